@@ -1,0 +1,40 @@
+cmake_minimum_required(VERSION 3.25)
+project(lakesift VERSION 0.1.0 LANGUAGES CXX)
+
+option(LAKESIFT_BUILD_TESTS "Build the C++ tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+find_program(CCACHE ccache)
+if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_COMMAND} -E env
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+endif()
+
+find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
+# Arrow 21 moved most compute kernels into a library of their own.
+if(Arrow_VERSION VERSION_GREATER_EQUAL 21)
+  find_package(ArrowCompute REQUIRED)
+endif()
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(roaring REQUIRED)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+add_subdirectory(src)
+if(LAKESIFT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests/cpp)
+endif()

@@ -1,0 +1,26 @@
+# What building and running lakesift needs. environment-dev.yml adds the test and lint tools.
+name: lakesift
+channels:
+  - conda-forge
+dependencies:
+  - python 3.12.*
+  - pip
+  - gxx_linux-64 14.*
+  - sysroot_linux-64 2.28.*
+  - cmake
+  - ninja
+  - ccache
+  - libarrow 23.0.*
+  - libarrow-compute 23.0.*
+  - libparquet 23.0.*
+  - pyarrow-core 23.0.*
+  - croaring 4.7.*
+  - libhwy 1.4.*
+  - zlib
+  - nlohmann_json
+  - cli11
+  - fmt
+  - indicators
+  - nanobind
+  - scikit-build-core
+  - numpy

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace lakesift {
+
+// What a caller can do about an error.
+enum class ErrorKind : std::uint8_t {
+  kInvalidArgument,  // Change the call.
+  kNotFound,         // No such table, snapshot, tag, branch or file.
+  kCorrupt,          // A file of the table is damaged; the message names it.
+  kUnsupported,      // Valid Paimon that lakesift does not handle.
+  kConflict,         // Another commit changed the same rows; nothing was committed.
+  kIo,               // The file system failed.
+  kCancelled,        // Control::should_stop returned true.
+};
+
+// The only exception that lakesift throws, besides std::bad_alloc.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+
+  ErrorKind kind() const noexcept { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+}  // namespace lakesift

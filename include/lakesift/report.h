@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace lakesift {
+
+// The same facts for people and for programs.
+class Report {
+ public:
+  Report(std::string text, std::string json) : text_(std::move(text)), json_(std::move(json)) {}
+
+  const std::string& ToString() const { return text_; }
+  // One JSON object. Later releases add keys, and keep the existing ones.
+  const std::string& ToJson() const { return json_; }
+
+ private:
+  std::string text_;
+  std::string json_;
+};
+
+}  // namespace lakesift

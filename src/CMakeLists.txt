@@ -1,0 +1,36 @@
+add_library(lakesift_settings INTERFACE)
+target_include_directories(lakesift_settings INTERFACE
+  ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+# No contraction: a kernel's rounding must be the one that its source spells out.
+target_compile_options(lakesift_settings INTERFACE
+  -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+  -fno-semantic-interposition)
+target_link_libraries(lakesift_settings INTERFACE
+  Arrow::arrow_shared Parquet::parquet_shared $<TARGET_NAME_IF_EXISTS:ArrowCompute::arrow_compute_shared>
+  fmt::fmt hwy::hwy nlohmann_json::nlohmann_json roaring::roaring Threads::Threads ZLIB::ZLIB)
+
+# One static library for each folder, which may use the folders listed after it.
+function(lakesift_module name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
+  add_library(lakesift_${name} STATIC ${sources})
+  list(TRANSFORM ARGN PREPEND lakesift_)
+  target_link_libraries(lakesift_${name} PUBLIC lakesift_settings ${ARGN})
+  if(name STREQUAL "base")
+    target_precompile_headers(lakesift_base PRIVATE precompiled.h)
+  else()
+    target_precompile_headers(lakesift_${name} REUSE_FROM lakesift_base)
+  endif()
+endfunction()
+
+lakesift_module(base)
+lakesift_module(io base)
+lakesift_module(types base)
+lakesift_module(expr types)
+lakesift_module(format io types)
+lakesift_module(vector io)
+lakesift_module(scalar_index io expr)
+lakesift_module(table format expr)
+lakesift_module(ingest io types)
+lakesift_module(search table scalar_index vector)
+lakesift_module(indexing table scalar_index vector)
+lakesift_module(api search indexing ingest)

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <mutex>
+#include <set>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "lakesift/control.h"
+
+namespace lakesift {
+
+// A total that many threads add to.
+class Counter {
+ public:
+  void operator+=(std::int64_t amount) { value_.fetch_add(amount, std::memory_order_relaxed); }
+  std::int64_t value() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::int64_t> value_{0};
+};
+
+// What a call did. Explain reports these, and tests assert on them.
+struct Counters {
+  Counter bytes_read;  // From storage; a cache hit adds nothing.
+  Counter read_requests;
+  Counter filter_evaluations;
+  Counter filter_rows_checked;  // Rows whose values a filter looked at, once for each test.
+  Counter scalar_index_files;   // Searched, whether cached or not.
+  Counter shards_searched;
+  Counter shards_skipped;
+  Counter lists_probed;
+  Counter index_rows_scored;
+  Counter raw_rows_scored;
+  Counter rows_refined;
+  Counter rows_fetched;
+};
+
+// One call's counters and cancellation, shared by all the threads that work for it.
+class Context {
+ public:
+  Context() = default;
+  // `control` must outlive the context, which must be made on the calling thread.
+  explicit Context(const Control& control) : control_(&control) {}
+
+  // Throws kCancelled once the caller has asked to stop. Call it at least every few milliseconds.
+  void CheckCancelled();
+  // Does nothing except on the calling thread.
+  void ReportProgress(std::string_view stage, std::int64_t done, std::int64_t total);
+
+  // Records that a column's values were used, from storage or from the cache. Costs nothing
+  // unless TrackColumns was called first.
+  void NoteColumn(std::string_view name);
+  void TrackColumns() { tracks_columns_ = true; }
+  // The columns noted since the last call.
+  std::set<std::string> TakeColumns();
+
+  Counters counters;
+
+ private:
+  const Control* control_ = nullptr;
+  std::thread::id caller_ = std::this_thread::get_id();
+  std::chrono::steady_clock::time_point next_poll_;
+  std::atomic<bool> cancelled_{false};
+  bool tracks_columns_ = false;
+  std::mutex columns_mutex_;
+  std::set<std::string> columns_;
+};
+
+}  // namespace lakesift

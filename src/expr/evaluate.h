@@ -1,0 +1,30 @@
+// Applies a column's test to values, to statistics and to Arrow arrays, with one meaning.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "expr/predicate.h"
+
+namespace arrow {
+class Array;
+}
+
+namespace lakesift {
+
+// For a scalar column, or NULL of any column.
+bool Passes(const ColumnTest& test, const Value& value);
+
+enum class Verdict : std::uint8_t { kNonePass, kAllPass, kCannotTell };
+
+Verdict Judge(const ColumnTest& test, const ColumnStats& stats);
+
+// Overwrites WordsFor(array.length()) words: bit i tells whether row i passes, and the bits past
+// the last row are zero. `array` has the column's ToArrowType, and may be a slice.
+void Evaluate(const ColumnTest& test, const arrow::Array& array, std::span<std::uint64_t> words);
+
+// The same for a few rows: clears the set bits whose rows fail, and looks at no other row.
+void EvaluateSelected(const ColumnTest& test, const arrow::Array& array,
+                      std::span<std::uint64_t> words);
+
+}  // namespace lakesift

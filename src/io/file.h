@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "base/buffer.h"
+#include "base/context.h"
+#include "io/cache.h"
+#include "io/file_system.h"
+
+namespace lakesift {
+
+// An opened File, for several reads. Safe to use from many threads.
+class FileReader {
+ public:
+  FileReader(std::unique_ptr<InputStream> stream, std::string path, Context& context)
+      : stream_(std::move(stream)), path_(std::move(path)), context_(context) {}
+
+  std::int64_t size() const { return stream_->size(); }
+  const std::string& path() const { return path_; }
+
+  // Both throw kCorrupt, before allocating, if the range is not inside the file. They count the
+  // read and check for cancellation.
+  void ReadInto(std::int64_t offset, std::span<std::uint8_t> out, const char* what) const;
+  Buffer<std::uint8_t> Read(std::int64_t offset, std::int64_t size, const char* what) const;
+
+ private:
+  void CheckRange(std::int64_t offset, std::int64_t size, const char* what) const;
+
+  std::unique_ptr<InputStream> stream_;
+  std::string path_;
+  Context& context_;
+};
+
+// A file of a table that never changes: a manifest, a data file or an index. Holds no descriptor.
+class File {
+ public:
+  static constexpr std::int64_t kUnknownSize = -1;
+
+  // `size` is what a manifest says. `table_stamp` tells apart tables that have stood at one path.
+  File(Location location, std::int64_t size, std::uint64_t table_stamp);
+
+  const std::string& path() const { return location_.path; }
+  std::int64_t size() const { return size_; }
+  bool is_remote() const { return location_.file_system->is_remote(); }
+  const CacheOwner& id() const { return id_; }
+
+  // Throws kCorrupt if the file is missing or has another size than its manifest says.
+  FileReader Open(Context& context) const;
+  Buffer<std::uint8_t> ReadAll(Context& context) const;
+
+ private:
+  Location location_;
+  std::int64_t size_;
+  CacheOwner id_;
+};
+
+}  // namespace lakesift

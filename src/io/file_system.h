@@ -1,0 +1,77 @@
+// Storage, behind an interface that tests can make fail. Every error names the path.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace lakesift {
+
+// Safe to read from many threads.
+class InputStream {
+ public:
+  virtual ~InputStream() = default;
+  virtual std::int64_t size() const = 0;
+  // Fills `out`. Throws kCorrupt if the file ends first.
+  virtual void ReadAt(std::int64_t offset, std::span<std::uint8_t> out) const = 0;
+};
+
+// Destroying a stream that was not closed removes its file.
+class OutputStream {
+ public:
+  virtual ~OutputStream() = default;
+  virtual void Write(std::string_view bytes) = 0;
+  virtual std::int64_t size() const = 0;
+  // Makes the file and its name durable.
+  virtual void Close() = 0;
+};
+
+// Changes whenever a file is replaced.
+struct FileVersion {
+  std::int64_t size = 0;
+  std::uint64_t stamp = 0;
+
+  friend bool operator==(FileVersion, FileVersion) = default;
+};
+
+// Safe to use from many threads. Writing a file makes its folders.
+class FileSystem {
+ public:
+  virtual ~FileSystem() = default;
+
+  // Throws kNotFound.
+  virtual std::unique_ptr<InputStream> Open(const std::string& path) const = 0;
+  // Nothing if there is no such file.
+  virtual std::optional<FileVersion> Stat(const std::string& path) const = 0;
+  virtual std::optional<std::string> ReadIfExists(const std::string& path) const = 0;
+  // The names of a folder's files and folders, in no order; none if there is no such folder.
+  virtual std::vector<std::string> List(const std::string& folder) const = 0;
+
+  // Starts a file under a name that nobody else uses.
+  virtual std::unique_ptr<OutputStream> Create(const std::string& path) = 0;
+  // Creates the whole file in one durable step, or returns false if the name is taken. After an
+  // exception the file may or may not exist.
+  virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;
+  // Creates or replaces the whole file in one step.
+  virtual void Replace(const std::string& path, std::string_view content) = 0;
+  // A missing file is no error.
+  virtual void Remove(const std::string& path) = 0;
+
+  // Whether a request takes milliseconds, so that few large reads beat many small ones.
+  virtual bool is_remote() const = 0;
+};
+
+struct Location {
+  std::shared_ptr<FileSystem> file_system;
+  std::string path;  // Absolute, without a trailing slash.
+};
+
+// Resolves a local path or a `file:` URI. Throws kUnsupported for other schemes.
+Location Locate(std::string_view path_or_uri, const std::map<std::string, std::string>& storage = {});
+
+}  // namespace lakesift

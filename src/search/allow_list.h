@@ -1,0 +1,41 @@
+// Turns a predicate into the exact set of live rows that pass it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "expr/predicate.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// How one conjunct of a filter is answered, for explain.
+struct ConjunctReport {
+  std::string sql;
+  // In order of use: "partition", "statistics", "row id", "btree", "bitmap", "column scan".
+  std::vector<std::string> methods;
+  std::string reason;  // Why an index of its columns was or was not used; may be empty.
+};
+
+struct FilterReport {
+  std::vector<ConjunctReport> conjuncts;
+  std::vector<std::string> indexes_set_aside;  // "<file name>: <reason>"
+};
+
+enum class ScalarIndexUse : std::uint8_t { kWhenCheaper, kNever, kAlways };
+
+// The rows of `within` that are stored, are not deleted and pass. Reads only the predicate's
+// columns, and no column, index or deletion vector that lies wholly outside `within`. Fills
+// `report`, if given, with what was done.
+RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                      const RowSet& within, ScalarIndexUse index_use, Context& context,
+                      FilterReport* report = nullptr);
+
+// What EvaluateFilter expects to do, from metadata alone.
+FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                        ScalarIndexUse index_use);
+
+}  // namespace lakesift

@@ -1,0 +1,41 @@
+// Reads a snapshot's columns by row id, in their current types and through the cache. It knows
+// nothing of deletions. Safe from many threads.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "table/table_snapshot.h"
+
+namespace arrow {
+class Array;
+class ChunkedArray;
+}  // namespace arrow
+
+namespace lakesift {
+
+// A run of one column's rows that is decoded and cached as one array of at most a few megabytes.
+// Its edges depend on the file alone, so every query shares the same chunks.
+struct ColumnChunk {
+  RowRange rows;
+  const ColumnSource* source = nullptr;
+  CacheOwner id;  // Of these values in this type; for caching what is derived from them.
+};
+
+// The chunks that hold a row of `wanted`, ascending. Reads only the footers of their files.
+std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
+                                  const RowSet& wanted, Context& context);
+
+// All of the chunk's rows, with the field's ToArrowType.
+std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& field,
+                                        Context& context);
+
+// The values of `rows`, which are stored rows in any order and may repeat. Decodes only the pages
+// that hold them, on all threads. `field` may be RowIdField().
+std::shared_ptr<arrow::ChunkedArray> TakeRows(const TableSnapshot& snapshot, const Field& field,
+                                              std::span<const RowId> rows, Context& context);
+
+}  // namespace lakesift

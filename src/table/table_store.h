@@ -1,0 +1,29 @@
+// A table's folder, and the way from it to a snapshot.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/context.h"
+#include "lakesift/options.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// One branch of a table. Safe to share between threads.
+class TableStore {
+ public:
+  // Uses `options.branch` and `options.storage`. Throws kNotFound if there is no such table or
+  // branch, and kUnsupported for a table that lakesift cannot read.
+  static std::shared_ptr<TableStore> Open(std::string_view path, const OpenOptions& options);
+
+  const Location& location() const;
+
+  // The newest snapshot under the newest schema. When nothing has changed this takes a few Stat
+  // calls and returns the same object, also from another store of the same table.
+  std::shared_ptr<const TableSnapshot> Latest(Context& context) const;
+  // The one that `options.snapshot`, `tag` or `as_of` names, under its own schema.
+  std::shared_ptr<const TableSnapshot> Find(const OpenOptions& options, Context& context) const;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+
+add_library(lakesift_test_settings INTERFACE)
+target_include_directories(lakesift_test_settings INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_definitions(lakesift_test_settings INTERFACE
+  LAKESIFT_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+# Tests compile several times faster unoptimised, and spend their time in the engine.
+target_compile_options(lakesift_test_settings INTERFACE -O0)
+target_link_libraries(lakesift_test_settings INTERFACE lakesift_settings GTest::gmock_main)
+
+file(GLOB support CONFIGURE_DEPENDS support/*.cc)
+add_library(lakesift_test_support STATIC ${support})
+target_link_libraries(lakesift_test_support PUBLIC lakesift_test_settings lakesift_io)
+target_precompile_headers(lakesift_test_support PRIVATE
+  ${PROJECT_SOURCE_DIR}/src/precompiled.h <gmock/gmock.h> <gtest/gtest.h>)
+
+# One program for each folder of src/.
+foreach(module base io types expr format vector scalar_index table ingest search indexing api)
+  file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
+  if(sources)
+    add_executable(${module}_test ${sources})
+    target_link_libraries(${module}_test PRIVATE lakesift_${module} lakesift_test_support)
+    target_compile_options(${module}_test PRIVATE -fPIC)
+    set_target_properties(${module}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_precompile_headers(${module}_test REUSE_FROM lakesift_test_support)
+    add_test(NAME ${module} COMMAND ${module}_test --gtest_brief=1)
+  endif()
+endforeach()
