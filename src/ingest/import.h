@@ -1,0 +1,58 @@
+// Turns users' files and Arrow streams into batches that a table can store.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.h"
+#include "types/schema.h"
+
+namespace lakesift {
+
+// The length of the vectors in each column, by the column's name.
+using Dimensions = std::map<std::string, std::int64_t>;
+
+struct ImportOptions {
+  // The table to append to, or null for a new table, whose columns then come from the data. It is
+  // copied.
+  const Schema* table = nullptr;
+  // The lengths of the vectors that the table's ARRAY<FLOAT> columns already hold. A column that
+  // is left out takes the length of the first vector imported.
+  Dimensions dimensions;
+  // A new table's vector column, which is found unaided when only one fits. Also the column that
+  // a file of bare vectors fills: by default `embedding`, or the table's only vector column.
+  std::string vector_column;
+  // The `id` of the first row in files of bare vectors.
+  std::int64_t first_id = 0;
+  // These settle what a text file leaves open. Errors call them --decimal and --date-order.
+  std::string decimal;     // "." or ",".
+  std::string date_order;  // "dmy" or "mdy".
+};
+
+struct Import {
+  // The table's fields, or a new table's, whose ids count from 0, nested fields included.
+  std::vector<Field> fields;
+  // For a new table, each vector column that has a vector in the first rows.
+  Dimensions dimensions;
+  // Has one ToArrowField column for each of `fields`. Bad rows fail with ToStatus of an Error that
+  // names source, row and column. Reports progress to the context, which must outlive it.
+  std::shared_ptr<arrow::RecordBatchReader> batches;
+};
+
+// Reads Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy and .fvecs files, one after another,
+// in bounded memory. Throws kNotFound, or kInvalidArgument for a file that does not fit.
+Import ImportFiles(std::span<const std::string> paths, const ImportOptions& options,
+                   Context& context);
+
+// The same for any Arrow data, which errors call `source`. Columns that already fit are not copied.
+Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
+                    const ImportOptions& options, Context& context);
+
+}  // namespace lakesift

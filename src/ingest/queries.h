@@ -1,0 +1,27 @@
+// Query vectors, from a file or from text.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/context.h"
+
+namespace lakesift {
+
+struct QueryVectors {
+  std::vector<float> values;  // One vector after another; there is at least one.
+  std::size_t dimension = 0;
+};
+
+// Reads the vectors of any file that ImportFiles reads, ignoring its other columns. `column` is
+// used if the file has it; otherwise the file must have just one vector column. Throws
+// kInvalidArgument, naming the row, for a missing, ragged or non-finite vector.
+QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context);
+
+// Parses a vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
+// Throws kInvalidArgument.
+std::vector<float> ParseVector(std::string_view text);
+
+}  // namespace lakesift
