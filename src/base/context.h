@@ -47,7 +47,10 @@ class Context {
   explicit Context(const Control& control) : control_(&control) {}
 
   // Throws kCancelled once the caller has asked to stop. Call it at least every few milliseconds.
+  // It asks the caller only every 10 ms, and not in the first 10.
   void CheckCancelled();
+  // Asks at once. For the calling thread, before a step that cannot be undone.
+  void CheckCancelledNow();
   // Does nothing except on the calling thread.
   void ReportProgress(std::string_view stage, std::int64_t done, std::int64_t total);
 

@@ -12,7 +12,9 @@
 namespace lakesift {
 
 // Words of a dense bitmap of `bits` bits. Bit i is bit i % 64 of word i / 64.
-constexpr std::size_t WordsFor(std::int64_t bits) { return static_cast<std::size_t>(bits + 63) / 64; }
+constexpr std::size_t WordsFor(std::int64_t bits) {
+  return static_cast<std::size_t>(bits + 63) / 64;
+}
 
 // A set of global row ids, as Roaring bitmaps. Const calls are safe from many threads.
 class RowSet {
@@ -65,6 +67,10 @@ class RowSet {
 
  private:
   struct Bucket;  // The rows that share their upper 32 bits.
+
+  RowSet Shifted(std::int64_t offset) const;
+  // Turns offsets that were read from `in` into row ids.
+  RowSet PlacedIn(RowRange range, const ByteReader& in) &&;
 
   std::vector<Bucket> buckets_;  // Ascending, none empty.
 };

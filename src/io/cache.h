@@ -69,7 +69,8 @@ class Cache {
 
  private:
   template <typename T>
-  static inline char kTypeTag = 0;  // NOLINT(readability-identifier-naming): only its address counts.
+  static inline char kTypeTag =
+      0;  // NOLINT(readability-identifier-naming): only its address counts.
   struct State;
 
   Cache();

@@ -72,6 +72,7 @@ struct Location {
 };
 
 // Resolves a local path or a `file:` URI. Throws kUnsupported for other schemes.
-Location Locate(std::string_view path_or_uri, const std::map<std::string, std::string>& storage = {});
+Location Locate(std::string_view path_or_uri,
+                const std::map<std::string, std::string>& storage = {});
 
 }  // namespace lakesift

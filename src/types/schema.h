@@ -11,11 +11,26 @@
 namespace lakesift {
 
 enum class TypeKind : std::uint8_t {
-  kBoolean, kTinyInt, kSmallInt, kInt, kBigInt, kFloat, kDouble, kDecimal,
+  kBoolean,
+  kTinyInt,
+  kSmallInt,
+  kInt,
+  kBigInt,
+  kFloat,
+  kDouble,
+  kDecimal,
   kString,  // CHAR, VARCHAR and STRING.
   kBinary,  // BINARY, VARBINARY and BYTES.
-  kDate, kTime, kTimestamp, kZonedTimestamp,
-  kArray, kVector, kMap, kMultiset, kRow, kBlob,
+  kDate,
+  kTime,
+  kTimestamp,
+  kZonedTimestamp,
+  kArray,
+  kVector,
+  kMap,
+  kMultiset,
+  kRow,
+  kBlob,
   kOther,  // VARIANT, geo types and whatever comes later.
 };
 

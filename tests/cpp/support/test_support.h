@@ -38,8 +38,9 @@ std::string ReadWholeFile(const std::string& path);
 
 // EXPECT_THAT([&] { ... }, Fails(ErrorKind::kCorrupt, "part of the message"));
 inline auto Fails(ErrorKind kind, const std::string& text) {
-  return testing::Throws<Error>(testing::AllOf(
-      testing::Property(&Error::kind, kind), testing::Property(&Error::what, testing::HasSubstr(text))));
+  return testing::Throws<Error>(
+      testing::AllOf(testing::Property(&Error::kind, kind),
+                     testing::Property(&Error::what, testing::HasSubstr(text))));
 }
 
 }  // namespace lakesift

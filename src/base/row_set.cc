@@ -1,0 +1,400 @@
+#include "base/row_set.h"
+
+#include <roaring/roaring.hh>
+
+#include <array>
+#include <new>
+
+#include "base/bits.h"
+#include "base/byte_writer.h"
+
+namespace lakesift {
+
+using roaring::Roaring;
+
+struct RowSet::Bucket {
+  std::int64_t base = 0;  // The first row id that it could hold.
+  Roaring rows;
+
+  RowRange span() const { return {{base}, {base + (std::int64_t{1} << 32)}}; }
+};
+
+namespace {
+
+// CRoaring's public calls move dense bits one at a time, so AddBits and CopyBits work on its
+// containers, each of which holds 2^16 values.
+namespace internal = roaring::internal;
+constexpr std::int64_t kContainerRows = 1 << 16;
+constexpr std::int64_t kBucketRows = std::int64_t{1} << 32;
+
+// Calls visit(base, part) for each aligned block of `block_rows` that the range touches.
+template <typename Visit>
+void ForEachBlock(RowRange range, std::int64_t block_rows, const Visit& visit) {
+  if (range.empty()) return;
+  for (std::int64_t base = range.begin.value & -block_rows; base < range.end.value;
+       base += block_rows) {
+    visit(base, range.Intersect({{base}, {base + block_rows}}));
+  }
+}
+
+template <typename Buckets>
+auto& BucketAt(Buckets& buckets, std::int64_t base) {
+  auto found = std::ranges::lower_bound(buckets, base, {}, &Buckets::value_type::base);
+  if (found == buckets.end() || found->base != base) found = buckets.insert(found, {base, {}});
+  return *found;
+}
+
+template <typename Buckets>
+const Roaring* FindRows(const Buckets& buckets, std::int64_t base) {
+  const auto found = std::ranges::lower_bound(buckets, base, {}, &Buckets::value_type::base);
+  return found != buckets.end() && found->base == base ? &found->rows : nullptr;
+}
+
+template <typename Buckets>
+void DropEmpty(Buckets& buckets) {
+  std::erase_if(buckets, [](const auto& bucket) { return bucket.rows.isEmpty(); });
+}
+
+// Calls visit(first row id, container, type) for each container that overlaps the range.
+template <typename Buckets, typename Visit>
+void ForEachContainer(const Buckets& buckets, RowRange range, const Visit& visit) {
+  for (const auto& bucket : buckets) {
+    const RowRange part = range.Intersect(bucket.span());
+    if (part.empty()) continue;
+    const auto& array = bucket.rows.roaring.high_low_container;
+    const std::int64_t first_key = (part.begin.value - bucket.base) / kContainerRows;
+    for (auto i = std::lower_bound(array.keys, array.keys + array.size, first_key) - array.keys;
+         i < array.size; ++i) {
+      const RowId first{bucket.base + array.keys[i] * kContainerRows};
+      if (first >= part.end) break;
+      std::uint8_t type = array.typecodes[i];
+      const auto* container = internal::container_unwrap_shared(
+          static_cast<const internal::container_t*>(array.containers[i]), &type);
+      visit(first, container, type);
+    }
+  }
+}
+
+// Appends the smallest container for `count` bits of `words`, placed at `to_bit`.
+void AppendContainer(Roaring& rows, std::uint16_t key, const std::uint64_t* words,
+                     std::size_t from_bit, std::size_t to_bit, std::size_t count) {
+  internal::bitset_container_t* bitset = internal::bitset_container_create();
+  if (bitset == nullptr) throw std::bad_alloc();
+  OrBits(words, from_bit, bitset->words, to_bit, count);
+  bitset->cardinality = internal::bitset_container_compute_cardinality(bitset);
+  auto* array = &rows.roaring.high_low_container;
+  if (bitset->cardinality > internal::DEFAULT_MAX_SIZE) {
+    internal::ra_append(array, key, bitset, BITSET_CONTAINER_TYPE);
+    return;
+  }
+  const bool empty = bitset->cardinality == 0;
+  auto* values = empty ? nullptr : internal::array_container_from_bitset(bitset);
+  internal::bitset_container_free(bitset);
+  if (empty) return;
+  if (values == nullptr) throw std::bad_alloc();
+  internal::ra_append(array, key, values, ARRAY_CONTAINER_TYPE);
+}
+
+Roaring ReadPortable(ByteReader& in) {
+  const std::string_view bytes = AsText(in.rest());
+  const std::size_t size =
+      roaring::api::roaring_bitmap_portable_deserialize_size(bytes.data(), bytes.size());
+  auto* parsed = size == 0
+                     ? nullptr
+                     : roaring::api::roaring_bitmap_portable_deserialize_safe(bytes.data(), size);
+  if (parsed == nullptr) throw in.Corrupt("a Roaring bitmap is malformed or cut short");
+  Roaring rows(parsed);
+  const char* reason = "";
+  if (!roaring::api::roaring_bitmap_internal_validate(&rows.roaring, &reason)) {
+    throw in.Corrupt("a Roaring bitmap is malformed: {}", reason);
+  }
+  in.ReadBytes(size, "a Roaring bitmap");
+  return rows;
+}
+
+void AppendPortable(std::string& out, Roaring rows) {
+  rows.runOptimize();
+  const std::size_t start = out.size();
+  out.resize(start + rows.getSizeInBytes());
+  rows.write(out.data() + start);
+}
+
+}  // namespace
+
+RowSet::RowSet() = default;
+RowSet::RowSet(RowRange range) { Add(range); }
+RowSet::RowSet(const RowSet& other) = default;
+RowSet::RowSet(RowSet&& other) noexcept = default;
+RowSet::~RowSet() = default;
+
+RowSet& RowSet::operator=(RowSet other) noexcept {
+  buckets_.swap(other.buckets_);
+  return *this;
+}
+
+RowSet RowSet::Shifted(std::int64_t offset) const {
+  if (offset == 0) return *this;
+  RowSet shifted;
+  for (const Bucket& bucket : buckets_) {
+    const RowRange target{bucket.span().begin + offset, bucket.span().end + offset};
+    ForEachBlock(target.Intersect({{0}, {kRowIdLimit}}), kBucketRows,
+                 [&](std::int64_t base, RowRange) {
+                   auto* moved = roaring::api::roaring_bitmap_add_offset(&bucket.rows.roaring,
+                                                                         target.begin.value - base);
+                   if (moved == nullptr) throw std::bad_alloc();
+                   Roaring rows(moved);
+                   Roaring& into = BucketAt(shifted.buckets_, base).rows;
+                   into = into.isEmpty() ? std::move(rows) : into | rows;
+                 });
+  }
+  DropEmpty(shifted.buckets_);
+  return shifted;
+}
+
+RowSet RowSet::PlacedIn(RowRange range, const ByteReader& in) && {
+  DropEmpty(buckets_);
+  if (Bounds().end.value > range.size()) {
+    throw in.Corrupt("a Roaring bitmap holds row {} of only {} rows", Bounds().end.value - 1,
+                     range.size());
+  }
+  return range.begin.value == 0 ? std::move(*this) : Shifted(range.begin.value);
+}
+
+RowSet RowSet::ReadRoaring32(ByteReader& in, RowRange range) {
+  RowSet offsets;
+  offsets.buckets_.push_back({0, ReadPortable(in)});
+  return std::move(offsets).PlacedIn(range, in);
+}
+
+RowSet RowSet::ReadRoaring64(ByteReader& in, RowRange range) {
+  RowSet offsets;
+  for (auto left = in.ReadLe<std::uint64_t>("a Roaring bucket count"); left > 0; --left) {
+    const std::int64_t high = in.ReadLe<std::uint32_t>("a Roaring bucket's key");
+    if (high >= kRowIdLimit / kBucketRows ||
+        (!offsets.buckets_.empty() && high * kBucketRows <= offsets.buckets_.back().base)) {
+      throw in.Corrupt("Roaring bucket {} is out of order or range", high);
+    }
+    offsets.buckets_.push_back({high * kBucketRows, ReadPortable(in)});
+  }
+  return std::move(offsets).PlacedIn(range, in);
+}
+
+void RowSet::AppendRoaring32(std::string& out, RowId origin) const {
+  LAKESIFT_CHECK(empty() || (Bounds().begin >= origin && Bounds().end - origin <= kBucketRows));
+  AppendPortable(out, empty() ? Roaring() : std::move(Shifted(-origin.value).buckets_[0].rows));
+}
+
+void RowSet::AppendRoaring64(std::string& out, RowId origin) const {
+  LAKESIFT_CHECK(empty() || Bounds().begin >= origin);
+  RowSet offsets = Shifted(-origin.value);
+  AppendLe<std::uint64_t>(out, offsets.buckets_.size());
+  for (Bucket& bucket : offsets.buckets_) {
+    AppendLe(out, static_cast<std::uint32_t>(bucket.base / kBucketRows));
+    AppendPortable(out, std::move(bucket.rows));
+  }
+}
+
+void RowSet::Add(RowRange range) {
+  ForEachBlock(range, kBucketRows, [&](std::int64_t base, RowRange part) {
+    BucketAt(buckets_, base).rows.addRange(part.begin.value - base, part.end.value - base);
+  });
+}
+
+void RowSet::Add(std::span<const RowId> ids) {
+  for (std::size_t i = 0; i < ids.size();) {
+    Bucket& bucket = BucketAt(buckets_, ids[i].value & -kBucketRows);
+    roaring::BulkContext bulk;
+    for (; i < ids.size() && bucket.span().Contains(ids[i]); ++i) {
+      bucket.rows.addBulk(bulk, static_cast<std::uint32_t>(ids[i].value));
+    }
+  }
+}
+
+void RowSet::AddBits(RowRange range, std::span<const std::uint64_t> words) {
+  LAKESIFT_CHECK(words.size() >= WordsFor(range.size()));
+  ForEachBlock(range, kBucketRows, [&](std::int64_t base, RowRange in_bucket) {
+    Roaring added;
+    ForEachBlock(in_bucket, kContainerRows, [&](std::int64_t first, RowRange part) {
+      AppendContainer(added, static_cast<std::uint16_t>(first / kContainerRows), words.data(),
+                      part.begin - range.begin, part.begin.value - first, part.size());
+    });
+    if (added.isEmpty()) return;
+    Roaring& rows = BucketAt(buckets_, base).rows;
+    if (rows.isEmpty()) {
+      rows = std::move(added);
+    } else {
+      rows |= added;
+    }
+  });
+}
+
+RowSet& RowSet::operator|=(const RowSet& other) {
+  if (&other == this) return *this;
+  for (const Bucket& bucket : other.buckets_) BucketAt(buckets_, bucket.base).rows |= bucket.rows;
+  return *this;
+}
+
+RowSet& RowSet::operator&=(const RowSet& other) {
+  for (Bucket& bucket : buckets_) {
+    if (const Roaring* rows = FindRows(other.buckets_, bucket.base)) {
+      bucket.rows &= *rows;
+    } else {
+      bucket.rows = Roaring();
+    }
+  }
+  DropEmpty(buckets_);
+  return *this;
+}
+
+RowSet& RowSet::operator-=(const RowSet& other) {
+  if (&other == this) buckets_.clear();
+  for (Bucket& bucket : buckets_) {
+    if (const Roaring* rows = FindRows(other.buckets_, bucket.base)) bucket.rows -= *rows;
+  }
+  DropEmpty(buckets_);
+  return *this;
+}
+
+RowSet operator&(const RowSet& a, const RowSet& b) {
+  RowSet both;
+  for (const auto& bucket : a.buckets_) {
+    if (const Roaring* rows = FindRows(b.buckets_, bucket.base)) {
+      both.buckets_.push_back({bucket.base, bucket.rows & *rows});
+    }
+  }
+  DropEmpty(both.buckets_);
+  return both;
+}
+
+bool operator==(const RowSet& a, const RowSet& b) {
+  return std::ranges::equal(a.buckets_, b.buckets_, [](const auto& x, const auto& y) {
+    return x.base == y.base && x.rows == y.rows;
+  });
+}
+
+bool RowSet::empty() const { return buckets_.empty(); }
+
+std::int64_t RowSet::size() const {
+  std::uint64_t count = 0;
+  for (const Bucket& bucket : buckets_) count += bucket.rows.cardinality();
+  return static_cast<std::int64_t>(count);
+}
+
+std::size_t RowSet::bytes() const {
+  constexpr std::size_t kContainerOverhead = 64;
+  std::size_t total = 0;
+  for (const Bucket& bucket : buckets_) {
+    total +=
+        sizeof(Bucket) + bucket.rows.getSizeInBytes() +
+        kContainerOverhead * static_cast<std::size_t>(bucket.rows.roaring.high_low_container.size);
+  }
+  return total;
+}
+
+RowRange RowSet::Bounds() const {
+  if (empty()) return {};
+  return {{buckets_.front().base + buckets_.front().rows.minimum()},
+          {buckets_.back().base + buckets_.back().rows.maximum() + 1}};
+}
+
+bool RowSet::Contains(RowId id) const {
+  const Roaring* rows = FindRows(buckets_, id.value & -kBucketRows);
+  return rows != nullptr && rows->contains(static_cast<std::uint32_t>(id.value));
+}
+
+bool RowSet::Intersects(RowRange range) const {
+  return std::ranges::any_of(buckets_, [&](const Bucket& bucket) {
+    const RowRange part = range.Intersect(bucket.span());
+    return !part.empty() &&
+           roaring::api::roaring_bitmap_intersect_with_range(
+               &bucket.rows.roaring, part.begin.value - bucket.base, part.end.value - bucket.base);
+  });
+}
+
+std::int64_t RowSet::CountIn(RowRange range) const {
+  std::uint64_t count = 0;
+  for (const Bucket& bucket : buckets_) {
+    const RowRange part = range.Intersect(bucket.span());
+    if (part.empty()) continue;
+    count += roaring::api::roaring_bitmap_range_cardinality(
+        &bucket.rows.roaring, part.begin.value - bucket.base, part.end.value - bucket.base);
+  }
+  return static_cast<std::int64_t>(count);
+}
+
+void RowSet::CopyBits(RowRange range, std::span<std::uint64_t> words) const {
+  LAKESIFT_CHECK(words.size() >= WordsFor(range.size()));
+  std::fill_n(words.begin(), WordsFor(range.size()), 0);
+  ForEachContainer(
+      buckets_, range, [&](RowId first, const internal::container_t* container, std::uint8_t type) {
+        const RowRange part = range.Intersect({first, first + kContainerRows});
+        if (type == BITSET_CONTAINER_TYPE) {
+          OrBits(static_cast<const internal::bitset_container_t*>(container)->words,
+                 part.begin - first, words.data(), part.begin - range.begin, part.size());
+        } else if (type == ARRAY_CONTAINER_TYPE) {
+          const auto* array = static_cast<const internal::array_container_t*>(container);
+          const std::uint16_t* end = array->array + array->cardinality;
+          const std::uint16_t* value =
+              std::lower_bound<const std::uint16_t*>(array->array, end, part.begin - first);
+          end = std::lower_bound(value, end, part.end - first);
+          for (; value != end; ++value) SetBit(words.data(), first + *value - range.begin);
+        } else {
+          const auto* runs = static_cast<const internal::run_container_t*>(container);
+          for (const auto& run : std::span(runs->runs, runs->n_runs)) {
+            const RowRange set =
+                part.Intersect({first + run.value, first + run.value + run.length + 1});
+            SetBitRange(words.data(), set.begin - range.begin, set.end - range.begin);
+          }
+        }
+      });
+}
+
+std::vector<RowId> RowSet::Ids(RowRange range) const {
+  std::vector<RowId> ids;
+  ids.reserve(CountIn(range));
+  for (const Bucket& bucket : buckets_) {
+    const RowRange part = range.Intersect(bucket.span());
+    if (part.empty()) continue;
+    roaring::api::roaring_uint32_iterator_t next;
+    roaring::api::roaring_iterator_init(&bucket.rows.roaring, &next);
+    roaring::api::roaring_uint32_iterator_move_equalorlarger(
+        &next, static_cast<std::uint32_t>(part.begin.value));
+    std::array<std::uint32_t, 256> batch;
+    while (next.has_value && bucket.base + next.current_value < part.end.value) {
+      const std::uint32_t read =
+          roaring::api::roaring_uint32_iterator_read(&next, batch.data(), batch.size());
+      for (std::uint32_t i = 0; i < read && bucket.base + batch[i] < part.end.value; ++i) {
+        ids.push_back({bucket.base + batch[i]});
+      }
+    }
+  }
+  return ids;
+}
+
+std::vector<RowRange> RowSet::Ranges() const {
+  std::vector<RowRange> ranges;
+  const auto add = [&](RowId begin, std::int64_t rows) {
+    if (ranges.empty() || ranges.back().end != begin) ranges.push_back({begin, begin});
+    ranges.back().end = begin + rows;
+  };
+  ForEachContainer(
+      buckets_, Bounds(),
+      [&](RowId first, const internal::container_t* container, std::uint8_t type) {
+        if (type == BITSET_CONTAINER_TYPE) {
+          const auto* bitset = static_cast<const internal::bitset_container_t*>(container);
+          ForEachSetBit({bitset->words, WordsFor(kContainerRows)},
+                        [&](std::size_t bit) { add(first + static_cast<std::int64_t>(bit), 1); });
+        } else if (type == ARRAY_CONTAINER_TYPE) {
+          const auto* array = static_cast<const internal::array_container_t*>(container);
+          for (const std::uint16_t value : std::span(array->array, array->cardinality))
+            add(first + value, 1);
+        } else {
+          const auto* runs = static_cast<const internal::run_container_t*>(container);
+          for (const auto& run : std::span(runs->runs, runs->n_runs))
+            add(first + run.value, run.length + 1);
+        }
+      });
+  return ranges;
+}
+
+}  // namespace lakesift

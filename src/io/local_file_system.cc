@@ -1,0 +1,239 @@
+#include "io/local_file_system.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lakesift {
+namespace {
+
+bool IsAbsence(int code) { return code == ENOENT || code == ENOTDIR; }
+
+Error SystemError(const char* action, const std::string& path, int code = errno) {
+  return IoError("cannot {} {}: {}", action, path, std::generic_category().message(code));
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::string& path, int flags)
+      : fd_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
+  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  ~Descriptor() {
+    if (fd_ >= 0) close(fd_);
+  }
+
+  int get() const { return fd_; }
+  bool is_open() const { return fd_ >= 0; }
+
+ private:
+  int fd_;
+};
+
+std::string FolderOf(const std::string& path) {
+  return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));
+}
+
+void SyncFolder(const std::string& folder) {
+  const Descriptor descriptor(folder, O_RDONLY | O_DIRECTORY);
+  // Some file systems have no such call for folders.
+  if (!descriptor.is_open() || (fsync(descriptor.get()) != 0 && errno != EINVAL)) {
+    throw SystemError("sync", folder);
+  }
+}
+
+void MakeFolder(const std::string& folder) {
+  int result = mkdir(folder.c_str(), 0777);
+  if (result != 0 && errno == ENOENT && FolderOf(folder) != folder) {
+    MakeFolder(FolderOf(folder));
+    result = mkdir(folder.c_str(), 0777);
+  }
+  if (result != 0 && errno != EEXIST) throw SystemError("create the folder", folder);
+  if (result == 0) SyncFolder(FolderOf(folder));
+}
+
+Descriptor CreateFile(const std::string& path) {
+  for (bool made_folder = false;; made_folder = true) {
+    Descriptor descriptor(path, O_WRONLY | O_CREAT | O_EXCL);
+    if (descriptor.is_open()) return descriptor;
+    if (errno != ENOENT || made_folder) throw SystemError("create", path);
+    MakeFolder(FolderOf(path));
+  }
+}
+
+class LocalInput final : public InputStream {
+ public:
+  LocalInput(Descriptor descriptor, std::string path)
+      : descriptor_(std::move(descriptor)), path_(std::move(path)) {
+    struct stat status{};
+    if (fstat(descriptor_.get(), &status) != 0) throw SystemError("read", path_);
+    if (!S_ISREG(status.st_mode)) throw IoError("cannot read {}: it is not a regular file", path_);
+    size_ = status.st_size;
+  }
+
+  // Null if there is no such file.
+  static std::unique_ptr<LocalInput> OpenIfExists(const std::string& path) {
+    // Without O_NONBLOCK, a named pipe in a file's place would hang the call.
+    Descriptor descriptor(path, O_RDONLY | O_NONBLOCK);
+    if (descriptor.is_open()) return std::make_unique<LocalInput>(std::move(descriptor), path);
+    if (IsAbsence(errno)) return nullptr;
+    throw SystemError("open", path);
+  }
+
+  std::int64_t size() const override { return size_; }
+
+  void ReadAt(std::int64_t offset, std::span<std::uint8_t> out) const override {
+    while (!out.empty()) {
+      const ssize_t read = pread(descriptor_.get(), out.data(), out.size(), offset);
+      if (read < 0 && errno == EINTR) continue;
+      if (read < 0) throw SystemError("read", path_);
+      if (read == 0) throw Corrupt("{} is damaged: it ends before byte {}", path_, offset);
+      offset += read;
+      out = out.subspan(read);
+    }
+  }
+
+ private:
+  Descriptor descriptor_;
+  std::string path_;
+  std::int64_t size_ = 0;
+};
+
+class LocalOutput final : public OutputStream {
+ public:
+  explicit LocalOutput(std::string path) : path_(std::move(path)), descriptor_(CreateFile(path_)) {}
+  ~LocalOutput() override {
+    if (!closed_) unlink(path_.c_str());
+  }
+
+  void Write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const ssize_t written = write(descriptor_.get(), bytes.data(), bytes.size());
+      if (written < 0 && errno == EINTR) continue;
+      if (written < 0) throw SystemError("write", path_);
+      size_ += written;
+      bytes.remove_prefix(written);
+    }
+    StartWriteback();
+  }
+
+  std::int64_t size() const override { return size_; }
+
+  void SyncContent() {
+    if (fsync(descriptor_.get()) != 0) throw SystemError("write", path_);
+  }
+
+  void Close() override {
+    SyncContent();
+    SyncFolder(FolderOf(path_));
+    closed_ = true;
+  }
+
+ private:
+  // Lets the disk work while the next bytes are made, so that Close has little to wait for.
+  void StartWriteback() {
+    constexpr std::int64_t kStep = 8 << 20;
+    if (size_ - flushed_ < kStep) return;
+    sync_file_range(descriptor_.get(), flushed_, size_ - flushed_, SYNC_FILE_RANGE_WRITE);
+    flushed_ = size_;
+  }
+
+  std::string path_;
+  Descriptor descriptor_;
+  std::int64_t size_ = 0;
+  std::int64_t flushed_ = 0;
+  bool closed_ = false;
+};
+
+// Writes the content under a name that Paimon's readers skip, lets `publish` give it its real
+// name, and removes the temporary one.
+template <typename Publish>
+bool WriteAndPublish(const std::string& path, std::string_view content, const Publish& publish) {
+  const std::string temporary = fmt::format("{}/.{}.tmp", FolderOf(path), NewUuid());
+  LocalOutput output(temporary);
+  output.Write(content);
+  output.SyncContent();
+  if (publish(temporary.c_str(), path.c_str()) != 0) {
+    if (errno == EEXIST) return false;
+    throw SystemError("create", path);
+  }
+  SyncFolder(FolderOf(path));
+  return true;
+}
+
+class Local final : public FileSystem {
+ public:
+  std::unique_ptr<InputStream> Open(const std::string& path) const override {
+    if (auto input = LocalInput::OpenIfExists(path)) return input;
+    throw NotFound("there is no file {}", path);
+  }
+
+  std::optional<FileVersion> Stat(const std::string& path) const override {
+    struct stat status{};
+    if (stat(path.c_str(), &status) != 0) {
+      if (IsAbsence(errno)) return std::nullopt;
+      throw SystemError("look at", path);
+    }
+    const auto nanos =
+        static_cast<std::uint64_t>(status.st_mtim.tv_sec) * 1'000'000'000 + status.st_mtim.tv_nsec;
+    return FileVersion{status.st_size, nanos ^ (status.st_ino * 0x9E3779B97F4A7C15)};
+  }
+
+  std::optional<std::string> ReadIfExists(const std::string& path) const override {
+    const auto input = LocalInput::OpenIfExists(path);
+    if (input == nullptr) return std::nullopt;
+    std::string content(input->size(), '\0');
+    input->ReadAt(0, {reinterpret_cast<std::uint8_t*>(content.data()), content.size()});
+    return content;
+  }
+
+  std::vector<std::string> List(const std::string& folder) const override {
+    std::vector<std::string> names;
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+         entry.increment(error)) {
+      names.push_back(entry->path().filename());
+    }
+    if (error && !IsAbsence(error.value())) throw SystemError("list", folder, error.value());
+    return names;
+  }
+
+  std::unique_ptr<OutputStream> Create(const std::string& path) override {
+    return std::make_unique<LocalOutput>(path);
+  }
+
+  bool CreateIfAbsent(const std::string& path, std::string_view content) override {
+    return WriteAndPublish(path, content, [](const char* from, const char* to) {
+      // Some file systems lack the flag, and others lack links.
+      const int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
+      return result != 0 && (errno == EINVAL || errno == ENOSYS) ? link(from, to) : result;
+    });
+  }
+
+  void Replace(const std::string& path, std::string_view content) override {
+    WriteAndPublish(path, content, rename);
+  }
+
+  void Remove(const std::string& path) override {
+    if (unlink(path.c_str()) != 0 && !IsAbsence(errno)) throw SystemError("remove", path);
+  }
+
+  bool is_remote() const override { return false; }
+};
+
+}  // namespace
+
+std::shared_ptr<FileSystem> LocalFileSystem() {
+  static const auto kInstance = std::make_shared<Local>();
+  return kInstance;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,58 @@
+#include "io/machine.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <fstream>
+#include <thread>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lakesift {
+namespace {
+
+std::string_view Variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set one.
+  return value == nullptr ? std::string_view() : Trim(value);
+}
+
+}  // namespace
+
+int DefaultThreadCount() {
+  if (const std::string_view text = Variable("LAKESIFT_THREADS"); !text.empty()) {
+    const auto threads = ParseInt64(text);
+    if (!threads || *threads < 1 || *threads > kMaxThreads) {
+      throw InvalidArgument("LAKESIFT_THREADS must be from 1 to {}, not \"{}\"", kMaxThreads, text);
+    }
+    return static_cast<int>(*threads);
+  }
+  cpu_set_t allowed;
+  std::int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : static_cast<int>(std::thread::hardware_concurrency());
+  std::int64_t quota = 0;
+  std::int64_t period = 0;
+  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+    cores = std::min(cores, (quota + period - 1) / period);
+  }
+  return static_cast<int>(std::clamp<std::int64_t>(cores, 1, kMaxThreads));
+}
+
+std::int64_t DefaultCacheBytes() {
+  if (const std::string_view text = Variable("LAKESIFT_CACHE_BYTES"); !text.empty()) {
+    if (const auto bytes = ParseByteSize(text)) return *bytes;
+    throw InvalidArgument("LAKESIFT_CACHE_BYTES must be a size such as 512mb, not \"{}\"", text);
+  }
+  std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  for (const char* path :
+       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
+    if (std::int64_t limit = 0; std::ifstream(path) >> limit && limit > 0)
+      memory = std::min(memory, limit);
+  }
+  return memory / 3;
+}
+
+}  // namespace lakesift

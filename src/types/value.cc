@@ -1,0 +1,106 @@
+#include "types/value.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cmath>
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+Int128 FloorDivide(Int128 a, Int128 b) { return a / b - (a % b < 0 ? 1 : 0); }
+
+std::string DecimalText(Int128 unscaled, int scale) {
+  std::string digits = fmt::to_string(unscaled).substr(unscaled < 0 ? 1 : 0);
+  if (scale > 0) {
+    const auto places = static_cast<std::size_t>(scale);
+    if (digits.size() <= places) digits.insert(0, places + 1 - digits.size(), '0');
+    digits.insert(digits.size() - places, ".");
+  }
+  return unscaled < 0 ? "-" + digits : digits;
+}
+
+std::string DateText(Int128 days) {
+  // The calendar repeats every 400 years, which keeps any date within std::chrono's range.
+  constexpr int kDaysPerEra = 146'097;
+  const Int128 era = FloorDivide(days, kDaysPerEra);
+  const std::chrono::year_month_day date{
+      std::chrono::sys_days(std::chrono::days(static_cast<int>(days - era * kDaysPerEra)))};
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + 400 * era,
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+}
+
+std::string TimeText(std::int64_t nanos) {
+  const std::int64_t seconds = nanos / kNanosPerSecond;
+  std::string text = fmt::format("{:02}:{:02}:{:02}.{:09}", seconds / 3600, seconds / 60 % 60,
+                                 seconds % 60, nanos % kNanosPerSecond);
+  text.erase(text.find_last_not_of('0') + 1);
+  if (text.ends_with('.')) text.pop_back();
+  return text;
+}
+
+std::string IntegerLiteral(Int128 value, const DataType& type) {
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      return value != 0 ? "TRUE" : "FALSE";
+    case TypeKind::kDecimal:
+      return DecimalText(value, type.scale);
+    case TypeKind::kDate:
+      return fmt::format("DATE '{}'", DateText(value));
+    case TypeKind::kTime:
+      return fmt::format("TIME '{}'", TimeText(static_cast<std::int64_t>(value) * 1'000'000));
+    case TypeKind::kTimestamp:
+    case TypeKind::kZonedTimestamp: {
+      const Int128 days = FloorDivide(value, kNanosPerDay);
+      return fmt::format("TIMESTAMP '{} {}'", DateText(days),
+                         TimeText(static_cast<std::int64_t>(value - days * kNanosPerDay)));
+    }
+    default:
+      return fmt::to_string(value);
+  }
+}
+
+std::string StringLiteral(const std::string& value, const DataType& type) {
+  const bool binary = type.kind == TypeKind::kBinary;
+  std::string literal = binary ? "X'" : "'";
+  for (const char c : value) {
+    if (binary) {
+      literal += fmt::format("{:02X}", static_cast<unsigned char>(c));
+    } else {
+      literal.append(c == '\'' ? 2 : 1, c);
+    }
+  }
+  return literal + "'";
+}
+
+}  // namespace
+
+std::weak_ordering CompareDoubles(double a, double b) {
+  if (a < b) return std::weak_ordering::less;
+  if (a > b) return std::weak_ordering::greater;
+  return std::isnan(a) <=> std::isnan(b);
+}
+
+std::weak_ordering Compare(const Value& a, const Value& b) {
+  if (a.index() != b.index() || IsNull(a)) return a.index() <=> b.index();
+  if (const auto* integer = std::get_if<Int128>(&a)) return *integer <=> std::get<Int128>(b);
+  if (const auto* number = std::get_if<double>(&a))
+    return CompareDoubles(*number, std::get<double>(b));
+  return std::get<std::string>(a) <=> std::get<std::string>(b);
+}
+
+std::string ToSqlLiteral(const Value& value, const DataType& type) {
+  if (const auto* integer = std::get_if<Int128>(&value)) return IntegerLiteral(*integer, type);
+  if (const auto* text = std::get_if<std::string>(&value)) return StringLiteral(*text, type);
+  const auto* number = std::get_if<double>(&value);
+  if (number == nullptr) return "NULL";
+  if (std::isnan(*number)) return "NaN";
+  if (std::isinf(*number)) return *number > 0 ? "Infinity" : "-Infinity";
+  return type.kind == TypeKind::kFloat ? fmt::to_string(static_cast<float>(*number))
+                                       : fmt::to_string(*number);
+}
+
+}  // namespace lakesift
