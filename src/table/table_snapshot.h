@@ -1,6 +1,7 @@
 // One version of a table: its schema and live files, decoded from metadata alone.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -11,11 +12,18 @@
 #include "base/context.h"
 #include "base/ids.h"
 #include "base/row_set.h"
+#include "format/snapshot_json.h"
 #include "io/file.h"
+#include "table/table_folder.h"
 #include "types/schema.h"
 #include "types/value.h"
 
 namespace lakesift {
+
+struct DeletionVectorMeta;
+struct FileColumns;
+struct IndexEntry;
+struct ManifestEntry;
 
 struct DataFile {
   File file;
@@ -24,6 +32,8 @@ struct DataFile {
   RowRange rows;
   std::shared_ptr<const Schema> schema;  // The one that it was written with.
   std::int64_t sequence_number = 0;
+  std::shared_ptr<const ManifestEntry> entry;
+  std::shared_ptr<const FileColumns> columns;
 };
 
 // Where one column's values lie for a run of rows.
@@ -37,8 +47,9 @@ struct ColumnSource {
 // The files that hold the columns of one range of rows.
 struct FileGroup {
   RowRange rows;
-  std::vector<Value> partition;  // In the order of Schema::partition_keys.
-  std::vector<std::shared_ptr<const DataFile>> files;
+  std::vector<Value> partition;                        // In the order of Schema::partition_keys.
+  std::vector<std::shared_ptr<const DataFile>> files;  // The newest first.
+  const DataFile* anchor = nullptr;  // The one of them that a deletion vector is filed under.
 };
 
 // One entry of a global index.
@@ -53,24 +64,33 @@ struct IndexFile {
   RowSet fresh_rows;
   // Why some are not in `fresh_rows`: "stale: ...", "it covers several columns". Else empty.
   std::string set_aside_reason;
+  std::string name;  // The file's, as the index manifest has it.
 };
 
 // Immutable and safe to share between threads. What it returns lives as long as it does.
 class TableSnapshot {
  public:
+  // Reads the manifests. A table without a commit has no `meta`.
+  TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> meta,
+                std::shared_ptr<const Schema> schema, CacheOwner cache_owner, Context& context);
+  TableSnapshot(const TableSnapshot&) = delete;
+  TableSnapshot& operator=(const TableSnapshot&) = delete;
+  ~TableSnapshot();
+
   // Nothing for a table without a commit.
-  std::optional<std::int64_t> id() const;
-  const Schema& schema() const;
-  const Location& location() const;
+  std::optional<std::int64_t> id() const { return meta_ ? std::optional(meta_->id) : std::nullopt; }
+  const Schema& schema() const { return *schema_; }
+  const Location& location() const { return folder_.location(); }
   // Equal only for the same table, branch, snapshot and schema.
-  const CacheOwner& cache_owner() const;
+  const CacheOwner& cache_owner() const { return cache_owner_; }
 
   // Ascending and disjoint.
-  std::span<const FileGroup> groups() const;
+  std::span<const FileGroup> groups() const { return groups_; }
   // The rows of all groups, deleted or not.
-  const RowSet& stored_rows() const;
+  const RowSet& stored_rows() const { return stored_rows_; }
   // Ascending; they tile stored_rows(), and none crosses a group's edge. The field is one of
-  // schema()'s. A partition column has constant statistics.
+  // schema()'s. A partition column has constant statistics, which give its value even where
+  // there is no file.
   std::span<const ColumnSource> SourcesOf(const Field& field) const;
   // The column's index files of every kind, by first row.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
@@ -79,6 +99,39 @@ class TableSnapshot {
   std::int64_t CountDeleted(Context& context) const;
   // The deleted rows of the groups that `within` touches. Reads no other deletion vector.
   RowSet DeletedRows(const RowSet& within, Context& context) const;
+
+  const TableFolder& folder() const { return folder_; }
+  const std::optional<SnapshotMeta>& meta() const { return meta_; }
+  // Everything in the index manifest.
+  const std::vector<IndexEntry>& index_entries() const { return *index_entries_; }
+  // The groups that hold some of `rows`.
+  std::span<const FileGroup> GroupsIn(RowRange rows) const;
+
+ private:
+  struct DeletionVector {
+    RowRange rows;
+    File file;
+    const DeletionVectorMeta* meta = nullptr;
+  };
+  // Made on first use. Threads may race to make one, so that none ever waits, even after fork.
+  struct ColumnState {
+    std::atomic<const std::vector<ColumnSource>*> sources{nullptr};
+    std::atomic<const std::vector<IndexFile>*> indexes{nullptr};
+  };
+
+  void AttachDeletionVectors(bool files_were_removed);
+  ColumnState& StateOf(const Field& field) const;
+  static RowSet Union(std::span<const DeletionVector* const> vectors, Context& context);
+
+  TableFolder folder_;
+  std::optional<SnapshotMeta> meta_;
+  std::shared_ptr<const Schema> schema_;
+  CacheOwner cache_owner_;
+  std::vector<FileGroup> groups_;
+  RowSet stored_rows_;
+  std::shared_ptr<const std::vector<IndexEntry>> index_entries_;
+  std::vector<DeletionVector> deletion_vectors_;
+  mutable std::vector<ColumnState> columns_;  // In the order of the schema's fields.
 };
 
 }  // namespace lakesift

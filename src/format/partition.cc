@@ -1,0 +1,242 @@
+#include "format/partition.h"
+
+#include <algorithm>
+#include <bit>
+#include <chrono>
+#include <cmath>
+#include <cstdint>
+
+#include "base/errors.h"
+#include "format/binary_row.h"
+
+namespace lakesift {
+namespace {
+
+enum class Speller : std::uint8_t {
+  kJavaLegacy,  // partition.legacy-name = true: Object.toString().
+  kJavaCast,    // partition.legacy-name = false: CAST(... AS STRING).
+  kPython,      // pypaimon before 2.1: str(), without escapes.
+};
+
+constexpr std::int64_t kNanosPerMilli = 1'000'000;
+constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+std::string DateText(std::int64_t days) {
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
+  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
+                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
+}
+
+std::string ClockText(std::int64_t nanos, const DataType& type, Speller speller) {
+  const std::int64_t seconds = nanos / kNanosPerSecond;
+  std::string text = fmt::format("{:02}:{:02}", seconds / 3600, seconds / 60 % 60);
+  std::string fraction = fmt::format("{:09}", nanos % kNanosPerSecond);
+  std::size_t digits = fraction.find_last_not_of('0') + 1;
+  const auto precision = static_cast<std::size_t>(type.precision);
+  if (speller == Speller::kJavaLegacy) {
+    if (digits == 0 && seconds % 60 == 0) return text;
+    digits = (digits + 2) / 3 * 3;
+  } else if (speller == Speller::kPython) {
+    digits = digits == 0 ? 0 : 6;
+  } else if (type.kind == TypeKind::kTime) {
+    digits = std::min(precision, std::max<std::size_t>(digits, 1));
+  } else {
+    digits = std::max(digits, precision);
+  }
+  fraction.resize(digits);
+  return fmt::format("{}:{:02}{}{}", text, seconds % 60, digits > 0 ? "." : "", fraction);
+}
+
+std::string TimestampText(Int128 nanos, const DataType& type, Speller speller) {
+  const Int128 days = nanos / kNanosPerDay - (nanos % kNanosPerDay < 0 ? 1 : 0);
+  const bool has_offset = speller == Speller::kPython && type.kind == TypeKind::kZonedTimestamp;
+  return fmt::format(
+      "{}{}{}{}", DateText(static_cast<std::int32_t>(days)),
+      speller == Speller::kJavaLegacy ? 'T' : ' ',
+      ClockText(static_cast<std::int64_t>(nanos - days * kNanosPerDay), type, speller),
+      has_offset ? "+00:00" : "");
+}
+
+std::string DecimalText(Int128 unscaled, int scale) {
+  std::string digits = fmt::format("{:0{}}", unscaled < 0 ? -unscaled : unscaled, scale + 1);
+  if (scale > 0) digits.insert(digits.size() - scale, ".");
+  return unscaled < 0 ? "-" + digits : digits;
+}
+
+std::string FloatText(double value, const DataType& type, Speller speller) {
+  if (speller == Speller::kPython) {
+    const std::string text = fmt::format("{}", value);
+    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
+  }
+  if (std::isnan(value)) return "NaN";
+  const std::string sign = std::signbit(value) ? "-" : "";
+  if (std::isinf(value)) return sign + "Infinity";
+  const double magnitude = std::abs(value);
+  std::string text = type.kind == TypeKind::kFloat
+                         ? fmt::format("{}", static_cast<float>(magnitude))
+                         : fmt::format("{}", magnitude);
+  if (magnitude == 0 || (magnitude >= 1e-3 && magnitude < 1e7)) {
+    return sign + (text.find('.') == std::string::npos ? text + ".0" : text);
+  }
+  // Java's scientific form, 1.5E10, from the shortest digits.
+  std::int64_t exponent = 0;
+  if (const std::size_t e = text.find('e'); e != std::string::npos) {
+    exponent = std::stoi(text.substr(e + 1));
+    text.resize(e);
+  }
+  const std::size_t point = std::min(text.find('.'), text.size());
+  text.erase(point, 1);
+  const std::size_t first = text.find_first_not_of('0');
+  exponent += static_cast<std::int64_t>(point - first) - 1;
+  text = text.substr(first, text.find_last_not_of('0') + 1 - first);
+  return fmt::format("{}{}.{}E{}", sign, text[0], text.size() > 1 ? text.substr(1) : "0", exponent);
+}
+
+// Empty for NULL.
+std::string ValueText(const Value& value, const DataType& type, Speller speller) {
+  if (IsNull(value)) return "";
+  if (const auto* text = std::get_if<std::string>(&value)) return *text;
+  if (const auto* number = std::get_if<double>(&value)) return FloatText(*number, type, speller);
+  const Int128 integer = std::get<Int128>(value);
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      if (speller == Speller::kPython) return integer != 0 ? "True" : "False";
+      return integer != 0 ? "true" : "false";
+    case TypeKind::kDecimal:
+      return DecimalText(integer, type.scale);
+    case TypeKind::kDate:
+      if (speller == Speller::kJavaLegacy) break;
+      return DateText(static_cast<std::int64_t>(integer));
+    case TypeKind::kTime:
+      if (speller == Speller::kJavaLegacy) break;
+      return ClockText(static_cast<std::int64_t>(integer) * kNanosPerMilli, type, speller);
+    case TypeKind::kTimestamp:
+    case TypeKind::kZonedTimestamp:
+      return TimestampText(integer, type, speller);
+    default:
+      break;
+  }
+  return fmt::format("{}", integer);
+}
+
+// By Java's Character.isWhitespace, or by Python's str.isspace, which adds the no-break spaces.
+bool IsBlank(std::string_view text, Speller speller) {
+  static constexpr std::string_view kJavaSpaces =
+      " \t\n\v\f\r\x1C\x1D\x1E\x1F\u1680\u2000\u2001\u2002\u2003\u2004\u2005\u2006\u2008\u2009"
+      "\u200A\u2028\u2029\u205F\u3000";
+  static constexpr std::string_view kPythonSpaces = "\u0085\u00A0\u2007\u202F";
+  while (!text.empty()) {
+    const auto lead = static_cast<unsigned char>(text[0]);
+    const std::size_t size = lead < 0x80 ? 1 : static_cast<std::size_t>(std::countl_one(lead));
+    const std::string_view character = text.substr(0, size);
+    if (kJavaSpaces.find(character) == std::string_view::npos &&
+        (speller != Speller::kPython || kPythonSpaces.find(character) == std::string_view::npos)) {
+      return false;
+    }
+    text.remove_prefix(character.size());
+  }
+  return true;
+}
+
+std::string Escaped(std::string_view text, Speller speller) {
+  if (speller == Speller::kPython) return std::string(text);
+  constexpr std::string_view kSpecial = "\"#%'*/:=?\\{}[]^\x7F";
+  std::string escaped;
+  for (const char c : text) {
+    if (static_cast<unsigned char>(c) < 0x20 || kSpecial.find(c) != std::string_view::npos) {
+      escaped += fmt::format("%{:02X}", static_cast<int>(c));
+    } else {
+      escaped += c;
+    }
+  }
+  return escaped;
+}
+
+bool StaysInside(const std::string& folder) {
+  return !folder.starts_with('/') && ("/" + folder + "/").find("/../") == std::string::npos &&
+         folder.find('\0') == std::string::npos;
+}
+
+std::string Spell(const Schema& schema, std::span<const Value> values, int bucket,
+                  Speller speller) {
+  std::string folder(schema.Option("data-file.path-directory").value_or(""));
+  if (!StaysInside(folder) || folder.find(":/") != std::string::npos) {
+    throw Unsupported("data-file.path-directory = {:?} is outside the table's folder", folder);
+  }
+  if (!folder.empty() && !folder.ends_with('/')) folder += '/';
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& key = schema.partition_keys[i];
+    std::string text = ValueText(values[i], schema.FindByName(key)->type, speller);
+    if (IsBlank(text, speller)) {
+      text = schema.Option("partition.default-name").value_or("__DEFAULT_PARTITION__");
+    }
+    folder += fmt::format("{}={}/", Escaped(key, speller), Escaped(text, speller));
+  }
+  return fmt::format("{}bucket-{}", folder, bucket);
+}
+
+Speller JavaSpeller(const Schema& schema) {
+  return schema.BoolOption("partition.legacy-name", true) ? Speller::kJavaLegacy
+                                                          : Speller::kJavaCast;
+}
+
+}  // namespace
+
+std::vector<DataType> PartitionTypes(const Schema& schema) {
+  std::vector<DataType> types;
+  for (const std::string& key : schema.partition_keys) {
+    const Field* field = schema.FindByName(key);
+    LAKESIFT_CHECK(field != nullptr);
+    if (!field->type.is_scalar()) {
+      throw Unsupported("partitions by \"{}\", of type {}, are not supported", key,
+                        field->type.ToString());
+    }
+    types.push_back(field->type);
+  }
+  return types;
+}
+
+std::string EncodePartition(const Schema& schema, std::span<const Value> values) {
+  return EncodeBinaryRow(values, PartitionTypes(schema));
+}
+
+std::vector<Value> DecodePartition(const Schema& schema, std::string_view bytes,
+                                   std::string_view path) {
+  const BinaryRow row(bytes, path);
+  const std::vector<DataType> types = PartitionTypes(schema);
+  if (row.size() != types.size()) {
+    throw Corrupt("{}: a partition has {} values for {} keys", path, row.size(), types.size());
+  }
+  std::vector<Value> values;
+  values.reserve(types.size());
+  for (const DataType& type : types) values.push_back(row.Get(values.size(), type));
+  return values;
+}
+
+void CheckPortablePartitions(const Schema& schema) {
+  for (const std::string& key : schema.partition_keys) {
+    const DataType& type = schema.FindByName(key)->type;
+    if (!type.is_scalar() || type.kind == TypeKind::kFloat || type.kind == TypeKind::kDouble ||
+        type.kind == TypeKind::kBinary ||
+        (type.kind == TypeKind::kZonedTimestamp && JavaSpeller(schema) == Speller::kJavaCast)) {
+      throw Unsupported(
+          "cannot write partitions by \"{}\": Paimon's engines do not agree on folder names for {}",
+          key, type.ToString());
+    }
+  }
+}
+
+std::string BucketFolder(const Schema& schema, std::span<const Value> values) {
+  return Spell(schema, values, 0, JavaSpeller(schema));
+}
+
+std::vector<std::string> BucketFolderSpellings(const Schema& schema, std::span<const Value> values,
+                                               int bucket) {
+  std::vector<std::string> folders = {Spell(schema, values, bucket, JavaSpeller(schema))};
+  std::string python = Spell(schema, values, bucket, Speller::kPython);
+  if (python != folders[0] && StaysInside(python)) folders.push_back(std::move(python));
+  return folders;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,32 @@
+// Partitions, as manifests and as folder names spell them. Values are in the order of
+// Schema::partition_keys.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "types/schema.h"
+#include "types/value.h"
+
+namespace lakesift {
+
+std::vector<DataType> PartitionTypes(const Schema& schema);
+
+// To and from a manifest's `_PARTITION`. `path` is the manifest's, for messages.
+std::string EncodePartition(const Schema& schema, std::span<const Value> values);
+std::vector<Value> DecodePartition(const Schema& schema, std::string_view bytes,
+                                   std::string_view path);
+
+// Throws kUnsupported if the folders that Java looks for depend on its version or its time zone.
+void CheckPortablePartitions(const Schema& schema);
+
+// Where to write a partition's data files, relative to the table: "region=eu/bucket-0".
+std::string BucketFolder(const Schema& schema, std::span<const Value> values);
+
+// Every folder in which some writer puts them, Java's first. Most partitions have only one.
+std::vector<std::string> BucketFolderSpellings(const Schema& schema, std::span<const Value> values,
+                                               int bucket);
+
+}  // namespace lakesift

@@ -1,0 +1,245 @@
+#include "format/schema_json.h"
+
+#include <algorithm>
+#include <limits>
+#include <set>
+#include <vector>
+
+#include "base/ids.h"
+#include "base/text.h"
+#include "format/json.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kMaxInt = std::numeric_limits<std::int32_t>::max();
+constexpr std::string_view kNotNull = " NOT NULL";
+
+struct TypeName {
+  std::string_view name;
+  TypeKind kind;
+  int default_size = 0;  // Its precision or length when none is given.
+  bool fixed_length = false;
+};
+
+constexpr TypeName kTypeNames[] = {
+    {"boolean", TypeKind::kBoolean},
+    {"tinyint", TypeKind::kTinyInt},
+    {"smallint", TypeKind::kSmallInt},
+    {"int", TypeKind::kInt},
+    {"integer", TypeKind::kInt},
+    {"bigint", TypeKind::kBigInt},
+    {"float", TypeKind::kFloat},
+    {"double", TypeKind::kDouble},
+    {"decimal", TypeKind::kDecimal, 10},
+    {"dec", TypeKind::kDecimal, 10},
+    {"numeric", TypeKind::kDecimal, 10},
+    {"string", TypeKind::kString},
+    {"varchar", TypeKind::kString, 1},
+    {"char", TypeKind::kString, 1, true},
+    {"bytes", TypeKind::kBinary},
+    {"varbinary", TypeKind::kBinary, 1},
+    {"binary", TypeKind::kBinary, 1, true},
+    {"date", TypeKind::kDate},
+    {"time", TypeKind::kTime},
+    {"timestamp", TypeKind::kTimestamp, 6},
+    {"timestamp_ltz", TypeKind::kZonedTimestamp, 6},
+    {"array", TypeKind::kArray},
+    {"vector", TypeKind::kVector},
+    {"map", TypeKind::kMap},
+    {"multiset", TypeKind::kMultiset},
+    {"row", TypeKind::kRow},
+    {"blob", TypeKind::kBlob},
+};
+
+// The numbers between the parentheses of "decimal(5, 2)". One that does not parse is -1.
+std::vector<std::int64_t> Arguments(std::string_view text) {
+  std::vector<std::int64_t> numbers;
+  for (std::size_t at = text.find('('); at != std::string_view::npos && text[at] != ')';) {
+    const std::size_t end = text.find_first_of(",)", at + 1);
+    numbers.push_back(ParseInt64(Trim(text.substr(at + 1, end - at - 1))).value_or(-1));
+    at = end;
+  }
+  return numbers;
+}
+
+// Everything that a type's name tells, which leaves out its children.
+DataType ParseTypeName(std::string_view spelling, std::string_view path) {
+  DataType type;
+  std::string text = AsciiLower(Trim(spelling));
+  if (text.ends_with(AsciiLower(kNotNull))) {
+    type.nullable = false;
+    text.resize(text.size() - kNotNull.size());
+  }
+  const std::string word = text.substr(0, text.find_first_of(" (<"));
+  const auto* known = std::ranges::find(kTypeNames, word, &TypeName::name);
+  if (known == std::end(kTypeNames)) {
+    type.other_name = Trim(spelling).substr(0, text.size());
+    return type;
+  }
+  type.kind = known->kind;
+  if (!type.is_scalar()) return type;
+  if (type.kind == TypeKind::kTimestamp && text.ends_with("with local time zone")) {
+    type.kind = TypeKind::kZonedTimestamp;
+  }
+  const std::vector<std::int64_t> arguments = Arguments(text);
+  const auto argument = [&](std::size_t i, std::int64_t fallback, std::int64_t max) {
+    const std::int64_t value = i < arguments.size() ? arguments[i] : fallback;
+    if (value < 0 || value > max) throw Corrupt("{}: {:?} is not a valid type", path, spelling);
+    return static_cast<int>(value);
+  };
+  if (type.kind == TypeKind::kDecimal) {
+    type.precision = argument(0, known->default_size, 38);
+    type.scale = argument(1, 0, type.precision);
+    if (type.precision == 0) throw Corrupt("{}: {:?} is not a valid type", path, spelling);
+  } else if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+    const int length = argument(0, known->default_size, kMaxInt);
+    type.length = length == kMaxInt ? 0 : length;
+    type.fixed_length = known->fixed_length;
+  } else if (type.kind >= TypeKind::kTime) {
+    type.precision = argument(0, known->default_size, 9);
+  }
+  return type;
+}
+
+std::vector<Field> ParseFields(const Json& json, std::string_view path);
+
+DataType ParseType(const Json& json, std::string_view path) {
+  DataType type =
+      ParseTypeName((json.is_object() ? json.at("type") : json).get<std::string>(), path);
+  const auto add_child = [&](const char* name) {
+    type.children.push_back({.name = name, .type = ParseType(json.at(name), path)});
+  };
+  switch (type.kind) {
+    case TypeKind::kVector:
+      type.length = RequiredCount(json, "length", kMaxInt, path);
+      [[fallthrough]];
+    case TypeKind::kArray:
+    case TypeKind::kMultiset:
+      add_child("element");
+      break;
+    case TypeKind::kMap:
+      add_child("key");
+      add_child("value");
+      break;
+    case TypeKind::kRow:
+      type.children = ParseFields(json.at("fields"), path);
+      break;
+    default:
+      break;
+  }
+  return type;
+}
+
+std::vector<Field> ParseFields(const Json& json, std::string_view path) {
+  std::vector<Field> fields;
+  std::set<int> ids;
+  std::set<std::string> names;
+  for (const Json& item : json) {
+    Field field{static_cast<int>(RequiredCount(item, "id", kRowIdFieldId - 1, path)),
+                item.at("name").get<std::string>(), ParseType(item.at("type"), path)};
+    if (!ids.insert(field.id).second || !names.insert(field.name).second) {
+      throw Corrupt("{}: field \"{}\" repeats another's name or id", path, field.name);
+    }
+    fields.push_back(std::move(field));
+  }
+  return fields;
+}
+
+std::vector<std::string> ParseKeys(const Json& root, const char* key, const Schema& schema,
+                                   std::string_view path) {
+  auto names = root.at(key).get<std::vector<std::string>>();
+  for (const std::string& name : names) {
+    if (schema.FindByName(name) == nullptr) {
+      throw Corrupt("{}: \"{}\" of {} is not a column", path, name, key);
+    }
+  }
+  return names;
+}
+
+Json FieldsToJson(const std::vector<Field>& fields, int& highest_id);
+
+Json TypeToJson(const DataType& type, int& highest_id) {
+  const auto spelt = [&](std::string name) { return type.nullable ? name : name.append(kNotNull); };
+  const auto child = [&](std::size_t i) { return TypeToJson(type.children[i].type, highest_id); };
+  switch (type.kind) {
+    case TypeKind::kZonedTimestamp:
+      return spelt(fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE", type.precision));
+    case TypeKind::kArray:
+      return {{"type", spelt("ARRAY")}, {"element", child(0)}};
+    case TypeKind::kVector:
+      return {{"type", spelt("VECTOR")}, {"element", child(0)}, {"length", type.length}};
+    case TypeKind::kMultiset:
+      return {{"type", spelt("MULTISET")}, {"element", child(0)}};
+    case TypeKind::kMap:
+      return {{"type", spelt("MAP")}, {"key", child(0)}, {"value", child(1)}};
+    case TypeKind::kRow:
+      return {{"type", spelt("ROW")}, {"fields", FieldsToJson(type.children, highest_id)}};
+    default:
+      return spelt(type.ToString());
+  }
+}
+
+Json FieldsToJson(const std::vector<Field>& fields, int& highest_id) {
+  Json json = Json::array();
+  for (const Field& field : fields) {
+    highest_id = std::max(highest_id, field.id);
+    json.push_back(
+        {{"id", field.id}, {"name", field.name}, {"type", TypeToJson(field.type, highest_id)}});
+  }
+  return json;
+}
+
+std::string Dump(const Json& schema) {
+  try {
+    return schema.dump(2);
+  } catch (const Json::exception& error) {
+    throw InvalidArgument("column names and options must be UTF-8: {}", error.what());
+  }
+}
+
+}  // namespace
+
+Schema ParseSchema(std::string_view json, std::string_view path) {
+  return ReadJson(json, path, [&](const Json& root) {
+    Schema schema{.id = RequiredCount(root, "id", kRowIdLimit, path),
+                  .fields = ParseFields(root.at("fields"), path)};
+    schema.partition_keys = ParseKeys(root, "partitionKeys", schema, path);
+    schema.primary_keys = ParseKeys(root, "primaryKeys", schema, path);
+    for (const auto& [key, value] : root.at("options").items()) {
+      if (value.is_null()) continue;
+      schema.options[key] = value.is_string() ? value.get<std::string>() : value.dump();
+    }
+    // Older versions had other defaults.
+    const std::int64_t version = OptionalInteger(root, "version", path).value_or(1);
+    if (version <= 1) schema.options.try_emplace("bucket", "1");
+    if (version <= 2) schema.options.try_emplace("file.format", "orc");
+    return schema;
+  });
+}
+
+std::string SchemaToJson(const Schema& schema, std::int64_t time_millis) {
+  int highest_id = 0;
+  Json fields = FieldsToJson(schema.fields, highest_id);
+  return Dump({{"version", 3},
+               {"id", schema.id},
+               {"fields", std::move(fields)},
+               {"highestFieldId", highest_id},
+               {"partitionKeys", schema.partition_keys},
+               {"primaryKeys", schema.primary_keys},
+               {"options", schema.options},
+               {"timeMillis", time_millis}});
+}
+
+std::string NextSchemaJson(std::string_view json, std::string_view path,
+                           const std::map<std::string, std::string>& options,
+                           std::int64_t time_millis) {
+  return ReadJson(json, path, [&](Json root) {
+    root["id"] = RequiredCount(root, "id", kRowIdLimit, path) + 1;
+    root["timeMillis"] = time_millis;
+    for (const auto& [key, value] : options) root["options"][key] = value;
+    return Dump(root);
+  });
+}
+
+}  // namespace lakesift

@@ -1,0 +1,24 @@
+// The JSON of schema files.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+
+#include "types/schema.h"
+
+namespace lakesift {
+
+// Throws kCorrupt, naming `path`.
+Schema ParseSchema(std::string_view json, std::string_view path);
+
+// For a new table: every type is one that ToArrowType takes.
+std::string SchemaToJson(const Schema& schema, std::int64_t time_millis);
+
+// The schema that follows `json`, with `options` set and everything else as it is.
+std::string NextSchemaJson(std::string_view json, std::string_view path,
+                           const std::map<std::string, std::string>& options,
+                           std::int64_t time_millis);
+
+}  // namespace lakesift

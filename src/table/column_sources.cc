@@ -1,0 +1,130 @@
+#include "table/column_sources.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "format/manifest.h"
+#include "table/file_groups.h"
+
+namespace lakesift {
+namespace {
+
+bool IsInteger(TypeKind kind) { return kind >= TypeKind::kTinyInt && kind <= TypeKind::kBigInt; }
+
+bool KeepsItsValues(const DataType& stored, const DataType& current) {
+  return stored.SameValues(current) ||
+         (IsInteger(stored.kind) && IsInteger(current.kind) && stored.kind <= current.kind);
+}
+
+template <typename Range, typename Item>
+std::size_t PositionIn(const Range& range, const Item& item) {
+  return std::ranges::find(range, item) - range.begin();
+}
+
+void ReadBounds(const RowStats& stored, std::size_t position, const DataType& type,
+                std::string_view path, ColumnStats& stats) {
+  Value min = BinaryRow(stored.min_values, path).Get(position, type);
+  Value max = BinaryRow(stored.max_values, path).Get(position, type);
+  // pypaimon cuts its bounds down to microseconds.
+  if (type.kind >= TypeKind::kTimestamp && type.precision > 6) {
+    if (auto* nanos = std::get_if<Int128>(&max); nanos != nullptr && *nanos % 1000 == 0)
+      *nanos += 999;
+  }
+  const auto is_nan = [](const Value& bound) {
+    return std::holds_alternative<double>(bound) && std::isnan(std::get<double>(bound));
+  };
+  if (is_nan(min) || is_nan(max) || (!IsNull(max) && Compare(min, max) > 0)) return;
+  stats.min = std::move(min);
+  stats.max = std::move(max);
+}
+
+ColumnStats StatsOf(const DataFile& file, const Field& stored, const DataType& current) {
+  ColumnStats stats{.row_count = file.rows.size()};
+  // Writers make up the null counts of nested columns.
+  if (!current.is_scalar() || !KeepsItsValues(stored.type, current)) return stats;
+  const DataFileMeta& meta = file.entry->file;
+  const auto& names = meta.value_stats_cols;
+  const std::size_t count = names ? names->size() : file.columns->whole.size();
+  const std::size_t position =
+      names ? PositionIn(*names, stored.name) : PositionIn(file.columns->whole, &stored);
+  if (position == count) return stats;
+  try {
+    if (BinaryRow(meta.value_stats.min_values, file.name).size() != count) return stats;
+    ReadBounds(meta.value_stats, position, stored.type, file.name, stats);
+  } catch (const Error&) {
+    return stats;  // Some writers lay bounds out wrongly, and no answer depends on having them.
+  }
+  if (meta.value_stats.null_counts.size() == count) {
+    const std::optional<std::int64_t> nulls = meta.value_stats.null_counts[position];
+    const bool has_value = !IsNull(stats.min) || !IsNull(stats.max);
+    if (nulls >= 0 && nulls <= stats.row_count - (has_value ? 1 : 0)) stats.null_count = nulls;
+  }
+  return stats;
+}
+
+const Field* FindId(const std::vector<const Field*>& fields, int id) {
+  const auto found = std::ranges::find(fields, id, &Field::id);
+  return found == fields.end() ? nullptr : *found;
+}
+
+void AppendSources(const FileGroup& group, const Field& field, std::vector<ColumnSource>& out) {
+  const auto first = std::ssize(out);
+  std::vector<RowRange> unfilled = {group.rows};
+  for (const auto& file : group.files) {
+    if (unfilled.empty()) break;
+    const Field* stored = FindId(file->columns->whole, field.id);
+    if (stored == nullptr) {
+      if (FindId(file->columns->partial, field.id) == nullptr) continue;
+      throw Unsupported(
+          "column \"{}\" cannot be read: {} updates only some of its fields "
+          "(data-evolution.nested-field.enabled)",
+          field.name, file->name);
+    }
+    std::vector<RowRange> left;
+    for (const RowRange gap : unfilled) {
+      const RowRange filled = gap.Intersect(file->rows);
+      if (filled.empty()) {
+        left.push_back(gap);
+        continue;
+      }
+      out.push_back({filled, file.get(), stored, StatsOf(*file, *stored, field.type)});
+      if (gap.begin < filled.begin) left.push_back({gap.begin, filled.begin});
+      if (filled.end < gap.end) left.push_back({filled.end, gap.end});
+    }
+    unfilled = std::move(left);
+  }
+  for (const RowRange gap : unfilled) {
+    out.push_back({.rows = gap, .stats = {.null_count = gap.size(), .row_count = gap.size()}});
+  }
+  std::ranges::sort(out.begin() + first, out.end(), {}, &ColumnSource::rows);
+}
+
+}  // namespace
+
+std::vector<ColumnSource> FindColumnSources(std::span<const FileGroup> groups, const Schema& schema,
+                                            const Field& field) {
+  const std::size_t key = PositionIn(schema.partition_keys, field.name);
+  std::vector<ColumnSource> sources;
+  sources.reserve(groups.size());
+  for (const FileGroup& group : groups) {
+    const std::size_t first = sources.size();
+    AppendSources(group, field, sources);
+    if (key == schema.partition_keys.size()) continue;
+    const Value& value = group.partition[key];
+    for (ColumnSource& source : std::span(sources).subspan(first)) {
+      const std::int64_t rows = source.stats.row_count;
+      source.stats = {value, value, IsNull(value) ? rows : 0, rows, true};
+    }
+  }
+  return sources;
+}
+
+std::int64_t SequenceNumberOf(const ColumnSource& source) {
+  const std::vector<const Field*>& columns = source.file->columns->whole;
+  const auto& sequences = source.file->entry->file.write_cols_sequences;
+  if (!sequences || sequences->size() != columns.size()) return source.file->sequence_number;
+  return (*sequences)[PositionIn(columns, source.stored_field)];
+}
+
+}  // namespace lakesift

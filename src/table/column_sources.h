@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// What TableSnapshot::SourcesOf returns: for each row, the newest file that has the field's id.
+// Throws kUnsupported if that file holds only some of a ROW column's fields.
+std::vector<ColumnSource> FindColumnSources(std::span<const FileGroup> groups, const Schema& schema,
+                                            const Field& field);
+
+// The id of the snapshot that last wrote the source's values, or a later one. It has a file.
+std::int64_t SequenceNumberOf(const ColumnSource& source);
+
+}  // namespace lakesift

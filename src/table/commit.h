@@ -1,0 +1,50 @@
+// Turns changes into a table's next snapshot.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "format/manifest.h"
+#include "table/new_files.h"
+#include "table/table_snapshot.h"
+#include "table/table_store.h"
+
+namespace lakesift {
+
+// A global index file that has been written to "index/<name>".
+struct NewIndexFile {
+  std::string kind;  // "btree", "ivf-flat", ...
+  std::string name;
+  std::int64_t size = 0;
+  int field_id = 0;
+  RowRange rows;  // Without a gap, and inside one partition.
+  std::int64_t row_count = 0;
+  std::string meta;  // _INDEX_META.
+};
+
+struct Changes {
+  // New rows. Dedicated vector files follow the normal file whose rows they hold.
+  std::vector<ManifestEntry> data_files;
+  // Needs `deletion-vectors.enabled`.
+  RowSet deleted_rows;
+  // They may overlap no index of their kind and column that stays.
+  std::vector<NewIndexFile> added_indexes;
+  std::vector<std::string> removed_indexes;  // By IndexFile::name.
+};
+
+// Throws kUnsupported, naming the cause, if the table has a rule that lakesift's commits would
+// break. Call it before writing any file.
+void CheckWritable(const Schema& schema);
+
+// Commits changes that were made from `base`, a result of store.Latest(), on top of whatever is
+// newest by then, and returns the new snapshot's id. Indexes are recorded as built from `base`.
+//
+// Throws kConflict if a later commit has invalidated the changes. After any exception the table is
+// as it was and `files` still removes its files, except for a kIo that says the outcome is unknown.
+std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Changes& changes,
+                    NewFiles& files, Context& context);
+
+}  // namespace lakesift

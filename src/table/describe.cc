@@ -1,0 +1,240 @@
+#include "table/describe.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "format/json.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::size_t kPartitionsInText = 20;
+
+struct Totals {
+  std::int64_t rows = 0;  // Live.
+  std::set<const DataFile*> files;
+
+  void Add(const FileGroup& group, const RowSet& live) {
+    rows += live.CountIn(group.rows);
+    for (const auto& file : group.files) files.insert(file.get());
+  }
+
+  std::int64_t Bytes() const {
+    std::uint64_t bytes = 0;
+    for (const DataFile* file : files) bytes += file->file.size();
+    return static_cast<std::int64_t>(bytes);
+  }
+};
+
+Json DescribeColumns(const Schema& schema) {
+  Json columns = Json::array();
+  for (const Field& field : schema.fields) {
+    columns.push_back({{"id", field.id},
+                       {"name", field.name},
+                       {"type", field.type.ToString()},
+                       {"nullable", field.type.nullable}});
+  }
+  return columns;
+}
+
+Json DescribePartitions(const TableSnapshot& snapshot, const RowSet& live) {
+  const Schema& schema = snapshot.schema();
+  Json partitions = Json::array();
+  if (schema.partition_keys.empty()) return partitions;
+  const auto less = [](const std::vector<Value>& a, const std::vector<Value>& b) {
+    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) <
+           0;
+  };
+  std::map<std::vector<Value>, Totals, decltype(less)> totals;
+  for (const FileGroup& group : snapshot.groups()) totals[group.partition].Add(group, live);
+  for (const auto& [values, total] : totals) {
+    std::vector<std::string> parts;
+    for (const std::string& key : schema.partition_keys) {
+      parts.push_back(key + " = " +
+                      ToSqlLiteral(values[parts.size()], schema.FindByName(key)->type));
+    }
+    partitions.push_back({{"partition", fmt::format("{}", fmt::join(parts, ", "))},
+                          {"rows", total.rows},
+                          {"files", total.files.size()},
+                          {"bytes", total.Bytes()}});
+  }
+  return partitions;
+}
+
+Json DescribeIndex(const Field& field, const std::vector<const IndexFile*>& files,
+                   const RowSet& live) {
+  RowSet covered;
+  std::uint64_t bytes = 0;
+  Json set_aside = Json::array();
+  for (const IndexFile* file : files) {
+    covered |= file->fresh_rows;
+    bytes += file->file.size();
+    if (!file->set_aside_reason.empty()) {
+      set_aside.push_back({{"file", file->name}, {"reason", file->set_aside_reason}});
+    }
+  }
+  const std::int64_t rows = (covered & live).size();
+  return {{"column", field.name},
+          {"kind", files[0]->kind},
+          {"files", files.size()},
+          {"bytes", bytes},
+          {"covered_rows", rows},
+          {"coverage",
+           live.empty() ? 1.0 : static_cast<double>(rows) / static_cast<double>(live.size())},
+          {"set_aside", std::move(set_aside)}};
+}
+
+Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live) {
+  Json indexes = Json::array();
+  for (const Field& field : snapshot.schema().fields) {
+    std::map<std::string, std::vector<const IndexFile*>> by_kind;
+    for (const IndexFile& file : snapshot.IndexesOf(field)) by_kind[file.kind].push_back(&file);
+    for (const auto& [kind, files] : by_kind) indexes.push_back(DescribeIndex(field, files, live));
+  }
+  return indexes;
+}
+
+Json DescribeTags(const TableFolder& folder) {
+  Json tags = Json::array();
+  for (const std::string& name : folder.TagNames()) {
+    if (const auto tag = folder.FindTag(name)) {
+      tags.push_back({{"name", name}, {"snapshot_id", tag->meta.id}});
+    }
+  }
+  return tags;
+}
+
+// Options can hold a file system's credentials.
+Json DescribeOptions(const Schema& schema) {
+  Json options = Json::object();
+  for (const auto& [key, value] : schema.options) {
+    const std::string lower = AsciiLower(key);
+    const bool secret = std::ranges::any_of(
+        std::array{"secret", "password", "token"},
+        [&](const char* word) { return lower.find(word) != std::string::npos; });
+    options[key] = secret ? "******" : value;
+  }
+  return options;
+}
+
+// Rows of cells, indented, with the columns aligned.
+std::string Section(std::string_view title, const std::vector<std::vector<std::string>>& rows) {
+  if (rows.empty()) return "";
+  std::vector<std::size_t> widths(rows[0].size());
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i + 1 < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+  }
+  std::string text = fmt::format("\n{}\n", title);
+  for (const auto& row : rows) {
+    for (std::size_t i = 0; i < row.size(); ++i) text += fmt::format("  {:{}}", row[i], widths[i]);
+    text += '\n';
+  }
+  return text;
+}
+
+template <typename Cells>
+std::string Section(std::string_view title, const Json& items, const Cells& cells) {
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& item : items.items()) rows.push_back(cells(item.key(), item.value()));
+  return Section(title, rows);
+}
+
+std::string Text(const Json& value) { return value.get<std::string>(); }
+
+std::string Count(const Json& value, std::string_view noun) {
+  const auto count = value.get<std::int64_t>();
+  return fmt::format("{} {}{}", WithCommas(count), noun, count == 1 ? "" : "s");
+}
+
+std::string Size(const Json& item) {
+  return Count(item["files"], "file") + ", " + HumanBytes(item["bytes"].get<std::int64_t>());
+}
+
+std::string SnapshotText(const Json& info) {
+  if (info["snapshot_id"].is_null()) return "none yet";
+  const DataType timestamp{.kind = TypeKind::kTimestamp, .precision = 3};
+  const std::string literal =
+      ToSqlLiteral(Int128{info["commit_time_millis"].get<std::int64_t>()} * 1'000'000, timestamp);
+  const std::size_t quote = literal.find('\'');
+  return fmt::format("{}, committed {} UTC", info["snapshot_id"].dump(),
+                     literal.substr(quote + 1, literal.size() - quote - 2));
+}
+
+std::string ToText(const Json& info) {
+  using Cells = std::vector<std::string>;
+  std::string text = fmt::format(
+      "Table     {}\nBranch    {}\nSnapshot  {}\nRows      {} live, {} deleted\nData      {}\n",
+      Text(info["path"]), Text(info["branch"]), SnapshotText(info),
+      WithCommas(info["rows"].get<std::int64_t>()),
+      WithCommas(info["deleted_rows"].get<std::int64_t>()), Size(info));
+  text += Section(fmt::format("Columns (schema {})", info["schema_id"].dump()), info["columns"],
+                  [](const auto&, const Json& column) {
+                    return Cells{
+                        Text(column["name"]),
+                        Text(column["type"]) + (column["nullable"] == true ? "" : " NOT NULL")};
+                  });
+  text += Section("Indexes", info["indexes"], [](const auto&, const Json& index) {
+    // Rounded down, so that 100% means every row.
+    const int percent = static_cast<int>(100 * index["coverage"].get<double>());
+    return Cells{Text(index["column"]), Text(index["kind"]), Size(index),
+                 fmt::format("covers {} ({}%)", Count(index["covered_rows"], "row"), percent)};
+  });
+  std::vector<Cells> set_aside;
+  for (const Json& index : info["indexes"]) {
+    for (const Json& file : index["set_aside"]) {
+      set_aside.push_back({Text(file["file"]), Text(file["reason"])});
+    }
+  }
+  text += Section("Index files set aside", set_aside);
+  const Json& partitions = info["partitions"];
+  const std::size_t shown = std::min(partitions.size(), kPartitionsInText);
+  text += Section("Partitions",
+                  Json(partitions.begin(), partitions.begin() + static_cast<std::ptrdiff_t>(shown)),
+                  [](const auto&, const Json& partition) {
+                    return Cells{Text(partition["partition"]), Count(partition["rows"], "row"),
+                                 Size(partition)};
+                  });
+  if (shown < partitions.size()) text += fmt::format("  and {} more\n", partitions.size() - shown);
+  text += Section("Tags", info["tags"], [](const auto&, const Json& tag) {
+    return Cells{Text(tag["name"]), "snapshot " + tag["snapshot_id"].dump()};
+  });
+  return text + Section("Options", info["options"], [](const std::string& key, const Json& value) {
+           return Cells{key, Text(value)};
+         });
+}
+
+}  // namespace
+
+Report DescribeTable(const TableSnapshot& snapshot, Context& context) {
+  const RowSet deleted = snapshot.DeletedRows(snapshot.stored_rows(), context);
+  const RowSet live = snapshot.stored_rows() - deleted;
+  Totals totals;
+  for (const FileGroup& group : snapshot.groups()) totals.Add(group, live);
+  const std::optional<SnapshotMeta>& meta = snapshot.meta();
+  const Schema& schema = snapshot.schema();
+  const Json info = {{"path", snapshot.location().path},
+                     {"branch", snapshot.folder().branch()},
+                     {"snapshot_id", meta ? Json(meta->id) : Json()},
+                     {"commit_time_millis", meta ? Json(meta->time_millis) : Json()},
+                     {"schema_id", schema.id},
+                     {"rows", totals.rows},
+                     {"deleted_rows", deleted.size()},
+                     {"files", totals.files.size()},
+                     {"bytes", totals.Bytes()},
+                     {"columns", DescribeColumns(schema)},
+                     {"partition_keys", schema.partition_keys},
+                     {"partitions", DescribePartitions(snapshot, live)},
+                     {"indexes", DescribeIndexes(snapshot, live)},
+                     {"tags", DescribeTags(snapshot.folder())},
+                     {"options", DescribeOptions(schema)}};
+  return {ToText(info), info.dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+}  // namespace lakesift

@@ -1,0 +1,198 @@
+#include "table/index_freshness.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "base/text.h"
+#include "table/column_sources.h"
+#include "table/manifest_set.h"
+
+namespace lakesift {
+namespace {
+
+// Why no reader could use the entry, whatever the rows hold; else empty.
+std::string WhyUnreadable(const IndexEntry& entry) {
+  const GlobalIndexMeta& index = *entry.global_index;
+  const std::string& kind = entry.index_type;
+  const std::string meta = index.index_meta.value_or("");
+  if (index.extra_field_ids && !index.extra_field_ids->empty()) return "it covers several columns";
+  if (kind == "btree" || kind == "bitmap" || kind == "multivalue") {
+    return meta.empty() ? "it has no key metadata, as in an obsolete format" : "";
+  }
+  if (kind == "ivf-flat" || kind == "ivf-sq" || kind == "ivf-pq" || kind == "ivf-rq" ||
+      kind == "diskann") {
+    const bool is_object = Trim(meta).starts_with('{') && Trim(meta).ends_with('}');
+    return is_object ? "" : "its metadata is of an unknown layout, as in a centroid-routed index";
+  }
+  return fmt::format("its kind, {}, is unknown", kind);
+}
+
+// What the retained snapshots up to one tell of when its index files were committed. A snapshot may
+// expire at any moment, and then tells nothing.
+class History {
+ public:
+  explicit History(const TableSnapshot& snapshot)
+      : folder_(snapshot.folder()), current_(*snapshot.meta()) {}
+
+  bool CommittedAfter(const IndexEntry& entry, std::int64_t snapshot_id) {
+    if (!earliest_) earliest_ = folder_.EarliestSnapshotId().value_or(current_.id);
+    const std::int64_t witness = std::max(snapshot_id, *earliest_);
+    return witness < current_.id && Lacks(witness, entry);
+  }
+
+  // The schema of the snapshot that added the entry.
+  std::optional<std::int64_t> SchemaAtCommit(const IndexEntry& entry) {
+    const std::int64_t id = folder_.FirstSnapshotWhere(
+        current_.id, [&](const SnapshotMeta& meta) { return !Lacks(meta.id, entry); });
+    return Lacks(id - 1, entry) ? SchemaOf(id) : std::nullopt;
+  }
+
+  std::optional<std::int64_t> SchemaOf(std::int64_t snapshot_id) const {
+    if (snapshot_id == current_.id) return current_.schema_id;
+    const std::optional<SnapshotFile> file = folder_.FindSnapshot(snapshot_id);
+    return file ? std::optional(file->meta.schema_id) : std::nullopt;
+  }
+
+ private:
+  bool Lacks(std::int64_t snapshot_id, const IndexEntry& entry) {
+    auto names = names_.find(snapshot_id);
+    if (names == names_.end()) names = names_.emplace(snapshot_id, IndexNames(snapshot_id)).first;
+    return names->second && !names->second->contains(entry.file_name);
+  }
+
+  std::optional<std::set<std::string>> IndexNames(std::int64_t snapshot_id) const {
+    const std::optional<SnapshotFile> file = folder_.FindSnapshot(snapshot_id);
+    if (!file) return std::nullopt;
+    // Expiry removes a snapshot's manifests before its own file.
+    if (const auto& name = file->meta.index_manifest;
+        name && !folder_.file_system().Stat(folder_.ManifestPath(*name))) {
+      return std::nullopt;
+    }
+    Context context;
+    const auto entries = ReadIndexEntries(folder_, file->meta, context);
+    std::set<std::string> names;
+    for (const IndexEntry& entry : *entries) names.insert(entry.file_name);
+    return names;
+  }
+
+  const TableFolder& folder_;
+  const SnapshotMeta& current_;
+  std::optional<std::int64_t> earliest_;
+  std::map<std::int64_t, std::optional<std::set<std::string>>> names_;
+};
+
+// The id of the schema that gave the field its present type, if it has ever had another.
+std::optional<std::int64_t> RetypedIn(const TableSnapshot& snapshot, const Field& field) {
+  for (std::int64_t id = snapshot.schema().id; id > 0; --id) {
+    const auto before = snapshot.folder().ReadSchema(id - 1);
+    const Field* earlier = before->schema->FindById(field.id);
+    if (earlier == nullptr) break;
+    if (!earlier->type.SameValues(field.type)) return id;
+  }
+  return std::nullopt;
+}
+
+class FreshnessJudge {
+ public:
+  FreshnessJudge(const TableSnapshot& snapshot, const Field& field)
+      : snapshot_(snapshot),
+        field_(field),
+        history_(snapshot),
+        retyped_in_(RetypedIn(snapshot, field)) {}
+
+  // Fills in the fresh rows and the reason.
+  void Judge(const IndexEntry& entry, IndexFile& index) {
+    index.set_aside_reason = WhyUnreadable(entry);
+    if (!index.set_aside_reason.empty()) return;
+    const auto built_from = DecodeIndexSource(entry.global_index->source_meta.value_or(""));
+    const std::span<const ColumnSource> sources = SourcesIn(index.rows);
+    if (retyped_in_ && !HasPresentType(entry, built_from, sources)) {
+      index.set_aside_reason = fmt::format("stale: column \"{}\" became {} in schema {}",
+                                           field_.name, field_.type.ToString(), *retyped_in_);
+      return;
+    }
+    std::int64_t stale_rows = 0;
+    for (const ColumnSource& source : sources) {
+      const RowRange rows = source.rows.Intersect(index.rows);
+      if (Reflects(entry, built_from, source)) {
+        index.fresh_rows.Add(rows);
+      } else {
+        stale_rows += rows.size();
+      }
+    }
+    if (stale_rows > 0) {
+      index.set_aside_reason = fmt::format(
+          "stale: column \"{}\" was rewritten in {} of its rows, and the index is not provably "
+          "newer",
+          field_.name, WithCommas(stale_rows));
+    }
+  }
+
+ private:
+  std::span<const ColumnSource> SourcesIn(RowRange rows) const {
+    const std::span<const ColumnSource> all = snapshot_.SourcesOf(field_);
+    return {
+        std::ranges::partition_point(all, [&](const auto& s) { return s.rows.end <= rows.begin; }),
+        std::ranges::partition_point(all, [&](const auto& s) { return s.rows.begin < rows.end; })};
+  }
+
+  // Whether the values are those of the commit that added the rows. Compaction keeps the lowest
+  // sequence number of its inputs.
+  bool IsOriginal(const ColumnSource& source) const {
+    const std::int64_t written = SequenceNumberOf(source);
+    return std::ranges::all_of(snapshot_.GroupsIn(source.rows)[0].files, [&](const auto& file) {
+      return written <= file->entry->file.min_sequence_number;
+    });
+  }
+
+  bool Reflects(const IndexEntry& entry, const std::optional<IndexSource>& built_from,
+                const ColumnSource& source) {
+    if (source.file == nullptr) return true;
+    if (built_from) return SequenceNumberOf(source) <= built_from->snapshot_id;
+    return IsOriginal(source) || history_.CommittedAfter(entry, SequenceNumberOf(source));
+  }
+
+  bool HasPresentType(const IndexEntry& entry, const std::optional<IndexSource>& built_from,
+                      std::span<const ColumnSource> sources) {
+    if (built_from && built_from->schema_id) return built_from->schema_id >= retyped_in_;
+    if (built_from && history_.SchemaOf(built_from->snapshot_id) >= retyped_in_) return true;
+    if (const auto schema_id = history_.SchemaAtCommit(entry)) return schema_id >= retyped_in_;
+    // An index is newer than the rows that it covers.
+    return std::ranges::any_of(sources, [&](const ColumnSource& source) {
+      return source.file != nullptr && source.file->entry->file.file_source == 0 &&
+             source.file->schema->id >= retyped_in_ && IsOriginal(source);
+    });
+  }
+
+  const TableSnapshot& snapshot_;
+  const Field& field_;
+  History history_;
+  std::optional<std::int64_t> retyped_in_;
+};
+
+}  // namespace
+
+std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field) {
+  std::vector<IndexFile> indexes;
+  std::optional<FreshnessJudge> judge;
+  for (const IndexEntry& entry : snapshot.index_entries()) {
+    if (!entry.global_index || entry.global_index->field_id != field.id) continue;
+    if (!judge) judge.emplace(snapshot, field);
+    indexes.push_back({.file = snapshot.folder().FileAt("index/" + entry.file_name, entry.file_size,
+                                                        entry.external_path),
+                       .kind = entry.index_type,
+                       .field_id = field.id,
+                       .rows = entry.global_index->rows,
+                       .row_count = entry.row_count,
+                       .meta = entry.global_index->index_meta.value_or(""),
+                       .name = entry.file_name});
+    judge->Judge(entry, indexes.back());
+  }
+  std::ranges::stable_sort(indexes, {}, [](const IndexFile& index) { return index.rows.begin; });
+  return indexes;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,172 @@
+#include "table/table_folder.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/ids.h"
+#include "base/text.h"
+#include "format/manifest.h"
+#include "format/schema_json.h"
+#include "io/cache.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::string_view kMainBranch = "main";
+
+void CheckName(std::string_view what, const std::string& name) {
+  if (Trim(name).empty() || !IsPlainFileName(name)) {
+    throw InvalidArgument("{:?} is not a valid {} name", name, what);
+  }
+}
+
+std::optional<std::int64_t> ParseId(std::string_view text) {
+  const std::optional<std::int64_t> id = ParseInt64(text);
+  if (!id || *id < 0 || *id >= kRowIdLimit || std::to_string(*id) != text) return std::nullopt;
+  return id;
+}
+
+std::optional<SnapshotFile> ReadSnapshotFile(const FileSystem& files, const std::string& path) {
+  std::optional<std::string> json = files.ReadIfExists(path);
+  if (!json) return std::nullopt;
+  return SnapshotFile{ParseSnapshot(*json, path), std::move(*json)};
+}
+
+}  // namespace
+
+TableFolder::TableFolder(Location location, const std::optional<std::string>& branch,
+                         std::map<std::string, std::string> storage)
+    : location_(std::move(location)),
+      branch_(branch.value_or(std::string(kMainBranch))),
+      branch_path_(location_.path),
+      storage_(std::move(storage)) {
+  CheckName("branch", branch_);
+  if (branch_ != kMainBranch) branch_path_ += "/branch/branch-" + branch_;
+}
+
+std::string TableFolder::SnapshotPath(std::int64_t id) const {
+  return fmt::format("{}/snapshot/snapshot-{}", branch_path_, id);
+}
+
+std::string TableFolder::HintPath(std::string_view name) const {
+  return fmt::format("{}/snapshot/{}", branch_path_, name);
+}
+
+std::string TableFolder::SchemaPath(std::int64_t id) const {
+  return fmt::format("{}/schema/schema-{}", branch_path_, id);
+}
+
+std::string TableFolder::TagPath(const std::string& name) const {
+  CheckName("tag", name);
+  return fmt::format("{}/tag/tag-{}", branch_path_, name);
+}
+
+std::string TableFolder::ManifestPath(std::string_view name) const {
+  return fmt::format("{}/manifest/{}", location_.path, name);
+}
+
+std::vector<std::int64_t> TableFolder::ListIds(std::string_view kind) const {
+  const std::string prefix = fmt::format("{}-", kind);
+  std::vector<std::int64_t> ids;
+  for (const std::string& name : file_system().List(fmt::format("{}/{}", branch_path_, kind))) {
+    if (!name.starts_with(prefix)) continue;
+    if (const auto id = ParseId(std::string_view(name).substr(prefix.size()))) ids.push_back(*id);
+  }
+  std::ranges::sort(ids);
+  return ids;
+}
+
+std::optional<std::int64_t> TableFolder::ReadHint(std::string_view name) const {
+  return ParseId(Trim(file_system().ReadIfExists(HintPath(name)).value_or("")));
+}
+
+std::optional<std::int64_t> TableFolder::LatestSnapshotId() const {
+  // In this order, because snapshots expire from the oldest on.
+  if (const auto hint = ReadHint("LATEST"); hint && !file_system().Stat(SnapshotPath(*hint + 1)) &&
+                                            file_system().Stat(SnapshotPath(*hint))) {
+    return hint;
+  }
+  const std::vector<std::int64_t> ids = ListIds("snapshot");
+  return ids.empty() ? std::nullopt : std::optional(ids.back());
+}
+
+std::optional<std::int64_t> TableFolder::EarliestSnapshotId() const {
+  if (const auto hint = ReadHint("EARLIEST"); hint && file_system().Stat(SnapshotPath(*hint)) &&
+                                              !file_system().Stat(SnapshotPath(*hint - 1))) {
+    return hint;
+  }
+  const std::vector<std::int64_t> ids = ListIds("snapshot");
+  return ids.empty() ? std::nullopt : std::optional(ids.front());
+}
+
+std::int64_t TableFolder::LatestSchemaId() const {
+  const std::vector<std::int64_t> ids = ListIds("schema");
+  if (!ids.empty()) return ids.back();
+  if (branch_ != kMainBranch && !file_system().List(location_.path + "/schema").empty()) {
+    throw NotFound("the table at {} has no branch \"{}\"", location_.path, branch_);
+  }
+  throw NotFound("there is no Paimon table at {}: it has no schema/schema-N file", location_.path);
+}
+
+std::vector<std::string> TableFolder::TagNames() const {
+  constexpr std::string_view kPrefix = "tag-";
+  std::vector<std::string> names;
+  for (const std::string& name : file_system().List(branch_path_ + "/tag")) {
+    if (name.starts_with(kPrefix)) names.push_back(name.substr(kPrefix.size()));
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+std::optional<SnapshotFile> TableFolder::FindSnapshot(std::int64_t id) const {
+  const std::string path = SnapshotPath(id);
+  std::optional<SnapshotFile> file = ReadSnapshotFile(file_system(), path);
+  if (file && file->meta.id != id) throw Corrupt("{}: it holds snapshot {}", path, file->meta.id);
+  return file;
+}
+
+std::optional<SnapshotFile> TableFolder::FindTag(const std::string& name) const {
+  return ReadSnapshotFile(file_system(), TagPath(name));
+}
+
+std::shared_ptr<const SchemaFile> TableFolder::ReadSchema(std::int64_t id) const {
+  const std::string path = SchemaPath(id);
+  const std::optional<std::string> json = file_system().ReadIfExists(path);
+  if (!json) throw Corrupt("{}: the file is missing", path);
+  auto file = Cache::Global().GetOrLoad<SchemaFile>({CacheOwner().With(*json)}, [&] {
+    return SchemaFile{std::make_shared<const Schema>(ParseSchema(*json, path)), *json};
+  });
+  if (file->schema->id != id) throw Corrupt("{}: it holds schema {}", path, file->schema->id);
+  return file;
+}
+
+std::int64_t TableFolder::FirstSnapshotWhere(
+    std::int64_t end, const std::function<bool(const SnapshotMeta&)>& passes) const {
+  for (std::int64_t begin = EarliestSnapshotId().value_or(end); begin < end;) {
+    const std::int64_t middle = begin + (end - begin) / 2;
+    const std::optional<SnapshotFile> file = FindSnapshot(middle);
+    if (file && passes(file->meta)) {
+      end = middle;
+    } else {
+      begin = middle + 1;
+    }
+  }
+  return end;
+}
+
+TableFolder TableFolder::Stamped() const {
+  TableFolder copy = *this;
+  copy.stamp_ =
+      file_system().Stat(location_.path + "/schema/schema-0").value_or(FileVersion()).stamp;
+  return copy;
+}
+
+File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
+                         const std::optional<std::string>& external_path) const {
+  if (external_path) return {Locate(*external_path, storage_), size, stamp_};
+  return {
+      {location_.file_system, fmt::format("{}/{}", location_.path, relative_path)}, size, stamp_};
+}
+
+}  // namespace lakesift

@@ -1,0 +1,86 @@
+// Where a table keeps its files, and the reading of its snapshot, tag and schema files.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "format/snapshot_json.h"
+#include "io/file.h"
+#include "io/file_system.h"
+#include "types/schema.h"
+
+namespace lakesift {
+
+struct SnapshotFile {
+  SnapshotMeta meta;
+  std::string json;
+};
+
+struct SchemaFile {
+  std::shared_ptr<const Schema> schema;
+  std::string json;
+
+  std::size_t bytes() const { return 4 * json.size(); }
+};
+
+// One branch of a table. Every call asks the file system afresh.
+class TableFolder {
+ public:
+  // Throws kInvalidArgument for a name that no branch can have.
+  TableFolder(Location location, const std::optional<std::string>& branch,
+              std::map<std::string, std::string> storage);
+
+  const Location& location() const { return location_; }
+  FileSystem& file_system() const { return *location_.file_system; }
+  const std::string& branch() const { return branch_; }
+
+  std::string SnapshotPath(std::int64_t id) const;
+  std::string HintPath(std::string_view name) const;  // LATEST or EARLIEST.
+  std::string SchemaPath(std::int64_t id) const;
+  // Throws kInvalidArgument for a name that no tag can have.
+  std::string TagPath(const std::string& name) const;
+  std::string ManifestPath(std::string_view name) const;
+
+  // These two use a hint only if the files bear it out.
+  std::optional<std::int64_t> LatestSnapshotId() const;
+  std::optional<std::int64_t> EarliestSnapshotId() const;
+  // Throws kNotFound if there is no such table or branch.
+  std::int64_t LatestSchemaId() const;
+  std::vector<std::string> TagNames() const;  // Sorted.
+
+  std::optional<SnapshotFile> FindSnapshot(std::int64_t id) const;
+  std::optional<SnapshotFile> FindTag(const std::string& name) const;
+  // Throws kCorrupt if it is missing.
+  std::shared_ptr<const SchemaFile> ReadSchema(std::int64_t id) const;
+
+  // The id of the first retained snapshot before `end` that passes, or else `end`. Once `passes` is
+  // true of a snapshot, it must be of the later ones.
+  std::int64_t FirstSnapshotWhere(std::int64_t end,
+                                  const std::function<bool(const SnapshotMeta&)>& passes) const;
+
+  // A copy that ties its Files to the table that stands at the path now.
+  TableFolder Stamped() const;
+  std::uint64_t stamp() const { return stamp_; }
+  // An `external_path`, which is a URI, wins over the path inside the table.
+  File FileAt(std::string_view relative_path, std::int64_t size,
+              const std::optional<std::string>& external_path = std::nullopt) const;
+
+ private:
+  // The numbers of the files "<kind>/<kind>-<number>", ascending.
+  std::vector<std::int64_t> ListIds(std::string_view kind) const;
+  std::optional<std::int64_t> ReadHint(std::string_view name) const;
+
+  Location location_;
+  std::string branch_;
+  std::string branch_path_;
+  std::map<std::string, std::string> storage_;
+  std::uint64_t stamp_ = 0;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,206 @@
+#include "table/table_snapshot.h"
+
+#include <algorithm>
+#include <set>
+#include <unordered_map>
+#include <utility>
+
+#include "format/deletion_vector.h"
+#include "format/partition.h"
+#include "io/thread_pool.h"
+#include "table/column_sources.h"
+#include "table/file_groups.h"
+#include "table/index_freshness.h"
+#include "table/manifest_set.h"
+
+namespace lakesift {
+namespace {
+
+struct CachedDeletions {
+  RowSet rows;
+
+  std::size_t bytes() const { return rows.bytes(); }
+};
+
+template <typename T, typename Make>
+const T& MadeOnce(std::atomic<const T*>& slot, const Make& make) {
+  const T* current = slot.load(std::memory_order_acquire);
+  if (current != nullptr) return *current;
+  auto made = std::make_unique<const T>(make());
+  return slot.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
+}
+
+File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
+                        const FileGroup& group) {
+  const TableFolder& folder = snapshot.folder();
+  if (!entry.external_path && snapshot.schema().BoolOption("index-file-in-data-file-dir", false)) {
+    for (const std::string& bucket :
+         BucketFolderSpellings(snapshot.schema(), group.partition, entry.bucket)) {
+      File file = folder.FileAt(bucket + "/" + entry.file_name, entry.file_size);
+      if (folder.file_system().Stat(file.path())) return file;
+    }
+  }
+  return folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path);
+}
+
+// Nothing records an index manifest's size, so one that was cut off after its header reads as
+// empty. Java writes empty ones too, but never to delete rows or to forget a live file's deletions.
+void CheckRightlyEmpty(const TableSnapshot& snapshot, Context& context) {
+  const TableFolder& folder = snapshot.folder();
+  const SnapshotMeta& current = *snapshot.meta();
+  const std::int64_t id = folder.FirstSnapshotWhere(current.id, [&](const SnapshotMeta& meta) {
+    return meta.index_manifest == current.index_manifest;
+  });
+  const std::optional<SnapshotFile> first = folder.FindSnapshot(id);
+  const SnapshotMeta& writer = first ? first->meta : current;
+  bool lost = writer.commit_kind == "OVERWRITE" && writer.delta_record_count == 0 &&
+              std::ranges::any_of(
+                  snapshot.groups(),
+                  [&](const FileGroup& group) { return group.anchor->sequence_number < id; }) &&
+              std::ranges::none_of(snapshot.groups(), [&](const FileGroup& group) {
+                return group.files[0]->sequence_number == id;
+              });
+  if (const std::optional<SnapshotFile> before = folder.FindSnapshot(id - 1)) {
+    std::set<std::string_view> anchors;
+    for (const FileGroup& group : snapshot.groups()) anchors.insert(group.anchor->name);
+    const auto entries = ReadIndexEntries(folder, before->meta, context);
+    for (const IndexEntry& entry : *entries) {
+      if (!entry.deletion_vectors) continue;
+      for (const DeletionVectorMeta& vector : *entry.deletion_vectors) {
+        lost = lost || anchors.contains(vector.data_file_name);
+      }
+    }
+  }
+  if (lost) {
+    throw Corrupt("{}: it is empty, but the table has deleted rows",
+                  folder.ManifestPath(*current.index_manifest));
+  }
+}
+
+}  // namespace
+
+TableSnapshot::TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> meta,
+                             std::shared_ptr<const Schema> schema, CacheOwner cache_owner,
+                             Context& context)
+    : folder_(std::move(folder)),
+      meta_(std::move(meta)),
+      schema_(std::move(schema)),
+      cache_owner_(cache_owner),
+      index_entries_(ReadIndexEntries(folder_, meta_.value_or(SnapshotMeta()), context)),
+      columns_(schema_->fields.size()) {
+  if (!meta_) return;
+  LiveFiles live = LoadLiveFiles(folder_, *meta_, *schema_, context);
+  groups_ = std::move(live.groups);
+  for (const FileGroup& group : groups_) stored_rows_.Add(group.rows);
+  AttachDeletionVectors(live.some_were_removed);
+  if (meta_->index_manifest && index_entries_->empty() &&
+      schema_->BoolOption("deletion-vectors.enabled", false)) {
+    CheckRightlyEmpty(*this, context);
+  }
+}
+
+TableSnapshot::~TableSnapshot() {
+  for (const ColumnState& column : columns_) {
+    delete column.sources.load();
+    delete column.indexes.load();
+  }
+}
+
+void TableSnapshot::AttachDeletionVectors(bool files_were_removed) {
+  std::unordered_map<std::string_view, const FileGroup*> group_of_file;
+  std::set<const FileGroup*> attached;
+  for (const IndexEntry& entry : *index_entries_) {
+    if (!entry.deletion_vectors) continue;
+    if (group_of_file.empty()) {
+      for (const FileGroup& group : groups_) {
+        for (const auto& file : group.files) group_of_file[file->name] = &group;
+      }
+    }
+    for (const DeletionVectorMeta& vector : *entry.deletion_vectors) {
+      const auto bad = [&](std::string_view problem) {
+        return Corrupt("{}: the deletion vector of {:?} {}",
+                       folder_.ManifestPath(*meta_->index_manifest), vector.data_file_name,
+                       problem);
+      };
+      const auto found = group_of_file.find(vector.data_file_name);
+      if (found == group_of_file.end()) {
+        if (files_were_removed) continue;  // pypaimon's overwrites leave such vectors behind.
+        throw bad("belongs to no data file");
+      }
+      const FileGroup& group = *found->second;
+      if (group.anchor->name != vector.data_file_name) {
+        throw bad(fmt::format("should be filed under {}, which is older", group.anchor->name));
+      }
+      if (!attached.insert(&group).second) throw bad("is not its only one");
+      if (vector.cardinality > group.rows.size()) throw bad("has more rows than the file");
+      deletion_vectors_.push_back({group.rows, DeletionVectorFile(*this, entry, group), &vector});
+    }
+  }
+  std::ranges::sort(deletion_vectors_, {}, &DeletionVector::rows);
+}
+
+TableSnapshot::ColumnState& TableSnapshot::StateOf(const Field& field) const {
+  const Field* own = schema_->FindById(field.id);
+  LAKESIFT_CHECK(own != nullptr);
+  return columns_[own - schema_->fields.data()];
+}
+
+std::span<const ColumnSource> TableSnapshot::SourcesOf(const Field& field) const {
+  return MadeOnce(StateOf(field).sources, [&] {
+    return FindColumnSources(groups_, *schema_, *schema_->FindById(field.id));
+  });
+}
+
+std::span<const IndexFile> TableSnapshot::IndexesOf(const Field& field) const {
+  if (field.id == kRowIdFieldId) return {};
+  return MadeOnce(StateOf(field).indexes,
+                  [&] { return FindIndexes(*this, *schema_->FindById(field.id)); });
+}
+
+std::span<const FileGroup> TableSnapshot::GroupsIn(RowRange rows) const {
+  if (rows.empty()) return {};
+  return {std::ranges::partition_point(groups_,
+                                       [&](const auto& g) { return g.rows.end <= rows.begin; }),
+          std::ranges::partition_point(groups_,
+                                       [&](const auto& g) { return g.rows.begin < rows.end; })};
+}
+
+RowSet TableSnapshot::Union(std::span<const DeletionVector* const> vectors, Context& context) {
+  std::vector<std::shared_ptr<const CachedDeletions>> parts(vectors.size());
+  ParallelFor(vectors.size(), [&](std::size_t i) {
+    const DeletionVector& vector = *vectors[i];
+    const CacheKey key{vector.file.id(), vector.meta->offset, vector.rows.begin.value};
+    parts[i] = Cache::Global().GetOrLoad<CachedDeletions>(key, [&] {
+      return CachedDeletions{
+          ReadDeletionVector(vector.file.Open(context), *vector.meta, vector.rows)};
+    });
+  });
+  RowSet rows;
+  for (const auto& part : parts) rows |= part->rows;
+  return rows;
+}
+
+std::int64_t TableSnapshot::CountDeleted(Context& context) const {
+  std::int64_t count = 0;
+  std::vector<const DeletionVector*> uncounted;
+  for (const DeletionVector& vector : deletion_vectors_) {
+    count += vector.meta->cardinality.value_or(0);
+    if (!vector.meta->cardinality) uncounted.push_back(&vector);
+  }
+  return uncounted.empty() ? count : count + Union(uncounted, context).size();
+}
+
+RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const {
+  std::vector<const DeletionVector*> touched;
+  for (const DeletionVector& vector : deletion_vectors_) {
+    if (within.Intersects(vector.rows)) touched.push_back(&vector);
+  }
+  if (touched.empty()) return {};
+  if (touched.size() < deletion_vectors_.size()) return Union(touched, context);
+  return Cache::Global()
+      .GetOrLoad<CachedDeletions>({cache_owner_},
+                                  [&] { return CachedDeletions{Union(touched, context)}; })
+      ->rows;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,173 @@
+#include "table/table_store.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "io/cache.h"
+
+namespace lakesift {
+namespace {
+
+struct CachedSnapshot {
+  std::shared_ptr<const TableSnapshot> snapshot;
+
+  std::size_t bytes() const {
+    constexpr std::size_t kBytesPerFile = 2048;  // With its entry and some columns' sources.
+    std::size_t files = 1;
+    for (const FileGroup& group : snapshot->groups()) files += group.files.size();
+    return files * kBytesPerFile;
+  }
+};
+
+void CheckReadable(const TableFolder& folder, const Schema& schema) {
+  if (!schema.primary_keys.empty()) {
+    throw Unsupported("{} is a primary-key table (on {}); only append tables are supported",
+                      folder.location().path, fmt::join(schema.primary_keys, ", "));
+  }
+}
+
+std::shared_ptr<const TableSnapshot> Load(const TableFolder& unstamped,
+                                          const std::optional<SnapshotFile>& file,
+                                          std::int64_t schema_id, Context& context) {
+  TableFolder folder = unstamped.Stamped();
+  const std::shared_ptr<const SchemaFile> schema = folder.ReadSchema(schema_id);
+  CheckReadable(folder, *schema->schema);
+  // A tag's text may differ from its snapshot's, and the lists have unique names.
+  const SnapshotMeta meta = file ? file->meta : SnapshotMeta();
+  const CacheOwner owner = CacheOwner()
+                               .With(folder.SnapshotPath(meta.id))
+                               .With(folder.stamp())
+                               .With(meta.base_manifest_list)
+                               .With(meta.delta_manifest_list)
+                               .With(meta.index_manifest.value_or(""))
+                               .With(schema->json);
+  // A snapshot reads through its own file system, which it keeps alive.
+  const CacheKey key{owner, reinterpret_cast<std::intptr_t>(&folder.file_system())};
+  const auto load = [&] {
+    return CachedSnapshot{std::make_shared<const TableSnapshot>(
+        folder, file ? std::optional(meta) : std::nullopt, schema->schema, owner, context)};
+  };
+  return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
+}
+
+std::string DescribeRetained(const TableFolder& folder) {
+  const std::optional<std::int64_t> earliest = folder.EarliestSnapshotId();
+  if (!earliest) return "it has no snapshots";
+  return fmt::format("it has snapshots {} to {}", *earliest,
+                     folder.LatestSnapshotId().value_or(*earliest));
+}
+
+SnapshotFile FindNamed(const TableFolder& folder, const OpenOptions& options) {
+  std::optional<SnapshotFile> file;
+  std::string wanted;
+  if (options.tag) {
+    file = folder.FindTag(*options.tag);
+    if (file) return std::move(*file);
+    throw NotFound("the table at {} has no tag \"{}\"{}", folder.location().path, *options.tag,
+                   SuggestClosest(*options.tag, folder.TagNames()));
+  }
+  if (options.snapshot) {
+    file = folder.FindSnapshot(*options.snapshot);
+    wanted = std::to_string(*options.snapshot);
+  } else if (options.as_of) {
+    const std::int64_t millis = options.as_of->time_since_epoch().count();
+    const std::int64_t first_later = folder.FirstSnapshotWhere(
+        folder.LatestSnapshotId().value_or(0) + 1,
+        [&](const SnapshotMeta& meta) { return meta.time_millis > millis; });
+    file = folder.FindSnapshot(first_later - 1);
+    const DataType timestamp{.kind = TypeKind::kZonedTimestamp, .precision = 3};
+    wanted = "as old as " + ToSqlLiteral(Int128{millis} * 1'000'000, timestamp);
+  }
+  if (file) return std::move(*file);
+  throw NotFound("the table at {} has no snapshot {}; {}", folder.location().path, wanted,
+                 DescribeRetained(folder));
+}
+
+}  // namespace
+
+// A snapshot, and the state of the files that show it to be the newest still.
+struct TableStore::Newest {
+  struct Witness {
+    std::string path;
+    std::optional<FileVersion> version;
+  };
+
+  std::shared_ptr<const TableSnapshot> snapshot;
+  std::vector<Witness> witnesses;
+
+  bool StillHolds(const FileSystem& files) const {
+    return std::ranges::all_of(witnesses, [&](const Witness& witness) {
+      return files.Stat(witness.path) == witness.version;
+    });
+  }
+};
+
+std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOptions& options) {
+  return Open(Locate(path, options.storage), options);
+}
+
+std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
+  TableFolder folder(std::move(location), options.branch, options.storage);
+  CheckReadable(folder, *folder.ReadSchema(folder.LatestSchemaId())->schema);
+  return std::make_shared<TableStore>(std::move(folder));
+}
+
+std::shared_ptr<const TableStore::Newest> TableStore::LoadNewest(Context& context) const {
+  const FileSystem& files = folder_.file_system();
+  auto newest = std::make_shared<Newest>();
+  // Each version is taken before its file is read, so that a change in between is seen next time.
+  const auto watch = [&](const std::string& path) {
+    newest->witnesses.push_back({path, files.Stat(path)});
+  };
+  std::optional<SnapshotFile> file;
+  for (auto id = folder_.LatestSnapshotId(); id && !file;) {
+    newest->witnesses = {{folder_.SnapshotPath(*id + 1)}};
+    watch(folder_.SnapshotPath(*id));
+    file = folder_.FindSnapshot(*id);
+    // It may just have expired or been rolled back.
+    if (const std::int64_t missing = *id; !file && (id = folder_.LatestSnapshotId()) == missing) {
+      throw Corrupt("{}: it is listed but cannot be read", folder_.SnapshotPath(missing));
+    }
+  }
+  const std::int64_t schema_id =
+      std::max(folder_.LatestSchemaId(), file ? file->meta.schema_id : 0);
+  newest->witnesses.push_back({folder_.SchemaPath(schema_id + 1)});
+  // A schema that no snapshot uses can be rolled back by itself.
+  if (!file || file->meta.schema_id != schema_id) watch(folder_.SchemaPath(schema_id));
+  newest->snapshot = Load(folder_, file, schema_id, context);
+  return newest;
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const {
+  std::shared_ptr<const Newest> newest;
+  {
+    const std::scoped_lock lock(mutex_);
+    newest = newest_;
+  }
+  // No one file shows that a table is still empty: its first snapshots may have expired since.
+  if (newest != nullptr && newest->StillHolds(folder_.file_system()) &&
+      (newest->snapshot->id() || !folder_.LatestSnapshotId())) {
+    return newest->snapshot;
+  }
+  const std::shared_ptr<const Newest> loaded = LoadNewest(context);
+  const std::scoped_lock lock(mutex_);
+  newest_ = loaded;
+  return loaded->snapshot;
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options,
+                                                      Context& context) const {
+  const int given = (options.snapshot ? 1 : 0) + (options.tag ? 1 : 0) + (options.as_of ? 1 : 0);
+  if (given == 0) return Latest(context);
+  if (given > 1) throw InvalidArgument("give only one of snapshot, tag and as_of");
+  const SnapshotFile file = FindNamed(folder_, options);
+  return Load(folder_, file, file.meta.schema_id, context);
+}
+
+}  // namespace lakesift

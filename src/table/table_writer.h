@@ -1,0 +1,44 @@
+// The writes that a user asks for. Each either happens whole or leaves the table as it was.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "lakesift/options.h"
+#include "table/table_snapshot.h"
+#include "table/table_store.h"
+
+namespace arrow {
+class RecordBatchReader;
+}
+
+namespace lakesift {
+
+// Makes a table with the columns and the rows of `data`. Throws kInvalidArgument if there is a
+// table at `location`, which is Locate(path, options.storage).
+std::shared_ptr<TableStore> CreateTable(const Location& location, arrow::RecordBatchReader& data,
+                                        const CreateOptions& options, Context& context);
+
+// These two return the new snapshot's id. When no row is added or deleted they commit nothing, and
+// return the newest snapshot's id, if there is one.
+std::optional<std::int64_t> Append(const TableStore& store, arrow::RecordBatchReader& data,
+                                   Context& context);
+// `choose` returns the rows to delete from a snapshot. It is called again, with a newer snapshot,
+// if another commit rewrites those rows meanwhile.
+std::optional<std::int64_t> DeleteRows(const TableStore& store,
+                                       const std::function<RowSet(const TableSnapshot&)>& choose,
+                                       Context& context);
+
+// Names a snapshot of the store, and returns its id. Throws kInvalidArgument if the name is taken.
+std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
+                       const std::string& name);
+
+// Adds a schema with these options set. Throws kInvalidArgument for one that may not change.
+void SetOptions(const TableStore& store, const OptionMap& options, Context& context);
+
+}  // namespace lakesift
