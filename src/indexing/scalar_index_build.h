@@ -1,0 +1,55 @@
+// Builds the BTree or bitmap files of one row range. It plans no ranges and commits nothing.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/ids.h"
+#include "io/file_system.h"
+#include "lakesift/options.h"
+#include "scalar_index/scalar_index_file.h"
+#include "scalar_index/stored_block.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// A bitmap for a boolean column, or a string column with few values in a sample; else a BTree.
+ScalarIndexKind DefaultScalarIndexKind(const TableSnapshot& snapshot, const Field& field,
+                                       Context& context);
+
+// Every option that Paimon defines for the kind, including those that only readers use.
+std::vector<std::string> ScalarIndexOptionKeys(ScalarIndexKind kind);
+
+struct ScalarBuildOptions {
+  ScalarIndexKind kind = ScalarIndexKind::kBTree;
+  std::int64_t block_size = 0;
+  BlockCompression compression;
+  std::int64_t rows_per_file = 0;
+
+  // `options` are the table's, overlaid with the call's; keys of no concern are ignored. Throws
+  // kInvalidArgument for a bad value or a column that the kind cannot index, and kUnsupported for
+  // a multivalue index.
+  static ScalarBuildOptions Parse(ScalarIndexKind kind, const Field& field,
+                                  const OptionMap& options);
+};
+
+struct BuiltScalarFile {
+  std::string name;  // The last part of its path.
+  std::int64_t size = 0;
+  std::int64_t row_count = 0;
+  std::string meta;  // _INDEX_META.
+};
+
+// Indexes the live rows of `rows`, a range of at most kMaxScalarIndexRows. Each file's entry gets
+// that whole range. There are several files if the rows exceed `rows_per_file` or a few hundred
+// megabytes of memory, and none if no row is live. `new_file` is called once for each, on the
+// calling thread; after an error the caller removes the files that it named.
+std::vector<BuiltScalarFile> BuildScalarIndex(const TableSnapshot& snapshot, const Field& field,
+                                              const ScalarBuildOptions& options, RowRange rows,
+                                              const std::function<Location()>& new_file,
+                                              Context& context);
+
+}  // namespace lakesift

@@ -1,0 +1,18 @@
+// Reads bitmap and multivalue files, whichever order their keys are in.
+#pragma once
+
+#include "base/context.h"
+#include "scalar_index/key_list.h"
+#include "scalar_index/postings.h"
+#include "scalar_index/scalar_index_file.h"
+
+namespace lakesift {
+
+// Throws kCorrupt naming the file, or kUnsupported with a reason to set it aside.
+void SearchBitmap(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
+                  Context& context);
+
+// Whether an earlier search left the file's dictionary in the cache.
+bool IsBitmapCached(const ScalarIndexFile& index);
+
+}  // namespace lakesift

@@ -1,0 +1,189 @@
+#include "scalar_index/btree_reader.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "scalar_index/file_formats.h"
+#include "scalar_index/index_input.h"
+#include "scalar_index/stored_block.h"
+
+namespace lakesift {
+namespace {
+
+// What starts a value in version 2.
+enum class RowListTag : std::uint8_t { kSingle = 0, kDeltas = 1, kRoaring = 2 };
+
+struct Directory {
+  std::uint32_t version = 0;
+  KeyList last_keys;
+  std::vector<FileRegion> blocks;
+  FileRegion null_rows;  // Empty when there are none.
+
+  std::size_t bytes() const { return last_keys.bytes() + blocks.capacity() * sizeof(FileRegion); }
+};
+
+struct DataBlock {
+  KeyList keys;
+  Postings postings;
+
+  std::size_t bytes() const { return keys.bytes() + postings.bytes(); }
+};
+
+struct NullRows {
+  RowSet rows;
+
+  std::size_t bytes() const { return rows.bytes(); }
+};
+
+// Adds a stored block's keys to `keys`, and has `read_value` consume each one's value.
+template <typename ReadValue>
+void ReadEntries(const ByteReader& stored, KeyList& keys, const ReadValue& read_value) {
+  Buffer<std::uint8_t> scratch;
+  const ByteReader block = OpenStoredBlock(stored, scratch);
+  constexpr std::uint64_t kTailSize = sizeof(std::uint32_t) + sizeof(BTreeBlockMode);
+  std::uint64_t size = block.remaining() - kTailSize;
+  ByteReader tail = block.SliceAt(size, kTailSize, "block tail");
+  const std::uint64_t number = tail.ReadLe<std::uint32_t>("block tail");
+  const auto mode = tail.ReadLe<BTreeBlockMode>("block mode");
+  if (mode > BTreeBlockMode::kOffsets) throw Unsupported("its blocks have an unknown layout");
+  if (mode == BTreeBlockMode::kOffsets) size -= number * sizeof(std::uint32_t);
+
+  for (ByteReader in = block.SliceAt(0, size, "block entries"); !in.done();) {
+    keys.Read(in);
+    ByteReader value = in.ReadSlice(in.ReadVarint("value size"), "value");
+    read_value(value);
+    if (!value.done()) throw value.Corrupt("a value has {} bytes too many", value.remaining());
+  }
+  if (mode == BTreeBlockMode::kOffsets ? number != keys.size() : number * keys.size() != size) {
+    throw block.Corrupt("a block's tail does not match its {} entries", keys.size());
+  }
+  if (!keys.IsAscending()) throw block.Corrupt("a block's keys are out of order");
+  keys.ShrinkToFit();
+}
+
+Directory ReadDirectory(IndexInput& input) {
+  const ScalarIndexFile& index = input.index();
+  ByteReader footer = input.ReadFooter(kBTreeFooterSize);
+  footer.ReadBytes(kBTreeBloomHandleSize, "footer");
+  const auto index_offset = footer.ReadLe<std::uint64_t>("footer");
+  const auto index_size = footer.ReadLe<std::uint32_t>("footer");
+  const auto nulls_offset = footer.ReadLe<std::uint64_t>("footer");
+  const auto nulls_size = footer.ReadLe<std::uint32_t>("footer");
+  Directory directory{footer.ReadLe<std::uint32_t>("version"), KeyList(index.codec)};
+  if (footer.ReadLe<std::uint32_t>("magic") != kBTreeMagic) {
+    throw footer.Corrupt("it is not a BTree index file");
+  }
+  if (directory.version != 1 && directory.version != 2) {
+    throw Unsupported("it is of BTree version {}", directory.version);
+  }
+  const bool has_nulls = nulls_offset != 0 || nulls_size != 0;
+  if (has_nulls)
+    directory.null_rows = input.Region(nulls_offset, nulls_size, sizeof(std::uint32_t));
+  if (has_nulls != index.summary.has_nulls) {
+    throw footer.Corrupt("it and its manifest entry disagree on whether there are nulls");
+  }
+
+  const FileRegion index_block = input.Region(index_offset, index_size, kBlockTrailerSize);
+  input.Read({&index_block, 1}, [&](std::size_t, ByteReader stored) {
+    ReadEntries(stored, directory.last_keys, [&](ByteReader& handle) {
+      const FileRegion block = input.ReadHandle(handle, kBlockTrailerSize);
+      if (!directory.blocks.empty() && block.offset < directory.blocks.back().end()) {
+        throw handle.Corrupt("its data blocks overlap");
+      }
+      directory.blocks.push_back(block);
+    });
+  });
+  const KeyList& keys = directory.last_keys;
+  if (keys.size() == 0
+          ? index.row_count > 0 && !has_nulls
+          : IsNull(index.summary.max) ||
+                index.codec.CompareToValue(keys[keys.size() - 1], index.summary.max) != 0) {
+    throw footer.Corrupt("it and its manifest entry disagree on the largest key");
+  }
+  return directory;
+}
+
+void ReadRowList(ByteReader& in, std::uint32_t version, Postings& postings) {
+  if (version == 1) return postings.ReadVarints(in, in.ReadVarint("row count"), /*deltas=*/false);
+  switch (in.ReadLe<RowListTag>("row list tag")) {
+    case RowListTag::kSingle:
+      return postings.ReadVarints(in, 1, /*deltas=*/false);
+    case RowListTag::kDeltas:
+      return postings.ReadVarints(in, in.ReadVarint("row count"), /*deltas=*/true);
+    case RowListTag::kRoaring:
+      return postings.ReadRoaring64(in);
+  }
+  throw in.Corrupt("a row list has an unknown tag");
+}
+
+DataBlock DecodeDataBlock(const ScalarIndexFile& index, const Directory& directory,
+                          std::uint32_t number, const ByteReader& stored) {
+  DataBlock block{KeyList(index.codec), Postings(index.rows)};
+  ReadEntries(stored, block.keys,
+              [&](ByteReader& value) { ReadRowList(value, directory.version, block.postings); });
+  const KeyList& keys = block.keys;
+  if (keys.size() == 0 || keys[keys.size() - 1] != directory.last_keys[number] ||
+      (number > 0 && index.codec.Compare(directory.last_keys[number - 1], keys[0]) > 0)) {
+    throw stored.Corrupt("a data block's keys are not those that the index block gives");
+  }
+  block.postings.ShrinkToFit();
+  return block;
+}
+
+NullRows DecodeNullRows(const ScalarIndexFile& index, ByteReader stored) {
+  ByteReader body = stored.ReadSlice(stored.remaining() - sizeof(std::uint32_t), "null rows");
+  if (stored.ReadLe<std::uint32_t>("checksum") != Crc32(body.rest())) {
+    throw body.Corrupt("the checksum of the null rows does not match");
+  }
+  return {RowSet::ReadRoaring64(body, index.rows)};
+}
+
+std::vector<KeySpan> BlocksFor(const KeyList& last_keys, const KeyTest& test) {
+  if (test.pattern != nullptr) return {{0, last_keys.size()}};
+  std::vector<KeySpan> blocks;
+  const KeyCodec& codec = last_keys.codec();
+  for (const ValueRange& range : test.ranges) {
+    KeySpan span = last_keys.Find(range);
+    if (span.begin == last_keys.size()) break;
+    // The first block to end above the range may start inside it, unless the one before ends on
+    // the bound. Even then a second zero may follow.
+    const bool ends_on_bound = span.end > 0 && !IsNull(range.high) && !codec.is_floating() &&
+                               codec.CompareToValue(last_keys[span.end - 1], range.high) == 0;
+    if (span.end < last_keys.size() && !ends_on_bound) ++span.end;
+    AppendSpan(blocks, span);
+  }
+  return blocks;
+}
+
+}  // namespace
+
+void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
+                 Context& context) {
+  IndexInput input(index, context);
+  const auto directory =
+      Cache::Global().GetOrLoad<Directory>({index.id}, [&] { return ReadDirectory(input); });
+  if (test.nulls && index.summary.has_nulls) {
+    const KeySpan only{0, 1};
+    input.ForEachPage<NullRows>(
+        {&only, 1}, {&directory->null_rows, 1},
+        [&](std::uint32_t, ByteReader stored) { return DecodeNullRows(index, stored); },
+        [&](std::uint32_t, const NullRows& nulls) { collector.Add(nulls.rows); });
+  }
+  if (!index.summary.MayHaveKeys(test)) return;
+  std::vector<KeySpan> spans;
+  input.ForEachPage<DataBlock>(
+      BlocksFor(directory->last_keys, test), directory->blocks,
+      [&](std::uint32_t number, ByteReader stored) {
+        return DecodeDataBlock(index, *directory, number, stored);
+      },
+      [&](std::uint32_t, const DataBlock& block) {
+        block.keys.Select(test, spans);
+        for (const KeySpan span : spans) block.postings.Collect(span, collector);
+      });
+}
+
+bool IsBTreeCached(const ScalarIndexFile& index) {
+  return Cache::Global().Find<Directory>({index.id}) != nullptr;
+}
+
+}  // namespace lakesift

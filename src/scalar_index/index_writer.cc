@@ -1,0 +1,244 @@
+#include "scalar_index/index_writer.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "base/byte_writer.h"
+#include "base/errors.h"
+#include "base/row_set.h"
+#include "scalar_index/file_formats.h"
+#include "scalar_index/key_summary.h"
+#include "scalar_index/postings.h"
+
+namespace lakesift {
+namespace {
+
+struct Handle {
+  std::int64_t offset = 0;
+  std::int32_t size = 0;
+};
+
+void AppendHandle(std::string& out, Handle handle) {
+  AppendVarint(out, handle.offset);
+  AppendVarint(out, handle.size);
+}
+
+void AppendSized(std::string& out, std::string_view bytes) {
+  AppendVarint(out, bytes.size());
+  out += bytes;
+}
+
+std::string EncodeRowSet(const RowSet& rows) {
+  std::string bytes;
+  rows.AppendRoaring64(bytes, RowId{0});
+  return bytes;
+}
+
+RowSet ToRowSet(std::span<const LocalId> ids) {
+  if (ids.empty()) return {};
+  RowCollector collector({RowId{0}, RowId{static_cast<std::int64_t>(std::ranges::max(ids)) + 1}});
+  collector.Add(ids);
+  return std::move(collector).Finish();
+}
+
+// Gathers small writes into large ones, and tells where each lands.
+class BlockOutput {
+ public:
+  BlockOutput(OutputStream& out, BlockCompression compression)
+      : out_(out), compression_(compression) {}
+
+  // The handle leaves out the last `trailer` bytes.
+  Handle Write(std::string_view bytes, std::int64_t trailer = 0) {
+    if (bytes.size() > std::numeric_limits<std::int32_t>::max()) {
+      throw InvalidArgument("an index block would exceed the format's limit of 2 GiB");
+    }
+    const Handle handle{position_, static_cast<std::int32_t>(std::ssize(bytes) - trailer)};
+    position_ += std::ssize(bytes);
+    pending_ += bytes;
+    if (pending_.size() >= kWriteSize) Flush();
+    return handle;
+  }
+
+  Handle WriteBlock(std::string_view content) {
+    return Write(EncodeStoredBlock(content, compression_), kBlockTrailerSize);
+  }
+
+  void Flush() {
+    out_.Write(pending_);
+    pending_.clear();
+  }
+
+ private:
+  static constexpr std::size_t kWriteSize = 1 << 20;
+
+  OutputStream& out_;
+  BlockCompression compression_;
+  std::string pending_;
+  std::int64_t position_ = 0;
+};
+
+class BTreeBlock {
+ public:
+  bool empty() const { return offsets_.empty(); }
+  std::int64_t size() const {
+    return std::ssize(content_) + (equal_sizes_ ? 0 : 4 * std::ssize(offsets_));
+  }
+
+  void Add(std::string_view key, std::string_view value) {
+    const std::size_t start = content_.size();
+    AppendSized(content_, key);
+    AppendSized(content_, value);
+    if (empty()) first_size_ = content_.size();
+    equal_sizes_ = equal_sizes_ && content_.size() - start == first_size_;
+    offsets_.push_back(static_cast<std::uint32_t>(start));
+  }
+
+  std::string Finish() && {
+    if (equal_sizes_ && !empty()) {
+      AppendLe(content_, static_cast<std::uint32_t>(first_size_));
+      AppendLe(content_, BTreeBlockMode::kEqualSizes);
+    } else {
+      for (const std::uint32_t offset : offsets_) AppendLe(content_, offset);
+      AppendLe(content_, static_cast<std::uint32_t>(offsets_.size()));
+      AppendLe(content_, BTreeBlockMode::kOffsets);
+    }
+    return std::move(content_);
+  }
+
+ private:
+  std::string content_;
+  std::vector<std::uint32_t> offsets_;
+  std::size_t first_size_ = 0;
+  bool equal_sizes_ = true;
+};
+
+class BTreeWriter final : public ScalarIndexWriter {
+ public:
+  BTreeWriter(BlockOutput out, std::int64_t block_size)
+      : out_(std::move(out)), block_size_(block_size) {}
+
+  void Add(std::string_view key, std::span<const LocalId> rows) override {
+    value_.clear();
+    AppendVarint(value_, rows.size());
+    for (const LocalId row : rows) AppendVarint(value_, static_cast<std::uint32_t>(row));
+    data_.Add(key, value_);
+    bounds_.Add(key);
+    if (data_.size() > block_size_) CloseBlock();
+  }
+
+  std::string Finish(std::span<const LocalId> null_rows) override {
+    if (!data_.empty()) CloseBlock();
+    Handle nulls;
+    if (!null_rows.empty()) {
+      std::string bytes = EncodeRowSet(ToRowSet(null_rows));
+      AppendLe(bytes, Crc32(AsBytes(bytes)));
+      nulls = out_.Write(bytes, sizeof(std::uint32_t));
+    }
+    std::string footer(kBTreeBloomHandleSize, '\0');
+    for (const Handle handle : {out_.WriteBlock(std::move(index_).Finish()), nulls}) {
+      AppendLe(footer, handle.offset);
+      AppendLe(footer, handle.size);
+    }
+    AppendLe(footer, kVersion);
+    AppendLe(footer, kBTreeMagic);
+    out_.Write(footer);
+    out_.Flush();
+    return bounds_.EncodeMeta(!null_rows.empty());
+  }
+
+ private:
+  // Released readers do not check the version, and would misread version 2.
+  static constexpr std::uint32_t kVersion = 1;
+
+  void CloseBlock() {
+    value_.clear();
+    AppendHandle(value_, out_.WriteBlock(std::exchange(data_, {}).Finish()));
+    index_.Add(bounds_.last_key, value_);
+  }
+
+  BlockOutput out_;
+  std::int64_t block_size_;
+  BTreeBlock data_;
+  BTreeBlock index_;
+  KeyBounds bounds_;
+  std::string value_;
+};
+
+struct DictionaryBlock {
+  std::uint64_t count = 0;
+  std::string first_key;
+  std::string entries;
+
+  void Add(std::string_view key, Handle handle) {
+    if (count++ == 0) first_key = key;
+    AppendSized(entries, key);
+    AppendHandle(entries, handle);
+  }
+
+  std::string Encode() const {
+    std::string content;
+    AppendVarint(content, count);
+    return content + entries;
+  }
+};
+
+// The dictionary blocks come last, so that one read at the file's end finds them all.
+class BitmapWriter final : public ScalarIndexWriter {
+ public:
+  BitmapWriter(BlockOutput out, std::int64_t block_size)
+      : out_(std::move(out)), block_size_(block_size) {}
+
+  void Add(std::string_view key, std::span<const LocalId> rows) override {
+    if (blocks_.empty() || std::ssize(blocks_.back().entries) >= block_size_)
+      blocks_.emplace_back();
+    blocks_.back().Add(key, out_.Write(EncodeRowSet(ToRowSet(rows))));
+    non_null_rows_.insert(non_null_rows_.end(), rows.begin(), rows.end());
+    bounds_.Add(key);
+    ++key_count_;
+  }
+
+  std::string Finish(std::span<const LocalId> null_rows) override {
+    const Handle nulls = out_.Write(EncodeRowSet(ToRowSet(null_rows)));
+    const Handle non_nulls = out_.Write(EncodeRowSet(ToRowSet(non_null_rows_)));
+    DictionaryBlock index;
+    for (const DictionaryBlock& block : blocks_) {
+      index.Add(block.first_key, out_.WriteBlock(block.Encode()));
+    }
+    std::string footer;
+    for (const Handle handle : {nulls, non_nulls, out_.WriteBlock(index.Encode())}) {
+      AppendBe(footer, handle.offset);
+      AppendBe(footer, handle.size);
+    }
+    AppendBe(footer, key_count_);
+    AppendBe(footer, kBitmapVersion);
+    AppendBe(footer, kBitmapMagic);
+    out_.Write(footer);
+    out_.Flush();
+    return bounds_.EncodeMeta(!null_rows.empty());
+  }
+
+ private:
+  BlockOutput out_;
+  std::int64_t block_size_;
+  std::vector<DictionaryBlock> blocks_;
+  std::vector<LocalId> non_null_rows_;
+  KeyBounds bounds_;
+  std::uint32_t key_count_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<ScalarIndexWriter> ScalarIndexWriter::Make(ScalarIndexKind kind,
+                                                           std::int64_t block_size,
+                                                           BlockCompression compression,
+                                                           OutputStream& out) {
+  LAKESIFT_CHECK(kind != ScalarIndexKind::kMultivalue);
+  if (kind == ScalarIndexKind::kBTree) {
+    return std::make_unique<BTreeWriter>(BlockOutput(out, compression), block_size);
+  }
+  return std::make_unique<BitmapWriter>(BlockOutput(out, compression), block_size);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,116 @@
+#include "scalar_index/key_summary.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/byte_reader.h"
+#include "base/byte_writer.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::uint8_t kMetaVersion = 1;
+constexpr std::uint8_t kNoKeysFlags = 0b11;
+
+constexpr double kPatternShare = 0.1;
+constexpr double kNullShare = 0.01;
+
+// The ranges that reach into [min, max].
+std::span<const ValueRange> Overlapping(std::span<const ValueRange> ranges, const Value& min,
+                                        const Value& max) {
+  const auto begin = std::ranges::partition_point(ranges, [&](const ValueRange& range) {
+    if (IsNull(range.high)) return false;
+    return range.includes_high ? Compare(range.high, min) < 0 : Compare(range.high, min) <= 0;
+  });
+  const auto end = std::partition_point(begin, ranges.end(), [&](const ValueRange& range) {
+    return range.includes_low ? Compare(range.low, max) <= 0 : Compare(range.low, max) < 0;
+  });
+  return {begin, end};
+}
+
+// A number that grows with the value. Strings are measured after `shared_prefix` bytes.
+double Magnitude(const Value& value, std::size_t shared_prefix) {
+  if (const auto* integer = std::get_if<Int128>(&value)) return static_cast<double>(*integer);
+  if (const auto* number = std::get_if<double>(&value)) return *number;
+  const auto& text = std::get<std::string>(value);
+  double magnitude = 0;
+  for (std::size_t i = shared_prefix; i < shared_prefix + 6; ++i) {
+    magnitude = magnitude * 256 + (i < text.size() ? static_cast<std::uint8_t>(text[i]) : 0);
+  }
+  return magnitude;
+}
+
+// Where a value lies from `min` (0) to `max` (1).
+double Position(const Value& value, const Value& min, const Value& max) {
+  if (Compare(value, min) <= 0) return 0;
+  if (Compare(value, max) >= 0) return 1;
+  std::size_t prefix = 0;
+  if (const auto* text = std::get_if<std::string>(&min)) {
+    prefix = std::ranges::mismatch(*text, std::get<std::string>(max)).in1 - text->begin();
+  }
+  const double origin = Magnitude(min, prefix);
+  const double width = Magnitude(max, prefix) - origin;
+  return std::isfinite(width) && width > 0 ? (Magnitude(value, prefix) - origin) / width : 0.5;
+}
+
+}  // namespace
+
+KeySummary KeySummary::Decode(std::string_view meta, const KeyCodec& codec, std::string_view path) {
+  const std::string subject = fmt::format("the manifest entry of {}", path);
+  ByteReader in(AsBytes(meta), subject);
+  const auto first = AsText(in.ReadBytes(in.ReadLe<std::uint32_t>("key size"), "smallest key"));
+  const auto last = AsText(in.ReadBytes(in.ReadLe<std::uint32_t>("key size"), "largest key"));
+  KeySummary summary;
+  summary.has_nulls = in.ReadLe<std::uint8_t>("null flag") == 1;
+  if (in.remaining() >= 2) {
+    const auto version = in.ReadLe<std::uint8_t>("version");
+    if (version != kMetaVersion) throw Unsupported("its metadata is of version {}", version);
+    if ((in.ReadLe<std::uint8_t>("flags") & kNoKeysFlags) == kNoKeysFlags) return summary;
+  } else if (first.empty() && last.empty() && summary.has_nulls && !codec.is_string()) {
+    // Without flags this means only nulls; for strings it can also mean nulls and ''.
+    return summary;
+  }
+  if (!codec.IsValid(first) || !codec.IsValid(last) || codec.Compare(first, last) > 0) {
+    throw in.Corrupt("the smallest and largest key are not bounds of the column's type");
+  }
+  summary.min = codec.Decode(first);
+  summary.max = codec.Decode(last);
+  return summary;
+}
+
+bool KeySummary::MayHaveKeys(const KeyTest& test) const {
+  return !IsNull(min) && (test.pattern != nullptr || !Overlapping(test.ranges, min, max).empty());
+}
+
+double KeySummary::GuessShare(const KeyTest& test) const {
+  if (IsNull(min)) return test.nulls ? 1 : 0;
+  if (test.pattern != nullptr) return kPatternShare;
+  double share = test.nulls && has_nulls ? kNullShare : 0;
+  const double key_share =
+      std::holds_alternative<Int128>(min) ? 1 / (Magnitude(max, 0) - Magnitude(min, 0) + 1) : 0;
+  for (const ValueRange& range : Overlapping(test.ranges, min, max)) {
+    const double high = IsNull(range.high) ? 1 : Position(range.high, min, max);
+    share += std::max(high - Position(range.low, min, max), key_share);
+    if (share >= 1) return 1;
+  }
+  return share;
+}
+
+void KeyBounds::Add(std::string_view key) {
+  if (!first_key) first_key = key;
+  last_key = key;
+}
+
+std::string KeyBounds::EncodeMeta(bool has_nulls) const {
+  std::string meta;
+  for (const std::string& key : {first_key.value_or(""), last_key}) {
+    AppendLe(meta, static_cast<std::int32_t>(key.size()));
+    meta += key;
+  }
+  AppendLe<std::uint8_t>(meta, has_nulls ? 1 : 0);
+  AppendLe(meta, kMetaVersion);
+  AppendLe<std::uint8_t>(meta, first_key ? 0 : kNoKeysFlags);
+  return meta;
+}
+
+}  // namespace lakesift

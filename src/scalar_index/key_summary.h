@@ -1,0 +1,39 @@
+// An index entry's _INDEX_META, which tells what a file cannot hold without opening it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "scalar_index/key_codec.h"
+#include "scalar_index/key_list.h"
+#include "types/value.h"
+
+namespace lakesift {
+
+struct KeySummary {
+  Value min;  // Both are NULL for a file without keys.
+  Value max;
+  bool has_nulls = false;
+
+  // Throws kCorrupt, naming `path`, or kUnsupported for a later version.
+  static KeySummary Decode(std::string_view meta, const KeyCodec& codec, std::string_view path);
+
+  bool MayHaveKeys(const KeyTest& test) const;
+  bool MayHaveRows(const KeyTest& test) const {
+    return (test.nulls && has_nulls) || MayHaveKeys(test);
+  }
+  // A guess at the share of rows that pass, from 0 to 1, taking keys as evenly spread.
+  double GuessShare(const KeyTest& test) const;
+};
+
+// What a writer knows of its file when it is done.
+struct KeyBounds {
+  std::optional<std::string> first_key;
+  std::string last_key;
+
+  void Add(std::string_view key);  // In ascending order.
+  std::string EncodeMeta(bool has_nulls) const;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,61 @@
+// The rows under a run of keys, decoded for the cache, and the way from them to a RowSet.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/byte_reader.h"
+#include "base/row_set.h"
+#include "scalar_index/key_list.h"
+
+namespace lakesift {
+
+// Unites rows of one range. Many ids are scattered into a dense bitmap, and few are sorted.
+class RowCollector {
+ public:
+  explicit RowCollector(RowRange range) : range_(range) {}
+
+  void Add(std::span<const LocalId> ids);
+  void Add(const RowSet& rows);
+  RowSet Finish() &&;
+
+ private:
+  RowRange range_;
+  RowSet rows_;
+  std::vector<RowId> few_;
+  std::vector<std::uint64_t> words_;
+};
+
+// A key with a large share of the rows keeps a RowSet. The ids of the others lie end to end, so
+// that a span of keys is one pass over an array.
+class Postings {
+ public:
+  explicit Postings(RowRange range) : range_(range) {}
+
+  // Each of these adds the next key's rows. They throw kCorrupt if there are none, or if one is
+  // outside the range.
+  void ReadVarints(ByteReader& in, std::uint64_t count, bool deltas);
+  void ReadRoaring64(ByteReader& in);
+  void ShrinkToFit();
+
+  std::size_t bytes() const;
+  bool IsSubsetOf(const RowSet& rows) const;
+  void Collect(KeySpan keys, RowCollector& collector) const;
+
+ private:
+  struct LargeKey {
+    std::uint32_t key;
+    RowSet rows;
+  };
+
+  bool IsLarge(std::uint64_t count) const;
+  void AddLargeKey(RowSet rows);
+
+  RowRange range_;
+  std::vector<std::uint32_t> starts_{0};
+  std::vector<LocalId> ids_;
+  std::vector<LargeKey> large_keys_;
+};
+
+}  // namespace lakesift

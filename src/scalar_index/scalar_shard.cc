@@ -1,0 +1,164 @@
+#include "scalar_index/scalar_shard.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "scalar_index/bitmap_reader.h"
+#include "scalar_index/btree_reader.h"
+#include "scalar_index/postings.h"
+
+namespace lakesift {
+namespace {
+
+// Nanoseconds. Only their rough proportions to a column scan's matter.
+constexpr double kCostPerFile = 300;
+constexpr double kCostPerRange = 100;
+constexpr double kCostPerBTreeRow = 0.6;
+constexpr double kCostPerBitmapByte = 0.1;
+constexpr double kCostPerScannedKeyByte = 0.15;
+constexpr double kCostToOpen = 30'000;
+constexpr double kCostPerLoadedByte = 3;
+// What a file holds beyond this for each row is taken for keys.
+constexpr double kBytesPerRowId = 3;
+
+struct UnreadableFile {
+  std::string reason;
+
+  std::size_t bytes() const { return reason.size(); }
+};
+
+// `element` receives the range that the result of a ContainsTest points to.
+KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
+  if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
+  const auto* contains = std::get_if<ContainsTest>(&test.test);
+  if (contains == nullptr) return {.pattern = &test};
+  if (IsNull(contains->element)) return {};
+  element = {contains->element, contains->element};
+  return {.ranges = {&element, 1}};
+}
+
+std::vector<ValueRange> Gaps(std::span<const ValueRange> ranges) {
+  std::vector<ValueRange> gaps;
+  ValueRange gap;
+  for (const ValueRange& range : ranges) {
+    if (!IsNull(range.low)) {
+      gaps.push_back({std::move(gap.low), range.low, gap.includes_low, !range.includes_low});
+    }
+    if (IsNull(range.high)) return gaps;
+    gap = {.low = range.high, .includes_low = !range.includes_high};
+  }
+  gaps.push_back(std::move(gap));
+  return gaps;
+}
+
+void SearchFile(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
+                Context& context) {
+  const auto search = index.kind == ScalarIndexKind::kBTree ? SearchBTree : SearchBitmap;
+  search(index, test, collector, context);
+}
+
+}  // namespace
+
+ScalarShard::ScalarShard(std::vector<ScalarIndexFile> files) : files_(std::move(files)) {
+  for (const ScalarIndexFile& index : files_) {
+    constexpr std::int64_t kBeyondAnyFile = std::int64_t{1} << 40;
+    file_bytes_ += std::clamp<std::int64_t>(index.file.size(), 0, kBeyondAnyFile);
+    row_count_ += index.row_count;
+  }
+}
+
+bool ScalarShard::CanAnswer(const ColumnTest& test) const {
+  // A multivalue index cannot tell a NULL array from one that lacks the element.
+  const auto* contains = std::get_if<ContainsTest>(&test.test);
+  if (kind() == ScalarIndexKind::kMultivalue) return contains != nullptr && !contains->negated;
+  return contains == nullptr;
+}
+
+double ScalarShard::GuessShare(const KeyTest& test) const {
+  double rows = 0;
+  for (const ScalarIndexFile& index : files_) {
+    rows += index.summary.GuessShare(test) * static_cast<double>(index.row_count);
+  }
+  return rows / static_cast<double>(std::max<std::int64_t>(row_count_, 1));
+}
+
+// Sound only if every row of the range is under exactly one key or among the nulls.
+bool ScalarShard::PrefersComplement(const KeyTest& test, double share) const {
+  return share > 0.5 && test.pattern == nullptr && kind() != ScalarIndexKind::kMultivalue &&
+         row_count_ == rows().size();
+}
+
+WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
+  ValueRange element;
+  const KeyTest test = ToKeyTest(column_test, element);
+  double share = GuessShare(test);
+  if (PrefersComplement(test, share)) share = 1 - share;
+
+  const bool btree = kind() == ScalarIndexKind::kBTree;
+  const auto rows = static_cast<double>(row_count_);
+  const auto bytes = static_cast<double>(file_bytes_);
+  const double key_bytes = std::max(0.0, bytes - kBytesPerRowId * rows);
+  WorkEstimate work;
+  work.run = kCostPerRange * static_cast<double>(test.ranges.size()) +
+             share * (btree ? kCostPerBTreeRow * rows : kCostPerBitmapByte * bytes);
+  if (test.pattern != nullptr) work.run += kCostPerScannedKeyByte * key_bytes;
+
+  // A bitmap's whole dictionary is read, whatever the test.
+  const double share_read = btree ? (test.pattern != nullptr ? 1 : share)
+                                  : std::max(share, key_bytes / std::max(bytes, 1.0));
+  for (const ScalarIndexFile& index : files_) {
+    if (!index.summary.MayHaveRows(test)) continue;
+    work.run += kCostPerFile;
+    if (btree ? IsBTreeCached(index) : IsBitmapCached(index)) continue;
+    work.load +=
+        kCostToOpen + kCostPerLoadedByte * share_read * static_cast<double>(index.file.size());
+  }
+  return work;
+}
+
+std::optional<RowSet> ScalarShard::Search(const KeyTest& test, Context& context) const {
+  RowCollector collector(rows());
+  for (const ScalarIndexFile& index : files_) {
+    if (!index.summary.MayHaveRows(test)) continue;
+    if (SetAsideReason(index)) return std::nullopt;
+    try {
+      SearchFile(index, test, collector, context);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      Cache::Global().Insert<UnreadableFile>({index.id}, {error.what()});
+      return std::nullopt;
+    }
+    context.counters.scalar_index_files += 1;
+  }
+  return std::move(collector).Finish();
+}
+
+std::optional<RowSet> ScalarShard::Lookup(const ColumnTest& column_test, Context& context) const {
+  ValueRange element;
+  const KeyTest test = ToKeyTest(column_test, element);
+  if (!PrefersComplement(test, GuessShare(test))) return Search(test, context);
+  const std::vector<ValueRange> gaps = Gaps(test.ranges);
+  const std::optional<RowSet> failing = Search({gaps, !test.nulls}, context);
+  if (!failing) return std::nullopt;
+  return RowSet(rows()) - *failing;
+}
+
+void ScalarShard::Verify(Context& context) const {
+  const ValueRange everything;
+  for (const ScalarIndexFile& index : files_) {
+    RowCollector collector(rows());
+    SearchFile(index, {.ranges = {&everything, 1}, .nulls = true}, collector, context);
+    const std::int64_t found = std::move(collector).Finish().size();
+    if (index.kind != ScalarIndexKind::kMultivalue && found != index.row_count) {
+      throw Corrupt("{}: it has {} rows, but its manifest entry counts {}", index.file.path(),
+                    found, index.row_count);
+    }
+  }
+}
+
+std::optional<std::string> SetAsideReason(const ScalarIndexFile& index) {
+  const auto unreadable = Cache::Global().Find<UnreadableFile>({index.id});
+  return unreadable ? std::optional(unreadable->reason) : std::nullopt;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,267 @@
+#include "search/allow_list.h"
+
+#include <algorithm>
+#include <memory>
+#include <optional>
+#include <tuple>
+#include <utility>
+
+#include "search/filter_checks.h"
+#include "search/filter_column.h"
+
+namespace lakesift {
+namespace {
+
+// A node of the predicate, with its children in the order in which they run.
+struct Step {
+  const Predicate* predicate = nullptr;
+  std::shared_ptr<const FilterColumn> column;  // Null except for a test of a stored column.
+  ConjunctReport* report = nullptr;            // Of the conjunct that it is part of, if wanted.
+  std::vector<Step> children;
+  bool scans = false;  // Whether it expects to read a column.
+  double cost = 0;
+};
+
+// The rows still to check. They are the caller's set until the first change, which saves a copy.
+class Candidates {
+ public:
+  explicit Candidates(const RowSet& rows) : rows_(&rows) {}
+  Candidates(const Candidates&) = delete;
+  Candidates& operator=(const Candidates&) = delete;
+  ~Candidates() = default;
+
+  const RowSet& rows() const { return *rows_; }
+  bool empty() const { return rows_->empty(); }
+
+  void Replace(RowSet rows) {
+    owned_ = std::move(rows);
+    rows_ = &owned_;
+  }
+  void Remove(const RowSet& rows) {
+    if (rows.empty()) return;
+    if (rows_ != &owned_) Replace(*rows_);
+    owned_ -= rows;
+  }
+  RowSet Take() { return rows_ == &owned_ ? std::exchange(owned_, {}) : RowSet(*rows_); }
+
+ private:
+  const RowSet* rows_;
+  RowSet owned_;
+};
+
+void AddOnce(std::vector<std::string>& list, std::string_view item) {
+  if (std::ranges::find(list, item) == list.end()) list.emplace_back(item);
+}
+
+void NoteMethod(const Step& step, std::string_view method) {
+  if (step.report != nullptr) AddOnce(step.report->methods, method);
+}
+
+void NoteReason(const Step& step, std::string_view reason) {
+  std::string& reasons = step.report->reason;
+  if (reasons.find(reason) != std::string::npos) return;
+  if (!reasons.empty()) reasons += "; ";
+  reasons += reason;
+}
+
+void NoteStatistics(const Step& step) {
+  NoteMethod(step, step.column->is_partition_key ? "partition" : "statistics");
+}
+
+// Without a context it only plans: it reads nothing, and returns the rows that may pass.
+class FilterRun {
+ public:
+  FilterRun(const TableSnapshot& snapshot, ScalarIndexUse index_use, Context* context,
+            FilterReport* report)
+      : snapshot_(snapshot), index_use_(index_use), context_(context), report_(report) {}
+
+  RowSet Run(const Predicate& predicate, const RowSet& candidates) {
+    const bool conjunction = predicate.kind == Predicate::Kind::kAnd;
+    if (report_ != nullptr) {
+      *report_ = {};
+      for (const Predicate& conjunct :
+           conjunction ? std::span(predicate.children) : std::span(&predicate, 1)) {
+        report_->conjuncts.push_back({.sql = ToSql(conjunct)});
+      }
+    }
+    const bool one_conjunct = report_ != nullptr && !conjunction;
+    return Evaluate(Plan(predicate, one_conjunct ? report_->conjuncts.data() : nullptr),
+                    candidates);
+  }
+
+ private:
+  Step Plan(const Predicate& predicate, ConjunctReport* report) {
+    Step step{.predicate = &predicate, .report = report};
+    if (predicate.kind == Predicate::Kind::kTest) {
+      if (predicate.test->field.id != kRowIdFieldId) AttachColumn(step);
+      return step;
+    }
+    const bool children_are_conjuncts = report_ != nullptr && report == nullptr;
+    step.children.reserve(predicate.children.size());
+    for (std::size_t i = 0; i < predicate.children.size(); ++i) {
+      Step& child = step.children.emplace_back(
+          Plan(predicate.children[i], children_are_conjuncts ? &report_->conjuncts[i] : report));
+      if (child.column) EstimateTest(child);
+      step.scans = step.scans || child.scans;
+      step.cost += child.cost;
+    }
+    std::ranges::sort(step.children, {},
+                      [](const Step& s) { return std::tuple(s.scans, s.cost, s.predicate); });
+    return step;
+  }
+
+  void AttachColumn(Step& step) {
+    step.column = FilterColumn::Of(snapshot_, step.predicate->test->field,
+                                   index_use_ != ScalarIndexUse::kNever);
+    if (report_ == nullptr) return;
+    for (const std::string& note : step.column->set_aside) NoteSetAside(step, note);
+  }
+
+  void NoteSetAside(const Step& step, std::string_view note) {
+    AddOnce(report_->indexes_set_aside, note);
+    NoteReason(step, "an index is set aside");
+  }
+
+  // As if every stored row were a candidate.
+  void EstimateTest(Step& step) const {
+    if (step.column->is_partition_key) return;
+    const ColumnTest& test = *step.predicate->test;
+    const std::int64_t stored = snapshot_.stored_rows().size();
+    std::int64_t unindexed = stored;
+    for (const FreshShard& fresh : step.column->shards) {
+      if (unindexed <= 0) break;
+      const std::int64_t rows = fresh.fresh_rows.size();
+      const IndexChoice choice =
+          ChooseIndex(snapshot_.schema(), *step.column, fresh.shard, test, rows, index_use_);
+      if (!choice.uses_index()) continue;
+      step.cost += choice.cost;
+      unindexed -= rows;
+    }
+    if (unindexed > 0) step.cost += Weigh(EstimateScan(*step.column, test, unindexed, unindexed));
+    step.scans = unindexed == stored;
+  }
+
+  RowSet Evaluate(const Step& step, const RowSet& candidates) {
+    if (candidates.empty()) return {};
+    if (context_ != nullptr) context_->CheckCancelled();
+    if (step.predicate->kind == Predicate::Kind::kAnd) return EvaluateAnd(step, candidates);
+    if (step.predicate->kind == Predicate::Kind::kOr) return EvaluateOr(step, candidates);
+    if (step.column) return EvaluateTest(step, candidates);
+    NoteMethod(step, "row id");
+    return CheckRowIds(std::get<ValueSet>(step.predicate->test->test), candidates);
+  }
+
+  RowSet EvaluateAnd(const Step& step, const RowSet& candidates) {
+    Candidates left(candidates);
+    // Statistics are free, so those of every test spare the reads of all the others.
+    for (const Step& child : step.children) {
+      if (!child.column) continue;
+      const SettledRows settled = CheckStatistics(snapshot_, *child.predicate->test, left.rows());
+      if (!settled.failing.empty()) NoteStatistics(child);
+      left.Remove(settled.failing);
+    }
+    for (const Step& child : step.children) left.Replace(Evaluate(child, left.rows()));
+    return left.Take();
+  }
+
+  RowSet EvaluateOr(const Step& step, const RowSet& candidates) {
+    Candidates left(candidates);
+    RowSet passing;
+    for (const Step& child : step.children) {
+      RowSet rows = Evaluate(child, left.rows());
+      if (context_ != nullptr && &child != &step.children.back()) left.Remove(rows);
+      Unite(passing, std::move(rows));
+    }
+    return passing;
+  }
+
+  RowSet EvaluateTest(const Step& step, const RowSet& candidates) {
+    const ColumnTest& test = *step.predicate->test;
+    Candidates left(candidates);
+    const SettledRows settled = CheckStatistics(snapshot_, test, candidates);
+    if (!settled.empty()) NoteStatistics(step);
+    RowSet passing = settled.passing & candidates;
+    left.Remove(settled.passing);
+    left.Remove(settled.failing);
+
+    for (const FreshShard& fresh : step.column->shards) {
+      if (left.empty()) break;
+      Unite(passing, AskIndex(step, fresh, left));
+    }
+    if (left.empty()) return passing;
+    NoteMethod(step, "column scan");
+    Unite(passing, context_ == nullptr
+                       ? left.Take()
+                       : CheckValues(snapshot_, *step.column, test, left.rows(), *context_));
+    return passing;
+  }
+
+  // Returns the candidates that pass by the shard, and removes all that it settles from `left`.
+  RowSet AskIndex(const Step& step, const FreshShard& fresh, Candidates& left) {
+    const ColumnTest& test = *step.predicate->test;
+    const ScalarShard& shard = fresh.shard;
+    std::int64_t count = left.rows().CountIn(shard.rows());
+    if (count == 0) return {};
+    RowSet fresh_candidates;
+    if (!fresh.all_fresh) {
+      fresh_candidates = left.rows() & fresh.fresh_rows;
+      count = fresh_candidates.size();
+      if (count == 0) return {};
+    }
+    const IndexChoice choice =
+        ChooseIndex(snapshot_.schema(), *step.column, shard, test, count, index_use_);
+    std::optional<RowSet> rows;
+    if (choice.uses_index()) {
+      rows = context_ == nullptr ? fresh.fresh_rows : shard.Lookup(test, *context_);
+    }
+    if (report_ != nullptr) NoteChoice(step, shard, choice, rows.has_value());
+    if (!rows) return {};
+
+    if (count < shard.rows().size()) *rows &= fresh.all_fresh ? left.rows() : fresh_candidates;
+    const RowRange bounds = left.rows().Bounds();
+    if (fresh.all_fresh && shard.rows().Intersect(bounds) == bounds) {
+      left.Replace({});
+    } else {
+      left.Remove(fresh.fresh_rows);
+    }
+    return std::move(*rows);
+  }
+
+  void NoteChoice(const Step& step, const ScalarShard& shard, const IndexChoice& choice,
+                  bool answered) {
+    if (answered) NoteMethod(step, ScalarIndexKindName(shard.kind()));
+    if (answered || !choice.uses_index()) return NoteReason(step, choice.Explain());
+    for (const ScalarIndexFile& index : shard.files()) {
+      if (const auto reason = SetAsideReason(index)) {
+        NoteSetAside(step, SetAsideNote(index.file, *reason));
+      }
+    }
+  }
+
+  const TableSnapshot& snapshot_;
+  ScalarIndexUse index_use_;
+  Context* context_;
+  FilterReport* report_;
+};
+
+}  // namespace
+
+RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                      const RowSet& within, ScalarIndexUse index_use, Context& context,
+                      FilterReport* report) {
+  const RowSet& stored = snapshot.stored_rows();
+  FilterRun run(snapshot, index_use, &context, report);
+  RowSet rows =
+      &within == &stored ? run.Run(predicate, stored) : run.Run(predicate, within & stored);
+  if (!rows.empty()) rows -= snapshot.DeletedRows(rows, context);
+  return rows;
+}
+
+FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                        ScalarIndexUse index_use) {
+  FilterReport report;
+  FilterRun(snapshot, index_use, nullptr, &report).Run(predicate, snapshot.stored_rows());
+  return report;
+}
+
+}  // namespace lakesift
