@@ -18,11 +18,11 @@ struct IvfShape {
 };
 
 // A list is its ids and its payload. The ids are a base (i64), the varints' size (i32), perhaps
-// the payload's size (i32), and the varints.
+// the size of the payload's codes (i32), and the varints.
 struct IvfListLayout {
   std::int64_t payload_bytes_per_row = 0;
   bool payload_first = false;
-  bool records_payload_size = false;
+  std::int64_t code_bytes_per_row = 0;  // IVF-RQ's codes without their factors; 0 records none.
 };
 
 // Encodes one file. A list's vectors come end to end in the order of their ids, finite, and for
