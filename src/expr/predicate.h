@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,10 +23,14 @@ struct ValueRange {
   Value high;
   bool includes_low = true;
   bool includes_high = true;
+  // Only for ToSql: on an integer-like column, `x < 3` is kept as `x <= 2` but shown as written.
+  bool low_written_open = false;
+  bool high_written_open = false;
 };
 
 // Comparisons, IN, BETWEEN and IS NULL. On a column that is not scalar there is no range, or one
-// without bounds.
+// without bounds. Where values are Int128, parsed bounds are included and are values of the type.
+// A string's upper bound need not be valid UTF-8.
 struct ValueSet {
   std::vector<ValueRange> ranges;  // Ascending, disjoint, and none empty.
   bool includes_null = false;
@@ -41,13 +46,38 @@ struct PatternTest {
 
 // array_contains. A NULL array never passes.
 struct ContainsTest {
-  Value element;  // NULL for a literal that no element can equal.
+  Value element;  // NULL stands for any element at all, so that only emptiness counts.
   bool negated = false;
+};
+
+class ValueLookup;
+
+// Keeps what Evaluate derives from a test on first use. A copy starts empty.
+class LookupSlot {
+ public:
+  LookupSlot() = default;
+  LookupSlot(const LookupSlot& /*other*/) noexcept {}
+  LookupSlot& operator=(const LookupSlot& other) noexcept {
+    if (this != &other) lookup_.reset();
+    return *this;
+  }
+
+  template <typename Make>
+  const ValueLookup& GetOrMake(const Make& make) const {
+    const std::scoped_lock lock(mutex_);
+    if (!lookup_) lookup_ = make();
+    return *lookup_;
+  }
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const ValueLookup> lookup_;
 };
 
 struct ColumnTest {
   Field field;  // Possibly RowIdField().
   std::variant<ValueSet, PatternTest, ContainsTest> test;
+  LookupSlot lookup;
 };
 
 // An AND of nothing is true, and an OR of nothing false. Neither occurs below the root, no node has

@@ -1,0 +1,31 @@
+// Builds one AND or OR in the normal form that Predicate promises.
+#pragma once
+
+#include <variant>
+#include <vector>
+
+#include "expr/predicate.h"
+
+namespace lakesift {
+
+// A Predicate that is still being built, so that its sets can be merged without copies.
+struct Draft {
+  Predicate::Kind kind = Predicate::Kind::kAnd;
+  std::vector<Draft> children;
+  const Field* field = nullptr;  // Outlives the draft.
+  std::variant<ValueSet, PatternTest, ContainsTest> test;
+
+  static Draft Constant(bool passes) {
+    return {.kind = passes ? Predicate::Kind::kAnd : Predicate::Kind::kOr};
+  }
+  // A constant if the set, which is normal, holds everything or nothing.
+  static Draft Of(const Field& field, ValueSet set);
+
+  Predicate Finish() &&;
+};
+
+// Flattens terms of the same kind, folds constants, and merges the ValueSets of each column into
+// the place of the first.
+Draft Join(Predicate::Kind kind, std::vector<Draft> terms);
+
+}  // namespace lakesift

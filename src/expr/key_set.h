@@ -1,0 +1,39 @@
+// A set of fixed-width values, arranged for testing whole arrays.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "expr/kernels.h"
+
+namespace lakesift {
+
+// The key of a floating-point value; see kFloatNanKey.
+std::int32_t KeyOf(float value);
+std::int64_t KeyOf(double value);
+
+class KeySet {
+ public:
+  // `ranges` ascend. They may touch, overlap, be empty or reach beyond the type's keys.
+  KeySet(KeyType type, std::vector<KeyRange> ranges);
+
+  // Overwrites a bit for each value. The bits past the last may hold anything.
+  void Mark(const void* values, std::size_t count, std::span<std::uint64_t> words) const;
+
+ private:
+  void FillBuckets();
+  template <typename T>
+  void MarkByBuckets(const void* values, std::size_t count, std::span<std::uint64_t> words) const;
+
+  KeyType type_;
+  std::vector<KeyRange> ranges_;
+  // With many ranges: a bit for each 2^shift_ keys from the lowest, set if any of them belongs.
+  // One more bit, which is clear, stands for the keys outside.
+  std::vector<std::uint64_t> buckets_;
+  std::size_t bucket_count_ = 0;
+  int shift_ = 0;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,202 @@
+#include "expr/lexer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "expr/utf8.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
+constexpr int kExcerptCharacters = 24;  // On each side of the position.
+
+bool IsBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
+bool IsControl(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
+char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+
+bool StartsWord(char c) {
+  return (Lower(c) >= 'a' && Lower(c) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80U;
+}
+
+bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
+
+}  // namespace
+
+bool Token::Is(std::string_view keyword) const {
+  return kind == TokenKind::kWord && std::ranges::equal(text, keyword, {}, Lower);
+}
+
+Lexer::Lexer(std::string_view sql) : sql_(sql) {
+  if (sql.size() > kMaxTextBytes) {
+    throw InvalidArgument("invalid filter: its {} bytes exceed the limit of 16 MiB", sql.size());
+  }
+  if (const std::size_t valid = ValidUtf8Length(sql); valid < sql.size()) {
+    throw FilterError(sql.substr(0, valid), valid, "the text is not valid UTF-8");
+  }
+}
+
+Token Lexer::Next() {
+  SkipBlanks();
+  const std::size_t start = offset_;
+  const TokenKind kind = Scan();
+  return {kind, static_cast<std::uint32_t>(start), sql_.substr(start, offset_ - start)};
+}
+
+bool Lexer::Skip(char expected) {
+  if (At(offset_) != expected) return false;
+  ++offset_;
+  return true;
+}
+
+void Lexer::SkipDigits() {
+  while (IsDigit(At(offset_))) ++offset_;
+}
+
+void Lexer::SkipBlanks() {
+  while (true) {
+    const char c = At(offset_);
+    if (IsBlank(c)) {
+      ++offset_;
+    } else if (c == '-' && At(offset_ + 1) == '-') {
+      offset_ = std::min(sql_.find_first_of("\r\n", offset_), sql_.size());
+    } else if (c == '/' && At(offset_ + 1) == '*') {
+      const std::size_t end = sql_.find("*/", offset_ + 2);
+      if (end == std::string_view::npos) throw FilterError(sql_, offset_, "unclosed comment");
+      offset_ = end + 2;
+    } else {
+      return;
+    }
+  }
+}
+
+TokenKind Lexer::Scan() {
+  if (offset_ == sql_.size()) return TokenKind::kEnd;
+  const char c = sql_[offset_];
+  if (Lower(c) == 'x' && At(offset_ + 1) == '\'') {
+    ++offset_;
+    ScanQuoted();
+    return TokenKind::kBinary;
+  }
+  if (StartsWord(c)) {
+    while (ContinuesWord(At(offset_))) ++offset_;
+    return TokenKind::kWord;
+  }
+  if (IsDigit(c) || (c == '.' && IsDigit(At(offset_ + 1)))) {
+    ScanNumber();
+    return TokenKind::kNumber;
+  }
+  if (c == '\'' || c == '"' || c == '`') {
+    ScanQuoted();
+    return c == '\'' ? TokenKind::kString : TokenKind::kQuotedName;
+  }
+  return ScanSymbol();
+}
+
+TokenKind Lexer::ScanSymbol() {
+  const std::size_t start = offset_++;
+  const char c = sql_[start];
+  switch (c) {
+    case '?':
+      return TokenKind::kParameter;
+    case '(':
+      return TokenKind::kOpen;
+    case ')':
+      return TokenKind::kClose;
+    case ',':
+      return TokenKind::kComma;
+    case '=':
+      Skip('=');
+      return TokenKind::kEqual;
+    case '<':
+      if (Skip('>')) return TokenKind::kNotEqual;
+      return Skip('=') ? TokenKind::kLessOrEqual : TokenKind::kLess;
+    case '>':
+      return Skip('=') ? TokenKind::kGreaterOrEqual : TokenKind::kGreater;
+    case '+':
+      return TokenKind::kPlus;
+    case '-':
+      return TokenKind::kMinus;
+    case '*':
+    case '/':
+    case '%':
+      return TokenKind::kOtherArithmetic;
+    case '!':
+      if (Skip('=')) return TokenKind::kNotEqual;
+      [[fallthrough]];
+    case '&':
+    case '|':
+      throw FilterError(sql_, start, fmt::format("unexpected \"{}\"; write AND, OR or NOT", c));
+    default:
+      throw FilterError(sql_, start,
+                        IsControl(c) ? fmt::format("unexpected character U+{:04X}", int{c})
+                                     : fmt::format("unexpected \"{}\"", c));
+  }
+}
+
+void Lexer::ScanQuoted() {
+  const std::size_t start = offset_;
+  const char quote = sql_[offset_++];
+  do {
+    const std::size_t end = sql_.find(quote, offset_);
+    if (end == std::string_view::npos) {
+      throw FilterError(sql_, start, quote == '\'' ? "unclosed string" : "unclosed quoted name");
+    }
+    offset_ = end + 1;
+  } while (Skip(quote));
+}
+
+void Lexer::ScanNumber() {
+  const std::size_t start = offset_;
+  SkipDigits();
+  if (Skip('.')) SkipDigits();
+  if (Lower(At(offset_)) == 'e') {
+    const char next = At(offset_ + 1);
+    const std::size_t digits = offset_ + (next == '+' || next == '-' ? 2 : 1);
+    if (IsDigit(At(digits))) {
+      offset_ = digits;
+      SkipDigits();
+    }
+  }
+  if (ContinuesWord(At(offset_)) || At(offset_) == '.') {
+    throw FilterError(sql_, start, "malformed number");
+  }
+}
+
+bool IsBareName(std::string_view name) {
+  constexpr std::array<std::string_view, 6> kReserved = {"and",  "or",    "not",
+                                                         "true", "false", "null"};
+  const Token word{.kind = TokenKind::kWord, .text = name};
+  return !name.empty() && StartsWord(name.front()) && std::ranges::all_of(name, ContinuesWord) &&
+         std::ranges::none_of(kReserved, [&](std::string_view other) { return word.Is(other); });
+}
+
+std::string Unquote(std::string_view quoted) {
+  const char quote = quoted.front();
+  std::string_view rest = quoted.substr(1, quoted.size() - 2);
+  std::string text;
+  for (std::size_t at = rest.find(quote); at != std::string_view::npos; at = rest.find(quote)) {
+    text += rest.substr(0, at + 1);
+    rest.remove_prefix(at + 2);
+  }
+  text += rest;
+  return text;
+}
+
+Error FilterError(std::string_view sql, std::size_t offset, std::string_view cause) {
+  std::size_t begin = offset;
+  std::size_t end = offset;
+  for (int i = 0; i < kExcerptCharacters; ++i) {
+    if (begin > 0) begin = PreviousCodePoint(sql, begin);
+    if (end < sql.size()) end = NextCodePoint(sql, end);
+  }
+  std::string excerpt(sql.substr(begin, end - begin));
+  std::ranges::replace_if(excerpt, IsControl, ' ');
+  const auto before =
+      std::ranges::count_if(sql.substr(0, offset), [](char c) { return !IsUtf8Continuation(c); });
+  return InvalidArgument("invalid filter at position {} ({}{}{}): {}", before + 1,
+                         begin > 0 ? "..." : "", excerpt, end < sql.size() ? "..." : "", cause);
+}
+
+}  // namespace lakesift

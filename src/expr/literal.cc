@@ -1,0 +1,230 @@
+#include "expr/literal.h"
+
+#include <array>
+#include <charconv>
+
+#include "base/errors.h"
+#include "expr/lexer.h"
+#include "expr/utf8.h"
+#include "expr/value_set.h"
+
+namespace lakesift {
+namespace {
+
+std::optional<std::string> DecodeHex(std::string_view hex) {
+  if (hex.size() % 2 != 0) return std::nullopt;
+  std::string bytes;
+  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
+    unsigned char byte = 0;
+    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
+    bytes.push_back(static_cast<char>(byte));
+  }
+  return bytes;
+}
+
+std::optional<Placement> PlaceMoment(const std::optional<Moment>& moment, std::int64_t unit) {
+  if (!moment) return std::nullopt;
+  const Int128 floor = FloorDivide(moment->nanos, unit);
+  return Placement{floor, floor * unit == moment->nanos && moment->finer_digits.empty()};
+}
+
+}  // namespace
+
+Literal::Literal(std::string_view sql, const Operand& operand, std::span<const Parameter> params)
+    : sql_(sql), offset_(operand.offset) {
+  if (operand.kind == Operand::Kind::kParameter) {
+    SetFromParameter(params[operand.parameter]);
+  } else {
+    SetFromText(operand);
+  }
+}
+
+void Literal::SetFromText(const Operand& operand) {
+  switch (operand.kind) {
+    case Operand::Kind::kTrue:
+    case Operand::Kind::kFalse:
+      return Set(Kind::kBoolean, operand.kind == Operand::Kind::kTrue);
+    case Operand::Kind::kNumber: {
+      std::optional<ExactNumber> number = ExactNumber::Parse(operand.text);
+      LAKESIFT_CHECK(number.has_value());
+      if (operand.negative) number->Negate();
+      return Set(Kind::kNumber, *std::move(number));
+    }
+    case Operand::Kind::kString:
+      return Set(Kind::kString, Unquote(operand.text));
+    case Operand::Kind::kBinary: {
+      std::optional<std::string> bytes = DecodeHex(Unquote(operand.text));
+      if (!bytes) throw Fail("a binary literal takes pairs of hexadecimal digits");
+      return Set(Kind::kBinary, *std::move(bytes));
+    }
+    case Operand::Kind::kDate:
+      return Set(Kind::kDate, ParseMoment(Kind::kDate, Unquote(operand.text)));
+    case Operand::Kind::kTime:
+      return Set(Kind::kTime, ParseMoment(Kind::kTime, Unquote(operand.text)));
+    case Operand::Kind::kTimestamp:
+      return Set(Kind::kTimestamp, ParseMoment(Kind::kTimestamp, Unquote(operand.text)));
+    default:
+      LAKESIFT_CHECK(operand.kind == Operand::Kind::kNull);
+  }
+}
+
+void Literal::SetFromParameter(const Parameter& parameter) {
+  const auto set_number = [&](std::string_view text) {
+    std::optional<ExactNumber> number = ExactNumber::Parse(text);
+    if (!number) throw Fail("the decimal parameter is not a number");
+    Set(Kind::kNumber, *std::move(number));
+  };
+  if (const auto* boolean = std::get_if<bool>(&parameter)) {
+    Set(Kind::kBoolean, *boolean);
+  } else if (const auto* integer = std::get_if<std::int64_t>(&parameter)) {
+    set_number(std::to_string(*integer));
+  } else if (const auto* decimal = std::get_if<Decimal>(&parameter)) {
+    set_number(decimal->text);
+  } else if (const auto* floating = std::get_if<double>(&parameter)) {
+    Set(Kind::kNumber, *floating);
+  } else if (const auto* text = std::get_if<std::string>(&parameter)) {
+    if (!IsValidUtf8(*text)) throw Fail("the string parameter is not valid UTF-8");
+    Set(Kind::kString, *text);
+  } else if (const auto* bytes = std::get_if<Bytes>(&parameter)) {
+    Set(Kind::kBinary, bytes->data);
+  } else if (const auto* date = std::get_if<Date>(&parameter)) {
+    Set(Kind::kDate, Moment{Int128{date->days_since_epoch} * kNanosPerDay});
+  } else if (const auto* time = std::get_if<Time>(&parameter)) {
+    if (time->nanos_of_day < 0 || time->nanos_of_day >= kNanosPerDay) {
+      throw Fail("the time parameter is outside the day");
+    }
+    Set(Kind::kTime, Moment{time->nanos_of_day});
+  } else if (const auto* instant = std::get_if<Timestamp>(&parameter)) {
+    Set(Kind::kTimestamp, Moment{Int128{instant->seconds} * kNanosPerSecond + instant->nanos});
+  }
+}
+
+Error Literal::Fail(std::string_view cause) const { return FilterError(sql_, offset_, cause); }
+
+std::string_view Literal::Description() const {
+  constexpr std::array<std::string_view, 8> kNames = {"NULL",     "a boolean",   "a number",
+                                                      "a string", "binary data", "a date",
+                                                      "a time",   "a timestamp"};
+  return kNames[static_cast<std::size_t>(kind_)];
+}
+
+bool Literal::AsBoolean() const {
+  if (kind_ != Kind::kBoolean) {
+    throw Fail(fmt::format("expected a condition, but found {}", Description()));
+  }
+  return std::get<bool>(value_);
+}
+
+const std::string& Literal::AsString() const {
+  if (kind_ != Kind::kString) {
+    throw Fail(fmt::format("expected a string, but found {}", Description()));
+  }
+  return std::get<std::string>(value_);
+}
+
+Moment Literal::ParseMoment(Kind kind, std::string_view text) const {
+  const auto require = [&](std::optional<Moment> moment, std::string_view cause) {
+    if (!moment) throw Fail(cause);
+    return *std::move(moment);
+  };
+  if (kind == Kind::kDate) return require(ParseDate(text), "not a valid date (YYYY-MM-DD)");
+  if (kind == Kind::kTime) return require(ParseTime(text), "not a valid time (HH:MM:SS.fff)");
+  return require(ParseTimestamp(text),
+                 "not a valid date or timestamp (YYYY-MM-DD HH:MM:SS.fff+HH:MM)");
+}
+
+std::optional<ExactNumber> Literal::ToNumber() const {
+  if (const auto* number = std::get_if<ExactNumber>(&value_)) return *number;
+  if (const auto* number = std::get_if<double>(&value_)) return ExactNumber::FromDouble(*number);
+  return std::nullopt;
+}
+
+std::optional<double> Literal::ToFloating(TypeKind kind) const {
+  const bool single = kind == TypeKind::kFloat;
+  if (const auto* number = std::get_if<double>(&value_)) {
+    return single ? static_cast<float>(*number) : *number;
+  }
+  // SQL has no literal for NaN or infinity but a string.
+  const bool is_string = kind_ == Kind::kString;
+  const std::optional<ExactNumber> number = is_string ? ExactNumber::Parse(AsString()) : ToNumber();
+  if (!number || (is_string && number->is_finite())) return std::nullopt;
+  return single ? number->ToFloat() : number->ToDouble();
+}
+
+std::optional<Moment> Literal::ToMoment(bool time_of_day) const {
+  if (kind_ == Kind::kString) {
+    return ParseMoment(time_of_day ? Kind::kTime : Kind::kTimestamp, AsString());
+  }
+  const auto* moment = std::get_if<Moment>(&value_);
+  if (moment == nullptr || (kind_ == Kind::kTime) != time_of_day) return std::nullopt;
+  return *moment;
+}
+
+std::optional<Placement> Literal::TryPlace(const DataType& type) const {
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      if (kind_ != Kind::kBoolean) return std::nullopt;
+      return Placement{Int128{AsBoolean() ? 1 : 0}};
+    case TypeKind::kTinyInt:
+    case TypeKind::kSmallInt:
+    case TypeKind::kInt:
+    case TypeKind::kBigInt:
+    case TypeKind::kDecimal: {
+      const std::optional<ExactNumber> number = ToNumber();
+      if (!number) return std::nullopt;
+      const ExactNumber::Floor floor = number->ScaledFloor(type.scale);
+      return Placement{floor.value, floor.exact};
+    }
+    case TypeKind::kFloat:
+    case TypeKind::kDouble: {
+      const std::optional<double> number = ToFloating(type.kind);
+      if (!number) return std::nullopt;
+      return Placement{*number};
+    }
+    case TypeKind::kString:
+    case TypeKind::kBinary:
+      if (kind_ == Kind::kString || (kind_ == Kind::kBinary && type.kind == TypeKind::kBinary)) {
+        return Placement{std::get<std::string>(value_)};
+      }
+      return std::nullopt;
+    case TypeKind::kDate:
+      return PlaceMoment(ToMoment(/*time_of_day=*/false), kNanosPerDay);
+    case TypeKind::kTime:
+      return PlaceMoment(ToMoment(/*time_of_day=*/true), kNanosPerMilli);
+    case TypeKind::kTimestamp:
+    case TypeKind::kZonedTimestamp:
+      return PlaceMoment(ToMoment(/*time_of_day=*/false), 1);
+    default:
+      return std::nullopt;
+  }
+}
+
+Placement Literal::Place(const DataType& type, const Field& column) const {
+  std::optional<Placement> placement = TryPlace(type);
+  if (!placement) {
+    throw Fail(fmt::format("cannot compare column \"{}\" of type {} with {}", column.name,
+                           column.type.ToString(), Description()));
+  }
+  return *std::move(placement);
+}
+
+std::partial_ordering Literal::CompareWith(const Literal& other) const {
+  if (std::holds_alternative<Moment>(value_) || std::holds_alternative<Moment>(other.value_)) {
+    const bool time_of_day = kind_ == Kind::kTime || other.kind_ == Kind::kTime;
+    const std::optional<Moment> a = ToMoment(time_of_day);
+    const std::optional<Moment> b = other.ToMoment(time_of_day);
+    if (a && b) return *a <=> *b;
+  } else if (kind_ == other.kind_) {
+    if (kind_ == Kind::kBoolean) return AsBoolean() <=> other.AsBoolean();
+    if (kind_ != Kind::kNumber) {
+      return std::get<std::string>(value_) <=> std::get<std::string>(other.value_);
+    }
+    const std::partial_ordering order =
+        ToNumber().value_or(ExactNumber()) <=> other.ToNumber().value_or(ExactNumber());
+    if (order != std::partial_ordering::unordered) return order;
+    throw other.Fail("cannot compare two numbers whose exponents exceed the limit of 10^17");
+  }
+  throw other.Fail(fmt::format("cannot compare {} with {}", Description(), other.Description()));
+}
+
+}  // namespace lakesift

@@ -1,0 +1,32 @@
+// Reads dates and times as SQL and ISO 8601 write them, in no machine's zone.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "types/value.h"
+
+namespace lakesift {
+
+inline constexpr std::int64_t kNanosPerMilli = 1'000'000;
+inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
+inline constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+struct Moment {
+  Int128 nanos = 0;          // Since 1970 in UTC, or for a time since midnight.
+  std::string finer_digits;  // Those after a second's ninth decimal, without trailing zeros.
+
+  friend auto operator<=>(const Moment&, const Moment&) = default;
+};
+
+// 2024-02-29.
+std::optional<Moment> ParseDate(std::string_view text);
+// 12:30, 12:30:59 or 12:30:59.25.
+std::optional<Moment> ParseTime(std::string_view text);
+// A date; then perhaps a space or T and a time; then perhaps Z, UTC, +01, +0130 or +01:30.
+std::optional<Moment> ParseTimestamp(std::string_view text);
+
+}  // namespace lakesift

@@ -1,0 +1,69 @@
+// A filter's syntax tree. It knows no schema, and points into the text.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+#include <vector>
+
+namespace lakesift {
+
+struct Operand {
+  enum class Kind : std::uint8_t {
+    kName,
+    kQuotedName,
+    kParameter,
+    kNull,
+    kTrue,
+    kFalse,
+    kNumber,
+    kString,
+    kBinary,
+    kDate,
+    kTime,
+    kTimestamp,
+  };
+
+  Kind kind = Kind::kNull;
+  bool negative = false;        // kNumber.
+  std::uint32_t offset = 0;     // In bytes, for errors.
+  std::uint32_t parameter = 0;  // kParameter: which one, from 0.
+  std::string_view text;        // With any quotes, and without a sign, X or a type's keyword.
+
+  bool is_column() const { return kind == Kind::kName || kind == Kind::kQuotedName; }
+};
+
+enum class Comparison : std::uint8_t { kEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
+
+// BETWEEN becomes an AND of comparisons, and `<>` a negated `=`.
+struct SyntaxNode {
+  enum class Kind : std::uint8_t {
+    // These have children.
+    kAnd,
+    kOr,
+    kIsTrue,
+    kIsFalse,
+    // These have operands, the subject first.
+    kBareOperand,
+    kCompare,
+    kIn,
+    kIsNull,
+    kLike,  // A third operand is the escape character.
+    kILike,
+    kStartsWith,
+    kEndsWith,
+    kContains,
+    kArrayContains,
+  };
+
+  Kind kind = Kind::kAnd;
+  bool negated = false;
+  Comparison comparison = Comparison::kEqual;
+  std::vector<Operand> operands;
+  std::vector<SyntaxNode> children;
+};
+
+// Throws kInvalidArgument for bad syntax, a passed limit, or another number of parameters.
+SyntaxNode ParseSyntax(std::string_view sql, std::size_t parameter_count);
+
+}  // namespace lakesift

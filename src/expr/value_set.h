@@ -1,0 +1,47 @@
+// Builds ValueSets in their one normal form, and looks values up in them.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "expr/predicate.h"
+
+namespace lakesift {
+
+// `divisor` is positive.
+constexpr Int128 FloorDivide(Int128 value, std::int64_t divisor) {
+  if (divisor == 1) return value;
+  return value / divisor - (value % divisor < 0 ? 1 : 0);
+}
+
+// The distance between neighbouring Values of a type that holds Int128. Zero for other types.
+std::int64_t StepOf(const DataType& type);
+
+inline ValueRange PointRange(const Value& value) { return {value, value}; }
+// The strings that start with `prefix`, which is valid UTF-8.
+ValueRange PrefixRange(std::string prefix);
+
+bool IsPoint(const ValueRange& range);
+// Whether the lowest and the highest values both belong, as after `<>` or NOT IN.
+bool HasNoOuterBounds(const ValueSet& set);
+// Whether every value belongs, NULL aside.
+bool HasAllValues(const ValueSet& set);
+
+// Takes ranges that are in any order, overlap, are empty or reach beyond the type. In the result
+// no two touch, and a bound at the end of the type is dropped unless its range is a point.
+void Normalize(ValueSet& set, const DataType& type);
+// Of a normal set. NULL changes sides too.
+ValueSet Complement(ValueSet set, const DataType& type);
+
+// The first range that does not end before `value`, or null.
+const ValueRange* FirstRangeReaching(std::span<const ValueRange> ranges, const Value& value);
+bool StartsAfter(const ValueRange& range, const Value& value);
+bool EndsBefore(const ValueRange& range, const Value& value);
+
+// `value` is not NULL.
+bool InRanges(std::span<const ValueRange> ranges, const Value& value);
+bool StringInRanges(std::span<const ValueRange> ranges, std::string_view text);
+
+}  // namespace lakesift
