@@ -21,6 +21,7 @@ dependencies:
   - cli11
   - fmt
   - indicators
+  - libutf8proc
   - nanobind
   - scikit-build-core
   - numpy
