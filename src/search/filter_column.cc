@@ -31,12 +31,21 @@ RowCosts CostsOf(const ColumnTest& test) {
   if (set == nullptr) return {8, 20, 40};
   const bool text = test.field.type.kind == TypeKind::kString;
   // A few ranges are compared in vectors, and many are searched for each row.
-  if (set->ranges.size() > 8) return {15, 20, text ? 25.0 : 10.0};
-  return text ? RowCosts{2, 12, 25} : RowCosts{0.4, 5, 10};
+  if (set->ranges.size() > 8) return {15, 40, text ? 25.0 : 10.0};
+  return text ? RowCosts{2, 15, 25} : RowCosts{0.4, 15, 10};
 }
 
 std::string ScanLimitOption(ScalarIndexKind kind) {
   return fmt::format("{}-index.fallback-scan-max-size", ScalarIndexKindName(kind));
+}
+
+// An entry indexes one partition, so it lacks the rows of any other that lie in its range.
+bool SpansPartitions(const TableSnapshot& snapshot, RowRange rows) {
+  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
+  const std::span<const FileGroup> groups = snapshot.GroupsIn(rows);
+  return std::ranges::any_of(groups, [&](const FileGroup& group) {
+    return !std::ranges::equal(group.partition, groups.front().partition, same);
+  });
 }
 
 // Adds the files of one kind and range, unless one of them cannot be used.
@@ -72,11 +81,18 @@ void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn&
     if (const auto kind = ParseScalarIndexKind(entry.kind)) {
       shards[{*kind, entry.rows}].push_back(&entry);
     } else if (!field.type.is_vector()) {
-      column.set_aside.push_back(
-          SetAsideNote(entry.file, fmt::format("lakesift does not read {} indexes", entry.kind)));
+      column.set_aside.push_back(SetAsideNote(entry.file, entry.set_aside_reason));
     }
   }
-  for (const auto& [key, entries] : shards) AddShard(field, key.first, entries, column);
+  for (const auto& [key, entries] : shards) {
+    if (!SpansPartitions(snapshot, key.second)) {
+      AddShard(field, key.first, entries, column);
+      continue;
+    }
+    for (const IndexFile* entry : entries) {
+      column.set_aside.push_back(SetAsideNote(entry->file, "its range spans several partitions"));
+    }
+  }
 }
 
 }  // namespace
