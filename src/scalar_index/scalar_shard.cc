@@ -32,7 +32,6 @@ KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
   const auto* contains = std::get_if<ContainsTest>(&test.test);
   if (contains == nullptr) return {.pattern = &test};
-  if (IsNull(contains->element)) return {};
   element = {contains->element, contains->element};
   return {.ranges = {&element, 1}};
 }
@@ -70,7 +69,9 @@ ScalarShard::ScalarShard(std::vector<ScalarIndexFile> files) : files_(std::move(
 bool ScalarShard::CanAnswer(const ColumnTest& test) const {
   // A multivalue index cannot tell a NULL array from one that lacks the element.
   const auto* contains = std::get_if<ContainsTest>(&test.test);
-  if (kind() == ScalarIndexKind::kMultivalue) return contains != nullptr && !contains->negated;
+  if (kind() == ScalarIndexKind::kMultivalue) {
+    return contains != nullptr && !contains->negated && !IsNull(contains->element);
+  }
   return contains == nullptr;
 }
 
