@@ -1,0 +1,78 @@
+# Every target does its own set-up, inside this folder. No environment needs activating.
+
+BUILD_DIR ?= build/release
+PEERS ?= .peers
+JOBS ?= $(shell nproc)
+CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+
+ENV := $(CURDIR)/.conda
+PYTHON := "$(ENV)/bin/python"
+SAMPLES := $(wildcard ../shared/upstream-samples)
+CXX_FILES = $(shell find include src cli python tests examples -name '*.h' -o -name '*.cc')
+
+export PATH := $(ENV)/bin:$(PATH)
+export PYTHONNOUSERSITE := 1
+export LAKESIFT_PEERS_PYTHON := $(if $(filter /%,$(PEERS)),,$(CURDIR)/)$(PEERS)/bin/python
+unexport PYTHONPATH PYTHONHOME
+ifneq ($(SAMPLES),)
+export LAKESIFT_UPSTREAM_SAMPLES := $(CURDIR)/$(SAMPLES)
+endif
+
+.PHONY: build demo test lint format bench clean configure
+.NOTPARALLEL:
+.DELETE_ON_ERROR:
+
+build: configure
+	cmake --build $(BUILD_DIR) --parallel $(JOBS) --target lakesift_cli lakesift_python
+	cmake --install $(BUILD_DIR) --prefix "$(ENV)" > $(BUILD_DIR)/install.log
+
+demo: build
+	$(PYTHON) examples/demo.py
+
+test: .conda/environment-dev.stamp $(PEERS)/requirements-peers.stamp build
+	cmake --build $(BUILD_DIR) --parallel $(JOBS)
+	ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+lint: .conda/environment-dev.stamp configure
+	@clang-format --dry-run --Werror $(CXX_FILES)
+	ruff format --check .
+	ruff check .
+	$(PYTHON) -m mypy
+	$(PYTHON) tools/check_includes.py
+	$(PYTHON) tools/tidy.py --jobs $(JOBS) $(BUILD_DIR)
+
+format: .conda/environment-dev.stamp
+	@clang-format -i $(CXX_FILES)
+	ruff format .
+
+bench: .conda/environment-dev.stamp $(PEERS)/requirements-bench.stamp build
+	$(PYTHON) bench/run.py $(BENCH_ARGS)
+
+clean:
+	rm -rf $(BUILD_DIR)
+
+# The C++ tests are configured once the tools for them are installed.
+configure: .conda/environment.stamp
+	cmake -S . -B $(BUILD_DIR) -G Ninja --log-level=WARNING \
+	  -DCMAKE_CXX_COMPILER="$(ENV)/bin/x86_64-conda-linux-gnu-g++" \
+	  -DCMAKE_PREFIX_PATH="$(ENV)" -DCMAKE_INSTALL_LIBDIR=lib -DPython_EXECUTABLE=$(PYTHON) \
+	  -DLAKESIFT_BUILD_CLI=ON -DLAKESIFT_BUILD_PYTHON=ON \
+	  -DLAKESIFT_BUILD_TESTS=$$(test -f .conda/environment-dev.stamp && echo ON || echo OFF)
+
+# The three tools read .yml files by different commands, but all take a list of packages.
+.conda/environment-dev.stamp: .conda/environment.stamp
+.conda/%.stamp: %.yml
+	@test -n "$(CONDA_TOOL)" || { echo "lakesift needs micromamba, mamba or conda on PATH:" \
+	  "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; exit 1; }
+	sed -sn '/^dependencies:/,$$s/^  - //p' $(sort environment.yml $<) | xargs -d '\n' "$(CONDA_TOOL)" \
+	  $$(test -d .conda/conda-meta && echo install || echo create) \
+	  --yes --quiet --prefix "$(ENV)" --override-channels --channel conda-forge
+	@touch $@
+
+# Other engines bring their own Arrow, so they live apart from lakesift.
+$(PEERS)/requirements-bench.stamp: $(PEERS)/requirements-peers.stamp
+$(PEERS)/%.stamp: %.txt | .conda/environment.stamp
+	test -x $(PEERS)/bin/python || $(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/python -m pip install --quiet --upgrade --requirement $<
+	@touch $@
