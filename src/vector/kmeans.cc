@@ -1,0 +1,154 @@
+// Lloyd's iterations, which alone would keep whatever imbalance the first centroids have. So
+// between rounds the centroids of the smallest lists are moved to split the largest.
+#include "vector/kmeans.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <limits>
+#include <numeric>
+#include <span>
+
+#include "base/errors.h"
+#include "io/thread_pool.h"
+#include "vector/nearest_centroid.h"
+
+namespace lakesift {
+namespace {
+
+// The first rounds find the rough places from a part of the sample, and the rest use all of it.
+constexpr int kRoughRounds = 10;
+constexpr int kRounds = 14;
+constexpr std::size_t kRoughSamplePerCentroid = 64;
+// The last rounds only fill empty lists, so that the others settle.
+constexpr int kSettlingRounds = 3;
+// A list gives its centroid to one that is more than this many times as large.
+constexpr std::size_t kImbalance = 3;
+constexpr int kSplitRounds = 3;
+
+using Members = std::span<const std::uint32_t>;
+
+void WriteMean(VectorRows vectors, Members members, float* mean) {
+  std::vector<double> sums(vectors.dimension);
+  for (const std::uint32_t member : members) {
+    const float* vector = vectors.row(member);
+    for (std::size_t j = 0; j < sums.size(); ++j) sums[j] += vector[j];
+  }
+  const auto count = static_cast<double>(members.size());
+  for (std::size_t j = 0; j < sums.size(); ++j) mean[j] = static_cast<float>(sums[j] / count);
+}
+
+// Cuts a list in two through its mean, across the direction in which it is widest, and puts the
+// halves' means in `centroid` and `other`. Changes nothing if its vectors cannot be told apart.
+void Split(VectorRows vectors, Members members, float* centroid, float* other) {
+  const std::size_t dimension = vectors.dimension;
+  const std::vector<float> mean(centroid, centroid + dimension);
+  // The cut lies where `ends` are equally far, less what the mean itself leans to one of them.
+  std::vector<float> ends = mean;
+  ends.insert(ends.end(), vectors.row(members[0]), vectors.row(members[0] + 1));
+  const std::array<const float*, 2> end_rows = {ends.data(), ends.data() + dimension};
+  std::vector<float> distances(2 * members.size());
+  for (int round = 0; round < kSplitRounds; ++round) {
+    std::array<float, 2> lean{};
+    Distances(Metric::kL2, end_rows, {mean.data(), dimension, 1}, lean.data());
+    Distances(Metric::kL2, end_rows, vectors, members, distances.data());
+    std::array<std::vector<std::uint32_t>, 2> halves;
+    for (std::size_t i = 0; i < members.size(); ++i) {
+      const bool second = distances[i] - distances[members.size() + i] > lean[0] - lean[1];
+      halves[second ? 1 : 0].push_back(members[i]);
+    }
+    if (halves[0].empty() || halves[1].empty()) return;
+    WriteMean(vectors, halves[0], ends.data());
+    WriteMean(vectors, halves[1], ends.data() + dimension);
+  }
+  std::copy_n(end_rows[0], dimension, centroid);
+  std::copy_n(end_rows[1], dimension, other);
+}
+
+class Trainer {
+ public:
+  Trainer(VectorRows sample, std::size_t count)
+      : dimension_(sample.dimension), count_(count), values_(sample.values, sample.row(count)) {}
+
+  void RunRound(VectorRows vectors, bool balance, Context& context) {
+    const Assignment assignment = AssignToCentroids(vectors, centroids(), context);
+    const ListMembers members(assignment.lists, count_);
+    ParallelFor(count_, [&](std::size_t list) {
+      if (!members[list].empty()) WriteMean(vectors, members[list], centroid(list));
+    });
+    const std::vector<Move> moves = ChooseMoves(members, assignment, balance, context);
+    ParallelFor(moves.size(), [&](std::size_t i) {
+      Split(vectors, members[moves[i].to], centroid(moves[i].to), centroid(moves[i].from));
+    });
+  }
+
+  std::vector<float> Finish() && { return std::move(values_); }
+
+ private:
+  struct Move {
+    std::size_t from = 0;
+    std::size_t to = 0;
+  };
+
+  VectorRows centroids() const { return {values_.data(), dimension_, count_}; }
+  float* centroid(std::size_t list) { return values_.data() + list * dimension_; }
+
+  std::size_t NearestOther(std::size_t list) const {
+    const float* own = centroids().row(list);
+    Buffer<float> distances(count_);
+    Distances(Metric::kL2, {&own, 1}, centroids(), distances.data());
+    distances[list] = std::numeric_limits<float>::infinity();
+    return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
+  }
+
+  // Pairs the smallest lists with the largest. No list is in two moves.
+  std::vector<Move> ChooseMoves(const ListMembers& members, const Assignment& assignment,
+                                bool balance, Context& context) const {
+    std::vector<std::size_t> order(count_);
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t list) { return members[list].size(); });
+    const auto is_one_point = [&](Members list) {
+      return std::ranges::all_of(list, [&](auto i) { return assignment.distances[i] == 0; });
+    };
+    // A list that is about to take in a neighbour's vectors is no longer small.
+    std::vector<bool> grows(count_);
+    std::vector<Move> moves;
+    for (std::size_t low = 0, high = count_ - 1; low < high;) {
+      context.CheckCancelled();
+      const Members small = members[order[low]];
+      const Members large = members[order[high]];
+      if (large.size() <= kImbalance * small.size() || !(balance || small.empty())) break;
+      if (is_one_point(large)) {
+        --high;
+      } else if (grows[order[low]] && !small.empty()) {
+        ++low;
+      } else {
+        if (!small.empty()) grows[NearestOther(order[low])] = true;
+        moves.push_back({.from = order[low++], .to = order[high--]});
+      }
+    }
+    return moves;
+  }
+
+  std::size_t dimension_;
+  std::size_t count_;
+  std::vector<float> values_;
+};
+
+}  // namespace
+
+std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context& context) {
+  LAKESIFT_CHECK(count > 0 && count <= sample.count);
+  VectorRows part = sample;
+  part.count = std::min(sample.count, count * kRoughSamplePerCentroid);
+  Trainer trainer(sample, count);
+  for (int round = 0; round < kRounds; ++round) {
+    context.ReportProgress("training", round, kRounds);
+    trainer.RunRound(round < kRoughRounds ? part : sample, round < kRounds - kSettlingRounds,
+                     context);
+  }
+  context.ReportProgress("training", kRounds, kRounds);
+  return std::move(trainer).Finish();
+}
+
+}  // namespace lakesift
