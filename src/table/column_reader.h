@@ -17,24 +17,33 @@ class ChunkedArray;
 
 namespace lakesift {
 
+class ParquetColumn;
+
 // A run of one column's rows that is decoded and cached as one array of at most a few megabytes.
 // Its edges depend on the file alone, so every query shares the same chunks.
 struct ColumnChunk {
   RowRange rows;
   const ColumnSource* source = nullptr;
   CacheOwner id;  // Of these values in this type; for caching what is derived from them.
+  std::shared_ptr<const ParquetColumn> pages;  // Null if the values are in no file.
 };
 
-// The chunks that hold a row of `wanted`, ascending. Reads only the footers of their files.
+// The chunks that hold a row of `wanted`, ascending. Decodes no values, but lists their files'
+// pages.
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
                                   const RowSet& wanted, Context& context);
 
-// All of the chunk's rows, with the field's ToArrowType.
+// All of the chunk's rows, with the field's ToArrowType and offset 0. A list's elements start at 0
+// too, and a null list has none.
 std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& field,
                                         Context& context);
+// The same, past the cache: for a pass over more rows than it should hold.
+std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
+                                          Context& context);
 
 // The values of `rows`, which are stored rows in any order and may repeat. Decodes only the pages
-// that hold them, on all threads. `field` may be RowIdField().
+// that hold them, on all threads. `field` may be RowIdField(). The result is one array unless
+// that would overflow its offsets.
 std::shared_ptr<arrow::ChunkedArray> TakeRows(const TableSnapshot& snapshot, const Field& field,
                                               std::span<const RowId> rows, Context& context);
 

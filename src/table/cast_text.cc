@@ -1,0 +1,276 @@
+#include "table/cast_text.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <chrono>
+#include <cmath>
+#include <limits>
+
+#include "base/text.h"
+
+namespace lakesift {
+namespace {
+
+// Takes text apart from the front.
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  bool done() const { return rest_.empty(); }
+
+  bool Take(char c) {
+    if (!rest_.starts_with(c)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  // Returns whether there was a minus.
+  bool TakeSign() { return !Take('+') && Take('-'); }
+
+  std::string_view TakeDigits() {
+    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
+    rest_.remove_prefix(digits.size());
+    return digits;
+  }
+
+  // -1 if the count of digits is wrong.
+  int TakeNumber(std::size_t min_digits, std::size_t max_digits) {
+    const std::string_view digits = TakeDigits();
+    if (digits.size() < min_digits || digits.size() > max_digits) return -1;
+    return static_cast<int>(ParseInt64(digits).value_or(-1));
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+// Plain from 0.001 up to 10,000,000, else as 1.0E7; always with a digit after the point.
+template <typename T>
+std::string FormatReal(T number) {
+  if (std::isnan(number)) return "NaN";
+  if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
+  const T magnitude = std::abs(number);
+  const bool is_plain = number == 0 || (magnitude >= T{1} / 1000 && magnitude < T{10'000'000});
+  std::string text(32, '\0');
+  const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
+  text.resize(std::to_chars(text.data(), text.data() + text.size(), number, format).ptr -
+              text.data());
+  const std::size_t exponent = text.find('e');
+  std::string result = text.substr(0, exponent);
+  if (result.find('.') == std::string::npos) result += ".0";
+  if (!is_plain) result += fmt::format("E{}", std::stoi(text.substr(exponent + 1)));
+  return result;
+}
+
+// The text between the quotes of a date or time's literal, with at least that many decimals.
+std::string FormatTemporal(const Value& value, const DataType& type, std::size_t min_decimals) {
+  std::string text = ToSqlLiteral(value, type);
+  text.erase(0, text.find('\'') + 1).pop_back();
+  if (min_decimals == 0) return text;
+  if (text.find('.') == std::string::npos) text += '.';
+  text.resize(std::max(text.size(), text.find('.') + 1 + min_decimals), '0');
+  return text;
+}
+
+std::optional<Value> ParseBoolean(std::string_view text) {
+  const std::string word = AsciiLower(text);
+  if (word == "t" || word == "true" || word == "y" || word == "yes" || word == "1")
+    return Int128{1};
+  if (word == "f" || word == "false" || word == "n" || word == "no" || word == "0")
+    return Int128{0};
+  return std::nullopt;
+}
+
+// Drops a fraction.
+template <typename T>
+std::optional<Value> ParseInteger(std::string_view text) {
+  Scanner in(text);
+  const bool negative = in.TakeSign();
+  const std::string_view digits = in.TakeDigits();
+  const bool has_point = in.Take('.');
+  in.TakeDigits();
+  if (!in.done() || (digits.empty() && !has_point)) return std::nullopt;
+  const auto number = ParseInt64(fmt::format("{}0{}", negative ? "-" : "", digits));
+  if (!number || !std::in_range<T>(*number)) return std::nullopt;
+  return Int128{*number};
+}
+
+template <typename T>
+std::optional<Value> ParseReal(std::string_view text) {
+  text = Trim(text);
+  const double sign = text.starts_with('-') ? -1 : 1;
+  if (text.starts_with('-') || text.starts_with('+')) text.remove_prefix(1);
+  if (text == "NaN") return std::numeric_limits<double>::quiet_NaN();
+  if (text == "Infinity") return sign * std::numeric_limits<double>::infinity();
+  if (text.find_first_of("0123456789.") != 0) return std::nullopt;
+  if (text.find_last_of("fFdD") == text.size() - 1) text.remove_suffix(1);
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return sign * number;
+}
+
+// Rounds halves away from zero.
+std::optional<Value> ParseDecimal(std::string_view text, const DataType& type) {
+  Scanner in(text);
+  const bool negative = in.TakeSign();
+  std::string digits(in.TakeDigits());
+  std::int64_t shift = type.scale;
+  if (in.Take('.')) {
+    const std::string_view fraction = in.TakeDigits();
+    digits += fraction;
+    shift -= std::ssize(fraction);
+  }
+  if (in.Take('e') || in.Take('E')) {
+    const int sign = in.TakeSign() ? -1 : 1;
+    const std::int64_t exponent = in.TakeNumber(1, 9);
+    if (exponent < 0) return std::nullopt;
+    shift += sign * exponent;
+  }
+  if (digits.empty() || !in.done()) return std::nullopt;
+  digits.erase(0, digits.find_first_not_of('0'));
+  const std::int64_t kept = std::ssize(digits) + shift;
+  if (digits.empty() || kept < 0) return Int128{0};
+  if (kept > type.precision) return Value();
+  digits.resize(kept + 1, '0');
+  Int128 unscaled = 0;
+  for (std::int64_t i = 0; i < kept; ++i) unscaled = unscaled * 10 + (digits[i] - '0');
+  if (digits.back() >= '5') ++unscaled;
+  if (std::ssize(fmt::to_string(unscaled)) > type.precision) return Value();
+  return negative ? -unscaled : unscaled;
+}
+
+std::optional<std::int64_t> TakeDays(Scanner& in) {
+  const int year = in.TakeNumber(4, 4);
+  const int month = in.Take('-') ? in.TakeNumber(1, 2) : -1;
+  const int day = in.Take('-') ? in.TakeNumber(1, 2) : -1;
+  const auto date = std::chrono::year(year) / month / day;
+  if (std::min({year, month, day}) < 1 || !date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date).time_since_epoch().count();
+}
+
+// Keeps `decimals` digits of a fraction.
+std::optional<std::int64_t> TakeNanosOfDay(Scanner& in, bool needs_seconds, std::size_t decimals) {
+  const std::int64_t hour = in.TakeNumber(1, 2);
+  const std::int64_t minute = in.Take(':') ? in.TakeNumber(1, 2) : -1;
+  std::int64_t second = needs_seconds ? -1 : 0;
+  std::string fraction;
+  if (in.Take(':')) {
+    second = in.TakeNumber(1, 2);
+    if (in.Take('.')) fraction = in.TakeDigits();
+  }
+  if (std::min({hour, minute, second}) < 0 || hour > 23 || std::max(minute, second) > 59 ||
+      fraction.size() > 9 || !in.done()) {
+    return std::nullopt;
+  }
+  fraction.resize(decimals, '0');
+  fraction.resize(9, '0');
+  return ((hour * 60 + minute) * 60 + second) * kNanosPerSecond + std::stoi(fraction);
+}
+
+bool IsWholeNumber(std::string_view text) {
+  Scanner in(text);
+  in.Take('-');
+  return !in.TakeDigits().empty() && in.done();
+}
+
+std::optional<Value> ParseDate(std::string_view text) {
+  if (IsWholeNumber(text)) return ParseInteger<std::int32_t>(text);
+  Scanner in(text);
+  const auto days = TakeDays(in);
+  if (!days || !(in.done() || in.Take(' '))) return std::nullopt;
+  return Int128{*days};
+}
+
+std::optional<Value> ParseTime(std::string_view text) {
+  std::optional<std::int64_t> millis;
+  Scanner in(text);
+  if (IsWholeNumber(text)) {
+    millis = ParseInt64(text);
+  } else if (const auto nanos = TakeNanosOfDay(in, /*needs_seconds=*/false, 4)) {
+    millis = (*nanos + kNanosPerMilli / 2) / kNanosPerMilli;
+  }
+  if (!millis || *millis < 0 || *millis >= kNanosPerDay / kNanosPerMilli) return std::nullopt;
+  return Int128{*millis};
+}
+
+std::optional<Value> ParseTimestamp(std::string_view text, const DataType& type) {
+  if (type.kind == TypeKind::kTimestamp && type.precision % 3 == 0 && IsWholeNumber(text)) {
+    const auto units = ParseInt64(text);
+    if (!units) return std::nullopt;
+    Int128 nanos = *units;
+    for (int digits = type.precision; digits < 9; ++digits) nanos *= 10;
+    return nanos;
+  }
+  Scanner in(text);
+  const auto days = TakeDays(in);
+  std::optional<std::int64_t> nanos;
+  if (in.done()) {
+    nanos = 0;
+  } else if (const bool spaced = in.Take(' '); spaced || in.Take('T')) {
+    nanos = TakeNanosOfDay(in, /*needs_seconds=*/spaced, type.precision);
+  }
+  if (!days || !nanos) return std::nullopt;
+  return Int128{*days} * kNanosPerDay + *nanos;
+}
+
+}  // namespace
+
+std::optional<std::string> FormatAsJava(const Value& value, const DataType& type) {
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      return std::get<Int128>(value) != 0 ? "true" : "false";
+    case TypeKind::kFloat:
+      return FormatReal(static_cast<float>(std::get<double>(value)));
+    case TypeKind::kDouble:
+      return FormatReal(std::get<double>(value));
+    case TypeKind::kString:
+    case TypeKind::kBinary:
+      return std::get<std::string>(value);
+    case TypeKind::kTime: {
+      std::string text = FormatTemporal(value, type, 1);
+      text.resize(std::min<std::size_t>(text.size(), type.precision == 0 ? 8 : 9 + type.precision));
+      return text;
+    }
+    case TypeKind::kDate:
+    case TypeKind::kTimestamp:
+    case TypeKind::kZonedTimestamp: {
+      std::string text = FormatTemporal(value, type, type.precision);
+      if (text.find('-') != 4) return std::nullopt;  // Java knows only years of four digits.
+      return text;
+    }
+    default:
+      return ToSqlLiteral(value, type);
+  }
+}
+
+std::optional<Value> ParseAsJava(std::string_view text, const DataType& type) {
+  switch (type.kind) {
+    case TypeKind::kBoolean:
+      return ParseBoolean(text);
+    case TypeKind::kTinyInt:
+      return ParseInteger<std::int8_t>(text);
+    case TypeKind::kSmallInt:
+      return ParseInteger<std::int16_t>(text);
+    case TypeKind::kInt:
+      return ParseInteger<std::int32_t>(text);
+    case TypeKind::kBigInt:
+      return ParseInteger<std::int64_t>(text);
+    case TypeKind::kFloat:
+      return ParseReal<float>(text);
+    case TypeKind::kDouble:
+      return ParseReal<double>(text);
+    case TypeKind::kDecimal:
+      return ParseDecimal(text, type);
+    case TypeKind::kDate:
+      return ParseDate(text);
+    case TypeKind::kTime:
+      return ParseTime(text);
+    default:
+      return ParseTimestamp(text, type);
+  }
+}
+
+}  // namespace lakesift

@@ -1,0 +1,188 @@
+#include "table/scan.h"
+
+#include <arrow/array.h>
+#include <arrow/chunked_array.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <deque>
+
+#include "io/thread_pool.h"
+#include "table/arrays.h"
+#include "table/column_reader.h"
+#include "types/arrow_types.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kMaxBatchRows = 64 * 1024;
+// Files are opened a window at a time. It ends with the group that brings it to either limit.
+constexpr std::int64_t kWindowRows = 1 << 20;
+constexpr int kWindowGroups = 64;
+// If fewer than one in this many of a chunk's rows are wanted, only their pages are decoded.
+constexpr std::int64_t kSparseRatio = 256;
+
+RowSet FirstRows(RowSet rows, std::int64_t limit) {
+  if (rows.size() <= limit) return rows;
+  const RowRange bounds = rows.Bounds();
+  RowRange ends =
+      bounds;  // The set holds at most `limit` rows before the one, more before the other.
+  while (ends.size() > 1) {
+    const RowId middle = ends.begin + ends.size() / 2;
+    (rows.CountIn({bounds.begin, middle}) <= limit ? ends.begin : ends.end) = middle;
+  }
+  return rows.Within({bounds.begin, ends.begin});
+}
+
+// One column's way through the current window.
+struct Cursor {
+  Field field;
+  std::deque<ColumnChunk> chunks;
+  std::deque<std::shared_ptr<arrow::Array>> ready;  // Of wanted rows alone.
+};
+
+class Scan : public arrow::RecordBatchReader {
+ public:
+  Scan(std::shared_ptr<const TableSnapshot> snapshot, RowSet rows, std::vector<Field> fields,
+       Control control)
+      : snapshot_(std::move(snapshot)),
+        groups_(snapshot_->groups()),
+        rows_(std::move(rows)),
+        control_(std::move(control)),
+        total_rows_(rows_.size()) {
+    arrow::FieldVector arrow_fields;
+    for (Field& field : fields) {
+      arrow_fields.push_back(ToArrowField(field));
+      cursors_.push_back({std::move(field)});
+    }
+    schema_ = arrow::schema(std::move(arrow_fields));
+  }
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  arrow::Status ReadNext(std::shared_ptr<arrow::RecordBatch>* batch) override {
+    *batch = nullptr;
+    if (!status_.ok()) return status_;
+    try {
+      Context context(control_);
+      *batch = Next(context);
+    } catch (const Error& error) {
+      status_ = ToStatus(error);
+    } catch (const std::bad_alloc&) {
+      status_ = arrow::Status::OutOfMemory("the scan ran out of memory");
+    }
+    return status_;
+  }
+
+ private:
+  std::shared_ptr<arrow::RecordBatch> Next(Context& context) {
+    context.CheckCancelledNow();
+    if (rows_left_in_window_ == 0 && !OpenWindow(context)) return nullptr;
+    Refill(context);
+    std::int64_t count = std::min(rows_left_in_window_, kMaxBatchRows);
+    for (const Cursor& cursor : cursors_) count = std::min(count, cursor.ready.front()->length());
+    arrow::ArrayVector columns;
+    for (Cursor& cursor : cursors_) {
+      std::shared_ptr<arrow::Array>& front = cursor.ready.front();
+      columns.push_back(front->Slice(0, count));
+      front = front->Slice(count);
+      if (front->length() == 0) cursor.ready.pop_front();
+    }
+    rows_left_in_window_ -= count;
+    done_rows_ += count;
+    context.ReportProgress("scan", done_rows_, total_rows_);
+    return arrow::RecordBatch::Make(schema_, count, std::move(columns));
+  }
+
+  bool OpenWindow(Context& context) {
+    RowRange range;
+    for (int taken = 0;
+         !groups_.empty() && taken < kWindowGroups && rows_left_in_window_ < kWindowRows;
+         groups_ = groups_.subspan(1)) {
+      const std::int64_t count = rows_.CountIn(groups_[0].rows);
+      if (count == 0) continue;
+      if (taken++ == 0) range.begin = groups_[0].rows.begin;
+      range.end = groups_[0].rows.end;
+      rows_left_in_window_ += count;
+    }
+    if (range.empty()) return false;
+    window_ = rows_.Within(range);
+    ParallelFor(cursors_.size(), [&](std::size_t i) {
+      Cursor& cursor = cursors_[i];
+      const std::vector<ColumnChunk> chunks =
+          cursor.field.id == kRowIdFieldId ? RowIdChunks()
+                                           : ChunksOf(*snapshot_, cursor.field, window_, context);
+      cursor.chunks.assign(chunks.begin(), chunks.end());
+    });
+    return true;
+  }
+
+  // Each holds a batch's worth of the window's rows.
+  std::vector<ColumnChunk> RowIdChunks() const {
+    std::vector<ColumnChunk> chunks;
+    for (RowSet left = window_; !left.empty(); left -= RowSet(chunks.back().rows)) {
+      chunks.push_back({FirstRows(left, kMaxBatchRows).Bounds()});
+    }
+    return chunks;
+  }
+
+  // Gives each column that has run dry enough chunks to keep all threads busy.
+  void Refill(Context& context) {
+    struct Task {
+      Cursor* cursor;
+      ColumnChunk chunk;
+      arrow::ArrayVector arrays;
+    };
+    std::vector<Task> tasks;
+    for (int round = 0;
+         std::ssize(tasks) < 2 * std::int64_t{ThreadCount()} && round < 2 * ThreadCount();
+         ++round) {
+      for (Cursor& cursor : cursors_) {
+        if (!cursor.ready.empty() || cursor.chunks.empty()) continue;
+        tasks.push_back({&cursor, std::move(cursor.chunks.front())});
+        cursor.chunks.pop_front();
+      }
+    }
+    ParallelFor(tasks.size(), [&](std::size_t i) {
+      tasks[i].arrays = ReadWanted(tasks[i].chunk, tasks[i].cursor->field, context);
+    });
+    for (Task& task : tasks) std::ranges::move(task.arrays, std::back_inserter(task.cursor->ready));
+  }
+
+  arrow::ArrayVector ReadWanted(const ColumnChunk& chunk, const Field& field,
+                                Context& context) const {
+    const std::int64_t count = window_.CountIn(chunk.rows);
+    if (field.id == kRowIdFieldId || count * kSparseRatio < chunk.rows.size()) {
+      return TakeRows(*snapshot_, field, window_.Ids(chunk.rows), context)->chunks();
+    }
+    const auto array = ReadChunk(chunk, field, context);
+    if (count == chunk.rows.size()) return {array};
+    return {SelectRows(array, chunk.rows, window_.Ids(chunk.rows))};
+  }
+
+  std::shared_ptr<const TableSnapshot> snapshot_;
+  std::span<const FileGroup> groups_;  // Those after the current window.
+  RowSet rows_;
+  Control control_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<Cursor> cursors_;
+  RowSet window_;
+  std::int64_t rows_left_in_window_ = 0;
+  std::int64_t done_rows_ = 0;
+  std::int64_t total_rows_;
+  arrow::Status status_;
+};
+
+}  // namespace
+
+std::shared_ptr<arrow::RecordBatchReader> ScanRows(std::shared_ptr<const TableSnapshot> snapshot,
+                                                   RowSet rows, std::vector<Field> fields,
+                                                   std::optional<std::int64_t> limit,
+                                                   Control control) {
+  if (limit) rows = FirstRows(std::move(rows), *limit);
+  return std::make_shared<Scan>(std::move(snapshot), std::move(rows), std::move(fields),
+                                std::move(control));
+}
+
+}  // namespace lakesift

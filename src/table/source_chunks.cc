@@ -1,0 +1,105 @@
+#include "table/source_chunks.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "format/parquet_column.h"
+#include "table/arrays.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kConstantChunkBytes = 1 << 20;
+
+// Partition values come from the manifest, since a file need not hold them.
+bool IsConstant(const ColumnSource& source) {
+  return source.file == nullptr || source.stats.constant;
+}
+
+std::int64_t ConstantBytes(const ColumnSource& source) {
+  const auto* text = std::get_if<std::string>(&source.stats.min);
+  return 16 + (text == nullptr ? 0 : std::ssize(*text));
+}
+
+CacheKey PagesKey(const ColumnSource& source) {
+  return {source.file->file.id().With(source.file->schema->id), source.stored_field->id,
+          source.file->rows.size()};
+}
+
+RowRange RowsOf(const DataFile& file, FileRange range) {
+  return {file.rows.begin + range.begin, file.rows.begin + range.end};
+}
+
+}  // namespace
+
+CacheOwner IdOf(const Field& field) {
+  const DataType& type = field.type;
+  const std::uint64_t shape = static_cast<std::uint64_t>(type.kind) |
+                              (type.fixed_length ? 1U << 7 : 0) | type.precision << 8 |
+                              type.scale << 16 | type.length << 24;
+  CacheOwner id =
+      CacheOwner{static_cast<std::uint64_t>(field.id), type.children.size()}.With(shape);
+  for (const Field& child : type.children) id = id.With(child.name).With(IdOf(child));
+  return id;
+}
+
+SourceChunks::SourceChunks(const TableSnapshot& snapshot, const ColumnSource& source,
+                           const CacheOwner& field_id, std::shared_ptr<const ParquetColumn> pages)
+    : source_(&source),
+      id_((pages == nullptr ? snapshot.cache_owner()
+                            : source.file->file.id().With(source.file->rows.begin.value))
+              .With(field_id)),
+      pages_(std::move(pages)) {}
+
+SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSource& source,
+                                const CacheOwner& field_id, Context& context) {
+  if (IsConstant(source)) return {snapshot, source, field_id, nullptr};
+  const DataFile& file = *source.file;
+  if (file.format != "parquet") {
+    throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
+                      file.file.path(), source.stored_field->name, file.format);
+  }
+  return {snapshot, source, field_id,
+          Cache::Global().GetOrLoad<ParquetColumn>(PagesKey(source), [&] {
+            return ParquetColumn(file.file, *source.stored_field, file.rows.size(), context);
+          })};
+}
+
+std::optional<SourceChunks> SourceChunks::Find(const TableSnapshot& snapshot,
+                                               const ColumnSource& source,
+                                               const CacheOwner& field_id) {
+  if (IsConstant(source)) return SourceChunks(snapshot, source, field_id, nullptr);
+  auto pages = Cache::Global().Find<ParquetColumn>(PagesKey(source));
+  if (pages == nullptr) return std::nullopt;
+  return SourceChunks(snapshot, source, field_id, std::move(pages));
+}
+
+double SourceChunks::bytes_per_row() const {
+  return pages_ == nullptr ? static_cast<double>(ConstantBytes(*source_)) : pages_->bytes_per_row();
+}
+
+ColumnChunk SourceChunks::ChunkAt(RowId row) const {
+  if (pages_ != nullptr) {
+    return Clip(RowsOf(*source_->file, pages_->ChunkAt(row - source_->file->rows.begin)));
+  }
+  const std::int64_t size =
+      std::max<std::int64_t>(1, kConstantChunkBytes / ConstantBytes(*source_));
+  const RowId begin = source_->rows.begin + (row - source_->rows.begin) / size * size;
+  return Clip({begin, begin + size});
+}
+
+ColumnChunk SourceChunks::PieceAt(RowId row) const {
+  if (pages_ == nullptr) return ChunkAt(row);
+  return Clip(RowsOf(*source_->file, pages_->PieceAt(row - source_->file->rows.begin)));
+}
+
+ColumnChunk SourceChunks::Clip(RowRange rows) const {
+  rows = rows.Intersect(source_->rows);
+  return {rows, source_, id_.With(rows.begin.value).With(rows.end.value), pages_};
+}
+
+std::size_t CachedChunk::bytes() const { return BytesOf(*array->data()); }
+
+}  // namespace lakesift
