@@ -9,6 +9,7 @@
 #include "base/row_set.h"
 #include "format/manifest.h"
 #include "table/new_files.h"
+#include "table/table_rules.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
 
@@ -34,10 +35,6 @@ struct Changes {
   std::vector<NewIndexFile> added_indexes;
   std::vector<std::string> removed_indexes;  // By IndexFile::name.
 };
-
-// Throws kUnsupported, naming the cause, if the table has a rule that lakesift's commits would
-// break. Call it before writing any file.
-void CheckWritable(const Schema& schema);
 
 // Commits changes that were made from `base`, a result of store.Latest(), on top of whatever is
 // newest by then, and returns the new snapshot's id. Indexes are recorded as built from `base`.

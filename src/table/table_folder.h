@@ -47,6 +47,8 @@ class TableFolder {
   std::string TagPath(const std::string& name) const;
   std::string ManifestPath(std::string_view name) const;
 
+  // Whether there is any schema or snapshot.
+  bool HoldsTable() const { return !ListIds("schema").empty() || !ListIds("snapshot").empty(); }
   // These two use a hint only if the files bear it out.
   std::optional<std::int64_t> LatestSnapshotId() const;
   std::optional<std::int64_t> EarliestSnapshotId() const;

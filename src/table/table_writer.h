@@ -3,9 +3,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/context.h"
 #include "base/row_set.h"
@@ -19,15 +21,23 @@ class RecordBatchReader;
 
 namespace lakesift {
 
-// Makes a table with the columns and the rows of `data`. Throws kInvalidArgument if there is a
-// table at `location`, which is Locate(path, options.storage).
-std::shared_ptr<TableStore> CreateTable(const Location& location, arrow::RecordBatchReader& data,
+// The rows to write are in ToArrowField columns of the table's fields, as ingest/import.h makes
+// them.
+
+// Makes a table of `fields`, whose ids count from 0, and appends `data`. `dimensions` gives the
+// lengths of the vectors in its ARRAY<FLOAT> columns, by name. `location` is
+// Locate(path, options.storage). Throws kInvalidArgument if there is a table already.
+std::shared_ptr<TableStore> CreateTable(const Location& location, std::vector<Field> fields,
+                                        const std::map<std::string, std::int64_t>& dimensions,
+                                        arrow::RecordBatchReader& data,
                                         const CreateOptions& options, Context& context);
 
 // These two return the new snapshot's id. When no row is added or deleted they commit nothing, and
 // return the newest snapshot's id, if there is one.
-std::optional<std::int64_t> Append(const TableStore& store, arrow::RecordBatchReader& data,
-                                   Context& context);
+
+// `data` has the schema of `base`, a result of store.Latest().
+std::optional<std::int64_t> Append(const TableStore& store, const TableSnapshot& base,
+                                   arrow::RecordBatchReader& data, Context& context);
 // `choose` returns the rows to delete from a snapshot. It is called again, with a newer snapshot,
 // if another commit rewrites those rows meanwhile.
 std::optional<std::int64_t> DeleteRows(const TableStore& store,

@@ -1,0 +1,161 @@
+#include "table/table_writer.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "format/partition.h"
+#include "format/schema_json.h"
+#include "table/commit.h"
+#include "table/data_writer.h"
+#include "table/publish.h"
+#include "table/table_rules.h"
+
+namespace lakesift {
+namespace {
+
+Error AlreadyExists(const Location& location) {
+  return InvalidArgument("there is already a table at {}", location.path);
+}
+
+// File systems make folders as they write, and remove only files.
+void RemoveEmptyFolders(const std::filesystem::path& folder) {
+  std::error_code error;
+  if (!std::filesystem::is_directory(std::filesystem::symlink_status(folder, error))) return;
+  for (std::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
+       entry.increment(error)) {
+    RemoveEmptyFolders(entry->path());
+  }
+  std::filesystem::remove(folder, error);
+}
+
+// Takes back a new table's schema, unless another writer has begun to use the table.
+void AbandonTable(const TableFolder& folder) {
+  try {
+    if (folder.LatestSnapshotId() || folder.LatestSchemaId() > 0) return;
+    folder.file_system().Remove(folder.SchemaPath(0));
+  } catch (const Error&) {
+    return;  // The failure that led here is the one to report.
+  }
+}
+
+// The table appears only once its rows are written, so that a kill leaves none that is half made.
+void WriteNewTable(const TableStore& store, const Schema& schema, arrow::RecordBatchReader& data,
+                   Context& context) {
+  const TableFolder& folder = store.folder();
+  const std::string json = SchemaToJson(schema, NowMillis());
+  NewFiles files(folder.location());
+  const Changes changes{.data_files = WriteDataFiles(schema, data, files, context)};
+  context.CheckCancelled();
+  if (!Publish(folder.file_system(), folder.SchemaPath(0), json)) {
+    throw AlreadyExists(folder.location());
+  }
+  if (changes.data_files.empty()) return;
+  try {
+    Commit(store, *store.Latest(context), changes, files, context);
+  } catch (const UnknownOutcome&) {
+    throw;
+  } catch (...) {
+    AbandonTable(folder);
+    throw;
+  }
+}
+
+void EnableDeletionVectors(const TableStore& store, const Schema& schema, Context& context) {
+  if (schema.BoolOption("deletion-vectors.enabled", false)) return;
+  if (!schema.BoolOption("deletion-vectors.modifiable", false)) {
+    throw InvalidArgument(
+        "deleting needs deletion vectors, which this table has off; set its option "
+        "deletion-vectors.modifiable to true to let a delete turn them on");
+  }
+  SetOptions(store, {{"deletion-vectors.enabled", "true"}}, context);
+}
+
+}  // namespace
+
+std::shared_ptr<TableStore> CreateTable(const Location& location, std::vector<Field> fields,
+                                        const std::map<std::string, std::int64_t>& dimensions,
+                                        arrow::RecordBatchReader& data,
+                                        const CreateOptions& options, Context& context) {
+  const Schema schema = NewTableSchema(std::move(fields), dimensions, options);
+  auto store = std::make_shared<TableStore>(TableFolder(location, std::nullopt, options.storage));
+  if (store->folder().HoldsTable()) throw AlreadyExists(location);
+  std::error_code ignored;
+  const bool makes_folder =
+      !location.file_system->is_remote() && !std::filesystem::exists(location.path, ignored);
+  try {
+    WriteNewTable(*store, schema, data, context);
+  } catch (...) {
+    // If a racing writer has made the table, it needs its folders, even those still empty.
+    if (makes_folder && !std::filesystem::exists(store->folder().SchemaPath(0), ignored)) {
+      RemoveEmptyFolders(location.path);
+    }
+    throw;
+  }
+  return store;
+}
+
+std::optional<std::int64_t> Append(const TableStore& store, const TableSnapshot& base,
+                                   arrow::RecordBatchReader& data, Context& context) {
+  CheckWritable(base.schema());
+  CheckPortablePartitions(base.schema());
+  NewFiles files(store.location());
+  const Changes changes{.data_files = WriteDataFiles(base.schema(), data, files, context)};
+  if (changes.data_files.empty()) return store.Latest(context)->id();
+  return Commit(store, base, changes, files, context);
+}
+
+std::optional<std::int64_t> DeleteRows(const TableStore& store,
+                                       const std::function<RowSet(const TableSnapshot&)>& choose,
+                                       Context& context) {
+  constexpr int kMaxEvaluations = 10;
+  for (int evaluations = 1;; ++evaluations) {
+    const std::shared_ptr<const TableSnapshot> base = store.Latest(context);
+    CheckWritable(base->schema());
+    Changes changes{.deleted_rows = choose(*base) & base->stored_rows()};
+    changes.deleted_rows -= base->DeletedRows(changes.deleted_rows, context);
+    if (changes.deleted_rows.empty()) return base->id();
+    context.CheckCancelled();
+    EnableDeletionVectors(store, base->schema(), context);
+    try {
+      NewFiles files(store.location());
+      return Commit(store, *base, changes, files, context);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kConflict || evaluations == kMaxEvaluations) throw;
+    }
+  }
+}
+
+std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
+                       const std::string& name) {
+  const TableFolder& folder = store.folder();
+  const std::string path = folder.TagPath(name);
+  const std::optional<SnapshotMeta>& meta = snapshot.meta();
+  if (!meta)
+    throw InvalidArgument("the table at {} has no snapshot to tag", folder.location().path);
+  const std::optional<SnapshotFile> file = folder.FindSnapshot(meta->id);
+  if (!file || file->meta.delta_manifest_list != meta->delta_manifest_list) {
+    throw Conflict("snapshot {} has expired or was rolled back", meta->id);
+  }
+  if (folder.file_system().Stat(path) || !Publish(folder.file_system(), path, file->json)) {
+    throw InvalidArgument("the table at {} already has a tag \"{}\"", folder.location().path, name);
+  }
+  return meta->id;
+}
+
+void SetOptions(const TableStore& store, const OptionMap& options, Context& context) {
+  const TableFolder& folder = store.folder();
+  for (Backoff backoff;; backoff.Wait(context)) {
+    const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
+    const Schema& schema = latest->schema();
+    OptionMap changes = options;
+    std::erase_if(changes,
+                  [&](const auto& option) { return schema.Option(option.first) == option.second; });
+    if (changes.empty()) return;
+    CheckOptionChanges(*latest, changes);
+    const std::string json = NextSchemaJson(folder.ReadSchema(schema.id)->json,
+                                            folder.SchemaPath(schema.id), changes, NowMillis());
+    if (Publish(folder.file_system(), folder.SchemaPath(schema.id + 1), json)) return;
+  }
+}
+
+}  // namespace lakesift
