@@ -4,13 +4,16 @@
 #include <arrow/chunked_array.h>
 #include <gmock/gmock.h>
 
+#include <array>
 #include <cmath>
 #include <filesystem>
 #include <fstream>
 #include <random>
 
+#include "scalar_index/index_writer.h"
 #include "support/test_support.h"
 #include "table/column_reader.h"
+#include "table/commit.h"
 #include "table/table_store.h"
 #include "types/arrow_types.h"
 
@@ -201,6 +204,31 @@ class AllowListTest : public testing::Test {
     return OpenTable(path);
   }
 
+  // A copy of a table with an index over all its rows, which claims that rows 1 and 2 hold "made
+  // up".
+  std::shared_ptr<const TableSnapshot> WithIndex(const std::string& table,
+                                                 const std::string& column,
+                                                 const std::string& kind) {
+    Context context;
+    const auto store = TableStore::Open(folder_.CopyTable(table), {});
+    const auto base = store->Latest(context);
+    NewFiles files(store->location());
+    const auto out = files.Create("index/made-up.index");
+    const auto writer = ScalarIndexWriter::Make(ScalarIndexKind::kBitmap, 1024, {}, *out);
+    writer->Add("made up", std::array{LocalId{1}, LocalId{2}});
+    const std::string meta = writer->Finish({});
+    const NewIndexFile index{.kind = kind,
+                             .name = "made-up.index",
+                             .size = out->size(),
+                             .field_id = base->schema().Resolve(column).id,
+                             .rows = base->stored_rows().Bounds(),
+                             .row_count = 2,
+                             .meta = meta};
+    out->Close();
+    Commit(*store, *base, {.added_indexes = {index}}, files, context);
+    return store->Latest(context);
+  }
+
   TempDir folder_;
   std::shared_ptr<const TableSnapshot> plain_ = OpenTable(TestTable("plain"));
 };
@@ -365,6 +393,22 @@ TEST_F(AllowListTest, AnIndexOfALaterVersionFallsBackToTheColumn) {
   EXPECT_TRUE(outcome.rows == Filtered(*plain_, "price < 20").rows);
   EXPECT_THAT(outcome.report.indexes_set_aside, Contains(HasSubstr("version 7")));
   EXPECT_THAT(outcome.report.conjuncts.at(0).methods, Not(Contains("btree")));
+}
+
+TEST_F(AllowListTest, AMultivalueIndexAnswersArrayContainsButNotItsNegation) {
+  const auto snapshot = WithIndex("plain", "tags", "multivalue");
+  const Outcome outcome = Filtered(*snapshot, "array_contains(tags, 'made up')");
+  EXPECT_TRUE(outcome.rows == RowSet(RowRange{{1}, {3}}));
+  EXPECT_THAT(outcome.report.conjuncts.at(0).methods, ElementsAre("multivalue"));
+  EXPECT_THAT(Filtered(*snapshot, "NOT array_contains(tags, 'made up')", kAlways).columns,
+              ElementsAre("tags"));
+}
+
+TEST_F(AllowListTest, AnIndexAcrossPartitionsIsSetAside) {
+  const Outcome outcome =
+      Filtered(*WithIndex("partitioned", "brand", "bitmap"), "brand = 'made up'", kAlways);
+  EXPECT_TRUE(outcome.rows.empty());
+  EXPECT_THAT(outcome.report.indexes_set_aside, ElementsAre(HasSubstr("several partitions")));
 }
 
 TEST_F(AllowListTest, TheBitmapFormatOfPaimon14IsSetAside) {
