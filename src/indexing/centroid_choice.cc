@@ -1,0 +1,191 @@
+#include "indexing/centroid_choice.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <optional>
+#include <random>
+
+#include "vector/ivf_file.h"
+#include "vector/ivf_header.h"
+#include "vector/kmeans.h"
+#include "vector/nearest_centroid.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kMinRowsPerList = 64;
+// Above this many lists the square root is rounded down, since assigning rows to lists has by then
+// become most of a build's time.
+constexpr std::size_t kManyLists = 1024;
+constexpr std::size_t kMaxSampleBytes = 512 << 20;
+constexpr std::size_t kWindowBytes = 64 << 20;
+
+// Old centroids are tried on this many new vectors, and on runs of the rows that they index.
+constexpr std::size_t kFitSample = 4096;
+constexpr std::int64_t kFitRuns = 32;
+// They suit the new vectors if those lie about as near to them as the old ones do,
+constexpr double kMaxErrorRatio = 1.25;
+// and land in lists that are not much longer than new centroids would give.
+constexpr double kMaxListRatio = 3;
+// Every file repeats them, which is worthwhile for a few files, or for files of many rows.
+constexpr std::size_t kFewShards = 8;
+constexpr std::int64_t kMinRowsPerKeptList = 16;
+
+// A uniform sample, in random order, of a stream of vectors.
+class Reservoir {
+ public:
+  Reservoir(std::size_t capacity, std::size_t dimension)
+      : capacity_(capacity), dimension_(dimension), values_(capacity * dimension) {}
+
+  void Add(VectorRows vectors) {
+    for (std::size_t i = 0; i < vectors.count; ++i, ++seen_) {
+      const std::size_t place = random_() % (seen_ + 1);
+      if (place >= capacity_) continue;
+      if (place < seen_ && seen_ < capacity_) std::copy_n(at(place), dimension_, at(seen_));
+      std::copy_n(vectors.row(i), dimension_, at(place));
+    }
+  }
+
+  std::int64_t seen() const { return static_cast<std::int64_t>(seen_); }
+  VectorRows First(std::size_t count) const {
+    return {values_.data(), dimension_, std::min({count, capacity_, seen_})};
+  }
+
+ private:
+  float* at(std::size_t place) { return values_.data() + place * dimension_; }
+
+  std::size_t capacity_;
+  std::size_t dimension_;
+  Buffer<float> values_;
+  std::size_t seen_ = 0;
+  std::mt19937_64 random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): builds must repeat.
+};
+
+std::size_t ListCount(const IvfOptions& options, std::int64_t vectors, std::size_t shards) {
+  const std::size_t lists =
+      options.list_count ? *options.list_count
+                         : DefaultListCount(options.expected_vectors.value_or(vectors), shards);
+  return std::min<std::size_t>(lists, vectors);
+}
+
+std::size_t SampleSize(const IvfOptions& options, std::size_t lists, std::int64_t vectors,
+                       std::size_t dimension) {
+  const auto share = static_cast<std::size_t>(static_cast<double>(vectors) * options.sample_ratio);
+  return std::max(lists, std::min({share, lists * options.sample_per_centroid,
+                                   kMaxSampleBytes / sizeof(float) / dimension}));
+}
+
+Reservoir Sample(const ColumnVectors& column, const IvfOptions& options,
+                 std::span<const RowRange> shards, Context& context) {
+  RowSet all;
+  for (const RowRange shard : shards) all.Add(shard);
+  const std::int64_t total = all.size();
+  const std::size_t most_lists = ListCount(options, total, shards.size());
+  Reservoir reservoir(SampleSize(options, most_lists, total, column.dimension), column.dimension);
+  const auto window = static_cast<std::int64_t>(kWindowBytes / sizeof(float) / column.dimension);
+  std::int64_t done = 0;
+  context.ReportProgress("sampling", done, total);
+  for (RowRange run : all.Ranges()) {
+    while (!run.empty()) {
+      const RowRange part{run.begin, std::min(run.end, run.begin + window)};
+      reservoir.Add(column.Read(LiveRows(column.snapshot, part, context), context).vectors());
+      run.begin = part.end;
+      done += part.size();
+      context.ReportProgress("sampling", done, total);
+    }
+  }
+  return reservoir;
+}
+
+double MeanError(const Assignment& assignment) {
+  const Buffer<float>& distances = assignment.distances;
+  return std::accumulate(distances.begin(), distances.end(), 0.0) /
+         static_cast<double>(distances.size());
+}
+
+// The chance that two of the vectors are in one list.
+double SameListChance(const Assignment& assignment, std::size_t list_count) {
+  std::vector<double> sizes(list_count);
+  double pairs = 0;
+  for (const std::uint32_t list : assignment.lists) pairs += sizes[list]++;
+  const auto count = static_cast<double>(assignment.lists.size());
+  return count > 1 ? 2 * pairs / (count * (count - 1)) : 0;
+}
+
+StoredVectors ReadRunsOf(const ColumnVectors& column, RowRange range, Context& context) {
+  RowSet rows;
+  for (std::int64_t i = 0; i < kFitRuns; ++i) {
+    const RowId first = range.begin + range.size() * i / kFitRuns;
+    rows.Add(RowRange{first, first + std::int64_t{kFitSample} / kFitRuns});
+  }
+  return column.Read(rows & LiveRows(column.snapshot, range, context), context);
+}
+
+// The largest fresh index file of the kind, and the last, whose rows are most like newer ones.
+std::vector<const IndexFile*> Candidates(const ColumnVectors& column, IvfKind kind) {
+  const IndexFile* largest = nullptr;
+  const IndexFile* last = nullptr;
+  for (const IndexFile& index : column.snapshot.IndexesOf(column.field)) {
+    if (index.kind != IvfKindName(kind) || !index.set_aside_reason.empty()) continue;
+    if (largest == nullptr || index.row_count > largest->row_count) largest = &index;
+    last = &index;
+  }
+  if (largest == nullptr) return {};
+  return largest == last ? std::vector{largest} : std::vector{largest, last};
+}
+
+std::optional<std::vector<float>> KeptCentroids(const ColumnVectors& column,
+                                                const IvfOptions& options,
+                                                const Reservoir& reservoir, std::size_t shards,
+                                                Context& context) {
+  const auto new_lists = static_cast<double>(ListCount(options, reservoir.seen(), shards));
+  for (const IndexFile* index : Candidates(column, options.kind)) {
+    if (!ReadVindexHeader(index->file, context).known_version) continue;
+    const auto file = IvfFile::Open(index->file, index->rows.size(), context);
+    const VectorRows centroids = file->centroids();
+    const auto lists = static_cast<std::int64_t>(centroids.count);
+    if (file->metric() != column.metric || file->dimension() != column.dimension ||
+        options.list_count.value_or(lists) != lists ||
+        (shards > kFewShards &&
+         reservoir.seen() / static_cast<std::int64_t>(shards) < lists * kMinRowsPerKeptList)) {
+      continue;
+    }
+    const Assignment of_new = AssignToCentroids(reservoir.First(kFitSample), centroids, context);
+    if (SameListChance(of_new, centroids.count) * new_lists > kMaxListRatio) continue;
+    const StoredVectors old = ReadRunsOf(column, index->rows, context);
+    if (!old.rows.empty() &&
+        MeanError(of_new) <=
+            kMaxErrorRatio * MeanError(AssignToCentroids(old.vectors(), centroids, context))) {
+      return std::vector(centroids.values, centroids.row(centroids.count));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::size_t DefaultListCount(std::int64_t vectors, std::size_t shards) {
+  const double root = std::sqrt(static_cast<double>(std::max<std::int64_t>(vectors, 1)));
+  std::size_t lists = std::bit_floor(static_cast<std::size_t>(root));
+  if (lists < kManyLists && root > 1.5 * static_cast<double>(lists)) lists *= 2;
+  const std::size_t most = static_cast<std::size_t>(vectors / kMinRowsPerList) / shards;
+  return std::min(lists, std::bit_floor(std::max<std::size_t>(most, 1)));
+}
+
+std::vector<float> ChooseCentroids(const ColumnVectors& column, const IvfOptions& options,
+                                   std::span<const RowRange> shards, Context& context) {
+  if (shards.empty()) return {};
+  const Reservoir reservoir = Sample(column, options, shards, context);
+  if (reservoir.seen() == 0) return {};
+  if (auto kept = KeptCentroids(column, options, reservoir, shards.size(), context)) {
+    return std::move(*kept);
+  }
+  const std::size_t lists = ListCount(options, reservoir.seen(), shards.size());
+  return TrainCentroids(
+      reservoir.First(SampleSize(options, lists, reservoir.seen(), column.dimension)), lists,
+      context);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,164 @@
+#include "indexing/index_build.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <iterator>
+#include <memory>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "indexing/centroid_choice.h"
+#include "indexing/column_vectors.h"
+#include "table/table_writer.h"
+#include "vector/compressed_encoders.h"
+#include "vector/ivf_writer.h"
+
+namespace lakesift {
+namespace {
+
+const Field& FieldOf(const TableSnapshot& snapshot, const IndexRecipe& recipe) {
+  const Field* field = snapshot.schema().FindById(recipe.field_id);
+  LAKESIFT_CHECK(field != nullptr);
+  return *field;
+}
+
+std::string NewFileName(const std::string& kind) {
+  return fmt::format("{}-global-index-{}.index", kind, NewUuid());
+}
+
+std::unique_ptr<IvfEncoder> MakeEncoder(const IvfOptions& options, const IvfShape& shape) {
+  if (options.kind == IvfKind::kSq) return MakeSqEncoder(shape);
+  if (options.kind == IvfKind::kRq) return MakeRqEncoder(shape, options.rq_bits);
+  return MakeFlatEncoder(shape);
+}
+
+std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
+                                        const IvfBuild& build, RowRange shard, NewFiles& files,
+                                        Context& context) {
+  const ColumnVectors column{snapshot, FieldOf(snapshot, recipe), build.dimension, build.metric};
+  const RowSet live = LiveRows(snapshot, shard, context);
+  const StoredVectors stored = column.Read(live, context);
+  if (stored.rows.empty()) return {};
+  std::vector<LocalId> ids;
+  ids.reserve(stored.rows.size());
+  for (const RowId row : stored.rows) ids.push_back(shard.LocalIdOf(row));
+
+  const VectorRows centroids{build.centroids.data(), build.dimension,
+                             build.centroids.size() / build.dimension};
+  const auto encoder = MakeEncoder(build.options, {build.metric, centroids, std::ssize(ids)});
+  const std::string name = "vector-" + NewFileName(recipe.kind);
+  const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
+  WriteIvfFile(*encoder, centroids, stored.vectors(), ids, *out, context);
+  const std::int64_t size = out->size();
+  out->Close();
+  // As in Paimon, the count includes the rows whose vector is NULL.
+  return {{recipe.kind, name, size, recipe.field_id, shard, live.size(), "{}"}};
+}
+
+std::vector<NewIndexFile> BuildScalarShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
+                                           const ScalarBuildOptions& options, RowRange shard,
+                                           NewFiles& files, Context& context) {
+  const auto new_file = [&] {
+    const std::string path = "index/" + NewFileName(recipe.kind);
+    files.Adopt(path);
+    return Location{snapshot.location().file_system, snapshot.location().path + "/" + path};
+  };
+  std::vector<NewIndexFile> built;
+  for (BuiltScalarFile& file :
+       BuildScalarIndex(snapshot, FieldOf(snapshot, recipe), options, shard, new_file, context)) {
+    built.push_back({recipe.kind, std::move(file.name), file.size, recipe.field_id, shard,
+                     file.row_count, std::move(file.meta)});
+  }
+  return built;
+}
+
+}  // namespace
+
+void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& context) {
+  auto* build = std::get_if<IvfBuild>(&plan.recipe.build);
+  if (build == nullptr) return;
+  const ColumnVectors column{snapshot, FieldOf(snapshot, plan.recipe), build->dimension,
+                             build->metric};
+  build->centroids = ChooseCentroids(column, build->options, plan.shards, context);
+}
+
+std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
+                                     RowRange shard, NewFiles& files, Context& context) {
+  if (const auto* build = std::get_if<IvfBuild>(&recipe.build)) {
+    return BuildIvfShard(snapshot, recipe, *build, shard, files, context);
+  }
+  return BuildScalarShard(snapshot, recipe, std::get<ScalarBuildOptions>(recipe.build), shard,
+                          files, context);
+}
+
+std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
+                                             const IndexPlan& plan, std::vector<NewIndexFile> built,
+                                             NewFiles& files, Context& context) {
+  context.CheckCancelledNow();
+  std::optional<std::int64_t> id = snapshot.id();
+  if (!built.empty() || !plan.stale_files.empty()) {
+    const Changes changes{.added_indexes = std::move(built), .removed_indexes = plan.stale_files};
+    id = Commit(store, snapshot, changes, files, context);
+  }
+  if (plan.table_options.empty()) return id;
+  // Last, so that a build which fails or is cancelled does not change how the table is searched.
+  try {
+    Context uncancellable;
+    SetOptions(store, plan.table_options, uncancellable);
+  } catch (const Error& error) {
+    throw Error(error.kind(),
+                fmt::format("the index is built, but the table's options do not record its metric; "
+                            "build it again to add that: {}",
+                            error.what()));
+  }
+  return id;
+}
+
+std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_view column,
+                                        const IndexOptions& options, Context& context) {
+  const std::shared_ptr<const TableSnapshot> snapshot = store.Latest(context);
+  IndexPlan plan = PlanIndexBuild(*snapshot, column, options, context);
+  PrepareRecipe(*snapshot, plan, context);
+
+  std::int64_t total = 0;
+  for (const RowRange shard : plan.shards) total += shard.size();
+  NewFiles files(store.location());
+  std::vector<NewIndexFile> built;
+  std::int64_t done = 0;
+  if (total > 0) context.ReportProgress("indexing", done, total);
+  for (const RowRange shard : plan.shards) {
+    std::ranges::move(BuildShard(*snapshot, plan.recipe, shard, files, context),
+                      std::back_inserter(built));
+    done += shard.size();
+    context.ReportProgress("indexing", done, total);
+  }
+  return FinishIndexBuild(store, *snapshot, plan, std::move(built), files, context);
+}
+
+std::int64_t DropIndex(const TableStore& store, std::string_view column,
+                       const std::optional<std::string>& kind, Context& context) {
+  const std::shared_ptr<const TableSnapshot> snapshot = store.Latest(context);
+  CheckWritable(snapshot->schema());
+  const Field& field = snapshot->schema().Resolve(column);
+  Changes changes;
+  std::vector<std::string> kinds;
+  if (field.id != kRowIdFieldId) {
+    for (const IndexFile& index : snapshot->IndexesOf(field)) {
+      if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
+        changes.removed_indexes.push_back(index.name);
+      }
+      if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
+    }
+  }
+  if (kinds.empty()) throw InvalidArgument("column \"{}\" has no index", field.name);
+  if (changes.removed_indexes.empty()) {
+    throw InvalidArgument("column \"{}\" has no index of kind \"{}\", only {}", field.name,
+                          kind.value_or(""), fmt::join(kinds, " and "));
+  }
+  NewFiles files(store.location());
+  return Commit(store, *snapshot, changes, files, context);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,239 @@
+#include "indexing/index_plan.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "indexing/column_vectors.h"
+#include "table/commit.h"
+#include "vector/ivf_file.h"
+#include "vector/ivf_header.h"
+
+namespace lakesift {
+namespace {
+
+constexpr const char* kShardRowsKey = "global-index.row-count-per-shard";
+// Few large shards search faster than many small ones, but a task holds its shard in memory.
+constexpr std::int64_t kVectorShardRows = 1'200'000;
+constexpr std::int64_t kVectorShardBytes = 600'000'000;
+constexpr std::int64_t kScalarShardRows = 10'000'000;
+
+bool IsVindexKind(std::string_view kind) {
+  return ParseIvfKind(kind) || kind == "ivf-pq" || kind == "diskann";
+}
+
+// The kind that the column already has, so that a second build adds to the first.
+std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Context& context) {
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (ParseIvfKind(index.kind) || index.kind == "btree" || index.kind == "bitmap") {
+      return index.kind;
+    }
+  }
+  if (field.type.is_vector()) return std::string(IvfKindName(IvfKind::kFlat));
+  return std::string(ScalarIndexKindName(DefaultScalarIndexKind(snapshot, field, context)));
+}
+
+[[noreturn]] void RefuseKind(const std::string& kind) {
+  const std::vector<std::string> kinds = {"btree", "bitmap", "ivf-flat", "ivf-sq", "ivf-rq"};
+  constexpr const char* kBuilt = "btree, bitmap, ivf-flat, ivf-sq and ivf-rq";
+  if (IsVindexKind(kind) || kind == "lumina" || kind == "full-text") {
+    throw Unsupported("lakesift does not build {} indexes; it builds {}", kind, kBuilt);
+  }
+  throw InvalidArgument("unknown index kind \"{}\" (the kinds are {}){}", kind, kBuilt,
+                        SuggestClosest(kind, kinds));
+}
+
+void CheckOptionKeys(const OptionMap& options, const std::string& kind,
+                     std::vector<std::string> keys) {
+  keys.emplace_back(kShardRowsKey);
+  for (const auto& [key, value] : options) {
+    if (std::ranges::find(keys, key) != keys.end()) continue;
+    // The usual slip is a missing prefix, or that of another kind.
+    const std::string name = "." + key.substr(key.rfind('.') + 1);
+    const auto same_name =
+        std::ranges::find_if(keys, [&](const std::string& known) { return known.ends_with(name); });
+    throw InvalidArgument("unknown option \"{}\" for an index of kind {}{}", key, kind,
+                          SuggestClosest(same_name != keys.end() ? *same_name : key, keys));
+  }
+}
+
+// Lists the stale files of the plan's kind, and returns the rows that the others leave uncovered.
+RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& plan) {
+  RowSet stale_rows;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (index.kind == plan.recipe.kind && index.set_aside_reason.starts_with("stale")) {
+      stale_rows.Add(index.rows);
+    }
+  }
+  RowSet uncovered = snapshot.stored_rows();
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (index.kind != plan.recipe.kind) continue;
+    // The files that share a range each hold only some of its rows, so they go together.
+    if (stale_rows.Intersects(index.rows)) {
+      plan.stale_files.push_back(index.name);
+    } else {
+      uncovered -= RowSet(index.rows);
+    }
+  }
+  return uncovered;
+}
+
+// The maximal ranges of `rows` that stay inside one partition.
+std::vector<RowRange> PartitionRuns(const TableSnapshot& snapshot, const RowSet& rows) {
+  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
+  std::vector<RowRange> runs;
+  const FileGroup* previous = nullptr;
+  for (const FileGroup& group : snapshot.groups()) {
+    for (const RowRange range : rows.Within(group.rows).Ranges()) {
+      if (previous != nullptr && runs.back().end == range.begin &&
+          std::ranges::equal(previous->partition, group.partition, same)) {
+        runs.back().end = range.end;
+      } else {
+        runs.push_back(range);
+      }
+      previous = &group;
+    }
+  }
+  return runs;
+}
+
+// A size that was asked for cuts at its multiples, as in Paimon. Else the pieces of a run are
+// equal.
+std::vector<RowRange> CutIntoShards(const std::vector<RowRange>& runs,
+                                    std::optional<std::int64_t> asked_rows,
+                                    std::int64_t default_rows) {
+  std::vector<RowRange> shards;
+  for (RowRange run : runs) {
+    while (!run.empty()) {
+      const std::int64_t size = asked_rows ? *asked_rows - run.begin.value % *asked_rows
+                                           : run.size() / ((run.size() - 1) / default_rows + 1);
+      shards.push_back({run.begin, std::min(run.end, run.begin + size)});
+      run.begin = shards.back().end;
+    }
+  }
+  return shards;
+}
+
+std::optional<std::int64_t> AskedShardRows(const OptionMap& options) {
+  const auto option = options.find(kShardRowsKey);
+  if (option == options.end()) return std::nullopt;
+  return std::min(PositiveOption(*option, INT64_MAX), IvfFile::kMaxRows);
+}
+
+OptionMap Overlay(OptionMap call, const OptionMap& table) {
+  call.insert(table.begin(), table.end());
+  return call;
+}
+
+void PlanScalar(const TableSnapshot& snapshot, const Field& field, ScalarIndexKind kind,
+                const OptionMap& options, IndexPlan& plan) {
+  plan.recipe.build =
+      ScalarBuildOptions::Parse(kind, field, Overlay(options, snapshot.schema().options));
+  CheckOptionKeys(options, plan.recipe.kind, ScalarIndexOptionKeys(kind));
+  // A table's shard size is meant for its vectors.
+  plan.shards = CutIntoShards(PartitionRuns(snapshot, FindWork(snapshot, field, plan)),
+                              AskedShardRows(options), kScalarShardRows);
+}
+
+// The header of one of the column's vector indexes: of a fresh one, if there is any.
+struct ExistingIndex {
+  VindexHeader header;
+  bool stays = false;
+  bool fresh = false;
+};
+
+std::optional<ExistingIndex> FindExistingIndex(const TableSnapshot& snapshot, const Field& field,
+                                               const IndexPlan& plan, Context& context) {
+  std::optional<ExistingIndex> best;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    const bool fresh = index.set_aside_reason.empty();
+    if (!IsVindexKind(index.kind) || !(fresh || index.set_aside_reason.starts_with("stale"))) {
+      continue;
+    }
+    const VindexHeader header = ReadVindexHeader(index.file, context);
+    if (!header.known_version) continue;
+    const ExistingIndex found{header, fresh || index.kind != plan.recipe.kind, fresh};
+    if (fresh) return found;
+    if (!best || found.stays) best = found;
+  }
+  return best;
+}
+
+Metric ChooseMetric(const TableSnapshot& snapshot, const Field& field, const IvfOptions& options,
+                    const std::optional<ExistingIndex>& existing) {
+  if (options.metric && existing && existing->stays && existing->header.metric != *options.metric) {
+    throw InvalidArgument(
+        "column \"{}\" has an index with the metric {}; drop it to build one with {}", field.name,
+        MetricName(existing->header.metric), MetricName(*options.metric));
+  }
+  if (options.metric) return *options.metric;
+  if (existing) return existing->header.metric;
+  return TableMetric(options.kind, field, snapshot.schema().options);
+}
+
+// Nothing if there is certainly no vector to index.
+std::optional<std::int64_t> ChooseDimension(const TableSnapshot& snapshot, const Field& field,
+                                            const IvfOptions& options,
+                                            const std::optional<ExistingIndex>& existing,
+                                            const RowSet& work, Context& context) {
+  if (work.empty()) return std::nullopt;
+  if (field.type.kind == TypeKind::kVector) return field.type.length;
+  if (existing && existing->fresh) return existing->header.dimension;
+  if (options.dimension) return options.dimension;
+  return FirstVectorLength(snapshot, field, work, context);
+}
+
+void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
+             const OptionMap& options, IndexPlan& plan, Context& context) {
+  if (!field.type.is_vector()) {
+    throw InvalidArgument("an {} index needs a vector column, but \"{}\" is {}", plan.recipe.kind,
+                          field.name, field.type.ToString());
+  }
+  CheckOptionKeys(options, plan.recipe.kind, IvfOptionKeys(kind, field));
+  const OptionMap& table = snapshot.schema().options;
+  const std::optional<std::int64_t> asked_rows = AskedShardRows(Overlay(options, table));
+  IvfBuild build{.options = IvfOptions::Parse(kind, field, options, table)};
+  const RowSet work = FindWork(snapshot, field, plan);
+  const std::optional<ExistingIndex> existing = FindExistingIndex(snapshot, field, plan, context);
+  build.metric = ChooseMetric(snapshot, field, build.options, existing);
+
+  const std::optional<std::int64_t> dimension =
+      ChooseDimension(snapshot, field, build.options, existing, work, context);
+  if (dimension) {
+    if (*dimension < 1 || *dimension > kMaxDimension) {
+      throw InvalidArgument("column \"{}\" has {} components; an index takes from 1 to {}",
+                            field.name, *dimension, kMaxDimension);
+    }
+    build.dimension = *dimension;
+    const std::int64_t rows_that_fit = kVectorShardBytes / std::int64_t{sizeof(float)} / *dimension;
+    plan.shards = CutIntoShards(PartitionRuns(snapshot, work), asked_rows,
+                                std::min(kVectorShardRows, rows_that_fit));
+  }
+  plan.table_options = MissingTableOptions(kind, field, build.metric, dimension, snapshot.schema());
+  plan.recipe.build = std::move(build);
+}
+
+}  // namespace
+
+IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
+                         const IndexOptions& options, Context& context) {
+  CheckWritable(snapshot.schema());
+  const Field& field = snapshot.schema().Resolve(column);
+  if (field.id == kRowIdFieldId) throw InvalidArgument("_ROW_ID needs no index, and takes none");
+  IndexPlan plan;
+  plan.recipe.field_id = field.id;
+  plan.recipe.kind =
+      options.kind ? AsciiLower(Trim(*options.kind)) : DefaultKind(snapshot, field, context);
+  if (const auto scalar = ParseScalarIndexKind(plan.recipe.kind)) {
+    PlanScalar(snapshot, field, *scalar, options.options, plan);
+  } else if (const auto ivf = ParseIvfKind(plan.recipe.kind)) {
+    PlanIvf(snapshot, field, *ivf, options.options, plan, context);
+  } else {
+    RefuseKind(plan.recipe.kind);
+  }
+  return plan;
+}
+
+}  // namespace lakesift

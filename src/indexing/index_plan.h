@@ -1,0 +1,46 @@
+// Decides what an index build does. A plan is a plain value that any process can act on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/context.h"
+#include "base/ids.h"
+#include "indexing/ivf_options.h"
+#include "indexing/scalar_index_build.h"
+#include "lakesift/options.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+struct IvfBuild {
+  IvfOptions options;
+  Metric metric = Metric::kL2;
+  std::size_t dimension = 0;
+  // Shared by all shards, end to end. The planner leaves them to PrepareRecipe.
+  std::vector<float> centroids;
+};
+
+// What every task of a build shares.
+struct IndexRecipe {
+  std::string kind;
+  int field_id = 0;
+  std::variant<ScalarBuildOptions, IvfBuild> build;
+};
+
+struct IndexPlan {
+  IndexRecipe recipe;
+  // One for each task, ascending. None has a gap or crosses partitions.
+  std::vector<RowRange> shards;
+  std::vector<std::string> stale_files;  // By IndexFile::name.
+  OptionMap table_options;               // To set once the index is committed.
+};
+
+// Checks the request. Reads metadata, index headers, and at most a few chunks of the column.
+IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
+                         const IndexOptions& options, Context& context);
+
+}  // namespace lakesift
