@@ -1,0 +1,36 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace lakesift {
+
+// Holds batches in a nameless file in the folder for temporary files, which goes when this object
+// or the process does. Safe to use from many threads. Throws kIo.
+class SpillFile {
+ public:
+  struct Extent {
+    std::int64_t offset = 0;
+    std::int64_t size = 0;
+  };
+
+  explicit SpillFile(std::shared_ptr<arrow::Schema> schema);
+  SpillFile(const SpillFile&) = delete;
+  SpillFile& operator=(const SpillFile&) = delete;
+  ~SpillFile();
+
+  Extent Write(const arrow::RecordBatch& batch);
+  std::shared_ptr<arrow::RecordBatch> Read(Extent extent) const;
+
+ private:
+  std::shared_ptr<arrow::Schema> schema_;
+  std::string subject_;  // For errors.
+  int descriptor_ = -1;
+  std::atomic<std::int64_t> size_{0};
+};
+
+}  // namespace lakesift

@@ -1,0 +1,230 @@
+#include "format/parquet_column.h"
+
+#include <gtest/gtest.h>
+
+#include "support/sample_columns.h"
+#include "support/test_support.h"
+
+namespace lakesift::sample {
+namespace {
+
+using enum TypeKind;
+using parquet::Encoding;
+using Properties = parquet::WriterProperties::Builder;
+
+class ParquetColumnTest : public testing::Test {
+ protected:
+  // Reads the column once in chunks and once in pieces.
+  void ExpectColumn(const File& file, const Field& field,
+                    const std::shared_ptr<arrow::Array>& expected) {
+    SCOPED_TRACE(field.type.ToString());
+    const ParquetColumn column(file, field, expected->length(), context_);
+    for (const auto tile_at : {&ParquetColumn::ChunkAt, &ParquetColumn::PieceAt}) {
+      for (FileRange rows; rows.end < expected->length();) {
+        rows = (column.*tile_at)(rows.end);
+        ASSERT_EQ(Difference(*column.Read(rows, context_),
+                             *expected->Slice(rows.begin, rows.end - rows.begin)),
+                  "");
+      }
+    }
+    for (std::int64_t row = 0; row < expected->length(); row += 1 + expected->length() / 23) {
+      ASSERT_EQ(Difference(*column.Read({row, row + 1}, context_), *expected->Slice(row, 1)), "");
+    }
+  }
+
+  File Write(const std::shared_ptr<arrow::Array>& array, Properties* properties) {
+    return dir_.Write(
+        "x.parquet",
+        WriteWithArrow(BatchOf({{0, "x", {}}}, {array}), properties,
+                       parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+  }
+
+  TempDir dir_;
+  Context context_;
+  Properties properties_;
+};
+
+TEST_F(ParquetColumnTest, ReadsEveryTypeHoweverArrowWritesIt) {
+  const std::vector<Field> fields = AllTypes();
+  const auto batch = RandomBatch(fields, 1500);
+  const parquet::Compression::type codecs[] = {
+      parquet::Compression::ZSTD, parquet::Compression::UNCOMPRESSED, parquet::Compression::SNAPPY,
+      parquet::Compression::GZIP, parquet::Compression::LZ4};
+  for (int variant = 0; variant < 16; ++variant) {
+    SCOPED_TRACE(variant);
+    Properties properties;
+    parquet::ArrowWriterProperties::Builder arrow_properties;
+    properties.data_pagesize(300)
+        ->write_batch_size(37)
+        ->max_row_group_length(700)
+        ->dictionary_pagesize_limit(2000);
+    properties.compression(codecs[variant % 5])->disable_write_page_index();
+    if ((variant & 1) != 0) properties.enable_write_page_index();
+    if ((variant & 2) != 0) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
+    if ((variant & 4) != 0) properties.disable_dictionary();
+    if ((variant & 8) != 0) {
+      properties.enable_store_decimal_as_integer()->enable_page_checksum();
+      arrow_properties.enable_deprecated_int96_timestamps()->disable_compliant_nested_types();
+    }
+    const File file =
+        dir_.Write("all.parquet", WriteWithArrow(batch, &properties, arrow_properties.build()));
+    for (const Field& field : fields) ExpectColumn(file, field, batch->column(field.id));
+  }
+}
+
+TEST_F(ParquetColumnTest, ReadsTheLessCommonEncodings) {
+  const std::pair<DataType, Encoding::type> cases[] = {
+      {{kBoolean}, Encoding::RLE},
+      {{kInt}, Encoding::DELTA_BINARY_PACKED},
+      {{kBigInt}, Encoding::DELTA_BINARY_PACKED},
+      {ListOf({kFloat}), Encoding::BYTE_STREAM_SPLIT},
+      {{kDouble}, Encoding::BYTE_STREAM_SPLIT},
+      {{kString}, Encoding::DELTA_LENGTH_BYTE_ARRAY},
+      {{kString}, Encoding::DELTA_BYTE_ARRAY},
+      {{kDecimal, true, 30, 3}, Encoding::DELTA_BYTE_ARRAY},
+      {{kDecimal, true, 30, 3}, Encoding::BYTE_STREAM_SPLIT}};
+  for (const auto& [type, encoding] : cases) {
+    const Field field{0, "x", type};
+    const auto array = RandomBatch({field}, 3000)->column(0);
+    ExpectColumn(
+        Write(array, properties_.disable_dictionary()->encoding(encoding)->data_pagesize(500)),
+        field, array);
+  }
+}
+
+TEST_F(ParquetColumnTest, TheTableTypeDecidesOverAStoredArrowSchema) {
+  const auto expect = [&](const std::shared_ptr<arrow::Array>& stored, const DataType& type,
+                          const std::shared_ptr<arrow::Array>& expected) {
+    ExpectColumn(Write(stored, &properties_), {0, "x", type}, expected);
+  };
+  const auto words = Values<arrow::StringBuilder, std::string>({"bb", "aa", "bb"});
+  expect(Values<arrow::LargeStringBuilder, std::string>({"bb", "aa", "bb"}), {kString}, words);
+  expect(Ok(arrow::DictionaryArray::FromArrays(Values<arrow::Int8Builder, std::int8_t>({0, 1, 0}),
+                                               words->Slice(0, 2))),
+         {kString}, words);
+  arrow::FixedSizeBinaryBuilder fixed(arrow::fixed_size_binary(2));
+  Ok(fixed.AppendValues(reinterpret_cast<const std::uint8_t*>("bbaabb"), 3));
+  expect(Ok(fixed.Finish()), {kBinary}, Ok(words->View(arrow::binary())));
+  expect(Values<arrow::UInt32Builder, std::uint32_t>({4'000'000'000}), {kBigInt},
+         Values<arrow::Int64Builder, std::int64_t>({4'000'000'000}));
+  expect(Values<arrow::HalfFloatBuilder, std::uint16_t>({0x3E00}), {kFloat},
+         Values<arrow::FloatBuilder, float>({1.5}));
+  expect(Ok(Values<arrow::Int64Builder, std::int64_t>({5'999})->View(
+             arrow::time64(arrow::TimeUnit::MICRO))),
+         {kTime},
+         Ok(Values<arrow::Int32Builder, int>({5})->View(arrow::time32(arrow::TimeUnit::MILLI))));
+  const auto vectors = std::static_pointer_cast<arrow::ListArray>(RandomVectors(10, 3));
+  expect(Ok(arrow::FixedSizeListArray::FromArrays(vectors->values(), 3)), ListOf({kFloat}),
+         vectors);
+}
+
+TEST_F(ParquetColumnTest, RefusesWhatIsNotOfTheTableType) {
+  const auto read = [&](const std::shared_ptr<arrow::Array>& stored, const Field& field,
+                        std::int64_t rows = 1) {
+    return [this, field, rows, file = Write(stored, &properties_)] {
+      ParquetColumn(file, field, rows, context_).Read({0, 1}, context_);
+    };
+  };
+  const auto big = Values<arrow::UInt32Builder, std::uint32_t>({4'000'000'000});
+  EXPECT_THAT(read(big, {0, "x", {kInt}}),
+              Fails(ErrorKind::kCorrupt, "x.parquet: column \"x\" holds a value that is no INT"));
+  EXPECT_THAT(read(big, {0, "x", {kString}}), Fails(ErrorKind::kCorrupt, "not stored as STRING"));
+  EXPECT_THAT(read(big, {0, "x", ListOf({kInt})}),
+              Fails(ErrorKind::kCorrupt, "not stored as ARRAY"));
+  EXPECT_THAT(read(big, {0, "y", {kBigInt}}), Fails(ErrorKind::kCorrupt, "no field \"y\""));
+  EXPECT_THAT(read(big, {0, "x", {kBigInt}}, 2),
+              Fails(ErrorKind::kCorrupt, "has 1 rows, but its manifest says 2"));
+  EXPECT_THAT(read(Values<arrow::BinaryBuilder, std::string>({"\xC3"}), {0, "x", {kString}}),
+              Fails(ErrorKind::kCorrupt, "not UTF-8"));
+}
+
+TEST_F(ParquetColumnTest, ALargeRowGroupIsReadInBoundedChunksFromTheirOwnPages) {
+  const auto vectors = RandomVectors(5000, 768);
+  const Field field{0, "x", ListOf({kFloat})};
+  const File file = Write(
+      vectors, properties_.compression(parquet::Compression::ZSTD)->disable_write_page_index());
+  const ParquetColumn column(file, field, 5000, context_);
+  EXPECT_LT(context_.counters.bytes_read.value(), file.size() / 4);
+  for (FileRange rows; rows.end < 5000;) {
+    rows = column.ChunkAt(rows.end);
+    EXPECT_LE((rows.end - rows.begin) * 768 * 4, 4 << 20);
+    Context context;
+    column.Read(rows, context);
+    EXPECT_LT(context.counters.bytes_read.value(), 6 << 20);
+  }
+  ExpectColumn(file, field, vectors);
+}
+
+TEST_F(ParquetColumnTest, ChunksOfLongRepeatedStringsAreBoundedToo) {
+  const auto strings = Values<arrow::StringBuilder>(std::vector(2000, std::string(10'000, 'a')));
+  const File file = Write(strings, &properties_);
+  EXPECT_LE(ParquetColumn(file, {0, "x", {kString}}, 2000, context_).ChunkAt(0).end, 420);
+  ExpectColumn(file, {0, "x", {kString}}, strings);
+}
+
+// The counts of values suggest rows of 4 throughout, and the middle pages bear that out.
+TEST_F(ParquetColumnTest, RaggedListsDoNotShiftTheRowsOfOtherPages) {
+  std::vector<int> offsets = {0, 2};
+  for (int offset = 4; offset <= 392; offset += 4) offsets.push_back(offset);
+  offsets.push_back(400);
+  const auto floats = std::static_pointer_cast<arrow::ListArray>(RandomVectors(100, 4))->values();
+  const auto lists =
+      Ok(arrow::ListArray::FromArrays(*Values<arrow::Int32Builder>(offsets), *floats));
+  ExpectColumn(Write(lists, properties_.disable_dictionary()
+                                ->disable_write_page_index()
+                                ->data_pagesize(1)
+                                ->write_batch_size(8)),
+               {0, "x", ListOf({kFloat})}, lists);
+}
+
+TEST_F(ParquetColumnTest, ARowMaySpanManyPages) {
+  const auto vectors = RandomVectors(7, 100);
+  ExpectColumn(
+      Write(vectors,
+            properties_.disable_write_page_index()->data_pagesize(1)->write_batch_size(30)),
+      {0, "x", ListOf({kFloat})}, vectors);
+}
+
+TEST_F(ParquetColumnTest, DamageGivesValidArraysOrAnErrorNamingTheFile) {
+  const std::vector<Field> all = AllTypes();
+  const std::vector<Field> fields = {all[4], all[12], all[21], all[26]};
+  const auto batch = RandomBatch(fields, 60);
+  std::mt19937_64 random(3);
+  int errors = 0;
+  for (int variant = 0; variant < 4; ++variant) {
+    Properties properties;
+    properties.data_pagesize(50)->write_batch_size(20)->disable_write_page_index();
+    if ((variant & 1) != 0)
+      properties.enable_write_page_index()->compression(parquet::Compression::ZSTD);
+    if ((variant & 2) != 0) properties.data_page_version(parquet::ParquetDataPageVersion::V2);
+    const std::string whole = WriteWithArrow(batch, &properties);
+    for (int attempt = 0; attempt < 500; ++attempt) {
+      std::string bytes = whole;
+      bytes[random() % bytes.size()] = static_cast<char>(random());
+      if (attempt % 20 == 0) bytes.resize(random() % bytes.size());
+      const File file = dir_.Write("damaged.parquet", bytes);
+      try {
+        for (const Field& field : fields) {
+          const ParquetColumn column(file, field, 60, context_);
+          Ok(column.Read(column.ChunkAt(0), context_)->ValidateFull());
+        }
+      } catch (const Error& error) {
+        ++errors;
+        ASSERT_THAT(error.what(), testing::HasSubstr("damaged.parquet"));
+      }
+    }
+  }
+  EXPECT_GT(errors, 500);
+}
+
+TEST_F(ParquetColumnTest, VerifiesPageChecksums) {
+  const Field field{0, "x", ListOf({kFloat})};
+  std::string bytes = WriteWithArrow(BatchOf({field}, {RandomVectors(100, 8)}),
+                                     properties_.disable_dictionary()->enable_page_checksum());
+  bytes[2000] ^= 1;
+  const ParquetColumn column(dir_.Write("x.parquet", bytes), field, 100, context_);
+  EXPECT_THAT([&] { column.Read({0, 1}, context_); }, Fails(ErrorKind::kCorrupt, "checksum"));
+}
+
+}  // namespace
+}  // namespace lakesift::sample
