@@ -1,0 +1,315 @@
+#include "ingest/convert.h"
+
+#include <arrow/array.h>
+#include <arrow/array/util.h>
+#include <arrow/buffer.h>
+#include <arrow/builder.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/compute/cast.h>
+#include <arrow/extension_type.h>
+#include <arrow/util/bitmap_ops.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <span>
+
+#include "base/text.h"
+#include "ingest/bad_value.h"
+#include "ingest/column_names.h"
+#include "ingest/convert_scalars.h"
+#include "ingest/list_text.h"
+#include "ingest/user_file.h"
+
+namespace lakesift::ingest {
+namespace {
+
+using arrow::Type;
+
+constexpr const char* kSubject = "converting a column";
+
+ArrayPtr Decode(const ArrayPtr& array) {
+  if (array->type_id() == Type::EXTENSION) {
+    return Decode(static_cast<const arrow::ExtensionArray&>(*array).storage());
+  }
+  if (array->type_id() != Type::DICTIONARY) return array;
+  const auto& encoded = static_cast<const arrow::DictionaryArray&>(*array);
+  ArrayPtr dictionary = Decode(encoded.dictionary());
+  // Arrow cannot take from views, which is how Polars hands over its categories.
+  if (arrow::is_binary_view_like(dictionary->type_id())) {
+    const auto plain = IsStringType(*dictionary->type()) ? arrow::utf8() : arrow::binary();
+    dictionary = Check(arrow::compute::Cast(*dictionary, plain), kSubject);
+  }
+  return Check(arrow::compute::Take(*dictionary, *encoded.indices()), kSubject);
+}
+
+// The validity bits, moved to offset 0.
+std::shared_ptr<arrow::Buffer> Validity(const arrow::Array& array) {
+  if (array.null_count() == 0) return nullptr;
+  return Check(arrow::internal::CopyBitmap(arrow::default_memory_pool(), array.null_bitmap_data(),
+                                           array.offset(), array.length()),
+               kSubject);
+}
+
+std::int64_t FirstNull(const arrow::Array& array) {
+  std::int64_t index = 0;
+  while (array.IsValid(index)) ++index;
+  return index;
+}
+
+// Any kind of list or map as 32-bit offsets into just the items of the rows that are not null.
+class Lists {
+ public:
+  explicit Lists(const ArrayPtr& array) : array_(array) {
+    switch (array->type_id()) {
+      case Type::LARGE_LIST:
+        Load<arrow::LargeListArray>();
+        break;
+      case Type::FIXED_SIZE_LIST:
+        Load<arrow::FixedSizeListArray>();
+        break;
+      case Type::LIST_VIEW:
+        Load<arrow::ListViewArray>();
+        break;
+      case Type::LARGE_LIST_VIEW:
+        Load<arrow::LargeListViewArray>();
+        break;
+      default:
+        Load<arrow::ListArray>();
+    }
+  }
+
+  const ArrayPtr& items() const { return items_; }
+  std::int64_t Length(std::int64_t row) const { return offsets_[row + 1] - offsets_[row]; }
+  std::int64_t RowOf(std::int64_t item) const {
+    return std::ranges::upper_bound(offsets_, item) - offsets_.begin() - 1;
+  }
+  std::int64_t PositionOf(std::int64_t item) const { return item - offsets_[RowOf(item)]; }
+
+  ArrayPtr With(const std::shared_ptr<arrow::DataType>& type, const arrow::Array& items) const {
+    return arrow::MakeArray(arrow::ArrayData::Make(
+        type, array_->length(), {Validity(*array_), arrow::Buffer::FromVector(offsets_)},
+        {items.data()}, array_->null_count()));
+  }
+
+ private:
+  template <typename ListArray>
+  void Load() {
+    const auto& lists = static_cast<const ListArray&>(*array_);
+    offsets_.reserve(lists.length() + 1);
+    offsets_.push_back(0);
+    std::int64_t total = 0;
+    for (std::int64_t i = 0; i < lists.length(); ++i) {
+      if (lists.IsValid(i)) total += lists.value_length(i);
+      if (total > INT32_MAX) throw BadValue("the list has too many items").At(i);
+      offsets_.push_back(static_cast<std::int32_t>(total));
+    }
+    items_ = Decode(Check(lists.Flatten(), kSubject));
+  }
+
+  ArrayPtr array_;
+  std::vector<std::int32_t> offsets_;
+  ArrayPtr items_;
+};
+
+void RefuseNulls(const arrow::Array& array, const DataType& type) {
+  if (!type.nullable && array.null_count() > 0) {
+    throw BadValue("a value is missing, but the type is {} NOT NULL", type.ToString())
+        .At(FirstNull(array));
+  }
+}
+
+BadValue WrongType(const arrow::Array& array, const DataType& type) {
+  return BadValue("a value of type {} does not fit {}", array.type()->ToString(), type.ToString());
+}
+
+ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type);
+
+ArrayPtr ConvertRows(const arrow::StructArray& rows, const DataType& type) {
+  const std::vector<const Field*> matches =
+      MatchNames(rows.type()->fields(), type.children, "field");
+  arrow::ArrayDataVector children;
+  for (const Field& field : type.children) {
+    const auto position = static_cast<int>(std::ranges::find(matches, &field) - matches.begin());
+    const ArrayPtr child = ConvertNullable(position < std::ssize(matches)
+                                               ? Check(rows.GetFlattenedField(position), kSubject)
+                                               : std::make_shared<arrow::NullArray>(rows.length()),
+                                           field.type);
+    for (std::int64_t i = 0; !field.type.nullable && i < rows.length(); ++i) {
+      if (rows.IsValid(i) && child->IsNull(i)) {
+        throw BadValue("the field {} is missing, but it is NOT NULL", Excerpt(field.name)).At(i);
+      }
+    }
+    children.push_back(child->data());
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(ToArrowType(type), rows.length(), {Validity(rows)},
+                                                 std::move(children), rows.null_count()));
+}
+
+ArrayPtr ConvertEntries(const arrow::StructArray& entries, const DataType& type,
+                        const arrow::MapType& to) {
+  DataType key_type = type.children[0].type;
+  key_type.nullable = false;
+  const DataType item_type = type.kind == TypeKind::kMap
+                                 ? type.children[1].type
+                                 : DataType{.kind = TypeKind::kInt, .nullable = false};
+  return std::make_shared<arrow::StructArray>(
+      to.value_type(), entries.length(),
+      arrow::ArrayVector{ConvertValues(entries.field(0), key_type),
+                         ConvertValues(entries.field(1), item_type)});
+}
+
+ArrayPtr ConvertLists(const ArrayPtr& array, const DataType& type) {
+  const std::shared_ptr<arrow::DataType> to = ToArrowType(type);
+  const bool to_map = to->id() == Type::MAP;
+  if (to_map ? array->type_id() != Type::MAP : !IsListType(*array->type())) {
+    throw WrongType(*array, type);
+  }
+  const Lists lists(array);
+  for (std::int64_t i = 0; type.kind == TypeKind::kVector && i < array->length(); ++i) {
+    if (array->IsValid(i) && lists.Length(i) != type.length) {
+      throw BadValue("{} values do not fit {}", lists.Length(i), type.ToString()).At(i);
+    }
+  }
+  try {
+    return lists.With(
+        to, to_map ? *ConvertEntries(static_cast<const arrow::StructArray&>(*lists.items()), type,
+                                     static_cast<const arrow::MapType&>(*to))
+                   : *ConvertValues(lists.items(), type.children[0].type));
+  } catch (const BadValue& bad) {
+    throw bad.At(std::min(lists.RowOf(bad.index()), array->length() - 1));
+  }
+}
+
+ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type) {
+  const ArrayPtr array = Decode(encoded);
+  if (array->null_count() == array->length()) {
+    return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()), kSubject);
+  }
+  if (type.is_scalar()) return ConvertScalars(array, type);
+  if (type.kind != TypeKind::kRow) return ConvertLists(array, type);
+  if (array->type_id() != Type::STRUCT) throw WrongType(*array, type);
+  return ConvertRows(static_cast<const arrow::StructArray&>(*array), type);
+}
+
+// For vectors that were saved as their printed form.
+ArrayPtr ParseVectors(const ArrayPtr& strings) {
+  const ArrayPtr converted = ConvertScalars(strings, {.kind = TypeKind::kString});
+  const auto& texts = static_cast<const arrow::StringArray&>(*converted);
+  const auto floats = std::make_shared<arrow::FloatBuilder>();
+  arrow::ListBuilder vectors(arrow::default_memory_pool(), floats);
+  for (std::int64_t i = 0; i < texts.length(); ++i) {
+    const bool present = texts.IsValid(i) && !Trim(texts.GetView(i)).empty();
+    Check(vectors.Append(present), kSubject);
+    try {
+      if (present) Check(floats->AppendValues(ReadFloats(texts.GetView(i))), kSubject);
+    } catch (const BadValue& bad) {
+      throw bad.At(i);
+    }
+  }
+  return Check(vectors.Finish(), kSubject);
+}
+
+void CheckLengths(const arrow::Array& array, const Lists& lists, std::int64_t& dimension) {
+  for (std::int64_t i = 0; i < array.length(); ++i) {
+    if (array.IsNull(i)) continue;
+    const std::int64_t length = lists.Length(i);
+    if (dimension != 0 && length != dimension) {
+      throw BadValue("the vector has {} values, but the column's vectors have {}", length,
+                     dimension)
+          .At(i);
+    }
+    if (length < 1 || length > kMaxDimension) {
+      throw BadValue("the vector has {} values; the limits are 1 and {}", length,
+                     WithCommas(kMaxDimension))
+          .At(i);
+    }
+    dimension = length;
+  }
+}
+
+// The size if all are finite. Whole blocks are checked without branches, so that they vectorise.
+std::size_t FirstNonFinite(std::span<const float> values) {
+  constexpr std::size_t kBlock = 64;
+  constexpr std::uint32_t kExponent = 0x7F800000;
+  std::size_t at = 0;
+  for (; at + kBlock <= values.size(); at += kBlock) {
+    std::uint32_t carries = 0;  // An exponent of all ones carries into the sign bit.
+    for (std::size_t i = 0; i < kBlock; ++i) {
+      carries |= (std::bit_cast<std::uint32_t>(values[at + i]) & kExponent) + (1U << 23);
+    }
+    if (carries >> 31 != 0) break;
+  }
+  while (at < values.size() && std::isfinite(values[at])) ++at;
+  return at;
+}
+
+ArrayPtr FiniteFloats(const Lists& lists) {
+  const ArrayPtr& items = lists.items();
+  const auto fail = [&](std::int64_t item, std::string_view reason) {
+    return BadValue("value {} of the vector {}", lists.PositionOf(item) + 1, reason)
+        .At(lists.RowOf(item));
+  };
+  if (items->null_count() > 0) throw fail(FirstNull(*items), "is null");
+  if (!arrow::is_numeric(items->type_id()) && !arrow::is_decimal(items->type_id())) {
+    throw fail(0, fmt::format("is a {}, not a number", items->type()->ToString()));
+  }
+  ArrayPtr floats =
+      Check(arrow::compute::Cast(*items, arrow::float32(), arrow::compute::CastOptions::Unsafe()),
+            kSubject);
+  const std::span values(static_cast<const arrow::FloatArray&>(*floats).raw_values(),
+                         static_cast<std::size_t>(floats->length()));
+  const auto bad = static_cast<std::int64_t>(FirstNonFinite(values));
+  if (bad == floats->length()) return floats;
+  const double value = items->type_id() == Type::DOUBLE
+                           ? static_cast<const arrow::DoubleArray&>(*items).Value(bad)
+                           : values[bad];
+  if (std::isfinite(value)) throw fail(bad, fmt::format("is {}, which does not fit FLOAT", value));
+  throw fail(bad,
+             std::isnan(value) ? "is NaN, but must be finite" : "is infinite, but must be finite");
+}
+
+}  // namespace
+
+ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type) {
+  ArrayPtr converted = ConvertNullable(array, type);
+  RefuseNulls(*converted, type);
+  return converted;
+}
+
+ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension) {
+  ArrayPtr array = Decode(encoded);
+  if (IsStringType(*array->type())) array = ParseVectors(array);
+  if (array->null_count() == array->length()) return ConvertValues(array, type);
+  if (!IsListType(*array->type())) throw WrongType(*array, type);
+  RefuseNulls(*array, type);
+  const Lists lists(array);
+  CheckLengths(*array, lists, dimension);
+  return lists.With(ToArrowType(type), *FiniteFloats(lists));
+}
+
+std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type) {
+  if (type->id() == Type::EXTENSION) {
+    return StoredType(static_cast<const arrow::ExtensionType&>(*type).storage_type());
+  }
+  if (type->id() != Type::DICTIONARY) return type;
+  return StoredType(static_cast<const arrow::DictionaryType&>(*type).value_type());
+}
+
+bool IsListType(const arrow::DataType& type) {
+  return arrow::is_list(type.id()) || arrow::is_list_view(type.id());
+}
+
+bool HasOneLength(const ArrayPtr& encoded) {
+  const ArrayPtr array = Decode(encoded);
+  if (!IsListType(*array->type())) return false;
+  std::int64_t dimension = 0;
+  try {
+    CheckLengths(*array, Lists(array), dimension);
+  } catch (const BadValue&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace lakesift::ingest

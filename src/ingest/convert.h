@@ -1,0 +1,29 @@
+// Converts valid Arrow arrays to the ToArrowType of a column, sharing the buffers that fit. All
+// throw BadValue with the position of a value that would not be kept.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <cstdint>
+#include <memory>
+
+#include "types/schema.h"
+
+namespace lakesift::ingest {
+
+using ArrayPtr = std::shared_ptr<arrow::Array>;
+
+ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type);
+
+// For a vector column, whose vectors must be finite and of one length. A `dimension` of 0 is set by
+// the first vector.
+ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension);
+
+// The type of the values, under any dictionary or extension.
+std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type);
+// Any of Arrow's five kinds of list.
+bool IsListType(const arrow::DataType& type);
+// Whether the lists that are not null all have one length above zero.
+bool HasOneLength(const ArrayPtr& encoded);
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,156 @@
+#include "ingest/convert_scalars.h"
+
+#include <arrow/array.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/compute/cast.h>
+#include <arrow/scalar.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "ingest/bad_value.h"
+#include "ingest/text_decoder.h"
+#include "ingest/user_file.h"
+
+namespace lakesift::ingest {
+namespace {
+
+using arrow::Type;
+using arrow::compute::Cast;
+using arrow::compute::CastOptions;
+using TypePtr = std::shared_ptr<arrow::DataType>;
+
+// Values convert only within a family.
+enum class Family : std::uint8_t { kNone, kBoolean, kNumber, kBytes, kMoment, kTime };
+
+Family FamilyOf(const arrow::DataType& type) {
+  const Type::type id = type.id();
+  if (id == Type::BOOL) return Family::kBoolean;
+  if (arrow::is_numeric(id) || arrow::is_decimal(id)) return Family::kNumber;
+  if (arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id) ||
+      id == Type::FIXED_SIZE_BINARY) {
+    return Family::kBytes;
+  }
+  if (id == Type::DATE32 || id == Type::DATE64 || id == Type::TIMESTAMP) return Family::kMoment;
+  return id == Type::TIME32 || id == Type::TIME64 ? Family::kTime : Family::kNone;
+}
+
+bool IsZoned(const arrow::DataType& type) {
+  return type.id() == Type::TIMESTAMP &&
+         !static_cast<const arrow::TimestampType&>(type).timezone().empty();
+}
+
+// A cast that fails rather than change a value, except to round it to a floating-point type.
+arrow::Result<ArrayPtr> CastExactly(ArrayPtr array, const TypePtr& to) {
+  if (array->type_id() == Type::HALF_FLOAT) {
+    ARROW_ASSIGN_OR_RAISE(array, Cast(*array, arrow::float32()));
+  } else if (arrow::is_integer(array->type_id()) && arrow::is_decimal(to->id())) {
+    // Arrow goes straight only to a decimal that could hold any value of the integer type.
+    ARROW_ASSIGN_OR_RAISE(array, Cast(*array, arrow::decimal128(38, 0)));
+  }
+  const Type::type from = array->type_id();
+  const bool to_float = arrow::is_integer(from) && arrow::is_floating(to->id());
+  CastOptions options;
+  options.allow_float_truncate = to_float;
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr result, Cast(*array, to, options));
+  // Arrow lets these three round without complaint.
+  if (to_float || (arrow::is_floating(from) && arrow::is_decimal(to->id())) ||
+      (from == Type::TIMESTAMP && to->id() == Type::DATE32)) {
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr back, Cast(*result, array->type()));
+    if (!back->Equals(array)) return arrow::Status::Invalid("a value would change");
+  }
+  return result;
+}
+
+BadValue Misfit(const arrow::Array& array, std::int64_t index, const DataType& type) {
+  return BadValue("{} does not fit {}", Check(array.GetScalar(index), "a value")->ToString(),
+                  type.ToString())
+      .At(index);
+}
+
+ArrayPtr CastOrLocate(const ArrayPtr& array, const DataType& type, const TypePtr& to) {
+  arrow::Result<ArrayPtr> result = CastExactly(array, to);
+  if (result.ok() || !result.status().IsInvalid() || array->length() == 0) {
+    return Check(std::move(result), "converting a column");
+  }
+  std::int64_t good = 0;  // The longest prefix that is known to convert.
+  std::int64_t bad = array->length();
+  while (bad - good > 1) {
+    const std::int64_t middle = (good + bad) / 2;
+    (CastExactly(array->Slice(good, middle - good), to).ok() ? good : bad) = middle;
+  }
+  throw Misfit(*array, good, type);
+}
+
+template <typename ArrayType, typename Fits>
+void RequireEach(const arrow::Array& converted, const arrow::Array& original, const DataType& type,
+                 const Fits& fits) {
+  const auto& values = static_cast<const ArrayType&>(converted);
+  for (std::int64_t i = 0; i < values.length(); ++i) {
+    if (values.IsValid(i) && !fits(values.Value(i), i)) throw Misfit(original, i, type);
+  }
+}
+
+ArrayPtr ConvertBytes(ArrayPtr array, const DataType& type, const TypePtr& to) {
+  // A slice of a large array may have offsets beyond 32 bits, until it is copied.
+  if (arrow::is_large_binary_like(array->type_id()) && array->offset() > 0) {
+    array = Check(arrow::Concatenate({array}), "converting a column");
+  }
+  CastOptions options;
+  options.allow_invalid_utf8 = true;
+  array = Check(Cast(*array, to, options), "converting a column");
+  const bool is_text = type.kind == TypeKind::kString;
+  if (!is_text && type.length == 0) return array;
+  const auto& values = static_cast<const arrow::BinaryArray&>(*array);
+  for (std::int64_t i = 0; i < values.length(); ++i) {
+    if (values.IsNull(i)) continue;
+    const std::string_view value = values.GetView(i);
+    if (is_text && !IsUtf8(value)) throw BadValue("{} is not valid UTF-8", Excerpt(value)).At(i);
+    if (type.length == 0 || std::ssize(value) <= type.length) continue;
+    if (!is_text ||
+        std::ranges::count_if(value, [](char c) { return (c & 0xC0) != 0x80; }) > type.length) {
+      throw BadValue("{} is too long for {}", Excerpt(value), type.ToString()).At(i);
+    }
+  }
+  return array;
+}
+
+}  // namespace
+
+bool IsStringType(const arrow::DataType& type) {
+  return type.id() == Type::STRING || type.id() == Type::LARGE_STRING ||
+         type.id() == Type::STRING_VIEW;
+}
+
+ArrayPtr ConvertScalars(const ArrayPtr& array, const DataType& type) {
+  const TypePtr to = ToArrowType(type);
+  const arrow::DataType& from = *array->type();
+  if (FamilyOf(from) != FamilyOf(*to) || (IsZoned(from) && !IsZoned(*to))) {
+    std::int64_t first = 0;
+    while (first + 1 < array->length() && array->IsNull(first)) ++first;
+    throw BadValue("a value of type {} does not fit {}", from.ToString(), type.ToString())
+        .At(first);
+  }
+  if (FamilyOf(from) == Family::kBytes) return ConvertBytes(array, type, to);
+
+  ArrayPtr result = from.Equals(to) ? array : CastOrLocate(array, type, to);
+  if (from.id() == Type::DOUBLE && type.kind == TypeKind::kFloat) {
+    const auto& wide = static_cast<const arrow::DoubleArray&>(*array);
+    RequireEach<arrow::FloatArray>(*result, *array, type, [&](float value, std::int64_t i) {
+      return !std::isinf(value) || std::isinf(wide.Value(i));
+    });
+  } else if (to->id() == Type::TIMESTAMP) {
+    // Arrow's units have 3, 6 or 9 digits, and the column may keep fewer.
+    std::int64_t step = 1;
+    for (int digits = type.precision; digits == 0 || digits % 3 != 0; ++digits) step *= 10;
+    if (step > 1) {
+      RequireEach<arrow::TimestampArray>(
+          *result, *array, type,
+          [&](std::int64_t value, std::int64_t) { return value % step == 0; });
+    }
+  }
+  return result;
+}
+
+}  // namespace lakesift::ingest

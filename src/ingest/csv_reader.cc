@@ -1,0 +1,231 @@
+#include "ingest/csv_reader.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "ingest/bad_value.h"
+#include "ingest/csv_splitter.h"
+#include "ingest/list_text.h"
+#include "ingest/number_text.h"
+
+namespace lakesift::ingest {
+namespace {
+
+// What a first column without a name is called. pandas and R write their row labels there.
+constexpr const char* kIndexColumn = "index";
+
+bool IsFence(const CsvRow& row) { return row.size() == 1 && row[0].starts_with("```"); }
+
+// The first rows, as one delimiter splits them.
+struct Sample {
+  char delimiter = ',';
+  std::vector<CsvRow> rows;
+  std::optional<Error> error;  // What ended the sample early.
+  std::size_t width = 0;       // The commonest number of cells.
+  std::size_t votes = 0;       // Rows of that width.
+};
+
+Sample TakeSample(const std::string& path, char delimiter, bool skip_first_line) {
+  constexpr std::size_t kRows = 64;
+  constexpr std::size_t kBytes = 4 << 20;
+  Sample sample{.delimiter = delimiter};
+  TextStream text(path);
+  if (skip_first_line) text.SkipLine();
+  CsvSplitter splitter(text, delimiter);
+  std::map<std::size_t, std::size_t> widths;
+  try {
+    CsvRow row;
+    for (std::size_t bytes = 0;
+         sample.rows.size() < kRows && bytes < kBytes && splitter.Next(row);) {
+      if (IsFence(row)) continue;
+      bytes += row.text.size();
+      if (!row[0].starts_with('#') || row.size() > 1) ++widths[row.size()];
+      sample.rows.push_back(row);
+    }
+  } catch (const Error& error) {
+    sample.error = error;
+  }
+  for (const auto& [width, votes] : widths) {
+    if (votes >= sample.votes) std::tie(sample.width, sample.votes) = std::tie(width, votes);
+  }
+  return sample;
+}
+
+struct RowContent {
+  std::size_t filled = 0;
+  std::size_t numbers = 0;
+  std::size_t lists = 0;
+};
+
+RowContent ContentOf(const CsvRow& row) {
+  RowContent content;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (row[i].empty()) continue;
+    ++content.filled;
+    if (ReadNumber(row[i], '.') || ReadNumber(row[i], ',')) {
+      ++content.numbers;
+    } else if (LookAtList(row[i]) != ListLook::kNone) {
+      ++content.lists;
+    }
+  }
+  return content;
+}
+
+// Of the rows above the first that holds data, the one that best spans the table. Null if none.
+const CsvRow* FindHeader(const Sample& sample) {
+  const CsvRow* header = nullptr;
+  std::tuple<bool, bool, std::size_t, bool> best;
+  for (const CsvRow& row : sample.rows) {
+    const RowContent content = ContentOf(row);
+    const bool full = row.size() == sample.width;
+    if (content.lists > 0) break;
+    if (content.numbers > 0) {
+      if (!full || content.filled * 2 <= row.size()) continue;
+      // Some names may be numbers, such as years.
+      if (header == nullptr && content.numbers < content.filled) header = &row;
+      break;
+    }
+    const std::tuple score(content.filled > 1, full, content.filled, !row[0].starts_with('#'));
+    if (header == nullptr || score > best) {
+      header = &row;
+      best = score;
+    }
+  }
+  return header;
+}
+
+// The right delimiter splits the header, and splits the most rows alike.
+Sample ChooseDelimiter(const std::string& path) {
+  TextStream text(path);
+  std::string_view start = text.Upcoming();
+  if (start.starts_with('"')) start.remove_prefix(1);
+  if (start.size() > 5 && EqualsIgnoreCase(start.substr(0, 4), "sep=") && !IsLineEnd(start[4]) &&
+      (start[4] & 0x80) == 0) {
+    return TakeSample(path, start[4], /*skip_first_line=*/true);
+  }
+  const auto score = [](const Sample& sample) {
+    const CsvRow* header = FindHeader(sample);
+    const bool splits = header != nullptr && header->size() > 1;
+    return std::tuple(splits, splits ? sample.votes : sample.rows.size(),
+                      splits ? sample.width : 0);
+  };
+  Sample best = TakeSample(path, ',', /*skip_first_line=*/false);
+  for (const char delimiter : {'\t', ';', '|'}) {
+    Sample sample = TakeSample(path, delimiter, /*skip_first_line=*/false);
+    if (sample.width > 1 && score(sample) > score(best)) best = std::move(sample);
+  }
+  return best;
+}
+
+class CsvReader final : public RecordReader {
+ public:
+  CsvReader(TextStream& text, const CsvLayout& layout)
+      : text_(text), layout_(layout), splitter_(text, layout.delimiter) {
+    while (text_.line() < layout_.header_line && text_.Peek() != TextStream::kEnd) text_.SkipLine();
+    splitter_.Next(header_);
+  }
+
+  bool Next(Record& record) override {
+    do {
+      if (!splitter_.Next(row_)) return false;
+    } while (IsFence(row_) || IsComment() || RepeatsHeader());
+    CheckWidth();
+    // A file that quotes everything has no other way to write NULL than "".
+    const bool keeps_empty = !layout_.quoted_header || !row_.AllQuoted();
+    record.Clear();
+    record.line = row_.line;
+    record.nodes.push_back({.kind = NodeKind::kObject});
+    for (std::size_t i = 0; i < layout_.names.size(); ++i) {
+      if (layout_.names[i].empty()) continue;
+      const bool quoted = row_.cells[i].quoted;
+      const bool null = row_[i].empty() ? !(quoted && keeps_empty) : !quoted && row_[i] == "\\N";
+      record.nodes.push_back(
+          {.kind = null ? NodeKind::kNull : NodeKind::kCell, .text = row_.cells[i].extent});
+    }
+    std::swap(record.text, row_.text);
+    Node* node = record.nodes.data();
+    node->span = static_cast<std::uint32_t>(record.nodes.size());
+    for (const std::string& name : layout_.names) {
+      if (!name.empty()) (++node)->key = record.Store(name);
+    }
+    return true;
+  }
+
+ private:
+  bool IsComment() const {
+    return row_.size() == 1 && layout_.names.size() > 1 && row_[0].starts_with("# ");
+  }
+
+  // As in files that were joined with `cat`.
+  bool RepeatsHeader() const { return row_.size() > 1 && row_.text == header_.text; }
+
+  void CheckWidth() const {
+    const std::size_t named = layout_.names.size();
+    bool fits = row_.size() >= named;
+    for (std::size_t i = 0; i < row_.size(); ++i) {
+      if (row_[i].empty() || (i < named && !layout_.names[i].empty())) continue;
+      if (i < header_.size()) {
+        throw text_.FailAt(row_.line,
+                           fmt::format("{} is in column {}, which has no name on line {}",
+                                       Excerpt(row_[i]), i + 1, layout_.header_line));
+      }
+      fits = false;
+    }
+    if (fits) return;
+    throw text_.FailAt(
+        row_.line,
+        fmt::format("the row has {} cells, but the header on line {} has {}; a cell that holds "
+                    "{:?} or a line break needs quotes",
+                    row_.size(), layout_.header_line, named, layout_.delimiter));
+  }
+
+  TextStream& text_;
+  const CsvLayout& layout_;
+  CsvSplitter splitter_;
+  CsvRow header_;
+  CsvRow row_;
+};
+
+}  // namespace
+
+CsvLayout FindCsvLayout(const std::string& path) {
+  const Sample sample = ChooseDelimiter(path);
+  const CsvRow* header = FindHeader(sample);
+  if (header == nullptr) {
+    if (sample.error) throw Error(*sample.error);
+    if (sample.rows.empty()) throw InvalidArgument("{} is empty", path);
+    throw InvalidArgument("{}, line {}: the file has no header; add a line of column names", path,
+                          sample.rows[0].line);
+  }
+  CsvLayout layout{.delimiter = sample.delimiter,
+                   .header_line = header->line,
+                   .quoted_header = header->AllQuoted()};
+  std::set<std::string_view> seen;
+  for (std::size_t i = 0; i < header->size(); ++i) {
+    std::string_view name = Trim((*header)[i]);
+    if (i == 0 && name.starts_with("# ") && !header->cells[0].quoted) name = Trim(name.substr(1));
+    if (!name.empty() && !seen.insert(name).second) {
+      throw InvalidArgument("{}, line {}: two columns are named {}", path, header->line,
+                            Excerpt(name));
+    }
+    layout.names.emplace_back(name);
+  }
+  while (!layout.names.empty() && layout.names.back().empty()) layout.names.pop_back();
+  if (layout.names.empty()) throw InvalidArgument("{} has no column names", path);
+  const bool labelled = std::ranges::any_of(
+      sample.rows, [&](const CsvRow& row) { return row.line > header->line && !row[0].empty(); });
+  if (layout.names[0].empty() && labelled && !seen.contains(kIndexColumn)) {
+    layout.names[0] = kIndexColumn;
+  }
+  return layout;
+}
+
+std::unique_ptr<RecordReader> MakeCsvReader(TextStream& text, const CsvLayout& layout) {
+  return std::make_unique<CsvReader>(text, layout);
+}
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,27 @@
+// CSV and TSV files, as spreadsheets and scripts save them.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ingest/record.h"
+#include "ingest/text_stream.h"
+
+namespace lakesift::ingest {
+
+struct CsvLayout {
+  char delimiter = ',';
+  std::int64_t header_line = 0;
+  std::vector<std::string> names;  // Empty for a column that has none.
+  bool quoted_header = false;
+};
+
+// Finds the delimiter and the header from the file's first rows.
+CsvLayout FindCsvLayout(const std::string& path);
+
+// Both arguments must outlive the reader.
+std::unique_ptr<RecordReader> MakeCsvReader(TextStream& text, const CsvLayout& layout);
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingest/record.h"
+#include "ingest/text_stream.h"
+
+namespace lakesift::ingest {
+
+struct CsvRow {
+  struct Cell {
+    Extent extent;  // Without its quotes or, if it has none, its padding.
+    bool quoted = false;
+  };
+
+  std::size_t size() const { return cells.size(); }
+  std::string_view operator[](std::size_t i) const {
+    return {text.data() + cells[i].extent.begin, cells[i].extent.end - cells[i].extent.begin};
+  }
+  bool AllQuoted() const;
+
+  std::string text;
+  std::vector<Cell> cells;
+  std::int64_t line = 0;
+};
+
+// Splits a text into rows of cells.
+class CsvSplitter {
+ public:
+  CsvSplitter(TextStream& text, char delimiter);
+
+  // Skips rows whose cells are all empty. False at the end.
+  bool Next(CsvRow& row);
+
+ private:
+  void SkipPadding();
+  void ReadPlain(CsvRow& row, std::size_t begin);
+  void ReadQuoted(CsvRow& row);
+
+  TextStream& text_;
+  char delimiter_;
+  CharSet cell_ends_;
+};
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,192 @@
+#include "ingest/import.h"
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+
+#include "base/errors.h"
+#include "ingest/arrow_inputs.h"
+#include "ingest/column_names.h"
+#include "ingest/convert.h"
+#include "ingest/input_rows.h"
+#include "ingest/new_fields.h"
+#include "types/arrow_types.h"
+
+namespace lakesift {
+namespace ingest {
+namespace {
+
+using Batch = std::shared_ptr<arrow::RecordBatch>;
+using Inputs = std::vector<std::unique_ptr<Input>>;
+
+const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view named) {
+  if (!named.empty()) return MatchName(named, fields, "vector column");
+  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
+  const auto count = std::ranges::count_if(fields, is_vector);
+  if (count == 0) throw BadValue("the table has no vector column");
+  if (count > 1) throw BadValue("the table has several vector columns; pass --vector-column");
+  return *std::ranges::find_if(fields, is_vector);
+}
+
+// Reads inputs one after another, and gives their rows a table's columns and types.
+class ImportReader final : public arrow::RecordBatchReader {
+ public:
+  ImportReader(Inputs inputs, std::vector<Field> fields, const ImportOptions& options,
+               Context& context)
+      : inputs_(std::move(inputs)),
+        fields_(std::move(fields)),
+        id_field_(FindName(kIdColumn, fields_)),
+        first_id_(options.first_id),
+        context_(context) {
+    arrow::FieldVector columns;
+    for (const Field& field : fields_) {
+      columns.push_back(ToArrowField(field));
+      const auto given = options.dimensions.find(field.name);
+      const bool known = field.type.kind != TypeKind::kVector && given != options.dimensions.end();
+      dimensions_.push_back(known ? given->second : field.type.length);
+    }
+    schema_ = arrow::schema(columns);
+    for (const auto& input : inputs_) {
+      targets_.push_back(Match(*input, options.vector_column));
+      total_rows_ += input->rows.value_or(0);
+    }
+    if (!std::ranges::all_of(inputs_, [](const auto& input) { return input->rows.has_value(); })) {
+      total_rows_ = 0;
+    }
+    first_batch_ = Next();
+  }
+
+  std::shared_ptr<arrow::Schema> schema() const override { return schema_; }
+
+  arrow::Status ReadNext(Batch* batch) override {
+    ARROW_RETURN_NOT_OK(failure_);
+    try {
+      *batch = first_batch_ != nullptr ? std::exchange(first_batch_, nullptr) : Next();
+      context_.ReportProgress("importing", rows_read_, total_rows_);
+    } catch (const Error& error) {
+      failure_ = ToStatus(error);
+    } catch (const std::bad_alloc&) {
+      failure_ = arrow::Status::OutOfMemory("out of memory while importing");
+    }
+    return failure_;
+  }
+
+  // As far as the rows read so far show.
+  Dimensions dimensions() const {
+    Dimensions known;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      if (fields_[i].type.is_vector() && dimensions_[i] > 0)
+        known[fields_[i].name] = dimensions_[i];
+    }
+    return known;
+  }
+
+ private:
+  Targets Match(const Input& input, std::string_view vector_column) const {
+    try {
+      if (input.columns.empty() && input.rows != 0) throw BadValue("there are no columns");
+      Targets targets = input.bare_vectors ? Targets{&FieldForBareVectors(fields_, vector_column)}
+                                           : MatchNames(input.columns, fields_, "column");
+      for (const Field& field : fields_) {
+        if (field.type.nullable || input.rows == 0 || (input.bare_vectors && &field == id_field_)) {
+          continue;
+        }
+        if (std::ranges::count(targets, &field) == 0) {
+          throw BadValue("the column \"{}\" is missing, and it is NOT NULL", field.name);
+        }
+      }
+      return targets;
+    } catch (const BadValue& bad) {
+      throw InvalidArgument("{}: {}", input.name, bad.what());
+    }
+  }
+
+  Batch Next() {
+    for (; current_ < inputs_.size(); ++current_, rows_.reset()) {
+      context_.CheckCancelled();
+      if (!rows_) rows_.emplace(*inputs_[current_], targets_[current_]);
+      if (const Batch batch = rows_->Next()) return Conform(*batch, *rows_);
+    }
+    return nullptr;
+  }
+
+  Batch Conform(const arrow::RecordBatch& batch, const InputRows& rows) {
+    arrow::ArrayVector columns;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      const Field& field = fields_[i];
+      const ArrayPtr values = ValuesFor(field, batch);
+      try {
+        columns.push_back(field.type.is_vector()
+                              ? ConvertVectors(values, field.type, dimensions_[i])
+                              : ConvertValues(values, field.type));
+      } catch (const BadValue& bad) {
+        throw rows.Locate(field.name, bad);
+      }
+    }
+    rows_read_ += batch.num_rows();
+    return arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns));
+  }
+
+  ArrayPtr ValuesFor(const Field& field, const arrow::RecordBatch& batch) const {
+    const Targets& targets = targets_[current_];
+    const auto found = std::ranges::find(targets, &field);
+    if (found != targets.end()) return batch.column(static_cast<int>(found - targets.begin()));
+    if (!inputs_[current_]->bare_vectors || &field != id_field_) {
+      return std::make_shared<arrow::NullArray>(batch.num_rows());
+    }
+    if (first_id_ > INT64_MAX - rows_read_ - batch.num_rows()) {
+      throw InvalidArgument("{}: the ids do not fit BIGINT", inputs_[current_]->name);
+    }
+    std::vector<std::int64_t> ids(batch.num_rows());
+    std::iota(ids.begin(), ids.end(), first_id_ + rows_read_);
+    return std::make_shared<arrow::Int64Array>(batch.num_rows(),
+                                               arrow::Buffer::FromVector(std::move(ids)));
+  }
+
+  Inputs inputs_;
+  std::vector<Field> fields_;
+  const Field* id_field_;
+  std::int64_t first_id_;
+  Context& context_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<Targets> targets_;          // For each input.
+  std::vector<std::int64_t> dimensions_;  // For each field; 0 until it is known.
+  std::int64_t total_rows_ = 0;
+
+  std::size_t current_ = 0;
+  std::optional<InputRows> rows_;
+  std::int64_t rows_read_ = 0;
+  Batch first_batch_;  // Read early, to learn the dimensions.
+  arrow::Status failure_;
+};
+
+Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
+  std::vector<Field> fields =
+      options.table != nullptr ? options.table->fields : NewFields(inputs, options.vector_column);
+  const auto reader = std::make_shared<ImportReader>(std::move(inputs), fields, options, context);
+  return {.fields = std::move(fields), .dimensions = reader->dimensions(), .batches = reader};
+}
+
+}  // namespace
+}  // namespace ingest
+
+Import ImportFiles(std::span<const std::string> paths, const ImportOptions& options,
+                   Context& context) {
+  if (paths.empty()) throw InvalidArgument("there are no files to import");
+  ingest::Inputs inputs;
+  for (const std::string& path : paths) inputs.push_back(ingest::OpenInput(path, options, context));
+  return ingest::Start(std::move(inputs), options, context);
+}
+
+Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
+                    const ImportOptions& options, Context& context) {
+  ingest::Inputs inputs;
+  inputs.push_back(ingest::WrapReader(std::move(data), source));
+  return ingest::Start(std::move(inputs), options, context);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,67 @@
+#include "ingest/input_rows.h"
+
+#include <arrow/array.h>
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "ingest/convert.h"
+
+namespace lakesift::ingest {
+namespace {
+
+// Strings are checked as bytes here, so that conversion can name the row of invalid UTF-8.
+ArrayPtr WithoutEncoding(const std::shared_ptr<arrow::ArrayData>& column) {
+  const std::shared_ptr<arrow::ArrayData> data = column->Copy();
+  if (data->type->id() == arrow::Type::STRING) data->type = arrow::binary();
+  if (data->type->id() == arrow::Type::LARGE_STRING) data->type = arrow::large_binary();
+  if (data->type->id() == arrow::Type::STRING_VIEW) data->type = arrow::binary_view();
+  return arrow::MakeArray(data);
+}
+
+}  // namespace
+
+InputRows::InputRows(const Input& input, const Targets& targets)
+    : input_(input), targets_(targets), source_(input.Read(targets)) {}
+
+std::shared_ptr<arrow::RecordBatch> InputRows::Next() {
+  while (batch_ == nullptr || slice_end_ == batch_->num_rows()) {
+    rows_before_batch_ += std::exchange(slice_end_, 0);
+    batch_ = source_->Next();
+    if (batch_ == nullptr) return nullptr;
+    Validate();
+    const std::int64_t bytes =
+        arrow::util::ReferencedBufferSize(*batch_).ValueOr(arrow::util::TotalBufferSize(*batch_));
+    // Twice the usual size passes whole, so that a file's batches leave no slivers.
+    slice_rows_ = RowsPerBatch(bytes / std::max<std::int64_t>(batch_->num_rows(), 1) / 2);
+  }
+  slice_begin_ = slice_end_;
+  slice_end_ = std::min(slice_begin_ + slice_rows_, batch_->num_rows());
+  return batch_->Slice(slice_begin_, slice_end_ - slice_begin_);
+}
+
+void InputRows::Validate() const {
+  if (batch_->num_columns() != std::ssize(targets_) || batch_->num_rows() < 0) {
+    throw InvalidArgument("{}: a batch does not have the columns of its schema", input_.name);
+  }
+  for (int i = 0; i < batch_->num_columns(); ++i) {
+    const ArrayPtr column = WithoutEncoding(batch_->column_data(i));
+    const arrow::Status status = column->length() == batch_->num_rows()
+                                     ? column->ValidateFull()
+                                     : arrow::Status::Invalid("it has another number of rows");
+    if (!status.ok()) {
+      throw InvalidArgument("{}, rows {} to {}, column \"{}\": {}", input_.name,
+                            rows_before_batch_ + 1, rows_before_batch_ + batch_->num_rows(),
+                            input_.columns[i]->name(), status.message());
+    }
+  }
+}
+
+Error InputRows::Locate(std::string_view column, const BadValue& bad) const {
+  const std::int64_t row = slice_begin_ + bad.index();
+  return BadRow(input_.name, source_->Line(row), rows_before_batch_ + row, column, bad.what());
+}
+
+}  // namespace lakesift::ingest

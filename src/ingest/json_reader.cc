@@ -1,0 +1,221 @@
+#include "ingest/json_reader.h"
+
+#include <charconv>
+
+#include "ingest/bad_value.h"
+#include "ingest/text_decoder.h"
+
+namespace lakesift::ingest {
+namespace {
+
+constexpr int kMaxDepth = 32;
+constexpr CharSet kStringStops("\"\\\r\n");
+constexpr CharSet kWordStops(",:[]{}\" \t\r\n");
+
+bool IsJsonNumber(std::string_view word) {
+  if (word.starts_with('-')) word.remove_prefix(1);
+  if (word == "NaN" || word == "Infinity") return true;
+  std::size_t at = 0;
+  const auto digits = [&] {
+    const std::size_t start = at;
+    while (at < word.size() && IsDigit(word[at])) ++at;
+    return at > start;
+  };
+  const auto eat = [&](char a, char b) {
+    const bool found = at < word.size() && (word[at] == a || word[at] == b);
+    if (found) ++at;
+    return found;
+  };
+  if (!digits() || (at > 1 && word[0] == '0')) return false;
+  if (eat('.', '.') && !digits()) return false;
+  if (eat('e', 'E')) {
+    eat('+', '-');
+    if (!digits()) return false;
+  }
+  return at == word.size();
+}
+
+Error Expected(TextStream& text, std::string_view wanted) {
+  const std::string_view rest = text.Upcoming();
+  return text.Fail(fmt::format(
+      "invalid JSON: expected {} but found {}", wanted,
+      rest.empty() ? "the end of the file" : Excerpt(rest.substr(0, rest.find_first_of("\r\n")))));
+}
+
+class JsonParser {
+ public:
+  JsonParser(TextStream& text, Record& record) : text_(text), record_(record) {}
+
+  void ParseValue(Extent key, int depth) {
+    SkipSpaceAndComments(text_);
+    text_.CheckRowSize(record_.nodes.size() * sizeof(Node));
+    if (text_.Skip('{')) {
+      ParseContainer({.kind = NodeKind::kObject, .key = key}, '}', depth);
+    } else if (text_.Skip('[')) {
+      ParseContainer({.kind = NodeKind::kArray, .key = key}, ']', depth);
+    } else if (text_.Skip('"')) {
+      record_.nodes.push_back({.kind = NodeKind::kString, .key = key, .text = ParseString()});
+    } else {
+      ParseWord(key);
+    }
+  }
+
+ private:
+  void ParseContainer(const Node& node, char close, int depth) {
+    if (depth == kMaxDepth) {
+      throw text_.Fail(fmt::format("JSON is nested beyond the limit of {} levels", kMaxDepth));
+    }
+    const std::size_t index = record_.nodes.size();
+    record_.nodes.push_back(node);
+    SkipSpaceAndComments(text_);
+    while (!text_.Skip(close)) {
+      ParseValue(node.kind == NodeKind::kObject ? ParseKey() : Extent{}, depth + 1);
+      SkipSpaceAndComments(text_);
+      if (!text_.Skip(',') && text_.Peek() != close) {
+        const std::string wanted = fmt::format("\",\" or \"{}\"", close);
+        throw Expected(text_,
+                       text_.line() == record_.line
+                           ? wanted
+                           : fmt::format("{} in the row from line {}", wanted, record_.line));
+      }
+      SkipSpaceAndComments(text_);
+    }
+    record_.nodes[index].span = static_cast<std::uint32_t>(record_.nodes.size() - index);
+  }
+
+  Extent ParseKey() {
+    if (!text_.Skip('"')) throw Expected(text_, "a key in double quotes");
+    const Extent key = ParseString();
+    SkipSpaceAndComments(text_);
+    if (!text_.Skip(':')) throw Expected(text_, "\":\"");
+    return key;
+  }
+
+  void ParseWord(Extent key) {
+    Node node{.key = key, .text = {.begin = record_.text.size()}};
+    text_.AppendUntil(kWordStops, record_.text);
+    node.text.end = record_.text.size();
+    const std::string_view word = record_.View(node.text);
+    if (word.empty()) throw Expected(text_, "a value");
+    if (IsJsonNumber(word)) {
+      node.kind = NodeKind::kNumber;
+    } else if (word == "true" || word == "false") {
+      node.kind = NodeKind::kBoolean;
+    } else if (word != "null") {
+      throw text_.Fail(fmt::format("invalid JSON: {} is not a value", Excerpt(word)));
+    }
+    record_.nodes.push_back(node);
+  }
+
+  Extent ParseString() {
+    const std::size_t begin = record_.text.size();
+    while (true) {
+      text_.AppendUntil(kStringStops, record_.text);
+      if (text_.Skip('"')) return {begin, record_.text.size()};
+      if (!text_.Skip('\\')) throw text_.Fail("invalid JSON: a string is not closed on its line");
+      ParseEscape();
+    }
+  }
+
+  void ParseEscape() {
+    constexpr std::string_view kEscapes = "\"\\/bfnrt";
+    constexpr std::string_view kMeanings = "\"\\/\b\f\n\r\t";
+    if (!text_.Skip('u')) {
+      const std::size_t found = kEscapes.find(static_cast<char>(text_.Peek()));
+      if (found == std::string_view::npos) throw Expected(text_, "an escape after \"\\\"");
+      text_.Get();
+      record_.text += kMeanings[found];
+      return;
+    }
+    char32_t code_point = ParseHex();
+    if ((code_point & 0xF800) == 0xD800) {
+      const char32_t low = text_.Skip('\\') && text_.Skip('u') ? ParseHex() : 0;
+      if (code_point >= 0xDC00 || (low & 0xFC00) != 0xDC00) {
+        throw text_.Fail("invalid JSON: a \\u escape is only half of a character");
+      }
+      code_point = 0x10000 + ((code_point & 0x3FF) << 10 | (low & 0x3FF));
+    }
+    AppendUtf8(code_point, record_.text);
+  }
+
+  char32_t ParseHex() {
+    char32_t value = 0;
+    for (int i = 0; i < 4; ++i) {
+      const auto c = static_cast<char>(text_.Peek());
+      unsigned digit = 0;
+      if (std::from_chars(&c, &c + 1, digit, 16).ec != std::errc()) {
+        throw Expected(text_, "four hexadecimal digits after \"\\u\"");
+      }
+      text_.Get();
+      value = value * 16 + digit;
+    }
+    return value;
+  }
+
+  TextStream& text_;
+  Record& record_;
+};
+
+class JsonReader final : public RecordReader {
+ public:
+  explicit JsonReader(TextStream& text) : text_(text) {}
+
+  bool Next(Record& record) override {
+    SkipSpaceAndComments(text_);
+    while (text_.Skip(in_array_ ? ']' : '[')) {
+      in_array_ = !in_array_;
+      SkipSpaceAndComments(text_);
+    }
+    if (text_.Peek() == TextStream::kEnd && !in_array_) return false;
+    if (text_.Peek() != '{') {
+      throw Expected(text_, in_array_ ? "an object for each row, then \"]\"," : "an object");
+    }
+    record.Clear();
+    record.line = text_.line();
+    JsonParser(text_, record).ParseValue({}, 0);
+    SkipSpaceAndComments(text_);
+    text_.Skip(',');
+    return true;
+  }
+
+ private:
+  TextStream& text_;
+  bool in_array_ = false;
+};
+
+}  // namespace
+
+void SkipSpaceAndComments(TextStream& text) {
+  for (int c = text.Peek();; c = text.Peek()) {
+    if (IsSpace(c)) {
+      text.Get();
+    } else if (c == '/' || c == '#' || c == '`') {
+      text.Get();
+      if (c != '#' && text.Peek() != c) {
+        throw text.Fail(fmt::format("\"{}\" is out of place", static_cast<char>(c)));
+      }
+      text.SkipLine();
+    } else {
+      return;
+    }
+  }
+}
+
+std::unique_ptr<RecordReader> MakeJsonReader(TextStream& text) {
+  return std::make_unique<JsonReader>(text);
+}
+
+Record ParseJson(std::string_view json) {
+  TextStream text("its text", json);
+  Record record{.line = 1};
+  try {
+    JsonParser(text, record).ParseValue({}, 0);
+    SkipSpaceAndComments(text);
+    if (text.Peek() != TextStream::kEnd) throw Expected(text, "nothing more");
+  } catch (const Error& error) {
+    throw BadValue("{} must be JSON; in {}", Excerpt(json), error.what());
+  }
+  return record;
+}
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,21 @@
+// JSON as programs write it, which includes Python's NaN and Infinity. Numbers keep their digits.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "ingest/record.h"
+#include "ingest/text_stream.h"
+
+namespace lakesift::ingest {
+
+// Also skips lines that start with `//`, `#` or a Markdown fence.
+void SkipSpaceAndComments(TextStream& text);
+
+// Reads objects that follow one another or fill an array.
+std::unique_ptr<RecordReader> MakeJsonReader(TextStream& text);
+
+// Parses one value of any kind. Throws BadValue.
+Record ParseJson(std::string_view json);
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,256 @@
+#include "ingest/text_input.h"
+
+#include <arrow/builder.h>
+#include <arrow/record_batch.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "ingest/bad_value.h"
+#include "ingest/csv_reader.h"
+#include "ingest/json_reader.h"
+#include "ingest/number_text.h"
+#include "ingest/profile.h"
+#include "ingest/user_file.h"
+#include "ingest/value_parser.h"
+#include "ingest/vector_lines.h"
+
+namespace lakesift::ingest {
+namespace {
+
+constexpr std::int64_t kRowsPerPoll = 64;
+
+enum class TextFormat : std::uint8_t { kCsv, kJson, kVectors };
+
+TextFormat DetectFormat(const std::string& path) {
+  TextStream text(path);
+  std::string_view start = Trim(text.Upcoming());
+  while (start.starts_with('#') || start.starts_with("//") || start.starts_with("```")) {
+    start = Trim(start.substr(std::min(start.find_first_of("\r\n"), start.size())));
+  }
+  const bool in_array = start.starts_with('[');
+  const std::string_view first = in_array ? Trim(start.substr(1)) : start;
+  if (in_array && first.starts_with(']')) return TextFormat::kJson;
+  if (StartsWithVector(start)) return TextFormat::kVectors;
+  if (first.starts_with('{')) return TextFormat::kJson;
+  const std::string name = AsciiLower(path);
+  const bool named_json =
+      name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson");
+  return named_json && in_array ? TextFormat::kJson : TextFormat::kCsv;
+}
+
+Spelling GivenSpelling(const ImportOptions& options) {
+  Spelling spelling;
+  if (options.decimal == "." || options.decimal == ",") {
+    spelling.decimal = options.decimal[0];
+  } else if (!options.decimal.empty()) {
+    throw InvalidArgument(R"(the decimal mark must be "." or ",", not "{}")", options.decimal);
+  }
+  if (options.date_order == "dmy" || options.date_order == "mdy") {
+    spelling.day_first = options.date_order == "dmy";
+  } else if (!options.date_order.empty()) {
+    throw InvalidArgument(R"(the date order must be "dmy" or "mdy", not "{}")", options.date_order);
+  }
+  return spelling;
+}
+
+// Whether a CSV row has no vector, and words only where all other rows have numbers: a line of
+// units under the header, or the "Total" of a last line.
+bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
+  bool lacks_vector = false;
+  bool labelled = false;
+  for (const Node& cell : Children(row.root())) {
+    const Profile& column = profile.Member(row.View(cell.key));
+    const std::string text = AsciiLower(row.View(cell.text));
+    if (IsMissing(text)) {
+      lacks_vector = lacks_vector || column.holds_lists();
+    } else if (last) {
+      labelled = labelled || text == "total" || text == "totals" || text == "grand total";
+    } else if (ReadNumber(text, '.') || ReadNumber(text, ',') || column.numbers() == 0 ||
+               column.numbers() + 1 != column.values()) {
+      return false;
+    } else {
+      labelled = true;
+    }
+  }
+  return lacks_vector && labelled;
+}
+
+class TextInput final : public Input {
+ public:
+  TextInput(const std::string& path, const ImportOptions& options, Context& context)
+      : format_(DetectFormat(path)), spelling_(GivenSpelling(options)), context_(context) {
+    name = path;
+    bare_vectors = format_ == TextFormat::kVectors;
+    if (format_ == TextFormat::kCsv) layout_ = FindCsvLayout(path);
+    spelling_.delimiter = format_ == TextFormat::kCsv ? layout_.delimiter : '\0';
+    Survey();
+    for (const Profile& column : profile_.members()) {
+      if (!arrow::is_numeric(column.Type(spelling_)->id())) continue;
+      if (column.decimal() == '.') spelling_.has_decimal_points = true;
+      if (column.decimal() == ',') spelling_.has_decimal_commas = true;
+    }
+    for (const Profile& column : profile_.members()) {
+      columns.push_back(arrow::field(
+          column.name(), bare_vectors ? arrow::list(arrow::float32()) : column.Type(spelling_)));
+    }
+    if (rows == 1 && options.table == nullptr) RefuseWrappedTable();
+  }
+
+  std::unique_ptr<BatchSource> Read(const Targets& targets) const override;
+
+ private:
+  class Source;
+
+  std::unique_ptr<RecordReader> MakeReader(TextStream& text) const {
+    if (format_ == TextFormat::kCsv) return MakeCsvReader(text, layout_);
+    return format_ == TextFormat::kJson ? MakeJsonReader(text) : MakeVectorReader(text);
+  }
+
+  void Survey() {
+    TextStream text(name);
+    const std::unique_ptr<RecordReader> reader = MakeReader(text);
+    const std::string stage = "reading " + name.substr(name.rfind('/') + 1);
+    Record record{.line = layout_.header_line};
+    Record first;
+    std::int64_t count = 0;
+    std::int64_t reported = -1;
+    try {
+      for (const std::string& column : layout_.names) {
+        if (!column.empty()) profile_.AddMember(column, 0);
+      }
+      for (; reader->Next(record); ++count) {
+        profile_.Add(record, record.root(), spelling_);
+        if (count == 0) first = record;
+        if (count % kRowsPerPoll != 0) continue;
+        context_.CheckCancelled();
+        if (std::exchange(reported, text.bytes_read()) != text.bytes_read()) {
+          context_.ReportProgress(stage, reported, text.size());
+        }
+      }
+    } catch (const BadValue& bad) {
+      throw text.FailAt(record.line, bad.what());
+    }
+    context_.ReportProgress(stage, text.size(), text.size());
+    rows = count;
+    if (format_ != TextFormat::kCsv || count < 2) return;
+    if (IsAnnotation(first, profile_, /*last=*/false)) {
+      throw text.FailAt(first.line, "this looks like a row of units, not of data; remove it");
+    }
+    if (IsAnnotation(record, profile_, /*last=*/true)) {
+      throw text.FailAt(record.line, "this looks like a row of totals, not of data; remove it");
+    }
+  }
+
+  // One object such as {"data": [...]}, or {"id": [...], "v": [...]}, is a table and not a row.
+  void RefuseWrappedTable() const {
+    const auto is_vector = [](const auto& column) {
+      return column->type()->Equals(arrow::list(arrow::float64()));
+    };
+    const auto is_table = [](const auto& column) {
+      return std::ranges::any_of(column->type()->fields(),
+                                 [](const auto& part) { return part->type()->num_fields() > 0; });
+    };
+    const auto table = std::ranges::find_if(columns, is_table);
+    if (table == columns.end() || std::ranges::any_of(columns, is_vector)) return;
+    throw InvalidArgument(
+        "{} is one JSON object with many rows under {}; write an object for each row, as pandas "
+        "does with orient=\"records\"",
+        name, Excerpt((*table)->name()));
+  }
+
+  TextFormat format_;
+  CsvLayout layout_;
+  Spelling spelling_;
+  Profile profile_;
+  Context& context_;
+};
+
+class TextInput::Source final : public BatchSource {
+ public:
+  Source(const TextInput& input, const Targets& targets)
+      : input_(input),
+        targets_(targets),
+        text_(input.name),
+        reader_(input.MakeReader(text_)),
+        parser_(input.spelling_) {
+    arrow::FieldVector fields;
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      const auto type = targets[i] != nullptr ? ToArrowType(targets[i]->type) : arrow::null();
+      fields.push_back(input.columns[i]->WithType(type));
+      builders_.push_back(Check(arrow::MakeBuilder(type), input.name));
+    }
+    schema_ = arrow::schema(fields);
+  }
+
+  std::shared_ptr<arrow::RecordBatch> Next() override {
+    lines_.clear();
+    const std::int64_t max_rows = RowsPerBatch(std::ssize(builders_) * 16);
+    for (std::int64_t bytes = 0;
+         bytes < kBatchBytes && std::ssize(lines_) < max_rows && reader_->Next(record_); ++row_) {
+      if (row_ % kRowsPerPoll == 0) input_.context_.CheckCancelled();
+      bytes += std::ssize(record_.text) + std::ssize(record_.nodes);
+      lines_.push_back(record_.line);
+      AppendRecord();
+    }
+    if (lines_.empty()) {
+      if (row_ != input_.rows) throw Changed();
+      return nullptr;
+    }
+    arrow::ArrayVector arrays;
+    for (const auto& builder : builders_) arrays.push_back(Check(builder->Finish(), input_.name));
+    return arrow::RecordBatch::Make(schema_, std::ssize(lines_), std::move(arrays));
+  }
+
+  std::int64_t Line(std::int64_t row) const override { return lines_[row]; }
+
+ private:
+  Error Changed() const {
+    return InvalidArgument("{} changed while it was being read", input_.name);
+  }
+
+  void AppendRecord() {
+    std::size_t guess = 0;
+    for (const Node& node : Children(record_.root())) {
+      const std::optional<std::size_t> i =
+          input_.profile_.FindMember(record_.View(node.key), guess);
+      if (!i || builders_[*i]->length() == std::ssize(lines_)) throw Changed();
+      guess = *i + 1;
+      if (targets_[*i] == nullptr) continue;
+      const Profile& profile = input_.profile_.members()[*i];
+      try {
+        parser_.Append(record_, node, {targets_[*i]->type, profile, *builders_[*i]});
+      } catch (const BadValue& bad) {
+        throw BadRow(input_.name, record_.line, row_, profile.name(), bad.what());
+      }
+    }
+    for (const auto& builder : builders_) {
+      if (builder->length() < std::ssize(lines_)) Check(builder->AppendNull(), input_.name);
+    }
+  }
+
+  const TextInput& input_;
+  const Targets& targets_;
+  TextStream text_;
+  std::unique_ptr<RecordReader> reader_;
+  ValueParser parser_;
+  std::shared_ptr<arrow::Schema> schema_;
+  std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
+  Record record_;
+  std::vector<std::int64_t> lines_;
+  std::int64_t row_ = 0;
+};
+
+std::unique_ptr<BatchSource> TextInput::Read(const Targets& targets) const {
+  return std::make_unique<Source>(*this, targets);
+}
+
+}  // namespace
+
+std::unique_ptr<Input> OpenText(const std::string& path, const ImportOptions& options,
+                                Context& context) {
+  return std::make_unique<TextInput>(path, options, context);
+}
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,97 @@
+#include "ingest/text_stream.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/compressed.h>
+#include <arrow/io/interfaces.h>
+#include <arrow/util/compression.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "ingest/bad_value.h"
+#include "ingest/user_file.h"
+
+namespace lakesift::ingest {
+namespace {
+
+constexpr std::int64_t kPieceBytes = 1 << 18;
+constexpr std::int64_t kMaxRowBytes = 64 << 20;
+
+arrow::Compression::type CompressionOf(std::string_view head) {
+  if (head.starts_with("\x1F\x8B")) return arrow::Compression::GZIP;
+  if (head.starts_with("\x28\xB5\x2F\xFD")) return arrow::Compression::ZSTD;
+  if (head.starts_with("BZh") && head.ends_with("1AY&SY")) return arrow::Compression::BZ2;
+  return arrow::Compression::UNCOMPRESSED;
+}
+
+}  // namespace
+
+TextStream::TextStream(const std::string& path)
+    : name_(path), file_(OpenUserFile(path)), bytes_(file_) {
+  const auto compression = CompressionOf(Check(file_->ReadAt(0, 10), path)->ToString());
+  if (compression != arrow::Compression::UNCOMPRESSED) {
+    codec_ = Check(arrow::util::Codec::Create(compression), path);
+    bytes_ = Check(arrow::io::CompressedInputStream::Make(codec_.get(), file_), path);
+  }
+}
+
+TextStream::TextStream(std::string name, std::string_view text)
+    : name_(std::move(name)), text_(text) {}
+
+TextStream::~TextStream() = default;
+
+bool TextStream::Refill() {
+  text_.clear();
+  at_ = 0;
+  while (text_.empty() && bytes_ != nullptr) {
+    const auto piece = Check(bytes_->Read(kPieceBytes), name_);
+    if (piece->size() == 0) bytes_ = nullptr;
+    undecoded_ += std::string_view(*piece);
+    try {
+      decoder_.Decode(undecoded_, bytes_ == nullptr, text_);
+    } catch (const BadValue& bad) {
+      throw FailAt(
+          line_ + std::max(std::ranges::count(text_, '\n'), std::ranges::count(text_, '\r')),
+          bad.what());
+    }
+  }
+  return !text_.empty();
+}
+
+void TextStream::SkipLine() {
+  while (Peek() != kEnd && !IsLineEnd(Peek())) ++at_;
+  if (Get() == '\r') Skip('\n');
+}
+
+void TextStream::AppendUntil(const CharSet& stops, std::string& out) {
+  while (Peek() != kEnd) {
+    const std::string_view rest = std::string_view(text_).substr(at_);
+    const auto stop = std::ranges::find_if(rest, [&](char c) { return stops.Has(c); });
+    out.append(rest.begin(), stop);
+    at_ += stop - rest.begin();
+    CheckRowSize(out.size());
+    if (stop != rest.end()) return;
+  }
+}
+
+void TextStream::CheckRowSize(std::size_t bytes) const {
+  if (bytes > kMaxRowBytes) {
+    throw Fail("a row is larger than the limit of 64 MiB; is a quote or a bracket left open?");
+  }
+}
+
+std::string_view TextStream::Upcoming() {
+  Peek();
+  return std::string_view(text_).substr(at_);
+}
+
+std::int64_t TextStream::bytes_read() const { return Check(file_->Tell(), name_); }
+
+std::int64_t TextStream::size() const { return Check(file_->GetSize(), name_); }
+
+Error TextStream::FailAt(std::int64_t line, std::string_view reason) const {
+  return InvalidArgument("{}, line {}: {}", name_, line, reason);
+}
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,270 @@
+#include "ingest/value_parser.h"
+
+#include <arrow/builder.h>
+#include <arrow/type.h>
+#include <arrow/util/decimal.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "ingest/bad_value.h"
+#include "ingest/column_names.h"
+#include "ingest/json_reader.h"
+#include "ingest/list_text.h"
+#include "ingest/number_text.h"
+#include "ingest/text_stream.h"
+#include "ingest/user_file.h"
+
+namespace lakesift::ingest {
+namespace {
+
+using Column = ValueParser::Column;
+
+constexpr std::int64_t kNanosPerMilli = 1'000'000;
+constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+void Built(const arrow::Status& status) {
+  if (!status.ok()) Check(status, "building a column");
+}
+
+template <typename Builder>
+Builder& As(const Column& column) {
+  return static_cast<Builder&>(column.builder);
+}
+
+template <typename Builder, typename T>
+void Put(const Column& column, T value) {
+  Built(As<Builder>(column).Append(static_cast<typename Builder::value_type>(value)));
+}
+
+bool IsFloating(const DataType& type) {
+  return type.kind == TypeKind::kFloat || type.kind == TypeKind::kDouble;
+}
+bool IsNumeric(const DataType& type) {
+  return type.kind >= TypeKind::kTinyInt && type.kind <= TypeKind::kDecimal;
+}
+bool IsList(const DataType& type) {
+  return type.kind == TypeKind::kArray || type.kind == TypeKind::kVector;
+}
+
+BadValue Misfit(std::string_view text, const DataType& type) {
+  return BadValue("{} does not fit {}", Excerpt(text), type.ToString());
+}
+
+// `text` is as C writes numbers.
+void AppendNumber(std::string_view text, const Column& column) {
+  switch (column.type.kind) {
+    case TypeKind::kFloat:
+      return Put<arrow::FloatBuilder>(column, ToFloat(text));
+    case TypeKind::kDouble:
+      return Put<arrow::DoubleBuilder>(column, ToDouble(text));
+    case TypeKind::kTinyInt:
+      return Put<arrow::Int8Builder>(column, ToExact(text, column.type));
+    case TypeKind::kSmallInt:
+      return Put<arrow::Int16Builder>(column, ToExact(text, column.type));
+    case TypeKind::kInt:
+      return Put<arrow::Int32Builder>(column, ToExact(text, column.type));
+    case TypeKind::kBigInt:
+      return Put<arrow::Int64Builder>(column, ToExact(text, column.type));
+    default: {
+      const Int128 value = ToExact(text, column.type);
+      return Built(As<arrow::Decimal128Builder>(column).Append(arrow::Decimal128(
+          static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value))));
+    }
+  }
+}
+
+// Appends NULL, or NaN where that is a value, if the text stands for one.
+bool AppendIfMissing(std::string_view text, const Column& column) {
+  if (!IsMissing(text)) return false;
+  if (IsFloating(column.type) && IsPlainNumber(text)) {
+    AppendNumber(text, column);
+  } else {
+    Built(column.builder.AppendNull());
+  }
+  return true;
+}
+
+void AppendMoment(const Moment& moment, std::string_view text, const Column& column) {
+  if (moment.zoned && column.type.kind != TypeKind::kZonedTimestamp) {
+    throw BadValue("{} has a time zone, which {} does not keep", Excerpt(text),
+                   column.type.ToString());
+  }
+  if (column.type.kind == TypeKind::kDate) {
+    if (moment.nanos != 0) throw Misfit(text, column.type);
+    return Put<arrow::Date32Builder>(column, moment.days);
+  }
+  const int precision = column.type.precision;
+  const std::int64_t unit = precision <= 3 ? kNanosPerMilli : (precision <= 6 ? 1000 : 1);
+  const Int128 ticks = Int128{moment.days} * (kNanosPerDay / unit) + moment.nanos / unit;
+  if (moment.nanos % unit != 0 || ticks != static_cast<std::int64_t>(ticks)) {
+    throw Misfit(text, column.type);
+  }
+  Put<arrow::TimestampBuilder>(column, ticks);
+}
+
+// Starts a list, and gives the column of its items.
+Column OpenList(const Column& column) {
+  auto& list = As<arrow::ListBuilder>(column);
+  Built(list.Append());
+  return {column.type.children[0].type, column.profile.Element(), *list.value_builder()};
+}
+
+}  // namespace
+
+void ValueParser::Append(const Record& record, const Node& node, const Column& column) {
+  const DataType& type = column.type;
+  const std::string_view text = record.View(node.text);
+  if (node.kind == NodeKind::kNull) {
+    Built(column.builder.AppendNull());
+  } else if (node.kind == NodeKind::kArray) {
+    AppendArray(record, node, column);
+  } else if (node.kind == NodeKind::kObject) {
+    if (type.kind == TypeKind::kRow) return AppendRow(record, node, column);
+    if (type.kind == TypeKind::kMap) return AppendMap(record, node, column);
+    if (node.span > 1) throw BadValue("an object does not fit {}", type.ToString());
+    Built(column.builder.AppendNull());
+  } else if (node.kind == NodeKind::kNumber && text.ends_with("NaN")) {
+    AppendIfMissing(text, column);
+  } else if (node.kind == NodeKind::kNumber && IsNumeric(type)) {
+    AppendNumber(text, column);
+  } else if (type.kind == TypeKind::kString) {
+    Built(As<arrow::StringBuilder>(column).Append(text));
+  } else if (AppendIfMissing(Trim(text), column)) {
+    return;
+  } else if (type.is_scalar()) {
+    AppendScalar(Trim(text), column);
+  } else if (node.kind == NodeKind::kNumber || node.kind == NodeKind::kBoolean) {
+    throw Misfit(text, type);
+  } else if (IsList(type) && IsNumeric(type.children[0].type)) {
+    AppendListText(text, column);
+  } else {
+    const Record json = ParseJson(text);
+    if (json.root().kind == NodeKind::kString) throw Misfit(text, type);
+    Append(json, json.root(), column);
+  }
+}
+
+void ValueParser::AppendArray(const Record& record, const Node& array, const Column& column) {
+  if (!IsList(column.type)) throw BadValue("a list does not fit {}", column.type.ToString());
+  const Column items = OpenList(column);
+  for (const Node& child : Children(array)) Append(record, child, items);
+}
+
+void ValueParser::AppendListText(std::string_view text, const Column& column) {
+  SplitList(text, items_);
+  const Column items = OpenList(column);
+  for (const std::string_view item : items_) {
+    if (!IsLetter(item[0]) || !AppendIfMissing(item, items)) AppendNumber(item, items);
+  }
+}
+
+void ValueParser::AppendRow(const Record& record, const Node& object, const Column& column) {
+  auto& row = As<arrow::StructBuilder>(column);
+  Built(row.Append());
+  const std::vector<Field>& fields = column.type.children;
+  for (const Node& child : Children(object)) {
+    const std::string_view key = record.View(child.key);
+    const Field& field = MatchName(key, fields, "field");
+    arrow::ArrayBuilder& builder = *row.field_builder(static_cast<int>(&field - fields.data()));
+    if (builder.length() == row.length()) throw BadValue("{} is given twice", Excerpt(field.name));
+    Append(record, child, {field.type, column.profile.Member(key), builder});
+  }
+  for (int i = 0; i < row.num_fields(); ++i) {
+    if (row.field_builder(i)->length() < row.length()) Built(row.field_builder(i)->AppendNull());
+  }
+}
+
+void ValueParser::AppendMap(const Record& record, const Node& object, const Column& column) {
+  auto& map = As<arrow::MapBuilder>(column);
+  Built(map.Append());
+  const Column keys{column.type.children[0].type, column.profile.Element(), *map.key_builder()};
+  for (const Node& child : Children(object)) {
+    const std::string_view key = record.View(child.key);
+    Append(record, {.kind = NodeKind::kString, .text = child.key}, keys);
+    if (keys.builder.null_count() > 0) throw Misfit(key, keys.type);
+    Append(record, child,
+           {column.type.children[1].type, column.profile.Member(key), *map.item_builder()});
+  }
+}
+
+void ValueParser::AppendScalar(std::string_view text, const Column& column) const {
+  switch (column.type.kind) {
+    case TypeKind::kBoolean: {
+      const std::optional<bool> value = ReadBoolean(text, /*loose=*/true);
+      if (!value) throw Misfit(text, column.type);
+      return Put<arrow::BooleanBuilder>(column, *value);
+    }
+    case TypeKind::kTime: {
+      const std::optional<std::int64_t> nanos = ReadTimeOfDay(text);
+      if (!nanos || *nanos % kNanosPerMilli != 0) throw Misfit(text, column.type);
+      return Put<arrow::Time32Builder>(column, *nanos / kNanosPerMilli);
+    }
+    case TypeKind::kDate:
+    case TypeKind::kTimestamp:
+    case TypeKind::kZonedTimestamp:
+      return AppendMoment(SettleMoment(text, column), text, column);
+    case TypeKind::kBinary:
+      throw BadValue(
+          "text has no one way to spell bytes; import this column from Parquet or Arrow");
+    default:
+      return AppendNumber(SettleNumber(text, column), column);
+  }
+}
+
+std::string ValueParser::SettleNumber(std::string_view text, const Column& column) const {
+  const char known = spelling_.decimal != 0 ? spelling_.decimal : column.profile.decimal();
+  const char mark = known != 0 ? known : '.';
+  std::optional<Number> number = ReadNumber(text, mark);
+  const bool marked = text.find_first_of(".,") != std::string_view::npos;
+  if (number && (!marked || known == '.')) return std::move(number->text);
+
+  std::optional<Number> other = ReadNumber(text, mark == '.' ? ',' : '.');
+  if (!number && !other) throw Misfit(text, column.type);
+  if (!number) {
+    if (known == 0) return std::move(other->text);
+    throw BadValue("{} does not use the column's decimal mark, \"{}\"; write its numbers one way",
+                   Excerpt(text), known);
+  }
+  const bool points = spelling_.has_decimal_points;
+  const bool commas = spelling_.has_decimal_commas;
+  if (known == ',') {
+    if (spelling_.decimal != 0 || !points || spelling_.delimiter != ',') return number->text;
+    throw BadValue(
+        "{} could be a list, since other columns have decimal points; pass --decimal . to keep it "
+        "as text, or write it with a point",
+        Excerpt(text));
+  }
+  if (!other) return std::move(number->text);
+  // Only "1.234" and "1,234" are left. A point is decimal unless the file hints otherwise.
+  if (!commas && (points || (number->fraction && spelling_.delimiter != ';'))) return number->text;
+  if (commas && !points && other->fraction) return other->text;
+  throw BadValue(
+      "{} could be {} or {}; say which is the decimal mark with --decimal . or --decimal ,",
+      Excerpt(text), number->text, other->text);
+}
+
+Moment ValueParser::SettleMoment(std::string_view text, const Column& column) const {
+  const std::optional<bool> known =
+      spelling_.day_first ? spelling_.day_first : column.profile.day_first();
+  const std::optional<Moment> moment = ReadMoment(text, known.value_or(true));
+  if (moment && known) return *moment;
+  const std::optional<Moment> other = ReadMoment(text, !known.value_or(true));
+  if (!moment && !other) {
+    throw BadValue("{} does not fit {}; write dates as 2024-01-31", Excerpt(text),
+                   column.type.ToString());
+  }
+  if (known) {
+    throw BadValue("{} does not have the {} first, as the column does; write dates as 2024-01-31",
+                   Excerpt(text), *known ? "day" : "month");
+  }
+  if (moment && other && moment->days != other->days) {
+    throw BadValue(
+        "{} could have the day or the month first; pass --date-order dmy or --date-order mdy, or "
+        "write dates as 2024-01-31",
+        Excerpt(text));
+  }
+  return moment ? *moment : *other;
+}
+
+}  // namespace lakesift::ingest

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "ingest/date_text.h"
+#include "ingest/profile.h"
+#include "ingest/record.h"
+#include "types/schema.h"
+
+namespace lakesift::ingest {
+
+// Parses the values of a text file into their columns' types.
+class ValueParser {
+ public:
+  explicit ValueParser(const Spelling& spelling) : spelling_(spelling) {}
+
+  // What a value is parsed into. `builder` has the ToArrowType of `type`.
+  struct Column {
+    const DataType& type;
+    const Profile& profile;
+    arrow::ArrayBuilder& builder;
+  };
+
+  // Throws BadValue for a value that does not fit or has two readings.
+  void Append(const Record& record, const Node& node, const Column& column);
+
+ private:
+  void AppendArray(const Record& record, const Node& array, const Column& column);
+  void AppendRow(const Record& record, const Node& object, const Column& column);
+  void AppendMap(const Record& record, const Node& object, const Column& column);
+  void AppendListText(std::string_view text, const Column& column);
+  void AppendScalar(std::string_view text, const Column& column) const;
+
+  // The number as C writes it.
+  std::string SettleNumber(std::string_view text, const Column& column) const;
+  Moment SettleMoment(std::string_view text, const Column& column) const;
+
+  Spelling spelling_;
+  std::vector<std::string_view> items_;
+};
+
+}  // namespace lakesift::ingest
