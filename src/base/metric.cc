@@ -11,6 +11,8 @@ std::string_view MetricName(Metric metric) {
 }
 
 Metric ParseMetric(std::string_view name) {
+  // Paimon also writes "inner-product".
+  if (EqualsIgnoreCase(Trim(name), "inner-product")) return Metric::kInnerProduct;
   for (const Metric metric : {Metric::kL2, Metric::kCosine, Metric::kInnerProduct}) {
     if (EqualsIgnoreCase(Trim(name), MetricName(metric))) return metric;
   }

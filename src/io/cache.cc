@@ -42,7 +42,10 @@ struct KeyHash {
 struct Entry {
   std::shared_ptr<const void> value;
   std::int64_t bytes = 0;
-  bool used = false;  // Since the clock hand last passed it.
+  int lives = 0;  // How many more times the clock's hand may pass it.
+
+  // A small value saves as many requests as a large one, for less room, so it outlasts a long scan.
+  void Renew() { lives = bytes <= (16 << 10) ? 16 : bytes <= (64 << 10) ? 4 : 1; }
 };
 
 struct alignas(64) Stripe {
@@ -91,12 +94,13 @@ struct Cache::State {
   // Needs `clock_mutex`. Returns the values, so that the caller frees them under no lock.
   Values EvictDownTo(std::int64_t bytes) {
     Values evicted;
-    for (std::size_t pardons = clock.size(); used > bytes && !clock.empty(); clock.pop_front()) {
+    for (std::size_t pardons = 16 * clock.size(); used > bytes && !clock.empty();
+         clock.pop_front()) {
       const FullKey key = clock.front();
       Stripe& stripe = StripeOf(key);
       const std::scoped_lock lock(stripe.mutex);
       const auto found = stripe.entries.find(key);
-      if (std::exchange(found->second.used, false) && pardons > 0) {
+      if (found->second.lives-- > 0 && pardons > 0) {
         --pardons;
         clock.push_back(key);
       } else {
@@ -149,7 +153,7 @@ std::shared_ptr<const void> Cache::FindErased(const void* type, const CacheKey& 
   const std::scoped_lock lock(stripe.mutex);
   const auto found = stripe.entries.find(full);
   if (found == stripe.entries.end()) return nullptr;
-  found->second.used = true;
+  found->second.Renew();
   return found->second.value;
 }
 

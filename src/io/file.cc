@@ -1,5 +1,7 @@
 #include "io/file.h"
 
+#include <algorithm>
+
 #include "base/errors.h"
 
 namespace lakesift {
@@ -28,6 +30,31 @@ Buffer<std::uint8_t> FileReader::Read(std::int64_t offset, std::int64_t size,
   Buffer<std::uint8_t> bytes(size);
   ReadInto(offset, bytes, what);
   return bytes;
+}
+
+void FileReader::ReadPieces(std::span<const Piece> pieces, const char* what) const {
+  // Reading over a gap of this size costs about as much as another request.
+  constexpr std::int64_t kGap = 4096;
+  constexpr std::int64_t kLargestRequest = 8 << 20;
+  for (const Piece& piece : pieces) CheckRange(piece.offset, std::ssize(piece.out), what);
+  while (!pieces.empty()) {
+    const std::int64_t begin = pieces[0].offset;
+    std::int64_t end = begin + std::ssize(pieces[0].out);
+    std::size_t count = 1;
+    for (; count < pieces.size() && end - begin < kLargestRequest; ++count) {
+      if (pieces[count].offset < end || pieces[count].offset > end + kGap) break;
+      end = pieces[count].offset + std::ssize(pieces[count].out);
+    }
+    if (count == 1) {
+      ReadInto(begin, pieces[0].out, what);
+    } else {
+      const Buffer<std::uint8_t> bytes = Read(begin, end - begin, what);
+      for (const Piece& piece : pieces.first(count)) {
+        std::copy_n(bytes.data() + (piece.offset - begin), piece.out.size(), piece.out.begin());
+      }
+    }
+    pieces = pieces.subspan(count);
+  }
 }
 
 File::File(Location location, std::int64_t size, std::uint64_t table_stamp)

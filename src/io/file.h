@@ -26,6 +26,13 @@ class FileReader {
   void ReadInto(std::int64_t offset, std::span<std::uint8_t> out, const char* what) const;
   Buffer<std::uint8_t> Read(std::int64_t offset, std::int64_t size, const char* what) const;
 
+  struct Piece {
+    std::int64_t offset = 0;
+    std::span<std::uint8_t> out;
+  };
+  // Fills the pieces. Those that ascend and lie close together take one request.
+  void ReadPieces(std::span<const Piece> pieces, const char* what) const;
+
  private:
   void CheckRange(std::int64_t offset, std::int64_t size, const char* what) const;
 

@@ -1,6 +1,7 @@
 // The one pool of threads. It starts on first use, and again in a forked child.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 
@@ -15,5 +16,14 @@ void SetThreadCount(int threads);
 // ones end. Calls may nest and come from many threads. Handing work over takes about a microsecond
 // while the workers are busy, and some tens after a pause.
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body);
+
+// The same for small steps, which a thread takes `step` at a time.
+template <typename Body>
+void ParallelForEach(std::size_t count, std::size_t step, const Body& body) {
+  const auto run_part = [&](std::size_t part) {
+    for (std::size_t i = part * step; i < std::min(count, (part + 1) * step); ++i) body(i);
+  };
+  ParallelFor((count + step - 1) / step, std::cref(run_part));
+}
 
 }  // namespace lakesift

@@ -24,6 +24,9 @@ struct PreparedFilter {
   CacheOwner id = CacheOwner::Unique();
 };
 
+// The bound predicate of `where`, which is always true if there is none.
+Predicate PredicateOf(const Where& where, const Schema& schema);
+
 // In all of these `prepared` stands for `where.filter`: it is null or of this snapshot.
 
 // The live rows that pass `where`.

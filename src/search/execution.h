@@ -1,0 +1,53 @@
+// Runs a search's stages in order, and keeps what explain reports about them.
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "search/search.h"
+#include "search/strategy.h"
+
+namespace lakesift {
+
+struct StageTrace {
+  std::string_view name;
+  std::chrono::nanoseconds time{};
+  std::int64_t bytes_read = 0;
+  std::set<std::string> columns;  // Whose values it used.
+};
+
+struct SearchTrace {
+  SearchPlan plan;
+  FilterReport filter;
+  std::shared_ptr<const SearchScope> scope;
+  Strategy strategy;
+  std::size_t largest_pool = 0;
+  std::vector<StageTrace> stages;
+};
+
+// As Search. Fills `trace` unless it is null.
+std::shared_ptr<arrow::Table> ExecuteSearch(const TableSnapshot& snapshot, const Queries& queries,
+                                            const SearchOptions& options,
+                                            const PreparedFilter* prepared, SearchTrace* trace,
+                                            Context& context);
+
+// The scope of a search without `where`, or with only a prepared filter. It is made once and
+// cached.
+std::shared_ptr<const SearchScope> StandingScope(const TableSnapshot& snapshot,
+                                                 const SearchPlan& plan,
+                                                 const PreparedFilter* prepared, Context& context);
+
+// Whether `where` has a part that each call must evaluate.
+inline bool NeedsEvaluation(const Where& where) {
+  return where.predicate || where.row_ids || !where.params.empty();
+}
+
+inline ScalarIndexUse ScalarIndexUseOf(const SearchOptions& options) {
+  return options.use_indexes ? ScalarIndexUse::kWhenCheaper : ScalarIndexUse::kNever;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,161 @@
+#include "search/plan.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "vector/distance.h"
+
+namespace lakesift {
+namespace {
+
+void CheckOptions(const SearchOptions& options) {
+  if (options.k < 1) throw InvalidArgument("k must be at least 1, not {}", options.k);
+  if (std::ranges::count(
+          std::array{options.recall.has_value(), options.nprobe.has_value(), options.exact}, true) >
+      1) {
+    throw InvalidArgument("recall, nprobe and exact exclude one another: give at most one");
+  }
+  if (options.recall && !(*options.recall > 0 && *options.recall <= 1)) {
+    throw InvalidArgument("recall must be above 0 and at most 1, not {}", *options.recall);
+  }
+  if (options.nprobe && *options.nprobe < 1)
+    throw InvalidArgument("nprobe must be at least 1, not {}", *options.nprobe);
+  if (options.refine && *options.refine < 0)
+    throw InvalidArgument("refine must be at least 0, not {}", *options.refine);
+  if (options.min_score && std::isnan(*options.min_score))
+    throw InvalidArgument("min_score is NaN");
+}
+
+const Field& ChooseColumn(const Schema& schema, const std::optional<std::string>& name) {
+  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
+  if (name) {
+    const Field& field = schema.Resolve(*name);
+    if (is_vector(field)) return field;
+    throw InvalidArgument(
+        "column \"{}\" is {}, but a search needs ARRAY<FLOAT> or VECTOR<FLOAT, n>", field.name,
+        field.type.ToString());
+  }
+  const auto count = std::ranges::count_if(schema.fields, is_vector);
+  if (count == 1) return *std::ranges::find_if(schema.fields, is_vector);
+  if (count == 0)
+    throw InvalidArgument("the table has no column of type ARRAY<FLOAT> or VECTOR<FLOAT, n>");
+  std::vector<std::string_view> names;
+  for (const Field& field : schema.fields) {
+    if (is_vector(field)) names.push_back(field.name);
+  }
+  throw InvalidArgument("the table has several vector columns ({}): name the column to search",
+                        fmt::join(names, ", "));
+}
+
+void CheckQueries(const Queries& queries, const VectorColumn& column) {
+  if (queries.batch && queries.values.empty() && queries.dimension == 0) return;
+  if (queries.dimension > kMaxDimension) {
+    throw InvalidArgument("the query has {} dimensions, and the limit is {}", queries.dimension,
+                          WithCommas(kMaxDimension));
+  }
+  if (column.dimension && std::cmp_not_equal(*column.dimension, queries.dimension)) {
+    throw InvalidArgument("the query has {} dimensions, but column \"{}\" has {}{}",
+                          queries.dimension, column.field.name, *column.dimension,
+                          column.dimension_source);
+  }
+  if (queries.dimension < 1) throw InvalidArgument("the query is empty");
+  const auto values = std::ssize(queries.values);
+  if (queries.batch ? values % queries.dimension != 0 : values != queries.dimension) {
+    throw InvalidArgument("{} query values do not make {} of {} dimensions", values,
+                          queries.batch ? "whole vectors" : "one vector", queries.dimension);
+  }
+  if (AllFinite(queries.values)) return;
+  const auto bad =
+      std::ranges::find_if_not(queries.values, [](float value) { return std::isfinite(value); });
+  const auto at = bad - queries.values.begin();
+  throw InvalidArgument(
+      "component {} of {} is {}; each must be a finite float32", at % queries.dimension,
+      queries.batch ? fmt::format("query {}", at / queries.dimension) : "the query",
+      std::isnan(*bad) ? "NaN" : "infinite");
+}
+
+Metric ChooseMetric(const VectorColumn& column, const SearchOptions& options) {
+  if (options.metric && options.exact) return *options.metric;
+  if (!column.metric_conflict.empty()) throw Error(ErrorKind::kCorrupt, column.metric_conflict);
+  if (options.metric && *options.metric != column.metric) {
+    throw InvalidArgument("the metric of column \"{}\" is {}{}; searching it by {} needs exact",
+                          column.field.name, MetricName(column.metric),
+                          column.metric_is_indexed ? ", as its index was built" : "",
+                          MetricName(*options.metric));
+  }
+  return column.metric;
+}
+
+std::vector<const Field*> ChooseOutput(const Schema& schema,
+                                       const std::optional<std::vector<std::string>>& select) {
+  std::vector<const Field*> output;
+  if (!select) {
+    for (const Field& field : schema.fields) {
+      const TypeKind kind = field.type.kind;
+      if (!field.type.is_vector() && kind != TypeKind::kVector && kind != TypeKind::kBlob)
+        output.push_back(&field);
+    }
+    return output;
+  }
+  for (const std::string& name : *select) {
+    const bool computed = name.starts_with('_') && schema.FindByName(name) == nullptr;
+    if (computed && (EqualsIgnoreCase(name, "_score") || EqualsIgnoreCase(name, "_query")))
+      continue;
+    const Field* field =
+        computed && EqualsIgnoreCase(name, "_distance") ? nullptr : &schema.Resolve(name);
+    if (std::ranges::find(output, field) != output.end())
+      throw InvalidArgument("select names column \"{}\" twice", name);
+    output.push_back(field);
+  }
+  return output;
+}
+
+float DistanceLimit(Metric metric, double min_score) {
+  if (metric == Metric::kL2 && min_score <= 0) return kNoLimit;
+  double distance = metric == Metric::kL2 ? 1 / min_score - 1 : -min_score;
+  if (metric == Metric::kCosine) distance += 1;
+  distance = std::clamp<double>(distance, -kNoLimit, kNoLimit);
+  const double rounding = 1e-5 * (1 + std::abs(distance));
+  return static_cast<float>(std::min<double>(distance + rounding, kNoLimit));
+}
+
+}  // namespace
+
+SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& queries,
+                            const SearchOptions& options, Context& context) {
+  CheckOptions(options);
+  SearchPlan plan;
+  plan.output = ChooseOutput(snapshot.schema(), options.select);
+  plan.column =
+      VectorColumn::Of(snapshot, ChooseColumn(snapshot.schema(), options.column), context);
+  CheckQueries(queries, *plan.column);
+  plan.metric = ChooseMetric(*plan.column, options);
+  plan.dimension = static_cast<std::size_t>(queries.dimension);
+  plan.k = static_cast<std::size_t>(options.k);
+  plan.indexed_only = options.indexed_only;
+  plan.recall = options.recall.value_or(kDefaultRecall);
+  plan.exact = options.exact || plan.recall == 1;
+  plan.shard_use = !options.use_indexes ? ShardUse::kNone
+                   : plan.exact         ? ShardUse::kFlat
+                                        : ShardUse::kAll;
+  plan.nprobe = options.nprobe;
+  // A recall that the caller names outranks the table's factor.
+  plan.refine = options.refine || options.recall ? options.refine : plan.column->configured_refine;
+  if (options.min_score) {
+    // Rounded as scores are, so that a score taken from one result admits its own row.
+    plan.min_score = static_cast<float>(*options.min_score);
+    plan.distance_limit = DistanceLimit(plan.metric, *plan.min_score);
+  }
+  return plan;
+}
+
+float ScoreOf(Metric metric, float distance) {
+  if (metric == Metric::kL2) return 1 / (1 + std::max(distance, 0.0F));
+  return (metric == Metric::kCosine ? 1.0F : 0.0F) - distance;
+}
+
+}  // namespace lakesift

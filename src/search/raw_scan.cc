@@ -1,0 +1,142 @@
+#include "search/raw_scan.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+
+#include "base/bits.h"
+#include "base/scratch.h"
+#include "io/thread_pool.h"
+#include "search/stored_vectors.h"
+#include "table/column_reader.h"
+#include "vector/selection.h"
+
+namespace lakesift {
+namespace {
+
+// Which rows of a chunk have a vector that can match, as offsets from its first row.
+struct ChunkLayout {
+  std::vector<LocalId> ids;
+  std::vector<std::pair<LocalId, std::int64_t>> wrong_lengths;
+  bool dense = false;  // The Arrow array holds those vectors end to end.
+
+  std::size_t bytes() const {
+    return ids.size() * sizeof(LocalId) + wrong_lengths.size() * sizeof(wrong_lengths[0]);
+  }
+};
+
+// The vectors of a chunk that are not dense in its array, or must be normalised.
+struct CopiedVectors {
+  Buffer<float> values;
+
+  std::size_t bytes() const { return values.bytes(); }
+};
+
+class RawBlock final : public BlockVectors {
+ public:
+  RawBlock(const SearchPlan& plan, const ColumnChunk& chunk, Context& context)
+      : BlockVectors(plan.metric, plan.dimension, KeyOf(plan, chunk)),
+        key_(KeyOf(plan, chunk)),
+        field_(plan.column->field),
+        chunk_(chunk),
+        context_(context),
+        layout_(Cache::Global().Find<ChunkLayout>(key_)),
+        used_before_(layout_ != nullptr) {
+    if (!used_before_) layout_ = Cache::Global().Insert(key_, FindLayout());
+  }
+
+  const ChunkLayout& layout() const { return *layout_; }
+
+  VectorRows All() override {
+    if (layout_->dense && metric() != Metric::kCosine)
+      return {StoredVector(0), dimension(), layout_->ids.size()};
+    if (copy_ == nullptr)
+      copy_ = Cache::Global().GetOrLoad<CopiedVectors>(key_, [&] { return Copy(); });
+    return {copy_->values.data(), dimension(), layout_->ids.size()};
+  }
+
+ private:
+  static CacheKey KeyOf(const SearchPlan& plan, const ColumnChunk& chunk) {
+    return {chunk.id, static_cast<std::int64_t>(plan.metric),
+            static_cast<std::int64_t>(plan.dimension)};
+  }
+
+  bool WasUsedBefore() override { return used_before_; }
+
+  const arrow::ListArray& Vectors() {
+    if (array_ == nullptr) array_ = ReadChunk(chunk_, field_, context_);
+    return static_cast<const arrow::ListArray&>(*array_);
+  }
+
+  const float* StoredVector(std::size_t i) {
+    const arrow::ListArray& vectors = Vectors();
+    return static_cast<const arrow::FloatArray&>(*vectors.values()).raw_values() +
+           vectors.value_offset(static_cast<std::int64_t>(layout_->ids[i]));
+  }
+
+  ChunkLayout FindLayout() {
+    const arrow::ListArray& vectors = Vectors();
+    ChunkLayout layout{.dense = true};
+    layout.ids.reserve(vectors.length() - vectors.null_count());
+    const float* expected = nullptr;
+    for (std::int64_t i = 0; i < vectors.length(); ++i) {
+      if (vectors.IsValid(i) && std::cmp_not_equal(vectors.value_length(i), dimension())) {
+        layout.wrong_lengths.emplace_back(static_cast<LocalId>(i), vectors.value_length(i));
+      } else if (const float* vector = UsableVector(vectors, i, dimension())) {
+        layout.ids.push_back(static_cast<LocalId>(i));
+        layout.dense &= expected == nullptr || vector == expected;
+        expected = vector + dimension();
+      }
+    }
+    return layout;
+  }
+
+  CopiedVectors Copy() {
+    CopiedVectors copy{Buffer<float>(layout_->ids.size() * dimension())};
+    for (std::size_t i = 0; i < layout_->ids.size(); ++i) {
+      const std::span<float> vector(&copy.values[i * dimension()], dimension());
+      std::copy_n(StoredVector(i), dimension(), vector.begin());
+      if (metric() == Metric::kCosine) Normalize(vector);
+    }
+    return copy;
+  }
+
+  CacheKey key_;
+  const Field& field_;
+  const ColumnChunk& chunk_;
+  Context& context_;
+  std::shared_ptr<const ChunkLayout> layout_;
+  bool used_before_;
+  std::shared_ptr<arrow::Array> array_;
+  std::shared_ptr<const CopiedVectors> copy_;
+};
+
+void ScanChunk(const SearchPlan& plan, const ColumnChunk& chunk, const RowSet& rows,
+               std::span<const Probe> probes, Context& context) {
+  RawBlock block(plan, chunk, context);
+  const std::size_t words = WordsFor(chunk.rows.size());
+  thread_local Scratch<std::uint64_t> scratch;
+  std::uint64_t* const allowed = scratch.Get(2 * words);
+  std::uint64_t* const mask = allowed + words;
+  rows.CopyBits(chunk.rows, {allowed, words});
+  for (const auto& [id, length] : block.layout().wrong_lengths) {
+    if (TestBit(allowed, static_cast<std::size_t>(id)))
+      throw WrongLength(plan.column->field, chunk.rows.At(id), length, plan.dimension);
+  }
+  const std::span<const LocalId> ids = block.layout().ids;
+  GatherBits(allowed, ids, mask);
+  const std::size_t count = CountSetBits({mask, WordsFor(std::ssize(ids))});
+  ScoreBlock(block, {chunk.rows, ids, mask, count}, probes, context);
+  context.counters.raw_rows_scored += static_cast<std::int64_t>(count * probes.size());
+}
+
+}  // namespace
+
+void ScanRawRows(const TableSnapshot& snapshot, const SearchPlan& plan, const RowSet& rows,
+                 std::span<const Probe> probes, Context& context) {
+  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, plan.column->field, rows, context);
+  ParallelFor(chunks.size(),
+              [&](std::size_t i) { ScanChunk(plan, chunks[i], rows, probes, context); });
+}
+
+}  // namespace lakesift

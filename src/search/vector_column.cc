@@ -1,0 +1,174 @@
+#include "search/vector_column.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "io/thread_pool.h"
+#include "table/column_reader.h"
+#include "table/vector_options.h"
+#include "vector/ivf_file.h"
+#include "vector/ivf_header.h"
+
+namespace lakesift {
+namespace {
+
+bool IsVindexKind(std::string_view kind) {
+  return kind == "ivf-flat" || kind == "ivf-sq" || kind == "ivf-pq" || kind == "ivf-rq" ||
+         kind == "diskann";
+}
+
+// Other layouts share these kinds' names, and say so by a meta that is not a JSON object.
+bool HasVindexHeader(const IndexFile& index) {
+  return IsVindexKind(index.kind) && (index.meta.empty() || Trim(index.meta).starts_with('{'));
+}
+
+std::optional<std::int64_t> ConfiguredRefine(const Schema& schema, const Field& field,
+                                             const std::string& kind) {
+  std::string underscored = kind;
+  std::ranges::replace(underscored, '-', '_');
+  for (const std::string& scope : {"fields." + field.name + ".", std::string()}) {
+    for (const std::string& prefix :
+         {kind + ".", underscored + ".", std::string("ivf."), std::string()}) {
+      for (const char* name :
+           {"refine_factor", "refine-factor", "rerank_factor", "rerank-factor"}) {
+        const std::string key = fmt::format("{}{}{}", scope, prefix, name);
+        if (!schema.Option(key)) continue;
+        const std::int64_t factor = schema.IntOption(key, 0);
+        if (factor < 1)
+          throw InvalidArgument("table option {} must be at least 1, not {}", key, factor);
+        return factor;
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+// Why the index cannot be searched at all, if so.
+std::string WhyUnreadable(const IndexFile& index, const std::optional<VindexHeader>& header) {
+  if (!header || header->magic == VindexMagic::kDiskAnn) {
+    return fmt::format("lakesift does not search {} indexes{}", index.kind,
+                       IsVindexKind(index.kind) && !header ? " of this layout" : "");
+  }
+  if (!header->known_version) return "lakesift does not know its format version";
+  if (index.rows.size() > IvfFile::kMaxRows) return "it spans more than 2^31 rows";
+  return {};
+}
+
+void TakeMetric(VectorColumn& column, std::span<const IndexFile> indexes,
+                std::span<const std::optional<VindexHeader>> headers) {
+  const IndexFile* first = nullptr;
+  for (std::size_t i = 0; i < indexes.size(); ++i) {
+    const std::optional<VindexHeader>& header = headers[i];
+    if (!header || !header->known_version) continue;
+    if (first == nullptr) {
+      first = &indexes[i];
+      column.metric = header->metric;
+      column.metric_is_indexed = true;
+    } else if (header->metric != column.metric) {
+      column.metric_conflict = fmt::format(
+          "the indexes of column \"{}\" disagree on the metric: {} has {} and {} has {}. Rebuild "
+          "them, or name a metric and search exactly",
+          column.field.name, first->file.path(), MetricName(column.metric), indexes[i].file.path(),
+          MetricName(header->metric));
+    }
+  }
+}
+
+void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& header,
+              RowSet& served) {
+  RowSet rows = index.fresh_rows - served;
+  if (rows.empty()) return;
+  if (column.dimension.value_or(header.dimension) != header.dimension) {
+    throw Corrupt("{} holds vectors of {} dimensions, but column \"{}\" has {}", index.file.path(),
+                  header.dimension, column.field.name, *column.dimension);
+  }
+  column.dimension = header.dimension;
+  served |= rows;
+  const bool whole = rows.size() == index.rows.size();
+  column.shards.push_back({index.file, index.kind, header.metric,
+                           header.magic != VindexMagic::kFlat, index.rows, std::move(rows), whole});
+  column.shards_id = column.shards_id.With(index.file.id())
+                         .With(static_cast<std::uint64_t>(index.rows.begin.value));
+  column.shard_rows += index.rows.size();
+  column.shard_bytes += index.file.size();
+}
+
+// An ARRAY's type has no dimension, so without an index the first live vector tells it.
+void TakeDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, Context& context) {
+  for (const FileGroup& group : snapshot.groups()) {
+    RowSet live(group.rows);
+    live -= snapshot.DeletedRows(live, context);
+    for (const ColumnChunk& chunk : ChunksOf(snapshot, column.field, live, context)) {
+      const auto array = ReadChunk(chunk, column.field, context);
+      const auto& vectors = static_cast<const arrow::ListArray&>(*array);
+      for (std::int64_t i = 0; i < vectors.length(); ++i) {
+        if (vectors.IsNull(i) || !live.Contains(chunk.rows.begin + i)) continue;
+        column.dimension = vectors.value_length(i);
+        column.dimension_source =
+            fmt::format(" (in the row with _ROW_ID {})", chunk.rows.begin.value + i);
+        return;
+      }
+    }
+  }
+}
+
+VectorColumn Describe(const TableSnapshot& snapshot, const Field& field, const CacheOwner& id,
+                      Context& context) {
+  VectorColumn column{.field = field, .id = id};
+  if (field.type.kind == TypeKind::kVector) column.dimension = field.type.length;
+
+  const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
+  std::vector<std::optional<VindexHeader>> headers(indexes.size());
+  ParallelFor(indexes.size(), [&](std::size_t i) {
+    if (HasVindexHeader(indexes[i])) headers[i] = ReadVindexHeader(indexes[i].file, context);
+  });
+  TakeMetric(column, indexes, headers);
+  if (!column.metric_is_indexed) {
+    const std::string kind = indexes.empty() ? "" : indexes[0].kind;
+    column.metric = ConfiguredMetric(snapshot.schema(), field, kind).value_or(Metric::kL2);
+  }
+
+  RowSet served;
+  for (const bool flat : {true, false}) {
+    for (std::size_t i = 0; i < indexes.size(); ++i) {
+      const IndexFile& index = indexes[i];
+      const std::optional<VindexHeader>& header = headers[i];
+      if (index.kind == "multivalue" || flat != (header && header->magic == VindexMagic::kFlat))
+        continue;
+      column.covered |= index.fresh_rows;
+      const std::string unreadable = WhyUnreadable(index, header);
+      if (header && unreadable.empty()) AddShard(column, index, *header, served);
+      const std::string& reason =
+          index.set_aside_reason.empty() ? unreadable : index.set_aside_reason;
+      if (!reason.empty()) column.set_aside.push_back(fmt::format("{}: {}", index.name, reason));
+    }
+  }
+  if (!column.shards.empty() && column.shards.back().compressed) {
+    column.configured_refine =
+        ConfiguredRefine(snapshot.schema(), field, column.shards.back().kind);
+  }
+  if (!column.dimension) TakeDimensionFromRows(column, snapshot, context);
+  return column;
+}
+
+}  // namespace
+
+std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapshot,
+                                                     const Field& field, Context& context) {
+  const CacheOwner id = snapshot.cache_owner().With(static_cast<std::uint64_t>(field.id));
+  return Cache::Global().GetOrLoad<VectorColumn>(
+      {id}, [&] { return Describe(snapshot, field, id, context); });
+}
+
+std::size_t VectorColumn::bytes() const {
+  std::size_t total = covered.bytes();
+  for (const ShardEntry& shard : shards)
+    total += sizeof(shard) + shard.file.path().size() + shard.served.bytes();
+  for (const std::string& line : set_aside) total += line.size();
+  return total;
+}
+
+}  // namespace lakesift

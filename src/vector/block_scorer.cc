@@ -1,0 +1,152 @@
+#include "vector/block_scorer.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/errors.h"
+#include "base/row_set.h"
+#include "base/scratch.h"
+#include "vector/selection.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::size_t kQueriesAtOnce = ByteCodes::kMaxQueries;
+
+struct Workspace {
+  Scratch<float> distances;
+  Scratch<float> rescored;
+  Scratch<std::uint32_t> allowed;
+  Scratch<std::uint32_t> chosen;
+  Scratch<Hit> hits;
+};
+
+Workspace& ThreadWorkspace() {
+  thread_local Workspace workspace;
+  return workspace;
+}
+
+std::span<const std::uint32_t> Choose(std::span<const float> values, float limit, std::size_t want,
+                                      Workspace& workspace) {
+  std::uint32_t* chosen = workspace.chosen.Get(values.size() + kSelectionPadding);
+  return {chosen, SelectSmallest(values, limit, want, chosen)};
+}
+
+// distances[i] belongs to row picks[i], or to row i if there are no picks.
+void OfferNearest(std::span<const float> distances, std::span<const std::uint32_t> picks,
+                  const BlockRows& rows, TopK& top, Workspace& workspace) {
+  const auto chosen = Choose(distances, top.limit(), top.k(), workspace);
+  Hit* hits = workspace.hits.Get(chosen.size());
+  for (std::size_t i = 0; i < chosen.size(); ++i) {
+    const std::uint32_t row = picks.empty() ? chosen[i] : picks[chosen[i]];
+    hits[i] = {rows.range.At(rows.ids[row]), distances[chosen[i]], rows.origin};
+  }
+  top.Offer({hits, chosen.size()});
+}
+
+// Measures the rows with the best bounds first. That tightens the limit for the others.
+void Rescore(std::span<float> bounds, BlockVectors& vectors, const BlockRows& rows,
+             const Probe& probe, Workspace& workspace) {
+  TopK& top = *probe.top;
+  for (const std::size_t want : {top.k(), bounds.size()}) {
+    const auto picks = Choose(bounds, top.limit(), want, workspace);
+    if (picks.empty()) return;
+    float* distances = workspace.rescored.Get(picks.size());
+    Hit* hits = workspace.hits.Get(picks.size());
+    for (std::size_t i = 0; i < picks.size(); ++i) {
+      hits[i] = {rows.range.At(rows.ids[picks[i]]), 0, rows.origin};
+      bounds[picks[i]] = kExcluded;
+    }
+    vectors.Measure({&probe.query, 1}, picks, distances);
+    for (std::size_t i = 0; i < picks.size(); ++i) hits[i].distance = distances[i];
+    top.Offer({hits, picks.size()});
+    if (picks.size() < want) return;
+  }
+}
+
+// Compares the bytes that each way reads, with allowances for what else it does: floats pay for
+// each row's sum, and codes for quantising the query and rescoring.
+bool CodesAreCheaper(std::size_t dimension, const BlockRows& rows, const TopK& top) {
+  const std::size_t float_row = 4 * dimension + 64;
+  const std::size_t rescored = top.limit() == kNoLimit ? std::min(top.k(), rows.allowed) : 0;
+  return (rows.ids.size() + 16) * (dimension + 8) + 2 * rescored * float_row <
+         rows.allowed * float_row;
+}
+
+}  // namespace
+
+void BlockVectors::Measure(std::span<const float* const> queries,
+                           std::span<const std::uint32_t> picks, float* out) {
+  const bool finite = picks.empty() ? Distances(metric_, queries, All(), out)
+                                    : Distances(metric_, queries, All(), picks, out);
+  if (!finite) ThrowNotFinite();
+}
+
+void BlockVectors::ThrowNotFinite() const {
+  FailCheck("every vector is finite", __FILE_NAME__, __LINE__);
+}
+
+const ByteCodes* BlockVectors::Codes(bool many_queries) {
+  if (codes_ == nullptr && codes_key_) codes_ = Cache::Global().Find<ByteCodes>(*codes_key_);
+  if (codes_ == nullptr && (many_queries || WasUsedBefore())) {
+    ByteCodes codes = ByteCodes::Encode(metric_, All());
+    codes_ = codes_key_ ? Cache::Global().Insert(*codes_key_, std::move(codes))
+                        : std::make_shared<const ByteCodes>(std::move(codes));
+  }
+  return codes_ != nullptr && codes_->usable ? codes_.get() : nullptr;
+}
+
+void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Probe> probes,
+                Context& context) {
+  if (rows.allowed == 0 || probes.empty()) return;
+  Workspace& workspace = ThreadWorkspace();
+  const ByteCodes* codes = CodesAreCheaper(vectors.dimension(), rows, *probes[0].top)
+                               ? vectors.Codes(probes.size() >= kQueriesAtOnce)
+                               : nullptr;
+  std::span<const std::uint32_t> picks;
+  if (codes == nullptr && rows.allowed < rows.ids.size()) {
+    std::uint32_t* allowed = workspace.allowed.Get(rows.allowed + kSelectionPadding);
+    picks = {allowed, SelectSetBits({rows.mask, WordsFor(std::ssize(rows.ids))}, allowed)};
+  }
+  const std::size_t stride = codes != nullptr ? codes->padded_count() : rows.allowed;
+  float* const values = workspace.distances.Get(std::min(probes.size(), kQueriesAtOnce) * stride);
+
+  for (std::size_t first = 0; first < probes.size(); first += kQueriesAtOnce) {
+    context.CheckCancelled();
+    const auto some = probes.subspan(first, std::min(kQueriesAtOnce, probes.size() - first));
+    std::array<const float*, kQueriesAtOnce> queries{};
+    std::ranges::transform(some, queries.begin(), &Probe::query);
+    if (codes == nullptr) {
+      vectors.Measure({queries.data(), some.size()}, picks, values);
+      for (std::size_t q = 0; q < some.size(); ++q) {
+        OfferNearest({values + q * stride, stride}, picks, rows, *some[q].top, workspace);
+      }
+    } else {
+      std::array<float, kQueriesAtOnce> least{};
+      codes->LowerBounds({queries.data(), some.size()}, rows.mask, values, least.data());
+      for (std::size_t q = 0; q < some.size(); ++q) {
+        if (least[q] > some[q].top->limit()) continue;
+        Rescore({values + q * stride, stride}, vectors, rows, some[q], workspace);
+      }
+    }
+  }
+}
+
+void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top) {
+  Workspace& workspace = ThreadWorkspace();
+  std::span<const std::uint32_t> picks;
+  if (rows.allowed < rows.ids.size()) {
+    std::uint32_t* allowed = workspace.allowed.Get(rows.allowed + kSelectionPadding);
+    picks = {allowed, SelectSetBits({rows.mask, WordsFor(std::ssize(rows.ids))}, allowed)};
+    for (std::size_t i = 0; i < picks.size(); ++i) distances[i] = distances[picks[i]];
+  }
+  distances = distances.first(rows.allowed);
+  if (!AllFinite(distances)) {
+    // An estimate that overflowed tells nothing, but its row still counts.
+    for (float& distance : distances)
+      distance = distance <= kNoLimit ? std::max(distance, -kNoLimit) : kNoLimit;
+  }
+  OfferNearest(distances, picks, rows, top, workspace);
+}
+
+}  // namespace lakesift

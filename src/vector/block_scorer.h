@@ -1,0 +1,75 @@
+// Scores the allowed rows of one block for some queries. IVF lists of every kind and a table's raw
+// vectors all come through here.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "base/ids.h"
+#include "io/cache.h"
+#include "vector/byte_codes.h"
+#include "vector/distance.h"
+#include "vector/ivf_codec.h"
+#include "vector/top_k.h"
+
+namespace lakesift {
+
+// One query's part in a scan.
+struct Probe {
+  const float* query = nullptr;  // Normalised, for cosine.
+  TopK* top = nullptr;
+  const IvfCodec::Query* prepared =
+      nullptr;  // For a compressed list: its codec's form of the query.
+};
+
+struct BlockRows {
+  RowRange range;  // What the ids are local to.
+  std::span<const LocalId> ids;
+  const std::uint64_t* mask = nullptr;  // A bit for each id. Null allows all.
+  std::size_t allowed = 0;
+  std::uint32_t origin = 0;  // Copied to the hits.
+};
+
+// A block's vectors, fetched only when needed. Made for one scan by one thread.
+class BlockVectors {
+ public:
+  // The 8-bit copy is cached under `codes_key`, if there is one.
+  BlockVectors(Metric metric, std::size_t dimension, std::optional<CacheKey> codes_key)
+      : metric_(metric), dimension_(dimension), codes_key_(codes_key) {}
+  BlockVectors(const BlockVectors&) = delete;
+  BlockVectors& operator=(const BlockVectors&) = delete;
+  virtual ~BlockVectors() = default;
+
+  std::size_t dimension() const { return dimension_; }
+
+  virtual VectorRows All() = 0;
+  // As Distances, to every row if `picks` is empty.
+  virtual void Measure(std::span<const float* const> queries, std::span<const std::uint32_t> picks,
+                       float* out);
+  // The 8-bit copy, or null. Making it costs several scans, so it is made only for `many_queries`
+  // or for a block that was in demand before.
+  const ByteCodes* Codes(bool many_queries);
+  // For when a stored component turns out not to be finite.
+  [[noreturn]] virtual void ThrowNotFinite() const;
+
+ protected:
+  Metric metric() const { return metric_; }
+  virtual bool WasUsedBefore() = 0;
+
+ private:
+  Metric metric_;
+  std::size_t dimension_;
+  std::optional<CacheKey> codes_key_;
+  std::shared_ptr<const ByteCodes> codes_;
+};
+
+// Offers every row that can enter to each probe's TopK, with its exact distance.
+void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Probe> probes,
+                Context& context);
+
+// Offers rows by distances that are already known, one for each id. Overwrites them.
+void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top);
+
+}  // namespace lakesift

@@ -1,0 +1,226 @@
+#include "vector/ivf_file.h"
+
+#include <algorithm>
+#include <string_view>
+
+#include "io/cache.h"
+#include "io/thread_pool.h"
+#include "vector/compressed_codecs.h"
+#include "vector/ivf_header.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::int64_t kTableEntryBytes = 16;
+constexpr std::int64_t kIdHeaderBytes = 12;
+
+IvfPreamble ReadFlatPreamble(const FileReader& file) {
+  const auto header = file.Read(0, kIvfHeaderBytes, "the header");
+  ByteReader in(header, file.path());
+  in.ReadBytes(8, "the magic and version");
+  IvfPreamble preamble;
+  preamble.dimension = ReadDimension(in);
+  preamble.list_count = ReadListCount(in);
+  preamble.metric = ReadMetric(in);
+  preamble.vector_count = in.ReadLe<std::int64_t>("the number of vectors");
+  ExpectU32(in, 1, "the flags field");
+  ExpectZerosToEnd(in);
+  preamble.table_offset = kIvfHeaderBytes;
+  preamble.centroids = ReadFiniteFloats(file, preamble.table_offset,
+                                        preamble.list_count * preamble.dimension, "the centroids");
+  preamble.payload_bytes_per_row = static_cast<std::int64_t>(preamble.dimension * sizeof(float));
+  return preamble;
+}
+
+IvfPreamble ReadPreamble(const VindexHeader& header, const FileReader& file) {
+  if (header.known_version) {
+    switch (header.magic) {
+      case VindexMagic::kFlat:
+        return ReadFlatPreamble(file);
+      case VindexMagic::kSq:
+        return ReadSqPreamble(file);
+      case VindexMagic::kPq:
+        return ReadPqPreamble(file);
+      case VindexMagic::kRq:
+        return ReadRqPreamble(file);
+      case VindexMagic::kDiskAnn:
+        break;
+    }
+  }
+  throw Unsupported("{} is not an IVF index of version {}", file.path(), kIvfVersion);
+}
+
+CacheOwner Fingerprint(const Buffer<float>& centroids, std::size_t dimension) {
+  const ByteSpan bytes(reinterpret_cast<const std::uint8_t*>(centroids.data()), centroids.bytes());
+  return CacheOwner()
+      .With(std::hash<std::string_view>()(AsText(bytes)))
+      .With(Crc32(bytes))
+      .With(bytes.size())
+      .With(dimension);
+}
+
+std::span<std::uint8_t> WritableBytes(float* values, std::size_t count) {
+  return {reinterpret_cast<std::uint8_t*>(values), count * sizeof(float)};
+}
+
+}  // namespace
+
+std::shared_ptr<const IvfFile> IvfFile::Open(const File& file, std::int64_t range_size,
+                                             Context& context) {
+  LAKESIFT_CHECK(range_size <= kMaxRows);
+  return Cache::Global().GetOrLoad<IvfFile>({file.id(), range_size},
+                                            [&] { return IvfFile(file, range_size, context); });
+}
+
+IvfFile::IvfFile(const File& file, std::int64_t range_size, Context& context)
+    : file_(file),
+      range_size_(range_size),
+      id_(file.id().With(static_cast<std::uint64_t>(range_size))) {
+  const FileReader reader = file.Open(context);
+  preamble_ = ReadPreamble(ReadVindexHeader(file, context), reader);
+  centroids_id_ = Fingerprint(preamble_.centroids, dimension());
+  ReadOffsetTable(reader);
+}
+
+void IvfFile::ReadOffsetTable(const FileReader& reader) {
+  const auto table_bytes = static_cast<std::int64_t>(preamble_.list_count) * kTableEntryBytes;
+  const auto table = reader.Read(preamble_.table_offset, table_bytes, "the table of lists");
+  ByteReader in(table, file_.path(), preamble_.table_offset);
+  lists_.resize(preamble_.list_count);
+  std::int64_t vectors = 0;
+  std::int64_t slots = 0;
+  std::int64_t free_bytes = reader.size() - preamble_.table_offset - table_bytes;
+  for (List& list : lists_) {
+    const auto offset = in.ReadLe<std::int64_t>("a list's offset");
+    list.count = in.ReadLe<std::uint32_t>("a list's length");
+    list.varint_bytes = in.ReadLe<std::uint32_t>("the size of a list's ids");
+    list.first_slot = static_cast<std::uint32_t>(slots);
+    if (list.count == 0) continue;
+    const std::int64_t payload_bytes = list.count * preamble_.payload_bytes_per_row;
+    const std::int64_t bytes = IdsSize(list) + payload_bytes;
+    free_bytes -= bytes;
+    vectors += list.count;
+    slots += (std::int64_t{list.count} + 63) / 64 * 64;
+    if (offset < preamble_.table_offset + table_bytes || offset > reader.size() - bytes ||
+        free_bytes < 0 || list.varint_bytes < list.count || slots >= SlotMap::kAbsent) {
+      throw in.Corrupt("a list of {} vectors at byte {} does not fit the file", list.count, offset);
+    }
+    list.ids_offset = offset + (preamble_.payload_first ? payload_bytes : 0);
+    list.payload_offset = offset + (preamble_.payload_first ? 0 : IdsSize(list));
+  }
+  if (vectors != vector_count() || vectors > range_size_) {
+    throw in.Corrupt("its lists hold {} vectors, its header says {}, and it covers {} rows",
+                     vectors, vector_count(), range_size_);
+  }
+  slot_count_ = static_cast<std::uint32_t>(slots);
+}
+
+std::size_t IvfFile::bytes() const {
+  return preamble_.centroids.bytes() + lists_.size() * sizeof(List) +
+         (codec() != nullptr ? codec()->bytes() : 0);
+}
+
+std::int64_t IvfFile::IdsSize(const List& list) const {
+  return list.count == 0 ? 0 : kIdHeaderBytes + preamble_.id_gap + list.varint_bytes;
+}
+
+ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
+  ListIds decoded{Buffer<LocalId>(list.count)};
+  if (list.count == 0) return decoded;
+  ByteReader in(stored, file_.path(), list.ids_offset);
+  auto id = in.ReadLe<std::uint64_t>("a list's first id");
+  ExpectU32(in, list.varint_bytes, "the size of a list's ids");
+  in.ReadBytes(preamble_.id_gap, "a list's header");
+  const auto limit = static_cast<std::uint64_t>(range_size_);
+  for (std::size_t i = 0; i < list.count; ++i) {
+    const std::uint64_t step = in.ReadVarint("an id");
+    if (id >= limit || step >= limit - id || (step == 0) != (i == 0)) {
+      throw in.Corrupt("an id repeats, or is outside the {} rows that the index covers", limit);
+    }
+    id += step;
+    decoded.ids[i] = static_cast<LocalId>(id);
+  }
+  if (!in.done()) throw in.Corrupt("a list has more ids than vectors");
+  return decoded;
+}
+
+std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context) const {
+  return Cache::Global().GetOrLoad<ListIds>({id_, list}, [&] {
+    const List& entry = lists_[list];
+    return DecodeIds(entry,
+                     file_.Open(context).Read(entry.ids_offset, IdsSize(entry), "a list's ids"));
+  });
+}
+
+std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
+  return Cache::Global().GetOrLoad<SlotMap>({id_}, [&] {
+    const FileReader reader = file_.Open(context);
+    std::vector<std::shared_ptr<const ListIds>> ids(list_count());
+    constexpr std::size_t kListsAtOnce = 64;
+    ParallelFor((list_count() + kListsAtOnce - 1) / kListsAtOnce, [&](std::size_t part) {
+      std::vector<std::uint32_t> missing;
+      std::vector<Buffer<std::uint8_t>> stored;
+      std::vector<FileReader::Piece> pieces;
+      for (auto list = static_cast<std::uint32_t>(part * kListsAtOnce);
+           list < std::min(list_count(), (part + 1) * kListsAtOnce); ++list) {
+        ids[list] = Cache::Global().Find<ListIds>({id_, list});
+        if (ids[list] != nullptr || list_size(list) == 0) continue;
+        missing.push_back(list);
+        pieces.push_back({lists_[list].ids_offset, stored.emplace_back(IdsSize(lists_[list]))});
+      }
+      reader.ReadPieces(pieces, "a list's ids");
+      for (std::size_t i = 0; i < missing.size(); ++i) {
+        ids[missing[i]] =
+            Cache::Global().Insert({id_, missing[i]}, DecodeIds(lists_[missing[i]], stored[i]));
+      }
+    });
+
+    SlotMap map{Buffer<std::uint32_t>(range_size_)};
+    std::ranges::fill(map.slots, SlotMap::kAbsent);
+    for (std::uint32_t list = 0; list < list_count(); ++list) {
+      for (std::uint32_t i = 0; i < list_size(list); ++i) {
+        map.slots[static_cast<std::size_t>(ids[list]->ids[i])] = first_slot(list) + i;
+      }
+    }
+    if (range_size_ - std::ranges::count(map.slots, SlotMap::kAbsent) != vector_count()) {
+      throw Corrupt("{} is damaged: a row is in two lists", file_.path());
+    }
+    return map;
+  });
+}
+
+std::shared_ptr<const ListCodes> IvfFile::Codes(std::uint32_t list, Context& context) const {
+  return Cache::Global().GetOrLoad<ListCodes>({id_, list}, [&] {
+    const List& entry = lists_[list];
+    auto payload = file_.Open(context).Read(
+        entry.payload_offset, entry.count * preamble_.payload_bytes_per_row, "a list's codes");
+    return ListCodes{codec()->Arrange(std::move(payload), list, entry.count, file_.path())};
+  });
+}
+
+std::int64_t IvfFile::VectorOffset(std::uint32_t list, std::size_t row) const {
+  return lists_[list].payload_offset +
+         static_cast<std::int64_t>(row) * preamble_.payload_bytes_per_row;
+}
+
+Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
+                                   Context& context) const {
+  Buffer<float> values(count * dimension());
+  file_.Open(context).ReadInto(VectorOffset(list, first),
+                               WritableBytes(values.data(), values.size()), "a list's vectors");
+  return values;
+}
+
+Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
+                                   std::span<const std::uint32_t> picks, Context& context) const {
+  Buffer<float> values(picks.size() * dimension());
+  std::vector<FileReader::Piece> pieces(picks.size());
+  for (std::size_t i = 0; i < picks.size(); ++i) {
+    pieces[i] = {VectorOffset(list, first + picks[i]),
+                 WritableBytes(&values[i * dimension()], dimension())};
+  }
+  file_.Open(context).ReadPieces(pieces, "a list's vectors");
+  return values;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,109 @@
+// An IVF index file of any kind. Each part is read when first needed, and cached.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/byte_reader.h"
+#include "base/ids.h"
+#include "io/file.h"
+#include "vector/distance.h"
+#include "vector/ivf_codec.h"
+
+namespace lakesift {
+
+// The rows of one list, ascending.
+struct ListIds {
+  Buffer<LocalId> ids;
+  // Whether a search has read single rows of the list. The next one reads and caches all of them.
+  std::unique_ptr<std::atomic<bool>> sampled = std::make_unique<std::atomic<bool>>(false);
+
+  std::size_t bytes() const { return ids.bytes(); }
+};
+
+// Where each row of a shard's range lies. Slots number the rows list by list, and each list starts
+// at a multiple of 64.
+struct SlotMap {
+  static constexpr std::uint32_t kAbsent = UINT32_MAX;
+
+  Buffer<std::uint32_t> slots;  // By LocalId.
+
+  std::size_t bytes() const { return slots.bytes(); }
+};
+
+// A compressed list, as its codec arranged it.
+struct ListCodes {
+  Buffer<std::uint8_t> codes;
+
+  std::size_t bytes() const { return codes.bytes(); }
+};
+
+// Immutable and safe to share between threads. Damage is kCorrupt, naming the file.
+class IvfFile {
+ public:
+  // The most rows that a shard's range may span.
+  static constexpr std::int64_t kMaxRows = std::int64_t{1} << 31;
+
+  // The file's ids are below `range_size`.
+  static std::shared_ptr<const IvfFile> Open(const File& file, std::int64_t range_size,
+                                             Context& context);
+
+  const File& file() const { return file_; }
+  Metric metric() const { return preamble_.metric; }
+  std::size_t dimension() const { return preamble_.dimension; }
+  std::int64_t vector_count() const { return preamble_.vector_count; }
+  const IvfCodec* codec() const { return preamble_.codec.get(); }
+  VectorRows centroids() const { return {preamble_.centroids.data(), dimension(), list_count()}; }
+  // Equal for files with equal centroids.
+  const CacheOwner& centroids_id() const { return centroids_id_; }
+  // Of this file as read for this range.
+  const CacheOwner& id() const { return id_; }
+
+  std::size_t list_count() const { return lists_.size(); }
+  std::size_t list_size(std::uint32_t list) const { return lists_[list].count; }
+  std::uint32_t first_slot(std::uint32_t list) const { return lists_[list].first_slot; }
+  std::uint32_t slot_count() const { return slot_count_; }
+
+  std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context) const;
+  // Reads the ids of every list.
+  std::shared_ptr<const SlotMap> Slots(Context& context) const;
+  // For a file with a codec.
+  std::shared_ptr<const ListCodes> Codes(std::uint32_t list, Context& context) const;
+  // For IVF-FLAT, and not cached: `count` vectors of a list from `first`, or those at first +
+  // picks[i].
+  Buffer<float> ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
+                            Context& context) const;
+  Buffer<float> ReadVectors(std::uint32_t list, std::size_t first,
+                            std::span<const std::uint32_t> picks, Context& context) const;
+
+  std::size_t bytes() const;
+
+ private:
+  struct List {
+    std::int64_t ids_offset = 0;
+    std::int64_t payload_offset = 0;
+    std::uint32_t varint_bytes = 0;
+    std::uint32_t count = 0;
+    std::uint32_t first_slot = 0;
+  };
+
+  IvfFile(const File& file, std::int64_t range_size, Context& context);
+  void ReadOffsetTable(const FileReader& reader);
+  std::int64_t IdsSize(const List& list) const;
+  std::int64_t VectorOffset(std::uint32_t list, std::size_t row) const;
+  ListIds DecodeIds(const List& list, ByteSpan stored) const;
+
+  File file_;
+  std::int64_t range_size_;
+  CacheOwner id_;
+  IvfPreamble preamble_;
+  CacheOwner centroids_id_;
+  std::vector<List> lists_;
+  std::uint32_t slot_count_ = 0;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,69 @@
+// One IVF file under one allow-list, scanned a block at a time.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "base/row_set.h"
+#include "vector/block_scorer.h"
+#include "vector/ivf_file.h"
+
+namespace lakesift {
+
+// A list, or a part of a long one: what is read, cached and given to a thread at once.
+struct ListBlock {
+  std::uint32_t list = 0;
+  std::uint32_t first = 0;
+  std::uint32_t count = 0;
+};
+
+// Immutable and safe to share between threads.
+class Shard {
+ public:
+  // Allows every row.
+  Shard(std::shared_ptr<const IvfFile> file, RowRange range);
+  // Makes the allow-list local. With `by_slot` it is laid out list by list at once, which reads
+  // every list's ids; that pays when few rows are allowed or many searches will follow.
+  Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed, bool by_slot,
+        Context& context);
+
+  const IvfFile& file() const { return *file_; }
+  RowRange range() const { return range_; }
+  std::size_t bytes() const { return bits_.bytes() + file_->bytes(); }
+
+  // Leaves out the blocks that are known to hold no allowed row.
+  template <typename Visit>
+  void ForEachBlock(std::uint32_t list, const Visit& visit) const {
+    const auto size = static_cast<std::uint32_t>(file_->list_size(list));
+    for (std::uint32_t first = 0; first < size; first += block_rows_) {
+      const ListBlock block{list, first, std::min(block_rows_, size - first)};
+      if (MayAllow(block)) visit(block);
+    }
+  }
+
+  // Offers the block's allowed rows to the probes, and returns how many there are. A compressed
+  // shard offers estimates.
+  // `keep` tells that the cache has room for the index, so a block in demand is worth reading
+  // whole.
+  std::size_t Scan(ListBlock block, std::span<const Probe> probes,
+
+                   std::uint32_t origin, bool keep, Context& context) const;
+
+  // Gives `visit` all the block's rows, whatever the allow-list. Compressed ones are decoded.
+  void VisitVectors(ListBlock block, const std::function<void(BlockVectors&, BlockRows)>& visit,
+                    Context& context) const;
+
+ private:
+  bool MayAllow(ListBlock block) const;
+  std::span<const std::uint64_t> SlotBits(ListBlock block) const;
+
+  std::shared_ptr<const IvfFile> file_;
+  RowRange range_;
+  std::uint32_t block_rows_;
+  Buffer<std::uint64_t> bits_;  // By slot or by LocalId. Empty allows all.
+  bool by_slot_ = false;
+};
+
+}  // namespace lakesift
