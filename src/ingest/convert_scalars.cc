@@ -41,6 +41,15 @@ bool IsZoned(const arrow::DataType& type) {
          !static_cast<const arrow::TimestampType&>(type).timezone().empty();
 }
 
+// Arrow's own cast from a decimal can miss the nearest float, which parsing its digits finds.
+arrow::Result<ArrayPtr> CastToNearest(ArrayPtr array, const TypePtr& to,
+                                      const CastOptions& options = CastOptions()) {
+  if (arrow::is_decimal(array->type_id()) && arrow::is_floating(to->id())) {
+    ARROW_ASSIGN_OR_RAISE(array, Cast(*array, arrow::utf8()));
+  }
+  return Cast(*array, to, options);
+}
+
 // A cast that fails rather than change a value, except to round it to a floating-point type.
 arrow::Result<ArrayPtr> CastExactly(ArrayPtr array, const TypePtr& to) {
   if (array->type_id() == Type::HALF_FLOAT) {
@@ -53,11 +62,11 @@ arrow::Result<ArrayPtr> CastExactly(ArrayPtr array, const TypePtr& to) {
   const bool to_float = arrow::is_integer(from) && arrow::is_floating(to->id());
   CastOptions options;
   options.allow_float_truncate = to_float;
-  ARROW_ASSIGN_OR_RAISE(ArrayPtr result, Cast(*array, to, options));
+  ARROW_ASSIGN_OR_RAISE(ArrayPtr result, CastToNearest(array, to, options));
   // Arrow lets these three round without complaint.
   if (to_float || (arrow::is_floating(from) && arrow::is_decimal(to->id())) ||
       (from == Type::TIMESTAMP && to->id() == Type::DATE32)) {
-    ARROW_ASSIGN_OR_RAISE(const ArrayPtr back, Cast(*result, array->type()));
+    ARROW_ASSIGN_OR_RAISE(const ArrayPtr back, CastToNearest(result, array->type()));
     if (!back->Equals(array)) return arrow::Status::Invalid("a value would change");
   }
   return result;

@@ -107,7 +107,7 @@ class ImportReader final : public arrow::RecordBatchReader {
 
   Batch Next() {
     for (; current_ < inputs_.size(); ++current_, rows_.reset()) {
-      context_.CheckCancelled();
+      context_.CheckCancelledNow();
       if (!rows_) rows_.emplace(*inputs_[current_], targets_[current_]);
       if (const Batch batch = rows_->Next()) return Conform(*batch, *rows_);
     }

@@ -48,11 +48,11 @@ std::unique_ptr<Input> OpenInput(const std::string& path, const ImportOptions& o
   const std::string head = ReadHead(path, 16);
   const std::string lower_path = AsciiLower(path);
   if (head.empty()) throw InvalidArgument("{} is empty", path);
+  if (lower_path.ends_with(".fvecs")) return OpenFvecs(path);
   if (head.starts_with("PAR1\x15")) return OpenParquet(path);
   if (head.starts_with("ARROW1\0\0"sv)) return OpenArrowFile(path);
   if (head.starts_with("\xFF\xFF\xFF\xFF")) return OpenArrowStream(path);
   if (head.starts_with("\x93NUMPY")) return OpenNpy(path);
-  if (lower_path.ends_with(".fvecs")) return OpenFvecs(path);
   RefuseOtherFormats(path, head);
   if (lower_path.ends_with(".parquet")) return OpenParquet(path);
   if (lower_path.ends_with(".npy")) return OpenNpy(path);
