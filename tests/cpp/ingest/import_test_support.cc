@@ -7,8 +7,6 @@
 #include <arrow/ipc/json_simple.h>
 #endif
 
-#include <fstream>
-
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -49,8 +47,7 @@ std::shared_ptr<arrow::Table> Drain(const Import& import) {
 std::shared_ptr<arrow::Table> ImportText(std::string_view content, const ImportOptions& options,
                                          const std::string& name) {
   const TempDir dir;
-  const std::vector<std::string> paths = {dir.path() + "/" + name};
-  std::ofstream(paths[0], std::ios::binary) << content;  // Much quicker than a durable write.
+  const std::vector<std::string> paths = {dir.Write(name, content).path()};
   Context context;
   return Drain(ImportFiles(paths, options, context));
 }
