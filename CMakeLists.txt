@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(lakesift VERSION 0.1.0 LANGUAGES CXX)
 
+option(LAKESIFT_BUILD_CLI "Build the lakesift command" ON)
+option(LAKESIFT_BUILD_PYTHON "Build the Python package" ON)
 option(LAKESIFT_BUILD_TESTS "Build the C++ tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -33,7 +35,17 @@ find_package(roaring REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
+include(GNUInstallDirs)
+set(LAKESIFT_WARNINGS -Wall -Wextra -Wno-missing-field-initializers)
+
 add_subdirectory(src)
+include(cmake/library.cmake)
+if(LAKESIFT_BUILD_CLI)
+  add_subdirectory(cli)
+endif()
+if(LAKESIFT_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(LAKESIFT_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests/cpp)

@@ -14,7 +14,7 @@ FASHION = Path(__file__).resolve().parent.parent / "tests/data/tables/fashion"
 SIDE = 7
 SHADES = " .:-=+*#%@"
 K = 10
-SANDALS = "category = 'Sandal'"
+SANDALS = "category = 'sandal'"
 
 
 def draw(images: dict[str, list[float]]) -> None:
@@ -26,7 +26,7 @@ def draw(images: dict[str, list[float]]) -> None:
 
 
 def demo(table: lakesift.Table) -> None:
-    boot = table.scan(where="category = 'Ankle boot'", limit=1).read_all().to_pylist()[0]
+    boot = table.scan(where="category = 'ankle boot'", limit=1).read_all().to_pylist()[0]
     query = boot["embedding"]
     print(f"{table.count():,} images, of which {table.count(SANDALS)} are sandals.")
     print(f'\n>>> table.search(boot, k={K}, where="{SANDALS}")\n')
@@ -39,9 +39,9 @@ def demo(table: lakesift.Table) -> None:
         print(f"{sandal['id']:>5}  {sandal['category']:<8}  {sandal['_score']:.4f}")
 
     ranking = table.search(query, table.count(), exact=True)["category"].to_pylist()
-    places = [place for place, name in enumerate(ranking, start=1) if name == "Sandal"]
+    places = [place for place, name in enumerate(ranking, start=1) if name == "sandal"]
     print(f"\nFiltering before the search finds {len(sandals)} of {K} sandals.")
-    print(f"Filtering the {K} nearest afterwards finds {ranking[:K].count('Sandal')}:", end=" ")
+    print(f"Filtering the {K} nearest afterwards finds {ranking[:K].count('sandal')}:", end=" ")
     print(f"it takes the {places[K - 1]} nearest to hold {K}.")
 
     repeats = 200

@@ -15,7 +15,7 @@ int main(int argc, char** argv) {
     const std::vector<float> query = table.VectorOf({.predicate = "id = 0"});
     const auto found =
         table.Search(lakesift::Queries::One(query),
-                     {.k = 3, .where = {.predicate = "category = ?", .params = {"Sandal"}}});
+                     {.k = 3, .where = {.predicate = "category = ?", .params = {"sandal"}}});
     std::cout << found->ToString();
   } catch (const lakesift::Error& error) {
     std::cerr << error.what() << '\n';

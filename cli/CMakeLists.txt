@@ -1,0 +1,14 @@
+find_package(CLI11 REQUIRED)
+find_package(indicators REQUIRED)
+find_package(utf8proc REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(lakesift_cli ${sources})
+target_link_libraries(lakesift_cli PRIVATE
+  lakesift::lakesift CLI11::CLI11 fmt::fmt indicators::indicators utf8proc::utf8proc)
+target_compile_options(lakesift_cli PRIVATE ${LAKESIFT_WARNINGS})
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
+set_target_properties(lakesift_cli PROPERTIES
+  OUTPUT_NAME lakesift INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+install(TARGETS lakesift_cli COMPONENT cli)

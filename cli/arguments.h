@@ -1,0 +1,65 @@
+// A command line, as the values that the library takes.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "lakesift/input.h"
+#include "lakesift/options.h"
+
+namespace lakesift::cli {
+
+enum class Format : std::uint8_t { kTable, kCsv, kJsonLines };
+
+struct OutputOptions {
+  Format format = Format::kTable;
+  bool raw = false;   // CSV text is not guarded against being taken for a formula.
+  bool full = false;  // A table's long values are not cut.
+};
+
+// A command reads the fields that its flags set.
+struct Arguments {
+  void (*command)(const Arguments&) = nullptr;
+
+  std::string table;
+  OpenOptions open;
+  Configuration configuration;
+  OutputOptions output;
+  Where where;
+  std::optional<std::vector<std::string>> select;
+  std::optional<std::string> column;
+  std::optional<Metric> metric;
+  OptionMap options;
+
+  // search: one of the first three is given.
+  std::optional<std::string> vector;
+  std::optional<std::string> queries_file;
+  std::optional<std::string> similar_to;
+  SearchOptions search;
+  bool no_indexes = false;
+  bool explain = false;
+  bool analyze = false;
+
+  std::optional<std::int64_t> limit;  // scan
+
+  // import
+  Files files;
+  Data data;
+  std::vector<std::string> partition_by;
+
+  // index
+  std::optional<std::string> kind;
+  bool drop = false;
+
+  std::string tag_name;  // tag
+};
+
+inline constexpr int kExitFailure = 1;
+inline constexpr int kExitUsage = 2;
+
+// The arguments, or the exit code once help, the version or a usage error has been printed.
+std::variant<Arguments, int> ParseCommandLine(int argc, const char* const* argv);
+
+}  // namespace lakesift::cli

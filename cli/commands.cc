@@ -1,0 +1,108 @@
+#include "commands.h"
+
+#include <arrow/record_batch.h>
+#include <arrow/table.h>
+#include <fmt/format.h>
+
+#include <optional>
+#include <utility>
+
+#include "lakesift/table.h"
+#include "progress.h"
+#include "row_printer.h"
+#include "terminal.h"
+
+namespace lakesift::cli {
+namespace {
+
+Table Open(const Arguments& args) { return Table::Open(args.table, args.open); }
+
+void PrintReport(const Report& report, Format format) {
+  const std::string& text = format == Format::kJsonLines ? report.ToJson() : report.ToString();
+  Print(PrintableLines(text));
+  if (!text.ends_with('\n')) Print("\n");
+}
+
+void PrintSnapshot(std::optional<std::int64_t> id) {
+  Print(id ? fmt::format("snapshot {}\n", *id) : "no snapshot yet\n");
+}
+
+Vectors QueryVectors(const Table& table, const Arguments& args) {
+  if (args.queries_file) return VectorsFromFile(*args.queries_file, args.column.value_or(""));
+  std::vector<float> values = args.vector
+                                  ? VectorFromText(*args.vector)
+                                  : table.VectorOf({.predicate = args.similar_to}, args.column);
+  const std::int64_t dimension = std::ssize(values);
+  return {std::move(values), dimension};
+}
+
+// Runs write(control) with a progress bar, and lets Ctrl-C stop it cleanly.
+template <typename Write>
+auto Watched(const Write& write) {
+  ProgressDisplay display;
+  CatchInterrupts();
+  return write(Control{.should_stop = WasInterrupted,
+                       .on_progress = [&](const Progress& progress) { display.Show(progress); }});
+}
+
+}  // namespace
+
+void RunSearch(const Arguments& args) {
+  const Table table = Open(args).Pin();  // For --similar-to, which makes two calls.
+  const Vectors vectors = QueryVectors(table, args);
+  const Queries queries{vectors.values, vectors.dimension, args.queries_file.has_value()};
+  SearchOptions options = args.search;
+  options.where = args.where;
+  options.select = args.select;
+  options.column = args.column;
+  options.metric = args.metric;
+  options.use_indexes = !args.no_indexes;
+  if (args.explain || args.analyze) {
+    PrintReport(table.Explain(queries, options, args.analyze), args.output.format);
+  } else {
+    arrow::TableBatchReader rows(table.Search(queries, options));
+    PrintRows(rows, args.output);
+  }
+}
+
+void RunScan(const Arguments& args) {
+  PrintRows(*Open(args).Scan({.where = args.where, .select = args.select, .limit = args.limit}),
+            args.output);
+}
+
+void RunCount(const Arguments& args) { Print(fmt::format("{}\n", Open(args).Count(args.where))); }
+
+void RunInfo(const Arguments& args) { PrintReport(Open(args).Info(), args.output.format); }
+
+void RunImport(const Arguments& args) {
+  Data data = args.data;
+  data.source = args.files;
+  PrintSnapshot(Watched([&](const Control& control) {
+    return Table::CreateOrAppend(args.table, data,
+                                 {.metric = args.metric,
+                                  .partition_by = args.partition_by,
+                                  .options = args.options,
+                                  .storage = args.open.storage,
+                                  .control = control});
+  }));
+}
+
+void RunDelete(const Arguments& args) {
+  PrintSnapshot(
+      Watched([&](const Control& control) { return Open(args).Delete(args.where, control); }));
+}
+
+void RunIndex(const Arguments& args) {
+  const std::string column = args.column.value_or("");
+  PrintSnapshot(Watched([&](const Control& control) {
+    if (args.drop) return Open(args).DropIndex(column, args.kind);
+    return Open(args).CreateIndex(column,
+                                  {.kind = args.kind, .options = args.options, .control = control});
+  }));
+}
+
+void RunTag(const Arguments& args) { PrintSnapshot(Open(args).CreateTag(args.tag_name)); }
+
+void RunSetOptions(const Arguments& args) { PrintSnapshot(Open(args).SetOptions(args.options)); }
+
+}  // namespace lakesift::cli

@@ -1,0 +1,124 @@
+#include "flag_values.h"
+
+#include <fmt/format.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <optional>
+#include <sstream>
+#include <stdexcept>
+
+namespace lakesift::cli {
+namespace {
+
+std::invalid_argument Expected(std::string_view what, std::string_view text) {
+  return std::invalid_argument(fmt::format("expected {}, not \"{}\"", what, text));
+}
+
+template <typename Number>
+std::optional<Number> ReadWhole(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end()) return std::nullopt;
+  return number;
+}
+
+std::string_view WithoutSpaces(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+// Codes such as 007, and the words "inf" and "nan", are not.
+bool IsNumeral(std::string_view text) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  if (text.starts_with('-')) text.remove_prefix(1);
+  if (text.empty() || !(is_digit(text[0]) || text[0] == '.')) return false;
+  if (text.size() > 1 && text[0] == '0' && is_digit(text[1])) return false;
+  double ignored = 0;
+  return std::from_chars(text.begin(), text.end(), ignored).ptr == text.end();
+}
+
+}  // namespace
+
+std::int64_t ParseInteger(std::string_view text) {
+  if (const auto number = ReadWhole<std::int64_t>(text)) return *number;
+  throw Expected("a 64-bit integer", text);
+}
+
+int ParseThreads(std::string_view text) {
+  if (const auto number = ReadWhole<int>(text)) return *number;
+  throw Expected("a number of threads", text);
+}
+
+double ParseNumber(std::string_view text) {
+  if (const auto number = ReadWhole<double>(text)) return *number;
+  throw Expected("a number", text);
+}
+
+Format ParseFormat(std::string_view text) {
+  if (text == "table") return Format::kTable;
+  if (text == "csv") return Format::kCsv;
+  if (text == "jsonl") return Format::kJsonLines;
+  throw Expected("table, csv or jsonl", text);
+}
+
+std::vector<std::string> ParseNames(std::string_view text) {
+  std::vector<std::string> names;
+  if (text.empty()) return names;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    names.emplace_back(WithoutSpaces(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  return names;
+}
+
+std::vector<std::int64_t> ParseIntegers(std::string_view text) {
+  const std::vector<std::string> items = ParseNames(text);
+  std::vector<std::int64_t> numbers(items.size());
+  std::ranges::transform(items, numbers.begin(), ParseInteger);
+  return numbers;
+}
+
+void ParseOption(std::string_view text, OptionMap& options) {
+  const std::size_t equals = text.find('=');
+  // The text is not repeated, since it may be a secret.
+  if (equals == 0 || equals == std::string_view::npos) {
+    throw std::invalid_argument("expected KEY=VALUE");
+  }
+  options[std::string(text.substr(0, equals))] = text.substr(equals + 1);
+}
+
+std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view text) {
+  using std::chrono::milliseconds;
+  if (const auto millis = ReadWhole<std::int64_t>(text)) {
+    return std::chrono::sys_time<milliseconds>(milliseconds(*millis));
+  }
+  std::string iso(text);
+  std::ranges::replace(iso, ' ', 'T');
+  if (iso.ends_with('Z')) iso.replace(iso.size() - 1, 1, "+00:00");
+  for (const char* format : {"%FT%T%Ez", "%FT%T%z", "%FT%R%Ez"}) {
+    std::istringstream in(iso);
+    std::chrono::sys_time<std::chrono::microseconds> instant;
+    if (in >> std::chrono::parse(format, instant) && in.peek() == EOF) {
+      return std::chrono::floor<milliseconds>(instant);
+    }
+  }
+  throw Expected("a time with a zone, such as 2024-05-01T12:00:00Z", text);
+}
+
+Parameter ParseParameter(std::string_view text) {
+  if (text.size() >= 2 && text.front() == '\'' && text.back() == '\'') {
+    return std::string(text.substr(1, text.size() - 2));
+  }
+  std::string value(text);
+  if (strcasecmp(value.c_str(), "null") == 0) return std::monostate();
+  if (strcasecmp(value.c_str(), "true") == 0) return true;
+  if (strcasecmp(value.c_str(), "false") == 0) return false;
+  if (IsNumeral(value)) return Decimal{value};
+  return value;
+}
+
+}  // namespace lakesift::cli

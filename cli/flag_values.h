@@ -1,0 +1,29 @@
+// Reads the text after a flag. Each throws std::invalid_argument, saying what it expected.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "arguments.h"
+#include "lakesift/parameter.h"
+
+namespace lakesift::cli {
+
+std::int64_t ParseInteger(std::string_view text);
+int ParseThreads(std::string_view text);
+double ParseNumber(std::string_view text);
+Format ParseFormat(std::string_view text);
+// "a, b". The empty text is the empty list.
+std::vector<std::string> ParseNames(std::string_view text);
+std::vector<std::int64_t> ParseIntegers(std::string_view text);
+// Adds "KEY=VALUE".
+void ParseOption(std::string_view text, OptionMap& options);
+// "2024-05-01T12:00:00Z", "2024-05-01 14:00:00.250+02:00", or milliseconds since 1970.
+std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view text);
+// A number, true, false or null as such, and anything else as text. 'Quotes' force text.
+Parameter ParseParameter(std::string_view text);
+
+}  // namespace lakesift::cli

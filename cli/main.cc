@@ -1,0 +1,50 @@
+#include <csignal>
+#include <exception>
+#include <new>
+#include <variant>
+
+#include "arguments.h"
+#include "lakesift/error.h"
+#include "lakesift/library.h"
+#include "terminal.h"
+
+namespace lakesift::cli {
+namespace {
+
+int Run(int argc, const char* const* argv) {
+  const auto parsed = ParseCommandLine(argc, argv);
+  if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
+  const auto& args = std::get<Arguments>(parsed);
+  Configure(args.configuration);
+  args.command(args);
+  return 0;
+}
+
+int RunAndReport(int argc, const char* const* argv) {
+  try {
+    return Run(argc, argv);
+  } catch (const OutputClosed&) {
+    return 0;
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) {
+      PrintError("interrupted; the table is as it was");
+      RaiseInterrupt();
+    }
+    PrintError(error.what());
+  } catch (const std::bad_alloc&) {
+    PrintError("out of memory");
+  } catch (const std::exception& error) {
+    PrintError(error.what());
+  }
+  return kExitFailure;
+}
+
+}  // namespace
+}  // namespace lakesift::cli
+
+int main(int argc, char** argv) {
+  // With these ignored a closed pipe and a file size limit are errors of the write that met them.
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  return lakesift::cli::RunAndReport(argc, argv);
+}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include "arguments.h"
+
+namespace lakesift::cli {
+
+// Streams the rows to standard output.
+void PrintRows(arrow::RecordBatchReader& rows, const OutputOptions& options);
+
+}  // namespace lakesift::cli

@@ -1,0 +1,135 @@
+#include "terminal.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "lakesift/error.h"
+
+namespace lakesift::cli {
+namespace {
+
+std::atomic<int> caught_signal{0};
+
+void AppendEscape(std::string& out, const Character& character) {
+  switch (character.code_point) {
+    case '\n':
+      out += "\\n";
+      break;
+    case '\r':
+      out += "\\r";
+      break;
+    case '\t':
+      out += "\\t";
+      break;
+    case -1:
+      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(character.bytes[0]));
+      break;
+    default:
+      out += fmt::format("\\u{:04x}", character.code_point);
+  }
+}
+
+std::string Escaped(std::string_view text, bool keeps_lines) {
+  std::string out;
+  while (!text.empty()) {
+    const Character character = TakeCharacter(text);
+    const bool is_kept_line_end = keeps_lines && character.code_point == '\n';
+    if (character.code_point < 0 || (character.is_control() && !is_kept_line_end)) {
+      AppendEscape(out, character);
+    } else {
+      out += character.bytes;
+    }
+  }
+  return out;
+}
+
+std::size_t WidthOf(const Character& character) {
+  return static_cast<std::size_t>(utf8proc_charwidth(character.code_point));
+}
+
+}  // namespace
+
+void Print(std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(static_cast<std::size_t>(written));
+    } else if (errno == EPIPE) {
+      throw OutputClosed();
+    } else if (errno == EAGAIN) {
+      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
+      poll(&output, 1, -1);
+    } else if (errno != EINTR) {
+      throw Error(ErrorKind::kIo, "standard output: " + std::generic_category().message(errno));
+    }
+  }
+}
+
+void PrintError(std::string_view message) {
+  std::fputs(fmt::format("lakesift: {}\n", PrintableLines(message)).c_str(), stderr);
+}
+
+bool OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+
+void CatchInterrupts() {
+  struct sigaction action{};
+  action.sa_handler = [](int signal) { caught_signal = signal; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+bool WasInterrupted() { return caught_signal != 0; }
+
+void RaiseInterrupt() { std::raise(caught_signal); }
+
+bool Character::is_control() const {
+  const auto within = [this](int first, int last) {
+    return code_point >= first && code_point <= last;
+  };
+  // C0; DEL and C1; line separators and the marks that reorder text.
+  return within(0, 0x1f) || within(0x7f, 0x9f) || within(0x2028, 0x202e) || within(0x2066, 0x2069);
+}
+
+Character TakeCharacter(std::string_view& text) {
+  utf8proc_int32_t code_point = -1;
+  const utf8proc_ssize_t size = utf8proc_iterate(
+      reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code_point);
+  const Character character =
+      size > 0 ? Character{text.substr(0, static_cast<std::size_t>(size)), code_point}
+               : Character{text.substr(0, 1)};
+  text.remove_prefix(character.bytes.size());
+  return character;
+}
+
+std::string Printable(std::string_view text) { return Escaped(text, /*keeps_lines=*/false); }
+
+std::string PrintableLines(std::string_view text) { return Escaped(text, /*keeps_lines=*/true); }
+
+std::size_t DisplayWidth(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) width += WidthOf(TakeCharacter(text));
+  return width;
+}
+
+std::string CutToWidth(std::string text, std::size_t width) {
+  if (DisplayWidth(text) <= width) return text;
+  std::string kept;
+  std::size_t used = 1;  // The ellipsis.
+  for (std::string_view rest = text;;) {
+    const Character character = TakeCharacter(rest);
+    used += WidthOf(character);
+    if (used > width) return kept + "…";
+    kept += character.bytes;
+  }
+}
+
+}  // namespace lakesift::cli

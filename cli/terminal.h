@@ -1,0 +1,48 @@
+// The standard streams and signals, and text that is safe to show.
+#pragma once
+
+#include <cstddef>
+#include <exception>
+#include <string>
+#include <string_view>
+
+namespace lakesift::cli {
+
+// The reader of standard output has gone, as `head` does when it has enough.
+class OutputClosed : public std::exception {};
+
+// Writes to standard output, unbuffered. Throws OutputClosed, or Error if the write fails.
+void Print(std::string_view text);
+// Writes "lakesift: " and the printable message to standard error.
+void PrintError(std::string_view message);
+bool OutputIsTerminal();
+
+// From now on the first Ctrl-C or SIGTERM is only noted, and a second ends the process.
+void CatchInterrupts();
+bool WasInterrupted();
+// Ends the process by the signal that was noted, so that a calling shell stops too.
+void RaiseInterrupt();
+
+// One character of UTF-8, or one byte that is not part of any.
+struct Character {
+  std::string_view bytes;
+  int code_point = -1;  // -1 for such a byte.
+
+  // Whether a terminal would act on it rather than show it.
+  bool is_control() const;
+};
+
+// Takes the first character from `text`, which is not empty.
+Character TakeCharacter(std::string_view& text);
+
+// Control characters become \n, \t, \r or \u001b, and bytes that are not UTF-8 become \xff.
+std::string Printable(std::string_view text);
+// The same, but line ends stay.
+std::string PrintableLines(std::string_view text);
+
+// The terminal columns that printable text takes.
+std::size_t DisplayWidth(std::string_view text);
+// Printable text of at most `width` columns, which ends in an ellipsis if it was cut.
+std::string CutToWidth(std::string text, std::size_t width);
+
+}  // namespace lakesift::cli

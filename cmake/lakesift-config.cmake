@@ -1,0 +1,3 @@
+include(CMakeFindDependencyMacro)
+find_dependency(Arrow)
+include(${CMAKE_CURRENT_LIST_DIR}/lakesift-targets.cmake)

@@ -1,0 +1,27 @@
+# liblakesift: the modules of src/ as one shared library, and the package for find_package.
+include(CMakePackageConfigHelpers)
+
+set_property(SOURCE src/api/library.cc TARGET_DIRECTORY lakesift_api
+  PROPERTY COMPILE_DEFINITIONS LAKESIFT_VERSION="${PROJECT_VERSION}")
+add_library(lakesift SHARED $<TARGET_OBJECTS:lakesift_api>)
+add_library(lakesift::lakesift ALIAS lakesift)
+target_compile_features(lakesift PUBLIC cxx_std_20)
+target_include_directories(lakesift INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(lakesift PRIVATE lakesift_api PUBLIC Arrow::arrow_shared)
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(lakesift PRIVATE
+  LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--as-needed)
+# Lets a user's linker find what the library needs, which lies beside Arrow.
+target_link_options(lakesift INTERFACE LINKER:-rpath-link,$<TARGET_FILE_DIR:Arrow::arrow_shared>)
+set_target_properties(lakesift PROPERTIES
+  LINK_DEPENDS ${exports} INSTALL_RPATH "$ORIGIN"
+  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lakesift)
+write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(TARGETS lakesift EXPORT lakesift-targets COMPONENT library)
+install(DIRECTORY include/lakesift TYPE INCLUDE COMPONENT library)
+install(EXPORT lakesift-targets NAMESPACE lakesift:: DESTINATION ${package_folder} COMPONENT library)
+install(FILES cmake/lakesift-config.cmake ${PROJECT_BINARY_DIR}/lakesift-config-version.cmake
+  DESTINATION ${package_folder} COMPONENT library)

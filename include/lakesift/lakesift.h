@@ -1,0 +1,13 @@
+// The whole C++ interface. Start with table.h.
+#pragma once
+
+#include "lakesift/control.h"
+#include "lakesift/error.h"
+#include "lakesift/filter.h"
+#include "lakesift/input.h"
+#include "lakesift/library.h"
+#include "lakesift/metric.h"
+#include "lakesift/options.h"
+#include "lakesift/parameter.h"
+#include "lakesift/report.h"
+#include "lakesift/table.h"

@@ -1,0 +1,108 @@
+// Filtered vector search on Apache Paimon tables. Every call may throw Error.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lakesift/control.h"
+#include "lakesift/filter.h"
+#include "lakesift/input.h"
+#include "lakesift/options.h"
+#include "lakesift/report.h"
+
+namespace arrow {
+class RecordBatch;
+class RecordBatchReader;
+class Schema;
+class Table;
+}  // namespace arrow
+
+namespace lakesift {
+
+// As CreateOptions. A table that exists must agree with each one that is given.
+struct CreateOrAppendOptions {
+  std::optional<Metric> metric;
+  std::vector<std::string> partition_by;
+  OptionMap options;
+  OptionMap storage;
+  Control control;
+};
+
+// A Paimon data-evolution table. Immutable, cheap to copy and safe to share between threads.
+//
+// Each call sees one snapshot: the newest, unless the table is pinned or the call is given a
+// Filter. A pinned table is read-only.
+class Table {
+ public:
+  // `path` is the table's folder, or a URI of it.
+  static Table Open(std::string_view path, const OpenOptions& options = {});
+  // Makes a table whose columns and first rows come from `data`. Refuses an existing table.
+  static Table Create(std::string_view path, const Data& data, const CreateOptions& options = {});
+  // Creates the table, or appends to it if it exists, and returns the id of the new snapshot.
+  static std::optional<std::int64_t> CreateOrAppend(std::string_view path, const Data& data,
+                                                    const CreateOrAppendOptions& options = {});
+
+  // This table as it is now, whatever is committed later.
+  Table Pin() const;
+  bool is_pinned() const;
+  const std::string& path() const;
+  // Nothing for a table without a commit.
+  std::optional<std::int64_t> snapshot_id() const;
+  // A column that lakesift cannot read, such as a blob, has Arrow's null type.
+  std::shared_ptr<arrow::Schema> schema() const;
+
+  // For each query, the `options.k` nearest of the rows that pass `options.where`: best first, and
+  // equal distances by row id. Indexes change speed and recall, never which rows qualify. The
+  // columns are `_query` for a batch, the selected ones, and `_score`.
+  std::shared_ptr<arrow::Table> Search(const Queries& queries,
+                                       const SearchOptions& options = {}) const;
+  // How Search would answer. With `analyze` the search is run, and rows, bytes and time are added.
+  Report Explain(const Queries& queries, const SearchOptions& options = {},
+                 bool analyze = false) const;
+  // Evaluates `where` once, for use as Where::filter in any number of calls.
+  std::shared_ptr<const Filter> Prepare(const Where& where, const Control& control = {}) const;
+  // Streams the rows that pass, in row-id order. Read it with ReadBatch to keep errors' kinds.
+  // The reader may outlive the table, and calls `options.control` on the thread that reads.
+  std::shared_ptr<arrow::RecordBatchReader> Scan(const ScanOptions& options = {}) const;
+  std::int64_t Count(const Where& where = {}, const Control& control = {}) const;
+  // The vector of the one row that passes `where`, to search for rows like it.
+  std::vector<float> VectorOf(const Where& where,
+                              const std::optional<std::string>& column = std::nullopt,
+                              const Control& control = {}) const;
+  // The snapshot, columns, files, options and what each index covers.
+  Report Info(const Control& control = {}) const;
+
+  // Each write is one atomic commit, and returns the id of the table's snapshot after it.
+
+  // Columns are matched by name, and values converted to the table's types without loss.
+  std::optional<std::int64_t> Append(const Data& data, const Control& control = {}) const;
+  // Deletes the rows that pass `where`, which must not be empty. A Filter must be of the newest
+  // snapshot, else the call throws kConflict.
+  std::optional<std::int64_t> Delete(const Where& where, const Control& control = {}) const;
+  // Names the newest snapshot.
+  std::optional<std::int64_t> CreateTag(std::string_view name) const;
+  // Adds or changes Paimon table options.
+  std::optional<std::int64_t> SetOptions(const OptionMap& options) const;
+  // Indexes the rows of `column` that no fresh index of that kind covers yet.
+  std::optional<std::int64_t> CreateIndex(std::string_view column,
+                                          const IndexOptions& options = {}) const;
+  // Drops the column's indexes of one kind, or of every kind.
+  std::optional<std::int64_t> DropIndex(
+      std::string_view column, const std::optional<std::string>& kind = std::nullopt) const;
+
+ private:
+  struct State;
+
+  explicit Table(std::shared_ptr<const State> state);
+
+  std::shared_ptr<const State> state_;
+};
+
+// The next batch of a scan, or null at its end. Unlike ReadNext, it throws Error.
+std::shared_ptr<arrow::RecordBatch> ReadBatch(arrow::RecordBatchReader& reader);
+
+}  // namespace lakesift

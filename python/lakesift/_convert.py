@@ -1,0 +1,254 @@
+"""Turns Python's many spellings of an argument into the one that the extension takes."""
+
+from __future__ import annotations
+
+import datetime as dt
+import decimal
+import numbers
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, cast
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from lakesift import _native
+from lakesift._errors import InvalidArgument, WrongType, wrong_type
+
+FLOAT32 = np.dtype(np.float32)
+
+_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+_INT64 = np.iinfo(np.int64)
+_NANOS_PER_SECOND = 10**9
+_TEXT = (str, bytes, bytearray)
+
+
+def _from_arrow(value: Any, name: str) -> npt.NDArray[Any]:
+    """An Arrow array of numbers, or of lists of one length, as one or two dimensions."""
+    if isinstance(value, pa.Scalar):
+        if not value.is_valid:
+            raise InvalidArgument(f"{name} is null")
+        value = getattr(value, "values", None)
+        if value is None:
+            raise WrongType(f"{name} must be a sequence of numbers, not one Arrow value")
+    if isinstance(value, pa.ChunkedArray):
+        value = value.combine_chunks()
+    if isinstance(value, pa.ExtensionArray):
+        value = value.storage
+    if value.null_count:
+        raise InvalidArgument(f"{name} has a null at position {value.to_pylist().index(None)}")
+    if not hasattr(value, "value_lengths"):
+        return np.asarray(value.to_numpy(zero_copy_only=False))
+    lengths = value.value_lengths().to_numpy()
+    _require_one_length(lengths, name)
+    values = _from_arrow(value.flatten(), name)
+    return values.reshape(len(value), lengths[0] if len(value) else 0, *values.shape[1:])
+
+
+def _require_one_length(lengths: Iterable[int], name: str) -> None:
+    first = None
+    for position, length in enumerate(lengths):
+        if first is None:
+            first = length
+        elif length != first:
+            raise InvalidArgument(
+                f"{name} {position} has {length} values, but {name} 0 has {first}"
+            )
+
+
+def _to_array(value: Any, name: str) -> npt.NDArray[Any]:
+    """Any sequence as an array, whose elements are not yet known to be numbers."""
+    if isinstance(value, pa.Array | pa.ChunkedArray | pa.Scalar):
+        return _from_arrow(value, name)
+    if isinstance(value, (*_TEXT, Mapping)):
+        raise wrong_type(name, "a sequence of numbers", value)
+    if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
+        raise InvalidArgument(f"{name} has masked values")
+    if not hasattr(value, "__array__"):
+        if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+            return _from_arrow(pa.chunked_array(value), name)
+        if not isinstance(value, Iterable):
+            raise wrong_type(name, "a sequence of numbers", value)
+        if not isinstance(value, Sequence):
+            value = list(value)
+    try:
+        array = np.asarray(value)
+    except ValueError:
+        return _stack(value, name)
+    # A pandas column of vectors is one dimension of objects.
+    if array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__"):
+        return _stack(array, name)
+    return array
+
+
+def _stack(rows: Iterable[Any], name: str) -> npt.NDArray[Any]:
+    arrays = [_to_array(row, f"{name} {position}") for position, row in enumerate(rows)]
+    if any(array.ndim != 1 for array in arrays):
+        raise InvalidArgument(f"{name} must have one dimension, or two for a batch")
+    _require_one_length(map(len, arrays), name)
+    return np.stack(arrays)
+
+
+def _require_elements(
+    array: npt.NDArray[Any], name: str, kinds: str, accepted: tuple[type, ...], expected: str
+) -> None:
+    if array.dtype.kind in kinds:
+        return
+    for element in array.flat:
+        if isinstance(element, bool) or not isinstance(element, accepted):
+            raise wrong_type(f"each value of {name}", expected, element)
+
+
+def queries(query: object) -> npt.NDArray[np.float32]:
+    if isinstance(query, set | frozenset):
+        raise wrong_type("query", "a sequence of numbers", query)
+    array = _to_array(query, "query")
+    _require_elements(array, "query", "fiu", (numbers.Real, decimal.Decimal), "a number")
+    try:
+        with np.errstate(over="raise", under="ignore", invalid="ignore"):
+            return array.astype(FLOAT32, copy=False)
+    except (FloatingPointError, OverflowError, ValueError):
+        raise InvalidArgument("query has a value that does not fit a 32-bit float") from None
+
+
+def row_ids(ids: object) -> npt.NDArray[np.int64]:
+    array = _to_array(ids, "row_ids")
+    if array.ndim != 1:
+        raise InvalidArgument(f"row_ids must have one dimension, not {array.ndim}")
+    _require_elements(array, "row_ids", "iu", (numbers.Integral,), "an integer")
+    if len(array) and not _INT64.min <= int(array.min()) <= int(array.max()) <= _INT64.max:
+        raise InvalidArgument("row_ids has a value that does not fit 64 bits")
+    return np.ascontiguousarray(array, dtype=np.int64)
+
+
+def _timestamp(value: dt.datetime) -> _native.Timestamp:
+    since = (value.replace(tzinfo=dt.UTC) if value.utcoffset() is None else value) - _EPOCH
+    nanos = since.microseconds * 1000 + getattr(value, "nanosecond", 0)  # pandas has nanoseconds.
+    return _native.Timestamp(since.days * 86_400 + since.seconds, nanos)
+
+
+def _numpy_time(value: np.datetime64) -> _native.Parameter:
+    if np.isnat(value):
+        return None
+    if np.datetime_data(value.dtype)[0] in ("Y", "M", "W", "D"):
+        return _native.Date(int(value.astype("datetime64[D]").astype(np.int64)))
+    second = value.astype("datetime64[s]")
+    nanos = (value - second) // np.timedelta64(1, "ns")
+    return _native.Timestamp(int(second.astype(np.int64)), int(nanos))
+
+
+def _time(value: dt.time, name: str) -> _native.Time:
+    if value.tzinfo is not None:
+        raise InvalidArgument(f"{name} is a time with a zone, which no TIME column has")
+    seconds = (value.hour * 60 + value.minute) * 60 + value.second
+    return _native.Time(seconds * _NANOS_PER_SECOND + value.microsecond * 1000)
+
+
+def _parameter(value: object, name: str) -> _native.Parameter:
+    match value:
+        case None | bool() | str() | bytes():
+            return value
+        case float() | np.floating():
+            return float(value)
+        case np.bool_():
+            return bool(value)
+        case int() | np.integer() if not isinstance(value, np.timedelta64):
+            number = int(value)
+            if _INT64.min <= number <= _INT64.max:
+                return number
+            return _native.Decimal(str(decimal.Decimal(number)))  # str(int) has a length limit.
+        case decimal.Decimal():
+            if value.is_nan():
+                return float("nan")
+            return _native.Decimal(str(value)) if value.is_finite() else float(value)
+        case bytearray() | memoryview():
+            return bytes(value)
+        case dt.datetime():
+            return _timestamp(value) if value == value else None  # Else pandas's NaT.
+        case dt.date():
+            return _native.Date((value - _EPOCH.date()).days)
+        case dt.time():
+            return _time(value, name)
+        case np.datetime64():
+            return _numpy_time(value)
+        case pa.Scalar():
+            return _parameter(cast("Any", value).as_py(), name)
+    raise wrong_type(name, "None, a bool, number, str, bytes, date, time or datetime", value)
+
+
+def parameters(params: object) -> list[_native.Parameter]:
+    if isinstance(params, (*_TEXT, Mapping, set, frozenset)) or not isinstance(params, Iterable):
+        raise wrong_type("params", "a sequence with one value for each ?", params)
+    return [_parameter(value, f"params[{position}]") for position, value in enumerate(params)]
+
+
+def epoch_millis(as_of: object) -> int:
+    if not isinstance(as_of, dt.datetime):
+        raise wrong_type("as_of", "a datetime with a time zone", as_of)
+    if as_of.tzinfo is None or as_of.utcoffset() is None:
+        raise InvalidArgument("as_of needs a time zone, such as tzinfo=datetime.UTC")
+    return (as_of - _EPOCH) // dt.timedelta(milliseconds=1)
+
+
+def path(value: Any, name: str) -> bytes:
+    try:
+        encoded = os.fsencode(value)
+    except TypeError:
+        raise wrong_type(name, "a str or a path", value) from None
+    except UnicodeError:
+        raise InvalidArgument(f"{name} is not valid Unicode") from None
+    if b"\0" in encoded:
+        raise InvalidArgument(f"{name} has a NUL character")
+    return encoded
+
+
+def option_map(options: object, name: str) -> dict[str, str]:
+    """Paimon's options are text, so numbers and bools are spelt as Paimon spells them."""
+    if options is None:
+        return {}
+    if not isinstance(options, Mapping):
+        raise wrong_type(name, "a dict", options)
+    spelt = {}
+    for key, value in options.items():
+        if isinstance(value, bool | np.bool_):
+            spelt[key] = "true" if value else "false"
+        elif isinstance(value, str | numbers.Real):
+            spelt[key] = str(value)
+        else:
+            raise wrong_type(f"{name}[{key!r}]", "a str, a number or a bool", value)
+    return spelt
+
+
+def _frame_to_arrow(frame: Any) -> pa.Table:
+    # An index without a name only numbers the rows, as it does after a frame has been filtered.
+    named = any(name is not None for name in frame.index.names)
+    try:
+        return pa.Table.from_pandas(frame, preserve_index=named)
+    except (pa.ArrowException, ValueError, OverflowError) as error:
+        raise InvalidArgument(f"data: {'; '.join(map(str, error.args))}") from None
+
+
+def data_source(data: object) -> list[bytes] | pa.RecordBatchReader:
+    if isinstance(data, str | os.PathLike):
+        return [path(data, "data")]
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
+        return [path(item, "each file of data") for item in data]
+    if isinstance(data, pa.RecordBatchReader):
+        return data
+    pandas = sys.modules.get("pandas")
+    if pandas is not None and isinstance(data, pandas.DataFrame):
+        data = _frame_to_arrow(data)
+    if not hasattr(data, "__arrow_c_stream__"):
+        raise wrong_type("data", "Arrow data, a pandas frame or a file's path", data)
+    try:
+        return pa.RecordBatchReader.from_stream(data)
+    except pa.ArrowException as error:
+        raise InvalidArgument(f"data must be a table of rows: {error}") from None
+
+
+def to_reader(scan: _native.BatchReader) -> pa.RecordBatchReader:
+    """Batches pass through Python one by one, because a C stream would lose an error's class."""
+    batches = map(pa.record_batch, iter(scan.next, None))
+    return pa.RecordBatchReader.from_batches(pa.schema(scan.schema), batches)

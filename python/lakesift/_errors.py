@@ -1,0 +1,51 @@
+"""The exceptions that lakesift raises."""
+
+
+class Error(Exception):
+    """The base of lakesift's errors. The message names the column, row, position or file."""
+
+    __module__ = "lakesift"
+
+
+class InvalidArgument(Error, ValueError):
+    """The call is wrong: an unknown column, a bad predicate, a query of another length."""
+
+    __module__ = "lakesift"
+
+
+class NotFound(Error):
+    """There is no such table, snapshot, tag, branch or file."""
+
+    __module__ = "lakesift"
+
+
+class Corrupt(Error):
+    """A file of the table is missing or damaged."""
+
+    __module__ = "lakesift"
+
+
+class Unsupported(Error):
+    """The table is valid Paimon, but uses something that lakesift does not handle."""
+
+    __module__ = "lakesift"
+
+
+class Conflict(Error):
+    """Another commit changed the same rows, and nothing was committed."""
+
+    __module__ = "lakesift"
+
+
+class IoError(Error):
+    """The file system failed."""
+
+    __module__ = "lakesift"
+
+
+class WrongType(InvalidArgument, TypeError):
+    """An argument has a Python type that the call does not take."""
+
+
+def wrong_type(name: str, expected: str, value: object) -> WrongType:
+    return WrongType(f"{name} must be {expected}, not {type(value).__name__}")

@@ -1,0 +1,337 @@
+"""The Table and Filter classes."""
+
+from __future__ import annotations
+
+import datetime as dt
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+import pyarrow as pa
+
+from lakesift import _convert, _native
+from lakesift._report import Plan, Report
+
+
+class ArrowStream(Protocol):
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
+
+
+Path: TypeAlias = str | os.PathLike[str]
+Data: TypeAlias = ArrowStream | Path | Sequence[Path]
+Options: TypeAlias = Mapping[str, str | int | float | bool]
+RowIds: TypeAlias = Iterable[int] | npt.ArrayLike
+
+_NO_PARAMS = ()
+
+
+class Filter:
+    """The rows that passed a filter on one snapshot, from `Table.prepare`. Pass it as ``where``.
+
+    A call that is given a filter uses that snapshot. Another table refuses the filter, and so does
+    one that is pinned to another snapshot.
+    """
+
+    __module__ = "lakesift"
+    __slots__ = ("_native",)
+
+    def __init__(self, native: _native.Filter) -> None:
+        self._native = native
+
+    def count(self) -> int:
+        """Returns the number of rows that passed."""
+        return self._native.count()
+
+    @property
+    def snapshot_id(self) -> int | None:
+        """The snapshot that the filter was evaluated on."""
+        return self._native.snapshot_id()
+
+    def __repr__(self) -> str:
+        return f"<lakesift.Filter of {self.count():,} rows at snapshot {self.snapshot_id}>"
+
+
+def _where(where: object, params: object, row_ids: object) -> _native.Where:
+    return (
+        where._native if isinstance(where, Filter) else where,
+        None if params is None or params is _NO_PARAMS else _convert.parameters(params),
+        None if row_ids is None else _convert.row_ids(row_ids),
+    )
+
+
+class Table:
+    """A Paimon table, from `lakesift.open` or `lakesift.create`. Safe to share between threads.
+
+    Each call sees one snapshot: the newest, unless the table is pinned. A pinned table is
+    read-only. Each write is one atomic commit and returns the id of the snapshot after it.
+    """
+
+    __module__ = "lakesift"
+    __slots__ = ("__weakref__", "_native")
+
+    def __init__(self, native: _native.Table) -> None:
+        self._native = native
+
+    def __repr__(self) -> str:
+        pin = f" pinned at snapshot {self.snapshot_id}" if self._native.is_pinned() else ""
+        return f"<lakesift.Table {os.fsdecode(self._native.path())!r}{pin}>"
+
+    @property
+    def schema(self) -> pa.Schema:
+        """The columns. One that lakesift cannot read, such as a blob, has Arrow's null type."""
+        return pa.schema(self._native.schema())
+
+    @property
+    def snapshot_id(self) -> int | None:
+        """The snapshot that a call would use now; None for a table without a commit."""
+        return self._native.snapshot_id()
+
+    def pin(self) -> Table:
+        """Returns this table as it is now, whatever is committed later."""
+        return Table(self._native.pin())
+
+    def search(
+        self,
+        query: npt.ArrayLike,
+        k: int = 10,
+        *,
+        where: str | Filter | None = None,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+        select: Iterable[str] | None = None,
+        column: str | None = None,
+        metric: str | None = None,
+        recall: float | None = None,
+        nprobe: int | None = None,
+        exact: bool = False,
+        refine: int | None = None,
+        min_score: float | None = None,
+        indexed_only: bool = False,
+        use_indexes: bool = True,
+    ) -> pa.Table:
+        """Finds the k nearest of the rows that pass a filter, best first.
+
+        The filter is exact and comes before Top-K: indexes change speed and recall, never which
+        rows qualify. ``recall``, ``nprobe`` and ``exact`` exclude one another.
+
+        Args:
+            query: A sequence of numbers, or a 2-D array of them for a batch.
+            k: The rows to find for each query.
+            where: An SQL predicate, which is evaluated on every call, or a prepared `Filter`.
+            params: One value for each ``?`` in ``where``.
+            row_ids: Allows only these values of ``_ROW_ID``, in addition to ``where``.
+            select: The columns to return; by default all but vectors and blobs. May name
+                ``_ROW_ID`` and ``_distance``.
+            column: The vector column, if the table has several.
+            metric: ``l2``, ``cosine`` or ``inner_product``. One that differs from the index's
+                needs ``exact``.
+            recall: The mean recall to reach; 0.95 by default.
+            nprobe: Uses the index and probes this many lists per shard, more only to reach k rows.
+            exact: Scores every row that passes.
+            refine: With a compressed index, rescores the best ``k * refine`` candidates.
+            min_score: Drops the rows that score lower.
+            indexed_only: Skips the rows that no vector index covers.
+            use_indexes: False searches no index, vector or scalar.
+
+        Returns:
+            ``_query`` (the query's position) for a batch, the selected columns, and ``_score``,
+            of which higher is better.
+        """
+        if type(query) is not np.ndarray or query.dtype is not _convert.FLOAT32:
+            query = _convert.queries(query)
+        found = self._native.search(
+            query,
+            _where(where, params, row_ids),
+            (k, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
+             use_indexes),
+        )  # fmt: skip
+        return _convert.to_reader(found).read_all() if type(found) is _native.BatchReader else found
+
+    def explain(
+        self,
+        query: npt.ArrayLike,
+        k: int = 10,
+        *,
+        analyze: bool = False,
+        where: str | Filter | None = None,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+        select: Iterable[str] | None = None,
+        column: str | None = None,
+        metric: str | None = None,
+        recall: float | None = None,
+        nprobe: int | None = None,
+        exact: bool = False,
+        refine: int | None = None,
+        min_score: float | None = None,
+        indexed_only: bool = False,
+        use_indexes: bool = True,
+    ) -> Plan:
+        """Tells how `search` answers these arguments.
+
+        With ``analyze`` the search is run, and the plan has its rows, bytes and time by stage.
+        """
+        report = self._native.explain(
+            _convert.queries(query),
+            _where(where, params, row_ids),
+            (k, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
+             use_indexes),
+            analyze,
+        )  # fmt: skip
+        return Plan(*report)
+
+    def prepare(
+        self,
+        where: str | Filter | None = None,
+        *,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+    ) -> Filter:
+        """Evaluates a filter once, to be passed as ``where`` to any number of calls."""
+        return Filter(self._native.prepare(_where(where, params, row_ids)))
+
+    def scan(
+        self,
+        *,
+        where: str | Filter | None = None,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+        select: Iterable[str] | None = None,
+        limit: int | None = None,
+    ) -> pa.RecordBatchReader:
+        """Streams the rows that pass a filter, in the order of their row ids.
+
+        ``select`` defaults to every column but blobs, and may name ``_ROW_ID``.
+        """
+        return _convert.to_reader(self._native.scan(_where(where, params, row_ids), select, limit))
+
+    def count(
+        self,
+        where: str | Filter | None = None,
+        *,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+    ) -> int:
+        """Returns the number of rows that pass a filter."""
+        return self._native.count(_where(where, params, row_ids))
+
+    def info(self) -> Report:
+        """Describes the snapshot, columns, files, options and what each index covers."""
+        return Report(*self._native.info())
+
+    def append(
+        self,
+        data: Data,
+        *,
+        vector_column: str | None = None,
+        decimal: str | None = None,
+        date_order: str | None = None,
+    ) -> int | None:
+        """Adds rows. Columns are matched by name, and a value that does not fit is an error.
+
+        The arguments are those of `lakesift.create`.
+        """
+        return self._native.append((_convert.data_source(data), vector_column, decimal, date_order))
+
+    def delete(self, where: str | Filter, *, params: Iterable[object] = ()) -> int | None:
+        """Deletes the rows that pass a filter. A `Filter` must be of the newest snapshot."""
+        return self._native.delete(_where(where, params, None))
+
+    def create_tag(self, name: str) -> int | None:
+        """Names the newest snapshot, for ``lakesift.open(path, tag=name)``."""
+        return self._native.create_tag(name)
+
+    def set_options(self, options: Options) -> int | None:
+        """Adds or changes Paimon table options."""
+        return self._native.set_options(_convert.option_map(options, "options"))
+
+    def create_index(
+        self, column: str, kind: str | None = None, *, options: Options | None = None
+    ) -> int | None:
+        """Indexes the rows of a column that no fresh index of that kind covers yet.
+
+        Args:
+            column: A vector column, or a scalar column that filters use.
+            kind: Paimon's name, such as ``ivf-flat``, ``btree`` or ``bitmap``. By default one that
+                suits the column.
+            options: Paimon's index options, such as ``ivf-flat.nlist``.
+        """
+        return self._native.create_index(column, kind, _convert.option_map(options, "options"))
+
+    def drop_index(self, column: str, kind: str | None = None) -> int | None:
+        """Drops a column's indexes of one kind, or of every kind."""
+        return self._native.drop_index(column, kind)
+
+
+def open(
+    path: Path,
+    *,
+    snapshot: int | None = None,
+    tag: str | None = None,
+    as_of: dt.datetime | None = None,
+    branch: str | None = None,
+    storage: Options | None = None,
+) -> Table:
+    """Opens a Paimon table.
+
+    Without ``snapshot``, ``tag`` or ``as_of``, each call uses the newest snapshot. With one of
+    them the table is pinned and read-only.
+
+    Args:
+        path: The table's folder, or a URI of it.
+        snapshot: A snapshot's id.
+        tag: A tag's name.
+        as_of: A datetime with a time zone: the last snapshot that was committed by then.
+        branch: A branch other than the main one.
+        storage: Paimon's file system options.
+    """
+    return Table(
+        _native.open(
+            _convert.path(path, "path"),
+            snapshot,
+            tag,
+            None if as_of is None else _convert.epoch_millis(as_of),
+            branch,
+            _convert.option_map(storage, "storage"),
+        )
+    )
+
+
+def create(
+    path: Path,
+    data: Data,
+    *,
+    metric: str = "l2",
+    partition_by: Iterable[str] = (),
+    options: Options | None = None,
+    storage: Options | None = None,
+    vector_column: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+) -> Table:
+    """Makes a Paimon table from data. Refuses a table that exists.
+
+    Args:
+        path: The new table's folder.
+        data: Anything with ``__arrow_c_stream__``, a pandas frame, or the path (or a list of
+            paths) of Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy or .fvecs files.
+        metric: ``l2``, ``cosine`` or ``inner_product``.
+        partition_by: The columns to partition by.
+        options: Paimon's table options.
+        storage: Paimon's file system options.
+        vector_column: The column that holds the vectors, if several could.
+        decimal: The decimal mark of a text file that leaves it open: ``.`` or ``,``.
+        date_order: The same for dates such as 01/02/2024: ``dmy`` or ``mdy``.
+    """
+    return Table(
+        _native.create(
+            _convert.path(path, "path"),
+            (_convert.data_source(data), vector_column, decimal, date_order),
+            metric,
+            partition_by,
+            _convert.option_map(options, "options"),
+            _convert.option_map(storage, "storage"),
+        )
+    )

@@ -1,0 +1,167 @@
+#include "arguments.h"
+
+#include "errors.h"
+#include "lakesift/error.h"
+
+namespace lakesift::python {
+namespace nb = nanobind;
+namespace {
+
+Error Invalid(std::string_view name, const std::string& problem) {
+  return {ErrorKind::kInvalidArgument, std::string(name) + " " + problem};
+}
+
+// An array's memory, by the buffer protocol.
+class ArrayView {
+ public:
+  explicit ArrayView(nb::handle array) {
+    if (PyObject_GetBuffer(array.ptr(), &view_, PyBUF_STRIDES) != 0) nb::raise_python_error();
+  }
+  ArrayView(const ArrayView&) = delete;
+  ArrayView& operator=(const ArrayView&) = delete;
+  ~ArrayView() { PyBuffer_Release(&view_); }
+
+  int dimensions() const { return view_.ndim; }
+  std::int64_t row_length() const { return view_.shape[view_.ndim - 1]; }
+
+  // The elements must be T's.
+  template <typename T>
+  std::vector<T> Copy() {
+    std::vector<T> values(static_cast<std::size_t>(view_.len) / sizeof(T));
+    if (!values.empty() && PyBuffer_ToContiguous(values.data(), &view_, view_.len, 'C') != 0) {
+      nb::raise_python_error();
+    }
+    return values;
+  }
+
+ private:
+  Py_buffer view_{};
+};
+
+Parameter ToParameter(nb::handle value) {
+  if (value.is_none()) return std::monostate();
+  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
+  if (nb::isinstance<nb::int_>(value)) return nb::cast<std::int64_t>(value);
+  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
+  if (nb::isinstance<nb::str>(value)) return ToString(value, "a value of params");
+  if (nb::isinstance<nb::bytes>(value)) return Bytes{FromBytes(nb::borrow<nb::bytes>(value))};
+  if (nb::isinstance<Decimal>(value)) return nb::cast<Decimal>(value);
+  if (nb::isinstance<Date>(value)) return nb::cast<Date>(value);
+  if (nb::isinstance<Time>(value)) return nb::cast<Time>(value);
+  return nb::cast<Timestamp>(value);
+}
+
+}  // namespace
+
+bool ToBool(nb::handle value, std::string_view name) {
+  if (value.ptr() == Py_True) return true;
+  if (value.ptr() == Py_False) return false;
+  if (!nb::isinstance(value, nb::module_::import_("numpy").attr("bool_"))) {
+    ThrowWrongType(name, "True or False", value);
+  }
+  return static_cast<bool>(nb::bool_(value));
+}
+
+std::int64_t ToInteger(nb::handle value, std::string_view name) {
+  int overflow = 0;
+  const std::int64_t number = PyLong_AsLongLongAndOverflow(value.ptr(), &overflow);
+  if (PyBool_Check(value.ptr()) || (number == -1 && PyErr_Occurred() != nullptr)) {
+    PyErr_Clear();
+    ThrowWrongType(name, "an integer", value);
+  }
+  if (overflow != 0) throw Invalid(name, "does not fit 64 bits");
+  return number;
+}
+
+double ToDouble(nb::handle value, std::string_view name) {
+  const double number = PyFloat_AsDouble(value.ptr());
+  if (PyBool_Check(value.ptr()) || (number == -1 && PyErr_Occurred() != nullptr)) {
+    PyErr_Clear();
+    ThrowWrongType(name, "a float", value);
+  }
+  return number;
+}
+
+std::string ToString(nb::handle value, std::string_view name) {
+  if (!nb::isinstance<nb::str>(value)) ThrowWrongType(name, "a str", value);
+  Py_ssize_t size = 0;
+  const char* text = PyUnicode_AsUTF8AndSize(value.ptr(), &size);
+  if (text == nullptr) {
+    PyErr_Clear();
+    throw Invalid(name, "is not valid Unicode");
+  }
+  return {text, static_cast<std::size_t>(size)};
+}
+
+std::vector<std::string> ToNames(nb::handle value, std::string_view name) {
+  if (nb::isinstance<nb::str>(value)) return {ToString(value, name)};
+  if (!nb::isinstance<nb::iterable>(value)) ThrowWrongType(name, "a list of column names", value);
+  std::vector<std::string> names;
+  for (const nb::handle item : value) {
+    if (!nb::isinstance<nb::str>(item)) {
+      ThrowWrongType("each name in " + std::string(name), "a str", item);
+    }
+    names.push_back(ToString(item, name));
+  }
+  return names;
+}
+
+Metric ToMetric(nb::handle value, std::string_view name) {
+  return ParseMetric(ToString(value, name));
+}
+
+OptionMap ToOptionMap(const nb::dict& options) {
+  OptionMap map;
+  for (const auto [key, value] : options) {
+    map.emplace(ToString(key, "an option's name"), ToString(value, "an option's value"));
+  }
+  return map;
+}
+
+Where ToWhere(const nb::tuple& where) {
+  const nb::handle condition = where[0];
+  const nb::handle params = where[1];
+  const nb::handle row_ids = where[2];
+  Where result;
+  if (nb::isinstance<nb::str>(condition)) {
+    result.predicate = ToString(condition, "where");
+  } else if (!condition.is_none()) {
+    if (!nb::isinstance<FilterHandle>(condition)) {
+      ThrowWrongType("where", "an SQL string or a Filter", condition);
+    }
+    result.filter = nb::cast<const FilterHandle&>(condition).filter;
+  }
+  if (!params.is_none()) {
+    for (const nb::handle value : params) result.params.push_back(ToParameter(value));
+  }
+  if (!row_ids.is_none()) result.row_ids = ArrayView(row_ids).Copy<std::int64_t>();
+  return result;
+}
+
+SearchOptions ToSearchOptions(const nb::tuple& where, const nb::tuple& options) {
+  return {.k = ToInteger(options[0], "k"),
+          .where = ToWhere(where),
+          .select = Optional(ToNames, options[1], "select"),
+          .column = Optional(ToString, options[2], "column"),
+          .metric = Optional(ToMetric, options[3], "metric"),
+          .recall = Optional(ToDouble, options[4], "recall"),
+          .nprobe = Optional(ToInteger, options[5], "nprobe"),
+          .exact = ToBool(options[6], "exact"),
+          .refine = Optional(ToInteger, options[7], "refine"),
+          .min_score = Optional(ToDouble, options[8], "min_score"),
+          .indexed_only = ToBool(options[9], "indexed_only"),
+          .use_indexes = ToBool(options[10], "use_indexes")};
+}
+
+QueryCopy::QueryCopy(nb::handle array) {
+  ArrayView view(array);
+  if (view.dimensions() != 1 && view.dimensions() != 2) {
+    throw Invalid("query", "must have one dimension, or two for a batch, not " +
+                               std::to_string(view.dimensions()));
+  }
+  values_ = view.Copy<float>();
+  dimension_ = view.row_length();
+  batch_ = view.dimensions() == 2;
+}
+
+}  // namespace lakesift::python

@@ -1,0 +1,27 @@
+// Moves Arrow data between the engine and Python, by the PyCapsule protocol.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+#include "call.h"
+#include "lakesift/table.h"
+
+namespace lakesift::python {
+
+// Defines Schema, Batch and BatchReader.
+void BindArrow(nanobind::module_& module);
+
+nanobind::object ToPython(std::shared_ptr<arrow::Schema> schema);
+// A pyarrow.Table where pyarrow runs on the engine's Arrow library, else a BatchReader.
+nanobind::object ToPython(const std::shared_ptr<arrow::Table>& table);
+// `call` is the one whose control `reader` uses.
+nanobind::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader,
+                          std::unique_ptr<Call> call);
+
+// Reads a pyarrow.RecordBatchReader from any thread. What that raises becomes the cause of `call`.
+// Both must outlive the result.
+std::shared_ptr<arrow::RecordBatchReader> FromPython(nanobind::handle reader, Call& call);
+
+}  // namespace lakesift::python

@@ -1,0 +1,209 @@
+// lakesift._native, which _native.pyi describes.
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+#include <limits>
+#include <memory>
+#include <utility>
+
+#include "arguments.h"
+#include "arrow_bridge.h"
+#include "call.h"
+#include "errors.h"
+#include "lakesift/lakesift.h"
+
+namespace lakesift::python {
+namespace nb = nanobind;
+namespace {
+
+// Lets an argument be None, so that our own check, with its better message, sees it.
+const nb::arg kAny = nb::arg().none();
+
+nb::tuple ToTuple(const Report& report) {
+  return nb::make_tuple(ToText(report.ToString()), ToText(report.ToJson()));
+}
+
+Data ToData(const nb::tuple& data, Call& call) {
+  Data result{.vector_column = Optional(ToString, data[1], "vector_column").value_or(""),
+              .decimal = Optional(ToString, data[2], "decimal").value_or(""),
+              .date_order = Optional(ToString, data[3], "date_order").value_or("")};
+  const nb::handle source = data[0];
+  if (nb::isinstance<nb::list>(source)) {
+    Files files;
+    for (const nb::handle path : source)
+      files.paths.push_back(FromBytes(nb::cast<nb::bytes>(path)));
+    result.source = std::move(files);
+  } else {
+    result.source = FromPython(source, call);
+  }
+  return result;
+}
+
+Table Open(const nb::bytes& path, nb::handle snapshot, nb::handle tag, nb::handle as_of_millis,
+           nb::handle branch, const nb::dict& storage) {
+  OpenOptions options{.snapshot = Optional(ToInteger, snapshot, "snapshot"),
+                      .tag = Optional(ToString, tag, "tag"),
+                      .branch = Optional(ToString, branch, "branch"),
+                      .storage = ToOptionMap(storage)};
+  if (const auto millis = Optional(ToInteger, as_of_millis, "as_of")) {
+    options.as_of.emplace(std::chrono::milliseconds(*millis));
+  }
+  const std::string location = FromBytes(path);
+  return Call().Run([&] { return Table::Open(location, options); });
+}
+
+Table Create(const nb::bytes& path, const nb::tuple& data, nb::handle metric,
+             nb::handle partition_by, const nb::dict& table_options, const nb::dict& storage) {
+  Call call;
+  const CreateOptions options{.metric = ToMetric(metric, "metric"),
+                              .partition_by = ToNames(partition_by, "partition_by"),
+                              .options = ToOptionMap(table_options),
+                              .storage = ToOptionMap(storage),
+                              .control = call.control()};
+  const std::string location = FromBytes(path);
+  const Data rows = ToData(data, call);
+  return call.Run([&] { return Table::Create(location, rows, options); });
+}
+
+nb::tuple ConfigureProcess(nb::handle threads, nb::handle cache_bytes) {
+  Configuration wanted{.cache_bytes = Optional(ToInteger, cache_bytes, "cache_bytes")};
+  if (const auto count = Optional(ToInteger, threads, "threads")) {
+    using Limits = std::numeric_limits<int>;
+    wanted.threads =
+        static_cast<int>(std::clamp<std::int64_t>(*count, Limits::min(), Limits::max()));
+  }
+  const Configuration now = Call().Run([&] { return Configure(wanted); });
+  return nb::make_tuple(now.threads, now.cache_bytes);
+}
+
+nb::object Search(const Table& table, nb::handle query, const nb::tuple& where,
+                  const nb::tuple& arguments) {
+  Call call;
+  const QueryCopy copy(query);
+  SearchOptions options = ToSearchOptions(where, arguments);
+  options.control = call.control();
+  return ToPython(call.Run([&] { return table.Search(copy.queries(), options); }));
+}
+
+nb::tuple Explain(const Table& table, nb::handle query, const nb::tuple& where,
+                  const nb::tuple& arguments, nb::handle analyze) {
+  Call call;
+  const QueryCopy copy(query);
+  SearchOptions options = ToSearchOptions(where, arguments);
+  options.control = call.control();
+  const bool runs = ToBool(analyze, "analyze");
+  return ToTuple(call.Run([&] { return table.Explain(copy.queries(), options, runs); }));
+}
+
+nb::object Scan(const Table& table, const nb::tuple& where, nb::handle select, nb::handle limit) {
+  auto call = std::make_unique<Call>();
+  const ScanOptions options{.where = ToWhere(where),
+                            .select = Optional(ToNames, select, "select"),
+                            .limit = Optional(ToInteger, limit, "limit"),
+                            .control = call->control()};
+  auto reader = call->Run([&] { return table.Scan(options); });
+  return ToPython(std::move(reader), std::move(call));
+}
+
+// For the verbs that take a Where and a Control.
+template <auto kVerb>
+auto RunWhere(const Table& table, const nb::tuple& arguments) {
+  Call call;
+  const Where where = ToWhere(arguments);
+  return call.Run([&] { return (table.*kVerb)(where, call.control()); });
+}
+
+void BindReads(nb::class_<Table>& tables) {
+  const nb::call_guard<WithoutGil> without_gil;
+  tables.def("pin", &Table::Pin, without_gil)
+      .def("is_pinned", &Table::is_pinned)
+      .def("snapshot_id", &Table::snapshot_id, without_gil)
+      .def("path",
+           [](const Table& table) { return nb::bytes(table.path().data(), table.path().size()); })
+      .def("schema",
+           [](const Table& table) { return ToPython(Call().Run([&] { return table.schema(); })); })
+      .def("search", Search)
+      .def("explain", Explain, kAny, kAny, kAny, kAny)
+      .def("scan", Scan, kAny, kAny, kAny)
+      .def("count", RunWhere<&Table::Count>)
+      .def("prepare",
+           [](const Table& table, const nb::tuple& where) {
+             return FilterHandle{RunWhere<&Table::Prepare>(table, where)};
+           })
+      .def("info", [](const Table& table) {
+        Call call;
+        return ToTuple(call.Run([&] { return table.Info(call.control()); }));
+      });
+}
+
+auto Append(const Table& table, const nb::tuple& data) {
+  Call call;
+  const Data rows = ToData(data, call);
+  return call.Run([&] { return table.Append(rows, call.control()); });
+}
+
+auto CreateTag(const Table& table, nb::handle name) {
+  const std::string tag = ToString(name, "name");
+  return Call().Run([&] { return table.CreateTag(tag); });
+}
+
+auto SetOptions(const Table& table, const nb::dict& options) {
+  const OptionMap map = ToOptionMap(options);
+  return Call().Run([&] { return table.SetOptions(map); });
+}
+
+auto CreateIndex(const Table& table, nb::handle column, nb::handle kind,
+                 const nb::dict& index_options) {
+  Call call;
+  const std::string name = ToString(column, "column");
+  const IndexOptions options{.kind = Optional(ToString, kind, "kind"),
+                             .options = ToOptionMap(index_options),
+                             .control = call.control()};
+  return call.Run([&] { return table.CreateIndex(name, options); });
+}
+
+auto DropIndex(const Table& table, nb::handle column, nb::handle kind) {
+  const std::string name = ToString(column, "column");
+  const auto only_kind = Optional(ToString, kind, "kind");
+  return Call().Run([&] { return table.DropIndex(name, only_kind); });
+}
+
+void BindWrites(nb::class_<Table>& tables) {
+  tables.def("append", Append)
+      .def("delete", RunWhere<&Table::Delete>)
+      .def("create_tag", CreateTag, kAny)
+      .def("set_options", SetOptions)
+      .def("create_index", CreateIndex, kAny, kAny, kAny)
+      .def("drop_index", DropIndex, kAny, kAny);
+}
+
+void Bind(nb::module_& module) {
+  // Tables that are still alive at exit, in a daemon thread or a traceback, are no leak.
+  nb::set_leak_warnings(false);
+  RegisterErrors();
+  BindArrow(module);
+
+  nb::class_<Decimal>(module, "Decimal").def(nb::init<std::string>());
+  nb::class_<Date>(module, "Date").def(nb::init<std::int32_t>());
+  nb::class_<Time>(module, "Time").def(nb::init<std::int64_t>());
+  nb::class_<Timestamp>(module, "Timestamp").def(nb::init<std::int64_t, std::int32_t>());
+  nb::class_<FilterHandle>(module, "Filter")
+      .def("count", [](const FilterHandle& self) { return self.filter->Count(); })
+      .def("snapshot_id", [](const FilterHandle& self) { return self.filter->snapshot_id(); });
+
+  nb::class_<Table> tables(module, "Table");
+  BindReads(tables);
+  BindWrites(tables);
+
+  module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny);
+  module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
+  module.def("configure", ConfigureProcess, kAny, kAny);
+  module.def("version", [] { return ToText(Version()); });
+}
+
+}  // namespace
+}  // namespace lakesift::python
+
+NB_MODULE(_native, module) { lakesift::python::Bind(module); }

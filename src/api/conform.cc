@@ -1,0 +1,56 @@
+#include "api/conform.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/errors.h"
+#include "search/vector_column.h"
+
+namespace lakesift {
+namespace {
+
+Import Read(const Data& data, ImportOptions options, Context& context) {
+  options.vector_column = data.vector_column;
+  options.decimal = data.decimal;
+  options.date_order = data.date_order;
+  if (const auto* files = std::get_if<Files>(&data.source)) {
+    if (files->paths.empty()) throw InvalidArgument("there is no file to import");
+    return ImportFiles(files->paths, options, context);
+  }
+  const auto& reader = std::get<std::shared_ptr<arrow::RecordBatchReader>>(data.source);
+  if (!reader) throw InvalidArgument("the data's reader is null");
+  return ImportStream(reader, "data", options, context);
+}
+
+// Past every row id, and past every value of `id` that statistics know of.
+std::int64_t NextId(const TableSnapshot& snapshot) {
+  std::int64_t next = snapshot.stored_rows().Bounds().end.value;
+  const Field* id = snapshot.schema().FindByName("id");
+  if (id == nullptr || id->type.kind < TypeKind::kTinyInt || id->type.kind > TypeKind::kBigInt) {
+    return next;
+  }
+  for (const ColumnSource& source : snapshot.SourcesOf(*id)) {
+    const Int128* highest = std::get_if<Int128>(&source.stats.max);
+    if (highest != nullptr && *highest < kRowIdLimit) {
+      next = std::max(next, static_cast<std::int64_t>(*highest) + 1);
+    }
+  }
+  return next;
+}
+
+}  // namespace
+
+Import ForNewTable(const Data& data, Context& context) { return Read(data, {}, context); }
+
+Import ForTable(const Data& data, const TableSnapshot& snapshot, Context& context) {
+  ImportOptions options{.table = &snapshot.schema(), .first_id = NextId(snapshot)};
+  for (const Field& field : snapshot.schema().fields) {
+    if (!field.type.is_vector()) continue;
+    if (const auto dimension = VectorColumn::Of(snapshot, field, context)->dimension) {
+      options.dimensions[field.name] = static_cast<std::int64_t>(*dimension);
+    }
+  }
+  return Read(data, std::move(options), context);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,57 @@
+#include "api/state.h"
+
+#include <utility>
+
+#include "base/errors.h"
+
+namespace lakesift {
+namespace {
+
+std::string NameOf(const TableSnapshot& snapshot) {
+  return fmt::format("snapshot {} (schema {})", snapshot.id().value_or(0), snapshot.schema().id);
+}
+
+}  // namespace
+
+Table::State::State(std::shared_ptr<const TableStore> opened)
+    : store(std::move(opened)), stamp(store->folder().Stamped().stamp()) {}
+
+RowSet Table::State::View::Rows(const Where& where, Context& context, FilterReport* report) const {
+  return QualifyingRows(*snapshot, where, prepared, ScalarIndexUse::kWhenCheaper, context, report);
+}
+
+std::shared_ptr<const TableSnapshot> Table::State::Snapshot(Context& context) const {
+  return pinned ? pinned : store->Latest(context);
+}
+
+Table::State::View Table::State::ViewFor(const Where& where, Context& context) const {
+  if (!where.filter) return {Snapshot(context)};
+
+  const PreparedFilter& prepared = where.filter->state_->prepared;
+  const std::shared_ptr<const TableSnapshot>& snapshot = prepared.snapshot;
+  const TableFolder& ours = store->folder();
+  const TableFolder& theirs = snapshot->folder();
+  if (theirs.location().path != ours.location().path || theirs.branch() != ours.branch()) {
+    throw InvalidArgument("the filter was prepared on another table: {}, branch {}",
+                          theirs.location().path, theirs.branch());
+  }
+  if (theirs.stamp() != stamp && theirs.stamp() != ours.Stamped().stamp()) {
+    throw InvalidArgument("the filter was prepared on another table, which stood at {} before",
+                          ours.location().path);
+  }
+  if (pinned && pinned->cache_owner() != snapshot->cache_owner()) {
+    throw InvalidArgument("the filter was prepared on {}, but the table is pinned to {}",
+                          NameOf(*snapshot), NameOf(*pinned));
+  }
+  return {snapshot, &prepared};
+}
+
+const TableStore& Table::State::WritableStore() const {
+  if (pinned) {
+    throw InvalidArgument("{} is pinned to {} and so is read-only; open it plainly to write",
+                          store->location().path, NameOf(*pinned));
+  }
+  return *store;
+}
+
+}  // namespace lakesift

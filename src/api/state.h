@@ -1,0 +1,41 @@
+// What the public classes hold.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/context.h"
+#include "lakesift/table.h"
+#include "search/search.h"
+#include "table/table_snapshot.h"
+#include "table/table_store.h"
+
+namespace lakesift {
+
+struct Filter::State {
+  PreparedFilter prepared;
+};
+
+struct Table::State {
+  explicit State(std::shared_ptr<const TableStore> opened);
+
+  std::shared_ptr<const TableStore> store;
+  std::uint64_t stamp;  // Of the table that stood at the path when it was opened.
+  std::shared_ptr<const TableSnapshot> pinned;  // Null for a table that follows its commits.
+
+  // What one call reads.
+  struct View {
+    std::shared_ptr<const TableSnapshot> snapshot;
+    const PreparedFilter* prepared = nullptr;  // Of `where.filter`.
+
+    RowSet Rows(const Where& where, Context& context, FilterReport* report = nullptr) const;
+  };
+
+  std::shared_ptr<const TableSnapshot> Snapshot(Context& context) const;
+  // Throws kInvalidArgument for a filter of another table or snapshot.
+  View ViewFor(const Where& where, Context& context) const;
+  // Throws kInvalidArgument if the table is pinned.
+  const TableStore& WritableStore() const;
+};
+
+}  // namespace lakesift

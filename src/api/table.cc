@@ -1,0 +1,159 @@
+// The verbs that read.
+#include "lakesift/table.h"
+
+#include <arrow/array.h>
+#include <arrow/chunked_array.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "api/state.h"
+#include "base/errors.h"
+#include "base/text.h"
+#include "search/vector_column.h"
+#include "table/column_reader.h"
+#include "table/describe.h"
+#include "table/scan.h"
+#include "types/arrow_types.h"
+
+namespace lakesift {
+namespace {
+
+bool IsReadable(const DataType& type) {
+  return type.kind != TypeKind::kBlob && type.kind != TypeKind::kOther &&
+         std::ranges::all_of(type.children, IsReadable, &Field::type);
+}
+
+std::vector<Field> ScanFields(const Schema& schema,
+                              const std::optional<std::vector<std::string>>& select) {
+  std::vector<Field> fields;
+  if (!select) {
+    std::ranges::copy_if(schema.fields, std::back_inserter(fields),
+                         [](const Field& field) { return field.type.kind != TypeKind::kBlob; });
+    return fields;
+  }
+  for (const std::string& name : *select) {
+    const Field& field = schema.Resolve(name);
+    if (std::ranges::find(fields, field.id, &Field::id) != fields.end()) {
+      throw InvalidArgument("column \"{}\" is selected twice", field.name);
+    }
+    fields.push_back(field);
+  }
+  return fields;
+}
+
+}  // namespace
+
+std::int64_t Filter::Count() const { return state_->prepared.rows.size(); }
+
+std::optional<std::int64_t> Filter::snapshot_id() const { return state_->prepared.snapshot->id(); }
+
+Table::Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+Table Table::Open(std::string_view path, const OpenOptions& options) {
+  State state(TableStore::Open(path, options));
+  if (options.snapshot || options.tag || options.as_of) {
+    Context context;
+    state.pinned = state.store->Find(options, context);
+  }
+  return Table(std::make_shared<const State>(std::move(state)));
+}
+
+Table Table::Pin() const {
+  Context context;
+  State state = *state_;
+  state.pinned = state_->Snapshot(context);
+  return Table(std::make_shared<const State>(std::move(state)));
+}
+
+bool Table::is_pinned() const { return state_->pinned != nullptr; }
+
+const std::string& Table::path() const { return state_->store->location().path; }
+
+std::optional<std::int64_t> Table::snapshot_id() const {
+  Context context;
+  return state_->Snapshot(context)->id();
+}
+
+std::shared_ptr<arrow::Schema> Table::schema() const {
+  Context context;
+  const auto snapshot = state_->Snapshot(context);
+  arrow::FieldVector fields;
+  for (const Field& field : snapshot->schema().fields) {
+    fields.push_back(IsReadable(field.type) ? ToArrowField(field)
+                                            : arrow::field(field.name, arrow::null()));
+  }
+  return arrow::schema(std::move(fields));
+}
+
+std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
+                                            const SearchOptions& options) const {
+  Context context(options.control);
+  const State::View view = state_->ViewFor(options.where, context);
+  return lakesift::Search(*view.snapshot, queries, options, view.prepared, context);
+}
+
+Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const {
+  Context context(options.control);
+  const State::View view = state_->ViewFor(options.where, context);
+  return ExplainSearch(*view.snapshot, queries, options, view.prepared, analyze, context);
+}
+
+std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& control) const {
+  Context context(control);
+  const State::View view = state_->ViewFor(where, context);
+  auto state = std::make_shared<Filter::State>();
+  state->prepared.snapshot = view.snapshot;
+  state->prepared.rows = view.Rows(where, context, &state->prepared.report);
+  return std::make_shared<const Filter>(Filter(std::move(state)));
+}
+
+std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options) const {
+  if (options.limit.value_or(0) < 0) {
+    throw InvalidArgument("limit must be at least 0, not {}", *options.limit);
+  }
+  Context context(options.control);
+  const State::View view = state_->ViewFor(options.where, context);
+  std::vector<Field> fields = ScanFields(view.snapshot->schema(), options.select);
+  return ScanRows(view.snapshot, view.Rows(options.where, context), std::move(fields),
+                  options.limit, options.control);
+}
+
+std::int64_t Table::Count(const Where& where, const Control& control) const {
+  Context context(control);
+  return state_->ViewFor(where, context).Rows(where, context).size();
+}
+
+std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::string>& column,
+                                   const Control& control) const {
+  Context context(control);
+  const State::View view = state_->ViewFor(where, context);
+  const Field& field = ChooseVectorField(view.snapshot->schema(), column);
+  const RowSet rows = view.Rows(where, context);
+  if (rows.size() != 1) {
+    throw InvalidArgument("the row to take a vector from must be exactly one, but {} rows match",
+                          WithCommas(rows.size()));
+  }
+  const RowId row = rows.Bounds().begin;
+  const auto taken = TakeRows(*view.snapshot, field, {&row, 1}, context);
+  const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
+  const auto values = std::static_pointer_cast<arrow::FloatArray>(lists.value_slice(0));
+  if (lists.IsNull(0) || values->null_count() > 0) {
+    throw InvalidArgument("the row with _ROW_ID {} has no vector in column \"{}\"", row.value,
+                          field.name);
+  }
+  return {values->raw_values(), values->raw_values() + values->length()};
+}
+
+Report Table::Info(const Control& control) const {
+  Context context(control);
+  return DescribeTable(*state_->Snapshot(context), context);
+}
+
+std::shared_ptr<arrow::RecordBatch> ReadBatch(arrow::RecordBatchReader& reader) {
+  return ValueOrThrow(reader.Next(), ErrorKind::kIo, "reading rows");
+}
+
+}  // namespace lakesift

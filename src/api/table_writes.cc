@@ -1,0 +1,122 @@
+// The verbs that write.
+#include <fmt/ranges.h>
+
+#include <utility>
+
+#include "api/conform.h"
+#include "api/state.h"
+#include "base/errors.h"
+#include "indexing/index_build.h"
+#include "lakesift/table.h"
+#include "search/vector_column.h"
+#include "table/table_writer.h"
+
+namespace lakesift {
+namespace {
+
+void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& given,
+                 Context& context) {
+  const Schema& schema = snapshot.schema();
+  const std::string& path = snapshot.location().path;
+  for (const Field& field : schema.fields) {
+    if (!given.metric || !field.type.is_vector()) continue;
+    if (const Metric metric = VectorColumn::Of(snapshot, field, context)->metric;
+        metric != given.metric) {
+      throw InvalidArgument("the table at {} exists, and its metric is {}, not {}", path,
+                            MetricName(metric), MetricName(*given.metric));
+    }
+  }
+  std::vector<std::string> keys;
+  keys.reserve(given.partition_by.size());
+  for (const std::string& name : given.partition_by) keys.push_back(schema.Resolve(name).name);
+  if (!keys.empty() && keys != schema.partition_keys) {
+    throw InvalidArgument("the table at {} exists, and is partitioned by ({}), not by ({})", path,
+                          fmt::join(schema.partition_keys, ", "), fmt::join(keys, ", "));
+  }
+  for (const auto& [key, value] : given.options) {
+    if (schema.Option(key) != value) {
+      throw InvalidArgument("the table at {} exists, and its option {} is not set to that value",
+                            path, key);
+    }
+  }
+}
+
+}  // namespace
+
+Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) {
+  Context context(options.control);
+  const Location location = Locate(path, options.storage);
+  Import rows = ForNewTable(data, context);
+  return Table(std::make_shared<const State>(CreateTable(
+      location, std::move(rows.fields), rows.dimensions, *rows.batches, options, context)));
+}
+
+std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const Data& data,
+                                                  const CreateOrAppendOptions& options) {
+  const TableFolder folder(Locate(path, options.storage), std::nullopt, options.storage);
+  if (!folder.HoldsTable()) {
+    return Create(path, data,
+                  {.metric = options.metric.value_or(CreateOptions().metric),
+                   .partition_by = options.partition_by,
+                   .options = options.options,
+                   .storage = options.storage,
+                   .control = options.control})
+        .snapshot_id();
+  }
+  const Table table = Open(path, {.storage = options.storage});
+  Context context(options.control);
+  CheckAgrees(*table.state_->Snapshot(context), options, context);
+  return table.Append(data, options.control);
+}
+
+std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const {
+  Context context(control);
+  const TableStore& store = state_->WritableStore();
+  const auto base = store.Latest(context);
+  return lakesift::Append(store, *base, *ForTable(data, *base, context).batches, context);
+}
+
+std::optional<std::int64_t> Table::Delete(const Where& where, const Control& control) const {
+  Context context(control);
+  const TableStore& store = state_->WritableStore();
+  if (!where.predicate && !where.row_ids && !where.filter) {
+    throw InvalidArgument("delete needs a filter; TRUE deletes every row");
+  }
+  const State::View view = state_->ViewFor(where, context);
+  const auto choose = [&](const TableSnapshot& base) {
+    // Row ids mean nothing in another snapshot.
+    if ((where.filter || where.row_ids) && base.id() != view.snapshot->id()) {
+      throw Conflict("the rows to delete are of snapshot {}, but the table is at {}; prepare again",
+                     view.snapshot->id().value_or(0), base.id().value_or(0));
+    }
+    if (where.filter) return view.Rows(where, context);
+    return QualifyingRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
+  };
+  return DeleteRows(store, choose, context);
+}
+
+std::optional<std::int64_t> Table::CreateTag(std::string_view name) const {
+  Context context;
+  const TableStore& store = state_->WritableStore();
+  return lakesift::CreateTag(store, *store.Latest(context), std::string(name));
+}
+
+std::optional<std::int64_t> Table::SetOptions(const OptionMap& options) const {
+  Context context;
+  lakesift::SetOptions(state_->WritableStore(), options, context);
+  return snapshot_id();
+}
+
+std::optional<std::int64_t> Table::CreateIndex(std::string_view column,
+                                               const IndexOptions& options) const {
+  Context context(options.control);
+  return lakesift::CreateIndex(state_->WritableStore(), column, options, context);
+}
+
+std::optional<std::int64_t> Table::DropIndex(std::string_view column,
+                                             const std::optional<std::string>& kind) const {
+  Context context;
+  return lakesift::DropIndex(state_->WritableStore(), column, kind, context);
+}
+
+}  // namespace lakesift
