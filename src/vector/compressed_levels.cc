@@ -53,8 +53,10 @@ HWY_INLINE hn::Vec<FourFloats> WeighGroup(const std::uint8_t* list, std::size_t 
   const std::size_t field_stride = PadToLanes(row_bytes);
   hn::Vec<Floats> sums[kGroup] = {hn::Zero(d), hn::Zero(d), hn::Zero(d), hn::Zero(d)};
   for (std::size_t j = 0; j < row_bytes; j += hn::Lanes(d)) {
+    HWY_UNROLL(16)
     for (std::size_t r = 0; r < kGroup; ++r) {
       const auto bytes = hn::PromoteTo(di, hn::LoadU(d8, list + rows[r] * row_bytes + j));
+      HWY_UNROLL(16)
       for (std::size_t field = 0; field < 8 / kWidth; ++field) {
         const auto bits = hn::Set(di, ((1 << kWidth) - 1) << (field * kWidth));
         const auto levels = hn::ConvertTo(d, kWidth == 8 ? bytes : hn::And(bytes, bits));
@@ -85,6 +87,7 @@ void Scan(const LevelLayout& layout, const LevelQuery& query, const std::uint8_t
                      hn::Add(hn::ConcatEven(d, high, low), hn::Set(d, query.outer)));
       std::array<float, kGroup> lanes;
       hn::StoreU(hn::IfThenElse(hn::IsNaN(estimates), hn::Inf(d), estimates), d, lanes.data());
+      HWY_UNROLL(16)
       for (std::size_t r = 0; r < kGroup; ++r) out[rows[r]] = lanes[r];
     }
   }

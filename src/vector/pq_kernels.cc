@@ -34,15 +34,18 @@ void CombineRowsImpl(const float* start, const float* weights, const float* rows
   std::size_t j = 0;
   for (; j + kTile * kLanes <= width; j += kTile * kLanes) {
     hn::Vec<Floats> sums[kTile];
+    HWY_UNROLL(16)
     for (std::size_t t = 0; t < kTile; ++t) {
       sums[t] = start == nullptr ? hn::Zero(d) : hn::LoadU(d, start + j + t * kLanes);
     }
     for (std::size_t i = 0; i < count; ++i) {
       const auto weight = hn::Set(d, weights[i]);
+      HWY_UNROLL(16)
       for (std::size_t t = 0; t < kTile; ++t) {
         sums[t] = hn::MulAdd(weight, hn::LoadU(d, rows + i * width + j + t * kLanes), sums[t]);
       }
     }
+    HWY_UNROLL(16)
     for (std::size_t t = 0; t < kTile; ++t) hn::StoreU(sums[t], d, out + j + t * kLanes);
   }
   for (; j < width; j += kLanes) {
@@ -61,6 +64,7 @@ HWY_INLINE void SumNarrowGroup(const float* values, const std::uint8_t* codes,
                                std::size_t row_bytes, const std::uint32_t* rows, float* out) {
   std::array<float, kNarrowGroup> sums{};
   for (std::size_t j = 0; j < row_bytes; ++j, values += kPqCodes) {
+    HWY_UNROLL(16)
     for (std::size_t r = 0; r < kNarrowGroup; ++r)
       sums[r] += values[codes[rows[r] * row_bytes + j]];
   }
@@ -83,6 +87,7 @@ Buffer<std::uint8_t> SplitBytesImpl(const Buffer<float>& values) {
     hn::LoadInterleaved4(d, reinterpret_cast<const std::uint8_t*>(&values[i]), v[0], v[1], v[2],
                          v[3]);
     std::uint8_t* table = &planes[i / kPqCodes * kPqCodes * sizeof(float)];
+    HWY_UNROLL(16)
     for (std::size_t p = 0; p < sizeof(float); ++p) {
       hn::Store(v[p], d, table + p * kPqCodes + i % kPqCodes);
     }
@@ -96,6 +101,7 @@ HWY_INLINE void LoadColumns(const std::uint8_t* codes, std::size_t row_bytes,
   const Bytes d;
   const hn::Half<Bytes> half;
   const hn::Full128<std::uint8_t> block;
+  HWY_UNROLL(16)
   for (std::size_t i = 0; i < kBlockBytes; ++i) {
     const std::uint32_t* row = rows + i / 4 * 16 + i % 4;
     const auto low = hn::Combine(half, hn::LoadU(block, codes + row[4] * row_bytes),
@@ -105,12 +111,15 @@ HWY_INLINE void LoadColumns(const std::uint8_t* codes, std::size_t row_bytes,
     columns[i] = hn::Combine(d, high, low);
   }
   // Four perfect shuffles transpose 16 by 16 bytes.
+  HWY_UNROLL(16)
   for (int round = 0; round < 4; ++round) {
     hn::Vec<Bytes> shuffled[kBlockBytes];
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < kBlockBytes / 2; ++i) {
       shuffled[2 * i] = hn::InterleaveLower(d, columns[i], columns[i + kBlockBytes / 2]);
       shuffled[2 * i + 1] = hn::InterleaveUpper(d, columns[i], columns[i + kBlockBytes / 2]);
     }
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < kBlockBytes; ++i) columns[i] = shuffled[i];
   }
 }
@@ -123,6 +132,7 @@ HWY_INLINE void AddEntries(const std::uint8_t* planes, hn::Vec<Bytes> codes,
   const auto is_high = hn::TestBit(codes, hn::Set(d, 128));
   const auto places = hn::IndicesFromVec(d, hn::And(codes, hn::Set(d, 127)));
   hn::Vec<Bytes> bytes[sizeof(float)];
+  HWY_UNROLL(16)
   for (std::size_t p = 0; p < sizeof(float); ++p, planes += kPqCodes) {
     bytes[p] = hn::IfThenElse(
         is_high,
@@ -133,6 +143,7 @@ HWY_INLINE void AddEntries(const std::uint8_t* planes, hn::Vec<Bytes> codes,
                                         hn::ZipUpper(d16, bytes[0], bytes[1])};
   const hn::Vec<decltype(d16)> high[] = {hn::ZipLower(d16, bytes[2], bytes[3]),
                                          hn::ZipUpper(d16, bytes[2], bytes[3])};
+  HWY_UNROLL(16)
   for (std::size_t i = 0; i < 2; ++i) {
     const auto first = hn::BitCast(Floats(), hn::InterleaveLower(d16, low[i], high[i]));
     const auto second = hn::BitCast(Floats(), hn::InterleaveUpper(d16, low[i], high[i]));
@@ -156,6 +167,7 @@ std::size_t SumWideGroups(const std::uint8_t* planes, const std::uint8_t* codes,
         AddEntries(planes + (first + j) * kPqCodes * sizeof(float), columns[j], sums);
       }
     }
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < 4; ++i) hn::StoreU(sums[i], d, out + done + i * hn::Lanes(d));
   }
   return done;

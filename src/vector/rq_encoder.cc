@@ -27,6 +27,10 @@ std::uint8_t GatherBits(std::uint64_t bytes) {
   return static_cast<std::uint8_t>(((bytes & 0x0101010101010101) * 0x0102040810204080) >> 56);
 }
 
+void ExpectNoOverflow(float value) {
+  if (!std::isfinite(value)) throw InvalidArgument("a vector is too large for an ivf-rq index");
+}
+
 // Zero where the quotient is no float, which happens only for a residual that is as good as zero.
 float Ratio(float numerator, float denominator) {
   const float ratio = numerator / denominator;
@@ -86,9 +90,7 @@ class RqEncoder final : public IvfEncoder {
         const Factors factors = Quantize(residual.data(), rotated_centroid.data(), levels.data());
         SplitPlanes(levels.data(), payload.data() + first * stored_.code_bytes() + r, rows);
         for (std::size_t f = 0; f < stored_.factor_count(); ++f) {
-          if (!std::isfinite(factors[f])) {
-            throw InvalidArgument("a vector is too large for an ivf-rq index");
-          }
+          ExpectNoOverflow(factors[f]);
           const std::size_t place = first * stored_.factor_count() + f * rows + r;
           std::memcpy(stored_factors + place * sizeof(float), &factors[f], sizeof(float));
         }
@@ -107,6 +109,7 @@ class RqEncoder final : public IvfEncoder {
   Factors Quantize(const float* residual, const float* centroid, std::uint8_t* levels) const {
     const std::size_t size = stored_.padded_dimension;
     const ResidualSums sums = SumResidual(residual, centroid, size);
+    ExpectNoOverflow(sums.squared_length);
     const float weight = DotWeight(shape_.metric);
     const float base = shape_.metric == Metric::kInnerProduct ? -sums.centroid_dot
                                                               : sums.squared_length * (weight / 2);

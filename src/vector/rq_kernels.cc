@@ -24,15 +24,20 @@ void HadamardImpl(float* values, std::size_t size) {
   const auto lane = hn::Iota(di, 0);
   for (float* run = values; run != values + size; run += kHadamardSize) {
     hn::Vec<Floats> v[kVectors];
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < kVectors; ++i) v[i] = hn::LoadU(d, run + i * kLanes);
+    HWY_UNROLL(16)
     for (std::size_t gap = 1; gap < kLanes; gap *= 2) {
       const auto bit = hn::Set(di, static_cast<std::int32_t>(gap));
       const auto partners = hn::IndicesFromVec(d, hn::Xor(lane, bit));
       const auto signs =
           hn::IfThenElse(hn::RebindMask(d, hn::TestBit(lane, bit)), hn::Set(d, -1), hn::Set(d, 1));
+      HWY_UNROLL(16)
       for (auto& part : v) part = hn::MulAdd(part, signs, hn::TableLookupLanes(part, partners));
     }
+    HWY_UNROLL(16)
     for (std::size_t gap = 1; gap < kVectors; gap *= 2) {
+      HWY_UNROLL(16)
       for (std::size_t i = 0; i < kVectors; ++i) {
         if ((i & gap) != 0) continue;
         const auto difference = hn::Sub(v[i], v[i | gap]);
@@ -40,6 +45,7 @@ void HadamardImpl(float* values, std::size_t size) {
         v[i | gap] = difference;
       }
     }
+    HWY_UNROLL(16)
     for (std::size_t i = 0; i < kVectors; ++i) hn::StoreU(v[i], d, run + i * kLanes);
   }
 }
