@@ -1,7 +1,5 @@
 #include "search/plan.h"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -28,27 +26,6 @@ void CheckOptions(const SearchOptions& options) {
     throw InvalidArgument("refine must be at least 0, not {}", *options.refine);
   if (options.min_score && std::isnan(*options.min_score))
     throw InvalidArgument("min_score is NaN");
-}
-
-const Field& ChooseColumn(const Schema& schema, const std::optional<std::string>& name) {
-  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
-  if (name) {
-    const Field& field = schema.Resolve(*name);
-    if (is_vector(field)) return field;
-    throw InvalidArgument(
-        "column \"{}\" is {}, but a search needs ARRAY<FLOAT> or VECTOR<FLOAT, n>", field.name,
-        field.type.ToString());
-  }
-  const auto count = std::ranges::count_if(schema.fields, is_vector);
-  if (count == 1) return *std::ranges::find_if(schema.fields, is_vector);
-  if (count == 0)
-    throw InvalidArgument("the table has no column of type ARRAY<FLOAT> or VECTOR<FLOAT, n>");
-  std::vector<std::string_view> names;
-  for (const Field& field : schema.fields) {
-    if (is_vector(field)) names.push_back(field.name);
-  }
-  throw InvalidArgument("the table has several vector columns ({}): name the column to search",
-                        fmt::join(names, ", "));
 }
 
 void CheckQueries(const Queries& queries, const VectorColumn& column) {
@@ -131,7 +108,7 @@ SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& querie
   SearchPlan plan;
   plan.output = ChooseOutput(snapshot.schema(), options.select);
   plan.column =
-      VectorColumn::Of(snapshot, ChooseColumn(snapshot.schema(), options.column), context);
+      VectorColumn::Of(snapshot, ChooseVectorField(snapshot.schema(), options.column), context);
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);

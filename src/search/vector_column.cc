@@ -1,6 +1,7 @@
 #include "search/vector_column.h"
 
 #include <arrow/array.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -155,6 +156,27 @@ VectorColumn Describe(const TableSnapshot& snapshot, const Field& field, const C
 }
 
 }  // namespace
+
+const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name) {
+  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
+  if (name) {
+    const Field& field = schema.Resolve(*name);
+    if (is_vector(field)) return field;
+    throw InvalidArgument(
+        "column \"{}\" is {}, but a search needs ARRAY<FLOAT> or VECTOR<FLOAT, n>", field.name,
+        field.type.ToString());
+  }
+  const auto count = std::ranges::count_if(schema.fields, is_vector);
+  if (count == 1) return *std::ranges::find_if(schema.fields, is_vector);
+  if (count == 0)
+    throw InvalidArgument("the table has no column of type ARRAY<FLOAT> or VECTOR<FLOAT, n>");
+  std::vector<std::string_view> names;
+  for (const Field& field : schema.fields) {
+    if (is_vector(field)) names.push_back(field.name);
+  }
+  throw InvalidArgument("the table has several vector columns ({}): name the column to search",
+                        fmt::join(names, ", "));
+}
 
 std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapshot,
                                                      const Field& field, Context& context) {

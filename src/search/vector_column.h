@@ -15,6 +15,9 @@
 
 namespace lakesift {
 
+// The named column, or else the only vector column. Throws kInvalidArgument.
+const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name);
+
 struct ShardEntry {
   File file;
   std::string kind;

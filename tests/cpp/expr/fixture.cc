@@ -1,9 +1,5 @@
 #include "expr/fixture.h"
 
-// clang-format off
-#include "base/simd_targets.h"
-#include <hwy/targets.h>
-// clang-format on
 #include <arrow/builder.h>
 #include <gtest/gtest.h>
 
@@ -159,15 +155,6 @@ Rows Passing(const Predicate& predicate, const Columns& columns) {
     if (((words[row / 64] >> (row % 64)) & 1U) != 0) passing.push_back(row);
   }
   return passing;
-}
-
-void ForEachSimdTarget(const std::function<void()>& body) {
-  for (const std::int64_t target : hwy::SupportedAndGeneratedTargets()) {
-    SCOPED_TRACE(hwy::TargetName(target));
-    hwy::SetSupportedTargetsForTest(target);
-    body();
-  }
-  hwy::SetSupportedTargetsForTest(0);
 }
 
 }  // namespace lakesift

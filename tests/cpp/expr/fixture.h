@@ -3,7 +3,6 @@
 
 #include <arrow/array.h>
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -12,6 +11,7 @@
 
 #include "expr/evaluate.h"
 #include "expr/predicate.h"
+#include "support/simd_targets.h"
 
 namespace lakesift {
 
@@ -28,8 +28,5 @@ std::shared_ptr<arrow::Array> MakeListColumn(
 
 // The rows that pass by Evaluate. Expects EvaluateSelected to agree.
 Rows Passing(const Predicate& predicate, const Columns& columns);
-
-// Runs `body` on each Highway target that was compiled and that this CPU has.
-void ForEachSimdTarget(const std::function<void()>& body);
 
 }  // namespace lakesift
