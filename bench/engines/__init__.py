@@ -1,0 +1,1 @@
+"""One module for each engine, imported only by its worker."""

@@ -1,0 +1,138 @@
+"""What the benchmark asks of an engine. Every time is taken here, inside the engine's process."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import perf_counter
+from typing import Any, TypeAlias
+
+from dataset import Dataset
+from workloads import Array, Filter
+
+Settings: TypeAlias = Mapping[str, Any]
+Ids: TypeAlias = list[list[int]]
+Search: TypeAlias = Callable[[Array], Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to search. Empty `settings` are the engine's defaults."""
+
+    where: Filter
+    settings: Settings = field(default_factory=dict)
+    prepared: bool = False
+
+
+class Engine(ABC):
+    def __init__(self, threads: int) -> None:
+        self.threads = threads
+        self._searches: dict[str, Search] = {}
+
+    @abstractmethod
+    def version(self) -> str: ...
+
+    @abstractmethod
+    def open(self, table: Path, data: Dataset) -> None:
+        """Chooses the table to search, reading as little as the engine allows."""
+
+    @abstractmethod
+    def searcher(self, request: Request) -> Search:
+        """Returns the function that is timed. It takes one query, or a 2-D batch."""
+
+    def ids(self, answer: Any, count: int) -> Ids:
+        """The ids for each of `count` queries, from what a searcher returned."""
+        return [answer["id"].to_pylist()]
+
+    def write(self, table: Path, data: Dataset) -> None:
+        """Makes a table with the workload's rows and scalar indexes."""
+        table.mkdir()
+
+    def index(self, table: Path, data: Dataset, kind: str) -> float:
+        """Adds a vector index, and returns the seconds that building it took."""
+        raise ValueError(f"{type(self).__name__} builds no {kind} index")
+
+    def load(self) -> None:
+        """Fills the caches that the engine lets a user fill."""
+        return
+
+    def lists(self) -> int:
+        """The largest `nprobe` that means anything."""
+        return 1
+
+    def ladder(self, kind: str) -> list[Settings]:
+        """The settings other than `nprobe` that buy recall with time, cheapest first."""
+        return [{}]
+
+    def variants(self, where: Filter, batch: bool) -> list[Settings]:
+        """The settings that may be faster and never lower recall."""
+        return [{}]
+
+    def limit_cache(self, size: int) -> None:
+        raise ValueError(f"{type(self).__name__} has no cache to limit")
+
+    def answers(self, request: Request, queries: Array) -> Ids:
+        """Finds what single searches would, by the engine's quickest way."""
+        return self.time_batch(request, queries)[1]
+
+    def time_each(
+        self, request: Request, queries: Array, seconds: float = float("inf")
+    ) -> tuple[list[float], Ids]:
+        """Times the queries one by one, and stops early once `seconds` have passed."""
+        search = self._search(request)
+        times, found = [], []
+        for query in queries:
+            start = perf_counter()
+            answer = search(query)
+            times.append(perf_counter() - start)
+            found.append(answer)
+            seconds -= times[-1]
+            if seconds <= 0:
+                break
+        return times, [self.ids(answer, 1)[0] for answer in found]
+
+    def time_batch(self, request: Request, queries: Array) -> tuple[float, Ids]:
+        search = self._search(request)
+        start = perf_counter()
+        answer = search(queries)
+        return perf_counter() - start, self.ids(answer, len(queries))
+
+    def time_cold(
+        self, table: Path, data: Dataset, request: Request, query: Array
+    ) -> tuple[float, Ids]:
+        """Times opening the table and its first query."""
+        start = perf_counter()
+        self.open(table, data)
+        answer = self.searcher(request)(query)
+        return perf_counter() - start, self.ids(answer, 1)
+
+    def time_write(self, table: Path, data: Dataset) -> float:
+        start = perf_counter()
+        self.write(table, data)
+        return perf_counter() - start
+
+    def peak_memory(self) -> int:
+        """The most bytes that this process has had resident."""
+        found = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())
+        assert found is not None
+        return int(found[1]) * 1024
+
+    def _search(self, request: Request) -> Search:
+        key = repr(request)
+        if key not in self._searches:
+            self._searches[key] = self.searcher(request)
+        return self._searches[key]
+
+
+def split_by_query(positions: list[int], ids: list[int], count: int) -> Ids:
+    found: Ids = [[] for _ in range(count)]
+    for position, row in zip(positions, ids, strict=True):
+        found[position].append(row)
+    return found
+
+
+def default_lists(data: Dataset) -> int:
+    """For one index over all rows: the power of two nearest the square root of their number."""
+    rows = sum(len(piece["id"]) for piece in data.pieces())
+    return int(min((2**n for n in range(20)), key=lambda lists: abs(lists - rows**0.5)))

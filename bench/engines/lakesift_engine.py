@@ -1,0 +1,44 @@
+"""lakesift, with default options throughout."""
+
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import lakesift
+from dataset import Dataset
+from engines.base import Engine, Ids, Request, Search, split_by_query
+from workloads import K
+
+
+class Lakesift(Engine):
+    def version(self) -> str:
+        return lakesift.__version__
+
+    def write(self, table: Path, data: Dataset) -> None:
+        created = lakesift.create(table, data.reader())
+        for column, kind in data.workload.scalar_indexes:
+            created.create_index(column, kind)
+
+    def index(self, table: Path, data: Dataset, kind: str) -> float:
+        start = perf_counter()
+        lakesift.open(table).create_index("embedding", kind)
+        return perf_counter() - start
+
+    def open(self, table: Path, data: Dataset) -> None:
+        self._table = lakesift.open(table)
+
+    def limit_cache(self, size: int) -> None:
+        lakesift.configure(cache_bytes=size)
+
+    def searcher(self, request: Request) -> Search:
+        table, settings = self._table, dict(request.settings)
+        where = table.prepare(request.where.sql) if request.prepared else request.where.sql
+        return lambda query: table.search(query, K, where=where, select=["id"], **settings)
+
+    def ids(self, answer: Any, count: int) -> Ids:
+        if "_query" not in answer.column_names:
+            return super().ids(answer, count)
+        return split_by_query(answer["_query"].to_pylist(), answer["id"].to_pylist(), count)
+
+
+ENGINE = Lakesift

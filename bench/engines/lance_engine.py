@@ -1,0 +1,75 @@
+"""Lance, on its own format, with the filter applied before the search."""
+
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import lance
+
+from dataset import Dataset
+from engines.base import Engine, Ids, Request, Search, Settings, default_lists, split_by_query
+from workloads import Array, Filter, K
+
+
+class Lance(Engine):
+    def version(self) -> str:
+        return str(lance.__version__)
+
+    def write(self, table: Path, data: Dataset) -> None:
+        dataset = lance.write_dataset(data.reader(), table)
+        for column, kind in data.workload.scalar_indexes:
+            dataset.create_scalar_index(column, kind.upper())
+
+    def index(self, table: Path, data: Dataset, kind: str) -> float:
+        lists = _lists(data)
+        start = perf_counter()
+        lance.dataset(table).create_index("embedding", "IVF_FLAT", num_partitions=lists)
+        return perf_counter() - start
+
+    def open(self, table: Path, data: Dataset) -> None:
+        self._data = data
+        self._dataset = lance.dataset(table)
+
+    def load(self) -> None:
+        for index in self._dataset.describe_indices():
+            self._dataset.prewarm_index(index.name)
+
+    def lists(self) -> int:
+        return _lists(self._data)
+
+    def variants(self, where: Filter, batch: bool) -> list[Settings]:
+        variants: list[Settings] = [{}, {"use_index": False}]
+        return [*variants, {"use_scalar_index": False}] if where.column else variants
+
+    def searcher(self, request: Request) -> Search:
+        settings = request.settings
+        nearest = {"column": "embedding", "k": K, "use_index": settings.get("use_index", True)}
+        if "nprobe" in settings:
+            nearest["nprobes"] = settings["nprobe"]
+        options = {
+            "columns": ["id", "_distance"],
+            "filter": request.where.sql,
+            "prefilter": True,
+            "use_scalar_index": settings.get("use_scalar_index", True),
+        }
+
+        def search(query: Array) -> Any:
+            return self._dataset.to_table(nearest=nearest | {"q": query}, **options)
+
+        return search
+
+    def ids(self, answer: Any, count: int) -> Ids:
+        if "query_index" not in answer.column_names:
+            return super().ids(answer, count)
+        return split_by_query(answer["query_index"].to_pylist(), answer["id"].to_pylist(), count)
+
+
+def _lists(data: Dataset) -> int:
+    """A workload of a fixed shape has as many lists as in all of upstream's shards."""
+    workload = data.workload
+    if workload.nlist is None or workload.shard_rows is None:
+        return default_lists(data)
+    return workload.nlist * sum(len(p["id"]) for p in data.pieces()) // workload.shard_rows
+
+
+ENGINE = Lance

@@ -1,0 +1,89 @@
+"""The data sets and tables that runs share, each made when it is first asked for."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from dataset import Dataset, log, making
+from engines.base import Engine
+from worker import Worker
+from workloads import Workload
+
+PEERS = ("pypaimon", "lance", "faiss")
+FLAT = "ivf-flat"
+LINKED_BYTES = 1 << 20
+
+
+@dataclass(frozen=True)
+class Table:
+    """A workload as one engine writes it. Without a `kind`, it has only its scalar indexes."""
+
+    workload: Workload
+    writer: str
+    kind: str | None = FLAT
+
+    @property
+    def owner(self) -> str:
+        return {"pypaimon": "upstream's", "lakesift": "ours"}.get(self.writer, "own")
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+    peer_python: str
+    threads: int
+
+    def worker(self, engine: str, threads: int | None = None) -> Worker:
+        python = self.peer_python if engine in PEERS else sys.executable
+        return Worker(engine, python, threads or self.threads)
+
+    def data(self, workload: Workload) -> Dataset:
+        return Dataset.of(workload, self.root / "data")
+
+    def location(self, table: Table) -> Path:
+        return self.root / "tables" / table.writer / f"{table.workload.name}-{table.kind or 'rows'}"
+
+    def path(self, table: Table) -> Path:
+        """Where the table is, after building it if need be."""
+        if not self.location(table).exists():
+            with self.worker(table.writer) as worker:
+                self.build(table, worker, self.location(table))
+        return self.location(table)
+
+    def build(self, table: Table, worker: Worker, target: Path) -> float:
+        """Builds the table at `target`. Returns the seconds for its vector index, else its rows."""
+        data = self.data(table.workload)
+        rows = self.path(Table(table.workload, table.writer, None)) if table.kind else None
+        log(f"building {table.workload.name} by {table.writer}: {table.kind or 'rows'}")
+        with making(target) as partial:
+            if table.kind is None or rows is None:
+                return worker.call(Engine.time_write, partial, data)
+            shutil.copytree(rows, partial, copy_function=_link_or_copy)
+            return worker.call(Engine.index, partial, data, table.kind)
+
+    def read_through(self, table: Table) -> None:
+        """Brings the table's files into the system's cache."""
+        for file in filter(Path.is_file, self.path(table).rglob("*")):
+            with file.open("rb") as source, open(os.devnull, "wb") as sink:
+                shutil.copyfileobj(source, sink)
+
+    def forget(self, *folder: str) -> None:
+        shutil.rmtree(self.root.joinpath(*folder), ignore_errors=True)
+
+    def vector_index_bytes(self, table: Table) -> int:
+        rows = Table(table.workload, table.writer, None)
+        return folder_bytes(self.path(table)) - folder_bytes(self.path(rows))
+
+
+def folder_bytes(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def _link_or_copy(source: str, target: str) -> None:
+    """Large files never change, so tables share them; a small one may be a hint that does."""
+    if os.path.getsize(source) >= LINKED_BYTES:
+        os.link(source, target)
+    else:
+        shutil.copy(source, target)

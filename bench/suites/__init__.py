@@ -1,0 +1,1 @@
+"""Each module here is a suite: a docstring, which heads its results, `ORDER` and `run(session)`."""

@@ -1,0 +1,177 @@
+"""The benchmark workloads as plain arrays, with their filters and exact answers."""
+
+import gzip
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+import numpy.typing as npt
+
+Array: TypeAlias = npt.NDArray[Any]
+Columns: TypeAlias = Mapping[str, Array]
+
+K = 10
+SEED = 20261225
+QUERIES = 4000
+ANSWERED = 1000  # The first queries, whose exact answers are kept.
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A comparison of one column with a constant; without a column, every row passes."""
+
+    label: str
+    column: str = ""
+    op: str = ""
+    value: int | str = 0
+
+    @property
+    def sql(self) -> str | None:
+        return f"{self.column} {self.op} {self.value!r}" if self.column else None
+
+    def mask(self, rows: Columns) -> Array:
+        if not self.column:
+            return np.ones(len(rows["id"]), bool)
+        values = rows[self.column]
+        if self.op == "LIKE":
+            return np.asarray(np.char.find(values, str(self.value).strip("%")) >= 0)
+        compare = {"=": np.equal, "<": np.less, ">=": np.greater_equal}[self.op]
+        return np.asarray(compare(values, self.value))
+
+
+NONE = Filter("none")
+TAG = Filter("tag", "tag", "=", 0)
+LIKE = Filter("like", "name", "LIKE", "%needle%")
+PRICES = tuple(Filter(f"{n / 1000:g}%", "price", "<", n) for n in (100, 1000, 10_000, 50_000))
+TENTH = PRICES[2]
+BROAD = Filter("broad", "id", ">=", 10_000)
+
+
+@dataclass(frozen=True)
+class Workload:
+    """`make` returns the queries, and the rows in pieces, whose ids count from 0."""
+
+    name: str
+    make: Callable[[np.random.Generator], tuple[Array, Iterable[Columns]]]
+    filters: tuple[Filter, ...]
+    scalar_indexes: tuple[tuple[str, str], ...] = (("tag", "bitmap"), ("price", "btree"))
+    shard_rows: int | None = None  # With `nlist`, fixes a shape that engines otherwise choose.
+    nlist: int | None = None
+
+
+def needle(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+    """The shape measured in apache/paimon #10446: 1M x 16, one row in ten matches."""
+    rows = 1_000_000
+    tag = rng.integers(0, 10, rows)
+    names = np.array([f"item-{i:07d}-{'needle' if t == 0 else 'hay'}" for i, t in enumerate(tag)])
+    base = rng.random((rows, 16), dtype=np.float32)
+    queries = rng.random((QUERIES, 16), dtype=np.float32)
+    return queries, [{"id": np.arange(rows), "tag": tag, "name": names, "embedding": base}]
+
+
+def million(rng: np.random.Generator, pieces: int = 1) -> tuple[Array, Iterable[Columns]]:
+    """1M x 128 a piece, in 1,000 overlapping clusters of intrinsic dimension 24.
+
+    `tag` follows the cluster, and no query is of a cluster with tag 0.
+    """
+    rows, latent = 1_000_000, 24
+    centres = rng.normal(size=(1000, latent)).astype(np.float32)
+    lift = rng.normal(size=(latent, 128)).astype(np.float32) / np.float32(latent**0.5)
+
+    def draw(cluster: Array) -> Array:
+        spread = rng.standard_normal((len(cluster), latent), dtype=np.float32)
+        noise = rng.standard_normal((len(cluster), 128), dtype=np.float32)
+        points = centres[cluster] + np.float32(0.7) * spread
+        return np.asarray(points @ lift + np.float32(0.05) * noise)
+
+    def each_piece() -> Iterator[Columns]:
+        for piece in range(pieces):
+            cluster = rng.integers(0, 1000, rows)
+            yield {
+                "id": np.arange(rows) + piece * rows,
+                "tag": cluster % 10,
+                "price": rng.integers(0, 100_000, rows),
+                "embedding": draw(cluster),
+            }
+
+    return draw(10 * rng.integers(0, 100, QUERIES) + rng.integers(1, 10, QUERIES)), each_piece()
+
+
+def fashion(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+    """Fashion-MNIST, 60k x 784; `tag` is the class, and no query is of class 0."""
+    if not FASHION.is_dir():
+        raise SystemExit(
+            f"The fashion workload needs Fashion-MNIST's four .gz files in {FASHION}. Run "
+            "`apt install dataset-fashion-mnist`, copy them from data/fashion of "
+            "github.com/zalandoresearch/fashion-mnist, or choose others with --workload."
+        )
+
+    def read(name: str, skip: int) -> Array:
+        return np.frombuffer(gzip.decompress((FASHION / name).read_bytes()), np.uint8, offset=skip)
+
+    base = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 784).astype(np.float32)
+    test = read("t10k-images-idx3-ubyte.gz", 16).reshape(-1, 784).astype(np.float32)
+    others = np.flatnonzero(read("t10k-labels-idx1-ubyte.gz", 8) != 0)
+    rows = {
+        "id": np.arange(len(base)),
+        "tag": read("train-labels-idx1-ubyte.gz", 8).astype(np.int64),
+        "price": rng.integers(0, 100_000, len(base)),
+        "embedding": base,
+    }
+    return test[rng.choice(others, QUERIES, replace=False)], [rows]
+
+
+def line(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+    """1M points [id, 0], and queries near the first: `BROAD` removes all that are near."""
+    ids = np.arange(1_000_000)
+    base = np.stack([ids, np.zeros_like(ids)], axis=1).astype(np.float32)
+    return -rng.random((QUERIES, 2), dtype=np.float32), [{"id": ids, "embedding": base}]
+
+
+def wide(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+    """200k x 768, of which `TAG` matches half."""
+    rows = 200_000
+    base = rng.random((rows, 768), dtype=np.float32)
+    columns = {"id": np.arange(rows), "tag": rng.integers(0, 2, rows), "embedding": base}
+    return rng.random((QUERIES, 768), dtype=np.float32), [columns]
+
+
+NEEDLE = Workload(
+    "needle", needle, (NONE, TAG, LIKE), (("tag", "bitmap"), ("name", "btree")), 125_000, 1
+)
+MILLION = Workload("million", million, (NONE, TAG, *PRICES))
+FASHION_MNIST = Workload("fashion", fashion, (NONE, TAG, *PRICES))
+TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
+LINE = Workload("line", line, (NONE, BROAD), ())
+LINE_BTREE = Workload("line-btree", line, (NONE, BROAD), (("id", "btree"),))
+WIDE = Workload("wide", wide, (TAG,), ())
+MAIN = (NEEDLE, MILLION, FASHION_MNIST)
+WORKLOADS = {w.name: w for w in (*MAIN, TEN_MILLION, LINE, LINE_BTREE, WIDE)}
+
+
+def exact(pieces: Iterable[Columns], queries: Array, where: Filter) -> Array:
+    """The ids of the K nearest allowed rows for each query, best first, in bounded memory."""
+    ids, distances = np.full((len(queries), K), -1), np.full((len(queries), K), np.inf)
+    doubled = -2 * queries.astype(np.float64)
+    for piece in pieces:
+        allowed = np.flatnonzero(where.mask(piece))
+        for block in np.array_split(allowed, 1 + len(allowed) * len(queries) // 2_000_000):
+            rows = piece["embedding"][block].astype(np.float64)
+            scored = doubled @ rows.T
+            scored += (rows * rows).sum(1)
+            nearer = (scored < distances.max(1, keepdims=True)).any(0)
+            new_ids = np.broadcast_to(piece["id"][block[nearer]], (len(queries), int(nearer.sum())))
+            ids, distances = np.hstack([ids, new_ids]), np.hstack([distances, scored[:, nearer]])
+            best = np.argpartition(distances, K - 1, axis=1)[:, :K]
+            ids = np.take_along_axis(ids, best, 1)
+            distances = np.take_along_axis(distances, best, 1)
+    return np.take_along_axis(ids, distances.argsort(1), 1)
+
+
+def recall(found: Iterable[Iterable[int]], truth: Array) -> float:
+    """The mean share of each query's exact answer that was found; `truth` may be longer."""
+    pairs = zip(found, truth.tolist(), strict=False)
+    return float(np.mean([len(set(ids) & set(expected)) / K for ids, expected in pairs]))
