@@ -17,6 +17,9 @@ using parquet::schema::GroupNode;
 using parquet::schema::NodePtr;
 using Kind = PathStep::Kind;
 
+// A step adds up to two levels, and a level must fit a byte.
+constexpr std::size_t kMaxSteps = 126;
+
 // Elements, keys and values have no id in a table's schema. Java derives one from their depth below
 // the nearest field.
 int DerivedId(int field_id, int depth, int sign) {
@@ -88,6 +91,7 @@ struct Place {
 
 NodePtr MakeNode(const std::string& name, const DataType& type, int id, const Place& place,
                  std::vector<LeafPath>& leaves) {
+  if (place.path.steps.size() > kMaxSteps) throw Unsupported("\"{}\" nests too deeply", name);
   const Repetition::type repetition = type.nullable ? Repetition::OPTIONAL : Repetition::REQUIRED;
   if (type.is_scalar()) {
     leaves.push_back(place.Below({{Kind::kLeaf, type.nullable}}).path);

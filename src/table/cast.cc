@@ -10,6 +10,9 @@
 #include <limits>
 
 #include "base/errors.h"
+#include "expr/exact_number.h"
+#include "expr/moment.h"
+#include "expr/value_set.h"
 #include "table/arrays.h"
 #include "table/cast_text.h"
 #include "types/arrow_types.h"
@@ -25,14 +28,6 @@ bool IsInteger(TypeKind kind) { return kind >= kTinyInt && kind <= kBigInt; }
 bool IsReal(TypeKind kind) { return kind == kFloat || kind == kDouble; }
 bool IsTimestamp(TypeKind kind) { return kind == kTimestamp || kind == kZonedTimestamp; }
 bool IsList(TypeKind kind) { return kind == kArray || kind == kVector; }
-
-Int128 PowerOfTen(int exponent) {
-  Int128 power = 1;
-  while (exponent-- > 0) power *= 10;
-  return power;
-}
-
-Int128 FloorDivide(Int128 a, Int128 b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 // Java narrows an integer by dropping its high bits.
 Int128 Wrap(Int128 number, TypeKind kind) {
@@ -113,7 +108,8 @@ Rule ToTimestamp(const DataType& from, int precision) {
   }
   if (!IsTimestamp(from.kind)) return nullptr;
   // Java holds floored milliseconds and the nanoseconds past them, and zeroes the digits of each.
-  const Int128 unit = from.precision <= precision ? 1 : PowerOfTen(9 - precision);
+  const auto unit =
+      static_cast<std::int64_t>(from.precision <= precision ? 1 : PowerOfTen(9 - precision));
   return OnIntegers([unit](Int128 nanos) {
     if (unit <= kNanosPerMilli) return FloorDivide(nanos, unit) * unit;
     return FloorDivide(nanos, kNanosPerMilli) * kNanosPerMilli / unit * unit;

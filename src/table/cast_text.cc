@@ -9,6 +9,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "expr/moment.h"
 
 namespace lakesift {
 namespace {
@@ -176,7 +177,7 @@ bool IsWholeNumber(std::string_view text) {
   return !in.TakeDigits().empty() && in.done();
 }
 
-std::optional<Value> ParseDate(std::string_view text) {
+std::optional<Value> ParseJavaDate(std::string_view text) {
   if (IsWholeNumber(text)) return ParseInteger<std::int32_t>(text);
   Scanner in(text);
   const auto days = TakeDays(in);
@@ -184,7 +185,7 @@ std::optional<Value> ParseDate(std::string_view text) {
   return Int128{*days};
 }
 
-std::optional<Value> ParseTime(std::string_view text) {
+std::optional<Value> ParseJavaTime(std::string_view text) {
   std::optional<std::int64_t> millis;
   Scanner in(text);
   if (IsWholeNumber(text)) {
@@ -196,7 +197,7 @@ std::optional<Value> ParseTime(std::string_view text) {
   return Int128{*millis};
 }
 
-std::optional<Value> ParseTimestamp(std::string_view text, const DataType& type) {
+std::optional<Value> ParseJavaTimestamp(std::string_view text, const DataType& type) {
   if (type.kind == TypeKind::kTimestamp && type.precision % 3 == 0 && IsWholeNumber(text)) {
     const auto units = ParseInt64(text);
     if (!units) return std::nullopt;
@@ -265,11 +266,11 @@ std::optional<Value> ParseAsJava(std::string_view text, const DataType& type) {
     case TypeKind::kDecimal:
       return ParseDecimal(text, type);
     case TypeKind::kDate:
-      return ParseDate(text);
+      return ParseJavaDate(text);
     case TypeKind::kTime:
-      return ParseTime(text);
+      return ParseJavaTime(text);
     default:
-      return ParseTimestamp(text, type);
+      return ParseJavaTimestamp(text, type);
   }
 }
 

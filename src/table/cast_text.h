@@ -2,7 +2,6 @@
 // or that it reads the text by a rule that is not followed here.
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,10 +10,6 @@
 #include "types/value.h"
 
 namespace lakesift {
-
-inline constexpr std::int64_t kNanosPerMilli = 1'000'000;
-inline constexpr std::int64_t kNanosPerSecond = 1'000 * kNanosPerMilli;
-inline constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
 
 std::optional<std::string> FormatAsJava(const Value& value, const DataType& type);
 

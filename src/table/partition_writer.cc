@@ -42,9 +42,18 @@ ColumnGroup GroupOf(const Schema& schema, bool of_vector_files) {
           of_vector_files ? ".vector.parquet" : ".parquet"};
 }
 
-// Small enough that a file overshoots its target by a quarter at most.
-std::vector<BatchSlices> RowGroupsOf(std::span<const BatchSlice> rows, const ColumnGroup& group) {
-  return CutRows(rows, group.columns, std::min(kRowGroupBytes, group.target_size / 4));
+// Small enough that no file overshoots its target by more than a quarter.
+std::vector<BatchSlices> CutRowGroups(std::span<const BatchSlice> rows,
+                                      std::span<const ColumnGroup> groups) {
+  std::vector<BatchSlices> row_groups = {{rows.begin(), rows.end()}};
+  for (const ColumnGroup& group : groups) {
+    const std::int64_t max_bytes = std::min(kRowGroupBytes, group.target_size / 4);
+    for (const BatchSlices& row_group : std::exchange(row_groups, {})) {
+      std::ranges::move(CutRows(row_group, group.columns, max_bytes),
+                        std::back_inserter(row_groups));
+    }
+  }
+  return row_groups;
 }
 
 }  // namespace
@@ -52,10 +61,10 @@ std::vector<BatchSlices> RowGroupsOf(std::span<const BatchSlice> rows, const Col
 FilePlan::FilePlan(const Schema& table_schema)
     : schema(table_schema),
       codec(ParquetCodec::Of(schema)),
-      normal(GroupOf(schema, false)),
+      groups{GroupOf(schema, false)},
       name_prefix(
           fmt::format("{}{}-", schema.Option("data-file.prefix").value_or("data-"), NewUuid())) {
-  if (HasVectorFiles(schema)) vectors = GroupOf(schema, true);
+  if (HasVectorFiles(schema)) groups.push_back(GroupOf(schema, true));
   if (!IsPlainFileName(name_prefix) || name_prefix.find(".vector.") != std::string::npos) {
     throw InvalidArgument("option data-file.prefix does not give a data file's name: {}",
                           name_prefix);
@@ -76,55 +85,42 @@ PartitionWriter::PartitionWriter(const FilePlan& plan, std::span<const Value> pa
 }
 
 void PartitionWriter::Write(std::span<const BatchSlice> rows, Context& context) {
-  for (const BatchSlices& row_group : RowGroupsOf(rows, plan_.normal)) {
-    if (plan_.vectors) {
-      for (const BatchSlices& part : RowGroupsOf(row_group, *plan_.vectors)) {
-        if (AddRowGroup(part, *plan_.vectors, vectors_, context)) {
-          vector_entries_.push_back(Close(*plan_.vectors, vectors_));
-        }
-      }
+  for (const BatchSlices& row_group : CutRowGroups(rows, plan_.groups)) {
+    if (open_.empty()) OpenFiles();
+    bool is_full = false;
+    for (std::size_t i = 0; i < open_.size(); ++i) {
+      open_[i].writer->AddRowGroup(row_group, context);
+      is_full |= open_[i].writer->size() >= plan_.groups[i].target_size;
     }
-    if (AddRowGroup(row_group, plan_.normal, normal_, context)) CloseFiles();
+    if (is_full) CloseFiles();
+  }
+}
+
+void PartitionWriter::OpenFiles() {
+  for (const ColumnGroup& group : plan_.groups) {
+    std::string name =
+        fmt::format("{}{}{}", plan_.name_prefix, plan_.file_count++, group.extension);
+    const std::string path = folder_ + "/" + name;
+    open_.push_back({std::make_unique<ParquetWriter>(files_.Create(path), path, group.fields,
+                                                     group.columns, plan_.codec),
+                     std::move(name)});
   }
 }
 
 void PartitionWriter::CloseFiles() {
-  if (!has_open_files()) return;
-  if (plan_.vectors && vectors_.writer != nullptr) {
-    vector_entries_.push_back(Close(*plan_.vectors, vectors_));
+  for (std::size_t i = 0; i < open_.size(); ++i) {
+    ParquetWriter& writer = *open_[i].writer;
+    writer.Close();
+    DataFileMeta meta{open_[i].name, writer.size(), writer.row_count()};
+    meta.schema_id = plan_.schema.id;
+    plan_.groups[i].stats.Record(writer.summaries(), meta);
+    if (open_.size() > 1) {
+      std::vector<std::string>& names = meta.write_cols.emplace();
+      for (const Field& field : plan_.groups[i].fields) names.push_back(field.name);
+    }
+    entries_.push_back({.partition = partition_, .file = std::move(meta)});
   }
-  entries_.push_back(Close(plan_.normal, normal_));
-  std::ranges::move(vector_entries_, std::back_inserter(entries_));
-  vector_entries_.clear();
-}
-
-bool PartitionWriter::AddRowGroup(std::span<const BatchSlice> rows, const ColumnGroup& group,
-                                  OpenFile& file, Context& context) {
-  if (file.writer == nullptr) {
-    file.name = fmt::format("{}{}{}", plan_.name_prefix, plan_.file_count++, group.extension);
-    const std::string path = folder_ + "/" + file.name;
-    file.writer = std::make_unique<ParquetWriter>(files_.Create(path), path, group.fields,
-                                                  group.columns, plan_.codec);
-  }
-  file.writer->AddRowGroup(rows, context);
-  return file.writer->size() >= group.target_size;
-}
-
-ManifestEntry PartitionWriter::Close(const ColumnGroup& group, OpenFile& file) const {
-  const std::unique_ptr<ParquetWriter> writer = std::move(file.writer);
-  writer->Close();
-  ManifestEntry entry{.partition = partition_};
-  DataFileMeta& meta = entry.file;
-  meta.file_name = file.name;
-  meta.file_size = writer->size();
-  meta.row_count = writer->row_count();
-  meta.schema_id = plan_.schema.id;
-  group.stats.Record(writer->summaries(), meta);
-  if (plan_.vectors) {
-    std::vector<std::string>& names = meta.write_cols.emplace();
-    for (const Field& field : group.fields) names.push_back(field.name);
-  }
-  return entry;
+  open_.clear();
 }
 
 }  // namespace lakesift

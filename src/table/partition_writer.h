@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -34,23 +33,25 @@ struct FilePlan {
 
   const Schema& schema;
   ParquetCodec codec;
-  ColumnGroup normal;
-  std::optional<ColumnGroup> vectors;  // If they have dedicated files.
+  // The normal file's, and then those of a dedicated vector file if the table has them.
+  std::vector<ColumnGroup> groups;
   std::string name_prefix;
   mutable std::atomic<std::int64_t> file_count{0};
 };
 
+// A vector file ends where its normal file does, when either is full: pypaimon misreads a normal
+// file that has several.
 class PartitionWriter {
  public:
   // `plan` and `files` must outlive it.
   PartitionWriter(const FilePlan& plan, std::span<const Value> partition, NewFiles& files);
 
-  bool has_open_files() const { return normal_.writer != nullptr; }
+  bool has_open_files() const { return !open_.empty(); }
   // Every call starts a row group.
   void Write(std::span<const BatchSlice> rows, Context& context);
   // A later Write starts new ones.
   void CloseFiles();
-  // Of the closed files; each normal one is followed by the vector files of its rows.
+  // Of the closed files; each normal one is followed by its vector file.
   const std::vector<ManifestEntry>& entries() const { return entries_; }
 
  private:
@@ -59,18 +60,13 @@ class PartitionWriter {
     std::string name;
   };
 
-  // Returns whether the file is full.
-  bool AddRowGroup(std::span<const BatchSlice> rows, const ColumnGroup& group, OpenFile& file,
-                   Context& context);
-  ManifestEntry Close(const ColumnGroup& group, OpenFile& file) const;
+  void OpenFiles();
 
   const FilePlan& plan_;
   NewFiles& files_;
   std::string partition_;
   std::string folder_;
-  OpenFile normal_;
-  OpenFile vectors_;
-  std::vector<ManifestEntry> vector_entries_;  // Of the open normal file's rows.
+  std::vector<OpenFile> open_;  // One for each of the plan's groups, or none.
   std::vector<ManifestEntry> entries_;
 };
 

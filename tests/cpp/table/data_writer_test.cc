@@ -62,7 +62,7 @@ TEST(DataWriterTest, StatisticsFollowTheTablesModes) {
               Fails(ErrorKind::kInvalidArgument, "metadata.stats-mode"));
 }
 
-TEST(DataWriterTest, RollsNormalAndVectorFilesAtTheirTargets) {
+TEST(DataWriterTest, NormalAndVectorFilesRollTogether) {
   DataType vector = ListOf({kFloat});
   vector.kind = kVector;
   vector.length = 16;
@@ -72,17 +72,18 @@ TEST(DataWriterTest, RollsNormalAndVectorFilesAtTheirTargets) {
                                    {"target-file-size", "30 kb"},
                                    {"vector.target-file-size", "100 kb"}});
   const auto batch = BatchOf(fields, {RandomVectors(10'000, 16), Sequence(10'000)});
-  int normal_files = 0;
   const std::vector<ManifestEntry> entries =
       table.Append({batch->Slice(0, 3), batch->Slice(3, 0), batch->Slice(3)});
-  for (const ManifestEntry& entry : entries) {
-    const bool is_vector = entry.file.file_name.ends_with(".vector.parquet");
-    normal_files += is_vector ? 0 : 1;
-    EXPECT_THAT(entry.file.write_cols, testing::Optional(ElementsAre(is_vector ? "v" : "id")));
-    EXPECT_LT(entry.file.file_size, is_vector ? 135'000 : 40'000);
+  EXPECT_THAT(entries.size(), testing::AnyOf(10, 12, 14));  // 640 KB of vectors, in pairs of files.
+  for (std::size_t i = 0; i < entries.size(); i += 2) {
+    const DataFileMeta& normal = entries[i].file;
+    const DataFileMeta& vectors = entries[i + 1].file;
+    EXPECT_THAT(normal.write_cols, testing::Optional(ElementsAre("id")));
+    EXPECT_THAT(vectors.write_cols, testing::Optional(ElementsAre("v")));
+    EXPECT_THAT(vectors.file_name, testing::EndsWith(".vector.parquet"));
+    EXPECT_EQ(vectors.row_count, normal.row_count);
+    EXPECT_LT(vectors.file_size, 130'000);
   }
-  EXPECT_EQ(normal_files, 3);
-  EXPECT_GT(entries.size(), 8);
   EXPECT_TRUE(ScanAll(table.Latest())->Equals(*batch));
 }
 
