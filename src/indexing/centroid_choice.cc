@@ -7,6 +7,8 @@
 #include <optional>
 #include <random>
 
+#include "io/thread_pool.h"
+#include "table/column_reader.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 #include "vector/kmeans.h"
@@ -20,7 +22,8 @@ constexpr std::int64_t kMinRowsPerList = 64;
 // become most of a build's time.
 constexpr std::size_t kManyLists = 1024;
 constexpr std::size_t kMaxSampleBytes = 512 << 20;
-constexpr std::size_t kWindowBytes = 64 << 20;
+// Sampling reads about this much at a time for each thread, so that its memory is reused.
+constexpr std::size_t kWindowBytes = 8 << 20;
 
 // Old centroids are tried on this many new vectors, and on runs of the rows that they index.
 constexpr std::size_t kFitSample = 4096;
@@ -84,17 +87,20 @@ Reservoir Sample(const ColumnVectors& column, const IvfOptions& options,
   const std::int64_t total = all.size();
   const std::size_t most_lists = ListCount(options, total, shards.size());
   Reservoir reservoir(SampleSize(options, most_lists, total, column.dimension), column.dimension);
-  const auto window = static_cast<std::int64_t>(kWindowBytes / sizeof(float) / column.dimension);
+  const auto window_rows =
+      static_cast<std::int64_t>(ThreadCount() * kWindowBytes / sizeof(float) / column.dimension);
+  const std::vector<ColumnChunk> chunks = ChunksOf(column.snapshot, column.field, all, context);
   std::int64_t done = 0;
   context.ReportProgress("sampling", done, total);
-  for (RowRange run : all.Ranges()) {
-    while (!run.empty()) {
-      const RowRange part{run.begin, std::min(run.end, run.begin + window)};
-      reservoir.Add(column.Read(LiveRows(column.snapshot, part, context), context).vectors());
-      run.begin = part.end;
-      done += part.size();
-      context.ReportProgress("sampling", done, total);
+  for (auto chunk = chunks.begin(); chunk != chunks.end();) {
+    RowSet window;
+    for (; chunk != chunks.end() && window.size() < window_rows; ++chunk) {
+      window |= all.Within(chunk->rows);
     }
+    done += window.size();
+    window -= column.snapshot.DeletedRows(window, context);
+    reservoir.Add(column.Read(window, context).vectors());
+    context.ReportProgress("sampling", done, total);
   }
   return reservoir;
 }

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "indexing/column_vectors.h"
 #include "table/commit.h"
+#include "table/vector_options.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 
@@ -170,7 +171,8 @@ Metric ChooseMetric(const TableSnapshot& snapshot, const Field& field, const Ivf
   }
   if (options.metric) return *options.metric;
   if (existing) return existing->header.metric;
-  return TableMetric(options.kind, field, snapshot.schema().options);
+  return ConfiguredMetric(snapshot.schema(), field, IvfKindName(options.kind))
+      .value_or(Metric::kL2);
 }
 
 // Nothing if there is certainly no vector to index.

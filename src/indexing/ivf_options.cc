@@ -135,17 +135,6 @@ IvfOptions IvfOptions::Parse(IvfKind kind, const Field& field, const OptionMap& 
   return parsed;
 }
 
-Metric TableMetric(IvfKind kind, const Field& field, const OptionMap& table) {
-  if (const Option* option = Find(kind, field, MetricNames(), table)) return MetricOption(*option);
-  for (const Option& option : table) {
-    if (option.first == "metric" ||
-        (option.first.ends_with(".metric") && !option.first.starts_with("fields."))) {
-      return MetricOption(option);
-    }
-  }
-  return Metric::kL2;
-}
-
 OptionMap MissingTableOptions(IvfKind kind, const Field& field, Metric metric,
                               std::optional<std::int64_t> dimension, const Schema& schema) {
   const OptionMap& table = schema.options;

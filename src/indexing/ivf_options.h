@@ -38,9 +38,6 @@ struct IvfOptions {
                           const OptionMap& table);
 };
 
-// The metric that a table's options give the column: for this kind, else for another, else l2.
-Metric TableMetric(IvfKind kind, const Field& field, const OptionMap& table);
-
 // What must be set in a table's options for Paimon to find this metric and dimension there.
 OptionMap MissingTableOptions(IvfKind kind, const Field& field, Metric metric,
                               std::optional<std::int64_t> dimension, const Schema& schema);

@@ -16,12 +16,11 @@
 namespace lakesift {
 namespace {
 
-// The first rounds find the rough places from a part of the sample, and the rest use all of it.
+// The rough rounds find the centroids' places from a part of the sample. The rest let them settle
+// on all of it, and move only those of empty lists.
 constexpr int kRoughRounds = 10;
-constexpr int kRounds = 14;
+constexpr int kRounds = 12;
 constexpr std::size_t kRoughSamplePerCentroid = 64;
-// The last rounds only fill empty lists, so that the others settle.
-constexpr int kSettlingRounds = 3;
 // A list gives its centroid to one that is more than this many times as large.
 constexpr std::size_t kImbalance = 3;
 constexpr int kSplitRounds = 3;
@@ -144,8 +143,8 @@ std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context&
   Trainer trainer(sample, count);
   for (int round = 0; round < kRounds; ++round) {
     context.ReportProgress("training", round, kRounds);
-    trainer.RunRound(round < kRoughRounds ? part : sample, round < kRounds - kSettlingRounds,
-                     context);
+    const bool rough = round < kRoughRounds;
+    trainer.RunRound(rough ? part : sample, /*balance=*/rough, context);
   }
   context.ReportProgress("training", kRounds, kRounds);
   return std::move(trainer).Finish();
