@@ -14,3 +14,4 @@ dependencies:
   - clang-22 22.1.*
   - pandas
   - matplotlib-base
+  - minio-server
