@@ -10,24 +10,6 @@
 namespace lakesift {
 namespace {
 
-void CheckOptions(const SearchOptions& options) {
-  if (options.k < 1) throw InvalidArgument("k must be at least 1, not {}", options.k);
-  if (std::ranges::count(
-          std::array{options.recall.has_value(), options.nprobe.has_value(), options.exact}, true) >
-      1) {
-    throw InvalidArgument("recall, nprobe and exact exclude one another: give at most one");
-  }
-  if (options.recall && !(*options.recall > 0 && *options.recall <= 1)) {
-    throw InvalidArgument("recall must be above 0 and at most 1, not {}", *options.recall);
-  }
-  if (options.nprobe && *options.nprobe < 1)
-    throw InvalidArgument("nprobe must be at least 1, not {}", *options.nprobe);
-  if (options.refine && *options.refine < 0)
-    throw InvalidArgument("refine must be at least 0, not {}", *options.refine);
-  if (options.min_score && std::isnan(*options.min_score))
-    throw InvalidArgument("min_score is NaN");
-}
-
 void CheckQueries(const Queries& queries, const VectorColumn& column) {
   if (queries.batch && queries.values.empty() && queries.dimension == 0) return;
   if (queries.dimension > kMaxDimension) {
@@ -102,9 +84,27 @@ float DistanceLimit(Metric metric, double min_score) {
 
 }  // namespace
 
+void CheckSearchOptions(const SearchOptions& options) {
+  if (options.k < 1) throw InvalidArgument("k must be at least 1, not {}", options.k);
+  if (std::ranges::count(
+          std::array{options.recall.has_value(), options.nprobe.has_value(), options.exact}, true) >
+      1) {
+    throw InvalidArgument("recall, nprobe and exact exclude one another: give at most one");
+  }
+  if (options.recall && !(*options.recall > 0 && *options.recall <= 1)) {
+    throw InvalidArgument("recall must be above 0 and at most 1, not {}", *options.recall);
+  }
+  if (options.nprobe && *options.nprobe < 1)
+    throw InvalidArgument("nprobe must be at least 1, not {}", *options.nprobe);
+  if (options.refine && *options.refine < 0)
+    throw InvalidArgument("refine must be at least 0, not {}", *options.refine);
+  if (options.min_score && std::isnan(*options.min_score))
+    throw InvalidArgument("min_score is NaN");
+}
+
 SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& queries,
                             const SearchOptions& options, Context& context) {
-  CheckOptions(options);
+  CheckSearchOptions(options);
   SearchPlan plan;
   plan.output = ChooseOutput(snapshot.schema(), options.select);
   plan.column =

@@ -17,6 +17,9 @@ inline constexpr double kDefaultRecall = 0.95;
 // Which of the column's shards a search may use. Their other rows are scored raw.
 enum class ShardUse : std::uint8_t { kNone, kFlat, kAll };
 
+// What can be checked without a table. Throws kInvalidArgument.
+void CheckSearchOptions(const SearchOptions& options);
+
 struct SearchPlan {
   // Throws kInvalidArgument for options that do not fit each other, the table or the queries.
   static SearchPlan Make(const TableSnapshot& snapshot, const Queries& queries,

@@ -162,6 +162,12 @@ TableFolder TableFolder::Stamped() const {
   return copy;
 }
 
+TableFolder TableFolder::Unshared() const {
+  TableFolder copy = *this;
+  copy.stamp_ = CacheOwner::Unique().With(stamp_).low;
+  return copy;
+}
+
 File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
                          const std::optional<std::string>& external_path) const {
   if (external_path) return {Locate(*external_path, storage_), size, stamp_};

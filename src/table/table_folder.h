@@ -68,6 +68,8 @@ class TableFolder {
 
   // A copy that ties its Files to the table that stands at the path now.
   TableFolder Stamped() const;
+  // A copy whose Files share nothing in the cache with any others, and so are read from storage.
+  TableFolder Unshared() const;
   std::uint64_t stamp() const { return stamp_; }
   // An `external_path`, which is a URI, wins over the path inside the table.
   File FileAt(std::string_view relative_path, std::int64_t size,

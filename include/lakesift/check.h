@@ -1,0 +1,35 @@
+// The arguments and the result of Table::Check.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "lakesift/options.h"
+#include "lakesift/report.h"
+
+namespace lakesift {
+
+// These shape the searches that are measured. All files are verified whatever they say.
+struct CheckOptions {
+  Where where;
+  std::int64_t k = 10;
+  std::optional<double> recall;       // The target; 0.95 when none is given.
+  std::optional<std::string> column;  // By default every vector column.
+  std::int64_t queries = 100;         // 0 only verifies the files.
+  Control control;
+};
+
+class CheckReport : public Report {
+ public:
+  CheckReport(Report report, bool sound) : Report(std::move(report)), sound_(sound) {}
+
+  // Whether no file is damaged. It says nothing of recall.
+  bool sound() const { return sound_; }
+
+ private:
+  bool sound_;
+};
+
+}  // namespace lakesift

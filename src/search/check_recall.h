@@ -1,0 +1,28 @@
+// Measures the default search against exact search, with stored vectors as the queries.
+#pragma once
+
+#include <cstdint>
+
+#include "lakesift/check.h"
+#include "search/search.h"
+
+namespace lakesift {
+
+struct Measurement {
+  std::int64_t queries = 0;
+  std::int64_t rows_allowed = 0;
+  double recall = 0;        // The mean over the queries.
+  double recall_error = 0;  // Its standard error.
+  double lowest_recall = 0;
+  // Of single queries with a warm cache, the filter's evaluation included.
+  double median_ms = 0;
+  double p95_ms = 0;
+  double exact_median_ms = 0;
+};
+
+// The same table gives the same queries. Throws kInvalidArgument if no row has a vector.
+Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
+                          const CheckOptions& options, const PreparedFilter* prepared,
+                          Context& context);
+
+}  // namespace lakesift
