@@ -202,6 +202,23 @@ void AddOtherReads(CLI::App& app, Arguments& args) {
   info.Resources();
 }
 
+void AddCheck(CLI::App& app, Arguments& args) {
+  CommandBuilder add(app, args, "check", "Verify a table's files, and measure recall and latency",
+                     RunCheck,
+                     "  lakesift check items\n"
+                     "  lakesift check items --where \"price < 20\" -k 100 --recall 0.99");
+  add.Heading("The searches to measure");
+  add.Value("--queries", "N", args.check.queries,
+            "How many; 100 by default, and 0 only verifies the files", ParseInteger);
+  add.Value("-k", "N", args.check.k, "The rows to find for each; 10 by default", ParseInteger);
+  add.Value("--recall", "R", args.check.recall, "The target; 0.95 by default", ParseNumber);
+  add.Value("--column", "NAME", args.column, "By default every vector column");
+  add.Filter();
+  add.ReportOutput();
+  add.Version();
+  add.Resources();
+}
+
 void AddImport(CLI::App& app, Arguments& args) {
   CommandBuilder add(app, args, "import", "Create a table from files, or append them to it",
                      RunImport,
@@ -305,6 +322,7 @@ std::variant<Arguments, int> ParseCommandLine(int argc, const char* const* argv)
       "standard error. The exit code is 0, or 1 on failure, or 2 on bad usage.");
   AddSearch(app, args);
   AddOtherReads(app, args);
+  AddCheck(app, args);
   AddImport(app, args);
   AddIndex(app, args);
   AddOtherWrites(app, args);

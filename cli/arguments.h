@@ -6,6 +6,7 @@
 #include <string>
 #include <variant>
 
+#include "lakesift/check.h"
 #include "lakesift/input.h"
 #include "lakesift/options.h"
 
@@ -43,6 +44,8 @@ struct Arguments {
   bool analyze = false;
 
   std::optional<std::int64_t> limit;  // scan
+
+  CheckOptions check;
 
   // import
   Files files;

@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "lakesift/error.h"
 #include "lakesift/table.h"
 #include "progress.h"
 #include "row_printer.h"
@@ -36,13 +37,13 @@ Vectors QueryVectors(const Table& table, const Arguments& args) {
   return {std::move(values), dimension};
 }
 
-// Runs write(control) with a progress bar, and lets Ctrl-C stop it cleanly.
-template <typename Write>
-auto Watched(const Write& write) {
+// Runs call(control) with a progress bar, and lets Ctrl-C stop it cleanly.
+template <typename Call>
+auto Watched(const Call& call) {
   ProgressDisplay display;
   CatchInterrupts();
-  return write(Control{.should_stop = WasInterrupted,
-                       .on_progress = [&](const Progress& progress) { display.Show(progress); }});
+  return call(Control{.should_stop = WasInterrupted,
+                      .on_progress = [&](const Progress& progress) { display.Show(progress); }});
 }
 
 }  // namespace
@@ -73,6 +74,18 @@ void RunScan(const Arguments& args) {
 void RunCount(const Arguments& args) { Print(fmt::format("{}\n", Open(args).Count(args.where))); }
 
 void RunInfo(const Arguments& args) { PrintReport(Open(args).Info(), args.output.format); }
+
+void RunCheck(const Arguments& args) {
+  const CheckReport report = Watched([&](const Control& control) {
+    CheckOptions options = args.check;
+    options.where = args.where;
+    options.column = args.column;
+    options.control = control;
+    return Open(args).Check(options);
+  });
+  PrintReport(report, args.output.format);
+  if (!report.sound()) throw Error(ErrorKind::kCorrupt, args.table + " is damaged");
+}
 
 void RunImport(const Arguments& args) {
   Data data = args.data;

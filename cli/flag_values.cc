@@ -99,7 +99,7 @@ std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view t
   std::string iso(text);
   std::ranges::replace(iso, ' ', 'T');
   if (iso.ends_with('Z')) iso.replace(iso.size() - 1, 1, "+00:00");
-  for (const char* format : {"%FT%T%Ez", "%FT%T%z", "%FT%R%Ez"}) {
+  for (const char* format : {"%FT%T%Ez", "%FT%T%z", "%FT%R%Ez", "%FT%R%z"}) {
     std::istringstream in(iso);
     std::chrono::sys_time<std::chrono::microseconds> instant;
     if (in >> std::chrono::parse(format, instant) && in.peek() == EOF) {

@@ -1,6 +1,7 @@
 // The whole C++ interface. Start with table.h.
 #pragma once
 
+#include "lakesift/check.h"
 #include "lakesift/control.h"
 #include "lakesift/error.h"
 #include "lakesift/filter.h"

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lakesift/check.h"
 #include "lakesift/control.h"
 #include "lakesift/filter.h"
 #include "lakesift/input.h"
@@ -75,6 +76,9 @@ class Table {
                               const Control& control = {}) const;
   // The snapshot, columns, files, options and what each index covers.
   Report Info(const Control& control = {}) const;
+  // Reads every file of the snapshot again and lists the damaged ones, then measures recall and
+  // latency against exact search on the table's own vectors.
+  CheckReport Check(const CheckOptions& options = {}) const;
 
   // Each write is one atomic commit, and returns the id of the table's snapshot after it.
 

@@ -18,12 +18,13 @@ from lakesift._errors import (
     NotFound,
     Unsupported,
 )
-from lakesift._report import Plan, Report
+from lakesift._report import CheckReport, Plan, Report
 from lakesift._table import Filter, Table, create, open
 
 __version__: str = _native.version()
 
 __all__ = [
+    "CheckReport",
     "Conflict",
     "Corrupt",
     "Error",

@@ -139,14 +139,17 @@ def _numpy_time(value: np.datetime64) -> _native.Parameter:
     return _native.Timestamp(int(second.astype(np.int64)), int(nanos))
 
 
-def _time(value: dt.time, name: str) -> _native.Time:
+def _time(value: dt.time, position: int) -> _native.Time:
     if value.tzinfo is not None:
-        raise InvalidArgument(f"{name} is a time with a zone, which no TIME column has")
+        raise InvalidArgument(f"params[{position}] is a time with a zone, which no TIME column has")
     seconds = (value.hour * 60 + value.minute) * 60 + value.second
     return _native.Time(seconds * _NANOS_PER_SECOND + value.microsecond * 1000)
 
 
-def _parameter(value: object, name: str) -> _native.Parameter:
+def _parameter(value: object, position: int) -> _native.Parameter:
+    # The common cases, in a tenth of the time that the match below takes.
+    if type(value) is str or type(value) is float or (type(value) is int and abs(value) < 2**63):
+        return value
     match value:
         case None | bool() | str() | bytes():
             return value
@@ -170,18 +173,21 @@ def _parameter(value: object, name: str) -> _native.Parameter:
         case dt.date():
             return _native.Date((value - _EPOCH.date()).days)
         case dt.time():
-            return _time(value, name)
+            return _time(value, position)
         case np.datetime64():
             return _numpy_time(value)
         case pa.Scalar():
-            return _parameter(cast("Any", value).as_py(), name)
-    raise wrong_type(name, "None, a bool, number, str, bytes, date, time or datetime", value)
+            return _parameter(cast("Any", value).as_py(), position)
+    expected = "None, a bool, number, str, bytes, date, time or datetime"
+    raise wrong_type(f"params[{position}]", expected, value)
 
 
 def parameters(params: object) -> list[_native.Parameter]:
-    if isinstance(params, (*_TEXT, Mapping, set, frozenset)) or not isinstance(params, Iterable):
+    if not isinstance(params, (list, tuple)) and (
+        isinstance(params, (*_TEXT, Mapping, set, frozenset)) or not isinstance(params, Iterable)
+    ):
         raise wrong_type("params", "a sequence with one value for each ?", params)
-    return [_parameter(value, f"params[{position}]") for position, value in enumerate(params)]
+    return [_parameter(value, position) for position, value in enumerate(params)]
 
 
 def epoch_millis(as_of: object) -> int:

@@ -26,3 +26,14 @@ class Plan(Report):
     """How a search is answered, from `Table.explain`."""
 
     __module__ = "lakesift"
+
+
+class CheckReport(Report):
+    """A table's damage, recall and latency, from `Table.check`."""
+
+    __module__ = "lakesift"
+
+    @property
+    def sound(self) -> bool:
+        """Whether no file is damaged. It says nothing of recall."""
+        return bool(self.to_dict()["sound"])

@@ -12,7 +12,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from lakesift import _convert, _native
-from lakesift._report import Plan, Report
+from lakesift._report import CheckReport, Plan, Report
 
 
 class ArrowStream(Protocol):
@@ -220,6 +220,26 @@ class Table:
     def info(self) -> Report:
         """Describes the snapshot, columns, files, options and what each index covers."""
         return Report(*self._native.info())
+
+    def check(
+        self,
+        where: str | Filter | None = None,
+        *,
+        params: Iterable[object] = (),
+        row_ids: RowIds | None = None,
+        k: int = 10,
+        recall: float | None = None,
+        column: str | None = None,
+        queries: int = 100,
+    ) -> CheckReport:
+        """Verifies every file, and measures recall and latency on the table's own vectors.
+
+        The arguments shape the searches that are measured, as in `search`. ``queries`` is their
+        number, and 0 only verifies the files. Damage is listed in the report, not raised, unless
+        it keeps the snapshot from being opened.
+        """
+        report = self._native.check(_where(where, params, row_ids), k, recall, column, queries)
+        return CheckReport(*report)
 
     def append(
         self,

@@ -107,6 +107,18 @@ nb::object Scan(const Table& table, const nb::tuple& where, nb::handle select, n
   return ToPython(std::move(reader), std::move(call));
 }
 
+nb::tuple Check(const Table& table, const nb::tuple& where, nb::handle k, nb::handle recall,
+                nb::handle column, nb::handle queries) {
+  Call call;
+  const CheckOptions options{.where = ToWhere(where),
+                             .k = ToInteger(k, "k"),
+                             .recall = Optional(ToDouble, recall, "recall"),
+                             .column = Optional(ToString, column, "column"),
+                             .queries = ToInteger(queries, "queries"),
+                             .control = call.control()};
+  return ToTuple(call.Run([&] { return table.Check(options); }));
+}
+
 // For the verbs that take a Where and a Control.
 template <auto kVerb>
 auto RunWhere(const Table& table, const nb::tuple& arguments) {
@@ -127,6 +139,7 @@ void BindReads(nb::class_<Table>& tables) {
       .def("search", Search)
       .def("explain", Explain, kAny, kAny, kAny, kAny)
       .def("scan", Scan, kAny, kAny, kAny)
+      .def("check", Check, kAny, kAny, kAny, kAny, kAny)
       .def("count", RunWhere<&Table::Count>)
       .def("prepare",
            [](const Table& table, const nb::tuple& where) {

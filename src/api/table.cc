@@ -12,6 +12,7 @@
 #include "api/state.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "search/check.h"
 #include "search/vector_column.h"
 #include "table/column_reader.h"
 #include "table/describe.h"
@@ -150,6 +151,12 @@ std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::
 Report Table::Info(const Control& control) const {
   Context context(control);
   return DescribeTable(*state_->Snapshot(context), context);
+}
+
+CheckReport Table::Check(const CheckOptions& options) const {
+  Context context(options.control);
+  const State::View view = state_->ViewFor(options.where, context);
+  return CheckTable(*view.snapshot, options, view.prepared, context);
 }
 
 std::shared_ptr<arrow::RecordBatch> ReadBatch(arrow::RecordBatchReader& reader) {

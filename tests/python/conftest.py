@@ -1,0 +1,35 @@
+import pytest
+
+import lakesift
+from minio_server import Minio
+from support import PLAIN, cases_of, stored_rows
+
+
+@pytest.fixture(scope="session")
+def plain():
+    return lakesift.open(PLAIN)
+
+
+@pytest.fixture(scope="session")
+def plain_rows():
+    return stored_rows("plain")
+
+
+@pytest.fixture
+def query():
+    """A query for the table `plain`."""
+    return cases_of("plain")[0]["vector"]
+
+
+@pytest.fixture
+def configure():
+    """lakesift.configure, undone after the test."""
+    before = lakesift.configure()
+    yield lakesift.configure
+    lakesift.configure(**before)
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with Minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server

@@ -1,0 +1,108 @@
+"""What the tests share. Rows that serve as an oracle are read by pyarrow, not by lakesift."""
+
+import contextlib
+import hashlib
+import json
+import os
+import pty
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+ROOT = Path(__file__).resolve().parents[2]
+TABLES = ROOT / "tests/data/tables"
+PLAIN = TABLES / "plain"
+CLI = os.environ.get("LAKESIFT_CLI") or str(Path(sys.executable).with_name("lakesift"))
+EVERY = 1_000_000
+HANG = 120  # Seconds after which a child process counts as hung.
+
+
+def cases_of(name):
+    return json.loads((TABLES / f"{name}.cases.json").read_text())["cases"]
+
+
+def stored_rows(name):
+    """The rows of a table that was only ever appended to, by id."""
+    files = (TABLES / name / "bucket-0").glob("*.parquet")
+    return {row["id"]: row for file in files for row in pq.read_table(file).to_pylist()}
+
+
+def nearest(rows, query, k, keep=lambda row: True):
+    """The ids of the k nearest rows by l2."""
+    kept = [row for row in rows.values() if row["embedding"] is not None and keep(row)]
+    kept.sort(key=lambda row: np.square(np.subtract(row["embedding"], query)).sum())
+    return [row["id"] for row in kept[:k]]
+
+
+def ids(result):
+    table = result.read_all() if isinstance(result, pa.RecordBatchReader) else result
+    return table["id"].to_pylist()
+
+
+def line(numbers):
+    """Rows whose vector is [id, 0]."""
+    numbers = list(numbers)
+    return pa.table(
+        {
+            "id": pa.array(numbers, pa.int64()),
+            "v": pa.array([[n, 0] for n in numbers], pa.list_(pa.float32())),
+            "tag": pa.array(["odd" if n % 2 else "even" for n in numbers], pa.string()),
+        }
+    )
+
+
+def copy_table(name, target):
+    shutil.copytree(TABLES / name, target, copy_function=shutil.copyfile)
+    for folder in [target, *filter(Path.is_dir, target.rglob("*"))]:
+        folder.chmod(0o755)
+    return target
+
+
+def contents(folder):
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {file: hashlib.sha256(file.read_bytes()).digest() for file in files}
+
+
+def cli(*args, status=0, **options):
+    """Runs the command, checks its exit code, and returns the finished process."""
+    done = subprocess.run([CLI, *map(str, args)], capture_output=True, timeout=HANG, **options)
+    done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def cli_rows(*args):
+    return [json.loads(row) for row in cli(*args, "--format", "jsonl").stdout.split("\n")[:-1]]
+
+
+def on_terminal(*args):
+    """What the command writes to a terminal that is both its output and its error stream."""
+    screen, device = pty.openpty()
+    with subprocess.Popen([CLI, *map(str, args)], stdout=device, stderr=device) as process:
+        os.close(device)
+        shown = b""
+        with contextlib.suppress(OSError):  # The end of a terminal's output is an error.
+            while chunk := os.read(screen, 65536):
+                shown += chunk
+    os.close(screen)
+    assert process.returncode == 0, shown
+    return shown.decode()
+
+
+def run_python(code, *args, env=None):
+    """Runs a script in a new interpreter, and returns what it printed."""
+    done = subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, args)],
+        capture_output=True,
+        text=True,
+        timeout=HANG,
+        env=os.environ | (env or {}),
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()

@@ -1,0 +1,58 @@
+"""The examples, and the project's own checks."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import CLI, HANG, ROOT, TABLES
+
+
+def run(*command):
+    return subprocess.run(command, capture_output=True, text=True, timeout=HANG)
+
+
+def test_demo_shows_that_filtering_afterwards_finds_fewer():
+    done = run(sys.executable, ROOT / "examples/demo.py")
+    assert done.returncode == 0, done.stderr
+    assert "finds 10 of 10 sandals" in done.stdout
+    assert int(done.stdout.split("afterwards finds ")[1].partition(":")[0]) < 10
+
+
+def test_include_check_finds_each_kind_of_violation(tmp_path):
+    files = {
+        "src/CMakeLists.txt": "lakesift_module(a)\nlakesift_module(b a)\nlakesift_module(c b)\n",
+        "src/a/up.h": '#include "b/b.h"\n',
+        "src/b/around.cc": '#include "../c/c.h"\n',
+        "src/c/fine.cc": '#include <arrow/type.h>\n#include "a/a.h"\n#include "lakesift/error.h"\n',
+        "cli/private.cc": '#include "terminal.h"\n#include "a/a.h"\n',
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    done = run(sys.executable, ROOT / "tools/check_includes.py", tmp_path)
+    assert done.returncode == 1
+    assert [line.partition(": ")[0] for line in done.stderr.splitlines()] == [
+        "src/a/up.h:1",
+        "src/b/around.cc:1",
+        "cli/private.cc:2",
+    ]
+
+
+def test_cpp_example_builds_against_the_installed_package(tmp_path):
+    prefix = Path(CLI).parents[1]
+    if not (prefix / "lib/cmake/lakesift").is_dir():
+        pytest.skip("lakesift is run from its build folder, not installed")
+    tools = Path(sys.prefix) / "bin"
+    configure = [tools / "cmake", "-S", ROOT / "examples/cpp", "-B", tmp_path, "-G", "Ninja"]
+    configure += [f"-DCMAKE_PREFIX_PATH={prefix};{sys.prefix}"]
+    configure += [f"-DCMAKE_CXX_COMPILER={next(tools.glob('*-linux-gnu-g++'))}"]
+    for command in (
+        configure,
+        [tools / "cmake", "--build", tmp_path],
+        [tmp_path / "similar_sandals", TABLES / "fashion"],
+    ):
+        done = run(*command)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.count('"sandal"') == 3
