@@ -14,7 +14,7 @@
 namespace lakesift {
 namespace {
 
-constexpr std::size_t kSamples = 256;
+constexpr std::size_t kSamples = 384;
 // At this reach a bound is twice the centroid's distance. Less would save nothing.
 constexpr float kLeastReach = -1;
 
@@ -26,12 +26,26 @@ struct TrialKind {
   bool between_rows = false;  // The query is midway between two rows, as one from elsewhere may be.
 };
 
-constexpr std::array<TrialKind, 6> kTrialKinds = {{{},
-                                                   {.one_row_in = 16},
-                                                   {.one_row_in = 256},
-                                                   {.cells = Cells::kSomeButNotTheNearest},
-                                                   {.cells = Cells::kFarHalf},
-                                                   {.between_rows = true}}};
+constexpr std::uint32_t kShareStep = 8;
+constexpr std::array<TrialKind, 10> kTrialKinds = {{
+    {.one_row_in = 1},
+    {.one_row_in = 8},
+    {.one_row_in = 64},
+    {.one_row_in = 512},
+    {.one_row_in = 1, .between_rows = true},
+    {.one_row_in = 8, .between_rows = true},
+    {.one_row_in = 64, .between_rows = true},
+    {.one_row_in = 512, .between_rows = true},
+    {.cells = Cells::kSomeButNotTheNearest},
+    {.cells = Cells::kFarHalf},
+}};
+
+// A sparser trial always counts, since it also stands for a larger k. A denser one counts only if
+// it is the next above the filter's share.
+bool MayResemble(const TrialKind& kind, FilterShape shape) {
+  if (shape.shuns_query) return true;
+  return kind.cells == Cells::kAll && shape.share * kind.one_row_in * kShareStep > 1;
+}
 
 // Whether a number falls in a fixed, scattered share of all numbers.
 bool IsOneIn(std::uint64_t number, std::uint32_t share) {
@@ -109,7 +123,7 @@ class Calibrator {
               std::copy_n(vectors.All().row(skip - block.first), dimension_, Query(sample).begin());
               sources_[sample] = rows.range.At(rows.ids[skip - block.first]);
             },
-            context_);
+            keep_, context_);
       });
     });
     for (std::size_t sample = 0; sample < kSamples; ++sample) {
@@ -167,7 +181,7 @@ class Calibrator {
                 for (std::size_t kind = 0; kind < kTrialKinds.size(); ++kind)
                   Score(vectors, rows, kTrialKinds[kind], probes[kind]);
               },
-              context_);
+              keep_, context_);
         });
       }
     });
@@ -234,6 +248,7 @@ class Calibrator {
   const SearchScope scope_;
   const Metric metric_;
   const std::size_t dimension_;
+  const bool keep_ = scope_.FitsCache();
   Context& context_;
   Buffer<float> queries_;
   std::array<RowId, kSamples> sources_{};
@@ -247,21 +262,21 @@ Calibration Calibration::Measure(const VectorColumn& column, Context& context) {
   return Calibrator(column, context).Run();
 }
 
-std::optional<float> Calibration::ReachFor(std::size_t k, double recall) const {
+std::optional<float> Calibration::ReachFor(std::size_t k, double recall, FilterShape shape) const {
   const auto depth =
       static_cast<std::size_t>(std::ranges::upper_bound(kDepths, k) - kDepths.begin() - 1);
   std::optional<float> reach;
-  for (const Trial& trial : trials_) {
-    if (trial.queries < kSamples / 2) continue;
+  for (std::size_t kind = 0; kind < trials_.size(); ++kind) {
+    const Trial& trial = trials_[kind];
+    if (trial.queries < kSamples / 2 || !MayResemble(kTrialKinds[kind], shape)) continue;
     // One query's neighbours tend to be missed together, so the queries are the sample's size.
-    // Allow a standard error for the sample's luck.
-    const auto queries = static_cast<double>(trial.queries);
-    const double misses = (1 - recall) * queries;
-    if (misses < 1) return std::nullopt;
-    const std::vector<float>& needed = trial.needed[depth];
-    const auto tolerated = static_cast<std::size_t>((misses - std::sqrt(misses)) *
-                                                    static_cast<double>(kDepths[depth]));
-    reach = std::max(reach.value_or(kLeastReach), needed[tolerated]);
+    // Allow two standard errors for the sample's luck.
+    const double misses = (1 - recall) * static_cast<double>(trial.queries);
+    if (misses < 1.5) return std::nullopt;
+    const double tolerated =
+        std::max(0.0, misses - 2 * std::sqrt(misses)) * static_cast<double>(kDepths[depth]);
+    reach = std::max(reach.value_or(kLeastReach),
+                     trial.needed[depth][static_cast<std::size_t>(tolerated)]);
   }
   return reach && std::isfinite(*reach) ? reach : std::nullopt;
 }

@@ -8,11 +8,10 @@
 
 namespace lakesift {
 
-CellScan::CellScan(const SearchScope& scope, std::span<QueryState> queries, bool keep,
-                   Context& context)
+CellScan::CellScan(const SearchScope& scope, std::span<QueryState> queries, Context& context)
     : scope_(scope),
       queries_(queries),
-      keep_(keep),
+      keep_(scope.FitsCache()),
       context_(context),
       prepared_(scope.compressed_shards > 0 ? queries.size() * scope.shards.size() : 0) {}
 

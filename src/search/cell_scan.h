@@ -25,8 +25,7 @@ struct QueryState {
 
 class CellScan {
  public:
-  // `keep` tells that the cache has room for the whole index.
-  CellScan(const SearchScope& scope, std::span<QueryState> queries, bool keep, Context& context);
+  CellScan(const SearchScope& scope, std::span<QueryState> queries, Context& context);
 
   void VisitAll();
   // Each query visits its `next_cells`, and its new hits get `round` as their origin.

@@ -73,8 +73,11 @@ std::shared_ptr<const SearchScope> StandingScope(const TableSnapshot& snapshot,
                      static_cast<std::int64_t>(plan.shard_use) * 2 + (plan.indexed_only ? 1 : 0),
                      static_cast<std::int64_t>(plan.metric)};
   return Cache::Global().GetOrLoad<SearchScope>(key, [&] {
-    if (prepared != nullptr)
-      return SearchScope::Make(plan, prepared->rows, /*reused=*/true, context);
+    if (prepared != nullptr) {
+      SearchScope scope = SearchScope::Make(plan, prepared->rows, /*reused=*/true, context);
+      scope.id = CacheOwner::Unique();
+      return scope;
+    }
     return SearchScope::Make(plan,
                              QualifyingRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context),
                              /*reused=*/false, context);

@@ -96,6 +96,7 @@ class Prober {
     QueryState& query = queries_[q];
     Progress& progress = progress_[q];
     if (progress.done) return;
+    if (strategy_.kind == Strategy::Kind::kCalibrated && round == 2) BoundCells(q);
     query.next_cells.clear();
     if (strategy_.kind == Strategy::Kind::kFixedProbes) {
       ChooseFixed(q, round);
@@ -120,26 +121,46 @@ class Prober {
       TakeNearest(Keys(q, group), group.first_cell, kNoLimit, want, query.next_cells);
   }
 
+  double AllowedShare() const {
+    return static_cast<double>(scope_.indexed_rows) / static_cast<double>(scope_.shard_rows);
+  }
+
   void ChooseByBound(std::size_t q, std::uint32_t round) {
     QueryState& query = queries_[q];
-    if (round == 1) {
-      const CellGeometry geometry{plan_.metric, Norm({query.vector, plan_.dimension})};
-      for (const CentroidGroup& group : scope_.groups) {
-        const std::span<float> keys = Keys(q, group);
-        const std::size_t nearest = IndexOfSmallest(keys);
-        geometry.ToBounds(keys, strategy_.calibration->RadiiOf(group), strategy_.reach);
-        keys[nearest] = kExcluded;
-        query.next_cells.push_back(group.first_cell + static_cast<std::uint32_t>(nearest));
-      }
+    if (round > 1) {
+      // Grow fast: the limit soon settles, and cells beyond it are never taken.
+      TakeNearest(Keys(q), 0, query.limit(), 4 * progress_[q].cells_taken, query.next_cells);
+      return;
     }
-    // Start with cells that hold a few times k rows, then grow fast: the limit soon settles, and
-    // cells beyond it are never taken.
-    const std::size_t first_cells =
-        1 + 2 * plan_.k * scope_.cell_count / static_cast<std::size_t>(scope_.indexed_rows);
-    const std::size_t want = round == 1
-                                 ? first_cells - std::min(first_cells, query.next_cells.size())
-                                 : 4 * progress_[q].cells_taken;
-    if (want > 0) TakeNearest(Keys(q), 0, query.limit(), want, query.next_cells);
+    for (const CentroidGroup& group : scope_.groups) {
+      query.next_cells.push_back(group.first_cell +
+                                 static_cast<std::uint32_t>(IndexOfSmallest(Keys(q, group))));
+      Keys(q)[query.next_cells.back()] = kExcluded;
+    }
+    // Start with enough rows for a limit, and to tell how the filter treats this neighbourhood.
+    const std::size_t rows = std::max<std::size_t>(2 * plan_.k, 20);
+    const std::size_t cells =
+        1 + rows * scope_.cell_count / static_cast<std::size_t>(scope_.indexed_rows);
+    if (cells > scope_.groups.size())
+      TakeNearest(Keys(q), 0, kNoLimit, cells - scope_.groups.size(), query.next_cells);
+  }
+
+  // After the first round, turns the other cells' keys from distances into bounds.
+  void BoundCells(std::size_t q) {
+    const QueryState& query = queries_[q];
+    std::int64_t rows = 1;
+    for (const std::uint32_t cell : query.next_cells) rows += scope_.RowsOf(cell);
+    const double near_share = static_cast<double>(query.rows_seen) / static_cast<double>(rows);
+    const FilterShape shape{std::max(near_share, AllowedShare()),
+                            near_share < AllowedShare() * 2 / 3};
+    const Calibration& calibration = *strategy_.calibration;
+    const float reach =
+        calibration.ReachFor(plan_.k, strategy_.recall, shape).value_or(strategy_.reach);
+
+    const CellGeometry geometry{plan_.metric, Norm({query.vector, plan_.dimension})};
+    for (const CentroidGroup& group : scope_.groups)
+      geometry.ToBounds(Keys(q, group), calibration.RadiiOf(group), reach);
+    for (const std::uint32_t cell : query.next_cells) Keys(q)[cell] = kExcluded;
   }
 
   // Once a round that doubled the work adds few of the best rows, those beyond it are fewer still.
@@ -181,7 +202,7 @@ class Prober {
 
 void ProbeShards(const SearchPlan& plan, const SearchScope& scope, const Strategy& strategy,
                  std::span<QueryState> queries, Context& context) {
-  CellScan scan(scope, queries, strategy.index_fits_cache, context);
+  CellScan scan(scope, queries, context);
   if (strategy.kind == Strategy::Kind::kEveryList) {
     scan.VisitAll();
   } else {

@@ -35,7 +35,7 @@ struct CopiedVectors {
 class RawBlock final : public BlockVectors {
  public:
   RawBlock(const SearchPlan& plan, const ColumnChunk& chunk, Context& context)
-      : BlockVectors(plan.metric, plan.dimension, KeyOf(plan, chunk)),
+      : BlockVectors(plan.metric, plan.dimension),
         key_(KeyOf(plan, chunk)),
         field_(plan.column->field),
         chunk_(chunk),
@@ -61,7 +61,9 @@ class RawBlock final : public BlockVectors {
             static_cast<std::int64_t>(plan.dimension)};
   }
 
-  bool WasUsedBefore() override { return used_before_; }
+  std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override {
+    return CachedCodes(key_, many_queries || used_before_);
+  }
 
   const arrow::ListArray& Vectors() {
     if (array_ == nullptr) array_ = ReadChunk(chunk_, field_, context_);

@@ -25,6 +25,7 @@ void AddShard(SearchScope& scope, Shard shard,
   scope.groups[number->second].shards.push_back(static_cast<std::uint32_t>(scope.shards.size()));
   scope.compressed_shards += file.codec() != nullptr ? 1 : 0;
   scope.shard_rows += shard.range().size();
+  scope.shard_bytes += file.file().size();
   scope.shards.push_back(std::move(shard));
 }
 
@@ -59,7 +60,7 @@ SearchScope SearchScope::Make(const SearchPlan& plan, const RowSet& allowed, boo
     }
   });
 
-  SearchScope scope;
+  SearchScope scope{.reused = reused};
   AddShards(scope, shards);
   for (std::size_t i = 0; i < entries.size(); ++i) {
     scope.indexed_rows += counts[i];
@@ -88,6 +89,18 @@ SearchScope SearchScope::OfWholeIndex(const VectorColumn& column, Context& conte
 
 const CentroidGroup& SearchScope::GroupOf(std::uint32_t cell) const {
   return *(std::ranges::upper_bound(groups, cell, {}, &CentroidGroup::first_cell) - 1);
+}
+
+std::int64_t SearchScope::RowsOf(std::uint32_t cell) const {
+  const CentroidGroup& group = GroupOf(cell);
+  std::size_t rows = 0;
+  for (const std::uint32_t shard : group.shards)
+    rows += shards[shard].file().list_size(cell - group.first_cell);
+  return static_cast<std::int64_t>(rows);
+}
+
+bool SearchScope::FitsCache() const {
+  return shard_bytes + shard_bytes / 4 <= Cache::Global().capacity();
 }
 
 std::size_t SearchScope::bytes() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "base/row_set.h"
@@ -28,6 +29,10 @@ struct SearchScope {
   static SearchScope OfWholeIndex(const VectorColumn& column, Context& context);
 
   const CentroidGroup& GroupOf(std::uint32_t cell) const;
+  // The rows of a cell, allowed or not.
+  std::int64_t RowsOf(std::uint32_t cell) const;
+  // Whether the cache has room for the shards, to which 8-bit copies add a quarter.
+  bool FitsCache() const;
   std::size_t bytes() const;
 
   std::vector<Shard> shards;  // Those that hold an allowed row.
@@ -37,7 +42,10 @@ struct SearchScope {
   std::int64_t compressed_shards = 0;
   std::int64_t shard_rows = 0;    // All rows of `shards`.
   std::int64_t indexed_rows = 0;  // The allowed ones.
+  std::int64_t shard_bytes = 0;
   RowSet raw;
+  bool reused = false;
+  std::optional<CacheOwner> id;  // For a scope that is reused by later calls too.
 };
 
 }  // namespace lakesift

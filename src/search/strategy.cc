@@ -30,14 +30,32 @@ std::string_view WhyEveryList(const SearchPlan& plan, const SearchScope& scope) 
   return {};
 }
 
+// Probing costs about as much for each cell, in ranking it and in the share that is visited, as
+// scanning this many gathered rows.
+bool GatheringPays(const SearchPlan& plan, const SearchScope& scope) {
+  constexpr std::int64_t kRowsPerCell = 32;
+  const auto bytes = scope.indexed_rows * static_cast<std::int64_t>(5 * plan.dimension + 12);
+  return scope.reused && scope.compressed_shards == 0 &&
+         scope.indexed_rows <= scope.shard_rows / 4 &&
+         scope.indexed_rows <= kRowsPerCell * scope.cell_count &&
+         bytes <= Cache::Global().capacity() / 16;
+}
+
+std::shared_ptr<const GatheredRows> Gather(const SearchScope& scope, Context& context) {
+  if (!scope.id) return std::make_shared<const GatheredRows>(scope, context);
+  return Cache::Global().GetOrLoad<GatheredRows>({*scope.id},
+                                                 [&] { return GatheredRows(scope, context); });
+}
+
 bool CalibrationPays(const VectorColumn& column, const SearchScope& scope, std::size_t query_count,
-                     bool fits, bool commit) {
+                     bool commit) {
   const auto work = Cache::Global().GetOrLoad<UncalibratedWork>({column.shards_id},
                                                                 [] { return UncalibratedWork(); });
   // A query without calibration reads at least a sixteenth of its shards, and calibration reads
   // them all. Where they fit, that also fills the cache, which the queries would go on to do
   // anyway.
-  const std::int64_t price = column.shard_rows * (fits ? 8 : 32);
+  const std::int64_t price =
+      column.shard_rows * (column.shard_bytes <= Cache::Global().capacity() ? 8 : 32);
   const std::int64_t added =
       scope.shard_rows * static_cast<std::int64_t>(std::min<std::size_t>(query_count, 1 << 16));
   if (!commit) return *work->rows + added >= price;
@@ -57,9 +75,6 @@ Strategy ChooseStrategy(const SearchPlan& plan, const SearchScope& scope, std::s
                         bool commit, Context& context) {
   const VectorColumn& column = *plan.column;
   Strategy strategy;
-  // The 8-bit copies add a quarter.
-  strategy.index_fits_cache =
-      column.shard_bytes + column.shard_bytes / 4 <= Cache::Global().capacity();
   const auto choose = [&](Strategy::Kind kind, std::string_view reason) {
     strategy.kind = kind;
     strategy.reason = reason;
@@ -68,13 +83,17 @@ Strategy ChooseStrategy(const SearchPlan& plan, const SearchScope& scope, std::s
   if (scope.shards.empty())
     return choose(Strategy::Kind::kEveryList, "no index is searched for the allowed rows");
   if (plan.nprobe) return choose(Strategy::Kind::kFixedProbes, "nprobe was given");
+  if (GatheringPays(plan, scope)) {
+    if (commit) strategy.gathered = Gather(scope, context);
+    return choose(Strategy::Kind::kEveryList,
+                  "many queries share few allowed rows, which are copied side by side");
+  }
   if (const auto reason = WhyEveryList(plan, scope); !reason.empty())
     return choose(Strategy::Kind::kEveryList, reason);
 
   strategy.recall = scope.compressed_shards > 0 ? (1 + plan.recall) / 2 : plan.recall;
   strategy.calibration = Cache::Global().Find<Calibration>({column.shards_id});
-  if (strategy.calibration == nullptr &&
-      CalibrationPays(column, scope, query_count, strategy.index_fits_cache, commit)) {
+  if (strategy.calibration == nullptr && CalibrationPays(column, scope, query_count, commit)) {
     if (!commit)
       return choose(Strategy::Kind::kCalibrated,
                     "calibrating the index now costs less than searching on without");

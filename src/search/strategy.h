@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "search/calibration.h"
+#include "search/gathered_rows.h"
 #include "search/scope.h"
 
 namespace lakesift {
@@ -22,8 +23,8 @@ struct Strategy {
   std::string_view reason;
   double recall = 1;  // What probing must reach. Refine has the rest of the plan's allowance.
   std::shared_ptr<const Calibration> calibration;
-  float reach = 0;
-  bool index_fits_cache = false;
+  float reach = 0;                               // Enough for any filter.
+  std::shared_ptr<const GatheredRows> gathered;  // With kEveryList, to scan in the lists' place.
 };
 
 // What the next search of `query_count` queries does. With `commit` it counts as made, and the

@@ -25,6 +25,13 @@ std::vector<Hit> Best(TopK& top, std::size_t count) {
   return hits;
 }
 
+std::vector<Probe> ExactProbes(std::span<QueryState> queries) {
+  std::vector<Probe> probes;
+  probes.reserve(queries.size());
+  for (QueryState& query : queries) probes.push_back({query.vector, &query.exact});
+  return probes;
+}
+
 void SearchSome(const TableSnapshot& snapshot, const SearchTask& task,
                 std::span<const float* const> vectors, std::span<Candidates> results,
                 Context& context) {
@@ -42,14 +49,13 @@ void SearchSome(const TableSnapshot& snapshot, const SearchTask& task,
     queries[q].exact.Reset(depth(task.plan.k), limit);
     if (task.scope.compressed_shards > 0) queries[q].estimates.Reset(depth(task.pool));
   }
-  if (!task.scope.raw.empty()) {
-    std::vector<Probe> probes;
-    probes.reserve(queries.size());
-    for (QueryState& query : queries) probes.push_back({query.vector, &query.exact});
-    ScanRawRows(snapshot, task.plan, task.scope.raw, probes, context);
-  }
-  if (!task.scope.shards.empty())
+  if (!task.scope.raw.empty())
+    ScanRawRows(snapshot, task.plan, task.scope.raw, ExactProbes(queries), context);
+  if (task.strategy.gathered != nullptr) {
+    task.strategy.gathered->Scan(ExactProbes(queries), context);
+  } else if (!task.scope.shards.empty()) {
     ProbeShards(task.plan, task.scope, task.strategy, queries, context);
+  }
   constexpr std::size_t kSortedAtOnce = 64;
   ParallelForEach(queries.size(), kSortedAtOnce, [&](std::size_t q) {
     results[q] = {Best(queries[q].exact, task.plan.k), Best(queries[q].estimates, task.pool)};

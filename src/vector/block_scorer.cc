@@ -87,13 +87,19 @@ void BlockVectors::ThrowNotFinite() const {
 }
 
 const ByteCodes* BlockVectors::Codes(bool many_queries) {
-  if (codes_ == nullptr && codes_key_) codes_ = Cache::Global().Find<ByteCodes>(*codes_key_);
-  if (codes_ == nullptr && (many_queries || WasUsedBefore())) {
-    ByteCodes codes = ByteCodes::Encode(metric_, All());
-    codes_ = codes_key_ ? Cache::Global().Insert(*codes_key_, std::move(codes))
-                        : std::make_shared<const ByteCodes>(std::move(codes));
-  }
+  if (codes_ == nullptr) codes_ = FindCodes(many_queries);
   return codes_ != nullptr && codes_->usable ? codes_.get() : nullptr;
+}
+
+std::shared_ptr<const ByteCodes> BlockVectors::CachedCodes(const CacheKey& key, bool make) {
+  if (!make) return Cache::Global().Find<ByteCodes>(key);
+  return Cache::Global().GetOrLoad<ByteCodes>(key,
+                                              [&] { return ByteCodes::Encode(metric_, All()); });
+}
+
+std::shared_ptr<const ByteCodes> VectorsInMemory::FindCodes(bool many_queries) {
+  if (given_codes_ != nullptr || !many_queries) return given_codes_;
+  return std::make_shared<const ByteCodes>(ByteCodes::Encode(metric(), rows_));
 }
 
 void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Probe> probes,

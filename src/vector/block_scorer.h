@@ -4,7 +4,7 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
+
 #include <span>
 
 #include "base/ids.h"
@@ -35,13 +35,12 @@ struct BlockRows {
 // A block's vectors, fetched only when needed. Made for one scan by one thread.
 class BlockVectors {
  public:
-  // The 8-bit copy is cached under `codes_key`, if there is one.
-  BlockVectors(Metric metric, std::size_t dimension, std::optional<CacheKey> codes_key)
-      : metric_(metric), dimension_(dimension), codes_key_(codes_key) {}
+  BlockVectors(Metric metric, std::size_t dimension) : metric_(metric), dimension_(dimension) {}
   BlockVectors(const BlockVectors&) = delete;
   BlockVectors& operator=(const BlockVectors&) = delete;
   virtual ~BlockVectors() = default;
 
+  Metric metric() const { return metric_; }
   std::size_t dimension() const { return dimension_; }
 
   virtual VectorRows All() = 0;
@@ -55,14 +54,29 @@ class BlockVectors {
   [[noreturn]] virtual void ThrowNotFinite() const;
 
  protected:
-  Metric metric() const { return metric_; }
-  virtual bool WasUsedBefore() = 0;
+  virtual std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) = 0;
+  // The copy that is cached under `key`. If there is none, it is made only if `make`.
+  std::shared_ptr<const ByteCodes> CachedCodes(const CacheKey& key, bool make);
 
  private:
   Metric metric_;
   std::size_t dimension_;
-  std::optional<CacheKey> codes_key_;
   std::shared_ptr<const ByteCodes> codes_;
+};
+
+// Finite vectors that the caller holds, perhaps with their codes.
+class VectorsInMemory final : public BlockVectors {
+ public:
+  VectorsInMemory(Metric metric, VectorRows rows, std::shared_ptr<const ByteCodes> codes = nullptr)
+      : BlockVectors(metric, rows.dimension), rows_(rows), given_codes_(std::move(codes)) {}
+
+  VectorRows All() override { return rows_; }
+
+ private:
+  std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override;
+
+  VectorRows rows_;
+  std::shared_ptr<const ByteCodes> given_codes_;
 };
 
 // Offers every row that can enter to each probe's TopK, with its exact distance.

@@ -203,23 +203,27 @@ std::int64_t IvfFile::VectorOffset(std::uint32_t list, std::size_t row) const {
          static_cast<std::int64_t>(row) * preamble_.payload_bytes_per_row;
 }
 
-Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
-                                   Context& context) const {
-  Buffer<float> values(count * dimension());
-  file_.Open(context).ReadInto(VectorOffset(list, first),
-                               WritableBytes(values.data(), values.size()), "a list's vectors");
-  return values;
+void IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::span<float> out,
+                          Context& context) const {
+  file_.Open(context).ReadInto(VectorOffset(list, first), WritableBytes(out.data(), out.size()),
+                               "a list's vectors");
 }
 
-Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
-                                   std::span<const std::uint32_t> picks, Context& context) const {
-  Buffer<float> values(picks.size() * dimension());
+void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
+                          std::span<const std::uint32_t> picks, float* out,
+                          Context& context) const {
   std::vector<FileReader::Piece> pieces(picks.size());
   for (std::size_t i = 0; i < picks.size(); ++i) {
     pieces[i] = {VectorOffset(list, first + picks[i]),
-                 WritableBytes(&values[i * dimension()], dimension())};
+                 WritableBytes(out + i * dimension(), dimension())};
   }
   file_.Open(context).ReadPieces(pieces, "a list's vectors");
+}
+
+Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
+                                   Context& context) const {
+  Buffer<float> values(count * dimension());
+  ReadVectors(list, first, values, context);
   return values;
 }
 

@@ -1,7 +1,6 @@
 // An IVF index file of any kind. Each part is read when first needed, and cached.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -19,8 +18,8 @@ namespace lakesift {
 // The rows of one list, ascending.
 struct ListIds {
   Buffer<LocalId> ids;
-  // Whether a search has read single rows of the list. The next one reads and caches all of them.
-  std::unique_ptr<std::atomic<bool>> sampled = std::make_unique<std::atomic<bool>>(false);
+  // A bit for each block of the list that a search has visited.
+  mutable std::uint64_t visited_blocks = 0;
 
   std::size_t bytes() const { return ids.bytes(); }
 };
@@ -73,12 +72,14 @@ class IvfFile {
   std::shared_ptr<const SlotMap> Slots(Context& context) const;
   // For a file with a codec.
   std::shared_ptr<const ListCodes> Codes(std::uint32_t list, Context& context) const;
-  // For IVF-FLAT, and not cached: `count` vectors of a list from `first`, or those at first +
-  // picks[i].
+  // For IVF-FLAT, and not cached. They fill `out` with a list's vectors from `first` on, or with
+  // those at first + picks[i].
+  void ReadVectors(std::uint32_t list, std::size_t first, std::span<float> out,
+                   Context& context) const;
+  void ReadVectors(std::uint32_t list, std::size_t first, std::span<const std::uint32_t> picks,
+                   float* out, Context& context) const;
   Buffer<float> ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
                             Context& context) const;
-  Buffer<float> ReadVectors(std::uint32_t list, std::size_t first,
-                            std::span<const std::uint32_t> picks, Context& context) const;
 
   std::size_t bytes() const;
 

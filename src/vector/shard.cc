@@ -1,6 +1,8 @@
 #include "vector/shard.h"
 
 #include <algorithm>
+#include <atomic>
+#include <numeric>
 #include <utility>
 
 #include "base/bits.h"
@@ -12,9 +14,21 @@ namespace {
 
 std::uint32_t BlockRowsOf(const IvfFile& file) {
   if (file.codec() != nullptr) return IvfFile::kMaxRows;
-  constexpr std::size_t kBlockBytes = 2 << 20;
+  constexpr std::size_t kBlockBytes = 1 << 20;
   const std::size_t rows = kBlockBytes / (file.dimension() * sizeof(float));
   return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows / 64 * 64, 64, 8192));
+}
+
+Error NotFinite(const IvfFile& file, std::uint32_t list) {
+  return Corrupt("{} is damaged: a vector of list {} is not finite", file.file().path(), list);
+}
+
+// Marks the block as visited, and tells whether it was already.
+bool WasVisited(const ListIds& ids, std::size_t block_number) {
+  const std::uint64_t bit = std::uint64_t{1} << (block_number % 64);
+  const std::atomic_ref visited(ids.visited_blocks);
+  return (visited.load(std::memory_order_relaxed) & bit) != 0 ||
+         (visited.fetch_or(bit, std::memory_order_relaxed) & bit) != 0;
 }
 
 struct BlockFloats {
@@ -23,94 +37,106 @@ struct BlockFloats {
   std::size_t bytes() const { return values.bytes(); }
 };
 
+// Filling new memory costs several times what reading a local file does. So until a block is
+// `in_demand`, it is read into memory that the thread keeps, and only as much of it as is needed.
 class FlatBlock final : public BlockVectors {
  public:
-  FlatBlock(const IvfFile& file, ListBlock block, const ListIds& ids, bool keep, Context& context)
-      : BlockVectors(file.metric(), file.dimension(), KeyOf(file, block)),
+  FlatBlock(const IvfFile& file, ListBlock block, bool in_demand, bool keep, Context& context)
+      : BlockVectors(file.metric(), file.dimension()),
         file_(file),
         block_(block),
-        ids_(ids),
-        keep_(keep),
+        in_demand_(in_demand),
+        caches_floats_((in_demand && keep) || file.file().is_remote()),
         context_(context) {}
 
   VectorRows All() override {
-    if (!IsCached()) {
-      floats_ = Cache::Global().Insert(
-          KeyOf(file_, block_),
-          BlockFloats{file_.ReadVectors(block_.list, block_.first, block_.count, context_)});
-    }
-    return {floats_->values.data(), dimension(), block_.count};
+    if (!IsInMemory()) Load();
+    return {values_, dimension(), block_.count};
   }
 
   void Measure(std::span<const float* const> queries, std::span<const std::uint32_t> picks,
                float* out) override {
-    if (picks.empty() || IsCached() || !ReadsSingleRows(picks.size())) {
+    if (picks.empty() || !ReadsSingleRows(picks.size())) {
       BlockVectors::Measure(queries, picks, out);
       return;
     }
-    const Buffer<float> rows = file_.ReadVectors(block_.list, block_.first, picks, context_);
-    if (!Distances(metric(), queries, {rows.data(), dimension(), picks.size()}, out))
-      ThrowNotFinite();
+    thread_local Scratch<float> scratch;
+    float* rows = scratch.Get(picks.size() * dimension());
+    file_.ReadVectors(block_.list, block_.first, picks, rows, context_);
+    if (!Distances(metric(), queries, {rows, dimension(), picks.size()}, out)) ThrowNotFinite();
   }
+
+  Buffer<float> Copy(std::span<const std::uint32_t> picks) {
+    Buffer<float> rows(picks.size() * dimension());
+    if (ReadsSingleRows(picks.size())) {
+      file_.ReadVectors(block_.list, block_.first, picks, rows.data(), context_);
+    } else {
+      for (std::size_t i = 0; i < picks.size(); ++i)
+        std::copy_n(All().row(picks[i]), dimension(), &rows[i * dimension()]);
+    }
+    if (!AllFinite(rows)) ThrowNotFinite();
+    return rows;
+  }
+
+  [[noreturn]] void ThrowNotFinite() const override { throw NotFinite(file_, block_.list); }
 
  private:
-  static CacheKey KeyOf(const IvfFile& file, ListBlock block) {
-    return {file.id(), block.list, block.first};
+  CacheKey key() const { return {file_.id(), block_.list, block_.first}; }
+
+  std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override {
+    return CachedCodes(key(), many_queries || in_demand_);
   }
 
-  bool IsCached() {
-    if (floats_ == nullptr) floats_ = Cache::Global().Find<BlockFloats>(KeyOf(file_, block_));
-    return floats_ != nullptr;
+  bool IsInMemory() {
+    if (values_ == nullptr && (cached_ = Cache::Global().Find<BlockFloats>(key())))
+      values_ = cached_->values.data();
+    return values_ != nullptr;
+  }
+
+  void Load() {
+    const std::size_t size = block_.count * dimension();
+    if (caches_floats_) {
+      BlockFloats floats{Buffer<float>(size)};
+      file_.ReadVectors(block_.list, block_.first, floats.values, context_);
+      cached_ = Cache::Global().Insert(key(), std::move(floats));
+      values_ = cached_->values.data();
+    } else {
+      thread_local Scratch<float> scratch;
+      float* values = scratch.Get(size);
+      file_.ReadVectors(block_.list, block_.first, {values, size}, context_);
+      values_ = values;
+    }
   }
 
   bool ReadsSingleRows(std::size_t rows) {
     // A local read costs about as much as copying this many bytes.
-    constexpr std::size_t kRequestBytes = 2048;
+    constexpr std::size_t kRequestBytes = 4096;
     const std::size_t row_bytes = dimension() * sizeof(float);
     rows_read_ += rows;
-    if (file_.file().is_remote() ||
-        rows_read_ * (kRequestBytes + row_bytes) > block_.count * row_bytes)
-      return false;
-    return !keep_ || rows_read_ > rows || !ids_.sampled->exchange(true);
-  }
-
-  bool WasUsedBefore() override { return IsCached(); }
-
-  [[noreturn]] void ThrowNotFinite() const override {
-    throw Corrupt("{} is damaged: a vector of list {} is not finite", file_.file().path(),
-                  block_.list);
+    return !IsInMemory() && !caches_floats_ &&
+           rows_read_ * (kRequestBytes + row_bytes) < block_.count * row_bytes;
   }
 
   const IvfFile& file_;
   ListBlock block_;
-  const ListIds& ids_;
-  bool keep_;
+  bool in_demand_;
+  bool caches_floats_;
   Context& context_;
-  std::shared_ptr<const BlockFloats> floats_;
+  std::shared_ptr<const BlockFloats> cached_;
+  const float* values_ = nullptr;
   std::size_t rows_read_ = 0;
 };
 
-class DecodedBlock final : public BlockVectors {
- public:
-  DecodedBlock(const IvfFile& file, const IvfCodec::List& list)
-      : BlockVectors(file.metric(), file.dimension(), std::nullopt),
-        values_(list.count * file.dimension()) {
-    file.codec()->Decode(list, values_.data());
-    if (!AllFinite(values_))
-      throw Corrupt("{} is damaged: a vector of list {} is not finite", file.file().path(),
-                    list.number);
-    for (std::size_t i = 0; metric() == Metric::kCosine && i < list.count; ++i) {
-      Normalize({&values_[i * dimension()], dimension()});
-    }
+Buffer<float> DecodeList(const IvfFile& file, std::uint32_t list, Context& context) {
+  const std::size_t count = file.list_size(list);
+  Buffer<float> values(count * file.dimension());
+  file.codec()->Decode({list, count, file.Codes(list, context)->codes.data()}, values.data());
+  if (!AllFinite(values)) throw NotFinite(file, list);
+  for (std::size_t i = 0; file.metric() == Metric::kCosine && i < count; ++i) {
+    Normalize({&values[i * file.dimension()], file.dimension()});
   }
-
-  VectorRows All() override { return {values_.data(), dimension(), values_.size() / dimension()}; }
-
- private:
-  bool WasUsedBefore() override { return false; }
-
-  Buffer<float> values_;
-};
+  return values;
+}
 
 }  // namespace
 
@@ -145,11 +171,8 @@ bool Shard::MayAllow(ListBlock block) const {
          std::ranges::any_of(SlotBits(block), [](std::uint64_t word) { return word != 0; });
 }
 
-std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes,
-
-                        std::uint32_t origin, bool keep, Context& context) const {
-  const auto ids = file_->Ids(block.list, context);
-  BlockRows rows{range_, {&ids->ids[block.first], block.count}, nullptr, block.count, origin};
+BlockRows Shard::AllowedRows(ListBlock block, const ListIds& ids) const {
+  BlockRows rows{range_, {&ids.ids[block.first], block.count}, nullptr, block.count};
   if (by_slot_) {
     rows.mask = SlotBits(block).data();
   } else if (!bits_.empty()) {
@@ -159,7 +182,15 @@ std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes,
     rows.mask = mask;
   }
   if (rows.mask != nullptr) rows.allowed = CountSetBits({rows.mask, WordsFor(block.count)});
+  return rows;
+}
+
+std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes, std::uint32_t origin,
+                        bool keep, Context& context) const {
+  const auto ids = file_->Ids(block.list, context);
+  BlockRows rows = AllowedRows(block, *ids);
   if (rows.allowed == 0) return 0;
+  rows.origin = origin;
 
   if (const IvfCodec* codec = file_->codec()) {
     const auto codes = file_->Codes(block.list, context);
@@ -172,23 +203,38 @@ std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes,
       OfferAllowed({estimates, block.count}, rows, *probe.top);
     }
   } else {
-    FlatBlock vectors(*file_, block, *ids, keep, context);
+    FlatBlock vectors(*file_, block, WasVisited(*ids, block.first / block_rows_), keep, context);
     ScoreBlock(vectors, rows, probes, context);
   }
   return rows.allowed;
 }
 
+PickedRows Shard::CopyAllowed(ListBlock block, Context& context) const {
+  const auto ids = file_->Ids(block.list, context);
+  const BlockRows rows = AllowedRows(block, *ids);
+  if (rows.allowed == 0) return {};
+  std::vector<std::uint32_t> picks(rows.allowed + kSelectionPadding);
+  std::iota(picks.begin(), picks.end(), 0);
+  if (rows.mask != nullptr) SelectSetBits({rows.mask, WordsFor(block.count)}, picks.data());
+  picks.resize(rows.allowed);
+  PickedRows picked{
+      {}, FlatBlock(*file_, block, /*in_demand=*/false, /*keep=*/false, context).Copy(picks)};
+  picked.ids.reserve(picks.size());
+  for (const std::uint32_t pick : picks) picked.ids.push_back(rows.ids[pick]);
+  return picked;
+}
+
 void Shard::VisitVectors(ListBlock block,
-                         const std::function<void(BlockVectors&, BlockRows)>& visit,
+                         const std::function<void(BlockVectors&, BlockRows)>& visit, bool keep,
                          Context& context) const {
   const auto ids = file_->Ids(block.list, context);
   const BlockRows rows{range_, {&ids->ids[block.first], block.count}, nullptr, block.count};
   if (file_->codec() != nullptr) {
-    DecodedBlock vectors(
-        *file_, {block.list, block.count, file_->Codes(block.list, context)->codes.data()});
+    const Buffer<float> values = DecodeList(*file_, block.list, context);
+    VectorsInMemory vectors(file_->metric(), {values.data(), file_->dimension(), block.count});
     visit(vectors, rows);
   } else {
-    FlatBlock vectors(*file_, block, *ids, /*keep=*/true, context);
+    FlatBlock vectors(*file_, block, /*in_demand=*/true, keep, context);
     visit(vectors, rows);
   }
 }

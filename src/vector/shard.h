@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "base/row_set.h"
 #include "vector/block_scorer.h"
@@ -17,6 +18,11 @@ struct ListBlock {
   std::uint32_t list = 0;
   std::uint32_t first = 0;
   std::uint32_t count = 0;
+};
+
+struct PickedRows {
+  std::vector<LocalId> ids;
+  Buffer<float> values;
 };
 
 // Immutable and safe to share between threads.
@@ -44,19 +50,23 @@ class Shard {
   }
 
   // Offers the block's allowed rows to the probes, and returns how many there are. A compressed
-  // shard offers estimates.
-  // `keep` tells that the cache has room for the index, so a block in demand is worth reading
-  // whole.
+  // shard offers estimates. `keep` tells that the cache has room for the floats of all that is
+  // being searched; if not, it gets only their 8-bit copies.
   std::size_t Scan(ListBlock block, std::span<const Probe> probes,
 
                    std::uint32_t origin, bool keep, Context& context) const;
 
+  // For IVF-FLAT.
+  PickedRows CopyAllowed(ListBlock block, Context& context) const;
+
   // Gives `visit` all the block's rows, whatever the allow-list. Compressed ones are decoded.
   void VisitVectors(ListBlock block, const std::function<void(BlockVectors&, BlockRows)>& visit,
-                    Context& context) const;
+                    bool keep, Context& context) const;
 
  private:
   bool MayAllow(ListBlock block) const;
+  // The mask is valid until this thread's next call.
+  BlockRows AllowedRows(ListBlock block, const ListIds& ids) const;
   std::span<const std::uint64_t> SlotBits(ListBlock block) const;
 
   std::shared_ptr<const IvfFile> file_;

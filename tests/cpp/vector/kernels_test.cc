@@ -157,22 +157,6 @@ TEST(ByteCodesTest, BoundsAreTightEvenFarFromTheOrigin) {
     EXPECT_GT(bounds[i / 5 * codes.padded_count() + i % 5], 0.97 * exact[i]);
 }
 
-class MemoryBlock final : public BlockVectors {
- public:
-  MemoryBlock(Metric metric, VectorRows rows, bool used_before)
-      : BlockVectors(metric, rows.dimension, std::nullopt),
-        rows_(rows),
-        used_before_(used_before) {}
-
-  VectorRows All() override { return rows_; }
-
- private:
-  bool WasUsedBefore() override { return used_before_; }
-
-  VectorRows rows_;
-  bool used_before_;
-};
-
 TEST(ScoreBlockTest, FindsWhatSortingFindsWithAndWithoutCodes) {
   ForEachCase([](Metric metric, const Vectors& queries, const Vectors& stored) {
     const std::size_t count = stored.rows().count;
@@ -188,7 +172,9 @@ TEST(ScoreBlockTest, FindsWhatSortingFindsWithAndWithoutCodes) {
         tops[q].Reset(1 + q * q * q);
         probes.push_back({queries.pointers()[q], &tops[q]});
       }
-      MemoryBlock block(metric, stored.rows(), with_codes);
+      const auto codes =
+          std::make_shared<const ByteCodes>(ByteCodes::Encode(metric, stored.rows()));
+      VectorsInMemory block(metric, stored.rows(), with_codes ? codes : nullptr);
       Context context;
       ScoreBlock(block, {{{100}, {300}}, ids, mask.data(), count - 2}, probes, context);
       for (std::size_t q = 0; q < tops.size(); ++q) {
