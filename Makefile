@@ -5,6 +5,7 @@ PEERS ?= .peers
 JOBS ?= $(shell nproc)
 CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda)
 
+SPACE := $() $()
 ENV := $(CURDIR)/.conda
 PYTHON := "$(ENV)/bin/python"
 SAMPLES := $(wildcard ../shared/upstream-samples)
@@ -18,7 +19,7 @@ ifneq ($(SAMPLES),)
 export LAKESIFT_UPSTREAM_SAMPLES := $(CURDIR)/$(SAMPLES)
 endif
 
-.PHONY: build demo test lint format bench clean configure
+.PHONY: build demo test test-java lint format bench clean configure
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -33,6 +34,14 @@ test: .conda/environment-dev.stamp $(PEERS)/requirements-peers.stamp build
 	cmake --build $(BUILD_DIR) --parallel $(JOBS)
 	ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+# Needs Maven and a JDK of version 17 or later.
+test-java: .conda/environment-dev.stamp build
+	mvn --batch-mode --quiet --file tests/java/pom.xml dependency:build-classpath \
+	  -Dmdep.outputFile="$(CURDIR)/build/java/classpath"
+	javac -cp "$$(cat build/java/classpath)" -d build/java tests/java/*.java
+	LAKESIFT_JAVA_CLASSPATH="$(CURDIR)/build/java:$$(cat build/java/classpath)" \
+	  $(PYTHON) -m pytest tests/java $(PYTEST_ARGS)
 
 lint: .conda/environment-dev.stamp configure
 	@clang-format --dry-run --Werror $(CXX_FILES)
@@ -68,6 +77,8 @@ configure: .conda/environment.stamp
 	sed -sn '/^dependencies:/,$$s/^  - //p' $(sort environment.yml $<) | xargs -d '\n' "$(CONDA_TOOL)" \
 	  $$(test -d .conda/conda-meta && echo install || echo create) \
 	  --yes --quiet --prefix "$(ENV)" --override-channels --channel conda-forge
+	@# GCC's specs name this folder, and would split it at a space.
+	@sed -i 's|$(ENV)|$(subst $(SPACE),\\ ,$(ENV))|g' .conda/lib/gcc/*/*/specs
 	@touch $@
 
 # Other engines bring their own Arrow, so they live apart from lakesift.
