@@ -1,4 +1,4 @@
-"""The recall promise, against numpy, on data of several shapes and under filters of several kinds."""
+"""The recall promise, against numpy, on data of several shapes under several kinds of filter."""
 
 import numpy as np
 import pyarrow as pa
