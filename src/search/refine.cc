@@ -95,22 +95,24 @@ std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
 
 // How many of the pool's worse half should be expected to come within `limit`, given the errors
 // seen in that half. The chance falls as estimates worsen, so the rows beyond the pool add less.
-// Unlike a count of those that did, this is telling even when k is 1.
+// Unlike a count of those that did, this is telling even when k is 1. Rows at the distance `blank`
+// tell nothing of the others' errors, and a half that they fill says nothing of what lies beyond.
 double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const float> exact,
-                           float limit) {
+                           float limit, float blank) {
   double count = 0;
   double sum = 0;
   double squares = 0;
   double within = 0;
   for (std::size_t i = estimated.size() / 2; i < estimated.size(); ++i) {
-    if (exact[i] == kExcluded) continue;
+    if (exact[i] == kExcluded || exact[i] == blank) continue;
     const double error = double{exact[i]} - estimated[i].distance;
     count += 1;
     sum += error;
     squares += error * error;
     within += exact[i] < limit ? 1 : 0;
   }
-  const double spread = count == 0 ? 0 : std::sqrt(squares / count - sum * sum / (count * count));
+  if (count * 4 < static_cast<double>(estimated.size())) return kExcluded;
+  const double spread = std::sqrt(squares / count - sum * sum / (count * count));
   if (!(spread > 0)) return within;
   double expected = 0;
   for (const Hit& hit : estimated.subspan(estimated.size() / 2)) {
@@ -119,6 +121,11 @@ double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const float
   }
   // Errors with heavy tails show in the count.
   return std::max(expected, within);
+}
+
+// The distance of a zero vector under cosine, which codecs that work by L2 estimate at half of it.
+float BlankDistance(const SearchPlan& plan, const float* query) {
+  return plan.metric == Metric::kCosine && Norm({query, plan.dimension}) > 0 ? 1 : kExcluded;
 }
 
 }  // namespace
@@ -151,7 +158,8 @@ std::vector<Neighbours> Refine(const TableSnapshot& snapshot, const SearchTask& 
     const double tolerated = static_cast<double>(plan.k) * (1 - plan.recall) / 2;
     results[q].pool_too_small =
         hits.size() < plan.k ||
-        ExpectedInWorseHalf(estimated, exact[q], hits.back().distance) > tolerated;
+        ExpectedInWorseHalf(estimated, exact[q], hits.back().distance,
+                            BlankDistance(plan, task.queries[q])) > tolerated;
   }
   return results;
 }
