@@ -235,8 +235,7 @@ class Table:
         """Verifies every file, and measures recall and latency on the table's own vectors.
 
         The arguments shape the searches that are measured, as in `search`. ``queries`` is their
-        number, and 0 only verifies the files. Damage is listed in the report, not raised, unless
-        it keeps the snapshot from being opened.
+        number, and 0 only verifies the files. Damage is listed in the report, not raised.
         """
         report = self._native.check(_where(where, params, row_ids), k, recall, column, queries)
         return CheckReport(*report)

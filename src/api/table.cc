@@ -155,7 +155,13 @@ Report Table::Info(const Control& control) const {
 
 CheckReport Table::Check(const CheckOptions& options) const {
   Context context(options.control);
-  const State::View view = state_->ViewFor(options.where, context);
+  State::View view;
+  try {
+    view = state_->ViewFor(options.where, context);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    return CheckUnloadableTable(state_->store->folder(), error, context);
+  }
   return CheckTable(*view.snapshot, options, view.prepared, context);
 }
 
