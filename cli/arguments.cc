@@ -123,6 +123,15 @@ class CommandBuilder {
     Options("--storage", args_.open.storage, "A Paimon file system option; may be repeated");
   }
 
+  CLI::Option* Ray() {
+    CLI::Option* ray =
+        Switch("--ray", args_.ray, "Work on the running Ray cluster, or the one in RAY_ADDRESS");
+    Value("--concurrency", "N", args_.ray_concurrency,
+          "The most Ray tasks at once; by default the cluster's CPUs", ParseInteger)
+        ->needs(ray);
+    return ray;
+  }
+
   static void ExcludeOneAnother(std::initializer_list<CLI::Option*> options) {
     for (CLI::Option* option : options) {
       for (CLI::Option* other : options) {
@@ -177,6 +186,7 @@ void AddSearch(CLI::App& app, Arguments& args) {
   add.Switch("--analyze", args.analyze, "Search, and print the plan with rows, bytes and time");
   add.Version();
   add.Resources();
+  add.Ray();
 }
 
 void AddOtherReads(CLI::App& app, Arguments& args) {
@@ -260,6 +270,7 @@ void AddIndex(CLI::App& app, Arguments& args) {
        add.Switch("--drop", args.drop, "Drop the column's indexes of that kind, or all")});
   add.Branch();
   add.Resources();
+  add.Ray()->excludes("--drop");
 }
 
 void AddOtherWrites(CLI::App& app, Arguments& args) {

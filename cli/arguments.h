@@ -33,6 +33,8 @@ struct Arguments {
   std::optional<std::string> column;
   std::optional<Metric> metric;
   OptionMap options;
+  bool ray = false;  // search and index
+  std::optional<std::int64_t> ray_concurrency;
 
   // search: one of the first three is given.
   std::optional<std::string> vector;

@@ -10,6 +10,7 @@
 #include "lakesift/error.h"
 #include "lakesift/table.h"
 #include "progress.h"
+#include "ray_bridge.h"
 #include "row_printer.h"
 #include "terminal.h"
 
@@ -58,10 +59,15 @@ void RunSearch(const Arguments& args) {
   options.column = args.column;
   options.metric = args.metric;
   options.use_indexes = !args.no_indexes;
+  std::optional<RayBridge> ray;
+  if (args.ray) ray.emplace(args.ray_concurrency);
   if (args.explain || args.analyze) {
-    PrintReport(table.Explain(queries, options, args.analyze), args.output.format);
+    PrintReport(ray ? table.ExplainOn(*ray, queries, options, args.analyze)
+                    : table.Explain(queries, options, args.analyze),
+                args.output.format);
   } else {
-    arrow::TableBatchReader rows(table.Search(queries, options));
+    arrow::TableBatchReader rows(ray ? table.SearchOn(*ray, queries, options)
+                                     : table.Search(queries, options));
     PrintRows(rows, args.output);
   }
 }
@@ -109,8 +115,11 @@ void RunIndex(const Arguments& args) {
   const std::string column = args.column.value_or("");
   PrintSnapshot(Watched([&](const Control& control) {
     if (args.drop) return Open(args).DropIndex(column, args.kind);
-    return Open(args).CreateIndex(column,
-                                  {.kind = args.kind, .options = args.options, .control = control});
+    const Table table = Open(args);
+    const IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
+    if (!args.ray) return table.CreateIndex(column, options);
+    RayBridge ray(args.ray_concurrency);
+    return table.CreateIndexOn(ray, column, options);
   }));
 }
 

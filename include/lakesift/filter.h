@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <utility>
 
 namespace lakesift {
@@ -13,6 +15,10 @@ class Filter {
  public:
   std::int64_t Count() const;
   std::optional<std::int64_t> snapshot_id() const;
+
+  // For another process of this release. The bytes hold the table's storage options, keys included.
+  std::string Serialize() const;
+  static std::shared_ptr<const Filter> Deserialize(std::string_view bytes);
 
  private:
   friend class Table;

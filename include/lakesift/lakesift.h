@@ -4,6 +4,7 @@
 #include "lakesift/check.h"
 #include "lakesift/control.h"
 #include "lakesift/error.h"
+#include "lakesift/executor.h"
 #include "lakesift/filter.h"
 #include "lakesift/input.h"
 #include "lakesift/library.h"

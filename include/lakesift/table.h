@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "lakesift/check.h"
 #include "lakesift/control.h"
+#include "lakesift/executor.h"
 #include "lakesift/filter.h"
 #include "lakesift/input.h"
 #include "lakesift/options.h"
@@ -97,6 +99,25 @@ class Table {
   // Drops the column's indexes of one kind, or of every kind.
   std::optional<std::int64_t> DropIndex(
       std::string_view column, const std::optional<std::string>& kind = std::nullopt) const;
+
+  // The verbs of the same names, with the work done by `executor`, whose workers must all reach the
+  // table by its path. A filter that is prepared so keeps its rows on the workers.
+  std::shared_ptr<arrow::Table> SearchOn(Executor& executor, const Queries& queries,
+                                         const SearchOptions& options = {}) const;
+  Report ExplainOn(Executor& executor, const Queries& queries, const SearchOptions& options = {},
+                   bool analyze = false) const;
+  std::shared_ptr<const Filter> PrepareOn(Executor& executor, const Where& where,
+                                          const Control& control = {}) const;
+  std::optional<std::int64_t> CreateIndexOn(Executor& executor, std::string_view column,
+                                            const IndexOptions& options = {}) const;
+  // A worker's side of a RemoteTask. `inputs` are the handoffs that it names, in its order.
+  static TaskOutput ServeTask(std::string_view request, std::span<const std::string_view> inputs,
+                              const Control& control = {});
+
+  // For another process of this release. The bytes hold the storage options, keys included. A
+  // pinned table stays pinned to the same snapshot.
+  std::string Serialize() const;
+  static Table Deserialize(std::string_view bytes);
 
  private:
   struct State;

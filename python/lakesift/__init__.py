@@ -18,6 +18,7 @@ from lakesift._errors import (
     NotFound,
     Unsupported,
 )
+from lakesift._ray import RayExecutor
 from lakesift._report import CheckReport, Plan, Report
 from lakesift._table import Filter, Table, create, open
 
@@ -33,6 +34,7 @@ __all__ = [
     "IoError",
     "NotFound",
     "Plan",
+    "RayExecutor",
     "Report",
     "Table",
     "Unsupported",

@@ -12,6 +12,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from lakesift import _convert, _native
+from lakesift._ray import RayExecutor, scheduler_of
 from lakesift._report import CheckReport, Plan, Report
 
 
@@ -52,6 +53,17 @@ class Filter:
     def __repr__(self) -> str:
         return f"<lakesift.Filter of {self.count():,} rows at snapshot {self.snapshot_id}>"
 
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return _load_filter, (self._native.serialize(),)
+
+
+def _load_filter(data: bytes) -> Filter:
+    return Filter(_native.deserialize_filter(data))
+
+
+def _load_table(data: bytes) -> Table:
+    return Table(_native.deserialize_table(data))
+
 
 def _where(where: object, params: object, row_ids: object) -> _native.Where:
     return (
@@ -77,6 +89,9 @@ class Table:
     def __repr__(self) -> str:
         pin = f" pinned at snapshot {self.snapshot_id}" if self._native.is_pinned() else ""
         return f"<lakesift.Table {os.fsdecode(self._native.path())!r}{pin}>"
+
+    def __reduce__(self) -> tuple[object, tuple[bytes]]:
+        return _load_table, (self._native.serialize(),)
 
     @property
     def schema(self) -> pa.Schema:
@@ -110,6 +125,7 @@ class Table:
         min_score: float | None = None,
         indexed_only: bool = False,
         use_indexes: bool = True,
+        executor: RayExecutor | None = None,
     ) -> pa.Table:
         """Finds the k nearest of the rows that pass a filter, best first.
 
@@ -134,6 +150,7 @@ class Table:
             min_score: Drops the rows that score lower.
             indexed_only: Skips the rows that no vector index covers.
             use_indexes: False searches no index, vector or scalar.
+            executor: Filters and searches on Ray's workers.
 
         Returns:
             ``_query`` (the query's position) for a batch, the selected columns, and ``_score``,
@@ -141,12 +158,13 @@ class Table:
         """
         if type(query) is not np.ndarray or query.dtype is not _convert.FLOAT32:
             query = _convert.queries(query)
-        found = self._native.search(
-            query,
-            _where(where, params, row_ids),
-            (k, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
-             use_indexes),
-        )  # fmt: skip
+        rows = _where(where, params, row_ids)
+        options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
+                   indexed_only, use_indexes)  # fmt: skip
+        if executor is None:
+            found = self._native.search(query, rows, options)
+        else:
+            found = self._native.search_on(scheduler_of(executor), query, rows, options)
         return _convert.to_reader(found).read_all() if type(found) is _native.BatchReader else found
 
     def explain(
@@ -168,19 +186,18 @@ class Table:
         min_score: float | None = None,
         indexed_only: bool = False,
         use_indexes: bool = True,
+        executor: RayExecutor | None = None,
     ) -> Plan:
         """Tells how `search` answers these arguments.
 
         With ``analyze`` the search is run, and the plan has its rows, bytes and time by stage.
         """
-        report = self._native.explain(
-            _convert.queries(query),
-            _where(where, params, row_ids),
-            (k, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
-             use_indexes),
-            analyze,
-        )  # fmt: skip
-        return Plan(*report)
+        query, rows = _convert.queries(query), _where(where, params, row_ids)
+        options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
+                   indexed_only, use_indexes)  # fmt: skip
+        if executor is None:
+            return Plan(*self._native.explain(query, rows, options, analyze))
+        return Plan(*self._native.explain_on(scheduler_of(executor), query, rows, options, analyze))
 
     def prepare(
         self,
@@ -188,9 +205,16 @@ class Table:
         *,
         params: Iterable[object] = (),
         row_ids: RowIds | None = None,
+        executor: RayExecutor | None = None,
     ) -> Filter:
-        """Evaluates a filter once, to be passed as ``where`` to any number of calls."""
-        return Filter(self._native.prepare(_where(where, params, row_ids)))
+        """Evaluates a filter once, to be passed as ``where`` to any number of calls.
+
+        With ``executor`` its rows stay on the workers.
+        """
+        rows = _where(where, params, row_ids)
+        if executor is None:
+            return Filter(self._native.prepare(rows))
+        return Filter(self._native.prepare_on(scheduler_of(executor), rows))
 
     def scan(
         self,
@@ -267,7 +291,12 @@ class Table:
         return self._native.set_options(_convert.option_map(options, "options"))
 
     def create_index(
-        self, column: str, kind: str | None = None, *, options: Options | None = None
+        self,
+        column: str,
+        kind: str | None = None,
+        *,
+        options: Options | None = None,
+        executor: RayExecutor | None = None,
     ) -> int | None:
         """Indexes the rows of a column that no fresh index of that kind covers yet.
 
@@ -276,8 +305,12 @@ class Table:
             kind: Paimon's name, such as ``ivf-flat``, ``btree`` or ``bitmap``. By default one that
                 suits the column.
             options: Paimon's index options, such as ``ivf-flat.nlist``.
+            executor: Builds the shards on Ray's workers. There is still one commit.
         """
-        return self._native.create_index(column, kind, _convert.option_map(options, "options"))
+        given = _convert.option_map(options, "options")
+        if executor is None:
+            return self._native.create_index(column, kind, given)
+        return self._native.create_index_on(scheduler_of(executor), column, kind, given)
 
     def drop_index(self, column: str, kind: str | None = None) -> int | None:
         """Drops a column's indexes of one kind, or of every kind."""

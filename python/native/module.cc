@@ -12,6 +12,7 @@
 #include "arrow_bridge.h"
 #include "call.h"
 #include "errors.h"
+#include "executor.h"
 #include "lakesift/lakesift.h"
 
 namespace lakesift::python {
@@ -202,13 +203,14 @@ void Bind(nb::module_& module) {
   nb::class_<Date>(module, "Date").def(nb::init<std::int32_t>());
   nb::class_<Time>(module, "Time").def(nb::init<std::int64_t>());
   nb::class_<Timestamp>(module, "Timestamp").def(nb::init<std::int64_t, std::int32_t>());
-  nb::class_<FilterHandle>(module, "Filter")
-      .def("count", [](const FilterHandle& self) { return self.filter->Count(); })
+  nb::class_<FilterHandle> filters(module, "Filter");
+  filters.def("count", [](const FilterHandle& self) { return self.filter->Count(); })
       .def("snapshot_id", [](const FilterHandle& self) { return self.filter->snapshot_id(); });
 
   nb::class_<Table> tables(module, "Table");
   BindReads(tables);
   BindWrites(tables);
+  BindExecution(module, tables, filters);
 
   module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);

@@ -47,7 +47,9 @@ std::vector<Field> ScanFields(const Schema& schema,
 
 }  // namespace
 
-std::int64_t Filter::Count() const { return state_->prepared.rows.size(); }
+std::int64_t Filter::Count() const {
+  return state_->remote ? state_->remote->count : state_->prepared.rows.size();
+}
 
 std::optional<std::int64_t> Filter::snapshot_id() const { return state_->prepared.snapshot->id(); }
 

@@ -17,6 +17,7 @@ struct Step {
   const Predicate* predicate = nullptr;
   std::shared_ptr<const FilterColumn> column;  // Null except for a test of a stored column.
   ConjunctReport* report = nullptr;            // Of the conjunct that it is part of, if wanted.
+  std::uint64_t test_number = 0;
   std::vector<Step> children;
   bool scans = false;  // Whether it expects to read a column.
   double cost = 0;
@@ -72,8 +73,12 @@ void NoteStatistics(const Step& step) {
 class FilterRun {
  public:
   FilterRun(const TableSnapshot& snapshot, ScalarIndexUse index_use, Context* context,
-            FilterReport* report)
-      : snapshot_(snapshot), index_use_(index_use), context_(context), report_(report) {}
+            FilterReport* report, std::span<const IndexAnswer> answers = {})
+      : snapshot_(snapshot),
+        index_use_(index_use),
+        context_(context),
+        report_(report),
+        answers_(answers) {}
 
   RowSet Run(const Predicate& predicate, const RowSet& candidates) {
     const bool conjunction = predicate.kind == Predicate::Kind::kAnd;
@@ -93,6 +98,7 @@ class FilterRun {
   Step Plan(const Predicate& predicate, ConjunctReport* report) {
     Step step{.predicate = &predicate, .report = report};
     if (predicate.kind == Predicate::Kind::kTest) {
+      step.test_number = tests_planned_++;
       if (predicate.test->field.id != kRowIdFieldId) AttachColumn(step);
       return step;
     }
@@ -184,6 +190,12 @@ class FilterRun {
     left.Remove(settled.passing);
     left.Remove(settled.failing);
 
+    for (const IndexAnswer& answer : answers_) {
+      if (answer.test != step.test_number || left.empty()) continue;
+      NoteMethod(step, answer.method);
+      Unite(passing, answer.passing & left.rows());
+      left.Remove(answer.settled);
+    }
     for (const FreshShard& fresh : step.column->shards) {
       if (left.empty()) break;
       Unite(passing, AskIndex(step, fresh, left));
@@ -242,15 +254,17 @@ class FilterRun {
   ScalarIndexUse index_use_;
   Context* context_;
   FilterReport* report_;
+  std::span<const IndexAnswer> answers_;
+  std::uint64_t tests_planned_ = 0;
 };
 
 }  // namespace
 
 RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
                       const RowSet& within, ScalarIndexUse index_use, Context& context,
-                      FilterReport* report) {
+                      FilterReport* report, std::span<const IndexAnswer> answers) {
   const RowSet& stored = snapshot.stored_rows();
-  FilterRun run(snapshot, index_use, &context, report);
+  FilterRun run(snapshot, index_use, &context, report, answers);
   RowSet rows =
       &within == &stored ? run.Run(predicate, stored) : run.Run(predicate, within & stored);
   if (!rows.empty()) rows -= snapshot.DeletedRows(rows, context);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -27,12 +28,20 @@ struct FilterReport {
 
 enum class ScalarIndexUse : std::uint8_t { kWhenCheaper, kNever, kAlways };
 
+// What an index that was evaluated elsewhere says of one test.
+struct IndexAnswer {
+  std::uint64_t test = 0;  // Its place among the predicate's tests, from the left.
+  std::string method;      // For the report.
+  RowSet settled;
+  RowSet passing;  // Those of `settled` that pass.
+};
+
 // The rows of `within` that are stored, are not deleted and pass. Reads only the predicate's
 // columns, and no column, index or deletion vector that lies wholly outside `within`. Fills
 // `report`, if given, with what was done.
 RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
                       const RowSet& within, ScalarIndexUse index_use, Context& context,
-                      FilterReport* report = nullptr);
+                      FilterReport* report = nullptr, std::span<const IndexAnswer> answers = {});
 
 // What EvaluateFilter expects to do, from metadata alone.
 FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicate,

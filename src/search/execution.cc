@@ -44,7 +44,7 @@ std::vector<std::vector<Hit>> FindNeighbours(const TableSnapshot& snapshot, Sear
   std::vector<std::vector<Hit>> found(queries.empty() ? 0 : queries.size() / dimension);
   std::vector<const float*> pending(found.size());
   for (std::size_t q = 0; q < pending.size(); ++q) pending[q] = &queries[q * dimension];
-  for (task.pool = FirstPool(task.plan); !pending.empty(); task.pool *= 4) {
+  for (task.pool = FirstPool(task.plan); !pending.empty(); task.pool *= kPoolGrowth) {
     pool = task.pool;
     task.queries = pending;
     std::vector<Candidates> candidates = RunTask(snapshot, task, context);
@@ -63,6 +63,22 @@ std::vector<std::vector<Hit>> FindNeighbours(const TableSnapshot& snapshot, Sear
 }
 
 }  // namespace
+
+std::span<const float> VectorsToSearch(const SearchPlan& plan, std::span<const float> queries,
+                                       std::vector<float>& normalised) {
+  if (plan.metric != Metric::kCosine) return queries;
+  normalised.assign(queries.begin(), queries.end());
+  for (std::size_t at = 0; at < normalised.size(); at += plan.dimension)
+    Normalize(std::span(normalised).subspan(at, plan.dimension));
+  return normalised;
+}
+
+std::vector<std::vector<Hit>> FindNeighbours(const TableSnapshot& snapshot, const SearchTask& task,
+                                             std::span<const float> queries, std::size_t& pool,
+                                             Context& context) {
+  StageClock untimed(nullptr, context);
+  return FindNeighbours(snapshot, task, queries, untimed, pool, context);
+}
 
 std::shared_ptr<const SearchScope> StandingScope(const TableSnapshot& snapshot,
                                                  const SearchPlan& plan,
@@ -92,14 +108,8 @@ std::shared_ptr<arrow::Table> ExecuteSearch(const TableSnapshot& snapshot, const
   const SearchPlan plan = SearchPlan::Make(snapshot, queries, options, context);
   const std::size_t query_count =
       queries.values.empty() ? 0 : queries.values.size() / plan.dimension;
-  std::span<const float> vectors = queries.values;
   std::vector<float> normalised;
-  if (plan.metric == Metric::kCosine) {
-    normalised.assign(vectors.begin(), vectors.end());
-    for (std::size_t q = 0; q < query_count; ++q)
-      Normalize(std::span(normalised).subspan(q * plan.dimension, plan.dimension));
-    vectors = normalised;
-  }
+  const std::span<const float> vectors = VectorsToSearch(plan, queries.values, normalised);
   clock.End("plan");
 
   std::shared_ptr<const SearchScope> scope;
@@ -108,7 +118,6 @@ std::shared_ptr<arrow::Table> ExecuteSearch(const TableSnapshot& snapshot, const
         QualifyingRows(snapshot, options.where, prepared, ScalarIndexUseOf(options), context,
                        trace != nullptr ? &trace->filter : nullptr);
     clock.End("filter");
-    constexpr std::size_t kLargeBatch = 64;
     scope = std::make_shared<const SearchScope>(
         SearchScope::Make(plan, allowed, query_count >= kLargeBatch, context));
   } else {

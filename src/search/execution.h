@@ -10,6 +10,7 @@
 
 #include "search/search.h"
 #include "search/strategy.h"
+#include "search/task.h"
 
 namespace lakesift {
 
@@ -40,6 +41,21 @@ std::shared_ptr<arrow::Table> ExecuteSearch(const TableSnapshot& snapshot, const
 std::shared_ptr<const SearchScope> StandingScope(const TableSnapshot& snapshot,
                                                  const SearchPlan& plan,
                                                  const PreparedFilter* prepared, Context& context);
+
+// From this many queries on, a scope is laid out for reuse.
+inline constexpr std::size_t kLargeBatch = 64;
+// A pool that is too small is multiplied by this.
+inline constexpr std::size_t kPoolGrowth = 4;
+
+// The queries as tasks take them: for cosine, a copy in `normalised`.
+std::span<const float> VectorsToSearch(const SearchPlan& plan, std::span<const float> queries,
+                                       std::vector<float>& normalised);
+
+// The stages "search" and "refine" for `task`, whose queries and pool it sets. `pool` receives the
+// largest.
+std::vector<std::vector<Hit>> FindNeighbours(const TableSnapshot& snapshot, const SearchTask& task,
+                                             std::span<const float> queries, std::size_t& pool,
+                                             Context& context);
 
 // Whether `where` has a part that each call must evaluate.
 inline bool NeedsEvaluation(const Where& where) {

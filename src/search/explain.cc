@@ -1,210 +1,187 @@
+#include "search/explain.h"
+
 #include <arrow/table.h>
 #include <fmt/ranges.h>
 
-#include <nlohmann/json.hpp>
-
 #include "base/text.h"
-#include "search/execution.h"
 #include "search/refine.h"
 
 namespace lakesift {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-// Builds a report's text and JSON side by side.
-class Explanation {
- public:
-  Explanation(const TableSnapshot& snapshot, const SearchTrace& trace)
-      : snapshot_(snapshot), trace_(trace), plan_(trace.plan) {}
-
-  void AddSearch(std::size_t queries) {
-    const auto id = snapshot_.id();
-    json_["table"] = snapshot_.location().path;
-    json_["snapshot"] = id ? Json(*id) : Json();
-    json_["column"] = plan_.column->field.name;
-    json_["metric"] = MetricName(plan_.metric);
-    json_["k"] = plan_.k;
-    json_["queries"] = queries;
-    Line("Table", snapshot_.location().path);
-    Line("Snapshot", id ? fmt::to_string(*id) : "none: the table is empty");
-    Line("Search", fmt::format("the {} nearest by {} in column {}, for {} {}", plan_.k,
-                               MetricName(plan_.metric), plan_.column->field.name, queries,
-                               queries == 1 ? "query" : "queries"));
-  }
-
-  void AddFilter(const Where& where, const PreparedFilter* prepared) {
-    Json conjuncts = Json::array();
-    const auto add = [&](const FilterReport& report, bool is_prepared) {
-      for (const ConjunctReport& conjunct : report.conjuncts) {
-        Line(conjuncts.empty() ? "Filter" : "  and", conjunct.sql);
-        Line("", fmt::format("  {}{}{}{}", is_prepared ? "prepared: " : "",
-                             conjunct.methods.empty()
-                                 ? "no row is left to test"
-                                 : fmt::format("by {}", fmt::join(conjunct.methods, ", then ")),
-                             conjunct.reason.empty() ? "" : "; ", conjunct.reason));
-        conjuncts.push_back({{"sql", conjunct.sql},
-                             {"methods", conjunct.methods},
-                             {"reason", conjunct.reason},
-                             {"prepared", is_prepared}});
-      }
-      set_aside_.insert(set_aside_.end(), report.indexes_set_aside.begin(),
-                        report.indexes_set_aside.end());
-    };
-    if (prepared != nullptr) add(prepared->report, true);
-    add(trace_.filter, false);
-    if (where.row_ids)
-      Line(conjuncts.empty() ? "Filter" : "  and",
-           fmt::format("one of {} row ids", WithCommas(std::ssize(*where.row_ids))));
-    if (conjuncts.empty() && !where.row_ids)
-      Line("Filter", prepared != nullptr ? "prepared" : "none");
-    json_["filter"] = {{"conjuncts", std::move(conjuncts)},
-                       {"prepared", prepared != nullptr},
-                       {"row_ids", where.row_ids ? Json(where.row_ids->size()) : Json()}};
-  }
-
-  // `unfiltered` is the scope of the same search without a filter.
-  void AddCoverage(const SearchScope& unfiltered, std::int64_t deleted) {
-    const std::int64_t live = snapshot_.stored_rows().size() - deleted;
-    const std::int64_t raw = unfiltered.raw.size();
-    const std::int64_t left_out = live - unfiltered.indexed_rows - raw;
-    json_["rows"] = {{"live", live},
-                     {"indexed", unfiltered.indexed_rows},
-                     {"raw", raw},
-                     {"left_out", left_out},
-                     {"deleted", deleted}};
-    Line("Rows",
-         fmt::format("{} indexed, {} raw, {} deleted{}", WithCommas(unfiltered.indexed_rows),
-                     WithCommas(raw), WithCommas(deleted),
-                     left_out > 0
-                         ? fmt::format(", {} left out by indexed_only", WithCommas(left_out))
-                         : ""));
-    std::map<std::string, int> kinds;
-    for (const ShardEntry& shard : plan_.column->shards) {
-      if (plan_.Uses(shard)) ++kinds[shard.kind];
-    }
-    json_["shards"] = kinds;
-    std::vector<std::string> parts;
-    parts.reserve(kinds.size());
-    for (const auto& [kind, count] : kinds) parts.push_back(fmt::format("{} {}", count, kind));
-    Line("Shards", parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", ")));
-
-    set_aside_.insert(set_aside_.end(), plan_.column->set_aside.begin(),
-                      plan_.column->set_aside.end());
-    json_["indexes_set_aside"] = set_aside_;
-    for (std::size_t i = 0; i < set_aside_.size(); ++i)
-      Line(i == 0 ? "Set aside" : "", set_aside_[i]);
-  }
-
-  // `final` is false when the choice still depends on how many rows pass the filter.
-  void AddStrategy(bool final) {
-    const Strategy& strategy = trace_.strategy;
-    const bool compressed = trace_.scope->compressed_shards > 0;
-    const auto [name, text] = [&]() -> std::pair<const char*, std::string> {
-      switch (strategy.kind) {
-        case Strategy::Kind::kFixedProbes:
-          return {"nprobe",
-                  fmt::format("probe {} lists of each shard, and more only to reach k rows",
-                              plan_.nprobe.value_or(0))};
-        case Strategy::Kind::kCalibrated:
-          return {"calibrated",
-                  fmt::format("probe the best lists of all shards until recall {} is met",
-                              plan_.recall)};
-        case Strategy::Kind::kDoubling:
-          return {"doubling",
-                  fmt::format(
-                      "probe twice as many lists until they add too little to matter to recall {}",
-                      plan_.recall)};
-        case Strategy::Kind::kEveryList:
-          break;
-      }
-      return compressed ? std::pair("every_list", "estimate every allowed row")
-                        : std::pair("exact", "score every allowed row exactly");
-    }();
-    const bool settled = final || strategy.kind == Strategy::Kind::kFixedProbes ||
-                         strategy.kind == Strategy::Kind::kEveryList;
-    json_["strategy"] = {{"name", name}, {"reason", strategy.reason}, {"settled", settled}};
-    Line("Strategy", text);
-    Line("", fmt::format("  because {}", strategy.reason));
-    if (!settled) Line("", "  or score every allowed row, if few pass the filter");
-    if (!compressed) return;
-    const std::size_t pool = std::max(trace_.largest_pool, FirstPool(plan_));
-    json_["refine"] = {{"factor", plan_.refine ? Json(*plan_.refine) : Json()},
-                       {"candidates", plan_.refine == 0 ? 0 : pool}};
-    Line("Refine",
-         plan_.refine == 0
-             ? "none: scores are the index's estimates"
-             : fmt::format("rescore the best {} candidates from the table{}", pool,
-                           plan_.refine ? "" : ", or more where their errors call for it"));
-  }
-
-  void AddAnalysis(const Counters& counters, std::int64_t rows_returned) {
-    const std::int64_t allowed = trace_.scope->indexed_rows + trace_.scope->raw.size();
-    const auto shown = [](const Counter& counter) { return WithCommas(counter.value()); };
-    text_ += '\n';
-    Line("Allowed",
-         fmt::format("{} rows; {} values and {} scalar index files checked", WithCommas(allowed),
-                     shown(counters.filter_rows_checked), shown(counters.scalar_index_files)));
-    Line("Probed",
-         fmt::format("{} lists of {} shards; {} shards skipped", shown(counters.lists_probed),
-                     shown(counters.shards_searched), shown(counters.shards_skipped)));
-    Line("Scored",
-         fmt::format("{} indexed rows, {} raw, {} refined", shown(counters.index_rows_scored),
-                     shown(counters.raw_rows_scored), shown(counters.rows_refined)));
-    Line("Returned", fmt::format("{} rows", WithCommas(rows_returned)));
-    Line("Read", fmt::format("{} in {} requests", HumanBytes(counters.bytes_read.value()),
-                             shown(counters.read_requests)));
-
-    Json stages = Json::object();
-    double total = 0;
-    for (const StageTrace& stage : trace_.stages) total += Millis(stage);
-    Line("Time", fmt::format("{:.3f} ms", total));
-    for (const StageTrace& stage : trace_.stages) {
-      stages[stage.name] = {
-          {"ms", Millis(stage)}, {"bytes_read", stage.bytes_read}, {"columns", stage.columns}};
-      Line(fmt::format("  {}", stage.name),
-           fmt::format("{:.3f} ms{}{}{}", Millis(stage),
-                       stage.bytes_read > 0 ? ", " + HumanBytes(stage.bytes_read) : "",
-                       stage.columns.empty() ? "" : ", columns ", fmt::join(stage.columns, ", ")));
-    }
-    json_["analysis"] = {{"rows_allowed", allowed},
-                         {"rows_returned", rows_returned},
-                         {"filter_evaluations", counters.filter_evaluations.value()},
-                         {"filter_rows_checked", counters.filter_rows_checked.value()},
-                         {"scalar_index_files", counters.scalar_index_files.value()},
-                         {"shards_searched", counters.shards_searched.value()},
-                         {"shards_skipped", counters.shards_skipped.value()},
-                         {"lists_probed", counters.lists_probed.value()},
-                         {"index_rows_scored", counters.index_rows_scored.value()},
-                         {"raw_rows_scored", counters.raw_rows_scored.value()},
-                         {"rows_refined", counters.rows_refined.value()},
-                         {"bytes_read", counters.bytes_read.value()},
-                         {"read_requests", counters.read_requests.value()},
-                         {"ms", total},
-                         {"stages", std::move(stages)}};
-  }
-
-  Report Finish() const {
-    return {text_, json_.dump(-1, ' ', false, Json::error_handler_t::replace)};
-  }
-
- private:
-  static double Millis(const StageTrace& stage) {
-    return std::chrono::duration<double, std::milli>(stage.time).count();
-  }
-  void Line(std::string_view label, std::string_view value) {
-    text_ += fmt::format("{:<11}{}\n", label, value);
-  }
-
-  const TableSnapshot& snapshot_;
-  const SearchTrace& trace_;
-  const SearchPlan& plan_;
-  std::vector<std::string> set_aside_;
-  std::string text_;
-  Json json_;
-};
+double Millis(const StageTrace& stage) {
+  return std::chrono::duration<double, std::milli>(stage.time).count();
+}
 
 }  // namespace
+
+void Explanation::AddSearch(std::size_t queries) {
+  const auto id = snapshot_.id();
+  json_["table"] = snapshot_.location().path;
+  json_["snapshot"] = id ? Json(*id) : Json();
+  json_["column"] = plan_.column->field.name;
+  json_["metric"] = MetricName(plan_.metric);
+  json_["k"] = plan_.k;
+  json_["queries"] = queries;
+  Line("Table", snapshot_.location().path);
+  Line("Snapshot", id ? fmt::to_string(*id) : "none: the table is empty");
+  Line("Search", fmt::format("the {} nearest by {} in column {}, for {} {}", plan_.k,
+                             MetricName(plan_.metric), plan_.column->field.name, queries,
+                             queries == 1 ? "query" : "queries"));
+}
+
+void Explanation::AddFilter(const Where& where, const PreparedFilter* prepared) {
+  Json conjuncts = Json::array();
+  const auto add = [&](const FilterReport& report, bool is_prepared) {
+    for (const ConjunctReport& conjunct : report.conjuncts) {
+      Line(conjuncts.empty() ? "Filter" : "  and", conjunct.sql);
+      Line("", fmt::format("  {}{}{}{}", is_prepared ? "prepared: " : "",
+                           conjunct.methods.empty()
+                               ? "no row is left to test"
+                               : fmt::format("by {}", fmt::join(conjunct.methods, ", then ")),
+                           conjunct.reason.empty() ? "" : "; ", conjunct.reason));
+      conjuncts.push_back({{"sql", conjunct.sql},
+                           {"methods", conjunct.methods},
+                           {"reason", conjunct.reason},
+                           {"prepared", is_prepared}});
+    }
+    set_aside_.insert(set_aside_.end(), report.indexes_set_aside.begin(),
+                      report.indexes_set_aside.end());
+  };
+  if (prepared != nullptr) add(prepared->report, true);
+  add(trace_.filter, false);
+  if (where.row_ids)
+    Line(conjuncts.empty() ? "Filter" : "  and",
+         fmt::format("one of {} row ids", WithCommas(std::ssize(*where.row_ids))));
+  if (conjuncts.empty() && !where.row_ids)
+    Line("Filter", prepared != nullptr ? "prepared" : "none");
+  json_["filter"] = {{"conjuncts", std::move(conjuncts)},
+                     {"prepared", prepared != nullptr},
+                     {"row_ids", where.row_ids ? Json(where.row_ids->size()) : Json()}};
+}
+
+void Explanation::AddCoverage(std::int64_t indexed, std::int64_t raw, std::int64_t deleted) {
+  const std::int64_t live = snapshot_.stored_rows().size() - deleted;
+  const std::int64_t left_out = live - indexed - raw;
+  json_["rows"] = {{"live", live},
+                   {"indexed", indexed},
+                   {"raw", raw},
+                   {"left_out", left_out},
+                   {"deleted", deleted}};
+  Line("Rows",
+       fmt::format(
+           "{} indexed, {} raw, {} deleted{}", WithCommas(indexed), WithCommas(raw),
+           WithCommas(deleted),
+           left_out > 0 ? fmt::format(", {} left out by indexed_only", WithCommas(left_out)) : ""));
+  std::map<std::string, int> kinds;
+  for (const ShardEntry& shard : plan_.column->shards) {
+    if (plan_.Uses(shard)) ++kinds[shard.kind];
+  }
+  json_["shards"] = kinds;
+  std::vector<std::string> parts;
+  parts.reserve(kinds.size());
+  for (const auto& [kind, count] : kinds) parts.push_back(fmt::format("{} {}", count, kind));
+  Line("Shards", parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", ")));
+
+  set_aside_.insert(set_aside_.end(), plan_.column->set_aside.begin(),
+                    plan_.column->set_aside.end());
+  json_["indexes_set_aside"] = set_aside_;
+  for (std::size_t i = 0; i < set_aside_.size(); ++i)
+    Line(i == 0 ? "Set aside" : "", set_aside_[i]);
+}
+
+void Explanation::AddStrategy(bool final) {
+  const Strategy& strategy = trace_.strategy;
+  const bool compressed = trace_.scope->compressed_shards > 0;
+  const auto [name, text] = [&]() -> std::pair<const char*, std::string> {
+    switch (strategy.kind) {
+      case Strategy::Kind::kFixedProbes:
+        return {"nprobe", fmt::format("probe {} lists of each shard, and more only to reach k rows",
+                                      plan_.nprobe.value_or(0))};
+      case Strategy::Kind::kCalibrated:
+        return {
+            "calibrated",
+            fmt::format("probe the best lists of all shards until recall {} is met", plan_.recall)};
+      case Strategy::Kind::kDoubling:
+        return {"doubling",
+                fmt::format(
+                    "probe twice as many lists until they add too little to matter to recall {}",
+                    plan_.recall)};
+      case Strategy::Kind::kEveryList:
+        break;
+    }
+    return compressed ? std::pair("every_list", "estimate every allowed row")
+                      : std::pair("exact", "score every allowed row exactly");
+  }();
+  const bool settled = final || strategy.kind == Strategy::Kind::kFixedProbes ||
+                       strategy.kind == Strategy::Kind::kEveryList;
+  json_["strategy"] = {{"name", name}, {"reason", strategy.reason}, {"settled", settled}};
+  Line("Strategy", text);
+  Line("", fmt::format("  because {}", strategy.reason));
+  if (!settled) Line("", "  or score every allowed row, if few pass the filter");
+  if (!compressed) return;
+  const std::size_t pool = std::max(trace_.largest_pool, FirstPool(plan_));
+  json_["refine"] = {{"factor", plan_.refine ? Json(*plan_.refine) : Json()},
+                     {"candidates", plan_.refine == 0 ? 0 : pool}};
+  Line("Refine", plan_.refine == 0
+                     ? "none: scores are the index's estimates"
+                     : fmt::format("rescore the best {} candidates from the table{}", pool,
+                                   plan_.refine ? "" : ", or more where their errors call for it"));
+}
+
+void Explanation::AddAnalysis(const Counters& counters, std::int64_t rows_returned) {
+  const std::int64_t allowed = trace_.scope->indexed_rows + trace_.scope->raw.size();
+  const auto shown = [](const Counter& counter) { return WithCommas(counter.value()); };
+  text_ += '\n';
+  Line("Allowed",
+       fmt::format("{} rows; {} values and {} scalar index files checked", WithCommas(allowed),
+                   shown(counters.filter_rows_checked), shown(counters.scalar_index_files)));
+  Line("Probed",
+       fmt::format("{} lists of {} shards; {} shards skipped", shown(counters.lists_probed),
+                   shown(counters.shards_searched), shown(counters.shards_skipped)));
+  Line("Scored",
+       fmt::format("{} indexed rows, {} raw, {} refined", shown(counters.index_rows_scored),
+                   shown(counters.raw_rows_scored), shown(counters.rows_refined)));
+  Line("Returned", fmt::format("{} rows", WithCommas(rows_returned)));
+  Line("Read", fmt::format("{} in {} requests", HumanBytes(counters.bytes_read.value()),
+                           shown(counters.read_requests)));
+
+  Json stages = Json::object();
+  double total = 0;
+  for (const StageTrace& stage : trace_.stages) total += Millis(stage);
+  Line("Time", fmt::format("{:.3f} ms", total));
+  for (const StageTrace& stage : trace_.stages) {
+    stages[stage.name] = {
+        {"ms", Millis(stage)}, {"bytes_read", stage.bytes_read}, {"columns", stage.columns}};
+    Line(fmt::format("  {}", stage.name),
+         fmt::format("{:.3f} ms{}{}{}", Millis(stage),
+                     stage.bytes_read > 0 ? ", " + HumanBytes(stage.bytes_read) : "",
+                     stage.columns.empty() ? "" : ", columns ", fmt::join(stage.columns, ", ")));
+  }
+  json_["analysis"] = {{"rows_allowed", allowed},
+                       {"rows_returned", rows_returned},
+                       {"filter_evaluations", counters.filter_evaluations.value()},
+                       {"filter_rows_checked", counters.filter_rows_checked.value()},
+                       {"scalar_index_files", counters.scalar_index_files.value()},
+                       {"shards_searched", counters.shards_searched.value()},
+                       {"shards_skipped", counters.shards_skipped.value()},
+                       {"lists_probed", counters.lists_probed.value()},
+                       {"index_rows_scored", counters.index_rows_scored.value()},
+                       {"raw_rows_scored", counters.raw_rows_scored.value()},
+                       {"rows_refined", counters.rows_refined.value()},
+                       {"bytes_read", counters.bytes_read.value()},
+                       {"read_requests", counters.read_requests.value()},
+                       {"ms", total},
+                       {"stages", std::move(stages)}};
+}
+
+Report Explanation::Finish() const {
+  return {text_, json_.dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+void Explanation::Line(std::string_view label, std::string_view value) {
+  text_ += fmt::format("{:<11}{}\n", label, value);
+}
 
 Report ExplainSearch(const TableSnapshot& snapshot, const Queries& queries,
                      const SearchOptions& options, const PreparedFilter* prepared, bool analyze,
@@ -232,7 +209,8 @@ Report ExplainSearch(const TableSnapshot& snapshot, const Queries& queries,
   explanation.AddSearch(query_count);
   explanation.AddFilter(options.where, prepared);
   Context uncounted(options.control);
-  explanation.AddCoverage(*StandingScope(snapshot, trace.plan, nullptr, uncounted),
+  const auto unfiltered = StandingScope(snapshot, trace.plan, nullptr, uncounted);
+  explanation.AddCoverage(unfiltered->indexed_rows, unfiltered->raw.size(),
                           snapshot.CountDeleted(uncounted));
   explanation.AddStrategy(analyze || !NeedsEvaluation(options.where));
   if (analyze) explanation.AddAnalysis(context.counters, rows_returned);

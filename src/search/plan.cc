@@ -103,12 +103,15 @@ void CheckSearchOptions(const SearchOptions& options) {
 }
 
 SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& queries,
-                            const SearchOptions& options, Context& context) {
+                            const SearchOptions& options, Context& context,
+                            std::shared_ptr<const VectorColumn> column) {
   CheckSearchOptions(options);
   SearchPlan plan;
   plan.output = ChooseOutput(snapshot.schema(), options.select);
-  plan.column =
-      VectorColumn::Of(snapshot, ChooseVectorField(snapshot.schema(), options.column), context);
+  plan.column = column
+                    ? std::move(column)
+                    : VectorColumn::Of(
+                          snapshot, ChooseVectorField(snapshot.schema(), options.column), context);
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);

@@ -22,8 +22,10 @@ void CheckSearchOptions(const SearchOptions& options);
 
 struct SearchPlan {
   // Throws kInvalidArgument for options that do not fit each other, the table or the queries.
+  // `column`, if given, is searched in place of the one that the options name.
   static SearchPlan Make(const TableSnapshot& snapshot, const Queries& queries,
-                         const SearchOptions& options, Context& context);
+                         const SearchOptions& options, Context& context,
+                         std::shared_ptr<const VectorColumn> column = nullptr);
 
   bool Uses(const ShardEntry& shard) const {
     return shard_use != ShardUse::kNone && shard.metric == metric &&
@@ -39,6 +41,7 @@ struct SearchPlan {
 
   bool exact = false;
   std::optional<std::size_t> nprobe;
+  bool probes_on_to_k = true;  // Beyond `nprobe`. Off when other scopes add their rows to these.
   double recall = kDefaultRecall;
   std::optional<std::size_t> refine;  // Absent: as much as `recall` needs.
 

@@ -112,6 +112,7 @@ class Prober {
 
   void ChooseFixed(std::size_t q, std::uint32_t round) {
     QueryState& query = queries_[q];
+    if (round > 1 && !plan_.probes_on_to_k) return;
     if (round > 1 && query.exact.unordered().size() + query.estimates.unordered().size() >= plan_.k)
       return;
     // Each later round doubles the lists probed.

@@ -30,7 +30,7 @@ Predicate PredicateOf(const Where& where, const Schema& schema) {
 
 RowSet QualifyingRows(const TableSnapshot& snapshot, const Where& where,
                       const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
-                      FilterReport* report) {
+                      FilterReport* report, std::span<const IndexAnswer> answers) {
   const Predicate predicate = PredicateOf(where, snapshot.schema());
   const RowSet* within = prepared != nullptr ? &prepared->rows : &snapshot.stored_rows();
   RowSet listed;
@@ -41,7 +41,7 @@ RowSet QualifyingRows(const TableSnapshot& snapshot, const Where& where,
   if (!where.predicate)
     return prepared != nullptr ? *within : *within - snapshot.DeletedRows(*within, context);
   context.counters.filter_evaluations += 1;
-  return EvaluateFilter(snapshot, predicate, *within, index_use, context, report);
+  return EvaluateFilter(snapshot, predicate, *within, index_use, context, report, answers);
 }
 
 }  // namespace lakesift

@@ -32,7 +32,7 @@ Predicate PredicateOf(const Where& where, const Schema& schema);
 // The live rows that pass `where`.
 RowSet QualifyingRows(const TableSnapshot& snapshot, const Where& where,
                       const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
-                      FilterReport* report = nullptr);
+                      FilterReport* report = nullptr, std::span<const IndexAnswer> answers = {});
 
 std::shared_ptr<arrow::Table> Search(const TableSnapshot& snapshot, const Queries& queries,
                                      const SearchOptions& options, const PreparedFilter* prepared,

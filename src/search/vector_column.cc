@@ -89,12 +89,8 @@ void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& 
   column.dimension = header.dimension;
   served |= rows;
   const bool whole = rows.size() == index.rows.size();
-  column.shards.push_back({index.file, index.kind, header.metric,
-                           header.magic != VindexMagic::kFlat, index.rows, std::move(rows), whole});
-  column.shards_id = column.shards_id.With(index.file.id())
-                         .With(static_cast<std::uint64_t>(index.rows.begin.value));
-  column.shard_rows += index.rows.size();
-  column.shard_bytes += index.file.size();
+  column.Add({index.file, index.kind, header.metric, header.magic != VindexMagic::kFlat, index.rows,
+              std::move(rows), whole});
 }
 
 // An ARRAY's type has no dimension, so without an index the first live vector tells it.
@@ -116,9 +112,15 @@ void TakeDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, 
   }
 }
 
-VectorColumn Describe(const TableSnapshot& snapshot, const Field& field, const CacheOwner& id,
-                      Context& context) {
-  VectorColumn column{.field = field, .id = id};
+CacheOwner IdOf(const TableSnapshot& snapshot, const Field& field) {
+  return snapshot.cache_owner().With(static_cast<std::uint64_t>(field.id));
+}
+
+}  // namespace
+
+VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Field& field,
+                                        Context& context) {
+  VectorColumn column{.field = field, .id = IdOf(snapshot, field)};
   if (field.type.kind == TypeKind::kVector) column.dimension = field.type.length;
 
   const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
@@ -151,11 +153,8 @@ VectorColumn Describe(const TableSnapshot& snapshot, const Field& field, const C
     column.configured_refine =
         ConfiguredRefine(snapshot.schema(), field, column.shards.back().kind);
   }
-  if (!column.dimension) TakeDimensionFromRows(column, snapshot, context);
   return column;
 }
-
-}  // namespace
 
 const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name) {
   const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
@@ -180,9 +179,19 @@ const Field& ChooseVectorField(const Schema& schema, const std::optional<std::st
 
 std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapshot,
                                                      const Field& field, Context& context) {
-  const CacheOwner id = snapshot.cache_owner().With(static_cast<std::uint64_t>(field.id));
-  return Cache::Global().GetOrLoad<VectorColumn>(
-      {id}, [&] { return Describe(snapshot, field, id, context); });
+  return Cache::Global().GetOrLoad<VectorColumn>({IdOf(snapshot, field)}, [&] {
+    VectorColumn column = FromMetadata(snapshot, field, context);
+    if (!column.dimension) TakeDimensionFromRows(column, snapshot, context);
+    return column;
+  });
+}
+
+void VectorColumn::Add(ShardEntry shard) {
+  shards_id =
+      shards_id.With(shard.file.id()).With(static_cast<std::uint64_t>(shard.range.begin.value));
+  shard_rows += shard.range.size();
+  shard_bytes += shard.file.size();
+  shards.push_back(std::move(shard));
 }
 
 std::size_t VectorColumn::bytes() const {

@@ -32,7 +32,11 @@ struct VectorColumn {
   // Reads the indexes' headers, once for each snapshot.
   static std::shared_ptr<const VectorColumn> Of(const TableSnapshot& snapshot, const Field& field,
                                                 Context& context);
+  // The same without the cache, and without the dimension where only a row can tell it.
+  static VectorColumn FromMetadata(const TableSnapshot& snapshot, const Field& field,
+                                   Context& context);
 
+  void Add(ShardEntry shard);
   std::size_t bytes() const;
 
   Field field;

@@ -39,6 +39,8 @@ class TableFolder {
   const Location& location() const { return location_; }
   FileSystem& file_system() const { return *location_.file_system; }
   const std::string& branch() const { return branch_; }
+  // May hold secrets.
+  const std::map<std::string, std::string>& storage() const { return storage_; }
 
   std::string SnapshotPath(std::int64_t id) const;
   std::string HintPath(std::string_view name) const;  // LATEST or EARLIEST.

@@ -170,4 +170,11 @@ std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options
   return Load(folder_, file, file.meta.schema_id, context);
 }
 
+std::shared_ptr<const TableSnapshot> TableStore::At(const std::optional<SnapshotMeta>& meta,
+                                                    std::int64_t schema_id,
+                                                    Context& context) const {
+  return Load(folder_, meta ? std::optional(SnapshotFile{*meta}) : std::nullopt, schema_id,
+              context);
+}
+
 }  // namespace lakesift

@@ -32,6 +32,9 @@ class TableStore {
   // The one that `options.snapshot`, `tag` or `as_of` names, under its own schema. With
   // none of them, Latest.
   std::shared_ptr<const TableSnapshot> Find(const OpenOptions& options, Context& context) const;
+  // One that was found before, perhaps by another process.
+  std::shared_ptr<const TableSnapshot> At(const std::optional<SnapshotMeta>& meta,
+                                          std::int64_t schema_id, Context& context) const;
 
  private:
   struct Newest;

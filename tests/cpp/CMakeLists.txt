@@ -15,7 +15,8 @@ target_precompile_headers(lakesift_test_support PRIVATE
   ${PROJECT_SOURCE_DIR}/src/precompiled.h <gmock/gmock.h> <gtest/gtest.h>)
 
 # One program for each folder of src/.
-foreach(module base io types expr format vector scalar_index table ingest search indexing api)
+foreach(module base io types expr format vector scalar_index table ingest search indexing
+    distributed api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   if(sources)
     add_executable(${module}_test ${sources})

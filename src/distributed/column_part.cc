@@ -1,0 +1,116 @@
+#include "distributed/column_part.h"
+
+#include "io/cache.h"
+#include "vector/ivf_file.h"
+
+namespace lakesift {
+namespace {
+
+struct Dimension {
+  std::optional<std::size_t> value;
+  std::string source;
+};
+auto Members(Dimension& dimension) { return std::tie(dimension.value, dimension.source); }
+
+struct ShardPart {
+  std::string path;
+  std::int64_t size = 0;
+  std::string kind;
+  Metric metric = Metric::kL2;
+  bool compressed = false;
+  RowRange range;
+  std::optional<RowSet> served;  // Absent: the whole range.
+};
+auto Members(ShardPart& shard) {
+  return std::tie(shard.path, shard.size, shard.kind, shard.metric, shard.compressed, shard.range,
+                  shard.served);
+}
+
+struct ColumnPart {
+  int field_id = 0;
+  Metric metric = Metric::kL2;
+  Dimension dimension;
+  std::optional<std::int64_t> configured_refine;
+  RowSet covered;
+  std::vector<ShardPart> shards;
+};
+auto Members(ColumnPart& column) {
+  return std::tie(column.field_id, column.metric, column.dimension, column.configured_refine,
+                  column.covered, column.shards);
+}
+
+File FileOf(const TableSnapshot& snapshot, const ShardPart& shard) {
+  const std::string folder = snapshot.location().path + "/";
+  if (!shard.path.starts_with(folder)) return snapshot.folder().FileAt("", shard.size, shard.path);
+  return snapshot.folder().FileAt(shard.path.substr(folder.size()), shard.size);
+}
+
+}  // namespace
+
+std::shared_ptr<const VectorColumn> ColumnForDriver(Driver& driver, const Field& field) {
+  const TableSnapshot& snapshot = driver.snapshot();
+  const CacheKey key{snapshot.cache_owner().With("driver"), field.id};
+  return Cache::Global().GetOrLoad<VectorColumn>(key, [&] {
+    VectorColumn column = VectorColumn::FromMetadata(snapshot, field, driver.context());
+    if (column.dimension) return column;
+    const auto take = [&](std::string_view body) {
+      auto dimension = FromWire<Dimension>(body);
+      column.dimension = dimension.value;
+      column.dimension_source = std::move(dimension.source);
+    };
+    driver.Add({.kind = TaskKind::kDimension, .body = ToWire(field.id), .on_reply = take});
+    driver.RunRound();
+    return column;
+  });
+}
+
+std::string ServeDimension(const Assignment& assignment) {
+  const Field& field = FieldInMessage(assignment.snapshot, FromWire<int>(assignment.body));
+  CheckMessage(field.type.is_vector(), "column");
+  const auto column = VectorColumn::Of(assignment.snapshot, field, assignment.context);
+  return ToWire(Dimension{column->dimension, column->dimension_source});
+}
+
+std::string DescribeColumnPart(const VectorColumn& column,
+                               const std::vector<const ShardEntry*>& shards, const RowSet& rows) {
+  ColumnPart part{.field_id = column.field.id,
+                  .metric = column.metric,
+                  .dimension = {column.dimension, column.dimension_source},
+                  .configured_refine = column.configured_refine,
+                  .covered = column.covered & rows};
+  part.shards.reserve(shards.size());
+  for (const ShardEntry* shard : shards) {
+    part.shards.push_back(
+        {shard->file.path(), shard->file.size(), shard->kind, shard->metric, shard->compressed,
+         shard->range, shard->serves_whole_range ? std::nullopt : std::optional(shard->served)});
+  }
+  return ToWire(part);
+}
+
+std::shared_ptr<const VectorColumn> ResolveColumnPart(const TableSnapshot& snapshot,
+                                                      std::string_view description) {
+  const CacheOwner id = snapshot.cache_owner().With(description);
+  // The shards' files read through this snapshot's file system, with its credentials.
+  const CacheKey key{id, reinterpret_cast<std::intptr_t>(&snapshot.folder().file_system())};
+  return Cache::Global().GetOrLoad<VectorColumn>(key, [&] {
+    auto part = FromWire<ColumnPart>(description);
+    VectorColumn column{.field = FieldInMessage(snapshot, part.field_id),
+                        .id = id,
+                        .metric = part.metric,
+                        .dimension = part.dimension.value,
+                        .dimension_source = std::move(part.dimension.source),
+                        .configured_refine = part.configured_refine,
+                        .covered = std::move(part.covered)};
+    CheckMessage(column.field.type.is_vector(), "column");
+    for (const ShardPart& shard : part.shards) {
+      CheckMessage(shard.range.begin.value >= 0 && !shard.range.empty() &&
+                       shard.range.size() <= IvfFile::kMaxRows,
+                   "shard");
+      column.Add({FileOf(snapshot, shard), shard.kind, shard.metric, shard.compressed, shard.range,
+                  shard.served ? *shard.served : RowSet(shard.range), !shard.served});
+    }
+    return column;
+  });
+}
+
+}  // namespace lakesift

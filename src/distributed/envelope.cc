@@ -1,0 +1,31 @@
+#include "distributed/envelope.h"
+
+#include <unistd.h>
+
+#include "base/errors.h"
+#include "io/thread_pool.h"
+
+namespace lakesift {
+
+Work Work::Of(Context& context, double millis) {
+  std::array<char, 256> host{};
+  gethostname(host.data(), host.size() - 1);
+  Work work{.host = host.data(), .pid = getpid(), .threads = ThreadCount(), .millis = millis};
+  for (const auto& [name, counter] : kCounters) {
+    work.counters.push_back((context.counters.*counter).value());
+  }
+  for (const std::string& column : context.TakeColumns()) work.columns.push_back(column);
+  return work;
+}
+
+void CheckMessage(bool makes_sense, std::string_view what) {
+  if (!makes_sense) throw Corrupt("a lakesift task or its reply has a wrong {}", what);
+}
+
+const Field& FieldInMessage(const TableSnapshot& snapshot, int id) {
+  const Field* field = id == kRowIdFieldId ? &RowIdField() : snapshot.schema().FindById(id);
+  CheckMessage(field != nullptr, "column");
+  return *field;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,96 @@
+// What every request and reply has, around the body that its kind defines.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/context.h"
+#include "distributed/wire_types.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+enum class TaskKind : std::uint8_t {
+  kDimension,
+  kLookup,
+  kPrepare,
+  kSearch,
+  kRefine,
+  kFetch,
+  kTrain,
+  kBuild
+};
+constexpr TaskKind LastOf(TaskKind /*tag*/) { return TaskKind::kBuild; }
+
+constexpr std::string_view NameOf(TaskKind kind) {
+  constexpr std::array kNames{"dimension", "lookup", "prepare", "search",
+                              "refine",    "fetch",  "train",   "build"};
+  return kNames.at(static_cast<std::size_t>(kind));
+}
+
+inline constexpr auto kCounters = std::to_array<std::pair<const char*, Counter Counters::*>>({
+    {"bytes_read", &Counters::bytes_read},
+    {"read_requests", &Counters::read_requests},
+    {"filter_evaluations", &Counters::filter_evaluations},
+    {"filter_rows_checked", &Counters::filter_rows_checked},
+    {"scalar_index_files", &Counters::scalar_index_files},
+    {"shards_searched", &Counters::shards_searched},
+    {"shards_skipped", &Counters::shards_skipped},
+    {"lists_probed", &Counters::lists_probed},
+    {"index_rows_scored", &Counters::index_rows_scored},
+    {"raw_rows_scored", &Counters::raw_rows_scored},
+    {"rows_refined", &Counters::rows_refined},
+    {"rows_fetched", &Counters::rows_fetched},
+});
+
+// What one process did for a call.
+struct Work {
+  // Takes the columns that `context` has noted.
+  static Work Of(Context& context, double millis);
+
+  std::string host;
+  std::int64_t pid = 0;
+  std::int64_t threads = 0;
+  double millis = 0;
+  std::vector<std::int64_t> counters;  // In the order of kCounters.
+  std::vector<std::string> columns;
+};
+inline auto Members(Work& work) {
+  return std::tie(work.host, work.pid, work.threads, work.millis, work.counters, work.columns);
+}
+
+struct Request {
+  TaskKind kind = TaskKind::kSearch;
+  std::string_view snapshot;  // From ReferTo.
+  std::string_view body;
+};
+inline auto Members(Request& request) {
+  return std::tie(request.kind, request.snapshot, request.body);
+}
+
+struct Reply {
+  Work work;
+  std::string_view body;
+};
+inline auto Members(Reply& reply) { return std::tie(reply.work, reply.body); }
+
+// What a worker's function for one kind of task is given. It returns the body of the reply.
+struct Assignment {
+  const TableSnapshot& snapshot;
+  std::string_view body;
+  std::span<const std::string_view> inputs;
+  std::vector<std::string>& handoffs;
+  Context& context;
+};
+
+// Throws kCorrupt unless a message that decoded also makes sense.
+void CheckMessage(bool makes_sense, std::string_view what);
+// The field, which may be RowIdField(), that a message names.
+const Field& FieldInMessage(const TableSnapshot& snapshot, int id);
+
+}  // namespace lakesift

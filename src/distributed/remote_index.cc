@@ -1,0 +1,134 @@
+#include "distributed/remote_index.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "distributed/row_parts.h"
+#include "indexing/index_build.h"
+
+namespace lakesift {
+
+// Argument-dependent lookup finds these only in their types' own namespace.
+// NOLINTBEGIN(misc-use-anonymous-namespace)
+static constexpr IvfKind LastOf(IvfKind /*tag*/) { return IvfKind::kRq; }
+static constexpr ScalarIndexKind LastOf(ScalarIndexKind /*tag*/) { return ScalarIndexKind::kBTree; }
+static constexpr BlockCodec LastOf(BlockCodec /*tag*/) { return BlockCodec::kLz4; }
+
+static auto Members(IvfOptions& value) {
+  auto& [kind, metric, dimension, lists, expected, sample, ratio, rq_bits] = value;
+  return std::tie(kind, metric, dimension, lists, expected, sample, ratio, rq_bits);
+}
+
+static auto Members(IvfBuild& value) {
+  auto& [options, metric, dimension, centroids] = value;
+  return std::tie(options, metric, dimension, centroids);
+}
+
+static auto Members(ScalarBuildOptions& value) {
+  auto& [kind, block_size, compression, rows_per_file] = value;
+  auto& [codec, level] = compression;
+  return std::tie(kind, block_size, codec, level, rows_per_file);
+}
+
+static auto Members(IndexRecipe& value) {
+  auto& [kind, field_id, build] = value;
+  return std::tie(kind, field_id, build);
+}
+
+static auto Members(NewIndexFile& value) {
+  auto& [kind, name, size, field_id, rows, row_count, meta] = value;
+  return std::tie(kind, name, size, field_id, rows, row_count, meta);
+}
+
+// Only the driver needs the rest.
+static auto Members(IndexPlan& plan) { return std::tie(plan.recipe, plan.shards); }
+// NOLINTEND(misc-use-anonymous-namespace)
+
+namespace {
+
+std::int64_t RowsOf(std::span<const RowRange> shards) {
+  std::int64_t rows = 0;
+  for (const RowRange shard : shards) rows += shard.size();
+  return rows;
+}
+
+// Small shards go together, so that each task has about `rows` rows or more.
+std::vector<std::vector<RowRange>> GroupShards(std::span<const RowRange> shards,
+                                               std::int64_t rows) {
+  std::vector<std::vector<RowRange>> groups;
+  std::int64_t in_last = rows;
+  for (const RowRange shard : shards) {
+    if (in_last >= rows) {
+      groups.emplace_back();
+      in_last = 0;
+    }
+    groups.back().push_back(shard);
+    in_last += shard.size();
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStore& store,
+                                                 std::string_view column,
+                                                 const IndexOptions& options) {
+  Context& context = driver.context();
+  const IndexPlan plan = PlanIndexBuild(driver.snapshot(), column, options, context);
+  const auto groups =
+      GroupShards(plan.shards, driver.settings().rows_per_task.value_or(kFewestRowsPerTask));
+  std::vector<Handoff> inputs;
+  if (!groups.empty() && std::holds_alternative<IvfBuild>(plan.recipe.build)) {
+    inputs.push_back(
+        {driver.Add({.kind = TaskKind::kTrain, .body = ToWire(plan), .handoff_count = 1})});
+  }
+
+  NewFiles files(store.location());
+  std::vector<std::vector<NewIndexFile>> replies(groups.size());
+  const std::int64_t total = RowsOf(plan.shards);
+  std::int64_t done = 0;
+  for (std::size_t i = 0; i < groups.size(); ++i) {
+    const auto adopt = [&, i](std::string_view body) {
+      replies[i] = FromWire<std::vector<NewIndexFile>>(body);
+      for (const NewIndexFile& file : replies[i]) files.Adopt("index/" + file.name);
+      done += RowsOf(groups[i]);
+      context.ReportProgress("indexing", done, total);
+    };
+    driver.Add({.kind = TaskKind::kBuild,
+                .body = ToWire(IndexPlan{plan.recipe, groups[i]}),
+                .on_reply = adopt,
+                .inputs = inputs});
+  }
+  if (total > 0) context.ReportProgress("indexing", done, total);
+  driver.RunRound();
+
+  std::vector<NewIndexFile> built;
+  for (auto& reply : replies) std::ranges::move(reply, std::back_inserter(built));
+  return FinishIndexBuild(store, driver.snapshot(), plan, std::move(built), files, context);
+}
+
+std::string ServeTrain(const Assignment& assignment) {
+  auto plan = FromWire<IndexPlan>(assignment.body);
+  PrepareRecipe(assignment.snapshot, plan, assignment.context);
+  assignment.handoffs.push_back(ToWire(plan.recipe));
+  return {};
+}
+
+std::string ServeBuild(const Assignment& assignment) {
+  auto plan = FromWire<IndexPlan>(assignment.body);
+  const bool trained = std::holds_alternative<IvfBuild>(plan.recipe.build);
+  CheckMessage(assignment.inputs.size() == (trained ? 1 : 0), "number of inputs");
+  if (trained) plan.recipe = FromWire<IndexRecipe>(assignment.inputs.front());
+  NewFiles files(assignment.snapshot.location());
+  std::vector<NewIndexFile> built;
+  for (const RowRange shard : plan.shards) {
+    std::ranges::move(
+        BuildShard(assignment.snapshot, plan.recipe, shard, files, assignment.context),
+        std::back_inserter(built));
+  }
+  assignment.context.CheckCancelledNow();
+  files.Keep();
+  return ToWire(built);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,23 @@
+// Builds an index on workers: one trains what the shards share, the others write shards, and the
+// driver commits them all at once.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "distributed/driver.h"
+#include "table/table_store.h"
+
+namespace lakesift {
+
+// As CreateIndex. The driver's snapshot is a result of store.Latest().
+std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStore& store,
+                                                 std::string_view column,
+                                                 const IndexOptions& options);
+
+std::string ServeTrain(const Assignment& assignment);
+std::string ServeBuild(const Assignment& assignment);
+
+}  // namespace lakesift

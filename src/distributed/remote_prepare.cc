@@ -1,0 +1,66 @@
+#include "distributed/remote_prepare.h"
+
+#include <algorithm>
+
+#include "distributed/row_parts.h"
+#include "distributed/shared_lookups.h"
+
+namespace lakesift {
+namespace {
+
+struct PrepareReply {
+  std::int64_t count = 0;
+  FilterReport report;
+};
+auto Members(PrepareReply& reply) { return std::tie(reply.count, reply.report); }
+
+// The parts that a search of the first vector column will most likely have.
+std::vector<RowRange> LikelyParts(const Driver& driver) {
+  const TableSnapshot& snapshot = driver.snapshot();
+  const std::vector<Field>& fields = snapshot.schema().fields;
+  const auto vectors =
+      std::ranges::find_if(fields, [](const Field& field) { return field.type.is_vector(); });
+  std::vector<RowRange> shards;
+  if (vectors != fields.end()) {
+    for (const IndexFile& index : snapshot.IndexesOf(*vectors)) {
+      if (!index.fresh_rows.empty()) shards.push_back(index.rows);
+    }
+  }
+  return SplitRows(snapshot, std::move(shards),
+                   CountParts(snapshot, driver.settings(), driver.settings().slots));
+}
+
+}  // namespace
+
+std::int64_t PrepareOnWorkers(Driver& driver, const StandingFilter& filter, FilterReport& report) {
+  const TableSnapshot& snapshot = driver.snapshot();
+  const Where& where = filter.conditions.back();
+  const std::vector<RowRange> parts = LikelyParts(driver);
+  const auto sharing = PlanSharing(driver, PredicateOf(where, snapshot.schema()), parts, 1);
+  const auto inputs = AddLookups(driver, sharing, where, parts);
+  std::vector<PrepareReply> replies(parts.size());
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    driver.Add(
+        {.kind = TaskKind::kPrepare,
+         .body = ToWire(StandingPart::Of(snapshot, parts[i], filter)),
+         .on_reply = [&, i](std::string_view body) { replies[i] = FromWire<PrepareReply>(body); },
+         .rows = parts[i],
+         .inputs = inputs[i],
+         .place = i});
+  }
+  driver.RunRound();
+  std::int64_t count = 0;
+  for (const PrepareReply& reply : replies) {
+    count += reply.count;
+    MergeReport(reply.report, report);
+  }
+  return count;
+}
+
+std::string ServePrepare(const Assignment& assignment) {
+  const auto rows = FromWire<StandingPart>(assignment.body)
+                        .Evaluate(assignment.snapshot, AnswersIn(assignment), assignment.context);
+  return ToWire(PrepareReply{rows->rows.size(), rows->report});
+}
+
+}  // namespace lakesift

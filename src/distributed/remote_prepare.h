@@ -1,0 +1,17 @@
+// Prepares a filter on the workers, which keep its rows. The driver learns only their number.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "distributed/driver.h"
+#include "distributed/standing_filter.h"
+
+namespace lakesift {
+
+// Evaluates the filter, whose last condition is the new one, and returns how many rows pass.
+std::int64_t PrepareOnWorkers(Driver& driver, const StandingFilter& filter, FilterReport& report);
+
+std::string ServePrepare(const Assignment& assignment);
+
+}  // namespace lakesift

@@ -1,0 +1,86 @@
+#include "distributed/snapshot_ref.h"
+
+#include "base/errors.h"
+#include "distributed/wire_types.h"
+#include "io/cache.h"
+
+namespace lakesift {
+namespace {
+
+struct FolderRef {
+  std::string path;
+  std::string branch;
+  OptionMap storage;
+};
+auto Members(FolderRef& ref) { return std::tie(ref.path, ref.branch, ref.storage); }
+
+struct SnapshotRef {
+  std::string folder;
+  std::optional<SnapshotMeta> meta;
+  std::int64_t schema_id = 0;
+  std::uint64_t schema_hash = 0;
+};
+auto Members(SnapshotRef& ref) {
+  return std::tie(ref.folder, ref.meta, ref.schema_id, ref.schema_hash);
+}
+
+struct ResolvedSnapshot {
+  std::shared_ptr<const TableSnapshot> snapshot;
+
+  std::size_t bytes() const {
+    constexpr std::size_t kBytesPerGroup = 2048;
+    return (1 + snapshot->groups().size()) * kBytesPerGroup;
+  }
+};
+
+// A schema that is rolled back leaves its id to another.
+std::uint64_t HashOf(const Schema& schema) {
+  CacheOwner hash;
+  for (const Field& field : schema.fields) {
+    hash = hash.With(static_cast<std::uint64_t>(field.id))
+               .With(field.name)
+               .With(field.type.ToString());
+  }
+  for (const auto& [key, value] : schema.options) hash = hash.With(key).With(value);
+  return hash.low;
+}
+
+}  // namespace
+
+std::string ReferTo(const TableFolder& folder) {
+  return ToWire(FolderRef{folder.location().path, folder.branch(), folder.storage()});
+}
+
+std::shared_ptr<const TableStore> ResolveStore(std::string_view reference) {
+  const auto ref = FromWire<FolderRef>(reference);
+  return std::make_shared<const TableStore>(
+      TableFolder(Locate(ref.path, ref.storage), ref.branch, ref.storage));
+}
+
+std::string ReferTo(const TableSnapshot& snapshot) {
+  const Schema& schema = snapshot.schema();
+  return ToWire(
+      SnapshotRef{ReferTo(snapshot.folder()), snapshot.meta(), schema.id, HashOf(schema)});
+}
+
+std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference, Context& context) {
+  const auto load = [&] {
+    const auto ref = FromWire<SnapshotRef>(reference);
+    const auto store = ResolveStore(ref.folder);
+    const std::string& path = store->location().path;
+    if (!store->folder().HoldsTable()) {
+      throw NotFound("this process finds no table at {}; every node must reach it by that path",
+                     path);
+    }
+    auto snapshot = store->At(ref.meta, ref.schema_id, context);
+    if (HashOf(snapshot->schema()) != ref.schema_hash) {
+      throw Conflict("schema {} of the table at {} was replaced while in use", ref.schema_id, path);
+    }
+    return ResolvedSnapshot{std::move(snapshot)};
+  };
+  return Cache::Global()
+      .GetOrLoad<ResolvedSnapshot>({CacheOwner().With(reference)}, load)
+      ->snapshot;
+}
+
+}  // namespace lakesift
