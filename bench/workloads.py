@@ -62,9 +62,8 @@ class Workload:
     nlist: int | None = None
 
 
-def needle(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+def needle(rng: np.random.Generator, rows: int = 1_000_000) -> tuple[Array, Iterable[Columns]]:
     """The shape measured in apache/paimon #10446: 1M x 16, one row in ten matches."""
-    rows = 1_000_000
     tag = rng.integers(0, 10, rows)
     names = np.array([f"item-{i:07d}-{'needle' if t == 0 else 'hay'}" for i, t in enumerate(tag)])
     base = rng.random((rows, 16), dtype=np.float32)
@@ -142,6 +141,9 @@ def wide(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
 NEEDLE = Workload(
     "needle", needle, (NONE, TAG, LIKE), (("tag", "bitmap"), ("name", "btree")), 125_000, 1
 )
+SMALL_NEEDLE = Workload(
+    "needle-1k", lambda rng: needle(rng, 1000), NEEDLE.filters, NEEDLE.scalar_indexes, 125, 1
+)
 MILLION = Workload("million", million, (NONE, TAG, *PRICES))
 FASHION_MNIST = Workload("fashion", fashion, (NONE, TAG, *PRICES))
 TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
@@ -149,7 +151,7 @@ LINE = Workload("line", line, (NONE, BROAD), ())
 LINE_BTREE = Workload("line-btree", line, (NONE, BROAD), (("id", "btree"),))
 WIDE = Workload("wide", wide, (TAG,), ())
 MAIN = (NEEDLE, MILLION, FASHION_MNIST)
-WORKLOADS = {w.name: w for w in (*MAIN, TEN_MILLION, LINE, LINE_BTREE, WIDE)}
+WORKLOADS = {w.name: w for w in (*MAIN, TEN_MILLION, LINE, LINE_BTREE, WIDE, SMALL_NEEDLE)}
 
 
 def exact(pieces: Iterable[Columns], queries: Array, where: Filter) -> Array:
