@@ -160,11 +160,7 @@ bool StaysInside(const std::string& folder) {
 
 std::string Spell(const Schema& schema, std::span<const Value> values, int bucket,
                   Speller speller) {
-  std::string folder(schema.Option("data-file.path-directory").value_or(""));
-  if (!StaysInside(folder) || folder.find(":/") != std::string::npos) {
-    throw Unsupported("data-file.path-directory = {:?} is outside the table's folder", folder);
-  }
-  if (!folder.empty() && !folder.ends_with('/')) folder += '/';
+  std::string folder = DataFolder(schema);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& key = schema.partition_keys[i];
     std::string text = ValueText(values[i], schema.FindByName(key)->type, speller);
@@ -179,6 +175,12 @@ std::string Spell(const Schema& schema, std::span<const Value> values, int bucke
 Speller JavaSpeller(const Schema& schema) {
   return schema.BoolOption("partition.legacy-name", true) ? Speller::kJavaLegacy
                                                           : Speller::kJavaCast;
+}
+
+bool IsPortable(const Schema& schema, const DataType& type) {
+  return type.is_scalar() && type.kind != TypeKind::kFloat && type.kind != TypeKind::kDouble &&
+         type.kind != TypeKind::kBinary &&
+         (type.kind != TypeKind::kZonedTimestamp || JavaSpeller(schema) != Speller::kJavaCast);
 }
 
 }  // namespace
@@ -217,14 +219,26 @@ std::vector<Value> DecodePartition(const Schema& schema, std::string_view bytes,
 void CheckPortablePartitions(const Schema& schema) {
   for (const std::string& key : schema.partition_keys) {
     const DataType& type = schema.FindByName(key)->type;
-    if (!type.is_scalar() || type.kind == TypeKind::kFloat || type.kind == TypeKind::kDouble ||
-        type.kind == TypeKind::kBinary ||
-        (type.kind == TypeKind::kZonedTimestamp && JavaSpeller(schema) == Speller::kJavaCast)) {
+    if (!IsPortable(schema, type)) {
       throw Unsupported(
           "cannot write partitions by \"{}\": Paimon's engines do not agree on folder names for {}",
           key, type.ToString());
     }
   }
+}
+
+bool HasPredictableFolders(const Schema& schema) {
+  return std::ranges::all_of(PartitionTypes(schema),
+                             [&](const DataType& type) { return IsPortable(schema, type); });
+}
+
+std::string DataFolder(const Schema& schema) {
+  std::string folder(schema.Option("data-file.path-directory").value_or(""));
+  if (!StaysInside(folder) || folder.find(":/") != std::string::npos) {
+    throw Unsupported("data-file.path-directory = {:?} is outside the table's folder", folder);
+  }
+  if (!folder.empty() && !folder.ends_with('/')) folder += '/';
+  return folder;
 }
 
 std::string BucketFolder(const Schema& schema, std::span<const Value> values) {

@@ -22,6 +22,13 @@ std::vector<Value> DecodePartition(const Schema& schema, std::string_view bytes,
 // Throws kUnsupported if the folders that Java looks for depend on its version or its time zone.
 void CheckPortablePartitions(const Schema& schema);
 
+// Whether BucketFolderSpellings is complete. It is not for floats, whose digits depend on the
+// writer and its JDK, nor where the writer's time zone counts.
+bool HasPredictableFolders(const Schema& schema);
+
+// The folder of the first level of partitions, relative to the table: empty, or ending in '/'.
+std::string DataFolder(const Schema& schema);
+
 // Where to write a partition's data files, relative to the table: "region=eu/bucket-0".
 std::string BucketFolder(const Schema& schema, std::span<const Value> values);
 

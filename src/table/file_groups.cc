@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <set>
 #include <tuple>
 #include <utility>
@@ -109,7 +110,32 @@ class FileResolver {
     return bucket;
   }
 
-  static const std::string& FolderOf(const Bucket& bucket, const std::string& name) {
+  // Records the folder of each file that is `levels` partition folders below `parent`.
+  void FindFiles(const std::string& parent, std::size_t levels) {
+    const auto list = [&](const std::string& folder) {
+      return folder_.file_system().List(folder_.location().path + "/" + folder);
+    };
+    for (const std::string& child : list(parent)) {
+      if (levels > 0 && child.find('=') != std::string::npos) {
+        FindFiles(parent + child + "/", levels - 1);
+      } else if (levels == 0 && child.starts_with("bucket-")) {
+        for (std::string& name : list(parent + child)) {
+          folders_by_name_->emplace(std::move(name), parent + child);
+        }
+      }
+    }
+  }
+
+  const std::string& FolderOf(const Bucket& bucket, const std::string& name) {
+    if (!folders_by_name_) {
+      folders_by_name_.emplace();
+      if (!HasPredictableFolders(schema_)) {
+        FindFiles(DataFolder(schema_), schema_.partition_keys.size());
+      }
+    }
+    if (const auto found = folders_by_name_->find(name); found != folders_by_name_->end()) {
+      return found->second;
+    }
     return bucket.names_in_last_folder.contains(name) ? bucket.folders.back() : bucket.folders[0];
   }
 
@@ -138,6 +164,8 @@ class FileResolver {
   const Schema& schema_;
   bool tracks_rows_;
   RowId next_position_;
+  // Empty if folders can be told from partition values. Names of data files are unique.
+  std::optional<std::map<std::string, std::string>> folders_by_name_;
   std::map<std::pair<std::string_view, int>, Bucket> buckets_;
   std::map<std::int64_t, std::shared_ptr<const Schema>> schemas_;
   std::map<std::pair<std::int64_t, std::optional<std::vector<std::string>>>,

@@ -34,8 +34,13 @@ File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
                         const FileGroup& group) {
   const TableFolder& folder = snapshot.folder();
   if (!entry.external_path && snapshot.schema().BoolOption("index-file-in-data-file-dir", false)) {
-    for (const std::string& bucket :
-         BucketFolderSpellings(snapshot.schema(), group.partition, entry.bucket)) {
+    std::vector<std::string> buckets =
+        BucketFolderSpellings(snapshot.schema(), group.partition, entry.bucket);
+    const std::string root = folder.location().path + "/";
+    if (const std::string& anchor = group.anchor->file.path(); anchor.starts_with(root)) {
+      buckets.push_back(anchor.substr(root.size(), anchor.rfind('/') - root.size()));
+    }
+    for (const std::string& bucket : buckets) {
       File file = folder.FileAt(bucket + "/" + entry.file_name, entry.file_size);
       if (folder.file_system().Stat(file.path())) return file;
     }
