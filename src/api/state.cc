@@ -35,6 +35,9 @@ Table::State::View Table::State::ViewFor(const Where& where, Context& context) c
     throw InvalidArgument("the filter was prepared on another table: {}, branch {}",
                           theirs.location().path, theirs.branch());
   }
+  if (theirs.file_system().service() != ours.file_system().service()) {
+    throw InvalidArgument("the filter was prepared on another table, with other storage settings");
+  }
   if (theirs.stamp() != stamp && theirs.stamp() != ours.Stamped().stamp()) {
     throw InvalidArgument("the filter was prepared on another table, which stood at {} before",
                           ours.location().path);

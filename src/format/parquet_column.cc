@@ -18,6 +18,8 @@ constexpr double kMaxChunkBytes = 4 << 20;
 constexpr std::int64_t kMaxChunkRows = 128 * 1024;
 constexpr std::int64_t kTailBytes = 8;  // The footer's size, and the magic.
 constexpr std::int64_t kFooterGuess = 16 * 1024;
+// Often holds the offset indexes too, and all of a small file.
+constexpr std::int64_t kRemoteTailBytes = 256 * 1024;
 
 struct Footer {
   std::size_t bytes() const { return std::size_t{8} * metadata->size(); }
@@ -25,7 +27,9 @@ struct Footer {
   std::shared_ptr<parquet::FileMetaData> metadata;
 };
 
-Footer ReadFooter(const FileReader& reader) {
+Footer ReadFooter(const FileReader& file) {
+  const std::int64_t tail_size = std::min(kRemoteTailBytes, file.size());
+  const FileReader reader = file.ReadAhead(file.size() - tail_size, tail_size);
   const std::int64_t guess = std::max(kTailBytes, std::min(kFooterGuess, reader.size()));
   Buffer<std::uint8_t> bytes = reader.Read(reader.size() - guess, guess, "Parquet footer");
   ByteReader tail(ByteSpan(bytes).last(kTailBytes), reader.path(), reader.size() - kTailBytes);

@@ -14,6 +14,8 @@ namespace {
 constexpr std::int64_t kHeaderWindow = 1024;
 // A header, and the first block of a zstd frame.
 constexpr std::int64_t kLevelsWindow = 132 * 1024;
+// Each header tells where the next is, so a remote column is read whole, this much at a time.
+constexpr std::int64_t kRemoteWindow = 16 << 20;
 constexpr std::int64_t kMaxHeaderBytes = 16 << 20;
 // More than this is allocated only as values turn up.
 constexpr double kMaxReservedBytes = 32 << 20;
@@ -144,8 +146,21 @@ void ParquetLeaf::ReadOffsetIndex(const FileReader& reader, std::int64_t offset,
 }
 
 void ParquetLeaf::WalkHeaders(const FileReader& reader) {
-  std::vector<std::size_t> uncounted;
   for (std::int64_t offset = offset_, end = offset_ + stored_bytes_; offset < end;) {
+    const std::int64_t size = std::min(end - offset, reader.is_remote() ? kRemoteWindow : end);
+    offset = ListPages(reader.ReadAhead(offset, size), offset, offset + size);
+  }
+  std::int64_t rows = 0;
+  for (PageEntry& page : pages_) {
+    page.first_row = rows;
+    rows += page.row_count;
+  }
+}
+
+std::int64_t ParquetLeaf::ListPages(const FileReader& reader, std::int64_t offset,
+                                    std::int64_t stop) {
+  std::vector<std::size_t> uncounted;
+  for (const std::int64_t end = offset_ + stored_bytes_; offset < stop;) {
     const auto [header, header_bytes] = ParseAt(
         reader, offset, kHeaderWindow, std::min(end - offset, kMaxHeaderBytes), [](ByteReader& in) {
           const PageHeader parsed = ReadPageHeader(in);
@@ -165,11 +180,7 @@ void ParquetLeaf::WalkHeaders(const FileReader& reader) {
     offset += size;
   }
   ParallelFor(uncounted.size(), [&](std::size_t i) { CountRows(reader, pages_[uncounted[i]]); });
-  std::int64_t rows = 0;
-  for (PageEntry& page : pages_) {
-    page.first_row = rows;
-    rows += page.row_count;
-  }
+  return offset;
 }
 
 // Dividing the count of values by a list's length would misplace rows if lists were ragged in pages

@@ -51,6 +51,8 @@ class ParquetLeaf {
  private:
   void ReadOffsetIndex(const FileReader& reader, std::int64_t offset, std::int64_t size);
   void WalkHeaders(const FileReader& reader);
+  // Lists the pages that start from `offset` to `stop`, and returns where the next one does.
+  std::int64_t ListPages(const FileReader& reader, std::int64_t offset, std::int64_t stop);
   void CountRows(const FileReader& reader, PageEntry& page) const;
   double MeanValueBytes(const FileReader& reader) const;
   std::shared_ptr<const LeafValues> Dictionary(const FileReader& reader) const;

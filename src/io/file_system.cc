@@ -3,12 +3,35 @@
 #include <filesystem>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "io/local_file_system.h"
+#include "io/s3_file_system.h"
 
 namespace lakesift {
 
-Location Locate(std::string_view path_or_uri,
-                const std::map<std::string, std::string>& /*storage*/) {
+std::unique_ptr<InputStream> FileSystem::OpenListed(const std::string& path,
+                                                    std::int64_t size) const {
+  std::unique_ptr<InputStream> stream;
+  try {
+    stream = Open(path);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+  }
+  CheckListedFile(path, size, stream ? std::optional(stream->size()) : std::nullopt);
+  return stream;
+}
+
+void CheckListedFile(const std::string& path, std::int64_t listed_size,
+                     std::optional<std::int64_t> found_size) {
+  if (!found_size) throw Corrupt("{} is missing, though the table's metadata lists it", path);
+  if (listed_size != FileSystem::kUnknownSize && *found_size != listed_size) {
+    throw Corrupt("{} is damaged: it has {} bytes, but the table's metadata says {}", path,
+                  *found_size, listed_size);
+  }
+}
+
+Location Locate(std::string_view path_or_uri, const std::map<std::string, std::string>& storage) {
+  const S3Settings settings = S3Settings::From(storage);
   std::string_view path = path_or_uri;
   if (path.empty()) throw InvalidArgument("the path is empty");
   if (path.find('\0') != std::string_view::npos)
@@ -20,7 +43,13 @@ Location Locate(std::string_view path_or_uri,
                                                              : 5);
   } else if (const std::size_t end = path.find("://");
              end != std::string_view::npos && end < path.find('/')) {
-    throw Unsupported("{}: lakesift cannot open {}:// locations", path, path.substr(0, end));
+    const std::string scheme = AsciiLower(path.substr(0, end));
+    // The rest of the URI may hold a password.
+    if (scheme != "s3" && scheme != "s3a") {
+      throw Unsupported("lakesift cannot open {}:// locations, only folders and s3://", scheme);
+    }
+    std::string canonical = CanonicalS3Path(path.substr(end + 3));
+    return {S3FileSystem(settings.WithEnvironment()), std::move(canonical)};
   }
   // Resolving links gives one table one name, which the cache and prepared filters go by.
   std::error_code error;

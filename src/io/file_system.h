@@ -42,10 +42,15 @@ struct FileVersion {
 // Safe to use from many threads. Writing a file makes its folders.
 class FileSystem {
  public:
+  static constexpr std::int64_t kUnknownSize = -1;
+
   virtual ~FileSystem() = default;
 
   // Throws kNotFound.
   virtual std::unique_ptr<InputStream> Open(const std::string& path) const = 0;
+  // For a file that a table's metadata lists. If it fails CheckListedFile, then this throws, or
+  // else every read does.
+  virtual std::unique_ptr<InputStream> OpenListed(const std::string& path, std::int64_t size) const;
   // Nothing if there is no such file.
   virtual std::optional<FileVersion> Stat(const std::string& path) const = 0;
   virtual std::optional<std::string> ReadIfExists(const std::string& path) const = 0;
@@ -64,14 +69,21 @@ class FileSystem {
 
   // Whether a request takes milliseconds, so that few large reads beat many small ones.
   virtual bool is_remote() const = 0;
+  // Tells apart file systems that have the same paths: other servers, or other keys for one.
+  virtual std::string_view service() const { return {}; }
 };
+
+// Throws kCorrupt if the file was not found, or has another size than the one listed, if any.
+void CheckListedFile(const std::string& path, std::int64_t listed_size,
+                     std::optional<std::int64_t> found_size);
 
 struct Location {
   std::shared_ptr<FileSystem> file_system;
-  std::string path;  // Absolute, without a trailing slash.
+  std::string path;  // Absolute or a URI, without a trailing slash.
 };
 
-// Resolves a local path or a `file:` URI. Throws kUnsupported for other schemes.
+// Resolves a local path, or a `file:`, `s3:` or `s3a:` URI. Throws kUnsupported for other schemes,
+// and kInvalidArgument for a bad option in `storage`.
 Location Locate(std::string_view path_or_uri,
                 const std::map<std::string, std::string>& storage = {});
 

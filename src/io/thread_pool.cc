@@ -12,15 +12,19 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <type_traits>
 #include <vector>
 
 #include "io/machine.h"
+#include "io/remote_wait.h"
 
 namespace lakesift {
 namespace {
 
 // Waking a sleeping thread takes as long as a whole warm query, so an idle one first spins.
 constexpr std::chrono::microseconds kSpinTime{200};
+// The most threads that work in the place of others which wait for a server.
+constexpr int kMaxStandIns = 32;
 
 template <typename Condition>
 bool SpinUntil(const Condition& condition) {
@@ -50,8 +54,10 @@ class Job {
 
   bool has_work() const { return next_.load(std::memory_order_relaxed) < count_; }
 
-  void Work() noexcept {
-    for (std::size_t i = next_++; i < count_; i = next_++) {
+  // Takes steps until there are none, or `should_leave` is true after one.
+  template <typename Condition = std::false_type>
+  void Work(const Condition& should_leave = {}) noexcept {
+    for (std::size_t i = next_++; i < count_; i = should_leave() ? count_ : next_++) {
       try {
         body_(i);
       } catch (...) {
@@ -80,7 +86,8 @@ class Job {
   std::size_t error_index_ = 0;
 };
 
-std::atomic<int> thread_count{0};  // 0 until first asked for.
+std::atomic<int> thread_count{0};     // 0 until first asked for.
+std::atomic<bool> has_waited{false};  // Whether there has been a RemoteWait.
 
 class Pool {
  public:
@@ -107,10 +114,26 @@ class Pool {
     job_left_.wait(lock, finished);
   }
 
+  void BeginWait() {
+    const auto lock = Acquire(mutex_);
+    ++waiting_;
+    if (!NeedsStandIn()) return;
+    if (stand_ins_ == standing_in_ + called_) {
+      if (stand_ins_ == kMaxStandIns || !StartThread([this] { StandIn(); })) return;
+      ++stand_ins_;
+    }
+    ++called_;
+    stand_in_called_.notify_one();
+  }
+
+  void EndWait() { --waiting_; }
+
  private:
   void Post(Job& job, int wanted_workers) {
     auto lock = Acquire(mutex_);
-    while (started_ < ThreadCount() - 1 && StartWorker(started_)) ++started_;
+    while (started_ < ThreadCount() - 1 &&
+           StartThread([this, number = started_] { Serve(number); }))
+      ++started_;
     jobs_.push_back(&job);
     const int sleepers = sleepers_;
     const bool some_are_spare = started_ >= ThreadCount();
@@ -124,7 +147,7 @@ class Pool {
     }
   }
 
-  bool StartWorker(int number) {
+  static bool StartThread(const std::function<void()>& run) {
     // The thread inherits a mask that leaves signals such as Ctrl-C to the application's threads.
     sigset_t blocked;
     sigset_t before;
@@ -133,7 +156,7 @@ class Pool {
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     bool started = true;
     try {
-      std::thread([this, number] { Serve(number); }).detach();
+      std::thread(run).detach();
     } catch (const std::system_error&) {
       started = false;  // The callers do the work themselves.
     }
@@ -155,18 +178,37 @@ class Pool {
     }
   }
 
+  // Stand-ins sleep apart from the workers, so that posting a job never wakes them.
+  [[noreturn]] void StandIn() {
+    pthread_setname_np(pthread_self(), "lakesift-io");
+    for (std::unique_lock lock(mutex_);;) {
+      stand_in_called_.wait(lock, [&] { return called_ > 0; });
+      --called_;
+      while (NeedsStandIn()) {
+        ++standing_in_;
+        lock.unlock();
+        HelpOneJob([&] { return standing_in_ > waiting_; });
+        lock.lock();
+        --standing_in_;
+      }
+    }
+  }
+
+  bool NeedsStandIn() const { return standing_in_ + called_ < waiting_ && FindJob() != nullptr; }
+
   Job* FindJob() const {
     const auto found = std::ranges::find_if(jobs_, &Job::has_work);
     return found == jobs_.end() ? nullptr : *found;
   }
 
-  bool HelpOneJob() {
+  template <typename Condition = std::false_type>
+  bool HelpOneJob(const Condition& should_leave = {}) {
     auto lock = Acquire(mutex_);
     Job* job = FindJob();
     if (job == nullptr) return false;
     ++job->workers;
     lock.unlock();
-    job->Work();
+    job->Work(should_leave);
     lock = Acquire(mutex_);
     const bool last = --job->workers == 0;  // The job may be destroyed from here on.
     lock.unlock();
@@ -177,9 +219,14 @@ class Pool {
   std::mutex mutex_;
   std::condition_variable job_posted_;
   std::condition_variable job_left_;
+  std::condition_variable stand_in_called_;
   std::vector<Job*> jobs_;
   int started_ = 0;
   int sleepers_ = 0;
+  int stand_ins_ = 0;
+  int called_ = 0;                   // Stand-ins that have yet to wake.
+  std::atomic<int> standing_in_{0};  // Changes under the mutex.
+  std::atomic<int> waiting_{0};
   alignas(64) std::atomic<std::uint64_t> postings_{0};
 };
 
@@ -193,8 +240,15 @@ int ThreadCount() {
 
 void SetThreadCount(int threads) { thread_count = std::clamp(threads, 1, kMaxThreads); }
 
+RemoteWait::RemoteWait() {
+  has_waited = true;
+  Pool::Current().BeginWait();
+}
+
+RemoteWait::~RemoteWait() { Pool::Current().EndWait(); }
+
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body) {
-  if (count <= 1 || ThreadCount() == 1) {
+  if (count <= 1 || (ThreadCount() == 1 && !has_waited)) {
     for (std::size_t i = 0; i < count; ++i) body(i);
     return;
   }

@@ -157,8 +157,12 @@ std::int64_t TableFolder::FirstSnapshotWhere(
 
 TableFolder TableFolder::Stamped() const {
   TableFolder copy = *this;
-  copy.stamp_ =
-      file_system().Stat(location_.path + "/schema/schema-0").value_or(FileVersion()).stamp;
+  const auto first_schema = file_system().Stat(location_.path + "/schema/schema-0");
+  CacheOwner stamp =
+      CacheOwner().With(first_schema.value_or(FileVersion()).stamp).With(file_system().service());
+  // A local table's external files are read with these.
+  for (const auto& [key, value] : storage_) stamp = stamp.With(value);
+  copy.stamp_ = stamp.low;
   return copy;
 }
 

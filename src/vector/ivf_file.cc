@@ -144,11 +144,16 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
   return decoded;
 }
 
-std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context) const {
+std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context,
+                                            std::uint32_t rows_ahead) const {
   return Cache::Global().GetOrLoad<ListIds>({id_, list}, [&] {
     const List& entry = lists_[list];
-    return DecodeIds(entry,
-                     file_.Open(context).Read(entry.ids_offset, IdsSize(entry), "a list's ids"));
+    const std::int64_t begin = std::min(entry.ids_offset, entry.payload_offset);
+    const std::int64_t end =
+        std::max(entry.ids_offset + IdsSize(entry), VectorOffset(list, rows_ahead));
+    const FileReader reader =
+        file_.Open(context).ReadAhead(begin, rows_ahead > 0 ? end - begin : 0);
+    return DecodeIds(entry, reader.Read(entry.ids_offset, IdsSize(entry), "a list's ids"));
   });
 }
 

@@ -24,7 +24,8 @@ constexpr std::array<HeaderPlaces, 5> kPlaces = {{{VindexMagic::kFlat, 8, 16},
                                                   {VindexMagic::kDiskAnn, 16, 20}}};
 
 VindexHeader LoadHeader(const File& file, Context& context) {
-  const auto bytes = file.Open(context).Read(0, kIvfHeaderBytes, "the header");
+  const auto bytes =
+      file.Open(context).ReadAhead(0, kIvfHeaderBytes).Read(0, kIvfHeaderBytes, "the header");
   ByteReader in(bytes, file.path());
   VindexHeader header{.magic = in.ReadLe<VindexMagic>("the magic")};
   const auto* places = std::ranges::find(kPlaces, header.magic, &HeaderPlaces::magic);
@@ -89,7 +90,10 @@ Buffer<float> ReadFiniteFloats(const FileReader& file, std::int64_t& offset, std
                   file.path(), what, count, offset, file.size());
   }
   Buffer<float> values(count);
-  file.ReadInto(offset, {reinterpret_cast<std::uint8_t*>(values.data()), values.bytes()}, what);
+  // The table of lists follows, and is seldom larger than this.
+  constexpr std::int64_t kFollowingBytes = 16 << 10;
+  file.ReadAhead(offset, static_cast<std::int64_t>(values.bytes()) + kFollowingBytes)
+      .ReadInto(offset, {reinterpret_cast<std::uint8_t*>(values.data()), values.bytes()}, what);
   if (!AllFinite(values))
     throw Corrupt("{} is damaged: a value of {} is not finite", file.path(), what);
   offset += static_cast<std::int64_t>(values.bytes());

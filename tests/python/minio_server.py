@@ -74,6 +74,7 @@ class Minio:
                 region=REGION,
                 endpoint_override=self.endpoint,
                 allow_bucket_creation=True,
+                allow_delayed_open=True,  # One request for a small object.
             )
             self.files.create_dir(BUCKET)
         except BaseException:

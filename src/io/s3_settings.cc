@@ -1,0 +1,192 @@
+#include "io/s3_settings.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <initializer_list>
+#include <vector>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::string_view kScheme = "s3://";
+constexpr std::array<std::string_view, 4> kPrefixes = {"s3.", "s3a.", "fs.s3.", "fs.s3a."};
+
+struct Spellings {
+  std::string_view name;
+  std::array<std::string_view, 4> others;
+};
+
+// Those of Java Paimon, Hadoop and pypaimon.
+constexpr std::array<Spellings, 8> kOptions = {{
+    {"endpoint"},
+    {"region", {"endpoint.region"}},
+    {"access-key", {"access.key", "accessKeyId"}},
+    {"secret-key", {"secret.key", "accessKeySecret"}},
+    {"session-token", {"session.token", "security-token", "security.token", "securityToken"}},
+    {"path-style-access", {"path.style.access"}},
+    {"attempts.maximum"},
+    {"connection.timeout"},
+}};
+
+bool IsMadeOf(std::string_view text, std::string_view punctuation) {
+  return !text.empty() && std::ranges::all_of(text, [&](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           punctuation.find(c) != std::string_view::npos;
+  });
+}
+
+std::string_view OptionNamed(std::string_view key) {
+  for (const std::string_view prefix : kPrefixes) {
+    if (!key.starts_with(prefix) || key == prefix) continue;
+    const std::string_view rest = key.substr(prefix.size());
+    for (const auto& [name, others] : kOptions) {
+      if (rest == name || std::ranges::count(others, rest) > 0) return name;
+    }
+  }
+  std::vector<std::string> known;
+  known.reserve(kOptions.size());
+  for (const Spellings& option : kOptions) known.push_back(fmt::format("s3.{}", option.name));
+  // A value may have been run together with its key.
+  key = key.substr(0, key.find_first_of("=: "));
+  throw InvalidArgument("there is no storage option {:?}{}", key, SuggestClosest(key, known));
+}
+
+std::string CheckedEndpoint(std::string_view url, std::string_view source) {
+  const bool plain = url.starts_with("http://");
+  if (plain || url.starts_with("https://")) url.remove_prefix(url.find('/') + 2);
+  while (url.ends_with('/')) url.remove_suffix(1);
+  if (!IsMadeOf(url, ".-_:/[]") || url.starts_with('/') ||
+      url.find("//") != std::string_view::npos) {
+    throw InvalidArgument("{} must look like https://host:port, with no keys in it", source);
+  }
+  return fmt::format("{}://{}", plain ? "http" : "https", url);
+}
+
+std::string CheckedRegion(const std::string& region, std::string_view source) {
+  if (!IsMadeOf(region, "-")) throw InvalidArgument("{} must look like eu-west-1", source);
+  return region;
+}
+
+// It goes into a header, which a line break would end.
+std::string CheckedCredential(const std::string& text, std::string_view key) {
+  if (text.empty() || std::ranges::any_of(text, [](unsigned char c) { return c < ' '; })) {
+    throw InvalidArgument("{} is empty, or holds a line break or another control character", key);
+  }
+  return text;
+}
+
+bool ParseFlag(std::string_view text, std::string_view key) {
+  if (EqualsIgnoreCase(text, "true")) return true;
+  if (EqualsIgnoreCase(text, "false")) return false;
+  throw InvalidArgument("{} must be true or false", key);
+}
+
+int ParseNumber(std::string_view text, std::string_view key, int most, std::string_view unit) {
+  const std::optional<std::int64_t> number = ParseInt64(text);
+  if (!number || *number < 1 || *number > most) {
+    throw InvalidArgument("{} must be from 1 to {} {}", key, WithCommas(most), unit);
+  }
+  return static_cast<int>(*number);
+}
+
+void Apply(S3Settings& settings, std::string_view name, const std::string& key,
+           const std::string& value) {
+  if (name == "endpoint") {
+    settings.endpoint = CheckedEndpoint(value, key);
+  } else if (name == "region") {
+    settings.region = CheckedRegion(value, key);
+  } else if (name == "access-key") {
+    settings.access_key = CheckedCredential(value, key);
+  } else if (name == "secret-key") {
+    settings.secret_key = CheckedCredential(value, key);
+  } else if (name == "session-token") {
+    settings.session_token = CheckedCredential(value, key);
+  } else if (name == "path-style-access") {
+    settings.path_style = ParseFlag(value, key);
+  } else if (name == "attempts.maximum") {
+    settings.attempts = ParseNumber(value, key, 100, "tries");
+  } else {
+    settings.timeout = std::chrono::milliseconds(ParseNumber(value, key, 3'600'000, "ms"));
+  }
+}
+
+struct Variable {
+  const char* name;
+  std::string value;
+};
+
+std::optional<Variable> FirstSet(std::initializer_list<const char*> names) {
+  for (const char* name : names) {
+    const char* value = std::getenv(name);
+    if (value != nullptr && *value != '\0') return Variable{name, value};
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+S3Settings S3Settings::From(const std::map<std::string, std::string>& storage) {
+  S3Settings settings;
+  std::map<std::string_view, std::string> keys_by_name;
+  for (const auto& [key, value] : storage) {
+    const std::string_view name = OptionNamed(key);
+    const std::string& first_key = keys_by_name.try_emplace(name, key).first->second;
+    if (storage.at(first_key) != value) {
+      throw InvalidArgument("the storage options {} and {} disagree", first_key, key);
+    }
+    Apply(settings, name, key, value);
+  }
+  if (settings.access_key.empty() != settings.secret_key.empty() ||
+      (settings.access_key.empty() && !settings.session_token.empty())) {
+    throw InvalidArgument("give both s3.access-key and s3.secret-key, or no keys and no token");
+  }
+  return settings;
+}
+
+S3Settings S3Settings::WithEnvironment() const {
+  S3Settings filled = *this;
+  if (const auto set = FirstSet({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
+      set && endpoint.empty()) {
+    filled.endpoint = CheckedEndpoint(set->value, set->name);
+  }
+  if (const auto set = FirstSet({"AWS_REGION", "AWS_DEFAULT_REGION"}); set && region.empty()) {
+    filled.region = CheckedRegion(set->value, set->name);
+  }
+  if (const auto set = FirstSet({"AWS_DEFAULT_PROFILE", "AWS_PROFILE"}))
+    filled.profile = set->value;
+  return filled;
+}
+
+std::string CanonicalS3Path(std::string_view bucket_and_key) {
+  std::string_view rest = bucket_and_key;
+  while (rest.ends_with('/')) rest.remove_suffix(1);
+  if (!IsMadeOf(rest.substr(0, rest.find('/')), ".-_") ||
+      rest.find('?') != std::string_view::npos) {
+    throw InvalidArgument(
+        "an S3 location must look like s3://bucket/folder; keys, the endpoint and the region go in "
+        "the storage options");
+  }
+  std::string path = fmt::format("{}{}", kScheme, rest);
+  // HTTP clients and servers disagree on what these mean.
+  for (const std::string_view part : {"//", "/./", "/../"}) {
+    if (fmt::format("{}/", rest).find(part) != std::string::npos) {
+      throw InvalidArgument("{}: an S3 location cannot hold \"{}\"", path, part);
+    }
+  }
+  return path;
+}
+
+S3Object::S3Object(std::string_view path) {
+  LAKESIFT_CHECK(path.starts_with(kScheme));
+  path.remove_prefix(kScheme.size());
+  const std::size_t slash = path.find('/');
+  bucket = path.substr(0, slash);
+  if (slash != std::string_view::npos) key = path.substr(slash + 1);
+}
+
+}  // namespace lakesift
