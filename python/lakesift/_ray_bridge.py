@@ -1,6 +1,8 @@
 """Runs the rounds of `lakesift --ray` on Ray. The command starts it, and cli/ray_bridge.h has the
 messages, which cross the socket that is its standard input."""
 
+from __future__ import annotations
+
 import logging
 import os
 import signal

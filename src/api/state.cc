@@ -24,11 +24,11 @@ std::shared_ptr<const TableSnapshot> Table::State::Snapshot(Context& context) co
   return pinned ? pinned : store->Latest(context);
 }
 
-Table::State::View Table::State::ViewFor(const Where& where, Context& context) const {
-  if (!where.filter) return {Snapshot(context)};
+std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& where,
+                                                               Context& context) const {
+  if (!where.filter) return Snapshot(context);
 
-  const PreparedFilter& prepared = where.filter->state_->prepared;
-  const std::shared_ptr<const TableSnapshot>& snapshot = prepared.snapshot;
+  const std::shared_ptr<const TableSnapshot>& snapshot = where.filter->state_->prepared.snapshot;
   const TableFolder& ours = store->folder();
   const TableFolder& theirs = snapshot->folder();
   if (theirs.location().path != ours.location().path || theirs.branch() != ours.branch()) {
@@ -46,7 +46,21 @@ Table::State::View Table::State::ViewFor(const Where& where, Context& context) c
     throw InvalidArgument("the filter was prepared on {}, but the table is pinned to {}",
                           NameOf(*snapshot), NameOf(*pinned));
   }
-  return {snapshot, &prepared};
+  return snapshot;
+}
+
+Table::State::View Table::State::ViewFor(const Where& where, Context& context) const {
+  View view{SnapshotFor(where, context)};
+  if (!where.filter) return view;
+  const Filter::State& filter = *where.filter->state_;
+  if (filter.remote) {
+    const TableSnapshot& snapshot = *view.snapshot;
+    view.evaluated =
+        StandingPart::Of(snapshot, snapshot.stored_rows().Bounds(), filter.remote->filter)
+            .Evaluate(snapshot, {}, context);
+  }
+  view.prepared = filter.remote ? view.evaluated.get() : &filter.prepared;
+  return view;
 }
 
 const TableStore& Table::State::WritableStore() const {

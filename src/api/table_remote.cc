@@ -30,11 +30,6 @@ auto Members(FilterMessage& filter) {
 
 }  // namespace
 
-std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& where,
-                                                               Context& context) const {
-  return ViewFor(where, context).snapshot;
-}
-
 std::shared_ptr<arrow::Table> Table::SearchOn(Executor& executor, const Queries& queries,
                                               const SearchOptions& options) const {
   Context context(options.control);
