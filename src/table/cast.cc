@@ -67,8 +67,7 @@ Rule ToInteger(const DataType& from, TypeKind to) {
     };
   }
   if (IsTimestamp(from.kind) && to >= kInt) {
-    return OnIntegers(
-        [to](Int128 nanos) { return Wrap(FloorDivide(nanos, kNanosPerMilli) / 1000, to); });
+    return OnIntegers([to](Int128 nanos) { return Wrap(FloorDivide(nanos, kNanosPerSecond), to); });
   }
   if (from.kind > kDecimal) return nullptr;
   return OnIntegers([to, unit = PowerOfTen(from.scale)](Int128 n) { return Wrap(n / unit, to); });
@@ -107,13 +106,9 @@ Rule ToTimestamp(const DataType& from, int precision) {
     return OnIntegers([](Int128 seconds) { return seconds * kNanosPerSecond; });
   }
   if (!IsTimestamp(from.kind)) return nullptr;
-  // Java holds floored milliseconds and the nanoseconds past them, and zeroes the digits of each.
   const auto unit =
       static_cast<std::int64_t>(from.precision <= precision ? 1 : PowerOfTen(9 - precision));
-  return OnIntegers([unit](Int128 nanos) {
-    if (unit <= kNanosPerMilli) return FloorDivide(nanos, unit) * unit;
-    return FloorDivide(nanos, kNanosPerMilli) * kNanosPerMilli / unit * unit;
-  });
+  return OnIntegers([unit](Int128 nanos) { return FloorDivide(nanos, unit) * unit; });
 }
 
 // Cuts or pads to the type's length, which counts characters for strings.
