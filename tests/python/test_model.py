@@ -91,6 +91,9 @@ class Model:
     def vector(self):
         return (self.rng.normal(size=DIMENSION) / 10).astype(np.float32)
 
+    def random_filter(self):
+        return random_filter(self.rng, self.next_id)
+
     def new_rows(self, count):
         rng = self.rng
         self.next_id += count
@@ -111,7 +114,7 @@ class Model:
         self.rows = self.rows + rows
 
     def delete(self):
-        sql, passes = random_filter(self.rng, self.next_id)
+        sql, passes = self.random_filter()
         first = int(self.rng.integers(self.next_id))
         self.table.delete(f"{sql} AND id BETWEEN {first} AND {first + 600}")
         self.rows = [r for r in self.rows if not (passes(r) and first <= r["id"] <= first + 600)]
@@ -134,12 +137,13 @@ class Model:
         self.table.create_tag(name)
         self.tags[name] = self.rows
 
-    def compare_search(self, table, rows):
-        sql, passes = random_filter(self.rng, self.next_id)
+    def compare_search(self, table, rows, broad=False):
+        """A broad filter and a small k are what makes a search probe lists."""
+        sql, passes = ("id >= 9", lambda row: row["id"] >= 9) if broad else self.random_filter()
         allowed = [row for row in rows if passes(row)]
         assert sorted(ids(table.scan(where=sql, select=["id"]))) == [r["id"] for r in allowed], sql
 
-        query, k = self.vector(), int(self.rng.choice([1, 10, 200]))
+        query, k = self.vector(), 3 if broad else int(self.rng.choice([1, 10, 200]))
         vectors = {row["id"]: row["v"] for row in allowed if row["v"] is not None}
         scores = scores_of(self.metric, list(vectors.values()), query.astype(np.float64))
         score_of = dict(zip(vectors, scores, strict=True))
@@ -163,13 +167,17 @@ class Model:
 def test_random_history(seed, tmp_path):
     model = Model(tmp_path / "t", seed)
     model.table.create_index("v", INDEXES[seed // 2][1], options={"fields.v.nlist": 24})
+    model.compare_search(model.table, model.rows, broad=True)
+    model.table.search([model.vector() for _ in range(100)])  # A batch calibrates the index.
+    model.compare_search(model.table, model.rows, broad=True)
+    assert model.strategies >= {"exact", "nprobe", "doubling", "calibrated"}
+
     writes = [model.append, model.delete, model.build, model.drop, model.tag]
     for _ in range(STEPS):
         writes[model.rng.choice(len(writes), p=[0.25, 0.2, 0.4, 0.05, 0.1])]()
-        for _ in range(2):
-            model.compare_search(model.table, model.rows)
+        for broad in (False, model.rng.random() < 0.5):
+            model.compare_search(model.table, model.rows, broad)
     assert model.table.scan().read_all().sort_by("id") == pa.Table.from_pylist(model.rows, SCHEMA)
     assert model.table.check(queries=0).to_dict()["problems"] == []
-    assert model.strategies >= {"exact", "nprobe", "doubling", "calibrated"}
     for name, rows in model.tags.items():
         model.compare_search(lakesift.open(model.path, tag=name), rows)
