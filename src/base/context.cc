@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/scratch.h"
 #include "lakesift/error.h"
 
 namespace lakesift {
@@ -18,6 +19,7 @@ void Context::CheckCancelled() {
     if (now >= next_poll_) {
       const bool first_check = next_poll_ == std::chrono::steady_clock::time_point();
       next_poll_ = now + kPollInterval;
+      const NestedScratch nested;
       if (!first_check && control_->should_stop()) cancelled_ = true;
     }
   }
@@ -31,6 +33,7 @@ void Context::CheckCancelledNow() {
 
 void Context::ReportProgress(std::string_view stage, std::int64_t done, std::int64_t total) {
   if (control_ != nullptr && control_->on_progress && std::this_thread::get_id() == caller_) {
+    const NestedScratch nested;
     control_->on_progress({stage, done, total});
   }
 }

@@ -108,6 +108,36 @@ def test_signal_handlers_run_during_a_search():
     assert printed == "stopped"
 
 
+def test_a_signal_handler_that_searches_leaves_the_interrupted_search_right():
+    printed = run_python(
+        LONG_SEARCH
+        + """
+        lakesift.configure(threads=1)
+        def search(queries, where):
+            return table.search(queries, 5, where=where, use_indexes=False, select=["_ROW_ID"])
+        def inner():
+            return search(queries[:8], "category NOT LIKE '%a%'")
+        def outer():
+            return search(endless[:5000], "category LIKE '%a%'")
+        expected_inner, expected_outer = inner(), outer()
+        right, nested = set(), 0
+        def on_alarm(number, frame):
+            global nested
+            nested += frame.f_code.co_name == "search"
+            right.add(inner() == expected_inner)
+            signal.setitimer(signal.ITIMER_REAL, 0.002)
+        signal.signal(signal.SIGALRM, on_alarm)
+        signal.setitimer(signal.ITIMER_REAL, 0.002)
+        while nested < 10:
+            right.add(outer() == expected_outer)
+        signal.signal(signal.SIGALRM, signal.SIG_IGN)
+        print(right)
+        """,
+        TABLES / "fashion",
+    )
+    assert printed == "{True}"
+
+
 def test_interpreter_exits_cleanly_while_daemon_threads_search():
     printed = run_python(
         LONG_SEARCH
