@@ -23,16 +23,23 @@ constexpr int kWindowGroups = 64;
 // If fewer than one in this many of a chunk's rows are wanted, only their pages are decoded.
 constexpr std::int64_t kSparseRatio = 256;
 
-RowSet FirstRows(RowSet rows, std::int64_t limit) {
+// As RowSet::Within, but at no cost for the gaps between groups, which may be of any size.
+RowSet RowsIn(const TableSnapshot& snapshot, const RowSet& rows, RowRange range) {
+  RowSet stored;
+  for (const FileGroup& group : snapshot.GroupsIn(range)) stored.Add(group.rows.Intersect(range));
+  return rows & stored;
+}
+
+RowSet FirstRows(const TableSnapshot& snapshot, RowSet rows, std::int64_t limit) {
   if (rows.size() <= limit) return rows;
   const RowRange bounds = rows.Bounds();
-  RowRange ends =
-      bounds;  // The set holds at most `limit` rows before the one, more before the other.
+  // The set holds at most `limit` rows before the one, more before the other.
+  RowRange ends = bounds;
   while (ends.size() > 1) {
     const RowId middle = ends.begin + ends.size() / 2;
     (rows.CountIn({bounds.begin, middle}) <= limit ? ends.begin : ends.end) = middle;
   }
-  return rows.Within({bounds.begin, ends.begin});
+  return RowsIn(snapshot, rows, {bounds.begin, ends.begin});
 }
 
 // One column's way through the current window.
@@ -107,7 +114,7 @@ class Scan : public arrow::RecordBatchReader {
       rows_left_in_window_ += count;
     }
     if (range.empty()) return false;
-    window_ = rows_.Within(range);
+    window_ = RowsIn(*snapshot_, rows_, range);
     ParallelFor(cursors_.size(), [&](std::size_t i) {
       Cursor& cursor = cursors_[i];
       const std::vector<ColumnChunk> chunks =
@@ -121,8 +128,10 @@ class Scan : public arrow::RecordBatchReader {
   // Each holds a batch's worth of the window's rows.
   std::vector<ColumnChunk> RowIdChunks() const {
     std::vector<ColumnChunk> chunks;
-    for (RowSet left = window_; !left.empty(); left -= RowSet(chunks.back().rows)) {
-      chunks.push_back({FirstRows(left, kMaxBatchRows).Bounds()});
+    for (RowSet left = window_; !left.empty();) {
+      const RowSet batch = FirstRows(*snapshot_, left, kMaxBatchRows);
+      chunks.push_back({batch.Bounds()});
+      left -= batch;
     }
     return chunks;
   }
@@ -180,7 +189,7 @@ std::shared_ptr<arrow::RecordBatchReader> ScanRows(std::shared_ptr<const TableSn
                                                    RowSet rows, std::vector<Field> fields,
                                                    std::optional<std::int64_t> limit,
                                                    Control control) {
-  if (limit) rows = FirstRows(std::move(rows), *limit);
+  if (limit) rows = FirstRows(*snapshot, std::move(rows), *limit);
   return std::make_shared<Scan>(std::move(snapshot), std::move(rows), std::move(fields),
                                 std::move(control));
 }

@@ -4,6 +4,7 @@
 
 #include "sample_table.h"
 #include "table/arrays.h"
+#include "table/small_table.h"
 
 namespace lakesift::sample {
 namespace {
@@ -144,6 +145,21 @@ TEST(ScanTest, HonoursALimitRowIdsAndNoFields) {
     const auto no_fields = ScanRows(snapshot, rows, {}, limit, {});
     while (const auto next = Ok(no_fields->Next())) count += next->num_rows();
     EXPECT_EQ(count, expected.size());
+  }
+}
+
+TEST(ScanTest, AGapInRowIdsCostsNothing) {
+  constexpr std::int64_t kFar = std::int64_t{1} << 60;
+  const TempDir dir;
+  const SmallTable table = SmallTable::Create(Locate(dir.path() + "/t"), 0);
+  table.CommitEntries(
+      {FakeEntry("near", Rows(0, 2), 1), FakeEntry("far", Rows(kFar, kFar + 2), 1)});
+  const auto snapshot = table.Latest();
+  const std::vector<RowId> all = {{0}, {1}, {kFar}, {kFar + 1}};
+  for (const std::int64_t limit : {2, 3, 4}) {
+    const auto batch =
+        ReadAll(*ScanRows(snapshot, snapshot->stored_rows(), {RowIdField()}, limit, {}));
+    EXPECT_EQ(Difference(*batch->column(0), *ArrayOf(std::span(all).first(limit))), "");
   }
 }
 
