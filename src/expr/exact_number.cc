@@ -8,6 +8,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "expr/lexer.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

@@ -11,12 +11,6 @@
 
 namespace lakesift {
 
-constexpr Int128 PowerOfTen(int exponent) {
-  Int128 power = 1;
-  for (int i = 0; i < exponent; ++i) power *= 10;
-  return power;
-}
-
 class ExactNumber {
  public:
   struct Floor {

@@ -7,6 +7,7 @@
 #include "expr/lexer.h"
 #include "expr/utf8.h"
 #include "expr/value_set.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "expr/lexer.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

@@ -7,13 +7,10 @@
 #include <string>
 #include <string_view>
 
+#include "types/units.h"
 #include "types/value.h"
 
 namespace lakesift {
-
-inline constexpr std::int64_t kNanosPerMilli = 1'000'000;
-inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-inline constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
 
 struct Moment {
   Int128 nanos = 0;          // Since 1970 in UTC, or for a time since midnight.

@@ -9,6 +9,7 @@
 #include "expr/bit_words.h"
 #include "expr/key_set.h"
 #include "expr/value_set.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

@@ -4,8 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "expr/exact_number.h"
-#include "expr/moment.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

@@ -10,12 +10,6 @@
 
 namespace lakesift {
 
-// `divisor` is positive.
-constexpr Int128 FloorDivide(Int128 value, std::int64_t divisor) {
-  if (divisor == 1) return value;
-  return value / divisor - (value % divisor < 0 ? 1 : 0);
-}
-
 // The distance between neighbouring Values of a type that holds Int128. Zero for other types.
 std::int64_t StepOf(const DataType& type);
 

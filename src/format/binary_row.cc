@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/byte_writer.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -14,7 +15,6 @@ namespace {
 constexpr std::size_t kSlotBytes = 8;
 constexpr std::size_t kKindBits = 8;
 constexpr std::size_t kWideDecimalBytes = 16;
-constexpr std::int64_t kNanosPerMilli = 1'000'000;
 constexpr std::uint64_t kInlineMark = 0x80;
 
 std::size_t HeaderBytes(std::size_t fields) { return (fields + kKindBits + 63) / 64 * kSlotBytes; }
@@ -47,7 +47,7 @@ int IntegerBytes(TypeKind kind) {
 }
 
 std::int64_t FloorMillis(Int128 nanos) {
-  return static_cast<std::int64_t>(nanos / kNanosPerMilli - (nanos % kNanosPerMilli < 0 ? 1 : 0));
+  return static_cast<std::int64_t>(FloorDivide(nanos, kNanosPerMilli));
 }
 
 // The shortest big-endian two's complement.

@@ -11,6 +11,7 @@
 
 #include "base/byte_writer.h"
 #include "base/errors.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -18,7 +19,6 @@ namespace {
 using parquet::Type;
 
 constexpr std::size_t kMaxDictionaryBytes = 128 * 1024;
-constexpr std::int64_t kNanosPerDay = 86'400'000'000'000;
 constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
 
 bool IsValid(const arrow::ArrayData& array, std::int64_t i) {
@@ -86,7 +86,7 @@ void AppendInteger(Int128 value, const parquet::ColumnDescriptor& column, std::s
     case Type::INT64:
       return AppendLe(out, static_cast<std::int64_t>(value));
     case Type::INT96: {
-      const Int128 day = value / kNanosPerDay - (value % kNanosPerDay < 0 ? 1 : 0);
+      const Int128 day = FloorDivide(value, kNanosPerDay);
       AppendLe(out, static_cast<std::int64_t>(value - day * kNanosPerDay));
       return AppendLe(out, static_cast<std::int32_t>(day + kJulianDayOf1970));
     }

@@ -12,6 +12,7 @@
 
 #include "base/errors.h"
 #include "types/arrow_types.h"
+#include "types/units.h"
 #include "types/value.h"
 
 namespace lakesift {
@@ -20,7 +21,7 @@ namespace {
 using parquet::Encoding;
 using parquet::Type;
 
-constexpr std::int64_t kMillisPerDay = 86'400'000;
+constexpr std::int64_t kMillisPerDay = kNanosPerDay / kNanosPerMilli;
 constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
 
 int ScaleOf(parquet::LogicalType::TimeUnit::unit unit) {
@@ -133,7 +134,7 @@ std::optional<Int128> IntegerOf(ByteSpan value, const StoredType& stored) {
     case Type::INT64:
       return stored.is_unsigned ? Int128{Load<std::uint64_t>(bytes)} : Load<std::int64_t>(bytes);
     case Type::INT96:
-      return Int128{Load<std::int32_t>(bytes + 8) - kJulianDayOf1970} * kMillisPerDay * 1'000'000 +
+      return Int128{Load<std::int32_t>(bytes + 8) - kJulianDayOf1970} * kNanosPerDay +
              Load<std::int64_t>(bytes);
     default: {  // Big-endian two's complement.
       Int128 number = !value.empty() && value[0] >= 0x80 ? -1 : 0;
@@ -144,12 +145,6 @@ std::optional<Int128> IntegerOf(ByteSpan value, const StoredType& stored) {
       return number;
     }
   }
-}
-
-Int128 PowerOfTen(int exponent) {
-  Int128 power = 1;
-  while (exponent-- > 0) power *= 10;
-  return power;
 }
 
 // Converts to integers with `scale` decimal digits, rounding down.
@@ -168,7 +163,7 @@ LeafValues ConvertIntegers(LeafValues values, const StoredType& stored, const Da
   out.data.Reserve(values.size() * sizeof(T));
   for (std::size_t i = 0, count = values.size(); i < count; ++i) {
     std::optional<Int128> number = IntegerOf(values[i], stored);
-    if (number && shift < 0) number = *number / factor - (*number % factor < 0 ? 1 : 0);
+    if (number && shift < 0) number = FloorDivide(*number, factor);
     if (number && shift > 0 && __builtin_mul_overflow(*number, factor, &*number)) number.reset();
     if (!number || *number < lowest || *number > highest) {
       if (stored.physical == Type::INT96) {

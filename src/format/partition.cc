@@ -8,6 +8,7 @@
 
 #include "base/errors.h"
 #include "format/binary_row.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -17,10 +18,6 @@ enum class Speller : std::uint8_t {
   kJavaCast,    // partition.legacy-name = false: CAST(... AS STRING).
   kPython,      // pypaimon before 2.1: str(), without escapes.
 };
-
-constexpr std::int64_t kNanosPerMilli = 1'000'000;
-constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
 
 std::string DateText(std::int64_t days) {
   const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
@@ -49,7 +46,7 @@ std::string ClockText(std::int64_t nanos, const DataType& type, Speller speller)
 }
 
 std::string TimestampText(Int128 nanos, const DataType& type, Speller speller) {
-  const Int128 days = nanos / kNanosPerDay - (nanos % kNanosPerDay < 0 ? 1 : 0);
+  const Int128 days = FloorDivide(nanos, kNanosPerDay);
   const bool has_offset = speller == Speller::kPython && type.kind == TypeKind::kZonedTimestamp;
   return fmt::format(
       "{}{}{}{}", DateText(static_cast<std::int32_t>(days)),

@@ -21,10 +21,6 @@ constexpr std::int64_t kVectorShardRows = 1'200'000;
 constexpr std::int64_t kVectorShardBytes = 600'000'000;
 constexpr std::int64_t kScalarShardRows = 10'000'000;
 
-bool IsVindexKind(std::string_view kind) {
-  return ParseIvfKind(kind) || kind == "ivf-pq" || kind == "diskann";
-}
-
 // The kind that the column already has, so that a second build adds to the first.
 std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Context& context) {
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
@@ -69,6 +65,7 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& pl
     }
   }
   RowSet uncovered = snapshot.stored_rows();
+  const IndexFile* in_the_way = nullptr;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
     if (index.kind != plan.recipe.kind) continue;
     // The files that share a range each hold only some of its rows, so they go together.
@@ -76,7 +73,15 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& pl
       plan.stale_files.push_back(index.name);
     } else {
       uncovered -= RowSet(index.rows);
+      if (!index.set_aside_reason.empty()) in_the_way = &index;
     }
+  }
+  // Paimon allows no two entries of one kind and column over the same rows.
+  if (uncovered.empty() && in_the_way != nullptr) {
+    throw Unsupported(
+        "column \"{}\" has a {} index that lakesift cannot use ({}: {}); drop it, or build another "
+        "kind",
+        field.name, in_the_way->kind, in_the_way->name, in_the_way->set_aside_reason);
   }
   return uncovered;
 }

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "table/vector_options.h"
 #include "vector/compressed_encoders.h"
 #include "vector/kmeans.h"
 
@@ -13,40 +14,21 @@ namespace lakesift {
 namespace {
 
 using Option = OptionMap::value_type;
-// The spellings of one setting.
-using Names = std::vector<std::string_view>;
 
 constexpr std::int64_t kMaxListCount = 1 << 20;
 constexpr int kMaxRqBits = 8;
-
-Names MetricNames() { return {"distance.metric", "metric"}; }
-Names DimensionNames() { return {"dimension", "index.dimension"}; }
 
 std::string KindKey(IvfKind kind, std::string_view name) {
   return fmt::format("{}.{}", IvfKindName(kind), name);
 }
 
 std::string FieldKey(const Field& field, std::string_view name) {
-  return fmt::format("fields.{}.{}", field.name, name);
+  return FieldPrefix(field).append(name);
 }
 
-const Option* FindForField(const Field& field, const Names& names, const OptionMap& options) {
-  for (const std::string_view name : names) {
-    if (const auto found = options.find(FieldKey(field, name)); found != options.end()) {
-      return &*found;
-    }
-  }
-  return nullptr;
-}
-
-const Option* Find(IvfKind kind, const Field& field, const Names& names, const OptionMap& options) {
-  if (const Option* option = FindForField(field, names, options)) return option;
-  for (const std::string_view name : names) {
-    if (const auto found = options.find(KindKey(kind, name)); found != options.end()) {
-      return &*found;
-    }
-  }
-  return nullptr;
+const Option* Find(IvfKind kind, const Field& field, OptionNames names, const OptionMap& options) {
+  const Option* option = FindOption(options, FieldPrefix(field), names);
+  return option != nullptr ? option : FindOption(options, KindKey(kind, ""), names);
 }
 
 // Paimon also takes "inner-product".
@@ -54,14 +36,6 @@ std::string Canonical(const Option& option) {
   std::string text = AsciiLower(Trim(option.second));
   std::ranges::replace(text, '-', '_');
   return text;
-}
-
-Metric MetricOption(const Option& option) {
-  try {
-    return ParseMetric(Canonical(option));
-  } catch (const Error& error) {
-    throw InvalidArgument("option {}: {}", option.first, error.what());
-  }
 }
 
 double RatioOption(const Option& option) {
@@ -90,9 +64,9 @@ std::optional<IvfKind> ParseIvfKind(std::string_view name) {
 }
 
 std::vector<std::string> IvfOptionKeys(IvfKind kind, const Field& field) {
-  Names names = {"nlist", "expected-vector-count", "train.sample-ratio",
-                 "ivf.train.max-points-per-centroid"};
-  for (const Names& more : {MetricNames(), DimensionNames()}) {
+  std::vector<std::string_view> names = {"nlist", "expected-vector-count", "train.sample-ratio",
+                                         "ivf.train.max-points-per-centroid"};
+  for (const auto& more : {kMetricNames, kDimensionNames}) {
     names.insert(names.end(), more.begin(), more.end());
   }
   if (kind == IvfKind::kRq) names.emplace_back("rq.bits");
@@ -107,19 +81,19 @@ std::vector<std::string> IvfOptionKeys(IvfKind kind, const Field& field) {
 IvfOptions IvfOptions::Parse(IvfKind kind, const Field& field, const OptionMap& call,
                              const OptionMap& table) {
   const auto find = [&](std::string_view name) {
-    const Option* option = Find(kind, field, {name}, call);
-    return option != nullptr ? option : Find(kind, field, {name}, table);
+    const Option* option = Find(kind, field, {&name, 1}, call);
+    return option != nullptr ? option : Find(kind, field, {&name, 1}, table);
   };
   const auto positive = [](const Option* option, std::int64_t max) {
     return option != nullptr ? std::optional(PositiveOption(*option, max)) : std::nullopt;
   };
   IvfOptions parsed{.kind = kind};
-  if (const Option* metric = Find(kind, field, MetricNames(), call)) {
+  if (const Option* metric = Find(kind, field, kMetricNames, call)) {
     parsed.metric = MetricOption(*metric);
   }
   // A table's dimension for the whole kind may be meant for another column.
-  const Option* dimension = Find(kind, field, DimensionNames(), call);
-  if (dimension == nullptr) dimension = FindForField(field, DimensionNames(), table);
+  const Option* dimension = Find(kind, field, kDimensionNames, call);
+  if (dimension == nullptr) dimension = FindOption(table, FieldPrefix(field), kDimensionNames);
   parsed.dimension = positive(dimension, kMaxDimension);
   if (const Option* nlist = find("nlist"); nlist != nullptr && Trim(nlist->second) != "auto") {
     parsed.list_count = PositiveOption(*nlist, kMaxListCount);
@@ -141,7 +115,7 @@ OptionMap MissingTableOptions(IvfKind kind, const Field& field, Metric metric,
   const bool only_vector_column =
       std::ranges::count_if(schema.fields, [](const Field& f) { return f.type.is_vector(); }) == 1;
   OptionMap missing;
-  const auto require = [&](const Names& names, std::string_view suffix, const std::string& value) {
+  const auto require = [&](OptionNames names, std::string_view suffix, const std::string& value) {
     const Option* present = Find(kind, field, names, table);
     if (present != nullptr && Canonical(*present) == value) return;
     // Java refuses to rename a column that an option names, so name it only to settle a doubt.
@@ -158,9 +132,9 @@ OptionMap MissingTableOptions(IvfKind kind, const Field& field, Metric metric,
       if (name == names.front() || table.contains(key)) missing[key] = value;
     }
   };
-  require(MetricNames(), "metric", std::string(MetricName(metric)));
+  require(kMetricNames, "metric", std::string(MetricName(metric)));
   if (dimension && field.type.kind == TypeKind::kArray) {
-    require(DimensionNames(), "dimension", std::to_string(*dimension));
+    require(kDimensionNames, "dimension", std::to_string(*dimension));
   }
   return missing;
 }

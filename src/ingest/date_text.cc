@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "ingest/text_stream.h"
+#include "types/units.h"
 
 namespace lakesift::ingest {
 namespace {

@@ -7,8 +7,6 @@
 
 namespace lakesift::ingest {
 
-inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-
 struct Moment {
   std::int64_t days = 0;   // Since 1970.
   std::int64_t nanos = 0;  // After that day's start; in UTC if `zoned`, so maybe outside the day.

@@ -9,6 +9,7 @@
 #include "ingest/date_text.h"
 #include "ingest/list_text.h"
 #include "ingest/number_text.h"
+#include "types/units.h"
 
 namespace lakesift::ingest {
 namespace {

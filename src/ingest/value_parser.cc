@@ -14,14 +14,12 @@
 #include "ingest/number_text.h"
 #include "ingest/text_stream.h"
 #include "ingest/user_file.h"
+#include "types/units.h"
 
 namespace lakesift::ingest {
 namespace {
 
 using Column = ValueParser::Column;
-
-constexpr std::int64_t kNanosPerMilli = 1'000'000;
-constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
 
 void Built(const arrow::Status& status) {
   if (!status.ok()) Check(status, "building a column");

@@ -6,11 +6,11 @@
 #include <limits>
 
 #include "base/byte_writer.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kNanosPerMilli = 1'000'000;
 constexpr std::int64_t kDoubleNanBits = 0x7FF8'0000'0000'0000;
 constexpr std::uint32_t kFloatNanBits = 0x7FC0'0000;
 constexpr int kMaxNarrowDecimalPrecision = 18;

@@ -16,11 +16,6 @@
 namespace lakesift {
 namespace {
 
-bool IsVindexKind(std::string_view kind) {
-  return kind == "ivf-flat" || kind == "ivf-sq" || kind == "ivf-pq" || kind == "ivf-rq" ||
-         kind == "diskann";
-}
-
 // Other layouts share these kinds' names, and say so by a meta that is not a JSON object.
 bool HasVindexHeader(const IndexFile& index) {
   return IsVindexKind(index.kind) && (index.meta.empty() || Trim(index.meta).starts_with('{'));
@@ -30,7 +25,7 @@ std::optional<std::int64_t> ConfiguredRefine(const Schema& schema, const Field& 
                                              const std::string& kind) {
   std::string underscored = kind;
   std::ranges::replace(underscored, '-', '_');
-  for (const std::string& scope : {"fields." + field.name + ".", std::string()}) {
+  for (const std::string& scope : {FieldPrefix(field), std::string()}) {
     for (const std::string& prefix :
          {kind + ".", underscored + ".", std::string("ivf."), std::string()}) {
       for (const char* name :
@@ -182,6 +177,7 @@ std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapsh
   return Cache::Global().GetOrLoad<VectorColumn>({IdOf(snapshot, field)}, [&] {
     VectorColumn column = FromMetadata(snapshot, field, context);
     if (!column.dimension) TakeDimensionFromRows(column, snapshot, context);
+    if (!column.dimension) TakeDimensionFromOptions(column, snapshot.schema());
     return column;
   });
 }

@@ -9,7 +9,7 @@
 #include <limits>
 
 #include "base/text.h"
-#include "expr/moment.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {

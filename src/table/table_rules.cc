@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "format/manifest.h"
 #include "format/partition.h"
+#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
@@ -79,8 +80,6 @@ constexpr const char* kBooleanOptions[] = {
 constexpr const char* kByteSizeOptions[] = {"target-file-size", "manifest.target-file-size",
                                             "deletion-vector.index-file.target-size",
                                             "btree-index.fallback-scan-max-size"};
-constexpr std::string_view kVectorIndexKinds[] = {"ivf-flat", "ivf-sq", "ivf-pq", "ivf-rq",
-                                                  "diskann"};
 constexpr std::string_view kSystemColumns[] = {"_ROW_ID", "_SEQUENCE_NUMBER", "_VALUE_KIND",
                                                "_LEVEL", "rowkind"};
 constexpr std::string_view kFieldPrefix = "fields.";
@@ -171,7 +170,7 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
     const bool is_vector = field.type.is_vector();
     VectorsToArrays(field.type);
     if (!is_vector) continue;
-    for (const std::string_view kind : kVectorIndexKinds) {
+    for (const std::string_view kind : kVindexKinds) {
       SetDefault(schema, kind, "distance.metric", "metric", std::string(MetricName(metric)));
     }
     if (dimension == 0) continue;
@@ -180,7 +179,7 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
       field.type.length = dimension;
     } else if (!first_dimension) {
       first_dimension = dimension;
-      for (const std::string_view kind : kVectorIndexKinds) {
+      for (const std::string_view kind : kVindexKinds) {
         SetDefault(schema, kind, "dimension", "index.dimension", std::to_string(dimension));
       }
     } else if (dimension != first_dimension &&
@@ -225,8 +224,8 @@ Schema NewTableSchema(std::vector<Field> fields,
   }
   for (const char* key : kRequiredOptions) schema.options.try_emplace(key, "true");
   schema.options.try_emplace("file.format", "parquet");
-  // pypaimon builds no vector index once deletion vectors are on, so they wait for the first
-  // delete.
+  // pypaimon before 2.1 builds no vector index once deletion vectors are on, so they wait for the
+  // first delete.
   schema.options.try_emplace("deletion-vectors.modifiable", "true");
   DescribeVectors(schema, dimensions, MetricOf(options));
   CheckWritable(schema);

@@ -5,13 +5,10 @@
 #include <chrono>
 #include <cmath>
 
+#include "types/units.h"
+
 namespace lakesift {
 namespace {
-
-constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
-constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
-
-Int128 FloorDivide(Int128 a, Int128 b) { return a / b - (a % b < 0 ? 1 : 0); }
 
 std::string DecimalText(Int128 unscaled, int scale) {
   std::string digits = fmt::to_string(unscaled).substr(unscaled < 0 ? 1 : 0);
@@ -51,7 +48,7 @@ std::string IntegerLiteral(Int128 value, const DataType& type) {
     case TypeKind::kDate:
       return fmt::format("DATE '{}'", DateText(value));
     case TypeKind::kTime:
-      return fmt::format("TIME '{}'", TimeText(static_cast<std::int64_t>(value) * 1'000'000));
+      return fmt::format("TIME '{}'", TimeText(static_cast<std::int64_t>(value) * kNanosPerMilli));
     case TypeKind::kTimestamp:
     case TypeKind::kZonedTimestamp: {
       const Int128 days = FloorDivide(value, kNanosPerDay);
