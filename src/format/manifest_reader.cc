@@ -5,6 +5,8 @@ namespace lakesift {
 namespace {
 
 constexpr std::string_view kIndexSourceMagic = "DEIX";
+// Sets of an entry's rows are made before its file is opened, and grow with the count.
+constexpr std::int64_t kMaxEntryRows = std::int64_t{1} << 36;
 
 std::optional<std::int64_t> OptionalLong(const AvroDatum& datum) {
   return datum.IfPresent(&AvroDatum::Long);
@@ -68,6 +70,10 @@ DataFileMeta FileMeta(const AvroDatum& record) {
                     .write_cols = record["_WRITE_COLS"].IfPresent(Strings),
                     .write_cols_sequences = record["_WRITE_COLS_SEQUENCES"].IfPresent(Longs),
                     .unknown = record.Unread()};
+  if (file.row_count > kMaxEntryRows) {
+    throw record.Invalid(
+        fmt::format("gives {} as many as {} rows", file.file_name, file.row_count));
+  }
   if (file.first_row_id.value_or(0) + file.row_count >= kRowIdLimit) {
     throw record.Invalid("has row ids that are too large");
   }
@@ -91,6 +97,9 @@ GlobalIndexMeta GlobalIndex(const AvroDatum& record) {
                         .source_meta = OptionalBytes(record["_SOURCE_META"]),
                         .unknown = record.Unread()};
   if (index.rows.empty()) throw record.Invalid("has a row range that ends before it starts");
+  if (index.rows.size() > kMaxEntryRows) {
+    throw record.Invalid(fmt::format("has a range of as many as {} rows", index.rows.size()));
+  }
   return index;
 }
 

@@ -39,15 +39,6 @@ std::string ScanLimitOption(ScalarIndexKind kind) {
   return fmt::format("{}-index.fallback-scan-max-size", ScalarIndexKindName(kind));
 }
 
-// An entry indexes one partition, so it lacks the rows of any other that lie in its range.
-bool SpansPartitions(const TableSnapshot& snapshot, RowRange rows) {
-  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
-  const std::span<const FileGroup> groups = snapshot.GroupsIn(rows);
-  return std::ranges::any_of(groups, [&](const FileGroup& group) {
-    return !std::ranges::equal(group.partition, groups.front().partition, same);
-  });
-}
-
 // Adds the files of one kind and range, unless one of them cannot be used.
 void AddShard(const Field& field, ScalarIndexKind kind, std::span<const IndexFile* const> entries,
               FilterColumn& column) {
@@ -84,15 +75,7 @@ void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn&
       column.set_aside.push_back(SetAsideNote(entry.file, entry.set_aside_reason));
     }
   }
-  for (const auto& [key, entries] : shards) {
-    if (!SpansPartitions(snapshot, key.second)) {
-      AddShard(field, key.first, entries, column);
-      continue;
-    }
-    for (const IndexFile* entry : entries) {
-      column.set_aside.push_back(SetAsideNote(entry->file, "its range spans several partitions"));
-    }
-  }
+  for (const auto& [key, entries] : shards) AddShard(field, key.first, entries, column);
 }
 
 }  // namespace

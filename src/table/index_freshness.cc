@@ -7,8 +7,10 @@
 #include <string>
 
 #include "base/text.h"
+#include "format/partition.h"
 #include "table/column_sources.h"
 #include "table/manifest_set.h"
+#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
@@ -22,12 +24,23 @@ std::string WhyUnreadable(const IndexEntry& entry) {
   if (kind == "btree" || kind == "bitmap" || kind == "multivalue") {
     return meta.empty() ? "it has no key metadata, as in an obsolete format" : "";
   }
-  if (kind == "ivf-flat" || kind == "ivf-sq" || kind == "ivf-pq" || kind == "ivf-rq" ||
-      kind == "diskann") {
+  if (IsVindexKind(kind)) {
     const bool is_object = Trim(meta).starts_with('{') && Trim(meta).ends_with('}');
     return is_object ? "" : "its metadata is of an unknown layout, as in a centroid-routed index";
   }
   return fmt::format("its kind, {}, is unknown", kind);
+}
+
+// An entry indexes one partition, so it lacks the rows of any other that lie in its range.
+bool SpansOtherPartitions(const TableSnapshot& snapshot, const IndexEntry& entry) {
+  if (snapshot.schema().partition_keys.empty()) return false;
+  const std::vector<Value> own =
+      DecodePartition(snapshot.schema(), entry.partition,
+                      snapshot.folder().ManifestPath(*snapshot.meta()->index_manifest));
+  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
+  return std::ranges::any_of(
+      snapshot.GroupsIn(entry.global_index->rows),
+      [&](const FileGroup& group) { return !std::ranges::equal(group.partition, own, same); });
 }
 
 // What the retained snapshots up to one tell of when its index files were committed. A snapshot may
@@ -107,6 +120,10 @@ class FreshnessJudge {
   void Judge(const IndexEntry& entry, IndexFile& index) {
     index.set_aside_reason = WhyUnreadable(entry);
     if (!index.set_aside_reason.empty()) return;
+    if (SpansOtherPartitions(snapshot_, entry)) {
+      index.set_aside_reason = "its range spans several partitions";
+      return;
+    }
     const auto built_from = DecodeIndexSource(entry.global_index->source_meta.value_or(""));
     const std::span<const ColumnSource> sources = SourcesIn(index.rows);
     if (retyped_in_ && !HasPresentType(entry, built_from, sources)) {

@@ -296,6 +296,39 @@ TEST_F(TableSnapshotTest, AnIndexIsSetAsideUntilItIsRebuiltForANewType) {
   EXPECT_EQ(FreshRows(*table_.Latest(), "id"), RowSet(Rows(0, 5)));
 }
 
+TEST_F(TableSnapshotTest, NoIndexAnswersForTheRowsOfAnotherPartition) {
+  const SmallTable table =
+      SmallTable::Create(Locate(dir_.path() + "/u"), 0, {.partition_by = {"p"}});
+  table.Append(0, 1);
+  table.Append(1, 2);
+  const std::string even = table.Latest()->groups()[0].anchor->entry->partition;
+  for (const char* kind : {"btree", "ivf-flat"}) {
+    for (const RowRange rows : {Rows(0, 1), Rows(0, 2), Rows(1, 2)}) {
+      table.EditIndexEntries([&](std::vector<IndexEntry>& entries) {
+        entries = {{.partition = even,
+                    .index_type = kind,
+                    .file_name = "index",
+                    .global_index = GlobalIndexMeta{.rows = rows, .index_meta = "{}"}}};
+      });
+      EXPECT_EQ(FreshRows(*table.Latest(), "id"), rows == Rows(0, 1) ? RowSet(rows) : RowSet());
+    }
+  }
+}
+
+TEST_F(TableSnapshotTest, AnAbsurdNumberOfRowsIsCorrupt) {
+  const RowRange absurd = Rows(5, std::int64_t{1} << 60);
+  table_.Append(0, 5);
+  table_.CommitEntries({FakeEntry("bad", absurd, 2)});
+  EXPECT_THAT([&] { table_.Latest(); }, Fails(ErrorKind::kCorrupt, "gives bad as many as"));
+  fs::remove(table_.store().folder().SnapshotPath(2));
+  table_.EditIndexEntries([&](std::vector<IndexEntry>& entries) {
+    entries = {{.index_type = "btree",
+                .file_name = "index",
+                .global_index = GlobalIndexMeta{.rows = absurd}}};
+  });
+  EXPECT_THAT([&] { table_.Latest(); }, Fails(ErrorKind::kCorrupt, "a range of as many as"));
+}
+
 TEST_F(TableSnapshotTest, IndexesOfOtherLayoutsAreSetAside) {
   table_.Append(0, 5);
   table_.EditIndexEntries([](std::vector<IndexEntry>& entries) {
