@@ -244,6 +244,8 @@ TEST(ScalarShardTest, MultivalueAnswersOnlyContains) {
   EXPECT_THAT(indexes.Lookup(shard, "array_contains(x, 2)"), IsEmpty());
   EXPECT_TRUE(shard.CanAnswer(indexes.Test("array_contains(x, 7)")));
   EXPECT_FALSE(shard.CanAnswer(indexes.Test("NOT array_contains(x, 7)")));
+  // A NULL element asks for any element at all, and the index lacks those that are NULL.
+  EXPECT_FALSE(shard.CanAnswer({indexes.Test("x IS NULL").field, ContainsTest()}));
   EXPECT_FALSE(shard.CanAnswer(indexes.Test("x IS NULL")));
 }
 
