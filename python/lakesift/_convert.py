@@ -228,10 +228,15 @@ def option_map(options: object, name: str) -> dict[str, str]:
 
 
 def _frame_to_arrow(frame: Any) -> pa.Table:
-    # An index without a name only numbers the rows, as it does after a frame has been filtered.
-    named = any(name is not None for name in frame.index.names)
+    # An index without a name only numbers the rows, as it does after a frame has been filtered,
+    # and one with a column's name repeats that column.
+    names = frame.index.names
+    unwanted = [at for at, name in enumerate(names) if name is None or name in frame.columns]
+    keeps_index = len(unwanted) < len(names)
+    if keeps_index and unwanted:
+        frame = frame.droplevel(unwanted)
     try:
-        return pa.Table.from_pandas(frame, preserve_index=named)
+        return pa.Table.from_pandas(frame, preserve_index=keeps_index)
     except (pa.ArrowException, ValueError, OverflowError) as error:
         raise InvalidArgument(f"data: {'; '.join(map(str, error.args))}") from None
 

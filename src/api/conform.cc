@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "ingest/column_names.h"
+#include "ingest/new_fields.h"
 #include "search/vector_column.h"
 
 namespace lakesift {
@@ -25,7 +27,7 @@ Import Read(const Data& data, ImportOptions options, Context& context) {
 // Past every row id, and past every value of `id` that statistics know of.
 std::int64_t NextId(const TableSnapshot& snapshot) {
   std::int64_t next = snapshot.stored_rows().Bounds().end.value;
-  const Field* id = snapshot.schema().FindByName("id");
+  const Field* id = ingest::FindName(ingest::kIdColumn, snapshot.schema().fields);
   if (id == nullptr || id->type.kind < TypeKind::kTinyInt || id->type.kind > TypeKind::kBigInt) {
     return next;
   }

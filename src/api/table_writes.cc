@@ -41,6 +41,20 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
   }
 }
 
+// Row ids mean nothing in another snapshot, even in one that has been given the same id.
+void CheckSameRowIds(const TableSnapshot& chosen_in, const TableSnapshot& latest) {
+  const SnapshotMeta then = chosen_in.meta().value_or(SnapshotMeta());
+  const SnapshotMeta now = latest.meta().value_or(SnapshotMeta());
+  if (then.id != now.id) {
+    throw Conflict("the rows to delete are of snapshot {}, but the table is at {}; prepare again",
+                   then.id, now.id);
+  }
+  if (then.delta_manifest_list != now.delta_manifest_list) {
+    throw Conflict("the rows to delete are of a snapshot {} that was since replaced; prepare again",
+                   then.id);
+  }
+}
+
 }  // namespace
 
 Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) {
@@ -55,13 +69,22 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
                                                   const CreateOrAppendOptions& options) {
   const TableFolder folder(Locate(path, options.storage), std::nullopt, options.storage);
   if (!folder.HoldsTable()) {
-    return Create(path, data,
-                  {.metric = options.metric.value_or(CreateOptions().metric),
-                   .partition_by = options.partition_by,
-                   .options = options.options,
-                   .storage = options.storage,
-                   .control = options.control})
-        .snapshot_id();
+    try {
+      return Create(path, data,
+                    {.metric = options.metric.value_or(CreateOptions().metric),
+                     .partition_by = options.partition_by,
+                     .options = options.options,
+                     .storage = options.storage,
+                     .control = options.control})
+          .snapshot_id();
+    } catch (const Error& error) {
+      // Another writer may have made the table meanwhile. Files, unlike a stream, can be read
+      // again.
+      if (error.kind() != ErrorKind::kInvalidArgument ||
+          !std::holds_alternative<Files>(data.source) || !folder.HoldsTable()) {
+        throw;
+      }
+    }
   }
   const Table table = Open(path, {.storage = options.storage});
   Context context(options.control);
@@ -84,11 +107,7 @@ std::optional<std::int64_t> Table::Delete(const Where& where, const Control& con
   }
   const State::View view = state_->ViewFor(where, context);
   const auto choose = [&](const TableSnapshot& base) {
-    // Row ids mean nothing in another snapshot.
-    if ((where.filter || where.row_ids) && base.id() != view.snapshot->id()) {
-      throw Conflict("the rows to delete are of snapshot {}, but the table is at {}; prepare again",
-                     view.snapshot->id().value_or(0), base.id().value_or(0));
-    }
+    if (where.filter || where.row_ids) CheckSameRowIds(*view.snapshot, base);
     if (where.filter) return view.Rows(where, context);
     return QualifyingRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
   };

@@ -79,7 +79,7 @@ std::shared_ptr<arrow::io::RandomAccessFile> OpenUserFile(const std::string& pat
   if (std::filesystem::is_directory(status)) {
     throw InvalidArgument("{} is a folder; name the files in it", path);
   }
-  if (std::filesystem::is_other(status)) {
+  if (std::filesystem::is_other(status) || (path == "-" && !std::filesystem::exists(status))) {
     throw InvalidArgument("{} is a pipe or a device, which cannot be read twice; save it to a file",
                           path);
   }
