@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "base/text.h"
+#include "format/schema_json.h"
 #include "table/conflicts.h"
 #include "table/next_manifests.h"
 #include "table/publish.h"
@@ -12,12 +13,23 @@
 namespace lakesift {
 namespace {
 
+bool TurnsDeletionVectorsOn(const Schema& schema, const Changes& changes) {
+  if (changes.deleted_rows.empty() || schema.BoolOption("deletion-vectors.enabled", false)) {
+    return false;
+  }
+  if (schema.BoolOption("deletion-vectors.modifiable", false)) return true;
+  throw InvalidArgument(
+      "deleting needs deletion vectors, which this table has off; set its option "
+      "deletion-vectors.modifiable to true to let a delete turn them on");
+}
+
 SnapshotMeta WriteNextSnapshot(const TableSnapshot& base, const TableSnapshot& latest,
-                               const Changes& changes, NewFiles& files, Context& context) {
+                               std::int64_t schema_id, const Changes& changes, NewFiles& files,
+                               Context& context) {
   const SnapshotMeta previous = latest.meta().value_or(SnapshotMeta());
   SnapshotMeta next{
       .id = previous.id + 1,
-      .schema_id = latest.schema().id,
+      .schema_id = schema_id,
       .index_manifest = WriteIndexManifest(base, latest, changes, files, context),
       .commit_user = NewUuid(),
       // Upstream's writers look for conflicts with deletions in snapshots of this kind.
@@ -39,20 +51,40 @@ void UpdateHints(const TableFolder& folder, std::int64_t id) {
   }
 }
 
-// Nothing if another writer took the snapshot's id first.
+// A creator may take the first schema back just as another writer commits the first snapshot. Each
+// calls this after its own step, so that at least one of them sees both.
+void RestoreSchemaIfUsed(const TableFolder& folder, const std::string& json) {
+  try {
+    const std::string path = folder.SchemaPath(0);
+    if (!folder.file_system().Stat(path) && folder.LatestSnapshotId()) {
+      Publish(folder.file_system(), path, json);
+    }
+  } catch (const std::exception&) {
+    return;  // The caller's own outcome is the one to report.
+  }
+}
+
+// Nothing if another writer took the id of the snapshot, or of its schema, first.
 std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapshot& base,
                                       const Changes& changes, NewFiles& files, Context& context) {
   const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
   CheckWritable(latest->schema());
   CheckConflicts(base, *latest, changes);
+  const TableFolder& folder = store.folder();
+  const auto first_schema =
+      latest->id() || latest->schema().id > 0 ? nullptr : folder.ReadSchema(0);
+  const bool adds_schema = TurnsDeletionVectorsOn(latest->schema(), changes);
+  const std::int64_t schema_id = latest->schema().id + (adds_schema ? 1 : 0);
   NewFiles metadata(store.location());
-  const SnapshotMeta next = WriteNextSnapshot(base, *latest, changes, metadata, context);
+  const SnapshotMeta next = WriteNextSnapshot(base, *latest, schema_id, changes, metadata, context);
   const auto keep = [&] {
     metadata.Keep();
     files.Keep();
   };
-  context.CheckCancelled();
-  const TableFolder& folder = store.folder();
+  context.CheckCancelledNow();
+  if (adds_schema && !TryChangeOptions(*latest, {{"deletion-vectors.enabled", "true"}})) {
+    return std::nullopt;
+  }
   try {
     if (!Publish(folder.file_system(), folder.SnapshotPath(next.id), SnapshotToJson(next))) {
       return std::nullopt;
@@ -62,6 +94,7 @@ std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapsh
     throw;
   }
   keep();
+  if (first_schema != nullptr) RestoreSchemaIfUsed(folder, first_schema->json);
   UpdateHints(folder, next.id);
   return next.id;
 }
@@ -73,6 +106,25 @@ std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Ch
   for (Backoff backoff;; backoff.Wait(context)) {
     if (const auto id = TryCommit(store, base, changes, files, context)) return *id;
   }
+}
+
+bool TryChangeOptions(const TableSnapshot& latest, const OptionMap& changes) {
+  CheckOptionChanges(latest, changes);
+  const TableFolder& folder = latest.folder();
+  const std::int64_t id = latest.schema().id;
+  const std::string json =
+      NextSchemaJson(folder.ReadSchema(id)->json, folder.SchemaPath(id), changes, NowMillis());
+  return Publish(folder.file_system(), folder.SchemaPath(id + 1), json);
+}
+
+void AbandonTable(const TableFolder& folder, const std::string& json) {
+  try {
+    if (folder.LatestSnapshotId() || folder.LatestSchemaId() > 0) return;
+    folder.file_system().Remove(folder.SchemaPath(0));
+  } catch (const Error&) {
+    return;  // The failure that led here is the one to report.
+  }
+  RestoreSchemaIfUsed(folder, json);
 }
 
 }  // namespace lakesift

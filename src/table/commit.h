@@ -29,7 +29,7 @@ struct NewIndexFile {
 struct Changes {
   // New rows. Dedicated vector files follow the normal file whose rows they hold.
   std::vector<ManifestEntry> data_files;
-  // Needs `deletion-vectors.enabled`.
+  // Turns `deletion-vectors.enabled` on, as the last step before the snapshot appears.
   RowSet deleted_rows;
   // They may overlap no index of their kind and column that stays.
   std::vector<NewIndexFile> added_indexes;
@@ -43,5 +43,11 @@ struct Changes {
 // as it was and `files` still removes its files, except for a kIo that says the outcome is unknown.
 std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Changes& changes,
                     NewFiles& files, Context& context);
+
+// Adds the schema after that of `latest`, with these options changed. False if another writer has.
+bool TryChangeOptions(const TableSnapshot& latest, const OptionMap& changes);
+
+// Takes back a new table's schema, whose text is `json`, unless another writer uses the table.
+void AbandonTable(const TableFolder& folder, const std::string& json);
 
 }  // namespace lakesift

@@ -84,8 +84,10 @@ void CheckIndexEntries(const TableSnapshot& latest, const Changes& changes) {
     const GlobalIndexMeta& kept = *entry.global_index;
     const auto rows = added.find({entry.index_type, kept.field_id});
     if (rows != added.end() && rows->second.Intersects(kept.rows)) {
-      throw Conflict("the {} index {} covers some of the same rows of the column", entry.index_type,
-                     entry.file_name);
+      throw Conflict(
+          "another build has indexed some of the same rows meanwhile, in the {} index {}; build "
+          "again to index any that are left",
+          entry.index_type, entry.file_name);
     }
   }
   if (!to_remove.empty()) {
@@ -105,10 +107,6 @@ void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
   }
   if (!changes.deleted_rows.empty() || !changes.added_indexes.empty()) {
     CheckNotRolledBack(base, latest);
-  }
-  if (!changes.deleted_rows.empty() &&
-      !latest.schema().BoolOption("deletion-vectors.enabled", false)) {
-    throw Conflict("deletion-vectors.enabled was turned off meanwhile");
   }
   CheckDeletion(base, latest, changes.deleted_rows);
   CheckIndexedValues(base, latest, changes.added_indexes);

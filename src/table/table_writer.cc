@@ -28,24 +28,14 @@ void RemoveEmptyFolders(const std::filesystem::path& folder) {
   std::filesystem::remove(folder, error);
 }
 
-// Takes back a new table's schema, unless another writer has begun to use the table.
-void AbandonTable(const TableFolder& folder) {
-  try {
-    if (folder.LatestSnapshotId() || folder.LatestSchemaId() > 0) return;
-    folder.file_system().Remove(folder.SchemaPath(0));
-  } catch (const Error&) {
-    return;  // The failure that led here is the one to report.
-  }
-}
-
-// The table appears only once its rows are written, so that a kill leaves none that is half made.
+// The table appears only once its rows are written. A kill just then leaves it empty, but whole.
 void WriteNewTable(const TableStore& store, const Schema& schema, arrow::RecordBatchReader& data,
                    Context& context) {
   const TableFolder& folder = store.folder();
   const std::string json = SchemaToJson(schema, NowMillis());
   NewFiles files(folder.location());
   const Changes changes{.data_files = WriteDataFiles(schema, data, files, context)};
-  context.CheckCancelled();
+  context.CheckCancelledNow();
   if (!Publish(folder.file_system(), folder.SchemaPath(0), json)) {
     throw AlreadyExists(folder.location());
   }
@@ -55,19 +45,9 @@ void WriteNewTable(const TableStore& store, const Schema& schema, arrow::RecordB
   } catch (const UnknownOutcome&) {
     throw;
   } catch (...) {
-    AbandonTable(folder);
+    AbandonTable(folder, json);
     throw;
   }
-}
-
-void EnableDeletionVectors(const TableStore& store, const Schema& schema, Context& context) {
-  if (schema.BoolOption("deletion-vectors.enabled", false)) return;
-  if (!schema.BoolOption("deletion-vectors.modifiable", false)) {
-    throw InvalidArgument(
-        "deleting needs deletion vectors, which this table has off; set its option "
-        "deletion-vectors.modifiable to true to let a delete turn them on");
-  }
-  SetOptions(store, {{"deletion-vectors.enabled", "true"}}, context);
 }
 
 }  // namespace
@@ -80,8 +60,12 @@ std::shared_ptr<TableStore> CreateTable(const Location& location, std::vector<Fi
   auto store = std::make_shared<TableStore>(TableFolder(location, std::nullopt, options.storage));
   if (store->folder().HoldsTable()) throw AlreadyExists(location);
   std::error_code ignored;
-  const bool makes_folder =
-      !location.file_system->is_remote() && !std::filesystem::exists(location.path, ignored);
+  const bool is_local = !location.file_system->is_remote();
+  const bool makes_folder = is_local && !std::filesystem::exists(location.path, ignored);
+  if (is_local && std::filesystem::is_regular_file(location.path, ignored)) {
+    throw InvalidArgument("{} is a file; name the table's folder first, and then the data",
+                          location.path);
+  }
   try {
     WriteNewTable(*store, schema, data, context);
   } catch (...) {
@@ -114,8 +98,6 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
     Changes changes{.deleted_rows = choose(*base) & base->stored_rows()};
     changes.deleted_rows -= base->DeletedRows(changes.deleted_rows, context);
     if (changes.deleted_rows.empty()) return base->id();
-    context.CheckCancelled();
-    EnableDeletionVectors(store, base->schema(), context);
     try {
       NewFiles files(store.location());
       return Commit(store, *base, changes, files, context);
@@ -143,18 +125,13 @@ std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
 }
 
 void SetOptions(const TableStore& store, const OptionMap& options, Context& context) {
-  const TableFolder& folder = store.folder();
   for (Backoff backoff;; backoff.Wait(context)) {
     const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
     const Schema& schema = latest->schema();
     OptionMap changes = options;
     std::erase_if(changes,
                   [&](const auto& option) { return schema.Option(option.first) == option.second; });
-    if (changes.empty()) return;
-    CheckOptionChanges(*latest, changes);
-    const std::string json = NextSchemaJson(folder.ReadSchema(schema.id)->json,
-                                            folder.SchemaPath(schema.id), changes, NowMillis());
-    if (Publish(folder.file_system(), folder.SchemaPath(schema.id + 1), json)) return;
+    if (changes.empty() || TryChangeOptions(*latest, changes)) return;
   }
 }
 
