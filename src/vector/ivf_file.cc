@@ -144,15 +144,17 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
   return decoded;
 }
 
-std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context,
-                                            std::uint32_t rows_ahead) const {
+std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context) const {
   return Cache::Global().GetOrLoad<ListIds>({id_, list}, [&] {
+    // One request brings a remote list's payload too, unless several threads will share its
+    // reading.
+    constexpr std::int64_t kLargestUnsharedList = 1 << 20;
     const List& entry = lists_[list];
-    const std::int64_t begin = std::min(entry.ids_offset, entry.payload_offset);
-    const std::int64_t end =
-        std::max(entry.ids_offset + IdsSize(entry), VectorOffset(list, rows_ahead));
+    const std::int64_t payload_bytes = entry.count * preamble_.payload_bytes_per_row;
+    const bool whole = codec() != nullptr || payload_bytes <= kLargestUnsharedList;
     const FileReader reader =
-        file_.Open(context).ReadAhead(begin, rows_ahead > 0 ? end - begin : 0);
+        file_.Open(context).ReadAhead(std::min(entry.ids_offset, entry.payload_offset),
+                                      whole ? IdsSize(entry) + payload_bytes : 0);
     return DecodeIds(entry, reader.Read(entry.ids_offset, IdsSize(entry), "a list's ids"));
   });
 }

@@ -67,9 +67,7 @@ class IvfFile {
   std::uint32_t first_slot(std::uint32_t list) const { return lists_[list].first_slot; }
   std::uint32_t slot_count() const { return slot_count_; }
 
-  // From a remote file, the same request fetches the vectors or codes of the first `rows_ahead`.
-  std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context,
-                                     std::uint32_t rows_ahead = 0) const;
+  std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context) const;
   // Reads the ids of every list.
   std::shared_ptr<const SlotMap> Slots(Context& context) const;
   // For a file with a codec.
