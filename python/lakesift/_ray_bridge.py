@@ -9,6 +9,7 @@ import signal
 import socket
 import struct
 import sys
+import warnings
 from typing import BinaryIO
 
 from lakesift import _errors, _native
@@ -61,6 +62,7 @@ def _serve(channel: _Channel, concurrency: int | None) -> None:
 def main() -> None:
     # The command stops a round by this signal, even if it was started with the signal ignored.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    warnings.simplefilter("ignore", FutureWarning)  # Ray's, which are for programmers.
     channel = _Channel(socket.socket(fileno=os.dup(0)).makefile("rwb"))  # type: ignore[arg-type]
     try:
         _serve(channel, int(sys.argv[1]) if len(sys.argv) > 1 else None)

@@ -169,5 +169,5 @@ def _cache_share(cpus: float) -> int | None:
     if "LAKESIFT_CACHE_BYTES" in os.environ:
         return None
     here = ray.get_runtime_context().get_node_id()
-    node = next((n["Resources"] for n in ray.nodes() if n["NodeID"] == here), {})
-    return int(_whole_cache() * cpus / max(node.get("CPU", 0), cpus))
+    totals = [n["Resources"].get("CPU", 0) for n in ray.nodes() if n["NodeID"] == here]
+    return int(_whole_cache() * cpus / max([cpus, *totals]))
