@@ -107,6 +107,21 @@ void TakeDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, 
   }
 }
 
+// For a column with no vector left. A dimension for a whole kind may be meant for another column.
+void TakeDimensionFromOptions(VectorColumn& column, const Schema& schema) {
+  std::vector<std::string> prefixes = {FieldPrefix(column.field)};
+  if (std::ranges::count_if(schema.fields, &DataType::is_vector, &Field::type) == 1) {
+    for (const std::string_view kind : kVindexKinds) prefixes.push_back(fmt::format("{}.", kind));
+  }
+  for (const std::string& prefix : prefixes) {
+    const auto* option = FindOption(schema.options, prefix, kDimensionNames);
+    if (option == nullptr) continue;
+    column.dimension = schema.IntOption(option->first, 0);
+    column.dimension_source = fmt::format(" (by the option {})", option->first);
+    return;
+  }
+}
+
 CacheOwner IdOf(const TableSnapshot& snapshot, const Field& field) {
   return snapshot.cache_owner().With(static_cast<std::uint64_t>(field.id));
 }
