@@ -84,7 +84,22 @@ void Measure(std::span<const float* const> queries, VectorRows rows, const std::
   const std::size_t rows_ahead = kTileRows + kLinesAhead / lines;
   std::size_t fetched = picks == nullptr ? count : 0;
   const auto row = [&](std::size_t i) { return rows.row(picks == nullptr ? i : picks[i]); };
-  for (std::size_t i = 0; i < count;) {
+  std::size_t i = 0;
+  if (picks != nullptr && lines == 1 && queries.size() == 1) {
+    // With one line to a row, the general loop's own steps would take as long as the distances.
+    const float* const query = queries[0];
+    for (; i + rows_ahead + kTileRows <= count; i += kTileRows) {
+      const float* tile[kTileRows];
+      HWY_UNROLL(4)
+      for (std::size_t r = 0; r < kTileRows; ++r) {
+        hwy::Prefetch(rows.row(picks[i + rows_ahead + r]));
+        tile[r] = rows.row(picks[i + r]);
+      }
+      Tile<kL2, 1, kTileRows>(&query, tile, rows.dimension, offset, out + i, count);
+    }
+    fetched = i;
+  }
+  while (i < count) {
     for (const std::size_t end = std::min(count, i + rows_ahead); fetched < end; ++fetched) {
       const float* ahead = rows.row(picks[fetched]);
       for (std::size_t line = 0; line < lines; ++line) hwy::Prefetch(ahead + line * kLineFloats);

@@ -97,6 +97,19 @@ std::size_t SelectSetBitsImpl(std::span<const std::uint64_t> words, std::uint32_
   std::size_t count = 0;
   for (std::size_t w = 0; w < words.size(); ++w) {
     if (words[w] == 0) continue;
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL
+    // This target compresses 64 bytes in one step, and a sparse word's then fit one vector.
+    if (const std::size_t set = hwy::PopCount(words[w]); set <= hn::Lanes(di)) {
+      const hn::ScalableTag<std::uint8_t> d8;
+      const auto places = hn::Compress(
+          hn::Iota(d8, 0), hn::LoadMaskBits(d8, reinterpret_cast<const std::uint8_t*>(&words[w])));
+      const auto first =
+          hn::PromoteTo(di, hn::ResizeBitCast(hn::Rebind<std::uint8_t, Indices>(), places));
+      hn::StoreU(hn::Add(first, hn::Set(di, static_cast<std::uint32_t>(w * 64))), di, out + count);
+      count += set;
+      continue;
+    }
+#endif
     for (std::size_t bit = 0; bit < 64; bit += hn::Lanes(di)) {
       const std::uint64_t bits = words[w] >> bit;
       const auto chosen = hn::LoadMaskBits(di, reinterpret_cast<const std::uint8_t*>(&bits));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/bits.h"
+#include "base/huge_pages.h"
 #include "base/scratch.h"
 #include "vector/selection.h"
 
@@ -32,9 +33,10 @@ bool WasVisited(const ListIds& ids, std::size_t block_number) {
 }
 
 struct BlockFloats {
-  Buffer<float> values;
+  std::shared_ptr<float[]> values;
+  std::size_t count = 0;
 
-  std::size_t bytes() const { return values.bytes(); }
+  std::size_t bytes() const { return count * sizeof(float); }
 };
 
 // Filling new memory costs several times what reading a local file does. So until a block is
@@ -89,17 +91,17 @@ class FlatBlock final : public BlockVectors {
 
   bool IsInMemory() {
     if (values_ == nullptr && (cached_ = Cache::Global().Find<BlockFloats>(key())))
-      values_ = cached_->values.data();
+      values_ = cached_->values.get();
     return values_ != nullptr;
   }
 
   void Load() {
     const std::size_t size = block_.count * dimension();
     if (caches_floats_) {
-      BlockFloats floats{Buffer<float>(size)};
-      file_.ReadVectors(block_.list, block_.first, floats.values, context_);
+      BlockFloats floats{AllocateOnHugePages(size), size};
+      file_.ReadVectors(block_.list, block_.first, {floats.values.get(), size}, context_);
       cached_ = Cache::Global().Insert(key(), std::move(floats));
-      values_ = cached_->values.data();
+      values_ = cached_->values.get();
     } else {
       thread_local Scratch<float> scratch;
       float* values = scratch.Get(size);
@@ -146,8 +148,9 @@ Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range)
 Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
              bool by_slot, Context& context)
     : Shard(std::move(file), range) {
-  // A lone list is in the order of its ids already.
-  by_slot_ = by_slot && file_->list_count() > 1;
+  // A lone list is in the order of its ids already, and the map of slots spans the whole range,
+  // however few vectors it has.
+  by_slot_ = by_slot && file_->list_count() > 1 && range.size() / 16 <= file_->vector_count();
   if (!by_slot_) {
     bits_ = Buffer<std::uint64_t>(WordsFor(range.size()));
     allowed.CopyBits(range, bits_);

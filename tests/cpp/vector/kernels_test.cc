@@ -1,5 +1,6 @@
 #include <cfloat>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 #include "support/simd_targets.h"
@@ -94,6 +95,11 @@ TEST(DistanceTest, AgreesWithDoublesAndIsTheSameAloneOrBatched) {
       Distances(metric, {&query, 1}, rows, {&row, 1}, &alone);
       ASSERT_EQ(alone, batched[i]);
     }
+    std::vector<std::uint32_t> all(rows.count);
+    std::iota(all.begin(), all.end(), 0);
+    std::vector<float> picked(rows.count);
+    Distances(metric, queries.pointers().first(1), rows, all, picked.data());
+    ASSERT_TRUE(std::equal(picked.begin(), picked.end(), batched.begin()));
   });
 }
 
@@ -223,6 +229,8 @@ TEST(SelectionTest, GathersAndListsBits) {
     std::mt19937_64 random(3);
     std::vector<std::uint64_t> allowed(40);
     std::ranges::generate(allowed, random);
+    for (std::size_t w = 2; w < allowed.size(); ++w)
+      allowed[w] &= random() << 20;  // Sparse words too.
     for (const std::uint32_t longest_step : {1, 9}) {
       for (const std::size_t count : {1, 63, 64, 200}) {
         std::vector<LocalId> ids;
