@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstring>
 #include <type_traits>
 
@@ -151,98 +150,147 @@ void MarkLengthsBetweenImpl(StringRows rows, std::int32_t shortest, std::int32_t
   }
 }
 
-// A needle of up to this many bytes is compared whole by FindCandidates.
-constexpr std::size_t kProbes = 4;
-constexpr std::size_t kChunkBytes = 4096;
+constexpr std::size_t kChunkBytes = 8192;
+constexpr std::size_t kAlwaysTaken = 3;
 
-// Lists the positions in [begin, end), whole words of them, where four of the needle's bytes are
-// in place. `out` needs room for one more position than there can be.
+// Lists the positions in [begin, end), whole words of them, where three of the needle's bytes are
+// in place. `out` needs room for kAlwaysTaken more positions than there can be.
 HWY_INLINE std::size_t FindCandidates(const char* text, std::size_t begin, std::size_t end,
                                       std::size_t prefetch_end, std::string_view needle,
                                       std::uint32_t* HWY_RESTRICT out) {
   const Tag<std::uint8_t> d;
   const auto* bytes = reinterpret_cast<const std::uint8_t*>(text);
   const std::size_t last = needle.size() - 1;
-  const std::size_t second = last / 3;
-  const std::size_t third = last * 2 / 3;
+  const std::size_t middle = last / 2;
   const auto repeat = [&](std::size_t i)
                           HWY_ATTR { return hn::Set(d, static_cast<std::uint8_t>(needle[i])); };
   const auto first_byte = repeat(0);
-  const auto second_byte = repeat(second);
-  const auto third_byte = repeat(third);
+  const auto middle_byte = repeat(middle);
   const auto last_byte = repeat(last);
   std::size_t count = 0;
   for (std::size_t base = begin; base < end; base += kWordBits) {
-    __builtin_prefetch(bytes + std::min(base + kChunkBytes, prefetch_end));
+    __builtin_prefetch(bytes + std::min(base + kChunkBytes / 2, prefetch_end));
     std::uint64_t hits = WordOf(d, [&](std::size_t i) HWY_ATTR {
       const std::uint8_t* at = bytes + base + i;
       auto difference = hn::Xor(hn::LoadU(d, at), first_byte);
-      difference = hn::Or(difference, hn::Xor(hn::LoadU(d, at + second), second_byte));
-      difference = hn::Or(difference, hn::Xor(hn::LoadU(d, at + third), third_byte));
+      difference = hn::Or(difference, hn::Xor(hn::LoadU(d, at + middle), middle_byte));
       difference = hn::Or(difference, hn::Xor(hn::LoadU(d, at + last), last_byte));
       return hn::Eq(difference, hn::Zero(d));
     });
-    // Writing two positions, wanted or not, spares a branch that could not be predicted.
-    do {
-      HWY_UNROLL(2)
-      for (int i = 0; i < 2; ++i) {
-        out[count] = static_cast<std::uint32_t>(base + std::countr_zero(hits));
-        count += hits != 0 ? 1 : 0;
-        hits &= hits - 1;
-      }
-    } while (hits != 0);
+    // Writing three positions, wanted or not, spares a branch that could not be predicted.
+    const std::size_t found = hwy::PopCount(hits);
+    const auto take = [&](std::size_t i) HWY_ATTR {
+      constexpr std::uint64_t kLast = std::uint64_t{1} << (kWordBits - 1);
+      out[count + i] =
+          static_cast<std::uint32_t>(base + hwy::Num0BitsBelowLS1Bit_Nonzero64(hits | kLast));
+      hits &= hits - 1;
+    };
+    HWY_UNROLL(3)
+    for (std::size_t i = 0; i < kAlwaysTaken; ++i) take(i);
+    for (std::size_t i = kAlwaysTaken; HWY_UNLIKELY(i < found); ++i) take(i);
+    count += found;
   }
   return count;
 }
 
-// The row that holds byte `position`, which is not before `row`.
-HWY_INLINE std::size_t RowAt(StringRows rows, std::size_t row, std::int32_t position) {
-  constexpr std::size_t kWindow = 32;
-  const hn::CappedTag<std::int32_t, kWindow> d;
-  const auto wanted = hn::Set(d, position);
-  while (row + kWindow <= rows.size) {
-    std::size_t ended = 0;
-    HWY_UNROLL(4)
-    for (std::size_t i = 0; i < kWindow; i += hn::MaxLanes(d)) {
-      ended += hn::CountTrue(d, hn::Le(hn::LoadU(d, rows.offsets + row + 1 + i), wanted));
+// Finds the row that holds a byte, among up to 256 rows, in two vector comparisons. One search does
+// not wait for the last, as it would if it went on from there.
+class RowFinder {
+ public:
+  static constexpr std::size_t kFanOut = 16;
+  static constexpr std::size_t kRows = kFanOut * kFanOut;
+
+  RowFinder(const std::int32_t* offsets, std::size_t rows) : offsets_(offsets) {
+    if (rows < kRows) {
+      std::fill(std::copy_n(offsets, rows + 1, padded_.begin()), padded_.end(), offsets[rows]);
+      offsets_ = padded_.data();
     }
-    row += ended;
-    if (ended < kWindow) return row;
+    for (std::size_t i = 0; i < kFanOut; ++i) group_ends_[i] = offsets_[(i + 1) * kFanOut];
   }
-  while (rows.offsets[row + 1] <= position) ++row;
-  return row;
+  RowFinder(const RowFinder&) = delete;
+  RowFinder& operator=(const RowFinder&) = delete;
+  ~RowFinder() = default;
+
+  // `position` is inside one of the rows.
+  HWY_INLINE std::size_t RowAt(std::int32_t position) const {
+    const std::size_t first = kFanOut * CountUpTo(group_ends_.data(), position);
+    return first + CountUpTo(offsets_ + first + 1, position);
+  }
+
+ private:
+  static HWY_INLINE std::size_t CountUpTo(const std::int32_t* ends, std::int32_t position) {
+    const hn::CappedTag<std::int32_t, kFanOut> d;
+    std::size_t count = 0;
+    HWY_UNROLL(4)
+    for (std::size_t i = 0; i < kFanOut; i += hn::MaxLanes(d)) {
+      count += hn::CountTrue(d, hn::Le(hn::LoadU(d, ends + i), hn::Set(d, position)));
+    }
+    return count;
+  }
+
+  const std::int32_t* offsets_;
+  std::array<std::int32_t, kFanOut> group_ends_;
+  std::array<std::int32_t, kRows + 1> padded_;
+};
+
+// For at most RowFinder::kRows rows. The bytes up to `readable` may be read.
+void MarkContainingFew(StringRows rows, std::size_t readable, std::string_view needle,
+                       std::uint64_t* HWY_RESTRICT words) {
+  const RowFinder finder(rows.offsets, rows.size);
+  // A match that runs into the next row does not count.
+  const auto mark = [&](std::size_t start, bool matches) HWY_ATTR {
+    const std::size_t row = finder.RowAt(static_cast<std::int32_t>(start));
+    const bool fits = start + needle.size() <= static_cast<std::size_t>(rows.offsets[row + 1]);
+    words[row / kWordBits] |=
+        (static_cast<std::uint64_t>(matches) & static_cast<std::uint64_t>(fits))
+        << (row % kWordBits);
+  };
+  const auto matches_at = [&](std::size_t start) {
+    return std::memcmp(rows.bytes + start, needle.data(), needle.size()) == 0;
+  };
+  // The needle's first eight bytes are compared at once.
+  std::uint64_t head = 0;
+  const std::size_t head_size = std::min(needle.size(), sizeof(head));
+  std::memcpy(&head, needle.data(), head_size);
+  const std::uint64_t head_mask = ~std::uint64_t{0} >> (8 * (sizeof(head) - head_size));
+
+  auto position = static_cast<std::size_t>(rows.offsets[0]);
+  const auto rows_end = static_cast<std::size_t>(rows.offsets[rows.size]);
+  const std::size_t vector_end =
+      readable - std::min(readable, kWordBits + needle.size() + sizeof(head));
+  std::array<std::uint32_t, kChunkBytes + kAlwaysTaken> starts;
+  while (position < std::min(rows_end, vector_end)) {
+    const std::size_t end =
+        position +
+        std::min(kChunkBytes, hwy::RoundUpTo(std::min(rows_end, vector_end) - position, kWordBits));
+    std::size_t count =
+        FindCandidates(rows.bytes, position, end, readable - 1, needle, starts.data());
+    while (count > 0 && starts[count - 1] >= rows_end) --count;
+    for (const std::size_t start : std::span(starts).first(count)) {
+      std::uint64_t text = 0;
+      std::memcpy(&text, rows.bytes + start, sizeof(text));
+      const bool same_head = (text & head_mask) == head;
+      mark(start, needle.size() > sizeof(head) ? same_head && matches_at(start) : same_head);
+    }
+    position = end;
+  }
+  for (; position + needle.size() <= rows_end; ++position) {
+    if (rows.bytes[position] == needle.front()) mark(position, matches_at(position));
+  }
 }
 
 void MarkContainingImpl(StringRows rows, std::string_view needle, std::uint64_t* words) {
   std::fill_n(words, (rows.size + kWordBits - 1) / kWordBits, 0);
-  auto position = static_cast<std::size_t>(rows.offsets[0]);
-  const auto bytes_end = static_cast<std::size_t>(rows.offsets[rows.size]);
-  if (bytes_end - position < needle.size()) return;
-  const std::size_t starts_end = bytes_end - needle.size() + 1;
-
-  std::size_t row = 0;
-  std::size_t row_end = 0;
-  const auto consider = [&](std::size_t start, bool compare) HWY_ATTR {
-    if (start < row_end) return;
-    if (compare && std::memcmp(rows.bytes + start, needle.data(), needle.size()) != 0) return;
-    row = RowAt(rows, row, static_cast<std::int32_t>(start));
-    row_end = static_cast<std::size_t>(rows.offsets[row + 1]);
-    // If this match runs into the next row, so would any later one in this row.
-    const std::uint64_t fits = start + needle.size() <= row_end ? 1 : 0;
-    words[row / kWordBits] |= fits << (row % kWordBits);
-  };
-
-  std::array<std::uint32_t, kChunkBytes + 1> starts;
-  while (starts_end - position >= kWordBits) {
-    const std::size_t end =
-        position + std::min(kChunkBytes, (starts_end - position) / kWordBits * kWordBits);
-    const std::size_t count =
-        FindCandidates(rows.bytes, position, end, bytes_end - 1, needle, starts.data());
-    for (std::size_t i = 0; i < count; ++i) consider(starts[i], needle.size() > kProbes);
-    position = end;
-  }
-  for (; position < starts_end; ++position) {
-    if (rows.bytes[position] == needle.front()) consider(position, true);
+  const auto readable = static_cast<std::size_t>(rows.offsets[rows.size]);
+  for (std::size_t first = 0; first < rows.size; first += RowFinder::kRows) {
+    for (std::size_t ahead = first + RowFinder::kRows;
+         ahead < std::min(rows.size, first + 2 * RowFinder::kRows); ahead += RowFinder::kFanOut) {
+      __builtin_prefetch(rows.offsets + ahead);
+    }
+    StringRows few = rows;
+    few.offsets += first;
+    few.size = std::min(RowFinder::kRows, rows.size - first);
+    MarkContainingFew(few, readable, needle, words + first / kWordBits);
   }
 }
 
