@@ -10,6 +10,7 @@
 #include "expr/evaluate.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
+#include "types/arrow_types.h"
 
 namespace lakesift {
 namespace {
@@ -23,9 +24,46 @@ RowId FirstFrom(const Value& bound, bool at_bound) {
   return {std::max<std::int64_t>(static_cast<std::int64_t>(id) + (at_bound ? 0 : 1), 0)};
 }
 
+// Ids and times tend to rise through a file, so the bounds of a chunk settle most of a range test.
+struct ChunkBounds {
+  ColumnStats stats;
+
+  static std::size_t bytes() { return 0; }
+};
+
+template <typename T>
+ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
+  const std::span<const T> raw(values.data()->GetValues<T>(1), values.length());
+  const auto [min, max] = std::ranges::minmax(raw);
+  const auto value = [&](T wanted) {
+    return ValueAt(values, std::ranges::find(raw, wanted) - raw.begin(), type);
+  };
+  return {{value(min), value(max), /*null_count=*/0, values.length()}};
+}
+
+// Nothing is known of other types, or of a chunk with nulls.
+ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
+  using enum TypeKind;
+  if (values.null_count() == 0) {
+    if (type.kind == kInt || type.kind == kDate) return BoundsOf<std::int32_t>(values, type);
+    if (type.kind == kBigInt || type.kind == kTimestamp || type.kind == kZonedTimestamp)
+      return BoundsOf<std::int64_t>(values, type);
+  }
+  return {{.row_count = values.length()}};
+}
+
+// `in_demand` tells that the column was scanned before, so that finding its bounds should pay.
 RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet& candidates,
-                  Context& context) {
+                  bool in_demand, Context& context) {
   context.CheckCancelled();
+  if (in_demand) {
+    const auto bounds = Cache::Global().GetOrLoad<ChunkBounds>({chunk.id}, [&] {
+      return BoundsOf(*ReadChunk(chunk, test.field, context), test.field.type);
+    });
+    const Verdict verdict = Judge(test, bounds->stats);
+    if (verdict == Verdict::kNonePass) return {};
+    if (verdict == Verdict::kAllPass) return candidates.Within(chunk.rows);
+  }
   const std::shared_ptr<arrow::Array> values = ReadChunk(chunk, test.field, context);
   const std::int64_t size = chunk.rows.size();
   const std::int64_t count = candidates.CountIn(chunk.rows);
@@ -100,9 +138,10 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
   for (const ColumnChunk& chunk : chunks) span += chunk.rows.size();
   const WorkEstimate work = EstimateScan(column, test, candidates.size(), span);
 
+  const bool in_demand = column.scanned->load(std::memory_order_relaxed);
   std::vector<RowSet> parts(chunks.size());
   const auto check = [&](std::size_t i) {
-    parts[i] = CheckChunk(chunks[i], test, candidates, context);
+    parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
   };
   // With many chunks, some may well have left the cache or never have been in it.
   constexpr std::size_t kMaxSerialChunks = 32;

@@ -210,3 +210,24 @@ def test_reports_are_text_and_dicts(plain, query):
     assert "ivf-flat" in str(plain.info())
     assert "ivf-flat" in json.dumps(plain.info().to_dict())
     assert repr(plain.pin()).endswith(f"plain' pinned at snapshot {plain.snapshot_id}>")
+
+
+def test_a_repeated_scan_checks_only_the_chunk_that_a_range_cuts(tmp_path):
+    rows = 400_000
+    vectors = pa.FixedSizeListArray.from_arrays(np.arange(rows, dtype=np.float32), 1)
+    table = lakesift.create(tmp_path / "table", pa.table({"id": np.arange(rows), "v": vectors}))
+    checked = []
+    for _ in range(2):
+        plan = table.explain([0], where="id >= 10000", analyze=True).to_dict()
+        checked.append(plan["analysis"]["filter_rows_checked"])
+        assert plan["analysis"]["rows_allowed"] == rows - 10_000
+    assert checked[0] == rows > 3 * checked[1]
+    assert table.count("id < 10000 OR id > 399990") == 10_009
+
+
+def test_a_wrong_length_is_an_error_even_when_no_vector_is_left(tmp_path):
+    table = lakesift.create(tmp_path / "table", pa.table({"id": [1], "v": [[1.0, 2.0]]}))
+    table.delete("id = 1")
+    assert table.search([0, 0]).num_rows == 0
+    with pytest.raises(lakesift.InvalidArgument, match='3 dimensions, but column "v" has 2'):
+        table.search([0, 0, 0])
