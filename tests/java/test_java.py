@@ -56,6 +56,8 @@ class TestJavaOnly(WithSharedTable):
         table.peer_index("medium,word", "btree")
         assert "several columns" in table.index_info("medium")["set_aside"][0]["reason"]
         assert table.check_filters("medium") == 0
+        with pytest.raises(lakesift.Unsupported, match="several columns"):
+            lakesift.open(table.path).create_index("medium", "btree")
 
     def test_multivalue_index(self, share):
         table = share(["tags"])
