@@ -1,7 +1,7 @@
 """Finds a peer's best settings at the recall target, and remembers them on disk."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -54,8 +54,10 @@ class Tuner:
         if remembered is not None:
             return remembered
         log(f"tuning {self.engine} on {self._name}")
+        if (self.table.kind or FLAT) != FLAT:
+            return self._remember("sufficient", [self._first_rung_that_reaches(worker)])
         lists, tried = worker.call(Engine.lists), []
-        for rung in worker.call(Engine.ladder, self.table.kind or FLAT):
+        for rung in worker.call(Engine.ladder, FLAT):
             tried.append(self._smallest_nprobe(worker, rung, lists))
             reached = [tuned for tuned in tried if tuned.recall >= TARGET]
             # A rung that needs many lists may lose to the next one, so that is tried as well.
@@ -63,20 +65,38 @@ class Tuner:
                 break
         return self._remember("sufficient", reached or [max(tried, key=lambda t: t.recall)])
 
-    def _smallest_nprobe(self, worker: Worker, rung: Settings, lists: int) -> Tuned:
-        def probe(nprobe: int) -> Tuned:
-            settings = {**rung, "nprobe": nprobe}
-            return Tuned(settings, self._recall(worker, settings))
+    def _first_rung_that_reaches(self, worker: Worker) -> Tuned:
+        """For a compressed index, which needs at least the lists that a flat one does.
 
+        Each rung is tried with twice those. The first that reaches the target is then given the
+        flat index's own number, which favours the peer, and its recall is reported as it is.
+        """
+        flat = replace(self, table=replace(self.table, kind=FLAT))._recalled("sufficient")
+        lists = worker.call(Engine.lists)
+        least = flat[0].settings["nprobe"] if flat else 1
+        for rung in worker.call(Engine.ladder, self.table.kind):
+            if not flat:
+                tuned = self._smallest_nprobe(worker, rung, lists)
+            else:
+                tuned = self._probe(worker, rung, min(2 * least, lists))
+            if tuned.recall >= TARGET:
+                return self._probe(worker, rung, least) if flat else tuned
+        return tuned
+
+    def _probe(self, worker: Worker, rung: Settings, nprobe: int) -> Tuned:
+        settings = {**rung, "nprobe": nprobe}
+        return Tuned(settings, self._recall(worker, settings))
+
+    def _smallest_nprobe(self, worker: Worker, rung: Settings, lists: int) -> Tuned:
         low, high, before = 0, 1, 0.0
-        while (best := probe(high)).recall < TARGET:
+        while (best := self._probe(worker, rung, high)).recall < TARGET:
             limited_by_codes = best.recall > 0.2 and abs(best.recall - before) < 0.001
             if high == lists or limited_by_codes:
                 return best
             low, high, before = high, min(2 * high, lists), best.recall
         while high - low > max(1, high // 50):
             middle = (low + high) // 2
-            if (tuned := probe(middle)).recall >= TARGET:
+            if (tuned := self._probe(worker, rung, middle)).recall >= TARGET:
                 high, best = middle, tuned
             else:
                 low = middle
