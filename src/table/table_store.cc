@@ -1,8 +1,10 @@
 #include "table/table_store.h"
 
 #include <fmt/ranges.h>
+#include <pthread.h>
 
 #include <algorithm>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,6 +15,12 @@
 
 namespace lakesift {
 namespace {
+
+// Held only to copy or swap a store's `newest_`. All stores share it so that a fork can wait for
+// it: the child has no thread that would unlock it.
+std::mutex newest_mutex;
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+    [] { newest_mutex.lock(); }, [] { newest_mutex.unlock(); }, [] { newest_mutex.unlock(); });
 
 struct CachedSnapshot {
   std::shared_ptr<const TableSnapshot> snapshot;
@@ -147,7 +155,7 @@ std::shared_ptr<const TableStore::Newest> TableStore::LoadNewest(Context& contex
 std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const {
   std::shared_ptr<const Newest> newest;
   {
-    const std::scoped_lock lock(mutex_);
+    const std::scoped_lock lock(newest_mutex);
     newest = newest_;
   }
   // No one file shows that a table is still empty: its first snapshots may have expired since.
@@ -156,8 +164,9 @@ std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const 
     return newest->snapshot;
   }
   const std::shared_ptr<const Newest> loaded = LoadNewest(context);
-  const std::scoped_lock lock(mutex_);
-  newest_ = loaded;
+  newest = loaded;
+  const std::scoped_lock lock(newest_mutex);
+  newest_.swap(newest);  // The old one is freed after the lock.
   return loaded->snapshot;
 }
 

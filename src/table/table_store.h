@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <string_view>
 #include <utility>
 
@@ -42,7 +41,6 @@ class TableStore {
   std::shared_ptr<const Newest> LoadNewest(Context& context) const;
 
   TableFolder folder_;
-  mutable std::mutex mutex_;  // Held only to copy or replace the pointer.
   mutable std::shared_ptr<const Newest> newest_;
 };
 

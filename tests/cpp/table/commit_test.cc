@@ -1,6 +1,8 @@
 #include "table/commit.h"
 
 #include <gtest/gtest.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <filesystem>
@@ -191,6 +193,24 @@ TEST_F(CommitTest, ConcurrentWritersLoseNothing) {
   EXPECT_EQ(table.Latest()->id(), 2 * kWriters * kRounds);
 }
 
+TEST_F(CommitTest, AForkedChildFindsTheSnapshotThatItsParentsThreadWasFinding) {
+  const SmallTable table = Create(1);
+  table.Latest();
+  const std::jthread reader([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) table.Latest();
+  });
+  for (int i = 0; i < 200; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      _exit(table.Latest()->id() == 1 ? 0 : 1);
+    }
+    int status = -1;
+    ASSERT_EQ(waitpid(child, &status, 0), child);
+    ASSERT_EQ(status, 0);
+  }
+}
+
 TEST_F(CommitTest, RandomWritesAgreeWithAModel) {
   const OptionMap variants[] = {{{"manifest.merge-min-count", "3"}},
                                 {{"deletion-vectors.bitmap64", "true"},
@@ -312,6 +332,68 @@ TEST_F(CommitTest, TheFirstDeleteTurnsDeletionVectorsOnWhereAllowed) {
   EXPECT_EQ(table.Latest()->schema().Option("deletion-vectors.enabled"), "true");
   EXPECT_THAT([&] { table.SetOptions({{"deletion-vectors.enabled", "false"}}); },
               Fails(ErrorKind::kInvalidArgument, "deleted rows"));
+}
+
+TEST_F(CommitTest, AFirstDeleteThatFailsOrIsCancelledLeavesDeletionVectorsOff) {
+  Create(3);
+  const std::set<std::string> before = FilesUnder(path_);
+  const SmallTable table({files_, path_});
+  for (const char* moment : {"/index/", "index-manifest", "manifest-list"}) {
+    const auto is_due = [&](std::string_view operation, const std::string& file) {
+      return operation == "Create" && file.find(moment) != std::string::npos;
+    };
+    files_->before = [&](std::string_view operation, const std::string& file) {
+      if (is_due(operation, file)) throw IoError("injected");
+    };
+    EXPECT_THAT([&] { table.Delete({1}); }, Fails(ErrorKind::kIo, "injected"));
+    EXPECT_EQ(FilesUnder(path_), before) << moment;
+
+    std::atomic<bool> stop = false;
+    files_->before = [&](std::string_view operation, const std::string& file) {
+      if (is_due(operation, file)) stop = true;
+    };
+    const Control control{.should_stop = [&] { return stop.load(); }};
+    Context context(control);
+    const auto choose = [](const TableSnapshot&) { return RowSet(Rows(1, 2)); };
+    EXPECT_THAT([&] { DeleteRows(table.store(), choose, context); },
+                Fails(ErrorKind::kCancelled, ""));
+    EXPECT_EQ(FilesUnder(path_), before) << moment;
+  }
+}
+
+TEST_F(CommitTest, AFirstDeleteThatLosesTheNextSchemaTakesTheOneAfter) {
+  const SmallTable rival = Create(3);
+  bool raced = false;
+  files_->before = [&](std::string_view operation, const auto&) {
+    if (operation == "CreateIfAbsent" && !std::exchange(raced, true))
+      rival.SetOptions({{"a", "1"}});
+  };
+  EXPECT_EQ(SmallTable({files_, path_}).Delete({1}), 2);
+  EXPECT_EQ(rival.Latest()->meta().value_or(SnapshotMeta()).schema_id, 2);
+  EXPECT_THAT(rival.Latest()->schema().options,
+              testing::IsSupersetOf(OptionMap{{"a", "1"}, {"deletion-vectors.enabled", "true"}}));
+  EXPECT_THAT(rival.Ids(), ElementsAre(0, 2));
+}
+
+TEST_F(CommitTest, AFailedCreateKeepsTheSchemaOfAWriterThatCommitsAsItIsRemoved) {
+  files_->before = [&](std::string_view operation, const std::string& file) {
+    if (operation == "Create" && file.find("manifest-list") != std::string::npos) {
+      throw IoError("injected");
+    }
+    if (operation == "Remove" && file.ends_with("schema-0")) SmallTable(Locate(path_)).Append(7, 8);
+  };
+  EXPECT_THAT([&] { SmallTable::Create({files_, path_}, 3); }, Fails(ErrorKind::kIo, "injected"));
+  EXPECT_THAT(SmallTable(Locate(path_)).Ids(), ElementsAre(7));
+}
+
+TEST_F(CommitTest, AFirstCommitPutsBackASchemaThatWasJustAbandoned) {
+  const TableFolder folder = Create(0).store().folder();
+  const std::string json = folder.ReadSchema(0)->json;
+  files_->before = [&](std::string_view operation, const std::string& file) {
+    if (operation == "CreateIfAbsent" && file.ends_with("snapshot-1")) AbandonTable(folder, json);
+  };
+  EXPECT_EQ(SmallTable({files_, path_}).Append(7, 8), 1);
+  EXPECT_THAT(SmallTable(Locate(path_)).Ids(), ElementsAre(7));
 }
 
 TEST_F(CommitTest, RefusesRulesThatItCannotKeepBeforeWriting) {
