@@ -244,6 +244,20 @@ std::size_t FirstNonFinite(std::span<const float> values) {
   return at;
 }
 
+// The length if there is none.
+std::int64_t FirstLargeInteger(const arrow::Array& integers) {
+  constexpr double kLarge = 1 << 24;
+  const ArrayPtr wide =
+      Check(arrow::compute::Cast(integers, arrow::float64(), arrow::compute::CastOptions::Unsafe()),
+            kSubject);
+  const auto& values = static_cast<const arrow::DoubleArray&>(*wide);
+  for (std::int64_t i = 0; i < values.length(); ++i) {
+    const double value = values.IsValid(i) ? values.Value(i) : 0;
+    if (std::isfinite(value) && std::abs(value) >= kLarge) return i;
+  }
+  return values.length();
+}
+
 ArrayPtr FiniteFloats(const Lists& lists) {
   const ArrayPtr& items = lists.items();
   const auto fail = [&](std::int64_t item, std::string_view reason) {
@@ -253,6 +267,11 @@ ArrayPtr FiniteFloats(const Lists& lists) {
   if (items->null_count() > 0) throw fail(FirstNull(*items), "is null");
   if (!arrow::is_numeric(items->type_id()) && !arrow::is_decimal(items->type_id())) {
     throw fail(0, fmt::format("is a {}, not a number", items->type()->ToString()));
+  }
+  if (arrow::is_integer(items->type_id()) && items->type()->byte_width() > 2) {
+    if (const std::int64_t large = FirstLargeInteger(*items); large < items->length()) {
+      throw fail(large, "is too large an integer for FLOAT to keep");
+    }
   }
   ArrayPtr floats =
       Check(arrow::compute::Cast(*items, arrow::float32(), arrow::compute::CastOptions::Unsafe()),
@@ -310,6 +329,13 @@ bool HasOneLength(const ArrayPtr& encoded) {
     return false;
   }
   return true;
+}
+
+bool HasLargeInteger(const ArrayPtr& encoded) {
+  const ArrayPtr array = Decode(encoded);
+  if (!IsListType(*array->type())) return false;
+  const Lists lists(array);
+  return FirstLargeInteger(*lists.items()) < lists.items()->length();
 }
 
 }  // namespace lakesift::ingest

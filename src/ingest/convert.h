@@ -25,5 +25,7 @@ std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> typ
 bool IsListType(const arrow::DataType& type);
 // Whether the lists that are not null all have one length above zero.
 bool HasOneLength(const ArrayPtr& encoded);
+// Whether lists of whole numbers have one so large that FLOAT could not tell it from the next.
+bool HasLargeInteger(const ArrayPtr& encoded);
 
 }  // namespace lakesift::ingest

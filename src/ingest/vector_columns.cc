@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/errors.h"
 #include "base/text.h"
@@ -28,17 +29,17 @@ Positions ListsOf(const arrow::FieldVector& columns, const IsElement& is_element
   return found;
 }
 
-// The candidates whose lists have one length in the input's first rows.
-Positions KeepEven(Positions candidates, const Input& input) {
+// The candidates whose lists in the input's first rows pass. Text is read as lists of `item`.
+template <typename Passes>
+Positions Keep(Positions candidates, const Input& input, TypeKind item, const Passes& passes) {
   if (candidates.empty()) return candidates;
-  const Field doubles{
-      .type = {.kind = TypeKind::kArray, .children = {{.type = {.kind = TypeKind::kDouble}}}}};
+  const Field lists{.type = {.kind = TypeKind::kArray, .children = {{.type = {.kind = item}}}}};
   Targets targets(input.columns.size());
-  for (const std::size_t i : candidates) targets[i] = &doubles;
+  for (const std::size_t i : candidates) targets[i] = &lists;
   InputRows rows(input, targets);
   if (const auto batch = rows.Next()) {
     std::erase_if(candidates,
-                  [&](std::size_t i) { return !HasOneLength(batch->column(static_cast<int>(i))); });
+                  [&](std::size_t i) { return !passes(batch->column(static_cast<int>(i))); });
   }
   return candidates;
 }
@@ -72,7 +73,8 @@ Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& firs
   if (!named.empty()) {
     Positions found = FindNamed(columns, first, named);
     std::erase_if(floats, [&](std::size_t i) { return std::ranges::count(found, i) > 0; });
-    std::ranges::copy(KeepEven(floats, first), std::back_inserter(found));
+    std::ranges::copy(Keep(floats, first, TypeKind::kDouble, HasOneLength),
+                      std::back_inserter(found));
     return found;
   }
   if (!floats.empty()) return floats;
@@ -81,9 +83,12 @@ Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& firs
       ListsOf(columns, [](arrow::Type::type id) { return id == arrow::Type::DOUBLE; });
   if (candidates.empty()) {
     candidates = ListsOf(columns, [](arrow::Type::type id) { return arrow::is_integer(id); });
+    // Those that float32 would round are more likely keys than components.
+    candidates = Keep(std::move(candidates), first, TypeKind::kFloat, std::not_fn(HasLargeInteger));
   }
   if (candidates.size() <= 1) return candidates;
-  if (Positions even = KeepEven(candidates, first); !even.empty()) candidates = std::move(even);
+  if (Positions even = Keep(candidates, first, TypeKind::kDouble, HasOneLength); !even.empty())
+    candidates = std::move(even);
   if (candidates.size() == 1) return candidates;
   std::vector<std::string> names;
   for (const std::size_t i : candidates) names.push_back(Excerpt(columns[i]->name()));
