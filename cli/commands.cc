@@ -47,6 +47,18 @@ auto Watched(const Call& call) {
                       .on_progress = [&](const Progress& progress) { display.Show(progress); }});
 }
 
+// Runs write(table, control). One that commits nothing prints the same snapshot again, so it says
+// why.
+template <typename Write>
+void RunWrite(const Arguments& args, const char* why_unchanged, const Write& write) {
+  const Table table = Open(args);
+  const std::optional<std::int64_t> before = table.snapshot_id();
+  const std::optional<std::int64_t> after =
+      Watched([&](const Control& control) { return write(table, control); });
+  if (after == before) PrintError(why_unchanged);
+  PrintSnapshot(after);
+}
+
 }  // namespace
 
 void RunSearch(const Arguments& args) {
@@ -107,20 +119,21 @@ void RunImport(const Arguments& args) {
 }
 
 void RunDelete(const Arguments& args) {
-  PrintSnapshot(
-      Watched([&](const Control& control) { return Open(args).Delete(args.where, control); }));
+  RunWrite(args, "no row passes the filter, so none was deleted",
+           [&](const Table& table, const Control& control) {
+             return table.Delete(args.where, control);
+           });
 }
 
 void RunIndex(const Arguments& args) {
   const std::string column = args.column.value_or("");
-  PrintSnapshot(Watched([&](const Control& control) {
-    if (args.drop) return Open(args).DropIndex(column, args.kind);
-    const Table table = Open(args);
+  RunWrite(args, "no row is left to index", [&](const Table& table, const Control& control) {
+    if (args.drop) return table.DropIndex(column, args.kind);
     const IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
     if (!args.ray) return table.CreateIndex(column, options);
     RayBridge ray(args.ray_concurrency);
     return table.CreateIndexOn(ray, column, options);
-  }));
+  });
 }
 
 void RunTag(const Arguments& args) { PrintSnapshot(Open(args).CreateTag(args.tag_name)); }

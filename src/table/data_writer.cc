@@ -57,8 +57,6 @@ class DataWriter {
         buffered_bytes_ += kArrayOverhead * batch->num_columns();
       }
       Deal(step[0]);
-      row_count_ += step[0].length;
-      context_.ReportProgress("write", row_count_, 0);
     }
   }
 
@@ -199,7 +197,6 @@ class DataWriter {
   std::unique_ptr<SpillFile> spill_;
   std::vector<std::shared_ptr<arrow::RecordBatch>> batches_;  // Those that hold buffered rows.
   std::int64_t buffered_bytes_ = 0;
-  std::int64_t row_count_ = 0;
 };
 
 }  // namespace

@@ -1,9 +1,12 @@
 """The write verbs, from Python and from the command line."""
 
+import json
 import os
+import shutil
 import signal
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -51,6 +54,8 @@ class StreamOnly:
         lambda rows, folder: rows.to_pandas(),
         lambda rows, folder: rows.to_pandas().set_axis([9, 2, 4, 7, 1]),
         lambda rows, folder: rows.to_pandas().set_index("id"),
+        lambda rows, folder: rows.to_pandas().set_index("id", drop=False),
+        lambda rows, folder: rows.to_pandas().set_index("id", append=True),
         lambda rows, folder: as_file(rows, folder),
         lambda rows, folder: str(as_file(rows, folder)),
         lambda rows, folder: [as_file(rows[:2], folder, "a.parquet"), as_file(rows[2:], folder)],
@@ -115,6 +120,15 @@ def test_delete_takes_a_filter_only_of_the_newest_snapshot(table):
     assert ids(table.scan()) == list(range(0, 100, 2))
     with pytest.raises(lakesift.Conflict, match="prepare"):
         table.delete(odd)
+
+
+def test_delete_refuses_a_filter_of_the_table_that_stood_there_before(table, path):
+    odd = table.prepare("tag = 'odd'")
+    shutil.rmtree(path)
+    lakesift.create(path, line([2, 4, 6]))
+    with pytest.raises(lakesift.Conflict, match="prepare"):
+        table.delete(odd)
+    assert ids(table.scan()) == [2, 4, 6]
 
 
 def test_writes_that_change_nothing_commit_nothing(table):
@@ -223,6 +237,64 @@ def test_bare_vectors_are_numbered_on(path, tmp_path):
     cli("delete", path, "--where", "id = 2")
     cli("import", path, tmp_path / "v.npy")
     assert ids(lakesift.open(path).scan()) == [0, 1, 3, 4, 5]
+
+
+def test_bare_vectors_are_numbered_past_an_id_in_capitals(path, tmp_path):
+    table = lakesift.create(path, pa.table({"ID": [1], "v": [[1.0, 2.0]]}))
+    np.save(tmp_path / "v.npy", np.eye(2))
+    table.append(tmp_path / "v.npy")
+    assert table.scan().read_all()["ID"].to_pylist() == [1, 2, 3]
+
+
+def test_imports_that_race_to_create_a_table_all_land(path, tmp_path):
+    file = as_file(line(range(20_000)), tmp_path)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: cli("import", path, file), range(4)))
+    assert lakesift.open(path).count() == 80_000
+
+
+def test_import_carries_on_after_a_kill_before_the_first_snapshot(path, tmp_path):
+    command = ["import", path, as_file(line(range(5)), tmp_path), "--metric", "cosine"]
+    cli(*command)
+    shutil.rmtree(path / "snapshot")
+    assert cli(*command).stdout == "snapshot 1\n"
+    assert ids(lakesift.open(path).scan()) == list(range(5))
+
+
+def test_a_command_that_commits_nothing_says_so(table, path):
+    table.create_index("v")
+    for args, reason in [
+        (["delete", path, "--where", "id < 0"], "none was deleted"),
+        (["index", path, "v"], "no row is left to index"),
+    ]:
+        done = cli(*args)
+        assert done.stdout == "snapshot 2\n"
+        assert reason in done.stderr
+
+
+def test_import_explains_common_slips(path, tmp_path):
+    file = as_file(line([1]), tmp_path)
+    assert "name the table's folder first" in cli("import", file, file, status=1).stderr
+    assert "pipe" in cli("import", path, "-", status=1).stderr
+
+
+def test_lists_of_large_integers_are_not_rounded_into_vectors(tmp_path):
+    rows = pa.table({"keys": [[2**24 + 1, 2], [3, -(2**60) - 1]]})
+    file = tmp_path / "rows.jsonl"
+    file.write_text("\n".join(map(json.dumps, rows.to_pylist())))
+    for name, data in [("from_arrow", rows), ("from_text", file)]:
+        table = lakesift.create(tmp_path / name, data)
+        assert table.scan().read_all().to_pylist() == rows.to_pylist()
+    with pytest.raises(lakesift.InvalidArgument, match=r"row 1 .*value 1 .* too large an integer"):
+        lakesift.create(tmp_path / "named", rows, vector_column="keys")
+
+
+def test_an_import_shows_one_steady_bar(path, tmp_path):
+    shown = on_terminal("import", path, as_file(line(range(200_000)), tmp_path))
+    *drawn, last = shown.split("\r\x1b[K")[1:]
+    assert {text.split()[0] for text in drawn} == {"importing"}
+    assert all("%" in text for text in drawn)
+    assert last == "snapshot 1\r\n"
 
 
 def test_progress_is_shown_on_a_terminal_and_then_cleared(table, path):

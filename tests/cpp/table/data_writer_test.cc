@@ -141,12 +141,9 @@ TEST(DataWriterTest, FailureAndCancellationLeaveNoFile) {
               Fails(ErrorKind::kInvalidArgument, "cannot hold NULL"));
   EXPECT_EQ(CountParquetFiles(table.path()), 0);
 
-  std::int64_t reported = 0;
-  const Control control{[&] { return CountParquetFiles(table.path()) > 0; },
-                        [&](const Progress& progress) { reported = progress.done; }};
+  const Control control{[&] { return CountParquetFiles(table.path()) > 0; }};
   EXPECT_THAT([&] { table.Append(arrow::RecordBatchVector(100, good), control); },
               Fails(ErrorKind::kCancelled, ""));
-  EXPECT_EQ(reported, 100'000);
   EXPECT_EQ(CountParquetFiles(table.path()), 0);
 }
 
