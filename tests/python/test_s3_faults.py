@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import lakesift
-from minio_server import ACCESS_KEY, SECRET_KEY
+from minio_server import ACCESS_KEY, REGION, SECRET_KEY
 from s3_proxy import Exchange, Proxy
 from support import ids, line
 
@@ -222,9 +222,11 @@ def test_wrong_keys_fail_at_once(key, cause, proxy, uri):
 def test_new_settings_are_used_for_files_that_old_ones_opened(minio, proxy, uri):
     lakesift.open(uri, storage=minio.storage).create_index("v", options={"ivf-flat.nlist": "4"})
     old = lakesift.open(uri, storage=proxy.storage | {"s3.region": "old"})
-    assert old.explain([0, 0], nprobe=1).to_dict()
-    proxy.treat(lambda r: "/old/" in r.headers["Authorization"], lambda e: e.refuse(400, "Expired"))
+    assert ids(old.search([0, 0], 1, nprobe=1)) == [0]
+    proxy.take()
     assert ids(lakesift.open(uri, storage=proxy.storage).search([0, 0], 1, nprobe=1)) == [0]
+    reads = [request for request in proxy.take() if request.is_in("index/", "bucket-0/")]
+    assert [f"/{REGION}/" in read.headers["Authorization"] for read in reads] == [True, True]
 
 
 def test_secrets_that_a_server_quotes_are_masked(proxy, uri):
