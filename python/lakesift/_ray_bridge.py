@@ -67,6 +67,8 @@ def main() -> None:
     try:
         _serve(channel, int(sys.argv[1]) if len(sys.argv) > 1 else None)
     except _errors.Error as error:
+        # The command answers an error with the signal.
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
         kinds = (n for n, name in enumerate(_KINDS) if isinstance(error, getattr(_errors, name)))
         channel.send(_FAILED, next(kinds, len(_KINDS) - 1), str(error).encode())
     except (EOFError, ConnectionError, KeyboardInterrupt):

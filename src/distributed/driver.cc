@@ -22,6 +22,8 @@ Driver::Driver(Executor& executor, const TableSnapshot& snapshot, const Control&
   if (settings_.rows_per_task && *settings_.rows_per_task < 1) {
     throw InvalidArgument("rows_per_task must be at least 1, not {}", *settings_.rows_per_task);
   }
+  constexpr std::int64_t kMostSlots = 1 << 20;
+  settings_.slots = std::min(settings_.slots, kMostSlots);
 }
 
 std::size_t Driver::Add(Task task) {

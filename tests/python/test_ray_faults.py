@@ -136,7 +136,9 @@ def test_failed_build_leaves_the_table_as_it_was(tmp_path):
 def endless(tmp_path_factory):
     """A table, and a batch that takes minutes to search."""
     folder = tmp_path_factory.mktemp("endless")
-    lakesift.create(folder / "t", line(range(1_000_000)))
+    table = lakesift.create(folder / "t", line(range(1_000_000)))
+    # From now on the driver knows the dimension, and sends only tasks that search.
+    table.search([0, 0], executor=lakesift.RayExecutor())
     # Each row is nearer than the one before, which is the worst order.
     np.save(folder / "queries.npy", np.full((20_000, 2), 2e6, np.float32))
     return folder / "t", folder / "queries.npy"
