@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 import lakesift
+from dataset import Dataset
 from engines.base import Request, Search
 from engines.lakesift_engine import Lakesift
 from engines.on_ray import OnRay
@@ -19,6 +20,10 @@ DIMENSION = 16
 
 
 class LakesiftOnRay(OnRay, Lakesift):
+    def open(self, table: Path, data: Dataset) -> None:
+        super().open(table, data)
+        self._searches.clear()
+
     def searcher(self, request: Request) -> Search:
         table, sql, workers = self._table, request.where.sql, request.settings.get("workers")
         executor = lakesift.RayExecutor(workers) if workers else None
