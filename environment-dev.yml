@@ -13,5 +13,6 @@ dependencies:
   - clang-tools 22.1.*
   - clang-22 22.1.*
   - pandas
+  - ray-core 2.54.*
   - matplotlib-base
   - minio-server
