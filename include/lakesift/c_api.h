@@ -1,0 +1,275 @@
+// The C interface. It has the verbs of table.h, whose comments say what each one does.
+//
+// - A call that can fail returns NULL on success. Otherwise it returns an error for the caller to
+//   free, and leaves its `out` arguments untouched.
+// - Zero is the default of every field, so start a struct with {0}. A NULL pointer to options, to
+//   a lakesift_where or to a lakesift_control also means the defaults.
+// - Text is UTF-8. Arguments are not retained, except for the control of a scan.
+// - Handles are immutable and safe to share between threads. Freeing NULL does nothing.
+// - Snapshot ids start at 1, and 0 stands for none.
+// - Rows cross as Arrow C streams. The caller releases those that it is given, which may outlive
+//   their table.
+#pragma once
+
+// NOLINTBEGIN(readability-identifier-naming, modernize-use-using): this is C.
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "lakesift/arrow_c_abi.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct lakesift_error lakesift_error;
+typedef struct lakesift_table lakesift_table;
+typedef struct lakesift_filter lakesift_filter;
+typedef struct lakesift_report lakesift_report;
+typedef struct lakesift_vectors lakesift_vectors;
+
+// Errors
+
+typedef enum lakesift_error_kind {
+  LAKESIFT_ERROR_INVALID_ARGUMENT = 1,
+  LAKESIFT_ERROR_NOT_FOUND = 2,
+  LAKESIFT_ERROR_CORRUPT = 3,
+  LAKESIFT_ERROR_UNSUPPORTED = 4,
+  LAKESIFT_ERROR_CONFLICT = 5,
+  LAKESIFT_ERROR_IO = 6,
+  LAKESIFT_ERROR_CANCELLED = 7,
+  LAKESIFT_ERROR_OUT_OF_MEMORY = 8,
+  LAKESIFT_ERROR_INTERNAL = 9  // A bug in lakesift.
+} lakesift_error_kind;
+
+lakesift_error_kind lakesift_error_get_kind(const lakesift_error* error);
+// Valid until the error is freed.
+const char* lakesift_error_get_message(const lakesift_error* error);
+void lakesift_error_free(lakesift_error* error);
+
+// Arguments
+
+typedef struct lakesift_strings {
+  const char* const* items;
+  size_t count;
+} lakesift_strings;
+
+// One of Paimon's own options, such as {"ivf-flat.nlist", "256"}.
+typedef struct lakesift_option {
+  const char* key;
+  const char* value;
+} lakesift_option;
+
+typedef struct lakesift_option_map {
+  const lakesift_option* items;
+  size_t count;
+} lakesift_option_map;
+
+// Both hooks are optional, and run only on the thread that made the call or reads the scan.
+typedef struct lakesift_control {
+  bool (*should_stop)(void* context);  // True ends the call with LAKESIFT_ERROR_CANCELLED.
+  void (*on_progress)(void* context, const char* stage, int64_t done, int64_t total);
+  void* context;
+} lakesift_control;
+
+// The comments name the fields of lakesift_parameter that hold the value.
+typedef enum lakesift_parameter_type {
+  LAKESIFT_PARAMETER_NULL = 0,
+  LAKESIFT_PARAMETER_BOOL = 1,      // `integer`, where 0 is false.
+  LAKESIFT_PARAMETER_INT = 2,       // `integer`.
+  LAKESIFT_PARAMETER_DOUBLE = 3,    // `real`.
+  LAKESIFT_PARAMETER_STRING = 4,    // `data` and `size`.
+  LAKESIFT_PARAMETER_DECIMAL = 5,   // `data` and `size`: an exact number, such as "-19.99".
+  LAKESIFT_PARAMETER_BYTES = 6,     // `data` and `size`.
+  LAKESIFT_PARAMETER_DATE = 7,      // `integer`: days since 1970.
+  LAKESIFT_PARAMETER_TIME = 8,      // `integer`: nanoseconds since midnight.
+  LAKESIFT_PARAMETER_TIMESTAMP = 9  // `integer`: seconds since 1970 in UTC, and `nanos`.
+} lakesift_parameter_type;
+
+typedef struct lakesift_parameter {
+  int32_t type;  // A lakesift_parameter_type.
+  int32_t nanos;
+  int64_t integer;
+  double real;
+  const char* data;
+  size_t size;
+} lakesift_parameter;
+
+// Which rows qualify: the live rows that pass every part given.
+typedef struct lakesift_where {
+  const char* predicate;
+  const lakesift_parameter* params;  // One for each `?` of the predicate.
+  size_t param_count;
+  const int64_t*
+      row_ids;  // NULL allows every row. Any other pointer with a count of 0 allows none.
+  size_t row_id_count;
+  const lakesift_filter* filter;
+} lakesift_where;
+
+// `count` query vectors, end to end.
+typedef struct lakesift_queries {
+  const float* values;
+  size_t count;
+  size_t dimension;
+  bool batch;  // Starts the result with `_query`, as any count but 1 does.
+} lakesift_queries;
+
+// `snapshot`, `tag` and `as_of_millis` exclude one another, and each pins the table.
+typedef struct lakesift_open_options {
+  int64_t snapshot;
+  const char* tag;
+  const int64_t* as_of_millis;  // Since 1970 in UTC.
+  const char* branch;
+  lakesift_option_map storage;
+} lakesift_open_options;
+
+// `recall`, `nprobe` and `exact` exclude one another.
+typedef struct lakesift_search_options {
+  lakesift_where where;
+  const lakesift_strings* select;
+  const char* column;
+  const char* metric;  // "l2", "inner_product" or "cosine".
+  double recall;
+  int64_t nprobe;
+  bool exact;
+  bool indexed_only;
+  bool ignore_indexes;
+  const int64_t* refine;
+  const double* min_score;
+  lakesift_control control;
+} lakesift_search_options;
+
+typedef struct lakesift_scan_options {
+  lakesift_where where;
+  const lakesift_strings* select;
+  const int64_t* limit;
+  lakesift_control control;  // Its context must stay valid until the stream is released.
+} lakesift_scan_options;
+
+typedef struct lakesift_check_options {
+  lakesift_where where;
+  int64_t k;
+  double recall;
+  const char* column;
+  const int64_t* queries;  // How many searches to measure; 0 only verifies the files.
+  lakesift_control control;
+} lakesift_check_options;
+
+// Rows to write: a stream or files, not both. The call releases the stream, even if it fails.
+typedef struct lakesift_data {
+  struct ArrowArrayStream* stream;
+  lakesift_strings files;
+  const char* vector_column;
+  const char* decimal;     // The decimal mark in text files: "." or ",".
+  const char* date_order;  // Of dates such as 01/02/2024 in text files: "dmy" or "mdy".
+} lakesift_data;
+
+typedef struct lakesift_create_options {
+  const char* metric;
+  lakesift_strings partition_by;
+  lakesift_option_map options;
+  lakesift_option_map storage;
+  lakesift_control control;
+} lakesift_create_options;
+
+typedef struct lakesift_index_options {
+  const char* kind;
+  lakesift_option_map options;
+  lakesift_control control;
+} lakesift_index_options;
+
+// The process
+
+const char* lakesift_version(void);
+// A NULL argument keeps that setting.
+lakesift_error* lakesift_configure(const int32_t* threads, const int64_t* cache_bytes);
+// Either argument may be NULL.
+lakesift_error* lakesift_get_configuration(int32_t* out_threads, int64_t* out_cache_bytes);
+
+// Opening
+
+lakesift_error* lakesift_table_open(const char* path, const lakesift_open_options* options,
+                                    lakesift_table** out);
+lakesift_error* lakesift_table_create(const char* path, const lakesift_data* data,
+                                      const lakesift_create_options* options, lakesift_table** out);
+lakesift_error* lakesift_table_pin(const lakesift_table* table, lakesift_table** out);
+void lakesift_table_free(lakesift_table* table);
+
+// Reading
+
+// Valid until the table is freed.
+const char* lakesift_table_path(const lakesift_table* table);
+bool lakesift_table_is_pinned(const lakesift_table* table);
+lakesift_error* lakesift_table_snapshot_id(const lakesift_table* table, int64_t* out);
+lakesift_error* lakesift_table_schema(const lakesift_table* table, struct ArrowSchema* out);
+lakesift_error* lakesift_table_search(const lakesift_table* table, const lakesift_queries* queries,
+                                      int64_t k, const lakesift_search_options* options,
+                                      struct ArrowArrayStream* out);
+lakesift_error* lakesift_table_explain(const lakesift_table* table, const lakesift_queries* queries,
+                                       int64_t k, const lakesift_search_options* options,
+                                       bool analyze, lakesift_report** out);
+lakesift_error* lakesift_table_prepare(const lakesift_table* table, const lakesift_where* where,
+                                       const lakesift_control* control, lakesift_filter** out);
+lakesift_error* lakesift_table_scan(const lakesift_table* table,
+                                    const lakesift_scan_options* options,
+                                    struct ArrowArrayStream* out);
+lakesift_error* lakesift_table_count(const lakesift_table* table, const lakesift_where* where,
+                                     const lakesift_control* control, int64_t* out);
+// `column` may be NULL if the table has one vector column.
+lakesift_error* lakesift_table_vector_of(const lakesift_table* table, const lakesift_where* where,
+                                         const char* column, const lakesift_control* control,
+                                         lakesift_vectors** out);
+lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_control* control,
+                                    lakesift_report** out);
+// Damage is not an error: it makes `*out_sound` false, and the report names the files.
+lakesift_error* lakesift_table_check(const lakesift_table* table,
+                                     const lakesift_check_options* options, bool* out_sound,
+                                     lakesift_report** out);
+
+// As the stream's get_next, but a failure comes back with its kind. At the end `out->release` is
+// NULL. The stream's own error codes are EINVAL, ENOENT, EBADMSG (corrupt), ENOTSUP, EIO,
+// ECANCELED and ENOMEM.
+lakesift_error* lakesift_stream_next(struct ArrowArrayStream* stream, struct ArrowArray* out);
+
+// Writing. `out_snapshot` may be NULL.
+
+lakesift_error* lakesift_table_create_or_append(const char* path, const lakesift_data* data,
+                                                const lakesift_create_options* options,
+                                                int64_t* out_snapshot);
+lakesift_error* lakesift_table_append(const lakesift_table* table, const lakesift_data* data,
+                                      const lakesift_control* control, int64_t* out_snapshot);
+lakesift_error* lakesift_table_delete(const lakesift_table* table, const lakesift_where* where,
+                                      const lakesift_control* control, int64_t* out_snapshot);
+lakesift_error* lakesift_table_create_tag(const lakesift_table* table, const char* name,
+                                          int64_t* out_snapshot);
+lakesift_error* lakesift_table_set_options(const lakesift_table* table,
+                                           const lakesift_option_map* options,
+                                           int64_t* out_snapshot);
+lakesift_error* lakesift_table_create_index(const lakesift_table* table, const char* column,
+                                            const lakesift_index_options* options,
+                                            int64_t* out_snapshot);
+// A NULL `kind` drops the column's indexes of every kind.
+lakesift_error* lakesift_table_drop_index(const lakesift_table* table, const char* column,
+                                          const char* kind, int64_t* out_snapshot);
+
+// Filters, reports and vectors. What they return is valid until they are freed.
+
+int64_t lakesift_filter_count(const lakesift_filter* filter);
+int64_t lakesift_filter_snapshot_id(const lakesift_filter* filter);
+void lakesift_filter_free(lakesift_filter* filter);
+
+const char* lakesift_report_text(const lakesift_report* report);
+const char* lakesift_report_json(const lakesift_report* report);
+void lakesift_report_free(lakesift_report* report);
+
+lakesift_error* lakesift_vectors_from_text(const char* text, size_t size, lakesift_vectors** out);
+// `column` may be NULL.
+lakesift_error* lakesift_vectors_from_file(const char* path, const char* column,
+                                           const lakesift_control* control, lakesift_vectors** out);
+lakesift_queries lakesift_vectors_as_queries(const lakesift_vectors* vectors);
+void lakesift_vectors_free(lakesift_vectors* vectors);
+
+#ifdef __cplusplus
+}
+#endif
+// NOLINTEND(readability-identifier-naming, modernize-use-using)

@@ -1,0 +1,200 @@
+#include "api/c_arguments.h"
+
+#include <span>
+#include <utility>
+#include <vector>
+
+#include "api/c_stream.h"
+
+namespace lakesift::c {
+namespace {
+
+template <typename T>
+std::span<const T> ToSpan(const T* items, std::size_t count, const char* name) {
+  if (count == 0) return {};
+  return {Required(items, name), count};
+}
+
+template <typename T>
+std::optional<T> UnlessZero(T value) {
+  return value != 0 ? std::optional(value) : std::nullopt;
+}
+
+std::vector<std::string> ToStrings(const lakesift_strings& strings) {
+  std::vector<std::string> result;
+  for (const char* item : ToSpan(strings.items, strings.count, "the items of a list")) {
+    result.emplace_back(Required(item, "a string in a list"));
+  }
+  return result;
+}
+
+std::optional<std::vector<std::string>> ToSelect(const lakesift_strings* select) {
+  return select != nullptr ? std::optional(ToStrings(*select)) : std::nullopt;
+}
+
+std::optional<Metric> ToMetric(const char* name) {
+  return name != nullptr ? std::optional(ParseMetric(name)) : std::nullopt;
+}
+
+Parameter ToParameter(const lakesift_parameter& value) {
+  const auto text = [&] { return std::string(ToText(value.data, value.size)); };
+  switch (value.type) {
+    case LAKESIFT_PARAMETER_NULL:
+      return {};
+    case LAKESIFT_PARAMETER_BOOL:
+      return value.integer != 0;
+    case LAKESIFT_PARAMETER_INT:
+      return value.integer;
+    case LAKESIFT_PARAMETER_DOUBLE:
+      return value.real;
+    case LAKESIFT_PARAMETER_STRING:
+      return text();
+    case LAKESIFT_PARAMETER_DECIMAL:
+      return Decimal{text()};
+    case LAKESIFT_PARAMETER_BYTES:
+      return Bytes{text()};
+    case LAKESIFT_PARAMETER_DATE:
+      if (!std::in_range<std::int32_t>(value.integer)) {
+        throw InvalidArgument("a date of {} days since 1970 is out of range", value.integer);
+      }
+      return Date{static_cast<std::int32_t>(value.integer)};
+    case LAKESIFT_PARAMETER_TIME:
+      return Time{value.integer};
+    case LAKESIFT_PARAMETER_TIMESTAMP:
+      return Timestamp{value.integer, value.nanos};
+    default:
+      throw InvalidArgument("{} is not a lakesift_parameter_type", value.type);
+  }
+}
+
+}  // namespace
+
+std::optional<std::string> ToOptionalText(const char* text) {
+  return text != nullptr ? std::optional<std::string>(text) : std::nullopt;
+}
+
+std::string_view ToText(const char* data, std::size_t size) {
+  const std::span<const char> text = ToSpan(data, size, "text with a size above 0");
+  return {text.begin(), text.end()};
+}
+
+OptionMap ToOptionMap(const lakesift_option_map& map) {
+  OptionMap result;
+  for (const lakesift_option& option : ToSpan(map.items, map.count, "the items of a map")) {
+    result[Required(option.key, "an option's key")] = Required(option.value, "an option's value");
+  }
+  return result;
+}
+
+Control ToControl(const lakesift_control& control) {
+  Control result;
+  if (control.should_stop != nullptr) {
+    result.should_stop = [control] { return control.should_stop(control.context); };
+  }
+  if (control.on_progress != nullptr) {
+    result.on_progress = [control](const Progress& progress) {
+      control.on_progress(control.context, std::string(progress.stage).c_str(), progress.done,
+                          progress.total);
+    };
+  }
+  return result;
+}
+
+Where ToWhere(const lakesift_where& where) {
+  Where result{.predicate = ToOptionalText(where.predicate)};
+  for (const lakesift_parameter& value : ToSpan(where.params, where.param_count, "params")) {
+    result.params.push_back(ToParameter(value));
+  }
+  const auto row_ids = ToSpan(where.row_ids, where.row_id_count, "row_ids");
+  if (where.row_ids != nullptr) result.row_ids.emplace(row_ids.begin(), row_ids.end());
+  if (where.filter != nullptr) result.filter = where.filter->filter;
+  return result;
+}
+
+Queries ToQueries(const lakesift_queries& queries) {
+  std::int64_t size = 0;
+  if (!std::in_range<std::int64_t>(queries.dimension) ||
+      __builtin_mul_overflow(queries.count, queries.dimension, &size) ||
+      (size == 0 && queries.count > 0)) {
+    throw InvalidArgument("there cannot be {} queries of dimension {}", queries.count,
+                          queries.dimension);
+  }
+  return {ToSpan(queries.values, static_cast<std::size_t>(size), "the values of the queries"),
+          static_cast<std::int64_t>(queries.dimension), queries.batch || queries.count != 1};
+}
+
+OpenOptions ToOpenOptions(const lakesift_open_options& options) {
+  OpenOptions result{.snapshot = UnlessZero(options.snapshot),
+                     .tag = ToOptionalText(options.tag),
+                     .branch = ToOptionalText(options.branch),
+                     .storage = ToOptionMap(options.storage)};
+  if (options.as_of_millis != nullptr) {
+    result.as_of.emplace(std::chrono::milliseconds(*options.as_of_millis));
+  }
+  return result;
+}
+
+SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options) {
+  return {.k = k,
+          .where = ToWhere(options.where),
+          .select = ToSelect(options.select),
+          .column = ToOptionalText(options.column),
+          .metric = ToMetric(options.metric),
+          .recall = UnlessZero(options.recall),
+          .nprobe = UnlessZero(options.nprobe),
+          .exact = options.exact,
+          .refine = ToOptional(options.refine),
+          .min_score = ToOptional(options.min_score),
+          .indexed_only = options.indexed_only,
+          .use_indexes = !options.ignore_indexes,
+          .control = ToControl(options.control)};
+}
+
+ScanOptions ToScanOptions(const lakesift_scan_options& options) {
+  return {.where = ToWhere(options.where),
+          .select = ToSelect(options.select),
+          .limit = ToOptional(options.limit),
+          .control = ToControl(options.control)};
+}
+
+CheckOptions ToCheckOptions(const lakesift_check_options& options) {
+  const CheckOptions defaults;
+  return {.where = ToWhere(options.where),
+          .k = UnlessZero(options.k).value_or(defaults.k),
+          .recall = UnlessZero(options.recall),
+          .column = ToOptionalText(options.column),
+          .queries = ToOptional(options.queries).value_or(defaults.queries),
+          .control = ToControl(options.control)};
+}
+
+CreateOrAppendOptions ToCreateOptions(const lakesift_create_options& options) {
+  return {.metric = ToMetric(options.metric),
+          .partition_by = ToStrings(options.partition_by),
+          .options = ToOptionMap(options.options),
+          .storage = ToOptionMap(options.storage),
+          .control = ToControl(options.control)};
+}
+
+IndexOptions ToIndexOptions(const lakesift_index_options& options) {
+  return {.kind = ToOptionalText(options.kind),
+          .options = ToOptionMap(options.options),
+          .control = ToControl(options.control)};
+}
+
+Data ToData(const lakesift_data* data) {
+  Data result;
+  if (Required(data, "data")->stream != nullptr) {
+    result.source = ImportStream(*data->stream);
+  } else {
+    result.source = Files{ToStrings(data->files)};
+  }
+  if ((data->stream != nullptr) == (data->files.count > 0)) {
+    throw InvalidArgument("data must have either a stream or files");
+  }
+  result.vector_column = ToOptionalText(data->vector_column).value_or("");
+  result.decimal = ToOptionalText(data->decimal).value_or("");
+  result.date_order = ToOptionalText(data->date_order).value_or("");
+  return result;
+}
+
+}  // namespace lakesift::c

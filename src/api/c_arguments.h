@@ -1,0 +1,38 @@
+// The structs of the C interface as their C++ counterparts. Each throws kInvalidArgument.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "api/c_handles.h"
+
+namespace lakesift::c {
+
+template <typename T>
+T OrDefault(const T* given) {
+  return given != nullptr ? *given : T{};
+}
+
+template <typename T>
+std::optional<T> ToOptional(const T* given) {
+  return given != nullptr ? std::optional(*given) : std::nullopt;
+}
+
+std::optional<std::string> ToOptionalText(const char* text);
+std::string_view ToText(const char* data, std::size_t size);
+OptionMap ToOptionMap(const lakesift_option_map& map);
+Control ToControl(const lakesift_control& control);
+Where ToWhere(const lakesift_where& where);
+Queries ToQueries(const lakesift_queries& queries);
+OpenOptions ToOpenOptions(const lakesift_open_options& options);
+SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options);
+ScanOptions ToScanOptions(const lakesift_scan_options& options);
+CheckOptions ToCheckOptions(const lakesift_check_options& options);
+CreateOrAppendOptions ToCreateOptions(const lakesift_create_options& options);
+IndexOptions ToIndexOptions(const lakesift_index_options& options);
+// Takes the stream over, so call it before anything else that can throw.
+Data ToData(const lakesift_data* data);
+
+}  // namespace lakesift::c

@@ -1,0 +1,233 @@
+// Uses every function of the C interface, as a C program does. The argument is an empty folder.
+#include "lakesift/c_api.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define CHECK(condition) Check(condition, #condition, __LINE__)
+#define OK(call) Expect(call, 0, "", __LINE__)
+#define FAILS(call, kind, words) Expect(call, LAKESIFT_ERROR_##kind, words, __LINE__)
+
+enum { kRows = 200, kPathSize = 4096 };
+
+static void Check(bool holds, const char* what, int line) {
+  if (holds) return;
+  fprintf(stderr, "line %d: %s\n", line, what);
+  exit(1);
+}
+
+static void Expect(lakesift_error* error, int kind, const char* words, int line) {
+  const char* message = error ? lakesift_error_get_message(error) : "no error";
+  Check((error ? (int)lakesift_error_get_kind(error) : 0) == kind && strstr(message, words),
+        message, line);
+  lakesift_error_free(error);
+}
+
+// Releases the stream, and returns the values of one BIGINT column, such as "3 4 5 ".
+static const char* Column(struct ArrowArrayStream* stream, int column) {
+  static char text[256];
+  text[0] = '\0';
+  for (struct ArrowArray batch;; batch.release(&batch)) {
+    OK(lakesift_stream_next(stream, &batch));
+    if (!batch.release) break;
+    const struct ArrowArray* array = batch.children[column];
+    const int64_t* values = (const int64_t*)array->buffers[1] + array->offset;
+    for (int64_t i = 0; i < batch.length; ++i) {
+      snprintf(text + strlen(text), sizeof text - strlen(text), "%d ", (int)values[i]);
+    }
+  }
+  stream->release(stream);
+  return text;
+}
+
+static int64_t Count(const lakesift_table* table, lakesift_where where) {
+  int64_t count = -1;
+  OK(lakesift_table_count(table, &where, NULL, &count));
+  return count;
+}
+
+static bool Stop(void* calls) { return ++*(int*)calls > 0; }
+
+// Row i has the vector [i, 0].
+static void WriteCsv(const char* path) {
+  FILE* file = fopen(path, "w");
+  CHECK(file != NULL);
+  fputs("id,v,name,day,even\n", file);
+  for (int i = 0; i < kRows; ++i) {
+    fprintf(file, "%d,\"[%d.0, 0.0]\",it's %d,1970-01-%02d,%s\n", i, i, i, i % 20 + 1,
+            i % 2 ? "false" : "true");
+  }
+  fclose(file);
+}
+
+static void TestSearch(const lakesift_table* table) {
+  const float values[] = {0, 0, 100.25F, 0, 0};
+  lakesift_queries queries = {.values = values, .count = 1, .dimension = 2};
+  const lakesift_parameter least = {.type = LAKESIFT_PARAMETER_INT, .integer = 50};
+  const lakesift_strings select = {(const char*[]){"id"}, 1};
+  lakesift_search_options options = {.where = {"id >= ?", &least, 1}, .select = &select};
+  struct ArrowArrayStream rows;
+  OK(lakesift_table_search(table, &queries, 3, &options, &rows));
+  struct ArrowSchema schema;
+  CHECK(rows.get_schema(&rows, &schema) == 0);
+  CHECK(schema.n_children == 2 && !strcmp(schema.children[1]->name, "_score"));
+  schema.release(&schema);
+  CHECK(!strcmp(Column(&rows, 0), "50 51 52 "));
+
+  lakesift_filter* filter = NULL;
+  OK(lakesift_table_prepare(table, &options.where, NULL, &filter));
+  CHECK(lakesift_filter_count(filter) == kRows - 50 && lakesift_filter_snapshot_id(filter) == 1);
+  options.where = (lakesift_where){.filter = filter};
+  queries.count = 2;
+  OK(lakesift_table_search(table, &queries, 2, &options, &rows));
+  CHECK(!strcmp(Column(&rows, 1), "50 51 100 101 "));
+  options.min_score = &(double){0.9};
+  OK(lakesift_table_search(table, &queries, 2, &options, &rows));
+  CHECK(!strcmp(Column(&rows, 1), "100 "));
+
+  lakesift_report* report = NULL;
+  OK(lakesift_table_explain(table, &queries, 2, &options, true, &report));
+  CHECK(strstr(lakesift_report_text(report), "id >= 50") != NULL);
+  CHECK(strstr(lakesift_report_json(report), "\"filter_evaluations\":0") != NULL);
+  lakesift_report_free(report);
+  lakesift_filter_free(filter);
+
+  FAILS(lakesift_table_search(table, &queries, 0, NULL, &rows), INVALID_ARGUMENT, "k");
+  FAILS(lakesift_table_search(table, NULL, 1, NULL, &rows), INVALID_ARGUMENT, "queries");
+  FAILS(lakesift_table_search(NULL, &queries, 1, NULL, &rows), INVALID_ARGUMENT, "table");
+  FAILS(lakesift_table_search(table, &queries, 1, NULL, NULL), INVALID_ARGUMENT, "out");
+  queries.count = SIZE_MAX;
+  FAILS(lakesift_table_search(table, &queries, 1, NULL, &rows), INVALID_ARGUMENT, "queries");
+  queries = (lakesift_queries){.values = values, .count = 1, .dimension = 5};
+  FAILS(lakesift_table_search(table, &queries, 1, NULL, &rows), INVALID_ARGUMENT, "5");
+}
+
+static void TestFilters(const lakesift_table* table) {
+  const struct {
+    const char* predicate;
+    lakesift_parameter value;
+    int64_t rows;
+  } cases[] = {
+      {"id <> ?", {.type = LAKESIFT_PARAMETER_NULL}, 0},
+      {"even = ? AND id < 3", {.type = LAKESIFT_PARAMETER_BOOL, .integer = 1}, 2},
+      {"id < ?", {.type = LAKESIFT_PARAMETER_DOUBLE, .real = 2.5}, 3},
+      {"id < ?", {.type = LAKESIFT_PARAMETER_DECIMAL, .data = "4.01", .size = 4}, 5},
+      {"name = ?", {.type = LAKESIFT_PARAMETER_STRING, .data = "it's 7777", .size = 6}, 1},
+      {"day = ?", {.type = LAKESIFT_PARAMETER_DATE, .integer = 3}, kRows / 20},
+      {"day < ?", {.type = LAKESIFT_PARAMETER_TIMESTAMP, .integer = 86400, .nanos = 1}, kRows / 10},
+  };
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
+    const lakesift_where where = {cases[i].predicate, &cases[i].value, 1};
+    Check(Count(table, where) == cases[i].rows, cases[i].predicate, __LINE__);
+  }
+  const int64_t row_ids[] = {7, 9};
+  CHECK(Count(table, (lakesift_where){.row_ids = row_ids, .row_id_count = 2}) == 2);
+  CHECK(Count(table, (lakesift_where){.row_ids = row_ids}) == 0);
+  int64_t count = 0;
+  const lakesift_where unknown = {"id = ?", &(lakesift_parameter){.type = 99}, 1};
+  FAILS(lakesift_table_count(table, &unknown, NULL, &count), INVALID_ARGUMENT, "99");
+  FAILS(lakesift_table_count(table, &(lakesift_where){"nope = 1"}, NULL, &count), INVALID_ARGUMENT,
+        "nope");
+}
+
+static void TestVectors(const lakesift_table* table, const char* csv) {
+  lakesift_vectors* vectors = NULL;
+  OK(lakesift_table_vector_of(table, &(lakesift_where){"id = 7"}, NULL, NULL, &vectors));
+  CHECK(lakesift_vectors_as_queries(vectors).values[0] == 7);
+  lakesift_vectors_free(vectors);
+  OK(lakesift_vectors_from_text("[1, 2, 3]", 9, &vectors));
+  CHECK(lakesift_vectors_as_queries(vectors).dimension == 3);
+  lakesift_vectors_free(vectors);
+  OK(lakesift_vectors_from_file(csv, "v", NULL, &vectors));
+  CHECK(lakesift_vectors_as_queries(vectors).count == kRows);
+  lakesift_vectors_free(vectors);
+}
+
+static void TestWrites(const lakesift_table* table, const char* path) {
+  lakesift_table* first = NULL;
+  OK(lakesift_table_pin(table, &first));
+  CHECK(lakesift_table_is_pinned(first) && !lakesift_table_is_pinned(table));
+  int64_t snapshot = 0;
+  OK(lakesift_table_create_tag(table, "first", &snapshot));
+  CHECK(snapshot == 1);
+
+  struct ArrowArrayStream rows;
+  const lakesift_scan_options scan = {.where = {"id > 10"}, .limit = &(int64_t){2}};
+  OK(lakesift_table_scan(table, &scan, &rows));
+  FAILS(lakesift_table_append(first, &(lakesift_data){&rows}, NULL, NULL), INVALID_ARGUMENT,
+        "read-only");
+  CHECK(rows.release == NULL);
+  OK(lakesift_table_scan(table, &scan, &rows));
+  OK(lakesift_table_append(table, &(lakesift_data){&rows}, NULL, &snapshot));
+  CHECK(snapshot == 2 && Count(table, (lakesift_where){"id = 11"}) == 2);
+  OK(lakesift_table_scan(table, &scan, &rows));
+  OK(lakesift_table_create_or_append(path, &(lakesift_data){&rows}, NULL, NULL));
+
+  int calls = 0;
+  const lakesift_control stop = {.should_stop = Stop, .context = &calls};
+  const lakesift_where low = {"id < 100"};
+  FAILS(lakesift_table_delete(table, &low, &stop, NULL), CANCELLED, "");
+  CHECK(calls > 0 && Count(table, low) == 104);
+  OK(lakesift_table_delete(table, &low, NULL, NULL));
+  CHECK(Count(table, low) == 0 && Count(first, low) == 100);
+
+  const lakesift_option shard = {"global-index.row-count-per-shard", "50"};
+  OK(lakesift_table_set_options(table, &(lakesift_option_map){&shard, 1}, NULL));
+  OK(lakesift_table_create_index(table, "v", &(lakesift_index_options){"ivf-flat"}, NULL));
+  lakesift_report* report = NULL;
+  OK(lakesift_table_info(table, NULL, &report));
+  CHECK(strstr(lakesift_report_text(report), "ivf-flat") != NULL);
+  CHECK(strstr(lakesift_report_json(report), shard.key) != NULL);
+  lakesift_report_free(report);
+  bool sound = false;
+  OK(lakesift_table_check(table, &(lakesift_check_options){.queries = &(int64_t){0}}, &sound,
+                          &report));
+  CHECK(sound);
+  lakesift_report_free(report);
+  OK(lakesift_table_drop_index(table, "v", NULL, &snapshot));
+  int64_t newest = 0;
+  OK(lakesift_table_snapshot_id(table, &newest));
+  CHECK(newest == snapshot && newest > 4);
+
+  lakesift_table* tagged = NULL;
+  OK(lakesift_table_open(path, &(lakesift_open_options){.tag = "first"}, &tagged));
+  OK(lakesift_table_scan(tagged, &scan, &rows));
+  lakesift_table_free(tagged);
+  lakesift_table_free(first);
+  CHECK(!strcmp(Column(&rows, 0), "11 12 "));
+  FAILS(lakesift_table_open(path, &(lakesift_open_options){.snapshot = 99}, &tagged), NOT_FOUND,
+        "99");
+}
+
+int main(int argc, char** argv) {
+  CHECK(argc == 2 && strchr(lakesift_version(), '.'));
+  int32_t threads = 0;
+  OK(lakesift_configure(&(int32_t){3}, NULL));
+  OK(lakesift_get_configuration(&threads, NULL));
+  CHECK(threads == 3);
+
+  char csv[kPathSize];
+  char path[kPathSize];
+  snprintf(csv, sizeof csv, "%s/rows.csv", argv[1]);
+  snprintf(path, sizeof path, "%s/table", argv[1]);
+  WriteCsv(csv);
+  lakesift_table* table = NULL;
+  FAILS(lakesift_table_open(path, NULL, &table), NOT_FOUND, path);
+  FAILS(lakesift_table_create(path, &(lakesift_data){0}, NULL, &table), INVALID_ARGUMENT, "data");
+  CHECK(table == NULL);
+  OK(lakesift_table_create(path, &(lakesift_data){.files = {(const char*[]){csv}, 1}}, NULL,
+                           &table));
+  CHECK(!strcmp(lakesift_table_path(table), path));
+  struct ArrowSchema schema;
+  OK(lakesift_table_schema(table, &schema));
+  CHECK(schema.n_children == 5 && !strcmp(schema.children[0]->format, "l"));
+  schema.release(&schema);
+
+  TestSearch(table);
+  TestFilters(table);
+  TestVectors(table, csv);
+  TestWrites(table, path);
+  lakesift_table_free(table);
+  return 0;
+}
