@@ -74,7 +74,7 @@ class Tuner:
         flat = replace(self, table=replace(self.table, kind=FLAT))._recalled("sufficient")
         lists = worker.call(Engine.lists)
         least = flat[0].settings["nprobe"] if flat else 1
-        for rung in worker.call(Engine.ladder, self.table.kind):
+        for rung in worker.call(Engine.ladder, self.table.kind or FLAT):
             if not flat:
                 tuned = self._smallest_nprobe(worker, rung, lists)
             else:

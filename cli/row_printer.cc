@@ -162,7 +162,7 @@ class AlignedTable {
 };
 
 template <typename Layout>
-void Stream(arrow::RecordBatchReader& rows, Layout layout, std::string& out) {
+void Stream(arrow::RecordBatchReader& rows, Layout&& layout, std::string& out) {
   while (const auto batch = ReadBatch(rows)) {
     const arrow::ArrayVector& columns = batch->columns();
     for (std::int64_t row = 0; row < batch->num_rows(); ++row) {

@@ -122,6 +122,7 @@ void KeySet::MarkByBuckets(const void* values, std::size_t count,
   });
   if (shift_ == 0) return;
   KeepPassing(words, [&](std::size_t row) {
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): a TINYINT is a number.
     const Int128 key = KeyAt<T>(values, row);
     const auto range = std::ranges::lower_bound(ranges_, key, {}, &KeyRange::high);
     return range != ranges_.end() && range->low <= key;

@@ -151,6 +151,7 @@ std::optional<Int128> IntegerOf(ByteSpan value, const StoredType& stored) {
 template <typename T>
 LeafValues ConvertIntegers(LeafValues values, const StoredType& stored, const DataType& type,
                            int scale, std::string_view subject,
+                           // NOLINTNEXTLINE(bugprone-signed-char-misuse): a TINYINT is a number.
                            Int128 lowest = std::numeric_limits<T>::min(),
                            Int128 highest = std::numeric_limits<T>::max()) {
   const int shift = stored.scale < 0 ? 0 : scale - stored.scale;

@@ -1,6 +1,7 @@
 #include "ingest/new_fields.h"
 
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
 #include <array>
@@ -125,7 +126,7 @@ std::shared_ptr<arrow::Field> Widen(const std::shared_ptr<arrow::Field>& column,
                                     const arrow::Field& later) {
   const auto type = StoredType(column->type());
   const auto later_type = StoredType(later.type());
-  const auto result = column->WithNullable(column->nullable() || later.nullable());
+  auto result = column->WithNullable(column->nullable() || later.nullable());
   // Lists of floats stay vectors, whatever width a later file gives them.
   if (IsListType(*type) && type->field(0)->type()->id() == Type::FLOAT) return result;
   const auto merged = result->WithType(type)->MergeWith(arrow::field(column->name(), later_type),

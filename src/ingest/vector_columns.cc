@@ -1,6 +1,8 @@
 #include "ingest/vector_columns.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>

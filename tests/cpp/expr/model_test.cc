@@ -30,6 +30,7 @@ Rung Text(const std::string& text) { return {{"'" + text + "'"}, {text}}; }
 
 template <typename T>
 Ladder IntegerLadder(const std::string& column) {
+  // NOLINTNEXTLINE(bugprone-signed-char-misuse): a TINYINT is a number.
   const Int128 min = std::numeric_limits<T>::min();
   const Int128 max = std::numeric_limits<T>::max();
   const auto exactly = [](Int128 value) { return Whole(fmt::format("{}", value), value); };

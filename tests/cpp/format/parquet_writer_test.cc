@@ -1,5 +1,6 @@
 #include "format/parquet_writer.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <parquet/page_index.h>
 #include <parquet/statistics.h>

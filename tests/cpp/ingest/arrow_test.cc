@@ -1,3 +1,4 @@
+#include <arrow/array/builder_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>

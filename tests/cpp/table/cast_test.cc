@@ -1,5 +1,6 @@
 #include "table/cast.h"
 
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include "support/sample_columns.h"
