@@ -8,6 +8,7 @@ CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v co
 SPACE := $() $()
 ENV := $(CURDIR)/.conda
 PYTHON := "$(ENV)/bin/python"
+DEV := .conda/requirements-dev.installed
 SAMPLES := $(wildcard ../shared/upstream-samples)
 CXX_FILES = $(shell find include src cli python tests examples -name '*.h' -o -name '*.cc')
 
@@ -30,7 +31,7 @@ build: configure
 demo: build
 	$(PYTHON) examples/demo.py
 
-test: .conda/environment-dev.stamp $(PEERS)/requirements-peers.stamp build
+test: $(DEV) $(PEERS)/requirements-peers.stamp build
 	cmake --build $(BUILD_DIR) --parallel $(JOBS)
 	ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
@@ -55,7 +56,7 @@ format: .conda/environment-dev.stamp
 	@clang-format -i $(CXX_FILES)
 	ruff format .
 
-bench: .conda/environment-dev.stamp $(PEERS)/requirements-bench.stamp build
+bench: $(DEV) $(PEERS)/requirements-bench.stamp build
 	$(PYTHON) bench/run.py $(BENCH_ARGS)
 
 clean:
@@ -79,6 +80,10 @@ configure: .conda/environment.stamp
 	  --yes --quiet --prefix "$(ENV)" --override-channels --channel conda-forge
 	@# GCC's specs name this folder, and would split it at a space.
 	@sed -i 's|$(ENV)|$(subst $(SPACE),\\ ,$(ENV))|g' .conda/lib/gcc/*/*/specs
+	@touch $@
+
+$(DEV): requirements-dev.txt .conda/environment-dev.stamp
+	$(PYTHON) -m pip install --quiet --requirement $<
 	@touch $@
 
 # Other engines bring their own Arrow, so they live apart from lakesift.

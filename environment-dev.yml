@@ -13,6 +13,5 @@ dependencies:
   - clang-tools 22.1.*
   - clang-22 22.1.*
   - pandas
-  - ray-core 2.54.*
   - matplotlib-base
   - minio-server
