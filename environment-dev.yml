@@ -13,5 +13,6 @@ dependencies:
   - clang-tools 22.1.*
   - clang-22 22.1.*
   - pandas
+  - libarrow-dataset 23.0.*
   - matplotlib-base
   - minio-server
