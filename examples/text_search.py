@@ -22,8 +22,7 @@ from tokenizers import Tokenizer, Truncation
 
 import lakesift
 
-# The ONNX export of sentence-transformers/all-MiniLM-L6-v2.
-MODEL = "Xenova/all-MiniLM-L6-v2"
+MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
 
 PRODUCTS = [
