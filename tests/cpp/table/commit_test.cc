@@ -90,6 +90,15 @@ TEST_F(CommitTest, AFailureAnywhereInAWriteLeavesTheTableWhole) {
         CreateTag(t.store(), *t.Latest(), "v");
       },
       [](const SmallTable& t) { return t.store().folder().FindTag("v").has_value(); });
+  FailEachOperation(
+      [](const Location& at) {
+        const SmallTable t(at);
+        t.AddIndex(*t.Latest(), Rows(4, 5), "a");
+      },
+      [](const SmallTable& t) {
+        const auto latest = t.Latest();
+        return latest->IndexesOf(*latest->schema().FindByName("id")).size() == 1;
+      });
 }
 
 TEST_F(CommitTest, AnUnknownOutcomeKeepsTheFiles) {
