@@ -165,14 +165,14 @@ def time_singles(
 
 
 def time_batches(
-    store: Store, workers: dict[Contender, Worker], where: Filter
+    store: Store, workers: dict[Contender, Worker], where: Filter, laps: int = 1
 ) -> dict[Contender, Timing]:
-    """Batches of different queries, after one as a warm-up. Recall is that of the first."""
+    """Batches of different queries, `laps` times over, after a warm-up. Recall is of the first."""
     runners = [Runner(store, c, worker, where, batch=True) for c, worker in workers.items()]
     _announce(runners, "batches")
     for runner in runners:
         runner.worker.call(Engine.time_batch, runner.request, runner.queries[-BATCH:])
-    for start in range(0, BATCH_ROUNDS * BATCH, BATCH):
+    for start in [*range(0, BATCH_ROUNDS * BATCH, BATCH)] * laps:
         for runner in runners:
             block = runner.queries[start : start + BATCH]
             seconds, found = runner.worker.call(Engine.time_batch, runner.request, block)

@@ -129,8 +129,10 @@ class Prober {
   void ChooseByBound(std::size_t q, std::uint32_t round) {
     QueryState& query = queries_[q];
     if (round > 1) {
-      // Grow fast: the limit soon settles, and cells beyond it are never taken.
-      TakeNearest(Keys(q), 0, query.limit(), 4 * progress_[q].cells_taken, query.next_cells);
+      // Grow fast: the limit soon settles, and cells beyond it are never taken. A large batch reads
+      // most cells in each round, so for it fewer rounds are worth some needless visits.
+      const std::size_t growth = queries_.size() >= scope_.cell_count / 4 ? 32 : 4;
+      TakeNearest(Keys(q), 0, query.limit(), growth * progress_[q].cells_taken, query.next_cells);
       return;
     }
     for (const CentroidGroup& group : scope_.groups) {
