@@ -8,14 +8,20 @@
 namespace lakesift {
 namespace {
 
-constexpr std::align_val_t kCacheLine{64};
+constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 
 }  // namespace
 
 void* AllocateAligned(std::size_t bytes) {
   if (bytes > SIZE_MAX / 2) throw std::bad_alloc();
-  void* memory = ::operator new(bytes + kBufferPadding, kCacheLine);
+  // glibc cannot give a freed aligned block to an equal request, so under a full cache its heap
+  // would keep growing. We align, and note in the byte before how far we moved.
+  auto* const block =
+      static_cast<std::uint8_t*>(::operator new(kCacheLine + bytes + kBufferPadding));
+  const std::size_t shift = kCacheLine - reinterpret_cast<std::uintptr_t>(block) % kCacheLine;
+  block[shift - 1] = static_cast<std::uint8_t>(shift);
+  void* memory = block + shift;
   if (bytes >= 2 * kHugePage) {
     // Huge pages take far fewer faults to fill and TLB entries to scan.
     const std::size_t skip = -reinterpret_cast<std::uintptr_t>(memory) % kHugePage;
@@ -25,6 +31,9 @@ void* AllocateAligned(std::size_t bytes) {
   return memory;
 }
 
-void FreeAligned(void* memory, std::size_t /*bytes*/) { ::operator delete(memory, kCacheLine); }
+void FreeAligned(void* memory, std::size_t /*bytes*/) {
+  auto* const aligned = static_cast<std::uint8_t*>(memory);
+  ::operator delete(aligned - aligned[-1]);
+}
 
 }  // namespace lakesift
