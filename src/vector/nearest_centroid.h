@@ -1,4 +1,4 @@
-// Finds each vector's nearest centroid by squared L2, at the speed of a matrix product.
+// Finds each vector's nearest centroid by squared L2. The centroids' 8-bit codes rule out most.
 #pragma once
 
 #include <cstdint>
@@ -17,9 +17,8 @@ struct Assignment {
   Buffer<float> distances;  // Squared, to that list's centroid.
 };
 
-// There is at least one centroid. Of centroids that are equally near, to within a fraction of a
-// percent, any may be chosen, but a vector's list depends on no other vector and no thread count.
-// Runs on all threads.
+// There is at least one centroid. Of those that are equally near, the first is chosen. Runs on all
+// threads.
 Assignment AssignToCentroids(VectorRows vectors, VectorRows centroids, Context& context);
 
 // The reverse of Assignment::lists: the positions of each list's vectors, ascending.
