@@ -19,7 +19,10 @@ constexpr const char* kShardRowsKey = "global-index.row-count-per-shard";
 // Few large shards search faster than many small ones, but a task holds its shard in memory.
 constexpr std::int64_t kVectorShardRows = 1'200'000;
 constexpr std::int64_t kVectorShardBytes = 600'000'000;
-constexpr std::int64_t kScalarShardRows = 10'000'000;
+// Fewer rows than this are not worth two threads of another engine, which gives each shard one.
+constexpr std::int64_t kRowsWorthTwoShards = 500'000;
+// A lookup's bitmap then fits a core's cache, and a large table's are made on all cores.
+constexpr std::int64_t kScalarShardRows = 1 << 20;
 
 // The kind that the column already has, so that a second build adds to the first.
 std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Context& context) {
@@ -216,7 +219,8 @@ void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
     build.dimension = *dimension;
     const std::int64_t rows_that_fit = kVectorShardBytes / std::int64_t{sizeof(float)} / *dimension;
     plan.shards = CutIntoShards(PartitionRuns(snapshot, work), asked_rows,
-                                std::min(kVectorShardRows, rows_that_fit));
+                                std::min({kVectorShardRows, rows_that_fit,
+                                          std::max(kRowsWorthTwoShards, (work.size() + 1) / 2)}));
   }
   plan.table_options = MissingTableOptions(kind, field, build.metric, dimension, snapshot.schema());
   plan.recipe.build = std::move(build);

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "io/thread_pool.h"
 #include "search/filter_checks.h"
 #include "search/filter_column.h"
 
@@ -196,9 +197,14 @@ class FilterRun {
       Unite(passing, answer.passing & left.rows());
       left.Remove(answer.settled);
     }
-    for (const FreshShard& fresh : step.column->shards) {
-      if (left.empty()) break;
-      Unite(passing, AskIndex(step, fresh, left));
+    // Shards of one kind do not overlap, so they can be asked at once.
+    for (std::span<const FreshShard> shards = step.column->shards;
+         !shards.empty() && !left.empty();) {
+      const auto others = std::ranges::find_if(shards, [&](const FreshShard& fresh) {
+        return fresh.shard.kind() != shards[0].shard.kind();
+      });
+      Unite(passing, AskIndexes(step, {shards.begin(), others}, left));
+      shards = {others, shards.end()};
     }
     if (left.empty()) return passing;
     NoteMethod(step, "column scan");
@@ -208,35 +214,54 @@ class FilterRun {
     return passing;
   }
 
-  // Returns the candidates that pass by the shard, and removes all that it settles from `left`.
-  RowSet AskIndex(const Step& step, const FreshShard& fresh, Candidates& left) {
+  // Returns the candidates that pass by the shards, and removes all that they settle from `left`.
+  RowSet AskIndexes(const Step& step, std::span<const FreshShard> shards, Candidates& left) {
+    struct Question {
+      const FreshShard* fresh;
+      std::int64_t candidates;
+      IndexChoice choice;
+      std::optional<RowSet> rows;
+    };
     const ColumnTest& test = *step.predicate->test;
-    const ScalarShard& shard = fresh.shard;
-    std::int64_t count = left.rows().CountIn(shard.rows());
-    if (count == 0) return {};
-    RowSet fresh_candidates;
-    if (!fresh.all_fresh) {
-      fresh_candidates = left.rows() & fresh.fresh_rows;
-      count = fresh_candidates.size();
-      if (count == 0) return {};
+    std::vector<Question> questions;
+    double cost = 0;
+    for (const FreshShard& fresh : shards) {
+      std::int64_t count = left.rows().CountIn(fresh.shard.rows());
+      if (count > 0 && !fresh.all_fresh) count = (left.rows() & fresh.fresh_rows).size();
+      if (count == 0) continue;
+      const IndexChoice choice =
+          ChooseIndex(snapshot_.schema(), *step.column, fresh.shard, test, count, index_use_);
+      cost += choice.uses_index() ? choice.cost : 0;
+      questions.push_back({&fresh, count, choice, {}});
     }
-    const IndexChoice choice =
-        ChooseIndex(snapshot_.schema(), *step.column, shard, test, count, index_use_);
-    std::optional<RowSet> rows;
-    if (choice.uses_index()) {
-      rows = context_ == nullptr ? fresh.fresh_rows : shard.Lookup(test, *context_);
-    }
-    if (report_ != nullptr) NoteChoice(step, shard, choice, rows.has_value());
-    if (!rows) return {};
+    ParallelForEach(
+        questions.size(), cost < kMinParallelNanos ? questions.size() + 1 : 1, [&](std::size_t i) {
+          auto& [fresh, candidates, choice, rows] = questions[i];
+          if (!choice.uses_index()) return;
+          rows = context_ == nullptr ? fresh->fresh_rows : fresh->shard.Lookup(test, *context_);
+          if (rows && candidates < fresh->shard.rows().size()) *rows &= left.rows();
+          if (rows && !fresh->all_fresh) *rows &= fresh->fresh_rows;
+        });
 
-    if (count < shard.rows().size()) *rows &= fresh.all_fresh ? left.rows() : fresh_candidates;
-    const RowRange bounds = left.rows().Bounds();
-    if (fresh.all_fresh && shard.rows().Intersect(bounds) == bounds) {
-      left.Replace({});
-    } else {
-      left.Remove(fresh.fresh_rows);
+    RowSet passing;
+    std::int64_t unsettled = left.rows().size();
+    for (Question& question : questions) {
+      if (report_ != nullptr)
+        NoteChoice(step, question.fresh->shard, question.choice, question.rows.has_value());
+      if (!question.rows) continue;
+      unsettled -= question.candidates;
+      Unite(passing, std::move(*question.rows));
     }
-    return std::move(*rows);
+    // Paimon forbids an overlap, but if there is one the count proves nothing.
+    const bool overlap =
+        std::ranges::adjacent_find(shards, [](const FreshShard& a, const FreshShard& b) {
+          return a.shard.rows().end > b.shard.rows().begin;
+        }) != shards.end();
+    if (unsettled == 0 && !overlap) left.Replace({});
+    for (const Question& question : questions) {
+      if (question.rows && !left.empty()) left.Remove(question.fresh->fresh_rows);
+    }
+    return passing;
   }
 
   void NoteChoice(const Step& step, const ScalarShard& shard, const IndexChoice& choice,

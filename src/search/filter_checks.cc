@@ -15,9 +15,6 @@
 namespace lakesift {
 namespace {
 
-// Less work than this is done before a sleeping thread could join in.
-constexpr double kMinParallelNanos = 50'000;
-
 // The first row id above a bound, or at it if `at_bound`.
 RowId FirstFrom(const Value& bound, bool at_bound) {
   const Int128 id = std::clamp<Int128>(std::get<Int128>(bound), -1, kRowIdLimit);

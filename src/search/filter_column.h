@@ -40,6 +40,9 @@ struct FilterColumn {
 // "<file name>: <reason>"
 std::string SetAsideNote(const File& file, std::string_view reason);
 
+// Less work than this is done before a sleeping thread could join in.
+inline constexpr double kMinParallelNanos = 50'000;
+
 // One figure to compare ways by. Loading counts in part, since later queries share it.
 double Weigh(WorkEstimate work);
 
