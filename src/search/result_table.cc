@@ -8,6 +8,8 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/scratch.h"
+#include "io/thread_pool.h"
 #include "table/column_reader.h"
 #include "types/arrow_types.h"
 
@@ -23,7 +25,10 @@ std::shared_ptr<arrow::ChunkedArray> ToColumn(std::vector<T> values) {
 }
 
 // Ids in an index file have no checksum, so damage can make one stand twice.
-void CheckDistinct(std::span<RowId> rows, const SearchPlan& plan) {
+void CheckDistinct(std::span<const Hit> hits, const SearchPlan& plan) {
+  thread_local Scratch<RowId> scratch;
+  const std::span rows(scratch.Get(hits.size()), hits.size());
+  std::ranges::transform(hits, rows.begin(), &Hit::row);
   std::ranges::sort(rows);
   const auto twice = std::ranges::adjacent_find(rows);
   if (twice == rows.end()) return;
@@ -48,9 +53,10 @@ std::shared_ptr<arrow::Table> MakeResultTable(const TableSnapshot& snapshot, con
   positions.reserve(most);
   distances.reserve(most);
   scores.reserve(most);
-  std::vector<RowId> sorted;
+  constexpr std::size_t kCheckedAtOnce = 64;
+  ParallelForEach(found.size(), kCheckedAtOnce,
+                  [&](std::size_t q) { CheckDistinct(found[q], plan); });
   for (std::size_t q = 0; q < found.size(); ++q) {
-    const auto first = std::ssize(rows);
     for (const Hit& hit : found[q]) {
       const float score = ScoreOf(plan.metric, hit.distance);
       if (plan.min_score && score < *plan.min_score) break;
@@ -59,8 +65,6 @@ std::shared_ptr<arrow::Table> MakeResultTable(const TableSnapshot& snapshot, con
       distances.push_back(hit.distance);
       scores.push_back(score);
     }
-    sorted.assign(rows.begin() + first, rows.end());
-    CheckDistinct(sorted, plan);
   }
   context.counters.rows_fetched += std::ssize(rows);
 
