@@ -94,9 +94,22 @@ class Pypaimon(Engine):
         return [{}, *({"refine_factor": factor} for factor in factors)]
 
     def searcher(self, request: Request) -> Search:
+        settings = dict(request.settings)
+
+        def find(query: Array) -> Any:
+            builder = self._table.new_vector_search_builder()
+            builder = self._configure(builder, Request(request.where, settings), K)
+            try:
+                return builder.with_query_vector(query.tolist()).execute_local()
+            except RuntimeError as error:
+                # Its IVF-PQ search fails if the probed lists of a shard hold too few allowed rows.
+                if "length mismatch" not in str(error) or settings["nprobe"] >= self.lists():
+                    raise
+                settings["nprobe"] *= 2
+                return find(query)
+
         def search(query: Array) -> pa.Table:
-            builder = self._configure(self._table.new_vector_search_builder(), request, K)
-            found = builder.with_query_vector(query.tolist()).execute_local()
+            found = find(query)
             reading = self._table.new_read_builder().with_projection(["id"])
             splits = reading.new_scan().with_global_index_result(found).plan().splits()
             return reading.new_read().to_arrow(splits)
