@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <iterator>
 #include <memory>
 #include <utility>
@@ -11,6 +12,7 @@
 #include "base/text.h"
 #include "indexing/centroid_choice.h"
 #include "indexing/column_vectors.h"
+#include "io/thread_pool.h"
 #include "table/table_writer.h"
 #include "vector/compressed_encoders.h"
 #include "vector/ivf_writer.h"
@@ -128,10 +130,18 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
   std::vector<NewIndexFile> built;
   std::int64_t done = 0;
   if (total > 0) context.ReportProgress("indexing", done, total);
-  for (const RowRange shard : plan.shards) {
-    std::ranges::move(BuildShard(*snapshot, plan.recipe, shard, files, context),
-                      std::back_inserter(built));
-    done += shard.size();
+  // Two at a time, since writing a file keeps only one core busy, and each holds its shard in
+  // memory. The calling thread, which polls for cancellation, starts with the larger.
+  for (std::size_t first = 0; first < plan.shards.size(); first += 2) {
+    const auto pair =
+        std::span(plan.shards).subspan(first, std::min<std::size_t>(2, plan.shards.size() - first));
+    const std::size_t larger = pair.back().size() > pair.front().size() ? 1 : 0;
+    std::array<std::vector<NewIndexFile>, 2> results;
+    ParallelFor(pair.size(), [&](std::size_t i) {
+      results[i ^ larger] = BuildShard(*snapshot, plan.recipe, pair[i ^ larger], files, context);
+    });
+    for (auto& result : results) std::ranges::move(result, std::back_inserter(built));
+    for (const RowRange shard : pair) done += shard.size();
     context.ReportProgress("indexing", done, total);
   }
   return FinishIndexBuild(store, *snapshot, plan, std::move(built), files, context);
