@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <iterator>
 #include <memory>
 #include <utility>
@@ -131,14 +132,16 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
   std::int64_t done = 0;
   if (total > 0) context.ReportProgress("indexing", done, total);
   // Two at a time, since writing a file keeps only one core busy, and each holds its shard in
-  // memory. The calling thread, which polls for cancellation, starts with the larger.
-  for (std::size_t first = 0; first < plan.shards.size(); first += 2) {
-    const auto pair =
-        std::span(plan.shards).subspan(first, std::min<std::size_t>(2, plan.shards.size() - first));
-    const std::size_t larger = pair.back().size() > pair.front().size() ? 1 : 0;
+  // memory. Only alike ones: the caller neither helps nor polls for cancellation once its own is
+  // done.
+  for (std::span<const RowRange> left = plan.shards; !left.empty();) {
+    const bool alike =
+        left.size() > 1 && std::abs(left[0].size() - left[1].size()) <= left[0].size() / 8;
+    const auto pair = left.first(alike ? 2 : 1);
+    left = left.subspan(pair.size());
     std::array<std::vector<NewIndexFile>, 2> results;
     ParallelFor(pair.size(), [&](std::size_t i) {
-      results[i ^ larger] = BuildShard(*snapshot, plan.recipe, pair[i ^ larger], files, context);
+      results[i] = BuildShard(*snapshot, plan.recipe, pair[i], files, context);
     });
     for (auto& result : results) std::ranges::move(result, std::back_inserter(built));
     for (const RowRange shard : pair) done += shard.size();
