@@ -1,5 +1,9 @@
 """The recall promise, against numpy, on data of several shapes under several kinds of filter."""
 
+import json
+import os
+import subprocess
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -39,7 +43,16 @@ SHAPES = {
     "cosine": (heavy_tailed, "cosine", "ivf-flat", ONE_SHARD),
     "sq": (clustered, "l2", "ivf-sq", {}),
     "rq": (clustered, "cosine", "ivf-rq", {"ivf-rq.rq.bits": "1"}),
+    "pypaimon-flat": (clustered, "l2", "ivf-flat", SHARDS),
+    "pypaimon-pq": (clustered, "l2", "ivf-pq", {"ivf-pq.pq.m": "12"}),
 }
+# pypaimon trains each shard apart.
+BUILD_WITH_PYPAIMON = """
+import json, sys
+from pypaimon.table.file_store_table import FileStoreTable
+path, kind, options = sys.argv[1:]
+FileStoreTable.from_path(path).create_global_index("v", kind, options=json.loads(options))
+"""
 
 
 def distances(metric, queries, base):
@@ -76,7 +89,12 @@ class Workload:
         vectors = pa.FixedSizeListArray.from_arrays(base.ravel(), base.shape[1])
         columns = {"id": np.arange(ROWS), "luck": luck, "side": side, "aloof": aloof, "v": vectors}
         self.table = lakesift.create(folder / "table", pa.table(columns), metric=metric)
-        self.table.create_index("v", kind, options=options)
+        if shape.startswith("pypaimon"):
+            peers = os.environ.get("LAKESIFT_PEERS_PYTHON") or pytest.skip("needs pypaimon")
+            arguments = [folder / "table", kind, json.dumps(options)]
+            subprocess.run([peers, "-c", BUILD_WITH_PYPAIMON, *arguments], check=True)
+        else:
+            self.table.create_index("v", kind, options=options)
         self.kth = {
             where: np.sort(np.partition(self.distances[:, mask], 100, axis=1)[:, :100], axis=1)
             for where, mask in self.filters.items()
@@ -133,8 +151,8 @@ def test_a_cold_search_meets_each_target_without_calibrating(workload, configure
     forget()
     assert strategy(workload, workload.queries[:1])[0] == "doubling"
     few = 6  # Too few queries to pay for calibration.
-    for where in (None, "luck < 50", "side >= 75", "side >= 90 OR luck = 0", "aloof >= 60"):
-        for k, target in ((1, 0.95), (10, 0.9), (10, 0.99), (100, 0.95)):
+    for where in workload.filters:
+        for k, target in ((1, 0.95), (10, 0.9), (10, 0.95), (10, 0.99), (100, 0.95)):
             found = []
             for queries in workload.queries[: 10 * few].reshape(10, few, -1):
                 forget()
