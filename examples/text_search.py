@@ -22,7 +22,8 @@ from tokenizers import Tokenizer, Truncation
 
 import lakesift
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+# The ONNX export of sentence-transformers/all-MiniLM-L6-v2.
+MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
 
 PRODUCTS = [
