@@ -86,9 +86,12 @@ $(DEV): requirements-dev.txt .conda/environment-dev.stamp
 	$(PYTHON) -m pip install --quiet --requirement $<
 	@touch $@
 
-# Other engines bring their own Arrow, so they live apart from lakesift.
+# Other engines bring their own Arrow, so they live apart from lakesift. Their wheels would load the
+# system's libstdc++, which can be too old for this Python's own modules, so ours is loaded first.
 $(PEERS)/requirements-bench.stamp: $(PEERS)/requirements-peers.stamp
 $(PEERS)/%.stamp: %.txt | .conda/environment.stamp
 	test -x $(PEERS)/bin/python || $(PYTHON) -m venv $(PEERS)
+	echo 'import ctypes; ctypes.CDLL("$(ENV)/lib/libstdc++.so.6")' \
+	  > "$$($(PEERS)/bin/python -c 'import site; print(site.getsitepackages()[0])')/libstdcxx.pth"
 	$(PEERS)/bin/python -m pip install --quiet --upgrade --requirement $<
 	@touch $@
