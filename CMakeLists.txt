@@ -22,6 +22,9 @@ if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 
+# Else a later package asks for this flag, and the second configure run would rebuild everything.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
 find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
 # Arrow 21 moved most compute kernels into a library of their own.
@@ -32,7 +35,6 @@ find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(roaring REQUIRED)
-find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 
 include(GNUInstallDirs)
