@@ -1,8 +1,14 @@
+import signal
+
 import pytest
 
 import lakesift
 from minio_server import Minio
 from support import PLAIN, cases_of, stored_rows
+
+# A run in the background starts with Ctrl-C ignored, and would pass that on to the processes that
+# the tests interrupt, and to Ray's workers, which are cancelled the same way.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
