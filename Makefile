@@ -62,6 +62,9 @@ bench: $(DEV) $(PEERS)/requirements-bench.stamp build
 clean:
 	rm -rf $(BUILD_DIR)
 
+# A folder with targets of its own keeps them in its rules.mk.
+include $(wildcard */rules.mk tests/*/rules.mk)
+
 # The C++ tests are configured once the tools for them are installed.
 configure: .conda/environment.stamp
 	cmake -S . -B $(BUILD_DIR) -G Ninja --log-level=WARNING \
