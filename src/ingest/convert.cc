@@ -258,7 +258,7 @@ std::int64_t FirstLargeInteger(const arrow::Array& integers) {
   return values.length();
 }
 
-ArrayPtr FiniteFloats(const Lists& lists) {
+ArrayPtr FiniteFloats(const Lists& lists, LargeIntegers large) {
   const ArrayPtr& items = lists.items();
   const auto fail = [&](std::int64_t item, std::string_view reason) {
     return BadValue("value {} of the vector {}", lists.PositionOf(item) + 1, reason)
@@ -268,9 +268,10 @@ ArrayPtr FiniteFloats(const Lists& lists) {
   if (!arrow::is_numeric(items->type_id()) && !arrow::is_decimal(items->type_id())) {
     throw fail(0, fmt::format("is a {}, not a number", items->type()->ToString()));
   }
-  if (arrow::is_integer(items->type_id()) && items->type()->byte_width() > 2) {
-    if (const std::int64_t large = FirstLargeInteger(*items); large < items->length()) {
-      throw fail(large, "is too large an integer for FLOAT to keep");
+  if (large == LargeIntegers::kRefuse && arrow::is_integer(items->type_id()) &&
+      items->type()->byte_width() > 2) {
+    if (const std::int64_t first = FirstLargeInteger(*items); first < items->length()) {
+      throw fail(first, "is too large an integer for FLOAT to keep");
     }
   }
   ArrayPtr floats =
@@ -296,7 +297,8 @@ ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type) {
   return converted;
 }
 
-ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension) {
+ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
+                        LargeIntegers large) {
   ArrayPtr array = Decode(encoded);
   if (IsStringType(*array->type())) array = ParseVectors(array);
   if (array->null_count() == array->length()) return ConvertValues(array, type);
@@ -304,7 +306,7 @@ ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int6
   RefuseNulls(*array, type);
   const Lists lists(array);
   CheckLengths(*array, lists, dimension);
-  return lists.With(ToArrowType(type), *FiniteFloats(lists));
+  return lists.With(ToArrowType(type), *FiniteFloats(lists, large));
 }
 
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type) {

@@ -15,9 +15,13 @@ using ArrayPtr = std::shared_ptr<arrow::Array>;
 
 ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type);
 
+// What becomes of a component that is a whole number too large for FLOAT to tell from the next.
+enum class LargeIntegers : std::uint8_t { kRefuse, kRound };
+
 // For a vector column, whose vectors must be finite and of one length. A `dimension` of 0 is set by
 // the first vector.
-ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension);
+ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
+                        LargeIntegers large);
 
 // The type of the values, under any dictionary or extension.
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type);

@@ -28,7 +28,10 @@ const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view
   const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
   const auto count = std::ranges::count_if(fields, is_vector);
   if (count == 0) throw BadValue("the table has no vector column");
-  if (count > 1) throw BadValue("the table has several vector columns; pass --vector-column");
+  if (count > 1) {
+    throw BadValue(
+        "the table has several vector columns; name one with vector_column (--vector-column)");
+  }
   return *std::ranges::find_if(fields, is_vector);
 }
 
@@ -120,9 +123,10 @@ class ImportReader final : public arrow::RecordBatchReader {
       const Field& field = fields_[i];
       const ArrayPtr values = ValuesFor(field, batch);
       try {
-        columns.push_back(field.type.is_vector()
-                              ? ConvertVectors(values, field.type, dimensions_[i])
-                              : ConvertValues(values, field.type));
+        columns.push_back(
+            field.type.is_vector()
+                ? ConvertVectors(values, field.type, dimensions_[i], LargeIntegers::kRefuse)
+                : ConvertValues(values, field.type));
       } catch (const BadValue& bad) {
         throw rows.Locate(field.name, bad);
       }

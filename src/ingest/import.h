@@ -31,7 +31,7 @@ struct ImportOptions {
   std::string vector_column;
   // The `id` of the first row in files of bare vectors.
   std::int64_t first_id = 0;
-  // These settle what a text file leaves open. Errors call them --decimal and --date-order.
+  // These settle what a text file leaves open.
   std::string decimal;     // "." or ",".
   std::string date_order;  // "dmy" or "mdy".
 };

@@ -180,7 +180,8 @@ std::vector<Field> FieldsOfTable(std::span<const std::unique_ptr<Input>> inputs,
   }
   if (columns.empty()) throw BadValue("there are no columns");
   CheckNames(columns);
-  const std::vector<std::size_t> vectors = FindVectorColumns(columns, first, vector_column);
+  const std::vector<std::size_t> vectors =
+      FindVectorColumns(columns, first, vector_column, LargeIntegers::kRefuse);
   std::vector<Field> fields;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     try {

@@ -92,6 +92,18 @@ std::from_chars_result FromChars(std::string_view text, double& value) {
   return std::from_chars(text.data() + plus, text.data() + text.size(), value);
 }
 
+// For a number far outside a double's range: whether it is too small, rather than too large.
+bool IsTiny(std::string_view text) {
+  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
+  const auto point = static_cast<std::int64_t>(std::min(digits.find('.'), digits.size()));
+  const std::int64_t places = point - static_cast<std::int64_t>(digits.find_first_of("123456789"));
+  std::string_view exponent = text.substr(std::min(digits.size() + 1, text.size()));
+  if (exponent.empty()) return places < 0;
+  Eat(exponent, "+");
+  const std::optional<std::int64_t> power = ParseInt64(exponent);
+  return power ? *power < -places : exponent.starts_with('-');
+}
+
 bool FitsExactType(Int128 value, const DataType& type) {
   switch (type.kind) {
     case TypeKind::kTinyInt:
@@ -158,7 +170,7 @@ double ToDouble(std::string_view text) {
     throw BadValue("{} is not a number", Excerpt(text));
   }
   // A number too small to represent rounds to zero like any other.
-  if (error == std::errc::result_out_of_range && text.find('-', 1) == std::string_view::npos) {
+  if (error == std::errc::result_out_of_range && !IsTiny(text)) {
     throw BadValue("{} is too large for a floating-point number", Excerpt(text));
   }
   return value;

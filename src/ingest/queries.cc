@@ -21,8 +21,8 @@ std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferr
   const bool present = std::ranges::any_of(input.columns, [&](const auto& column) {
     return EqualsIgnoreCase(column->name(), preferred);
   });
-  const std::vector<std::size_t> found =
-      ingest::FindVectorColumns(input.columns, input, present ? preferred : "");
+  const std::vector<std::size_t> found = ingest::FindVectorColumns(
+      input.columns, input, present ? preferred : "", ingest::LargeIntegers::kRound);
   if (found.empty()) throw InvalidArgument("{} has no column of vectors", input.name);
   if (found.size() > 1 && (!present || preferred.empty())) {
     throw InvalidArgument(
@@ -49,7 +49,8 @@ QueryVectors ReadQueries(const std::string& path, std::string_view column, Conte
     context.CheckCancelled();
     try {
       const ingest::ArrayPtr vectors =
-          ingest::ConvertVectors(batch->column(static_cast<int>(position)), field.type, dimension);
+          ingest::ConvertVectors(batch->column(static_cast<int>(position)), field.type, dimension,
+                                 ingest::LargeIntegers::kRound);
       for (std::int64_t i = 0; i < vectors->length(); ++i) {
         if (vectors->IsNull(i)) throw ingest::BadValue("the query has no vector").At(i);
       }

@@ -229,17 +229,16 @@ std::string ValueParser::SettleNumber(std::string_view text, const Column& colum
   if (known == ',') {
     if (spelling_.decimal != 0 || !points || spelling_.delimiter != ',') return number->text;
     throw BadValue(
-        "{} could be a list, since other columns have decimal points; pass --decimal . to keep it "
-        "as text, or write it with a point",
+        "{} could be a list, since other columns have decimal points; set decimal (--decimal) to "
+        "\".\" to keep it as text, or write it with a point",
         Excerpt(text));
   }
   if (!other) return std::move(number->text);
   // Only "1.234" and "1,234" are left. A point is decimal unless the file hints otherwise.
   if (!commas && (points || (number->fraction && spelling_.delimiter != ';'))) return number->text;
   if (commas && !points && other->fraction) return other->text;
-  throw BadValue(
-      "{} could be {} or {}; say which is the decimal mark with --decimal . or --decimal ,",
-      Excerpt(text), number->text, other->text);
+  throw BadValue(R"({} could be {} or {}; set decimal (--decimal) to the decimal mark, "." or ",")",
+                 Excerpt(text), number->text, other->text);
 }
 
 Moment ValueParser::SettleMoment(std::string_view text, const Column& column) const {
@@ -258,8 +257,8 @@ Moment ValueParser::SettleMoment(std::string_view text, const Column& column) co
   }
   if (moment && other && moment->days != other->days) {
     throw BadValue(
-        "{} could have the day or the month first; pass --date-order dmy or --date-order mdy, or "
-        "write dates as 2024-01-31",
+        "{} could have the day or the month first; set date_order (--date-order) to dmy or mdy, "
+        "or write dates as 2024-01-31",
         Excerpt(text));
   }
   return moment ? *moment : *other;

@@ -67,7 +67,7 @@ Positions FindNamed(const arrow::FieldVector& columns, const Input& input, std::
 }  // namespace
 
 Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& first,
-                            std::string_view named) {
+                            std::string_view named, LargeIntegers large) {
   // A table's ARRAY<FLOAT> columns are all vectors, so several of these need no choice.
   Positions floats = ListsOf(columns, [](arrow::Type::type id) {
     return id == arrow::Type::FLOAT || id == arrow::Type::HALF_FLOAT;
@@ -86,7 +86,8 @@ Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& firs
   if (candidates.empty()) {
     candidates = ListsOf(columns, [](arrow::Type::type id) { return arrow::is_integer(id); });
     // Those that float32 would round are more likely keys than components.
-    candidates = Keep(std::move(candidates), first, TypeKind::kFloat, std::not_fn(HasLargeInteger));
+    Positions small = Keep(candidates, first, TypeKind::kFloat, std::not_fn(HasLargeInteger));
+    if (!small.empty() || large == LargeIntegers::kRefuse) candidates = std::move(small);
   }
   if (candidates.size() <= 1) return candidates;
   if (Positions even = Keep(candidates, first, TypeKind::kDouble, HasOneLength); !even.empty())
@@ -95,8 +96,8 @@ Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& firs
   std::vector<std::string> names;
   for (const std::size_t i : candidates) names.push_back(Excerpt(columns[i]->name()));
   throw InvalidArgument(
-      "{}: the columns {} could each hold the vectors; name one with --vector-column, or store it "
-      "as float32",
+      "{}: the columns {} could each hold the vectors; name one with vector_column "
+      "(--vector-column), or store it as float32",
       first.name, fmt::join(names, " and "));
 }
 

@@ -289,6 +289,62 @@ def test_lists_of_large_integers_are_not_rounded_into_vectors(tmp_path):
         lakesift.create(tmp_path / "named", rows, vector_column="keys")
 
 
+@pytest.mark.parametrize("name", ["q.npy", "q.parquet", "q.jsonl"])
+def test_queries_may_be_large_integers(name, path, tmp_path):
+    lakesift.create(path, pa.table({"id": [0, 1], "v": [[2.0**24, 0.0], [0.0, -(2.0**40)]]}))
+    queries, file = [[0, -(2**40) - 1], [2**24 + 1, 0]], tmp_path / name
+    if name == "q.npy":
+        np.save(file, queries)
+    elif name == "q.parquet":
+        pq.write_table(pa.table({"q": queries}), file)
+    else:
+        file.write_text("\n".join(json.dumps({"q": query}) for query in queries))
+    found = cli_rows("search", path, "--queries", file, "-k", 1)
+    assert [(row["id"], row["_score"]) for row in found] == [(1, 1), (0, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "value"),
+    [
+        ("a,b\n[1.5],[2.5]\n", "vector_column", "a"),
+        ("x;v\n1.234;[1]\n", "decimal", ","),
+        ('x,y,v\n"1,2",0.5,[1]\n', "decimal", "."),
+        ("d,v\n01/02/2024,[1]\n", "date_order", "dmy"),
+    ],
+)
+def test_an_import_error_names_the_argument_and_the_flag(text, option, value, path, tmp_path):
+    file, flag = tmp_path / "rows.csv", "--" + option.replace("_", "-")
+    file.write_text(text)
+    with pytest.raises(lakesift.InvalidArgument, match=rf" {option} \({flag}\)"):
+        lakesift.create(path, file)
+    assert lakesift.create(path, file, **{option: value}).count() == 1
+    cli("import", tmp_path / "by_flag", file, flag, value)
+
+
+@pytest.mark.parametrize(
+    "number",
+    [
+        "1e-400",
+        "1e+400",
+        "-1e400",
+        "1e-" + "9" * 20,
+        "1e" + "9" * 20,
+        "0." + "0" * 340 + "1",
+        "0." + "0" * 340 + "1e+1",
+        "1" + "0" * 340 + "e-1",
+    ],
+    ids=lambda number: number[:3] + number[-4:],
+)
+def test_a_number_beyond_double_is_zero_only_if_it_is_tiny(number, path, tmp_path):
+    file = tmp_path / "rows.jsonl"
+    file.write_text(f'{{"x": {number}}}')
+    if float(number) == 0:
+        assert lakesift.create(path, file).scan().read_all().to_pylist() == [{"x": 0}]
+    else:
+        with pytest.raises(lakesift.InvalidArgument, match="too large"):
+            lakesift.create(path, file)
+
+
 def test_an_import_shows_one_steady_bar(path, tmp_path):
     shown = on_terminal("import", path, as_file(line(range(200_000)), tmp_path))
     *drawn, last = shown.split("\r\x1b[K")[1:]
