@@ -16,7 +16,6 @@ Import Read(const Data& data, ImportOptions options, Context& context) {
   options.decimal = data.decimal;
   options.date_order = data.date_order;
   if (const auto* files = std::get_if<Files>(&data.source)) {
-    if (files->paths.empty()) throw InvalidArgument("there is no file to import");
     return ImportFiles(files->paths, options, context);
   }
   const auto& reader = std::get<std::shared_ptr<arrow::RecordBatchReader>>(data.source);

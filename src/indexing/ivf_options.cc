@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "table/vector_options.h"
 #include "vector/compressed_encoders.h"
+#include "vector/compressed_format.h"
 #include "vector/kmeans.h"
 
 namespace lakesift {
@@ -16,7 +17,6 @@ namespace {
 using Option = OptionMap::value_type;
 
 constexpr std::int64_t kMaxListCount = 1 << 20;
-constexpr int kMaxRqBits = 8;
 
 std::string KindKey(IvfKind kind, std::string_view name) {
   return fmt::format("{}.{}", IvfKindName(kind), name);

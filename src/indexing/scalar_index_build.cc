@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
 #include "scalar_index/index_writer.h"
 #include "scalar_index/key_sorter.h"
@@ -153,8 +154,7 @@ std::vector<BuiltScalarFile> BuildScalarIndex(const TableSnapshot& snapshot, con
                                               const std::function<Location()>& new_file,
                                               Context& context) {
   LAKESIFT_CHECK(rows.size() <= kMaxScalarIndexRows);
-  RowSet live = snapshot.stored_rows().Within(rows);
-  live -= snapshot.DeletedRows(live, context);
+  const RowSet live = LiveRows(snapshot, rows, context);
 
   // Readers unite the answers of a range's files, so each sorted run is a file and none is merged.
   std::vector<BuiltScalarFile> files;

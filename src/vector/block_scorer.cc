@@ -32,6 +32,13 @@ std::span<const std::uint32_t> Choose(std::span<const float> values, float limit
   return {chosen, SelectSmallest(values, limit, want, chosen)};
 }
 
+// The positions of the allowed rows, or nothing if all are allowed.
+std::span<const std::uint32_t> PickAllowed(const BlockRows& rows, Workspace& workspace) {
+  if (rows.allowed == rows.ids.size()) return {};
+  std::uint32_t* allowed = workspace.allowed.Get(rows.allowed + kSelectionPadding);
+  return {allowed, SelectSetBits({rows.mask, WordsFor(std::ssize(rows.ids))}, allowed)};
+}
+
 // distances[i] belongs to row picks[i], or to row i if there are no picks.
 void OfferNearest(std::span<const float> distances, std::span<const std::uint32_t> picks,
                   const BlockRows& rows, TopK& top, Workspace& workspace) {
@@ -110,10 +117,7 @@ void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Pr
                                ? vectors.Codes(probes.size() >= kQueriesAtOnce)
                                : nullptr;
   std::span<const std::uint32_t> picks;
-  if (codes == nullptr && rows.allowed < rows.ids.size()) {
-    std::uint32_t* allowed = workspace.allowed.Get(rows.allowed + kSelectionPadding);
-    picks = {allowed, SelectSetBits({rows.mask, WordsFor(std::ssize(rows.ids))}, allowed)};
-  }
+  if (codes == nullptr) picks = PickAllowed(rows, workspace);
   const std::size_t stride = codes != nullptr ? codes->padded_count() : rows.allowed;
   float* const values = workspace.distances.Get(std::min(probes.size(), kQueriesAtOnce) * stride);
 
@@ -140,12 +144,8 @@ void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Pr
 
 void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top) {
   Workspace& workspace = ThreadWorkspace();
-  std::span<const std::uint32_t> picks;
-  if (rows.allowed < rows.ids.size()) {
-    std::uint32_t* allowed = workspace.allowed.Get(rows.allowed + kSelectionPadding);
-    picks = {allowed, SelectSetBits({rows.mask, WordsFor(std::ssize(rows.ids))}, allowed)};
-    for (std::size_t i = 0; i < picks.size(); ++i) distances[i] = distances[picks[i]];
-  }
+  const auto picks = PickAllowed(rows, workspace);
+  for (std::size_t i = 0; i < picks.size(); ++i) distances[i] = distances[picks[i]];
   distances = distances.first(rows.allowed);
   if (!AllFinite(distances)) {
     // An estimate that overflowed tells nothing, but its row still counts.
