@@ -273,12 +273,15 @@ void ReadAvro(ByteSpan bytes, std::string_view path,
     header[key] = AsText(ReadSized(in, "a header value"));
   });
   const ByteSpan sync = in.ReadBytes(kAvroSyncSize, "the sync marker");
+  const std::string_view schema_json = header["avro.schema"];
+  const std::string_view codec_name = header.try_emplace("avro.codec", "null").first->second;
   if (const auto crc = header.find(kAvroChecksumKey);
-      crc != header.end() && crc->second != std::to_string(Crc32(in.rest()))) {
+      crc != header.end() &&
+      crc->second != AvroChecksum(schema_json, codec_name, AsText(in.rest()))) {
     throw Corrupt("{}: checksum mismatch", path);
   }
-  const auto schema = SchemaOf(header["avro.schema"], path);
-  const auto codec = CodecNamed(header.try_emplace("avro.codec", "null").first->second, path);
+  const auto schema = SchemaOf(schema_json, path);
+  const auto codec = CodecNamed(codec_name, path);
 
   AvroValue record;
   while (!in.done()) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <map>
 
+#include "base/byte_reader.h"
 #include "format/json.h"
 
 namespace lakesift {
@@ -114,6 +115,11 @@ std::string AvroType::ToJson(const std::string& name) const {
 
 AvroType ParseAvroSchema(std::string_view json, std::string_view path) {
   return ReadJson(json, path, [&](const Json& root) { return SchemaParser(path).Parse(root, 0); });
+}
+
+std::string AvroChecksum(std::string_view schema_json, std::string_view codec,
+                         std::string_view body) {
+  return std::to_string(Crc32(AsBytes(body), Crc32(AsBytes(codec), Crc32(AsBytes(schema_json)))));
 }
 
 }  // namespace lakesift

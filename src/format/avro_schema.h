@@ -10,8 +10,11 @@ namespace lakesift {
 
 inline constexpr std::string_view kAvroMagic = "Obj\x01";
 inline constexpr std::size_t kAvroSyncSize = 16;
-// The header's key for the CRC-32, in decimal, of everything after the header.
 inline constexpr std::string_view kAvroChecksumKey = "lakesift.crc32";
+
+// What a header holds under that key: a CRC-32 in decimal. `body` is all that follows the header.
+std::string AvroChecksum(std::string_view schema_json, std::string_view codec,
+                         std::string_view body);
 
 enum class AvroKind : std::uint8_t {
   kNull,

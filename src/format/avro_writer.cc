@@ -61,9 +61,10 @@ std::string AvroWriter::Finish(std::string_view schema_json) {
     AppendSized(body, block.compressed);
     body += sync;
   }
-  const std::string checksum = std::to_string(Crc32(AsBytes(body)));
+  constexpr std::string_view kCodec = "zstandard";
+  const std::string checksum = AvroChecksum(schema_json, kCodec, body);
   const std::pair<std::string_view, std::string_view> header[] = {
-      {"avro.schema", schema_json}, {"avro.codec", "zstandard"}, {kAvroChecksumKey, checksum}};
+      {"avro.schema", schema_json}, {"avro.codec", kCodec}, {kAvroChecksumKey, checksum}};
 
   std::string file(kAvroMagic);
   AppendLong(file, std::ssize(header));

@@ -53,11 +53,12 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
   const auto encoder = MakeEncoder(build.options, {build.metric, centroids, std::ssize(ids)});
   const std::string name = "vector-" + NewFileName(recipe.kind);
   const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
-  WriteIvfFile(*encoder, centroids, stored.vectors(), ids, *out, context);
+  const IvfChecksum checksum =
+      WriteIvfFile(*encoder, centroids, stored.vectors(), ids, *out, context);
   const std::int64_t size = out->size();
   out->Close();
   // As in Paimon, the count includes the rows whose vector is NULL.
-  return {{recipe.kind, name, size, recipe.field_id, shard, live.size(), "{}"}};
+  return {{recipe.kind, name, size, recipe.field_id, shard, live.size(), checksum.ToIndexMeta()}};
 }
 
 std::vector<NewIndexFile> BuildScalarShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,

@@ -34,6 +34,9 @@ class IvfEncoder {
 
   virtual IvfListLayout layout() const = 0;
 
+  // Whether the payload is the vectors themselves, so that it can be compared with the table's.
+  virtual bool keeps_vectors() const { return false; }
+
   // Whether Observe must see every list before Preamble and Encode are called.
   virtual bool observes() const { return false; }
   virtual void Observe(std::uint32_t /*list*/, VectorRows /*vectors*/) {}

@@ -28,6 +28,8 @@ class FlatEncoder final : public IvfEncoder {
                 static_cast<std::int64_t>(shape_.centroids.dimension * sizeof(float))};
   }
 
+  bool keeps_vectors() const override { return true; }
+
   std::string Preamble() const override {
     constexpr std::uint32_t kVarintIdsFlag = 1;
     const VectorRows centroids = shape_.centroids;
@@ -84,7 +86,7 @@ class FileWriter {
     });
   }
 
-  void Write(OutputStream& out) const {
+  IvfChecksum Write(OutputStream& out) const {
     std::string head = encoder_.Preamble();
     std::size_t offset = head.size() + lists_.size() * kTableEntryBytes;
     for (std::size_t list = 0; list < lists_.size(); ++list) {
@@ -94,6 +96,12 @@ class FileWriter {
       offset += lists_[list].bytes();
     }
     out.Write(head);
+    IvfChecksum checksum;
+    checksum.Add(head);
+    const auto write_lists = [&](std::string_view bytes) {
+      if (!encoder_.keeps_vectors()) checksum.Add(bytes);
+      out.Write(bytes);
+    };
 
     // One thread writes a batch while the others encode the next.
     std::string ready;
@@ -106,13 +114,14 @@ class FileWriter {
       batch.resize(starts.back());
       ParallelFor(starts.size(), [&](std::size_t i) {
         context_.CheckCancelled();
-        if (i == 0) return out.Write(ready);
+        if (i == 0) return write_lists(ready);
         Encode(first + i - 1, reinterpret_cast<std::uint8_t*>(batch.data()) + starts[i - 1]);
       });
       std::swap(ready, batch);
       first += starts.size() - 1;
     }
-    out.Write(ready);
+    write_lists(ready);
+    return checksum;
   }
 
  private:
@@ -181,10 +190,10 @@ std::unique_ptr<IvfEncoder> MakeFlatEncoder(const IvfShape& shape) {
   return std::make_unique<FlatEncoder>(shape);
 }
 
-void WriteIvfFile(IvfEncoder& encoder, VectorRows centroids, VectorRows vectors,
-                  std::span<const LocalId> ids, OutputStream& out, Context& context) {
+IvfChecksum WriteIvfFile(IvfEncoder& encoder, VectorRows centroids, VectorRows vectors,
+                         std::span<const LocalId> ids, OutputStream& out, Context& context) {
   LAKESIFT_CHECK(ids.size() == vectors.count);
-  FileWriter(encoder, centroids, vectors, ids, context).Write(out);
+  return FileWriter(encoder, centroids, vectors, ids, context).Write(out);
 }
 
 }  // namespace lakesift

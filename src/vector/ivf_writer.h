@@ -9,6 +9,7 @@
 #include "base/ids.h"
 #include "io/file_system.h"
 #include "vector/distance.h"
+#include "vector/ivf_checksum.h"
 #include "vector/ivf_encoder.h"
 
 namespace lakesift {
@@ -17,8 +18,9 @@ std::unique_ptr<IvfEncoder> MakeFlatEncoder(const IvfShape& shape);
 
 // Puts each vector in the list of its nearest centroid and writes the whole file, on all threads,
 // without closing `out`. `encoder` was made for these centroids and this many vectors, which are
-// finite, and for cosine normalised. Their ids ascend.
-void WriteIvfFile(IvfEncoder& encoder, VectorRows centroids, VectorRows vectors,
-                  std::span<const LocalId> ids, OutputStream& out, Context& context);
+// finite, and for cosine normalised. Their ids ascend. The checksum leaves out lists that keep
+// their vectors.
+IvfChecksum WriteIvfFile(IvfEncoder& encoder, VectorRows centroids, VectorRows vectors,
+                         std::span<const LocalId> ids, OutputStream& out, Context& context);
 
 }  // namespace lakesift

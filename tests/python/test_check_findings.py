@@ -105,9 +105,10 @@ def test_an_index_with_other_row_ids_is_found(kind, tmp_path):
         return pa.table({"v": pa.array(vectors, pa.list_(pa.float32()))})
 
     table, file = swap_in_an_index_of(without(20), without(30), "v", kind, tmp_path)
-    [problem] = problems(table)
-    assert file.name in problem
-    assert "_ROW_ID 20: the index lacks the row" in problem
+    disagreement, checksum = problems(table)
+    assert file.name in disagreement
+    assert "_ROW_ID 20: the index lacks the row" in disagreement
+    assert f"{file.name} is damaged: checksum mismatch" in checksum
 
 
 @pytest.mark.parametrize("pair", [(1, 2), (4, 6), (1, 9), (3, 19), (5, 20)], ids=str)
