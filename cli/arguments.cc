@@ -316,7 +316,7 @@ int UsageError(const CLI::App& app, const CLI::ParseError& error) {
   } else if (const auto rest = app.remaining(); !rest.empty()) {
     message = "unknown command \"" + rest.front() + "\"";
   }
-  PrintError(message + "\nSee '" + help + " --help'.");
+  PrintError(message, "See '" + help + " --help'.");
   return kExitUsage;
 }
 

@@ -73,8 +73,10 @@ void Print(std::string_view text) {
   }
 }
 
-void PrintError(std::string_view message) {
-  std::fputs(fmt::format("lakesift: {}\n", PrintableLines(message)).c_str(), stderr);
+void PrintError(std::string_view message, std::string_view advice) {
+  std::string text = fmt::format("lakesift: {}\n", Printable(message));
+  if (!advice.empty()) text += fmt::format("{}\n", advice);
+  std::fputs(text.c_str(), stderr);
 }
 
 bool OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }

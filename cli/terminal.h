@@ -13,8 +13,8 @@ class OutputClosed : public std::exception {};
 
 // Writes to standard output, unbuffered. Throws OutputClosed, or Error if the write fails.
 void Print(std::string_view text);
-// Writes "lakesift: " and the printable message to standard error.
-void PrintError(std::string_view message);
+// Writes "lakesift: " and the printable message to standard error, and any advice on a second line.
+void PrintError(std::string_view message, std::string_view advice = {});
 bool OutputIsTerminal();
 
 // From now on the first Ctrl-C or SIGTERM is only noted, and a second ends the process.

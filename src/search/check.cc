@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
+#include "base/printable.h"
 #include "base/text.h"
 #include "search/check_files.h"
 #include "search/check_recall.h"
@@ -76,7 +77,7 @@ class ReportBuilder {
 
  private:
   void Line(std::string_view label, std::string_view value) {
-    text_ += fmt::format("{:<11}{}\n", label, value);
+    text_ += fmt::format("{:<11}{}\n", label, EscapeControls(value));
   }
 
   bool sound_;

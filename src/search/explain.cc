@@ -3,6 +3,7 @@
 #include <arrow/table.h>
 #include <fmt/ranges.h>
 
+#include "base/printable.h"
 #include "base/text.h"
 #include "search/refine.h"
 
@@ -180,7 +181,7 @@ Report Explanation::Finish() const {
 }
 
 void Explanation::Line(std::string_view label, std::string_view value) {
-  text_ += fmt::format("{:<11}{}\n", label, value);
+  text_ += fmt::format("{:<11}{}\n", label, EscapeControls(value));
 }
 
 Report ExplainSearch(const TableSnapshot& snapshot, const Queries& queries,

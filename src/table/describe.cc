@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/printable.h"
 #include "base/text.h"
 #include "format/json.h"
 
@@ -146,7 +147,7 @@ std::string Section(std::string_view title, const Json& items, const Cells& cell
   return Section(title, rows);
 }
 
-std::string Text(const Json& value) { return value.get<std::string>(); }
+std::string Text(const Json& value) { return EscapeControls(value.get<std::string>()); }
 
 std::string Count(const Json& value, std::string_view noun) {
   const auto count = value.get<std::int64_t>();
@@ -206,7 +207,7 @@ std::string ToText(const Json& info) {
     return Cells{Text(tag["name"]), "snapshot " + tag["snapshot_id"].dump()};
   });
   return text + Section("Options", info["options"], [](const std::string& key, const Json& value) {
-           return Cells{key, Text(value)};
+           return Cells{EscapeControls(key), Text(value)};
          });
 }
 
