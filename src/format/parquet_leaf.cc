@@ -221,7 +221,9 @@ double ParquetLeaf::DecodedBytes(const PageEntry& page) const {
 }
 
 std::shared_ptr<const LeafValues> ParquetLeaf::Dictionary(const FileReader& reader) const {
-  return Cache::Global().GetOrLoad<LeafValues>({file_id_, offset_}, [&] {
+  // A damaged footer may give one page to columns of different widths.
+  const CacheKey key{file_id_, offset_, static_cast<std::int64_t>(stored_.width)};
+  return Cache::Global().GetOrLoad<LeafValues>(key, [&] {
     const Buffer<std::uint8_t> bytes =
         reader.Read(offset_, pages_[0].offset - offset_, "dictionary");
     PageReader page_reader(compression_, plain_bytes_, reader.path());

@@ -1,6 +1,9 @@
 #include "format/parquet_column.h"
 
 #include <gtest/gtest.h>
+#include <parquet/file_reader.h>
+#include <parquet/file_writer.h>
+#include <parquet/metadata.h>
 
 #include "support/sample_columns.h"
 #include "support/test_support.h"
@@ -215,6 +218,34 @@ TEST_F(ParquetColumnTest, DamageGivesValidArraysOrAnErrorNamingTheFile) {
     }
   }
   EXPECT_GT(errors, 500);
+}
+
+TEST_F(ParquetColumnTest, AWiderColumnDoesNotUseTheCachedDictionaryOfAnother) {
+  const std::vector<Field> fields = {{0, "narrow", {kInt}}, {1, "wide", {kBigInt}}};
+  const std::string whole =
+      WriteWithArrow(BatchOf(fields, {Values<arrow::Int32Builder, std::int32_t>({1, 2, 3, 4}),
+                                      Values<arrow::Int64Builder, std::int64_t>({1, 2, 3, 4})}),
+                     &properties_);
+  // A second footer gives the first column's pages to both.
+  const auto metadata = parquet::ReadMetaData(
+      std::make_shared<arrow::io::BufferReader>(arrow::Buffer::FromString(whole)));
+  const auto first = metadata->RowGroup(0)->ColumnChunk(0);
+  const auto footer = parquet::FileMetaDataBuilder::Make(metadata->schema(), properties_.build());
+  parquet::RowGroupMetaDataBuilder& row_group = *footer->AppendRowGroup();
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    row_group.NextColumnChunk()->Finish(4, first->dictionary_page_offset(), -1,
+                                        first->data_page_offset(), first->total_compressed_size(),
+                                        first->total_uncompressed_size(), true, false, {}, {});
+  }
+  row_group.set_num_rows(4);
+  row_group.Finish(0);
+  const auto tail = Ok(arrow::io::BufferOutputStream::Create());
+  parquet::WriteFileMetaData(*footer->Finish(), tail.get());
+  const File file = dir_.Write("x.parquet", whole + Ok(tail->Finish())->ToString());
+
+  ExpectColumn(file, fields[0], Values<arrow::Int32Builder, std::int32_t>({1, 2, 3, 4}));
+  const ParquetColumn wide(file, fields[1], 4, context_);
+  EXPECT_THAT([&] { wide.Read({0, 4}, context_); }, Fails(ErrorKind::kCorrupt, "x.parquet"));
 }
 
 TEST_F(ParquetColumnTest, VerifiesPageChecksums) {
