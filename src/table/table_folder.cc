@@ -111,9 +111,12 @@ std::int64_t TableFolder::LatestSchemaId() const {
 
 std::vector<std::string> TableFolder::TagNames() const {
   constexpr std::string_view kPrefix = "tag-";
+  // Java makes this folder for the option tag.create-success-file.
+  constexpr std::string_view kMarkers = "tag-success-file";
   std::vector<std::string> names;
   for (const std::string& name : file_system().List(branch_path_ + "/tag")) {
-    if (name.starts_with(kPrefix)) names.push_back(name.substr(kPrefix.size()));
+    if (!name.starts_with(kPrefix) || name == kMarkers) continue;
+    names.push_back(name.substr(kPrefix.size()));
   }
   std::ranges::sort(names);
   return names;

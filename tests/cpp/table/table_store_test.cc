@@ -190,6 +190,15 @@ TEST_F(TableStoreTest, ADamagedMetadataFileIsNamed) {
   read_all();
 }
 
+TEST_F(TableStoreTest, TheFolderOfSuccessFilesIsNoTag) {
+  const SmallTable table = SmallTable::Create(Locate(path_), 10);
+  CreateTag(table.store(), *table.Latest(), "v1");
+  fs::create_directory(path_ + "/tag/tag-success-file");
+  const auto info = nlohmann::json::parse(DescribeTable(*table.Latest(), context_).ToJson());
+  ASSERT_EQ(info["tags"].size(), 1U);
+  EXPECT_EQ(info["tags"][0]["name"], "v1");
+}
+
 TEST_F(TableStoreTest, DescribesATable) {
   const SmallTable table = SmallTable::Create(Locate(path_), 10, {.partition_by = {"p"}});
   table.AddIndex(*table.Latest(), table.Latest()->groups()[0].rows, "index-a");
