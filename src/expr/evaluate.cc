@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "base/bits.h"
 #include "base/errors.h"
 #include "base/row_set.h"
 #include "expr/bit_words.h"
@@ -113,13 +114,11 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
       .Mark(*elements, equal);
   SettleNulls(*elements, /*nulls_pass=*/false, equal);
   std::size_t row = 0;
-  for (std::size_t w = 0; w < equal.size(); ++w) {
-    for (std::uint64_t rest = equal[w]; rest != 0; rest &= rest - 1) {
-      const auto element = offsets[0] + static_cast<std::int64_t>(w * 64) + std::countr_zero(rest);
-      while (offsets[row + 1] <= element) ++row;
-      words[row / 64] |= std::uint64_t{1} << (row % 64);
-    }
-  }
+  ForEachSetBit(equal, [&](std::size_t index) {
+    const std::int64_t element = offsets[0] + static_cast<std::int64_t>(index);
+    while (offsets[row + 1] <= element) ++row;
+    SetBit(words.data(), row);
+  });
 }
 
 // For a row that is not NULL.

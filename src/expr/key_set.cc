@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/bits.h"
 #include "expr/bit_words.h"
 #include "types/value.h"
 
@@ -100,12 +101,7 @@ void KeySet::FillBuckets() {
   for (const KeyRange& range : ranges_) {
     const auto first = static_cast<std::size_t>(bucket_of(range.low));
     const auto last = static_cast<std::size_t>(bucket_of(range.high));
-    for (std::size_t w = first / 64; w <= last / 64; ++w) {
-      std::uint64_t bits = ~std::uint64_t{0};
-      if (w == last / 64) bits >>= 63 - last % 64;
-      if (w == first / 64) bits &= ~std::uint64_t{0} << (first % 64);
-      buckets_[w] |= bits;
-    }
+    SetBitRange(buckets_.data(), first, last + 1);
   }
 }
 

@@ -43,8 +43,7 @@ Domain DomainOf(const DataType& type) {
     case TypeKind::kTimestamp:
     case TypeKind::kZonedTimestamp:
       // Paimon counts milliseconds in 64 bits at every precision.
-      if (type.precision <= 3) return IntegerDomain<std::int64_t>(kNanosPerMilli, kNanosPerMilli);
-      return IntegerDomain<std::int64_t>(kNanosPerMilli, type.precision <= 6 ? 1000 : 1);
+      return IntegerDomain<std::int64_t>(kNanosPerMilli, NanosPerUnit(type));
     case TypeKind::kFloat:
     case TypeKind::kDouble:
       return {-std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()};

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <optional>
 
+#include "base/blame_file.h"
 #include "format/parquet_shape.h"
 #include "io/thread_pool.h"
 
@@ -94,7 +95,7 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
     : file_(std::move(file)) {
   const FileReader reader = file_.Open(context);
   const std::string subject = fmt::format("{}: column \"{}\"", file_.path(), field.name);
-  layout_ = BlameFile(file_.path(), [&] {
+  layout_ = BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     const auto footer =
         Cache::Global().GetOrLoad<Footer>({file_.id()}, [&] { return ReadFooter(reader); });
     const auto row_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
@@ -161,7 +162,7 @@ std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& conte
   const RowGroup& row_group =
       std::ranges::upper_bound(layout_->row_groups, rows.begin, {}, &RowGroup::first_row)[-1];
   const FileReader reader = file_.Open(context);
-  return BlameFile(file_.path(), [&] {
+  return BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     std::vector<LeafRows> leaves;
     leaves.reserve(row_group.leaves.size());
     for (const ParquetLeaf& leaf : row_group.leaves) {

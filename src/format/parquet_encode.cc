@@ -19,7 +19,6 @@ namespace {
 using parquet::Type;
 
 constexpr std::size_t kMaxDictionaryBytes = 128 * 1024;
-constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
 
 bool IsValid(const arrow::ArrayData& array, std::int64_t i) {
   return array.buffers[0] == nullptr ||
@@ -67,13 +66,6 @@ auto WithValueType(const DataType& type, const Visit& visit) {
     default:
       return visit(std::int64_t{0});
   }
-}
-
-std::int64_t NanosPerUnit(const DataType& type) {
-  const bool is_timestamp =
-      type.kind == TypeKind::kTimestamp || type.kind == TypeKind::kZonedTimestamp;
-  if (!is_timestamp || type.precision > 6) return 1;
-  return type.precision <= 3 ? 1'000'000 : 1'000;
 }
 
 // A boolean takes a byte.

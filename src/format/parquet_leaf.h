@@ -37,7 +37,6 @@ class ParquetLeaf {
   ParquetLeaf(const FileReader& reader, const CacheOwner& file_id,
               const parquet::RowGroupMetaData& row_group, int column);
 
-  const StoredType& stored_type() const { return stored_; }
   std::span<const PageEntry> pages() const { return pages_; }
   std::size_t bytes() const { return sizeof(*this) + pages_.capacity() * sizeof(PageEntry); }
 

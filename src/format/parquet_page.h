@@ -6,7 +6,6 @@
 #include <parquet/types.h>
 
 #include <cstdint>
-#include <exception>
 #include <memory>
 #include <optional>
 #include <string_view>
@@ -17,20 +16,6 @@
 #include "base/errors.h"
 
 namespace lakesift {
-
-// Returns `call()`, turning what libparquet throws into kCorrupt.
-template <typename Call>
-auto BlameFile(std::string_view path, const Call& call) {
-  try {
-    return call();
-  } catch (const Error&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw Corrupt("{}: {}", path, error.what());
-  }
-}
 
 struct PageHeader {
   // The numbers are those of the format.

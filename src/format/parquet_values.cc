@@ -22,7 +22,6 @@ using parquet::Encoding;
 using parquet::Type;
 
 constexpr std::int64_t kMillisPerDay = kNanosPerDay / kNanosPerMilli;
-constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
 
 int ScaleOf(parquet::LogicalType::TimeUnit::unit unit) {
   using Unit = parquet::LogicalType::TimeUnit;

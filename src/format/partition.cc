@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <chrono>
-#include <cmath>
 #include <cstdint>
 
 #include "base/errors.h"
 #include "format/binary_row.h"
 #include "types/units.h"
+#include "types/value_text.h"
 
 namespace lakesift {
 namespace {
@@ -18,12 +17,6 @@ enum class Speller : std::uint8_t {
   kJavaCast,    // partition.legacy-name = false: CAST(... AS STRING).
   kPython,      // pypaimon before 2.1: str(), without escapes.
 };
-
-std::string DateText(std::int64_t days) {
-  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
-}
 
 std::string ClockText(std::int64_t nanos, const DataType& type, Speller speller) {
   const std::int64_t seconds = nanos / kNanosPerSecond;
@@ -45,49 +38,27 @@ std::string ClockText(std::int64_t nanos, const DataType& type, Speller speller)
   return fmt::format("{}:{:02}{}{}", text, seconds % 60, digits > 0 ? "." : "", fraction);
 }
 
+// ISO 8601 gives a year four digits or more, and a sign if it is not from 0 to 9999.
+std::string IsoDateText(Int128 days) {
+  constexpr std::size_t kUsualSize = 10;
+  std::string text = DateText(days);
+  if (text.starts_with('-')) return text.size() == kUsualSize ? text.insert(1, "0") : text;
+  return text.size() == kUsualSize ? text : "+" + text;
+}
+
 std::string TimestampText(Int128 nanos, const DataType& type, Speller speller) {
   const Int128 days = FloorDivide(nanos, kNanosPerDay);
   const bool has_offset = speller == Speller::kPython && type.kind == TypeKind::kZonedTimestamp;
   return fmt::format(
-      "{}{}{}{}", DateText(static_cast<std::int32_t>(days)),
-      speller == Speller::kJavaLegacy ? 'T' : ' ',
+      "{}{}{}", speller == Speller::kJavaLegacy ? IsoDateText(days) + 'T' : DateText(days) + ' ',
       ClockText(static_cast<std::int64_t>(nanos - days * kNanosPerDay), type, speller),
       has_offset ? "+00:00" : "");
 }
 
-std::string DecimalText(Int128 unscaled, int scale) {
-  std::string digits = fmt::format("{:0{}}", unscaled < 0 ? -unscaled : unscaled, scale + 1);
-  if (scale > 0) digits.insert(digits.size() - scale, ".");
-  return unscaled < 0 ? "-" + digits : digits;
-}
-
 std::string FloatText(double value, const DataType& type, Speller speller) {
-  if (speller == Speller::kPython) {
-    const std::string text = fmt::format("{}", value);
-    return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
-  }
-  if (std::isnan(value)) return "NaN";
-  const std::string sign = std::signbit(value) ? "-" : "";
-  if (std::isinf(value)) return sign + "Infinity";
-  const double magnitude = std::abs(value);
-  std::string text = type.kind == TypeKind::kFloat
-                         ? fmt::format("{}", static_cast<float>(magnitude))
-                         : fmt::format("{}", magnitude);
-  if (magnitude == 0 || (magnitude >= 1e-3 && magnitude < 1e7)) {
-    return sign + (text.find('.') == std::string::npos ? text + ".0" : text);
-  }
-  // Java's scientific form, 1.5E10, from the shortest digits.
-  std::int64_t exponent = 0;
-  if (const std::size_t e = text.find('e'); e != std::string::npos) {
-    exponent = std::stoi(text.substr(e + 1));
-    text.resize(e);
-  }
-  const std::size_t point = std::min(text.find('.'), text.size());
-  text.erase(point, 1);
-  const std::size_t first = text.find_first_not_of('0');
-  exponent += static_cast<std::int64_t>(point - first) - 1;
-  text = text.substr(first, text.find_last_not_of('0') + 1 - first);
-  return fmt::format("{}{}.{}E{}", sign, text[0], text.size() > 1 ? text.substr(1) : "0", exponent);
+  if (speller != Speller::kPython) return JavaRealText(value, type);
+  const std::string text = fmt::format("{}", value);
+  return text.find_first_of(".en") == std::string::npos ? text + ".0" : text;
 }
 
 // Empty for NULL.
@@ -101,10 +72,10 @@ std::string ValueText(const Value& value, const DataType& type, Speller speller)
       if (speller == Speller::kPython) return integer != 0 ? "True" : "False";
       return integer != 0 ? "true" : "false";
     case TypeKind::kDecimal:
-      return DecimalText(integer, type.scale);
+      return ToSqlLiteral(value, type);
     case TypeKind::kDate:
       if (speller == Speller::kJavaLegacy) break;
-      return DateText(static_cast<std::int64_t>(integer));
+      return DateText(integer);
     case TypeKind::kTime:
       if (speller == Speller::kJavaLegacy) break;
       return ClockText(static_cast<std::int64_t>(integer) * kNanosPerMilli, type, speller);
@@ -194,6 +165,10 @@ std::vector<DataType> PartitionTypes(const Schema& schema) {
     types.push_back(field->type);
   }
   return types;
+}
+
+std::weak_ordering ComparePartitions(std::span<const Value> a, std::span<const Value> b) {
+  return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare);
 }
 
 std::string EncodePartition(const Schema& schema, std::span<const Value> values) {

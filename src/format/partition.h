@@ -14,6 +14,14 @@ namespace lakesift {
 
 std::vector<DataType> PartitionTypes(const Schema& schema);
 
+// Value by value, as Compare has it.
+std::weak_ordering ComparePartitions(std::span<const Value> a, std::span<const Value> b);
+struct PartitionOrder {
+  bool operator()(std::span<const Value> a, std::span<const Value> b) const {
+    return ComparePartitions(a, b) < 0;
+  }
+};
+
 // To and from a manifest's `_PARTITION`. `path` is the manifest's, for messages.
 std::string EncodePartition(const Schema& schema, std::span<const Value> values);
 std::vector<Value> DecodePartition(const Schema& schema, std::string_view bytes,

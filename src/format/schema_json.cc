@@ -163,8 +163,6 @@ Json TypeToJson(const DataType& type, int& highest_id) {
   const auto spelt = [&](std::string name) { return type.nullable ? name : name.append(kNotNull); };
   const auto child = [&](std::size_t i) { return TypeToJson(type.children[i].type, highest_id); };
   switch (type.kind) {
-    case TypeKind::kZonedTimestamp:
-      return spelt(fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE", type.precision));
     case TypeKind::kArray:
       return {{"type", spelt("ARRAY")}, {"element", child(0)}};
     case TypeKind::kVector:

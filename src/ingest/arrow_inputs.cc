@@ -9,6 +9,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/blame_file.h"
 #include "base/errors.h"
 #include "ingest/user_file.h"
 
@@ -46,15 +47,7 @@ class ArrowInput final : public Input {
 // The Parquet library reports some damage by exception.
 template <typename Call>
 auto CallParquet(const std::string& path, const Call& call) {
-  try {
-    return call();
-  } catch (const Error&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw;
-  } catch (const std::exception& error) {
-    throw InvalidArgument("{}: {}", path, error.what());
-  }
+  return BlameFile(ErrorKind::kInvalidArgument, path, call);
 }
 
 // Encoded sizes understate dictionary-encoded columns, so each value counts as at least a float.

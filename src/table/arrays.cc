@@ -11,6 +11,7 @@
 #include "base/errors.h"
 #include "format/array_buffer.h"
 #include "types/arrow_types.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -123,13 +124,6 @@ std::shared_ptr<arrow::ArrayData> GatherOne(const std::shared_ptr<arrow::DataTyp
   return std::ranges::count(out->child_data, nullptr) == 0 ? out : nullptr;
 }
 
-Int128 NanosPerUnit(const arrow::DataType& type) {
-  if (type.id() != arrow::Type::TIMESTAMP) return 1;
-  const arrow::TimeUnit::type unit = static_cast<const arrow::TimestampType&>(type).unit();
-  if (unit == arrow::TimeUnit::NANO) return 1;
-  return unit == arrow::TimeUnit::MICRO ? 1'000 : 1'000'000;
-}
-
 void AddStrings(std::span<const Value> values, arrow::ArrayData& out) {
   ArrayBuffer<std::int32_t> offsets;
   ArrayBuffer<std::uint8_t> bytes;
@@ -147,9 +141,9 @@ void AddStrings(std::span<const Value> values, arrow::ArrayData& out) {
   out.buffers.push_back(std::move(bytes).Finish());
 }
 
-void AddNumbers(std::span<const Value> values, arrow::ArrayData& out) {
+void AddNumbers(std::span<const Value> values, const DataType& type, arrow::ArrayData& out) {
   const std::size_t width = out.type->byte_width();
-  const Int128 unit = NanosPerUnit(*out.type);
+  const Int128 unit = NanosPerUnit(type);
   ArrayBuffer<std::uint8_t> bytes;
   std::uint8_t* next = bytes.Extend(values.size() * width);
   for (const Value& value : values) {
@@ -180,7 +174,13 @@ std::shared_ptr<arrow::Array> SelectRows(const std::shared_ptr<arrow::Array>& ar
                                          std::span<const RowId> rows) {
   if (std::ssize(rows) == range.size()) return array;
   std::vector<ArraySlice> slices;
-  for (const RowId row : rows) AddSlice(slices, {array->data().get(), row - range.begin, 1});
+  for (const RowId row : rows) {
+    const std::int64_t offset = row - range.begin;
+    if (slices.empty() || slices.back().offset + slices.back().length != offset) {
+      slices.push_back({array->data().get(), offset, 0});
+    }
+    ++slices.back().length;
+  }
   return Gather(array->type(), slices).front();
 }
 
@@ -196,7 +196,7 @@ std::shared_ptr<arrow::Array> ArrayOf(std::span<const Value> values, const DataT
     for (const Value& value : values) bits.Append(value == Value(Int128{1}));
     out->buffers.push_back(std::move(bits).Finish());
   } else {
-    AddNumbers(values, *out);
+    AddNumbers(values, type, *out);
   }
   return arrow::MakeArray(out);
 }

@@ -20,16 +20,6 @@ struct ArraySlice {
   std::int64_t length = 0;
 };
 
-// Appends a slice, or lengthens the last one if this one continues it.
-inline void AddSlice(std::vector<ArraySlice>& slices, const ArraySlice& slice) {
-  if (!slices.empty() && slices.back().array == slice.array &&
-      slices.back().offset + slices.back().length == slice.offset) {
-    slices.back().length += slice.length;
-  } else {
-    slices.push_back(slice);
-  }
-}
-
 // Copies the slices end to end into one array, or into several if 32-bit offsets require it.
 arrow::ArrayVector Gather(const std::shared_ptr<arrow::DataType>& type,
                           std::span<const ArraySlice> slices);

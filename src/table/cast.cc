@@ -10,12 +10,11 @@
 #include <limits>
 
 #include "base/errors.h"
-#include "expr/exact_number.h"
-#include "expr/moment.h"
-#include "expr/value_set.h"
+#include "expr/utf8.h"
 #include "table/arrays.h"
 #include "table/cast_text.h"
 #include "types/arrow_types.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -115,8 +114,9 @@ Rule ToTimestamp(const DataType& from, int precision) {
 std::string FitLength(std::string text, const DataType& type) {
   if (type.length == 0) return text;
   std::int64_t missing = type.length;
-  const auto end = std::ranges::find_if(
-      text, [&](char c) { return (type.kind == kBinary || (c & 0xC0) != 0x80) && missing-- == 0; });
+  const auto end = std::ranges::find_if(text, [&](char c) {
+    return (type.kind == kBinary || !IsUtf8Continuation(c)) && missing-- == 0;
+  });
   text.erase(end, text.end());
   if (type.fixed_length && missing > 0) text.append(missing, type.kind == kBinary ? '\0' : ' ');
   return text;
@@ -167,8 +167,7 @@ Rule FindRule(const DataType& from, const DataType& to) {
 // Arrow counts a timestamp's units in 64 bits.
 bool FitsArrow(const Value& value, const DataType& type) {
   if (!IsTimestamp(type.kind)) return true;
-  const Int128 units =
-      std::get<Int128>(value) / PowerOfTen(9 - std::max(3, (type.precision + 2) / 3 * 3));
+  const Int128 units = std::get<Int128>(value) / NanosPerUnit(type);
   return units == Wrap(units, kBigInt);
 }
 

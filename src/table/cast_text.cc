@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <charconv>
 #include <chrono>
-#include <cmath>
 #include <limits>
 #include <utility>
 
 #include "base/text.h"
 #include "types/units.h"
+#include "types/value_text.h"
 
 namespace lakesift {
 namespace {
@@ -48,28 +48,9 @@ class Scanner {
   std::string_view rest_;
 };
 
-// Plain from 0.001 up to 10,000,000, else as 1.0E7; always with a digit after the point.
-template <typename T>
-std::string FormatReal(T number) {
-  if (std::isnan(number)) return "NaN";
-  if (std::isinf(number)) return number > 0 ? "Infinity" : "-Infinity";
-  const T magnitude = std::abs(number);
-  const bool is_plain = number == 0 || (magnitude >= T{1} / 1000 && magnitude < T{10'000'000});
-  std::string text(32, '\0');
-  const auto format = is_plain ? std::chars_format::fixed : std::chars_format::scientific;
-  text.resize(std::to_chars(text.data(), text.data() + text.size(), number, format).ptr -
-              text.data());
-  const std::size_t exponent = text.find('e');
-  std::string result = text.substr(0, exponent);
-  if (result.find('.') == std::string::npos) result += ".0";
-  if (!is_plain) result += fmt::format("E{}", std::stoi(text.substr(exponent + 1)));
-  return result;
-}
-
-// The text between the quotes of a date or time's literal, with at least that many decimals.
+// With at least that many decimals.
 std::string FormatTemporal(const Value& value, const DataType& type, std::size_t min_decimals) {
-  std::string text = ToSqlLiteral(value, type);
-  text.erase(0, text.find('\'') + 1).pop_back();
+  std::string text = TemporalText(std::get<Int128>(value), type);
   if (min_decimals == 0) return text;
   if (text.find('.') == std::string::npos) text += '.';
   text.resize(std::max(text.size(), text.find('.') + 1 + min_decimals), '0');
@@ -225,9 +206,8 @@ std::optional<std::string> FormatAsJava(const Value& value, const DataType& type
     case TypeKind::kBoolean:
       return std::get<Int128>(value) != 0 ? "true" : "false";
     case TypeKind::kFloat:
-      return FormatReal(static_cast<float>(std::get<double>(value)));
     case TypeKind::kDouble:
-      return FormatReal(std::get<double>(value));
+      return JavaRealText(std::get<double>(value), type);
     case TypeKind::kString:
     case TypeKind::kBinary:
       return std::get<std::string>(value);

@@ -10,6 +10,7 @@
 #include <numeric>
 
 #include "base/errors.h"
+#include "format/partition.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
 #include "table/partition_writer.h"
@@ -181,19 +182,12 @@ class DataWriter {
     partition.waiting_bytes = 0;
   }
 
-  struct KeyOrder {
-    bool operator()(const std::vector<Value>& a, const std::vector<Value>& b) const {
-      return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(),
-                                                    Compare) < 0;
-    }
-  };
-
   FilePlan plan_;
   NewFiles& files_;
   Context& context_;
   std::vector<int> all_columns_;
   std::vector<int> key_columns_;
-  std::map<std::vector<Value>, Partition, KeyOrder> partitions_;
+  std::map<std::vector<Value>, Partition, PartitionOrder> partitions_;
   std::unique_ptr<SpillFile> spill_;
   std::vector<std::shared_ptr<arrow::RecordBatch>> batches_;  // Those that hold buffered rows.
   std::int64_t buffered_bytes_ = 0;

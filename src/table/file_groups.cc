@@ -180,8 +180,7 @@ Error BadRange(const TableFolder& folder, const LiveFile& file, std::string_view
 }
 
 void Join(const TableFolder& folder, const LiveFile& file, FileGroup& group) {
-  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
-  if (!std::ranges::equal(*file.partition, group.partition, same)) {
+  if (ComparePartitions(*file.partition, group.partition) != 0) {
     throw BadRange(folder, file, fmt::format("{} has in another partition", group.anchor->name));
   }
   group.files.push_back(file.data);

@@ -37,10 +37,9 @@ bool SpansOtherPartitions(const TableSnapshot& snapshot, const IndexEntry& entry
   const std::vector<Value> own =
       DecodePartition(snapshot.schema(), entry.partition,
                       snapshot.folder().ManifestPath(*snapshot.meta()->index_manifest));
-  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
   return std::ranges::any_of(
       snapshot.GroupsIn(entry.global_index->rows),
-      [&](const FileGroup& group) { return !std::ranges::equal(group.partition, own, same); });
+      [&](const FileGroup& group) { return ComparePartitions(group.partition, own) != 0; });
 }
 
 // What the retained snapshots up to one tell of when its index files were committed. A snapshot may

@@ -137,11 +137,10 @@ void VectorsToArrays(DataType& type) {
   for (Field& child : type.children) VectorsToArrays(child.type);
 }
 
-// Sets "<prefix>.<name>" unless it is set under that or its other name.
-void SetDefault(Schema& schema, std::string_view prefix, std::string_view name,
-                std::string_view other_name, const std::string& value) {
-  if (schema.Option(fmt::format("{}.{}", prefix, other_name))) return;
-  schema.options.try_emplace(fmt::format("{}.{}", prefix, name), value);
+// Sets the option under its usual name, unless it is set under any.
+void SetDefault(Schema& schema, const std::string& prefix, OptionNames names, std::string value) {
+  if (FindOption(schema.options, prefix, names) != nullptr) return;
+  schema.options.emplace(prefix + std::string(names.front()), std::move(value));
 }
 
 Metric MetricOf(const CreateOptions& options) {
@@ -171,7 +170,7 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
     VectorsToArrays(field.type);
     if (!is_vector) continue;
     for (const std::string_view kind : kVindexKinds) {
-      SetDefault(schema, kind, "distance.metric", "metric", std::string(MetricName(metric)));
+      SetDefault(schema, fmt::format("{}.", kind), kMetricNames, std::string(MetricName(metric)));
     }
     if (dimension == 0) continue;
     if (has_vector_files) {
@@ -180,12 +179,11 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
     } else if (!first_dimension) {
       first_dimension = dimension;
       for (const std::string_view kind : kVindexKinds) {
-        SetDefault(schema, kind, "dimension", "index.dimension", std::to_string(dimension));
+        SetDefault(schema, fmt::format("{}.", kind), kDimensionNames, std::to_string(dimension));
       }
     } else if (dimension != first_dimension &&
                field.name.find_first_of(".,") == std::string::npos) {
-      SetDefault(schema, fmt::format("{}{}", kFieldPrefix, field.name), "dimension",
-                 "index.dimension", std::to_string(dimension));
+      SetDefault(schema, FieldPrefix(field), kDimensionNames, std::to_string(dimension));
     }
   }
 }

@@ -6,6 +6,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "expr/utf8.h"
 #include "format/binary_row.h"
 
 namespace lakesift {
@@ -26,11 +27,9 @@ std::optional<std::int64_t> ParseMode(const Schema& schema, const std::string& k
   throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
 }
 
-bool ContinuesCharacter(char byte) { return (byte & 0xC0) == 0x80; }
-
 std::string Prefix(const std::string& text, std::int64_t length, bool is_utf8) {
   const auto end = std::ranges::find_if(
-      text, [&](char byte) { return !(is_utf8 && ContinuesCharacter(byte)) && length-- == 0; });
+      text, [&](char byte) { return !(is_utf8 && IsUtf8Continuation(byte)) && length-- == 0; });
   return {text.begin(), end};
 }
 
@@ -43,7 +42,7 @@ Value AboveAll(std::string prefix, bool is_utf8) {
       ++prefix.back();
       return prefix;
     }
-    while (is_utf8 && prefix.size() > 1 && ContinuesCharacter(prefix.back())) prefix.pop_back();
+    while (is_utf8 && prefix.size() > 1 && IsUtf8Continuation(prefix.back())) prefix.pop_back();
     prefix.pop_back();
   }
   return {};

@@ -7,6 +7,7 @@
 #include <new>
 
 #include "base/errors.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -137,13 +138,8 @@ Value ValueAt(const arrow::Array& array, std::int64_t index, const DataType& typ
     case TypeKind::kBinary:
       return static_cast<const arrow::BinaryArray&>(array).GetString(index);
     case TypeKind::kTimestamp:
-    case TypeKind::kZonedTimestamp: {
-      const arrow::TimeUnit::type unit = UnitOf(type);
-      const int nanos = unit == arrow::TimeUnit::MILLI   ? 1'000'000
-                        : unit == arrow::TimeUnit::MICRO ? 1000
-                                                         : 1;
-      return IntegerAt<std::int64_t>(array, index) * nanos;
-    }
+    case TypeKind::kZonedTimestamp:
+      return IntegerAt<std::int64_t>(array, index) * NanosPerUnit(type);
     default:
       return IntegerAt<std::int32_t>(array, index);  // INT, DATE and TIME.
   }

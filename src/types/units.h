@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "types/schema.h"
 #include "types/value.h"
 
 namespace lakesift {
@@ -10,6 +11,17 @@ namespace lakesift {
 inline constexpr std::int64_t kNanosPerMilli = 1'000'000;
 inline constexpr std::int64_t kNanosPerSecond = 1'000'000'000;
 inline constexpr std::int64_t kNanosPerDay = 86'400 * kNanosPerSecond;
+
+// Parquet's INT96 counts Julian days.
+inline constexpr std::int64_t kJulianDayOf1970 = 2'440'588;
+
+// How many of a Value's units make one of Arrow's. It is 1 except for timestamps.
+inline std::int64_t NanosPerUnit(const DataType& type) {
+  const bool is_timestamp =
+      type.kind == TypeKind::kTimestamp || type.kind == TypeKind::kZonedTimestamp;
+  if (!is_timestamp || type.precision > 6) return 1;
+  return type.precision <= 3 ? kNanosPerMilli : 1'000;
+}
 
 // `exponent` is at most 38.
 constexpr Int128 PowerOfTen(int exponent) {

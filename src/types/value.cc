@@ -2,10 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
 #include <cmath>
 
-#include "types/units.h"
+#include "types/value_text.h"
 
 namespace lakesift {
 namespace {
@@ -20,25 +19,6 @@ std::string DecimalText(Int128 unscaled, int scale) {
   return unscaled < 0 ? "-" + digits : digits;
 }
 
-std::string DateText(Int128 days) {
-  // The calendar repeats every 400 years, which keeps any date within std::chrono's range.
-  constexpr int kDaysPerEra = 146'097;
-  const Int128 era = FloorDivide(days, kDaysPerEra);
-  const std::chrono::year_month_day date{
-      std::chrono::sys_days(std::chrono::days(static_cast<int>(days - era * kDaysPerEra)))};
-  return fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()) + 400 * era,
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()));
-}
-
-std::string TimeText(std::int64_t nanos) {
-  const std::int64_t seconds = nanos / kNanosPerSecond;
-  std::string text = fmt::format("{:02}:{:02}:{:02}.{:09}", seconds / 3600, seconds / 60 % 60,
-                                 seconds % 60, nanos % kNanosPerSecond);
-  text.erase(text.find_last_not_of('0') + 1);
-  if (text.ends_with('.')) text.pop_back();
-  return text;
-}
-
 std::string IntegerLiteral(Int128 value, const DataType& type) {
   switch (type.kind) {
     case TypeKind::kBoolean:
@@ -46,15 +26,12 @@ std::string IntegerLiteral(Int128 value, const DataType& type) {
     case TypeKind::kDecimal:
       return DecimalText(value, type.scale);
     case TypeKind::kDate:
-      return fmt::format("DATE '{}'", DateText(value));
+      return fmt::format("DATE '{}'", TemporalText(value, type));
     case TypeKind::kTime:
-      return fmt::format("TIME '{}'", TimeText(static_cast<std::int64_t>(value) * kNanosPerMilli));
+      return fmt::format("TIME '{}'", TemporalText(value, type));
     case TypeKind::kTimestamp:
-    case TypeKind::kZonedTimestamp: {
-      const Int128 days = FloorDivide(value, kNanosPerDay);
-      return fmt::format("TIMESTAMP '{} {}'", DateText(days),
-                         TimeText(static_cast<std::int64_t>(value - days * kNanosPerDay)));
-    }
+    case TypeKind::kZonedTimestamp:
+      return fmt::format("TIMESTAMP '{}'", TemporalText(value, type));
     default:
       return fmt::to_string(value);
   }

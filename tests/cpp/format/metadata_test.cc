@@ -120,6 +120,17 @@ TEST(PartitionTest, SpellsFoldersAsEachWriterDoes) {
       Fails(ErrorKind::kUnsupported, "outside"));
 }
 
+TEST(PartitionTest, SpellsFarYearsAsJavaTimeDoes) {
+  const auto folder = [](std::int64_t seconds) {
+    const Value value = Int128{seconds} * 1'000'000'000;
+    return BucketFolder(OneColumn("TIMESTAMP(3)"), {&value, 1});
+  };
+  EXPECT_EQ(folder(253'402'300'740), "p=9999-12-31T23%3A59/bucket-0");
+  EXPECT_EQ(folder(253'402'300'800), "p=+10000-01-01T00%3A00/bucket-0");
+  EXPECT_EQ(folder(-62'167'219'200), "p=0000-01-01T00%3A00/bucket-0");
+  EXPECT_EQ(folder(-62'198'755'200), "p=-0001-01-01T00%3A00/bucket-0");
+}
+
 TEST(SchemaJsonTest, ReadsAndWritesEveryType) {
   const std::pair<std::string, std::string> cases[] = {
       {R"x("VARCHAR(2147483647)")x", "STRING"},
