@@ -1,5 +1,6 @@
 # liblakesift: the modules of src/ as one shared library, and the package for find_package.
 include(CMakePackageConfigHelpers)
+include(${CMAKE_CURRENT_LIST_DIR}/install.cmake)
 
 set_property(SOURCE src/api/library.cc TARGET_DIRECTORY lakesift_api
   PROPERTY COMPILE_DEFINITIONS LAKESIFT_VERSION="${PROJECT_VERSION}")
@@ -14,14 +15,23 @@ target_link_options(lakesift PRIVATE
   LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:--as-needed)
 # Lets a user's linker find what the library needs, which lies beside Arrow.
 target_link_options(lakesift INTERFACE LINKER:-rpath-link,$<TARGET_FILE_DIR:Arrow::arrow_shared>)
-set_target_properties(lakesift PROPERTIES
-  LINK_DEPENDS ${exports} INSTALL_RPATH "$ORIGIN"
-  SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_property(TARGET lakesift PROPERTY LINK_DEPENDS ${exports})
+
+if(SKBUILD)
+  # A wheel holds no links, so no versioned library. It keeps this one in site-packages/lakesift.
+  lakesift_install(lakesift library lakesift ../../..)
+  return()
+endif()
+
+set_property(TARGET lakesift PROPERTY SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+lakesift_install(lakesift library ${CMAKE_INSTALL_LIBDIR} .)
+install(DIRECTORY include/lakesift TYPE INCLUDE COMPONENT library)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lakesift)
 write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY SameMinorVersion)
-install(TARGETS lakesift EXPORT lakesift-targets COMPONENT library)
-install(DIRECTORY include/lakesift TYPE INCLUDE COMPONENT library)
-install(EXPORT lakesift-targets NAMESPACE lakesift:: DESTINATION ${package_folder} COMPONENT library)
-install(FILES cmake/lakesift-config.cmake ${PROJECT_BINARY_DIR}/lakesift-config-version.cmake
+configure_file(cmake/lakesift-config.cmake lakesift-config.cmake @ONLY)
+install(EXPORT library FILE lakesift-targets.cmake NAMESPACE lakesift::
+  DESTINATION ${package_folder} COMPONENT library)
+install(FILES
+  ${PROJECT_BINARY_DIR}/lakesift-config.cmake ${PROJECT_BINARY_DIR}/lakesift-config-version.cmake
   DESTINATION ${package_folder} COMPONENT library)

@@ -18,17 +18,17 @@ foreach(module ${modules})
 endforeach()
 add_custom_target(dev_python DEPENDS lakesift_python $<TARGET_NAME_IF_EXISTS:lakesift_cli>)
 
-# The first holds liblakesift in a wheel. The second is the environment's lib folder.
 set_target_properties(lakesift_python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package}
-  INSTALL_RPATH "$ORIGIN;$ORIGIN/../../..")
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+# For _loader.py.
+file(CONFIGURE OUTPUT ${package}/arrow-version.txt
+  CONTENT "${Arrow_VERSION_MAJOR}.${Arrow_VERSION_MINOR}\n")
+
 if(SKBUILD)
-  # A wheel cannot hold the links that a versioned library has.
-  set_property(TARGET lakesift PROPERTY SOVERSION)
-  set_property(TARGET lakesift PROPERTY INSTALL_RPATH "$ORIGIN/../../..")
-  install(TARGETS lakesift lakesift_python DESTINATION lakesift COMPONENT python)
+  set(destination lakesift)
 else()
   set(destination lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/lakesift)
-  install(TARGETS lakesift_python DESTINATION ${destination} COMPONENT python)
-  install(FILES ${modules} DESTINATION ${destination} COMPONENT python)
 endif()
+# The first holds liblakesift in a wheel. The second is the environment's lib folder.
+lakesift_install(lakesift_python python ${destination} . ../../..)
+install(FILES ${modules} ${package}/arrow-version.txt DESTINATION ${destination} COMPONENT python)

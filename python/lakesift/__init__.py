@@ -8,7 +8,7 @@ Example::
     table.search(query, k=10, where="category = ? AND price < 20", params=["sandal"])
 """
 
-from lakesift import _native
+from lakesift import _loader, _native  # noqa: F401 - _loader must come before _native.
 from lakesift._errors import (
     Conflict,
     Corrupt,
