@@ -1,6 +1,8 @@
 #include "io/s3_connection.h"
 
 #include <aws/core/Aws.h>
+#include <aws/core/Version.h>
+#include <aws/core/VersionConfig.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/platform/Environment.h>
@@ -12,7 +14,10 @@
 #include <cstdlib>
 #include <map>
 #include <mutex>
+#include <string_view>
 #include <utility>
+
+#include "base/errors.h"
 
 namespace lakesift {
 namespace {
@@ -113,6 +118,17 @@ class Sessions {
 };
 
 }  // namespace
+
+S3Connection::S3Connection(S3Settings settings) : settings_(std::move(settings)) {
+  // The SDK's classes change with every release, but its libraries keep their names.
+  const std::string_view loaded = Aws::Version::GetVersionString();
+  if (loaded != AWS_SDK_VERSION_STRING) {
+    throw Unsupported(
+        "S3 needs the AWS SDK that lakesift was built for, {}, but {} is installed: build lakesift "
+        "again in this environment",
+        AWS_SDK_VERSION_STRING, loaded);
+  }
+}
 
 S3Connection::~S3Connection() { Sessions::Global().End(*this); }
 

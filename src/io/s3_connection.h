@@ -15,7 +15,7 @@ namespace lakesift {
 // One pool of connections. Safe to use from many threads.
 class S3Connection {
  public:
-  explicit S3Connection(S3Settings settings) : settings_(std::move(settings)) {}
+  explicit S3Connection(S3Settings settings);
   S3Connection(const S3Connection&) = delete;
   S3Connection& operator=(const S3Connection&) = delete;
   ~S3Connection();
