@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "scalar_index/btree_bands.h"
 #include "scalar_index/file_formats.h"
 #include "scalar_index/index_input.h"
 #include "scalar_index/stored_block.h"
@@ -155,13 +156,28 @@ std::vector<KeySpan> BlocksFor(const KeyList& last_keys, const KeyTest& test) {
   return blocks;
 }
 
+// The blocks that hold only keys which pass.
+std::vector<KeySpan> WholeBlocksFor(const KeyList& last_keys, const KeyTest& test) {
+  std::vector<KeySpan> blocks;
+  for (const ValueRange& range : test.ranges) {
+    if (!IsNull(range.low) && range.low == range.high) continue;
+    KeySpan span = last_keys.Find(range);
+    if (!IsNull(range.low)) ++span.begin;  // The first to end in the range may start below it.
+    if (span.begin < span.end) blocks.push_back(span);
+  }
+  return blocks;
+}
+
 }  // namespace
 
 void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
                  Context& context) {
   IndexInput input(index, context);
-  const auto directory =
-      Cache::Global().GetOrLoad<Directory>({index.id}, [&] { return ReadDirectory(input); });
+  bool first_visit = false;
+  const auto directory = Cache::Global().GetOrLoad<Directory>({index.id}, [&] {
+    first_visit = true;
+    return ReadDirectory(input);
+  });
   if (test.nulls && index.summary.has_nulls) {
     const KeySpan only{0, 1};
     input.ForEachPage<NullRows>(
@@ -170,16 +186,21 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
         [&](std::uint32_t, const NullRows& nulls) { collector.Add(nulls.rows); });
   }
   if (!index.summary.MayHaveKeys(test)) return;
+  std::vector<KeySpan> blocks = BlocksFor(directory->last_keys, test);
+  BTreeBands bands(index, directory->blocks, collector);
+  if (!first_visit) bands.CollectCached(WholeBlocksFor(directory->last_keys, test), blocks);
   std::vector<KeySpan> spans;
   input.ForEachPage<DataBlock>(
-      BlocksFor(directory->last_keys, test), directory->blocks,
+      blocks, directory->blocks,
       [&](std::uint32_t number, ByteReader stored) {
         return DecodeDataBlock(index, *directory, number, stored);
       },
-      [&](std::uint32_t, const DataBlock& block) {
+      [&](std::uint32_t number, const DataBlock& block) {
         block.keys.Select(test, spans);
-        for (const KeySpan span : spans) block.postings.Collect(span, collector);
+        RowCollector& into = bands.CollectorFor(number);
+        for (const KeySpan span : spans) block.postings.Collect(span, into);
       });
+  bands.Finish();
 }
 
 bool IsBTreeCached(const ScalarIndexFile& index) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/bits.h"
+
 namespace lakesift {
 namespace {
 
@@ -38,6 +40,12 @@ void RowCollector::Add(std::span<const LocalId> ids) {
 }
 
 void RowCollector::Add(const RowSet& rows) { rows_ |= rows; }
+
+void RowCollector::AddBits(std::span<const std::uint64_t> words) {
+  LAKESIFT_CHECK(words.size() == WordsFor(range_.size()));
+  if (words_.empty()) return words_.assign(words.begin(), words.end());
+  OrBits(words.data(), 0, words_.data(), 0, words.size() * 64);
+}
 
 RowSet RowCollector::Finish() && {
   if (!words_.empty()) rows_.AddBits(range_, words_);

@@ -18,6 +18,8 @@ class RowCollector {
 
   void Add(std::span<const LocalId> ids);
   void Add(const RowSet& rows);
+  // A dense bitmap of the whole range.
+  void AddBits(std::span<const std::uint64_t> words);
   RowSet Finish() &&;
 
  private:
