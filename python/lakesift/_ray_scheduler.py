@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import signal
+import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -24,6 +26,7 @@ _PLACEMENT_OPTIONS = frozenset({
     "accelerator_type", "label_selector", "memory", "num_gpus", "placement_group", "resources",
     "scheduling_strategy",
 })  # fmt: skip
+_JOINING = threading.Lock()  # Ray refuses a second ray.init.
 
 
 @dataclass(frozen=True)
@@ -94,9 +97,10 @@ class Scheduler:
         return self._concurrency or max(len(view.slots), 1)
 
     def _look(self) -> _View:
-        if not ray.is_initialized():
-            self._view = None
-            join_cluster()
+        with _JOINING:
+            if not ray.is_initialized():
+                self._view = None
+                join_cluster()
         view = self._view
         if view is None or view.until < time.monotonic():
             cpus = {n["NodeID"]: n["Resources"].get("CPU", 0) for n in ray.nodes() if n["Alive"]}
@@ -124,8 +128,10 @@ class Scheduler:
                 "num_returns": 1 + handoff_count,
             }
             if node is not None:
-                # Soft, so that another node takes over from one that is lost.
-                options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(node, soft=True)
+                # Another node takes over from one that is lost, or whose CPUs others hold.
+                options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(
+                    node, soft=True, _spill_on_unavailable=True
+                )
             self._variants[key] = self._function.options(**options)
         return self._variants[key]
 
@@ -149,13 +155,27 @@ def _serve(request: bytes, cpus: float, handoff_count: int, *inputs: Any) -> obj
             if isinstance(value, Exception):
                 raise value
         _native.configure(max(int(cpus), 1), _cache_share(cpus))
-        values = _native.serve_task(request, list(inputs))
+        with _interruptible():
+            values = _native.serve_task(request, list(inputs))
     except (Error, MemoryError) as error:
         values = [error] * (1 + handoff_count)
     finally:
         # The worker may run the user's own tasks next.
         _native.configure(threads, None)
     return values if handoff_count else values[0]
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """Ray cancels by a simulated Ctrl-C, which a cluster started in the background ignores."""
+    ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    if ignored:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        if ignored:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 @functools.cache

@@ -110,6 +110,27 @@ def test_driver_needs_no_deletion_vector_scalar_index_or_data_file(tmp_path, con
     assert found["_ROW_ID"].to_pylist() == brute_force(QUERY, 10, CHEAP)
 
 
+def test_each_task_reads_only_the_deletions_of_its_own_range(tmp_path):
+    table = lakesift.create(tmp_path / "t", line(range(100)), partition_by=["tag"])
+    table.create_index("v")
+    table.delete("id < 2")
+    deletions = [*tmp_path.glob("t/index/[!v]*")]
+    assert len(deletions) == 2
+
+    def with_only_the_file_it_misses(serve):
+        file = next(file for file in deletions if file.name in str(serve()))
+        (tmp_path / file.name).rename(file)
+        answer = serve()
+        file.rename(tmp_path / f"used-{file.name}")
+        return answer
+
+    for file in deletions:
+        file.rename(tmp_path / file.name)
+    executor = hooked(with_only_the_file_it_misses, concurrency=1, rows_per_task=50)
+    assert ids(table.search([0, 0], 2, executor=executor)) == [2, 3]
+    assert len([*tmp_path.glob("used-*")]) == 2
+
+
 def test_index_that_tasks_share_in_part_is_evaluated_once_on_a_worker(shop):
     options = {"where": "price < 300", "exact": True, "executor": split(share_indexes=True)}
     assert ids(shop.search(QUERY, 50, **options)) == brute_force(QUERY, 50, CHEAP)

@@ -50,6 +50,15 @@ def test_two_nodes_index_and_search_s3_and_survive_losing_one(tmp_path):
         copy = pickle.loads(pickle.dumps(table))
         assert ids(copy.search(QUERY, where=cheap, exact=True)) == expected
 
+        # Another job takes a node's CPU, and does not give it back.
+        squatter = ray.remote(num_cpus=1)(type("Squatter", (), {})).remote()
+        ray.get(squatter.__ray_ready__.remote())
+        nodes_used()
+        assert search("price < 300") == expected
+        assert nodes_used() == 1
+        ray.kill(squatter)
+        wait_for(lambda: ray.available_resources().get("CPU") == 2)
+
         # The second node goes while it holds a task.
         (lost,) = cluster.worker_nodes
         (tmp_path / f"hold-{lost.node_id}").touch()
