@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/errors.h"
 #include "distributed/row_parts.h"
 #include "indexing/index_build.h"
+#include "io/thread_pool.h"
 
 namespace lakesift {
 
@@ -68,6 +70,21 @@ std::vector<std::vector<RowRange>> GroupShards(std::span<const RowRange> shards,
   return groups;
 }
 
+// A worker that has only a copy of the table writes into that copy, and a commit would then name
+// files that nobody else finds.
+void CheckArrived(const Location& table, std::span<const NewIndexFile> built, Context& context) {
+  ParallelFor(built.size(), [&](std::size_t i) {
+    context.CheckCancelled();
+    const std::string path = table.path + "/index/" + built[i].name;
+    const std::optional<FileVersion> found = table.file_system->Stat(path);
+    if (found && found->size == built[i].size) return;
+    throw IoError(
+        "a worker wrote {}, but this process finds {}; every node must reach the table itself, "
+        "not a copy",
+        path, found ? "a file of another size" : "no such file");
+  });
+}
+
 }  // namespace
 
 std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStore& store,
@@ -104,6 +121,7 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
 
   std::vector<NewIndexFile> built;
   for (auto& reply : replies) std::ranges::move(reply, std::back_inserter(built));
+  CheckArrived(store.location(), built, context);
   return FinishIndexBuild(store, driver.snapshot(), plan, std::move(built), files, context);
 }
 

@@ -6,6 +6,9 @@ import signal
 import subprocess
 import sys
 import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -132,6 +135,25 @@ def test_failed_build_leaves_the_table_as_it_was(tmp_path):
     assert contents(tmp_path / "t") == before
 
 
+@pytest.mark.parametrize("found", ["no such file", "a file of another size"])
+def test_build_commits_nothing_that_the_driver_does_not_find(found, tmp_path):
+    table = lakesift.create(tmp_path / "t", rows(0, INDEXED))
+    before = contents(tmp_path / "t")
+
+    def writing_to_a_copy(serve):
+        answer = serve()
+        file = next(tmp_path.glob("t/index/*"))
+        file.unlink()
+        if found != "no such file":
+            file.touch()
+        return answer
+
+    executor = hooked(writing_to_a_copy)
+    with pytest.raises(lakesift.IoError, match=f"wrote {tmp_path}/t/index/btree.* finds {found}"):
+        table.create_index("price", "btree", options=SHARDS, executor=executor)
+    assert contents(tmp_path / "t") == before
+
+
 @pytest.fixture(scope="module")
 def endless(tmp_path_factory):
     """A table, and a batch that takes minutes to search."""
@@ -173,7 +195,28 @@ def test_error_cancels_the_other_tasks(endless, tmp_path):
     wait_for(lambda: count(tmp_path, "cancelled") == 1)
 
 
-def test_ctrl_c_cancels_the_tasks(endless, tmp_path):
+def in_the_background(folder):
+    """As `noting`, on workers that were started with Ctrl-C ignored."""
+    note = noting(folder)
+
+    def hook(serve):
+        serve_task = lakesift._native.serve_task
+        previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+        try:
+            with mock.patch(
+                "lakesift._native.serve_task", lambda *given: note(lambda: serve_task(*given))
+            ):
+                return serve()
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+    return hook
+
+
+@pytest.mark.parametrize("make_hook", [noting, in_the_background])
+def test_ctrl_c_cancels_the_tasks(make_hook, endless, tmp_path):
+    executor = hooked(make_hook(tmp_path))
+
     def interrupt():
         wait_for(lambda: count(tmp_path, "started") == 2)
         os.kill(os.getpid(), signal.SIGINT)
@@ -183,11 +226,35 @@ def test_ctrl_c_cancels_the_tasks(endless, tmp_path):
     thread.start()
     try:
         with pytest.raises(KeyboardInterrupt):
-            lakesift.open(endless[0]).search(np.load(endless[1]), executor=hooked(noting(tmp_path)))
+            lakesift.open(endless[0]).search(np.load(endless[1]), executor=executor)
     finally:
         thread.join()
         signal.signal(signal.SIGINT, previous)
     wait_for(lambda: count(tmp_path, "cancelled") == 2)
+
+
+def test_threads_that_find_no_connection_join_the_cluster_once(path, monkeypatch):
+    joined = []
+
+    def init(address):
+        time.sleep(0.1)
+        joined.append(address)
+
+    table, executor = lakesift.open(path), lakesift.RayExecutor()
+    patched = mock.Mock(wraps=ray, init=init, is_initialized=lambda: bool(joined))
+    monkeypatch.setattr("lakesift._ray_scheduler.ray", patched)
+    with ThreadPoolExecutor(4) as pool:
+        found = pool.map(lambda q: ids(table.search(q, exact=True, executor=executor)), QUERIES[:4])
+        assert [*found] == [brute_force(query, 10) for query in QUERIES[:4]]
+    assert joined == [os.environ["RAY_ADDRESS"]]
+
+
+def test_without_a_cluster_the_error_says_how_to_start_one(path, monkeypatch):
+    executor = lakesift.RayExecutor()
+    patched = mock.Mock(is_initialized=lambda: False, init=mock.Mock(side_effect=ConnectionError))
+    monkeypatch.setattr("lakesift._ray_scheduler.ray", patched)
+    with pytest.raises(lakesift.IoError, match="no Ray cluster was found.*ray start --head"):
+        lakesift.open(path).search(QUERY, executor=executor)
 
 
 def test_command_searches_on_ray(path, with_python):
