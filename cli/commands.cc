@@ -131,7 +131,7 @@ void RunIndex(const Arguments& args) {
     if (args.drop) return table.DropIndex(column, args.kind);
     const IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
     if (!args.ray) return table.CreateIndex(column, options);
-    RayBridge ray(args.ray_concurrency);
+    RayBridge ray(args.ray_concurrency, control);
     return table.CreateIndexOn(ray, column, options);
   });
 }

@@ -14,6 +14,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "lakesift/error.h"
 
@@ -55,7 +56,8 @@ void AppendText(std::string& out, std::string_view text) {
 
 }  // namespace
 
-RayBridge::RayBridge(std::optional<std::int64_t> concurrency) : python_(FindPython()) {
+RayBridge::RayBridge(std::optional<std::int64_t> concurrency, Control control)
+    : python_(FindPython()), control_(std::move(control)) {
   const std::string limit = std::to_string(concurrency.value_or(0));
   // -P: a folder named lakesift or ray in the working directory must not be imported.
   const std::array<const char*, 6> command{python_.c_str(), "-P", "-m", "lakesift._ray_bridge",
@@ -91,7 +93,7 @@ RayBridge::~RayBridge() {
 }
 
 ExecutorSettings RayBridge::Settings() {
-  if (!slots_) slots_ = ReceiveStart({});
+  if (!slots_) slots_ = ReceiveStart(control_);
   return {.slots = *slots_};
 }
 

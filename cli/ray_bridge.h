@@ -19,7 +19,8 @@ namespace lakesift::cli {
 // In the place of either message it may send -1, an ErrorKind and a text.
 class RayBridge : public Executor {
  public:
-  explicit RayBridge(std::optional<std::int64_t> concurrency);
+  // `control` can stop the wait for the cluster.
+  explicit RayBridge(std::optional<std::int64_t> concurrency, Control control = {});
   RayBridge(const RayBridge&) = delete;
   RayBridge& operator=(const RayBridge&) = delete;
   // Cancels the tasks that still run.
@@ -38,6 +39,7 @@ class RayBridge : public Executor {
   std::int64_t ReceiveStart(const Control& control) const;
 
   std::string python_;
+  Control control_;
   int socket_ = -1;
   pid_t child_ = -1;
   std::optional<std::int64_t> slots_;

@@ -2,12 +2,14 @@
 
 import os
 import pickle
+import signal
+import subprocess
 import sys
 
 import pytest
 
 import lakesift
-from support import PLAIN, cli, ids, line, run_python
+from support import CLI, HANG, PLAIN, cli, ids, line, run_python
 
 
 def copied(value):
@@ -88,3 +90,19 @@ def test_without_python_the_command_says_what_it_needs(monkeypatch, tmp_path, qu
     monkeypatch.setenv("LAKESIFT_PYTHON", str(tmp_path / "missing"))
     failed = cli("search", PLAIN, "--vector", query, "--ray", status=1)
     assert "needs a Python with the packages lakesift and ray" in failed.stderr
+
+
+def test_ctrl_c_stops_a_build_that_waits_for_its_cluster(monkeypatch, tmp_path):
+    lakesift.create(tmp_path / "t", line(range(5)))
+    python = tmp_path / "python"
+    python.write_text("#!/bin/sh\necho joining\nread -r never\n")
+    python.chmod(0o755)
+    monkeypatch.setenv("LAKESIFT_PYTHON", str(python))
+    command = [CLI, "index", tmp_path / "t", "v", "--ray"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stderr.readline() == b"joining\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(HANG) == -signal.SIGINT
+        finally:
+            process.kill()
