@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/blame_file.h"
+#include "format/parquet_seal.h"
 #include "format/parquet_shape.h"
 #include "io/thread_pool.h"
 
@@ -39,7 +40,17 @@ Footer ReadFooter(const FileReader& file) {
   if (magic == "PARE") throw Unsupported("{} is encrypted", reader.path());
   if (magic != "PAR1") throw Corrupt("{} does not end as a Parquet file does", reader.path());
   const std::int64_t needed = size + kTailBytes;
-  if (needed > guess) bytes = reader.Read(reader.size() - needed, needed, "Parquet footer");
+  const bool may_be_sealed = needed + kSealBytes <= reader.size();
+  if (const std::int64_t wanted = needed + (may_be_sealed ? kSealBytes : 0); wanted > guess) {
+    bytes = reader.Read(reader.size() - wanted, wanted, "Parquet footer");
+  }
+  if (may_be_sealed) {
+    const std::string_view seal =
+        AsText(ByteSpan(bytes).last(needed + kSealBytes).first(kSealBytes));
+    if (seal.starts_with(kSealMagic) && seal != SealOf(ByteSpan(bytes).last(needed).first(size))) {
+      throw Corrupt("{}: the footer's checksum does not match", reader.path());
+    }
+  }
   Footer footer{parquet::FileMetaData::Make(bytes.end() - needed, &size)};
   if (footer.metadata->is_encryption_algorithm_set()) {
     throw Unsupported("{} is encrypted", reader.path());

@@ -16,6 +16,7 @@
 #include "base/byte_reader.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/parquet_seal.h"
 #include "io/thread_pool.h"
 #include "types/arrow_types.h"
 
@@ -176,7 +177,11 @@ class ParquetWriter::State {
     parquet::PageIndexLocation location;
     page_index_->WriteTo(sink_.get(), &location);
     footer_->SetPageIndexLocation(location);
-    parquet::WriteFileMetaData(*footer_->Finish(), sink_.get());
+    const std::string footer = footer_->Finish()->SerializeToString();
+    std::string tail = SealOf(AsBytes(footer)) + footer;
+    AppendLe(tail, static_cast<std::uint32_t>(footer.size()));
+    tail += "PAR1";
+    ThrowIfFailed(sink_->Write(tail.data(), std::ssize(tail)), ErrorKind::kIo, path_);
     ThrowIfFailed(sink_->Close(), ErrorKind::kIo, path_);
   }
 
