@@ -1,10 +1,13 @@
+import contextlib
+import os
 import signal
 
 import pytest
 
 import lakesift
+from interop import Peer
 from minio_server import Minio
-from support import PLAIN, cases_of, stored_rows
+from support import PLAIN, ROOT, cases_of, stored_rows
 
 # A run in the background starts with Ctrl-C ignored, and would pass that on to the processes that
 # the tests interrupt, and to Ray's workers, which are cancelled the same way.
@@ -33,6 +36,17 @@ def configure():
     before = lakesift.configure()
     yield lakesift.configure
     lakesift.configure(**before)
+
+
+@pytest.fixture(scope="session")
+def peer():
+    python = os.environ.get("LAKESIFT_PEERS_PYTHON")
+    if not python:
+        pytest.skip("LAKESIFT_PEERS_PYTHON does not name a Python that has pypaimon")
+    with contextlib.closing(
+        Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")
+    ) as ours:
+        yield ours
 
 
 @pytest.fixture(scope="session")

@@ -325,7 +325,8 @@ class SharedTable:
             assert spelt(self.peer_rows(where)) == spelt(self.matching(where)), where
 
     def nearest(self, query, k, where):
-        scores = {row["id"]: score(self.metric, row["v"], query) for row in self.matching(where)}
+        rows = [row for row in self.matching(where) if row["v"] is not None]
+        scores = {row["id"]: score(self.metric, row["v"], query) for row in rows}
         return dict(sorted(scores.items(), key=lambda item: -item[1])[:k])
 
     def check_search(self, where=None):

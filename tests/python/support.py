@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLES = ROOT / "tests/data/tables"
+VERSIONS = ROOT / "tests/data/versions"
 PLAIN = TABLES / "plain"
 CLI = os.environ.get("LAKESIFT_CLI") or str(Path(sys.executable).with_name("lakesift"))
 EVERY = 1_000_000
@@ -57,7 +58,13 @@ def line(numbers):
     )
 
 
+def kept_tables():
+    """The folders of the tables that each version of lakesift wrote."""
+    return sorted(file.with_suffix("") for file in VERSIONS.glob("*/*.json"))
+
+
 def copy_table(name, target):
+    """`name` is that of one of TABLES, or a whole path."""
     shutil.copytree(TABLES / name, target, copy_function=shutil.copyfile)
     for folder in [target, *filter(Path.is_dir, target.rglob("*"))]:
         folder.chmod(0o755)
@@ -81,7 +88,7 @@ def cli_rows(*args):
     return [json.loads(row) for row in cli(*args, "--format", "jsonl").stdout.split("\n")[:-1]]
 
 
-def on_terminal(*args):
+def on_terminal(*args, status=0):
     """What the command writes to a terminal that is both its output and its error stream."""
     screen, device = pty.openpty()
     with subprocess.Popen([CLI, *map(str, args)], stdout=device, stderr=device) as process:
@@ -91,7 +98,7 @@ def on_terminal(*args):
             while chunk := os.read(screen, 65536):
                 shown += chunk
     os.close(screen)
-    assert process.returncode == 0, shown
+    assert process.returncode == status, shown
     return shown.decode()
 
 
@@ -106,3 +113,25 @@ def run_python(code, *args, env=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def tool(name):
+    """One of the environment's compilers or binary utilities."""
+    return next(Path(sys.prefix).glob(f"bin/*-linux-gnu-{name}"))
+
+
+def library():
+    """The liblakesift that this process has loaded."""
+    loaded = Path("/proc/self/maps").read_text().split()
+    return Path(next(word for word in loaded if "/liblakesift.so" in word))
+
+
+def build_program(source, folder):
+    """Compiles one file of C or C++ against the public headers, and links it to that library."""
+    compiler, standard = ("gcc", "c99") if source.suffix == ".c" else ("g++", "c++20")
+    build = [tool(compiler), source, f"-std={standard}", "-pedantic", "-Wall", "-Werror"]
+    build += [f"-I{ROOT / 'include'}", "-o", folder / source.stem, library()]
+    build += [f"-Wl,-rpath,{library().parent}", "-Wl,--allow-shlib-undefined"]
+    done = subprocess.run(build, capture_output=True, text=True, timeout=HANG)
+    assert done.returncode == 0, done.stderr
+    return folder / source.stem

@@ -4,9 +4,7 @@ Each search runs with and without scalar indexes, by default settings and with t
 forced, and on a cold cache and a warm one, between which the filter may change its way.
 """
 
-import contextlib
 import multiprocessing
-import os
 import shutil
 import sys
 
@@ -16,8 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from interop import Peer
-from support import HANG, ROOT, contents, ids
+from support import HANG, contents, ids
 
 VECTORS = pa.list_(pa.float32())
 SHARDS = {"global-index.row-count-per-shard": 250, "ivf-flat.nlist": 16}
@@ -153,20 +150,15 @@ def test_not_is_no_bitmap_complement(case):
 
 
 @pytest.fixture(scope="module")
-def widened(tmp_path_factory):
-    python = os.environ.get("LAKESIFT_PEERS_PYTHON")
-    if not python:
-        pytest.skip("LAKESIFT_PEERS_PYTHON does not name a Python that has pypaimon")
-    peer = Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")
+def widened(peer, tmp_path_factory):
     folder = tmp_path_factory.mktemp("widened") / "db.db"
-    with contextlib.closing(peer):
-        for name in ("indexed", "bare"):
-            path = str(folder / name)
-            lakesift.create(path, rows(x=pa.array(np.arange(300) % 100, pa.int32())))
-            lakesift.open(path).create_index("v")
-            if name == "indexed":
-                peer.ask(command="index", path=path, column="x", kind="btree", options={})
-            peer.ask(command="retype_column", path=path, column="x", kind="BIGINT")
+    for name in ("indexed", "bare"):
+        path = str(folder / name)
+        lakesift.create(path, rows(x=pa.array(np.arange(300) % 100, pa.int32())))
+        lakesift.open(path).create_index("v")
+        if name == "indexed":
+            peer.ask(command="index", path=path, column="x", kind="btree", options={})
+        peer.ask(command="retype_column", path=path, column="x", kind="BIGINT")
     return folder
 
 

@@ -1,28 +1,16 @@
 """lakesift and the current pypaimon read, search and extend each other's tables."""
 
-import os
-
 import pytest
 
 import lakesift
-from interop import COLUMNS, DATA_EVOLUTION, DECLARED, KEYS, VECTOR, Peer, SharedTable, spelt
-from support import EVERY, ROOT
+from interop import COLUMNS, DATA_EVOLUTION, DECLARED, KEYS, VECTOR, SharedTable, spelt
+from support import EVERY
 
 STATISTICS = {"metadata.stats-mode": "truncate(16)"}
 DELETIONS = {"deletion-vectors.enabled": "true"}
 PARTITIONED = pytest.mark.parametrize("partition_by", [[], ["shop"]], ids=["whole", "partitioned"])
 METRICS = pytest.mark.parametrize("metric", ["l2", "cosine", "inner_product"])
 PARTITION_KEYS = [column for column in KEYS if column not in ("single", "wide")]
-
-
-@pytest.fixture(scope="module")
-def peer():
-    python = os.environ.get("LAKESIFT_PEERS_PYTHON")
-    if not python:
-        pytest.skip("LAKESIFT_PEERS_PYTHON does not name a Python that has pypaimon")
-    process = Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")
-    yield process
-    process.close()
 
 
 class WithSharedTable:
