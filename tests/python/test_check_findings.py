@@ -7,7 +7,8 @@ import pyarrow as pa
 import pytest
 
 import lakesift
-from support import TABLES, copy_table, ids, line
+from manifests import long, replace_in_manifest
+from support import TABLES, copy_table, ids, line, stored_rows
 
 NAMES = sorted(path.name.removesuffix(".cases.json") for path in TABLES.glob("*.cases.json"))
 
@@ -82,6 +83,64 @@ def test_a_changed_vector_in_an_index_is_found(metric, tmp_path):
     [problem] = problems(table)
     assert file.name in problem
     assert "_ROW_ID 99: their vectors differ" in problem
+
+
+@pytest.mark.parametrize(
+    ("kind", "at"),
+    [("ivf-flat", 64), ("ivf-sq", -200), ("ivf-rq", 400)],
+    ids=["centroid", "sq", "rq"],
+)
+def test_a_change_that_the_table_cannot_show_is_found_by_the_checksum(kind, at, tmp_path):
+    table = lakesift.create(tmp_path / "t", line(range(1, 100)))
+    table.create_index("v", kind, options={f"{kind}.nlist": 1})
+    [file] = (tmp_path / "t/index").iterdir()
+    content = bytearray(file.read_bytes())
+    content[at] ^= 1
+    file.write_bytes(content)
+    assert problems(table) == [f"{file} is damaged: checksum mismatch"]
+
+
+def test_a_changed_vector_in_pypaimons_index_is_found(tmp_path):
+    path = copy_table("plain", tmp_path / "t")
+    row = next(iter(stored_rows("plain").values()))
+    vector = np.float32(row["embedding"])
+    [file] = (file for file in path.glob("index/vector-*") if vector.tobytes() in file.read_bytes())
+    replace(file, vector.tobytes(), np.nextafter(vector, 9).tobytes())
+    [problem] = problems(lakesift.open(path))
+    assert file.name in problem
+    assert "their vectors differ" in problem
+
+
+def test_statistics_that_would_hide_rows_are_found(tmp_path, configure):
+    configure(cache_bytes=0)
+    lakesift.create(tmp_path / "t", line(range(1000, 1100)))
+    [manifest], [data] = tmp_path.glob("t/manifest/manifest-[!l]*"), tmp_path.glob("t/bucket-0/*")
+    replace_in_manifest(manifest, struct.pack("<q", 1099), struct.pack("<q", 1097))
+    table = lakesift.open(tmp_path / "t")
+    assert table.count("id > 1097") == 0
+    [problem] = problems(table)
+    assert problem.startswith(f'{data} disagrees with its manifest\'s statistics of column "id"')
+    assert "_ROW_ID 98 " in problem
+
+
+def test_a_wrong_count_of_nulls_is_found(tmp_path, configure):
+    configure(cache_bytes=0)
+    lakesift.create(tmp_path / "t", pa.table({"n": [1] * 9 + [None] * 37}))
+    [manifest] = tmp_path.glob("t/manifest/manifest-[!l]*")
+    replace_in_manifest(manifest, long(1) + long(37) + long(0), long(1) + long(0) + long(0))
+    [problem] = problems(lakesift.open(tmp_path / "t"))
+    assert problem.endswith("it has 37 NULLs, not 0")
+
+
+def test_a_lost_newest_snapshot_is_told_from_a_rollback(tmp_path):
+    table = lakesift.create(tmp_path / "t", line(range(3)))
+    table.append(line([3]))
+    (tmp_path / "t/snapshot/snapshot-2").unlink()
+    assert table.count() == 3
+    [problem] = problems(table)
+    assert "snapshot-2 is missing" in problem
+    (tmp_path / "t/snapshot/LATEST").write_text("1")
+    assert problems(table) == []
 
 
 def swap_in_an_index_of(other_rows, rows, column, kind, folder):
