@@ -69,8 +69,11 @@ class Csv {
 
  private:
   static bool LooksLikeFormula(std::string_view text) {
-    const std::size_t first = text.find_first_not_of(" \n");
-    return first != std::string_view::npos && text.find_first_of("=+-@\t\r") == first;
+    // In East Asian locales the full-width signs start one too.
+    static constexpr std::string_view kStarts[] = {"=",  "+",      "-",      "@",      "\t",
+                                                   "\r", "\uFF1D", "\uFF0B", "\uFF0D", "\uFF20"};
+    text.remove_prefix(std::min(text.find_first_not_of(" \n"), text.size()));
+    return std::ranges::any_of(kStarts, [&](auto start) { return text.starts_with(start); });
   }
 
   void AppendField(std::string& out, std::string text, bool is_text) const {

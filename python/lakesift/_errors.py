@@ -1,10 +1,20 @@
 """The exceptions that lakesift raises."""
 
+import json
+import re
+
+# What a terminal would obey: C0, DEL, C1, line separators and the marks that reorder text.
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
 
 class Error(Exception):
     """The base of lakesift's errors. The message names the column, row, position or file."""
 
     __module__ = "lakesift"
+
+    def __str__(self) -> str:
+        """Escapes control characters, which a table's names may hold. ``args`` keeps them."""
+        return _CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], super().__str__())
 
 
 class InvalidArgument(Error, ValueError):

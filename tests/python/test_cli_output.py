@@ -3,6 +3,7 @@
 import csv
 import datetime as dt
 import io
+import json
 import math
 from decimal import Decimal
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 import pytest
 
 import lakesift
-from support import TABLES, cli, cli_rows, on_terminal, stored_rows
+from support import TABLES, cli, cli_rows, copy_table, on_terminal, stored_rows
 
 READ_TEXT = {
     "flag": {"true": True, "false": False}.get,
@@ -26,6 +27,8 @@ READ_TEXT = {
     "bin": lambda text: bytes.fromhex(text.removeprefix("0x")),
 }
 HOSTILE = "a\x1b[2J\x07\r\n\x7f\x9b\u202eb"
+ESCAPED = r"a\u001b[2J\u0007\r\n\u007f\u009b\u202eb"
+CLEAR_LINE = "\r\x1b[K"  # Ends the progress bar.
 
 
 def table_of(folder, **columns):
@@ -98,7 +101,7 @@ def test_long_table_has_one_header_and_every_row():
 
 
 def test_csv_guards_text_against_formulas(tmp_path):
-    texts = ["=1+1", "+1", "-1", "@a", " =1", "a=1", "a;=1", "", None]
+    texts = ["=1+1", "+1", "-1", "@a", " =1", "＝1", "a=1", "a;=1", "", None]
     path = table_of(tmp_path, **{"=text": texts, "n": [-1] * len(texts)})
 
     def first_fields(*flags):
@@ -106,19 +109,93 @@ def test_csv_guards_text_against_formulas(tmp_path):
         return [line.removesuffix(",-1") for line in lines]
 
     kept = ["a=1", '"a;=1"', '""', ""]
-    assert first_fields() == ["'=text,n", "'=1+1", "'+1", "'-1", "'@a", "' =1", *kept]
-    assert first_fields("--raw") == ["=text,n", "=1+1", "+1", "-1", "@a", " =1", *kept]
+    assert first_fields() == ["'=text,n", "'=1+1", "'+1", "'-1", "'@a", "' =1", "'＝1", *kept]
+    assert first_fields("--raw") == ["=text,n", "=1+1", "+1", "-1", "@a", " =1", "＝1", *kept]
+
+
+def test_csv_guards_quoted_text_and_the_rows_of_a_search(tmp_path):
+    texts = ['=HYPERLINK("x","y")', "\t=1", "\r=1", "\n=1"]
+    path = table_of(tmp_path, text=texts, v=[[float(n), 0.0] for n in range(4)])
+    printed = cli("search", path, "--vector", "[0, 0]", "--format", "csv").stdout
+    rows = csv.DictReader(io.StringIO(printed, newline=""))
+    assert [row["text"] for row in rows] == ["'" + text for text in texts]
+
+
+@pytest.fixture(scope="module")
+def hostile(tmp_path_factory):
+    """A table with control characters in its path and in every kind of name and value."""
+    path = tmp_path_factory.mktemp("hostile") / HOSTILE
+    rows = {f"c{HOSTILE}": [HOSTILE], f"v{HOSTILE}": [[1.0, 2.0]], "p": [HOSTILE]}
+    rows["nested"] = [{HOSTILE: [HOSTILE]}]
+    table = lakesift.create(path, pa.table(rows), partition_by=["p"], options={HOSTILE: HOSTILE})
+    table.create_index(f"c{HOSTILE}")
+    table.create_tag(HOSTILE)
+    return path
+
+
+def check_escaped(shown):
+    """Nor may data end a line, and so forge the next."""
+    shown = shown.split(CLEAR_LINE)[-1]
+    assert shown.count(ESCAPED) == shown.count("a\\u001b") > 0
+    assert "".join(shown.split("\r\n" if "\r\n" in shown else "\n")).isprintable()
+
+
+SEARCH = ["search", "--vector", "[1, 2]", "--where", f"\"c{HOSTILE}\" = '{HOSTILE}'"]
 
 
 @pytest.mark.parametrize(
     "args",
-    [["scan"], ["scan", "--format", "csv", "--raw"], ["scan", "--format", "jsonl"], ["info"]],
-    ids=" ".join,
+    [
+        ["scan", "--full"],
+        ["scan", "--format", "csv", "--raw"],
+        [*SEARCH, "--full"],
+        [*SEARCH, "--explain"],
+        [*SEARCH, "--analyze"],
+        ["info"],
+        ["check"],
+    ],
+    ids=lambda args: f"{args[0]} {args[-1]}",
 )
-def test_control_characters_never_reach_a_terminal(tmp_path, args):
-    shown = on_terminal(*args, table_of(tmp_path, **{f"c{HOSTILE}": [HOSTILE]}))
-    assert "a\\u001b[2J\\u0007\\r" in shown
-    assert shown.replace("\r\n", "").isprintable()
+def test_control_characters_never_reach_a_terminal(hostile, args):
+    check_escaped(on_terminal(*args, hostile))
+
+
+@pytest.mark.parametrize("args", [["scan"], [*SEARCH, "--analyze"], ["info"], ["check"]], ids=len)
+def test_json_escapes_control_characters_and_keeps_the_text(hostile, args):
+    shown = on_terminal(*args, hostile, "--format", "jsonl").split(CLEAR_LINE)[-1]
+    check_escaped(shown)
+    assert json.dumps(HOSTILE)[1:-1] in json.dumps(json.loads(shown))
+
+
+@pytest.mark.parametrize(
+    ("args", "status"),
+    [
+        (["scan", "--select", f"x{HOSTILE}"], 1),
+        (["scan", "--tag", f"x{HOSTILE}"], 1),
+        (["scan", "--where", f'"c{HOSTILE}" = 1'], 1),
+        (["search", "--vector", "[1]"], 1),
+        (["scan", f"--{HOSTILE}"], 2),
+    ],
+    ids=["column", "tag", "filter", "query", "usage"],
+)
+def test_errors_escape_control_characters(hostile, args, status):
+    check_escaped(on_terminal(args[0], hostile, *args[1:], status=status))
+
+
+def test_findings_of_damage_escape_control_characters(hostile, tmp_path):
+    path = copy_table(hostile, tmp_path / HOSTILE)
+    next(path.rglob("*.parquet")).unlink()
+    check_escaped(on_terminal("check", path, status=1))
+
+
+def test_pythons_reports_and_errors_escape_control_characters(hostile):
+    table = lakesift.open(hostile)
+    for report in (table.info(), table.check(), table.explain([1, 2], where=SEARCH[-1])):
+        check_escaped(str(report))
+    assert table.info().to_dict()["path"] == str(hostile)
+    with pytest.raises(lakesift.InvalidArgument) as raised:
+        table.search([1])
+    check_escaped(str(raised.value))
 
 
 def test_pipes_get_the_exact_text(tmp_path):
