@@ -1,10 +1,12 @@
 """Threads, fork, Ctrl-C and exit."""
 
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import PLAIN, TABLES, cases_of, ids, run_python
+from support import HANG, PLAIN, ROOT, TABLES, cases_of, ids, run_python
 
 # A search that would take minutes, in a child process whose argument is the table `fashion`.
 LONG_SEARCH = """
@@ -32,6 +34,13 @@ def test_one_table_serves_many_threads(plain, configure, cache_bytes):
 
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(work, range(200)))
+
+
+def test_a_few_seconds_of_the_soak():
+    command = [sys.executable, ROOT / "tests/soak/soak.py", "--seconds", "4"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "answers were right" in done.stdout
 
 
 def test_forked_child_searches_while_the_parents_threads_do():
