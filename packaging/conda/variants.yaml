@@ -1,0 +1,6 @@
+python: ["3.12"]
+arrow: ["23.0"]
+cxx_compiler: [gxx]
+cxx_compiler_version: ["14"]
+c_stdlib: [sysroot]
+c_stdlib_version: ["2.28"]

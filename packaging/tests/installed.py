@@ -1,0 +1,51 @@
+"""Checks of an installed lakesift. Each searches `fashion` for the sandals most like image 0."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+from support import ROOT, nearest, stored_rows
+
+
+def nearest_sandals(k):
+    rows = stored_rows("fashion")
+    return nearest(rows, rows[0]["embedding"], k, lambda row: row["category"] == "sandal")
+
+
+def check_binaries(environment):
+    """Library, command and Python module find all that they need by relative paths."""
+    prefix = environment.prefix
+    files = {
+        file.resolve()
+        for pattern in ("bin/lakesift", "lib/liblakesift*", "lib/*/site-packages/lakesift/*.so")
+        for file in prefix.glob(pattern)
+    }
+    assert len(files) == 3, files
+    for file in files:
+        dynamic = subprocess.check_output(["x86_64-conda-linux-gnu-readelf", "-d", file], text=True)
+        (rpath,) = re.findall(r"Library r(?:un)?path: \[(.*)\]", dynamic)
+        assert all(folder.startswith("$ORIGIN") for folder in rpath.split(":")), (file, rpath)
+        loaded = environment.run("ldd", file, sees_checkout=True)
+        assert "not found" not in loaded and f"{ROOT}/" not in loaded, loaded
+        (arrow,) = re.findall(r"libarrow\.so\S* => (.*) \(", loaded)
+        assert Path(arrow).resolve().parent == prefix.resolve() / "lib"
+
+
+def check_command(environment):
+    command = [environment.prefix / "bin/lakesift", "search", "fashion", "--similar-to", "id = 0"]
+    command += ["-k", "10", "--where", "category = 'sandal'", "--exact", "--format", "jsonl"]
+    rows = map(json.loads, environment.run(*command).splitlines())
+    assert [row["id"] for row in rows] == nearest_sandals(10)
+
+
+def check_python(environment):
+    found = json.loads(environment.run(environment.python, "search_and_copy.py"))
+    assert found == dict.fromkeys(["original", "copy"], nearest_sandals(10))
+
+
+def check_cpp_example(environment):
+    environment.run("cmake", "-S", "example", "-B", "example/build", "-G", "Ninja", activated=True)
+    environment.run("cmake", "--build", "example/build", activated=True)
+    lines = environment.run("example/build/similar_sandals", "fashion").splitlines()
+    assert [int(line.split()[0]) for line in lines] == nearest_sandals(3)
