@@ -31,7 +31,7 @@ void* AllocateAligned(std::size_t bytes) {
   return memory;
 }
 
-void FreeAligned(void* memory, std::size_t /*bytes*/) {
+void FreeAligned(void* memory) {
   auto* const aligned = static_cast<std::uint8_t*>(memory);
   ::operator delete(aligned - aligned[-1]);
 }

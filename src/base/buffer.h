@@ -12,7 +12,7 @@ namespace lakesift {
 inline constexpr std::size_t kBufferPadding = 64;
 
 void* AllocateAligned(std::size_t bytes);
-void FreeAligned(void* memory, std::size_t bytes);
+void FreeAligned(void* memory);
 
 // A fixed array that is aligned to a cache line and, unlike std::vector, not zeroed first.
 template <typename T>
@@ -30,7 +30,7 @@ class Buffer {
     return *this;
   }
   ~Buffer() {
-    if (data_ != nullptr) FreeAligned(data_, bytes());
+    if (data_ != nullptr) FreeAligned(data_);
   }
 
   T* data() { return data_; }

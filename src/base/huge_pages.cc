@@ -55,8 +55,7 @@ std::shared_ptr<float[]> AllocateOnHugePages(std::size_t count) {
   const std::size_t wanted = count * sizeof(float);
   // A small block would waste much of its pages, and a large one gets huge pages anyway.
   if (wanted < 8 * kPage || wanted > kRegionBytes / 4) {
-    return {static_cast<float*>(AllocateAligned(wanted)),
-            [wanted](float* block) { FreeAligned(block, wanted); }};
+    return {static_cast<float*>(AllocateAligned(wanted)), FreeAligned};
   }
   const std::size_t bytes = (wanted + kBufferPadding + kPage - 1) / kPage * kPage;
   thread_local std::weak_ptr<Region> current;

@@ -1,4 +1,4 @@
-// The three ways to number a row. They do not convert to one another implicitly.
+// The two ways to number a row. They do not convert to one another implicitly.
 #pragma once
 
 #include <algorithm>
@@ -19,9 +19,6 @@ struct RowId {
 // A row's offset from the start of an index shard's range.
 enum class LocalId : std::uint32_t {};
 
-// A row's offset from the start of a data file.
-enum class FilePosition : std::int64_t {};
-
 // Row ids stay below this, so that sums of ids and counts cannot overflow.
 inline constexpr std::int64_t kRowIdLimit = std::int64_t{1} << 62;
 
@@ -33,16 +30,13 @@ struct RowRange {
   std::int64_t size() const { return end - begin; }
   bool empty() const { return end <= begin; }
   bool Contains(RowId id) const { return begin <= id && id < end; }
-  bool Overlaps(RowRange other) const { return !Intersect(other).empty(); }
   RowRange Intersect(RowRange other) const {
     const RowId first = std::max(begin, other.begin);
     return {first, std::max(first, std::min(end, other.end))};
   }
 
   RowId At(LocalId id) const { return begin + static_cast<std::int64_t>(id); }
-  RowId At(FilePosition position) const { return begin + static_cast<std::int64_t>(position); }
   LocalId LocalIdOf(RowId id) const { return static_cast<LocalId>(id - begin); }
-  FilePosition PositionOf(RowId id) const { return static_cast<FilePosition>(id - begin); }
 
   friend auto operator<=>(RowRange, RowRange) = default;
 };

@@ -95,6 +95,17 @@ void AppendContainer(Roaring& rows, std::uint16_t key, const std::uint64_t* word
   internal::ra_append(array, key, values, ARRAY_CONTAINER_TYPE);
 }
 
+void Absorb(Roaring& rows, Roaring more) {
+  auto& to = rows.roaring.high_low_container;
+  auto& from = more.roaring.high_low_container;
+  const std::span keys(from.keys, from.size);
+  const auto overlapping = static_cast<std::int32_t>(
+      to.size == 0 ? 0 : std::ranges::upper_bound(keys, to.keys[to.size - 1]) - keys.begin());
+  internal::ra_append_move_range(&to, &from, overlapping, from.size);
+  from.size = overlapping;
+  if (overlapping > 0) rows |= more;
+}
+
 Roaring ReadPortable(ByteReader& in) {
   const std::string_view bytes = AsText(in.rest());
   const std::size_t size =
@@ -218,19 +229,20 @@ void RowSet::AddBits(RowRange range, std::span<const std::uint64_t> words) {
       AppendContainer(added, static_cast<std::uint16_t>(first / kContainerRows), words.data(),
                       part.begin - range.begin, part.begin.value - first, part.size());
     });
-    if (added.isEmpty()) return;
-    Roaring& rows = BucketAt(buckets_, base).rows;
-    if (rows.isEmpty()) {
-      rows = std::move(added);
-    } else {
-      rows |= added;
-    }
+    if (!added.isEmpty()) Absorb(BucketAt(buckets_, base).rows, std::move(added));
   });
 }
 
 RowSet& RowSet::operator|=(const RowSet& other) {
   if (&other == this) return *this;
   for (const Bucket& bucket : other.buckets_) BucketAt(buckets_, bucket.base).rows |= bucket.rows;
+  return *this;
+}
+
+RowSet& RowSet::operator|=(RowSet&& other) {
+  RowSet taken = std::move(other);
+  for (Bucket& bucket : taken.buckets_)
+    Absorb(BucketAt(buckets_, bucket.base).rows, std::move(bucket.rows));
   return *this;
 }
 

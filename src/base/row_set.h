@@ -41,6 +41,8 @@ class RowSet {
   void AddBits(RowRange range, std::span<const std::uint64_t> words);
 
   RowSet& operator|=(const RowSet& other);
+  // Takes over, without a copy, whatever lies beyond this set's last row.
+  RowSet& operator|=(RowSet&& other);
   RowSet& operator&=(const RowSet& other);
   RowSet& operator-=(const RowSet& other);
   friend RowSet operator&(const RowSet& a, const RowSet& b);

@@ -23,11 +23,7 @@ bool IsWideDecimal(const DataType& type) {
   return type.kind == TypeKind::kDecimal && type.precision > 18;
 }
 
-bool IsTimestamp(const DataType& type) {
-  return type.kind == TypeKind::kTimestamp || type.kind == TypeKind::kZonedTimestamp;
-}
-
-bool IsWideTimestamp(const DataType& type) { return IsTimestamp(type) && type.precision > 3; }
+bool IsWideTimestamp(const DataType& type) { return IsTimestamp(type.kind) && type.precision > 3; }
 
 // The bytes that an integer takes in its slot.
 int IntegerBytes(TypeKind kind) {
@@ -98,7 +94,7 @@ std::uint64_t EncodeSlot(const Value& value, const DataType& type, std::string& 
     return std::bit_cast<std::uint32_t>(static_cast<float>(*number));
   }
   const Int128 integer = std::get<Int128>(value);
-  if (IsTimestamp(type)) return FloorMillis(integer);
+  if (IsTimestamp(type.kind)) return FloorMillis(integer);
   return static_cast<std::uint64_t>(integer) &
          (~std::uint64_t{0} >> (64 - 8 * IntegerBytes(type.kind)));
 }
@@ -143,7 +139,7 @@ Value BinaryRow::Get(std::size_t index, const DataType& type) const {
   const int unused_bits = 64 - 8 * IntegerBytes(type.kind);
   const Int128 integer = static_cast<std::int64_t>(slot << unused_bits) >> unused_bits;
   if (type.kind == TypeKind::kBoolean) return Int128{integer != 0 ? 1 : 0};
-  return IsTimestamp(type) ? integer * kNanosPerMilli : integer;
+  return IsTimestamp(type.kind) ? integer * kNanosPerMilli : integer;
 }
 
 std::string EncodeBinaryRow(std::span<const Value> values, std::span<const DataType> types) {

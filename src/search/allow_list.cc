@@ -177,7 +177,7 @@ class FilterRun {
     for (const Step& child : step.children) {
       RowSet rows = Evaluate(child, left.rows());
       if (context_ != nullptr && &child != &step.children.back()) left.Remove(rows);
-      Unite(passing, std::move(rows));
+      passing |= std::move(rows);
     }
     return passing;
   }
@@ -194,7 +194,7 @@ class FilterRun {
     for (const IndexAnswer& answer : answers_) {
       if (answer.test != step.test_number || left.empty()) continue;
       NoteMethod(step, answer.method);
-      Unite(passing, answer.passing & left.rows());
+      passing |= answer.passing & left.rows();
       left.Remove(answer.settled);
     }
     // Shards of one kind do not overlap, so they can be asked at once.
@@ -203,14 +203,14 @@ class FilterRun {
       const auto others = std::ranges::find_if(shards, [&](const FreshShard& fresh) {
         return fresh.shard.kind() != shards[0].shard.kind();
       });
-      Unite(passing, AskIndexes(step, {shards.begin(), others}, left));
+      passing |= AskIndexes(step, {shards.begin(), others}, left);
       shards = {others, shards.end()};
     }
     if (left.empty()) return passing;
     NoteMethod(step, "column scan");
-    Unite(passing, context_ == nullptr
-                       ? left.Take()
-                       : CheckValues(snapshot_, *step.column, test, left.rows(), *context_));
+    passing |= context_ == nullptr
+                   ? left.Take()
+                   : CheckValues(snapshot_, *step.column, test, left.rows(), *context_);
     return passing;
   }
 
@@ -250,7 +250,7 @@ class FilterRun {
         NoteChoice(step, question.fresh->shard, question.choice, question.rows.has_value());
       if (!question.rows) continue;
       unsettled -= question.candidates;
-      Unite(passing, std::move(*question.rows));
+      passing |= std::move(*question.rows);
     }
     // Paimon forbids an overlap, but if there is one the count proves nothing.
     const bool overlap =

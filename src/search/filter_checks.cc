@@ -150,16 +150,8 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
   column.scanned->store(true, std::memory_order_relaxed);
 
   RowSet passing;
-  for (RowSet& part : parts) Unite(passing, std::move(part));
+  for (RowSet& part : parts) passing |= std::move(part);
   return passing;
-}
-
-void Unite(RowSet& rows, RowSet more) {
-  if (rows.empty()) {
-    rows = std::move(more);
-  } else {
-    rows |= more;
-  }
 }
 
 }  // namespace lakesift

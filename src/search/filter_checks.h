@@ -28,7 +28,4 @@ SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& tes
 RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
                    const ColumnTest& test, const RowSet& candidates, Context& context);
 
-// `rows |= more`, without a copy when there are no rows yet.
-void Unite(RowSet& rows, RowSet more);
-
 }  // namespace lakesift

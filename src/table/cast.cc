@@ -23,9 +23,7 @@ using enum TypeKind;
 // Casts a value that is not NULL. Nothing if Java would fail.
 using Rule = std::function<std::optional<Value>(const Value&)>;
 
-bool IsInteger(TypeKind kind) { return kind >= kTinyInt && kind <= kBigInt; }
 bool IsReal(TypeKind kind) { return kind == kFloat || kind == kDouble; }
-bool IsTimestamp(TypeKind kind) { return kind == kTimestamp || kind == kZonedTimestamp; }
 bool IsList(TypeKind kind) { return kind == kArray || kind == kVector; }
 
 // Java narrows an integer by dropping its high bits.

@@ -10,8 +10,6 @@
 namespace lakesift {
 namespace {
 
-bool IsInteger(TypeKind kind) { return kind >= TypeKind::kTinyInt && kind <= TypeKind::kBigInt; }
-
 bool KeepsItsValues(const DataType& stored, const DataType& current) {
   return stored.SameValues(current) ||
          (IsInteger(stored.kind) && IsInteger(current.kind) && stored.kind <= current.kind);

@@ -118,7 +118,7 @@ Json DescribeOptions(const Schema& schema) {
   for (const auto& [key, value] : schema.options) {
     const std::string lower = AsciiLower(key);
     const bool secret = std::ranges::any_of(
-        std::array{"secret", "password", "token"},
+        std::array{"secret", "password", "token", "credential", "account.key", "account-key"},
         [&](const char* word) { return lower.find(word) != std::string::npos; });
     options[key] = secret ? "******" : value;
   }

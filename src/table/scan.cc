@@ -78,6 +78,8 @@ class Scan : public arrow::RecordBatchReader {
       status_ = ToStatus(error);
     } catch (const std::bad_alloc&) {
       status_ = arrow::Status::OutOfMemory("the scan ran out of memory");
+    } catch (const std::exception& error) {
+      status_ = arrow::Status::UnknownError(error.what());
     }
     return status_;
   }

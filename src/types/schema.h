@@ -34,6 +34,13 @@ enum class TypeKind : std::uint8_t {
   kOther,  // VARIANT, geo types and whatever comes later.
 };
 
+inline bool IsInteger(TypeKind kind) {
+  return kind >= TypeKind::kTinyInt && kind <= TypeKind::kBigInt;
+}
+inline bool IsTimestamp(TypeKind kind) {
+  return kind == TypeKind::kTimestamp || kind == TypeKind::kZonedTimestamp;
+}
+
 struct Field;
 
 struct DataType {

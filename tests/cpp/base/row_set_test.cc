@@ -94,6 +94,11 @@ TEST_P(RowSetTest, CombinesAsSetsDo) {
   EXPECT_EQ(ModelOf(a & b), both);
   EXPECT_EQ(ModelOf(RowSet(a) &= b), both);
   EXPECT_EQ(ModelOf(a | b), either);
+  const RowId middle{GetParam() + 70'000};
+  RowSet moved = a.Within({{0}, middle});
+  moved |= RowSet(b);
+  moved |= a.Within({middle, a.Bounds().end});
+  EXPECT_EQ(ModelOf(moved), either);
   EXPECT_EQ(ModelOf(a - b), only_a);
   EXPECT_TRUE((a - (a | b)).empty());
 }

@@ -204,7 +204,7 @@ TEST_F(TableStoreTest, DescribesATable) {
   table.AddIndex(*table.Latest(), table.Latest()->groups()[0].rows, "index-a");
   table.Delete({0, 1});
   CreateTag(table.store(), *table.Latest(), "v1");
-  table.SetOptions({{"s3.secret-key", "hidden"}});
+  table.SetOptions({{"s3.secret-key", "hidden"}, {"fs.azure.account.key.lake", "hidden"}});
   const Report report = DescribeTable(*table.Latest(), context_);
   const auto info = nlohmann::json::parse(report.ToJson());
   EXPECT_EQ(info["snapshot_id"], 3);
