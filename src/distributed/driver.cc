@@ -47,7 +47,6 @@ void Driver::RunRound() {
   const auto on_reply = [&](std::size_t number, std::string_view message) {
     CheckMessage(number < tasks.size() && !replied[number], "number");
     auto reply = FromWire<Reply>(message);
-    CheckMessage(reply.work.counters.size() == kCounters.size(), "list of counters");
     records_[first_record + number].work = std::move(reply.work);
     if (tasks[number].on_reply) tasks[number].on_reply(reply.body);
     replied[number] = true;

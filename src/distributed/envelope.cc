@@ -28,4 +28,8 @@ const Field& FieldInMessage(const TableSnapshot& snapshot, int id) {
   return *field;
 }
 
+void CheckHits(const TableSnapshot& snapshot, std::span<const Hit> hits) {
+  for (const Hit& hit : hits) CheckMessage(snapshot.stored_rows().Contains(hit.row), "row");
+}
+
 }  // namespace lakesift

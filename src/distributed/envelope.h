@@ -1,6 +1,7 @@
 // What every request and reply has, around the body that its kind defines.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <span>
@@ -63,6 +64,9 @@ struct Work {
 inline auto Members(Work& work) {
   return std::tie(work.host, work.pid, work.threads, work.millis, work.counters, work.columns);
 }
+inline bool MakesSense(const Work& work) {
+  return work.counters.size() == kCounters.size() && std::ranges::all_of(work.counters, IsCount);
+}
 
 struct Request {
   TaskKind kind = TaskKind::kSearch;
@@ -92,5 +96,7 @@ struct Assignment {
 void CheckMessage(bool makes_sense, std::string_view what);
 // The field, which may be RowIdField(), that a message names.
 const Field& FieldInMessage(const TableSnapshot& snapshot, int id);
+// Throws kCorrupt unless the hits of a message are rows of the snapshot.
+void CheckHits(const TableSnapshot& snapshot, std::span<const Hit> hits);
 
 }  // namespace lakesift

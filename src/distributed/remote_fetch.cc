@@ -42,7 +42,7 @@ std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
   const auto reader = Checked(arrow::ipc::RecordBatchStreamReader::Open(
       std::make_shared<arrow::io::BufferReader>(bytes), options));
   auto table = Checked(reader->ToTable());
-  Check(table->Validate());
+  Check(table->ValidateFull());
   return table;
 }
 
@@ -113,7 +113,10 @@ std::string ServeFetch(const Assignment& assignment) {
   const auto request = FromWire<FetchRequest>(assignment.body);
   std::vector<RowId> rows;
   rows.reserve(request.rows.size());
-  for (const std::int64_t id : request.rows) rows.push_back({id});
+  for (const std::int64_t id : request.rows) {
+    CheckMessage(id >= 0 && snapshot.stored_rows().Contains({id}), "row");
+    rows.push_back({id});
+  }
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
   for (const int id : request.field_ids) {

@@ -5,8 +5,10 @@
 
 #include "base/errors.h"
 #include "distributed/row_parts.h"
+#include "format/manifest.h"
 #include "indexing/index_build.h"
 #include "io/thread_pool.h"
+#include "vector/ivf_file.h"
 
 namespace lakesift {
 
@@ -20,16 +22,28 @@ static auto Members(IvfOptions& value) {
   auto& [kind, metric, dimension, lists, expected, sample, ratio, rq_bits] = value;
   return std::tie(kind, metric, dimension, lists, expected, sample, ratio, rq_bits);
 }
+static bool MakesSense(const IvfOptions& options) {
+  return options.list_count.value_or(1) >= 1 && options.expected_vectors.value_or(1) >= 1 &&
+         options.sample_per_centroid >= 1 && options.sample_ratio > 0 && options.sample_ratio <= 1;
+}
 
 static auto Members(IvfBuild& value) {
   auto& [options, metric, dimension, centroids] = value;
   return std::tie(options, metric, dimension, centroids);
+}
+static bool MakesSense(const IvfBuild& build) {
+  return build.dimension >= 1 && build.dimension <= kMaxDimension &&
+         build.centroids.size() % build.dimension == 0 && AllFinite(build.centroids);
 }
 
 static auto Members(ScalarBuildOptions& value) {
   auto& [kind, block_size, compression, rows_per_file] = value;
   auto& [codec, level] = compression;
   return std::tie(kind, block_size, codec, level, rows_per_file);
+}
+static bool MakesSense(const ScalarBuildOptions& options) {
+  return options.kind != ScalarIndexKind::kMultivalue && options.block_size >= 1 &&
+         options.rows_per_file >= 1;
 }
 
 static auto Members(IndexRecipe& value) {
@@ -70,6 +84,38 @@ std::vector<std::vector<RowRange>> GroupShards(std::span<const RowRange> shards,
   return groups;
 }
 
+// The kind becomes part of files' names.
+void CheckPlan(const TableSnapshot& snapshot, const IndexPlan& plan) {
+  const IndexRecipe& recipe = plan.recipe;
+  const Field& field = FieldInMessage(snapshot, recipe.field_id);
+  const auto* ivf = std::get_if<IvfBuild>(&recipe.build);
+  CheckMessage(
+      recipe.kind == (ivf != nullptr
+                          ? IvfKindName(ivf->options.kind)
+                          : ScalarIndexKindName(std::get<ScalarBuildOptions>(recipe.build).kind)),
+      "kind of index");
+  CheckMessage(
+      field.id != kRowIdFieldId &&
+          (ivf != nullptr ? field.type.is_vector() : KeyCodec::For(field.type).has_value()),
+      "column");
+  for (const RowRange shard : plan.shards) {
+    CheckMessage(!shard.empty() &&
+                     shard.size() <= (ivf != nullptr ? IvfFile::kMaxRows : kMaxScalarIndexRows) &&
+                     snapshot.stored_rows().CountIn(shard) == shard.size(),
+                 "shard");
+  }
+}
+
+// The driver will commit the file, or else remove it.
+void CheckBuilt(const NewIndexFile& file, const IndexRecipe& recipe,
+                std::span<const RowRange> shards) {
+  CheckMessage(IsPlainFileName(file.name) && file.kind == recipe.kind &&
+                   file.field_id == recipe.field_id &&
+                   std::ranges::binary_search(shards, file.rows) && file.row_count >= 0 &&
+                   file.row_count <= file.rows.size(),
+               "index file");
+}
+
 // A worker that has only a copy of the table writes into that copy, and a commit would then name
 // files that nobody else finds.
 void CheckArrived(const Location& table, std::span<const NewIndexFile> built, Context& context) {
@@ -107,7 +153,10 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
   for (std::size_t i = 0; i < groups.size(); ++i) {
     const auto adopt = [&, i](std::string_view body) {
       replies[i] = FromWire<std::vector<NewIndexFile>>(body);
-      for (const NewIndexFile& file : replies[i]) files.Adopt("index/" + file.name);
+      for (const NewIndexFile& file : replies[i]) {
+        CheckBuilt(file, plan.recipe, groups[i]);
+        files.Adopt("index/" + file.name);
+      }
       done += RowsOf(groups[i]);
       context.ReportProgress("indexing", done, total);
     };
@@ -127,6 +176,7 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
 
 std::string ServeTrain(const Assignment& assignment) {
   auto plan = FromWire<IndexPlan>(assignment.body);
+  CheckPlan(assignment.snapshot, plan);
   PrepareRecipe(assignment.snapshot, plan, assignment.context);
   assignment.handoffs.push_back(ToWire(plan.recipe));
   return {};
@@ -137,6 +187,11 @@ std::string ServeBuild(const Assignment& assignment) {
   const bool trained = std::holds_alternative<IvfBuild>(plan.recipe.build);
   CheckMessage(assignment.inputs.size() == (trained ? 1 : 0), "number of inputs");
   if (trained) plan.recipe = FromWire<IndexRecipe>(assignment.inputs.front());
+  CheckPlan(assignment.snapshot, plan);
+  // Training found no vector.
+  if (const auto* ivf = std::get_if<IvfBuild>(&plan.recipe.build); ivf && ivf->centroids.empty()) {
+    plan.shards.clear();
+  }
   NewFiles files(assignment.snapshot.location());
   std::vector<NewIndexFile> built;
   for (const RowRange shard : plan.shards) {

@@ -13,6 +13,7 @@ struct PrepareReply {
   FilterReport report;
 };
 auto Members(PrepareReply& reply) { return std::tie(reply.count, reply.report); }
+bool MakesSense(const PrepareReply& reply) { return IsCount(reply.count); }
 
 // The parts that a search of the first vector column will most likely have.
 std::vector<RowRange> LikelyParts(const Driver& driver) {

@@ -125,6 +125,8 @@ std::vector<Candidates> RemoteSearch::SearchParts(QueryNumbers queries, SearchGo
         auto reply = FromWire<SearchReply>(body);
         CheckMessage(reply.found.size() == slice.size(), "number of queries");
         for (std::size_t i = 0; i < slice.size(); ++i) {
+          CheckHits(driver_.snapshot(), reply.found[i].exact);
+          CheckHits(driver_.snapshot(), reply.found[i].estimated);
           MergeHits(std::move(reply.found[i].exact), plan_.k, merged[slice.begin + i].exact);
           MergeHits(std::move(reply.found[i].estimated), pool, merged[slice.begin + i].estimated);
         }
@@ -188,9 +190,10 @@ std::vector<Neighbours> RemoteSearch::RefineMerged(QueryNumbers queries,
         .plan = RequestFor(column, {}, queries.subspan(slice.begin, slice.size())), .pool = pool};
     std::ranges::move(std::span(candidates).subspan(slice.begin, slice.size()),
                       std::back_inserter(request.candidates));
-    const auto take = [&results, slice](std::string_view body) {
+    const auto take = [this, &results, slice](std::string_view body) {
       auto refined = FromWire<std::vector<Neighbours>>(body);
       CheckMessage(refined.size() == slice.size(), "number of queries");
+      for (const Neighbours& best : refined) CheckHits(driver_.snapshot(), best.hits);
       std::ranges::move(refined, std::span(results).subspan(slice.begin).begin());
     };
     driver_.Add({.kind = TaskKind::kRefine, .body = ToWire(request), .on_reply = take});

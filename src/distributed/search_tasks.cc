@@ -98,6 +98,8 @@ std::string ServeRefine(const Assignment& assignment) {
   const SearchPlan plan = MakePlan(assignment, request.plan);
   const std::vector<const float*> queries = ListQueries(request.plan);
   CheckMessage(queries.size() == request.candidates.size(), "number of queries");
+  for (const Candidates& found : request.candidates)
+    CheckHits(assignment.snapshot, found.estimated);
   const SearchScope compressed{.compressed_shards = 1};
   return ToWire(Refine(assignment.snapshot, {plan, compressed, Strategy(), queries, request.pool},
                        std::move(request.candidates), assignment.context));

@@ -60,6 +60,11 @@ inline auto Members(PartOutcome& outcome) {
                   outcome.largest_pool, outcome.strategy, outcome.reason, outcome.filter,
                   outcome.indexed_rows, outcome.raw_rows, outcome.deleted_rows);
 }
+inline bool MakesSense(const PartOutcome& outcome) {
+  return IsCount(outcome.allowed_rows) && IsCount(outcome.compressed_shards) &&
+         IsCount(static_cast<std::int64_t>(outcome.most_lists)) && IsCount(outcome.indexed_rows) &&
+         IsCount(outcome.raw_rows) && IsCount(outcome.deleted_rows);
+}
 
 struct SearchReply {
   std::vector<Candidates> found;  // One for each query.

@@ -1,5 +1,6 @@
 // Values as bytes, for tasks, their replies and pickles. A struct takes part through an overload
-// `Members(T&)` that ties its members, and an enum through `LastOf(T)`.
+// `Members(T&)` that ties its members, and an enum through `LastOf(T)`. A struct with an overload
+// `MakesSense(const T&)` is refused on reading unless that holds.
 #pragma once
 
 #include <cstdint>
@@ -123,6 +124,9 @@ class WireReader {
   template <WireStruct T>
   void Get(T& value) {
     std::apply([this](auto&... members) { (this->Get(members), ...); }, Members(value));
+    if constexpr (requires { MakesSense(value); }) {
+      if (!MakesSense(value)) throw in_.Corrupt("a value is out of its range");
+    }
   }
 
  private:

@@ -2,6 +2,7 @@
 // forgotten.
 #pragma once
 
+#include <cmath>
 #include <tuple>
 
 #include "distributed/wire.h"
@@ -15,8 +16,13 @@ namespace lakesift {
 constexpr Metric LastOf(Metric /*tag*/) { return Metric::kCosine; }
 constexpr Strategy::Kind LastOf(Strategy::Kind /*tag*/) { return Strategy::Kind::kDoubling; }
 
+// Small enough that those of many tasks can be added up.
+inline bool IsCount(std::int64_t number) { return number >= 0 && number < std::int64_t{1} << 48; }
+
 inline auto Members(RowId& id) { return std::tie(id.value); }
+inline bool MakesSense(const RowId& id) { return id.value >= 0 && id.value <= kRowIdLimit; }
 inline auto Members(RowRange& range) { return std::tie(range.begin, range.end); }
+inline bool MakesSense(const RowRange& range) { return range.begin <= range.end; }
 
 inline auto Members(Decimal& value) { return std::tie(value.text); }
 inline auto Members(Bytes& value) { return std::tie(value.data); }
@@ -44,6 +50,9 @@ inline auto Members(SnapshotMeta& value) {
   return std::tie(id, schema_id, base, base_size, delta, delta_size, index_manifest, user, kind,
                   time, total, added, watermark, statistics, next_row_id);
 }
+inline bool MakesSense(const SnapshotMeta& meta) {
+  return MakesSense(RowId{meta.id}) && MakesSense(RowId{meta.next_row_id.value_or(0)});
+}
 
 inline auto Members(ConjunctReport& value) {
   auto& [sql, methods, reason] = value;
@@ -61,6 +70,7 @@ inline auto Members(IndexAnswer& value) {
 }
 
 inline auto Members(Hit& hit) { return std::tie(hit.row, hit.distance); }
+inline bool MakesSense(const Hit& hit) { return !std::isnan(hit.distance); }
 
 inline auto Members(Candidates& value) {
   auto& [exact, estimated] = value;

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "base/errors.h"
 #include "io/thread_pool.h"
 
 namespace lakesift {
@@ -52,6 +53,11 @@ SearchScope SearchScope::Make(const SearchPlan& plan, const RowSet& allowed, boo
     counts[i] = rows.CountIn(entry.range);
     if (counts[i] == 0) return;
     auto file = IvfFile::Open(entry.file, entry.range.size(), context);
+    // On a worker, the entry and the plan are what a task says of the file.
+    if (file->dimension() != plan.dimension || file->metric() != entry.metric ||
+        (file->codec() != nullptr) != entry.compressed) {
+      throw Corrupt("{} is not the index that the search was planned with", entry.file.path());
+    }
     if (counts[i] == entry.range.size()) {
       shards[i].emplace(std::move(file), entry.range);
     } else {
