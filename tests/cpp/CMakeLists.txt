@@ -14,16 +14,21 @@ target_link_libraries(lakesift_test_support PUBLIC lakesift_test_settings lakesi
 target_precompile_headers(lakesift_test_support PRIVATE
   ${PROJECT_SOURCE_DIR}/src/precompiled.h <gmock/gmock.h> <gtest/gtest.h>)
 
+function(lakesift_test name)
+  add_executable(${name}_test ${ARGN})
+  target_link_libraries(${name}_test PRIVATE lakesift_test_support)
+  target_compile_options(${name}_test PRIVATE -fPIC)
+  set_target_properties(${name}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+  target_precompile_headers(${name}_test REUSE_FROM lakesift_test_support)
+  add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
+endfunction()
+
 # One program for each folder of src/.
 foreach(module base io types expr format vector scalar_index table ingest search indexing
     distributed api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   if(sources)
-    add_executable(${module}_test ${sources})
-    target_link_libraries(${module}_test PRIVATE lakesift_${module} lakesift_test_support)
-    target_compile_options(${module}_test PRIVATE -fPIC)
-    set_target_properties(${module}_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-    target_precompile_headers(${module}_test REUSE_FROM lakesift_test_support)
-    add_test(NAME ${module} COMMAND ${module}_test --gtest_brief=1)
+    lakesift_test(${module} ${sources})
+    target_link_libraries(${module}_test PRIVATE lakesift_${module})
   endif()
 endforeach()

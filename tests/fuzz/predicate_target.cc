@@ -1,0 +1,140 @@
+// Input: a count of parameters | the parameters | SQL.
+#include <arrow/record_batch.h>
+
+#include "base/byte_writer.h"
+#include "base/row_set.h"
+#include "expr/evaluate.h"
+#include "harness.h"
+#include "samples.h"
+#include "types/arrow_types.h"
+
+namespace lakesift::fuzz {
+namespace {
+
+Parameter ReadParameter(ByteReader& input) {
+  const auto number = [&]<typename T>(T) { return input.ReadLe<T>("a parameter"); };
+  const auto text = [&] {
+    return std::string(AsText(input.ReadBytes(Choose(input, 256), "a parameter")));
+  };
+  switch (Choose(input, std::variant_size_v<Parameter>)) {
+    case 0:
+      return {};
+    case 1:
+      return Choose(input, 2) == 1;
+    case 2:
+      return number(std::int64_t{});
+    case 3:
+      return number(double{});
+    case 4:
+      return text();
+    case 5:
+      return Decimal{text()};
+    case 6:
+      return Bytes{text()};
+    case 7:
+      return Date{number(std::int32_t{})};
+    case 8:
+      return Time{number(std::int64_t{})};
+    default:
+      return Timestamp{number(std::int64_t{}), number(std::int32_t{})};
+  }
+}
+
+struct Column {
+  std::vector<Value> values;  // Empty unless it is scalar.
+  ColumnStats stats{.null_count = 0};
+};
+
+Column Describe(const Field& field) {
+  Column column;
+  ColumnStats& stats = column.stats;
+  for (; field.type.is_scalar() && stats.row_count < SampleRows()->num_rows(); ++stats.row_count) {
+    const Value& value = column.values.emplace_back(
+        ValueAt(*SampleRows()->column(field.id), stats.row_count, field.type));
+    if (IsNull(value)) {
+      ++*stats.null_count;
+      continue;
+    }
+    if (IsNull(stats.min) || Compare(value, stats.min) < 0) stats.min = value;
+    if (Compare(value, stats.max) > 0) stats.max = value;
+  }
+  return column;
+}
+
+// Kernels, single values and statistics must agree.
+void CheckTest(const ColumnTest& test) {
+  static std::map<int, Column> columns;
+  const int id = test.field.id;
+  if (id == kRowIdFieldId) return;
+  if (!columns.contains(id)) columns[id] = Describe(test.field);
+  const Column& column = columns[id];
+  const arrow::Array& array = *SampleRows()->column(id);
+  std::vector<std::uint64_t> passing(WordsFor(array.length()));
+  Evaluate(test, array, passing);
+  constexpr std::uint64_t kSelection = 0x15;
+  std::vector<std::uint64_t> selected(passing.size(), kSelection);
+  EvaluateSelected(test, array, selected);
+  for (std::size_t i = 0; i < passing.size(); ++i) {
+    LAKESIFT_CHECK(selected[i] == (passing[i] & kSelection));
+  }
+  if (column.values.empty()) return;
+  const Verdict verdict = Judge(test, column.stats);
+  for (std::size_t row = 0; row < column.values.size(); ++row) {
+    const bool passes = (passing[row / 64] >> (row % 64) & 1) != 0;
+    LAKESIFT_CHECK(passes == Passes(test, column.values[row]));
+    LAKESIFT_CHECK(verdict != (passes ? Verdict::kNonePass : Verdict::kAllPass));
+  }
+}
+
+void CheckTests(const Predicate& predicate) {
+  if (predicate.test) CheckTest(*predicate.test);
+  for (const Predicate& child : predicate.children) CheckTests(child);
+}
+
+void Use(ByteReader input) {
+  std::vector<Parameter> params(Choose(input, 4));
+  for (Parameter& param : params) param = ReadParameter(input);
+  const Predicate predicate = ParsePredicate(AsText(input.rest()), params, SampleSchema());
+  MustSucceed([&] {
+    LAKESIFT_CHECK(!ToSql(predicate).empty());
+    CheckTests(predicate);
+  });
+}
+
+std::vector<std::string> Seeds() {
+  std::vector<std::string> seeds;
+  for (const char* sql : {
+           "c0 AND NOT (c1 = -7 OR c2 <> +300) AND c3 IS NOT NULL",
+           "c4 IN (1, 2, NULL, 9223372036854775807) OR c5 NOT BETWEEN -1e18 AND 0.5",
+           "c6 < 1.5e2 OR c7 >= -.25E+300 OR 19.995 < c8 OR c11 != 123456789012345678901234.5",
+           "c12 LIKE 'é_%1' OR c12 NOT ILIKE '%É!%' ESCAPE '!' OR c12 > 'it''s'",
+           "starts_with(c12, 'é1') OR ends_with(\"c12\", '7') OR contains(`c12`, '')",
+           "c12 IN ('', 'é10', 'é11') OR c13 = X'C3A9' OR C13 IS NULL",
+           "c14 > DATE '2024-02-29' OR c15 <= TIME '23:59:59.999' OR c14 = '1970-01-01'",
+           "c16 < TIMESTAMP '2001-02-03 04:05:06.789' OR c20 >= '2001-02-03T04:05:06+05:30'",
+           "array_contains(c21, 1.25) OR NOT array_contains(c22, TRUE) OR c24 IS NULL",
+           "(c0 = FALSE) IS NOT TRUE AND _ROW_ID >= 5 AND (c1 > 0 OR NULL) IS FALSE",
+       }) {
+    seeds.push_back(Choice(0) + sql);
+  }
+  const auto with = [&](std::size_t kind, auto value, const std::string& rest) {
+    AppendLe(seeds.emplace_back(Choice(1) + Choice(kind)), value);
+    seeds.back() += rest;
+  };
+  with(1, true, "c0 = ?");
+  with(2, std::int64_t{7}, "c9 IN (?, 3)");
+  with(3, 0.1, "c10 < ?");
+  with(4, std::uint8_t{2}, "%1c12 LIKE ?");
+  with(5, std::uint8_t{5}, "-1.50c8 >= ?");
+  with(6, std::uint8_t{1}, "xc13 > ?");
+  with(7, std::int32_t{20000}, "c17 < ?");
+  with(8, std::int64_t{1} << 40, "c15 > ?");
+  with(9, std::int64_t{1} << 30, std::string(4, '\1') + "c18 <= ?");
+  return seeds;
+}
+
+}  // namespace
+
+const Target kPredicate{"predicate", 1024, Use, Seeds};
+
+}  // namespace lakesift::fuzz
