@@ -20,8 +20,8 @@ class ReportBuilder {
   ReportBuilder(const TableFolder& folder, std::optional<std::int64_t> snapshot,
                 const Findings& findings, std::int64_t bytes_read)
       : sound_(findings.problems.empty()) {
-    json_ = {{"table", folder.location().path},
-             {"snapshot", snapshot ? Json(*snapshot) : Json()},
+    json_ = {{"path", folder.location().path},
+             {"snapshot_id", snapshot ? Json(*snapshot) : Json()},
              {"sound", sound_},
              {"problems", findings.problems},
              {"unverified", findings.unverified},

@@ -18,8 +18,8 @@ double Millis(const StageTrace& stage) {
 
 void Explanation::AddSearch(std::size_t queries) {
   const auto id = snapshot_.id();
-  json_["table"] = snapshot_.location().path;
-  json_["snapshot"] = id ? Json(*id) : Json();
+  json_["path"] = snapshot_.location().path;
+  json_["snapshot_id"] = id ? Json(*id) : Json();
   json_["column"] = plan_.column->field.name;
   json_["metric"] = MetricName(plan_.metric);
   json_["k"] = plan_.k;

@@ -144,7 +144,7 @@ def test_a_delete_after_planning_changes_nothing(holder, options, tmp_path, cold
     table.delete("id < 5")
     cold()
     ran = reader.explain([0.25, 0], where=where, analyze=True, **options).to_dict()
-    assert (ran["snapshot"], ran["rows"]) == (planned["snapshot"], planned["rows"])
+    assert (ran["snapshot_id"], ran["rows"]) == (planned["snapshot_id"], planned["rows"])
     assert ran["analysis"]["rows_allowed"] == 301
     assert ids(reader.search([0.25, 0], 3, where=where, **options)) == [0, -2, 4]
     assert ids(table.search([0.25, 0], 3, where=even, **options)) == [6, 8, 10]

@@ -294,7 +294,7 @@ def test_explain_counts_the_same_rows_as_locally(shop):
             shop.explain(QUERY, where="price < 300", analyze=analyze, executor=executor).to_dict()
             for executor in (None, split())
         )
-        for key in ("snapshot", "metric", "rows", "shards"):
+        for key in ("snapshot_id", "metric", "rows", "shards"):
             assert remote[key] == local[key]
     assert remote["analysis"]["rows_allowed"] == (LIVE & CHEAP).sum()
 
