@@ -1,0 +1,31 @@
+# The SQL front end. Its recipes share one profile and environment, so DataFusion compiles once.
+
+CARGO := cd sql && CC=x86_64-conda-linux-gnu-cc CARGO_BUILD_JOBS=$(JOBS) cargo
+RUST := .conda/environment-sql.stamp
+SITE_PACKAGES = $$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
+
+.PHONY: sql test-sql lint-sql format-sql
+
+sql: $(RUST) build
+	$(CARGO) build --release
+	install sql/target/release/lakesift-sql "$(ENV)/bin"
+	install -D -t "$(SITE_PACKAGES)/lakesift_sql" sql/target/release/liblakesift_sql.so \
+	  sql/python/lakesift_sql/*.py sql/python/lakesift_sql/py.typed
+
+test-sql: sql
+	$(CARGO) test --release
+
+# `cargo clippy` would check every dependency anew. As a wrapper, clippy uses those already built.
+lint-sql: $(RUST) build
+	$(CARGO) fmt --check
+	export RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings && \
+	  $(CARGO) build --release --all-targets
+
+format-sql: $(RUST)
+	$(CARGO) fmt
+
+$(RUST): .conda/environment.stamp
+test: test-sql
+lint: lint-sql
+format: format-sql
+bench: sql

@@ -1,0 +1,38 @@
+//! How plans read in EXPLAIN.
+
+use std::fmt;
+
+use datafusion::logical_expr::Expr;
+use datafusion::logical_expr::expr_rewriter::unnormalize_col;
+use datafusion::physical_plan::DisplayFormatType;
+use datafusion::sql::unparser::Unparser;
+
+pub type Facts = Vec<(&'static str, String)>;
+
+/// Conjuncts as SQL, such as `[price < 20, lower(title) = 'x']`.
+pub fn as_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
+    let unparser = Unparser::default().with_pretty(true);
+    let one = |expr: &Expr| match unparser.expr_to_sql(expr) {
+        Ok(sql) => sql.to_string(),
+        Err(_) => expr.human_display().to_string(),
+    };
+    format!("[{}]", conjuncts.into_iter().map(one).collect::<Vec<_>>().join(", "))
+}
+
+/// The same for conjuncts over one table, whose name then adds nothing.
+pub fn as_bare_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
+    as_sql(&conjuncts.into_iter().cloned().map(unnormalize_col).collect::<Vec<_>>())
+}
+
+pub fn write(
+    f: &mut fmt::Formatter,
+    format: DisplayFormatType,
+    name: &str,
+    facts: &Facts,
+) -> fmt::Result {
+    let facts: Vec<_> = facts.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    match format {
+        DisplayFormatType::TreeRender => writeln!(f, "{}", facts.join("\n")),
+        _ => write!(f, "{name}: {}", facts.join(", ")),
+    }
+}

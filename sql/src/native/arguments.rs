@@ -1,0 +1,172 @@
+//! The arguments of the core's calls, and their C form.
+
+use std::ffi::{CString, c_char, c_void};
+use std::ptr::{null, null_mut};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use datafusion::common::{Result, plan_datafusion_err};
+
+use super::Prepared;
+use super::bindings::{self as c, List};
+
+#[derive(Clone, Debug)]
+pub enum Parameter {
+    Null,
+    Bool(bool),
+    Int(i64),
+    Double(f64),
+    String(String),
+    Decimal(String),
+    Bytes(Vec<u8>),
+    Time { nanos: i64 },
+    Timestamp { seconds: i64, nanos: i32 },
+}
+
+impl Parameter {
+    fn to_c(&self) -> c::Parameter {
+        let (kind, integer, nanos, real, data): (_, _, _, _, &[u8]) = match self {
+            Self::Null => (0, 0, 0, 0.0, &[]),
+            Self::Bool(value) => (1, i64::from(*value), 0, 0.0, &[]),
+            Self::Int(value) => (2, *value, 0, 0.0, &[]),
+            Self::Double(value) => (3, 0, 0, *value, &[]),
+            Self::String(text) => (4, 0, 0, 0.0, text.as_bytes()),
+            Self::Decimal(text) => (5, 0, 0, 0.0, text.as_bytes()),
+            Self::Bytes(bytes) => (6, 0, 0, 0.0, bytes),
+            Self::Time { nanos } => (8, *nanos, 0, 0.0, &[]),
+            Self::Timestamp { seconds, nanos } => (9, *seconds, *nanos, 0.0, &[]),
+        };
+        c::Parameter { kind, nanos, integer, real, data: List::of(data) }
+    }
+}
+
+/// A filter in the core's syntax, with a `?` for each value. Empty text allows every row.
+#[derive(Clone, Debug, Default)]
+pub struct Predicate {
+    pub text: String,
+    pub params: Vec<Parameter>,
+}
+
+impl Predicate {
+    pub fn and(mut self, other: &Self) -> Self {
+        if !self.text.is_empty() {
+            self.text.push_str(" AND ");
+        }
+        self.text.push_str(&other.text);
+        self.params.extend_from_slice(&other.params);
+        self
+    }
+}
+
+/// Which rows qualify.
+#[derive(Debug)]
+pub enum Rows {
+    Passing(Predicate),
+    Listed(Vec<i64>),
+    Prepared(Prepared),
+}
+
+impl Rows {
+    pub(super) fn lend<T>(&self, call: impl FnOnce(c::Where) -> Result<T>) -> Result<T> {
+        let all = c::Where {
+            predicate: null(),
+            params: List::of(&[]),
+            row_ids: List { items: null(), count: 0 },
+            filter: null_mut(),
+        };
+        match self {
+            Self::Passing(predicate) if predicate.text.is_empty() => call(all),
+            Self::Passing(predicate) => {
+                let text = c_string(&predicate.text)?;
+                let params: Vec<_> = predicate.params.iter().map(Parameter::to_c).collect();
+                call(c::Where { predicate: text.as_ptr(), params: List::of(&params), ..all })
+            }
+            Self::Listed(row_ids) => call(c::Where { row_ids: List::of(row_ids), ..all }),
+            Self::Prepared(prepared) => call(c::Where { filter: prepared.0.pointer, ..all }),
+        }
+    }
+}
+
+/// How hard a search tries. Zero leaves a field to the core.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Effort {
+    pub recall: f64,
+    pub nprobe: i64,
+    pub exact: bool,
+}
+
+/// A batch of searches. Its result is `_query`, the selected columns, then `_score`.
+pub struct Search<'a> {
+    pub column: &'a str,
+    pub values: &'a [f32],
+    pub dimension: usize,
+    pub k: i64,
+    pub rows: &'a Rows,
+    pub select: &'a [String],
+    pub effort: Effort,
+}
+
+impl Search<'_> {
+    pub(super) fn lend<T>(
+        &self,
+        stop: &Stop,
+        call: impl FnOnce(&c::Queries, &c::SearchOptions) -> Result<T>,
+    ) -> Result<T> {
+        let column = c_string(self.column)?;
+        let queries = c::Queries {
+            values: self.values.as_ptr(),
+            count: self.values.len().checked_div(self.dimension).unwrap_or(0),
+            dimension: self.dimension,
+            batch: true,
+        };
+        self.rows.lend(|filter| {
+            lend_strings(self.select, |select| {
+                let options = c::SearchOptions {
+                    filter,
+                    select: &List::of(select),
+                    column: column.as_ptr(),
+                    metric: null(),
+                    recall: self.effort.recall,
+                    nprobe: self.effort.nprobe,
+                    exact: self.effort.exact,
+                    indexed_only: false,
+                    ignore_indexes: false,
+                    refine: null(),
+                    min_score: null(),
+                    control: stop.to_c(),
+                };
+                call(&queries, &options)
+            })
+        })
+    }
+}
+
+/// The flag that a running call polls.
+#[derive(Clone, Debug, Default)]
+pub struct Stop(Arc<AtomicBool>);
+
+impl Stop {
+    pub(super) fn request(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub(super) fn to_c(&self) -> c::Control {
+        unsafe extern "C" fn should_stop(flag: *const c_void) -> bool {
+            // SAFETY: the flag outlives the call, or the reader holds it.
+            unsafe { &*flag.cast::<AtomicBool>() }.load(Ordering::Relaxed)
+        }
+        c::Control { should_stop, on_progress: null(), context: Arc::as_ptr(&self.0).cast() }
+    }
+}
+
+pub(super) fn c_string(text: &str) -> Result<CString> {
+    CString::new(text).map_err(|_| plan_datafusion_err!("a name cannot hold NUL: {text:?}"))
+}
+
+pub(super) fn lend_strings<'a, T>(
+    strings: impl IntoIterator<Item = &'a String>,
+    call: impl FnOnce(&[*const c_char]) -> Result<T>,
+) -> Result<T> {
+    let owned = strings.into_iter().map(|text| c_string(text)).collect::<Result<Vec<_>>>()?;
+    call(&owned.iter().map(|text| text.as_ptr()).collect::<Vec<_>>())
+}

@@ -1,0 +1,251 @@
+//! Safe wrappers of the core's C interface. Every call blocks; see [`blocking`].
+//!
+//! The unsafe blocks rest on the contract of `c_api.h`: arguments are not retained, handles can be
+//! shared between threads, and a call that succeeds has filled its `out`.
+
+mod arguments;
+mod bindings;
+
+use std::ffi::CStr;
+use std::ptr::{from_ref, null, null_mut};
+use std::sync::Arc;
+
+use arrow::array::{RecordBatch, RecordBatchOptions, StructArray};
+use arrow::compute::concat_batches;
+use arrow::datatypes::{DataType, Schema, SchemaRef};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow::ffi_stream::FFI_ArrowArrayStream;
+use datafusion::common::{DataFusionError, Result, internal_err};
+
+pub use self::arguments::{Effort, Parameter, Predicate, Rows, Search, Stop};
+use self::arguments::{c_string, lend_strings};
+use self::bindings::{self as c, Handle, List, Status};
+use crate::error::{Error, ErrorKind};
+
+/// Runs a call of the core off the async threads. Dropping the future cancels the call.
+pub async fn blocking<T: Send + 'static>(
+    stop: Stop,
+    call: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    struct StopOnDrop(Option<Stop>);
+    impl Drop for StopOnDrop {
+        fn drop(&mut self) {
+            self.0.iter().for_each(Stop::request);
+        }
+    }
+    let mut guard = StopOnDrop(Some(stop.clone()));
+    let finished = tokio::task::spawn_blocking(move || call(&stop)).await;
+    guard.0.take();
+    finished.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
+}
+
+fn check(status: Status) -> Result<()> {
+    if status.is_null() {
+        return Ok(());
+    }
+    unsafe {
+        let kind = ErrorKind::from_number(c::lakesift_error_get_kind(status));
+        let message = CStr::from_ptr(c::lakesift_error_get_message(status));
+        let error = Error { kind, message: message.to_string_lossy().into_owned() };
+        c::lakesift_error_free(status);
+        Err(error.into())
+    }
+}
+
+#[derive(Debug)]
+struct Owned {
+    pointer: Handle,
+    free: unsafe extern "C" fn(Handle),
+}
+
+unsafe impl Send for Owned {}
+unsafe impl Sync for Owned {}
+
+impl Owned {
+    fn new(
+        free: unsafe extern "C" fn(Handle),
+        make: impl FnOnce(&mut Handle) -> Status,
+    ) -> Result<Self> {
+        let mut pointer = null_mut();
+        check(make(&mut pointer))?;
+        Ok(Self { pointer, free })
+    }
+}
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        unsafe { (self.free)(self.pointer) }
+    }
+}
+
+#[derive(Debug)]
+pub struct Prepared(Owned);
+
+/// Which snapshot to open.
+#[derive(Clone, Copy, Debug)]
+pub enum At<'a> {
+    Newest,
+    Snapshot(i64),
+    Tag(&'a str),
+    Millis(i64),
+}
+
+/// Where a table is. Each of its branches has its own snapshots.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub path: String,
+    pub branch: String,
+}
+
+#[derive(Debug)]
+pub struct Table(Owned);
+
+impl Table {
+    pub fn open(place: &Place, at: At, storage: &[(String, String)]) -> Result<Self> {
+        let (path, branch) = (c_string(&place.path)?, c_string(&place.branch)?);
+        let tag = if let At::Tag(tag) = at { Some(c_string(tag)?) } else { None };
+        lend_strings(storage.iter().flat_map(|(key, value)| [key, value]), |storage| {
+            let options = c::OpenOptions {
+                snapshot: if let At::Snapshot(id) = at { id } else { 0 },
+                tag: tag.as_ref().map_or(null(), |tag| tag.as_ptr()),
+                as_of_millis: if let At::Millis(millis) = &at { millis } else { null() },
+                branch: branch.as_ptr(),
+                storage: List::of(storage.as_chunks().0),
+            };
+            Owned::new(c::lakesift_table_free, |out| unsafe {
+                c::lakesift_table_open(path.as_ptr(), &options, out)
+            })
+        })
+        .map(Self)
+    }
+
+    pub fn pin(&self) -> Result<Self> {
+        Owned::new(c::lakesift_table_free, |out| unsafe {
+            c::lakesift_table_pin(self.0.pointer, out)
+        })
+        .map(Self)
+    }
+
+    pub fn snapshot_id(&self) -> Result<Option<i64>> {
+        let mut id = 0;
+        check(unsafe { c::lakesift_table_snapshot_id(self.0.pointer, &mut id) })?;
+        Ok((id != 0).then_some(id))
+    }
+
+    pub fn schema(&self) -> Result<Schema> {
+        let mut schema = FFI_ArrowSchema::empty();
+        check(unsafe { c::lakesift_table_schema(self.0.pointer, &mut schema) })?;
+        Ok(Schema::try_from(&schema)?)
+    }
+
+    pub fn prepare(&self, rows: &Rows, stop: &Stop) -> Result<Prepared> {
+        rows.lend(|filter| {
+            Owned::new(c::lakesift_filter_free, |out| unsafe {
+                c::lakesift_table_prepare(self.0.pointer, &filter, &stop.to_c(), out)
+            })
+        })
+        .map(Prepared)
+    }
+
+    pub fn count(&self, rows: &Rows, stop: &Stop) -> Result<usize> {
+        let mut count = 0;
+        rows.lend(|filter| {
+            check(unsafe {
+                c::lakesift_table_count(self.0.pointer, &filter, &stop.to_c(), &mut count)
+            })
+        })?;
+        Ok(count as usize)
+    }
+
+    pub fn scan(
+        &self,
+        rows: &Rows,
+        select: &[String],
+        limit: Option<usize>,
+        stop: &Stop,
+    ) -> Result<Reader> {
+        let limit = limit.and_then(|limit| i64::try_from(limit).ok());
+        rows.lend(|filter| {
+            lend_strings(select, |select| {
+                let options = c::ScanOptions {
+                    filter,
+                    select: &List::of(select),
+                    limit: limit.as_ref().map_or(null(), from_ref),
+                    control: stop.to_c(),
+                };
+                Reader::new(stop, |out| unsafe {
+                    c::lakesift_table_scan(self.0.pointer, &options, out)
+                })
+            })
+        })
+    }
+
+    pub fn search(&self, search: &Search, stop: &Stop) -> Result<RecordBatch> {
+        let mut reader = search.lend(stop, |queries, options| {
+            Reader::new(stop, |out| unsafe {
+                c::lakesift_table_search(self.0.pointer, queries, search.k, options, out)
+            })
+        })?;
+        let batches =
+            std::iter::from_fn(|| reader.read().transpose()).collect::<Result<Vec<_>>>()?;
+        Ok(concat_batches(&reader.schema, &batches)?)
+    }
+
+    /// Runs the search for its counters, and returns the `analysis` object of the core's report.
+    pub fn analyze(&self, search: &Search, stop: &Stop) -> Result<serde_json::Value> {
+        let report = search.lend(stop, |queries, options| {
+            Owned::new(c::lakesift_report_free, |out| unsafe {
+                c::lakesift_table_explain(self.0.pointer, queries, search.k, options, true, out)
+            })
+        })?;
+        let json = unsafe { CStr::from_ptr(c::lakesift_report_json(report.pointer)) };
+        match serde_json::from_slice::<serde_json::Value>(json.to_bytes()) {
+            Ok(mut report) => Ok(report["analysis"].take()),
+            Err(error) => internal_err!("the report of a search is not JSON: {error}"),
+        }
+    }
+}
+
+pub struct Reader {
+    stream: FFI_ArrowArrayStream,
+    schema: SchemaRef,
+    /// The stream polls it, so it is dropped after the stream.
+    pub stop: Stop,
+}
+
+impl Reader {
+    fn new(stop: &Stop, make: impl FnOnce(&mut FFI_ArrowArrayStream) -> Status) -> Result<Self> {
+        let mut stream = FFI_ArrowArrayStream::empty();
+        check(make(&mut stream))?;
+        let mut schema = FFI_ArrowSchema::empty();
+        if stream.get_schema().is_none_or(|get| unsafe { get(&mut stream, &mut schema) } != 0) {
+            return internal_err!("the core's stream has no schema");
+        }
+        Ok(Self { stream, schema: Arc::new(Schema::try_from(&schema)?), stop: stop.clone() })
+    }
+
+    pub fn read(&mut self) -> Result<Option<RecordBatch>> {
+        let mut array = FFI_ArrowArray::empty();
+        check(unsafe { c::lakesift_stream_next(&mut self.stream, &mut array) })?;
+        if array.is_released() {
+            return Ok(None);
+        }
+        let row_type = DataType::Struct(self.schema.fields().clone());
+        let data = unsafe { from_ffi_and_data_type(array, row_type) }?;
+        let options = RecordBatchOptions::new().with_row_count(Some(data.len()));
+        let (_, columns, _) = StructArray::from(data).into_parts();
+        Ok(Some(RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?))
+    }
+}
+
+/// One vector as JSON, numpy or Postgres print it.
+pub fn vector_from_text(text: &str) -> Result<Vec<f32>> {
+    let vectors = Owned::new(c::lakesift_vectors_free, |out| unsafe {
+        c::lakesift_vectors_from_text(text.as_ptr(), text.len(), out)
+    })?;
+    let queries = unsafe { c::lakesift_vectors_as_queries(vectors.pointer) };
+    if queries.count == 0 {
+        return Ok(Vec::new());
+    }
+    Ok(unsafe { std::slice::from_raw_parts(queries.values, queries.dimension) }.to_vec())
+}

@@ -1,0 +1,21 @@
+//! `vector_search`, from SQL to rows.
+//!
+//! `relation` turns the call into a `node`. Before DataFusion changes the plan, `lateral` joins
+//! the node to its queries and `pushdown` moves conjuncts into it, so the rows found depend on the
+//! SQL alone, never on the optimizer, which `guard` keeps out. `rules` ties these into a session,
+//! and `exec` runs the node.
+
+mod columns;
+mod exec;
+mod guard;
+mod lateral;
+mod node;
+mod pushdown;
+mod queries;
+mod relation;
+mod rules;
+
+pub use self::guard::Guarded;
+pub use self::queries::vector_from_json;
+pub use self::relation::Relations;
+pub use self::rules::{PlanSearches, Planner, rewrite};

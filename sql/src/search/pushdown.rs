@@ -1,0 +1,175 @@
+//! Moves each conjunct of a WHERE or ON clause into the search whose columns it tests.
+
+use std::sync::Arc;
+
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{Column, DFSchema, JoinType, Result};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction};
+use datafusion::logical_expr::{Distinct, Expr, Filter, Join, LogicalPlan, Union};
+use datafusion::optimizer::utils::is_restrict_null_predicate;
+
+use super::columns::{columns_of, is_over, is_unsettled, rename, substitute};
+use super::node::{Inputs, SCORE, SEARCHED, Spec, VectorSearch};
+use crate::literals::align;
+use crate::predicate::translate;
+use crate::scan::PaimonTable;
+
+pub fn push_where(mut filter: Filter) -> Result<Transformed<LogicalPlan>> {
+    let left = push_each(&filter.predicate, |conjunct| sink_into(&mut filter.input, conjunct))?;
+    Ok(left.update_data(|left| match left {
+        Some(predicate) => {
+            filter.predicate = predicate;
+            LogicalPlan::Filter(filter)
+        }
+        None => Arc::unwrap_or_clone(filter.input),
+    }))
+}
+
+/// An ON clause filters only a side whose unmatched rows are dropped.
+pub fn push_on(mut join: Join) -> Result<Transformed<Join>> {
+    use JoinType::*;
+    let Some(condition) = join.filter.take() else {
+        return Ok(Transformed::no(join));
+    };
+    let filters_left = matches!(join.join_type, Inner | Right | LeftSemi | RightSemi | RightAnti);
+    let filters_right = matches!(join.join_type, Inner | Left | LeftSemi | RightSemi | LeftAnti);
+    let left = push_each(&condition, |conjunct| {
+        Ok((filters_left && sink_into(&mut join.left, conjunct)?)
+            || (filters_right && sink_into(&mut join.right, conjunct)?))
+    })?;
+    Ok(left.update_data(|filter| Join { filter, ..join }))
+}
+
+/// What is left of `condition` without the conjuncts that `take` accepts.
+fn push_each(
+    condition: &Expr,
+    mut take: impl FnMut(&Expr) -> Result<bool>,
+) -> Result<Transformed<Option<Expr>>> {
+    let conjuncts = split_conjunction(condition);
+    let mut left = Vec::new();
+    for &conjunct in &conjuncts {
+        if !take(conjunct)? {
+            left.push(conjunct);
+        }
+    }
+    Ok(if left.len() == conjuncts.len() {
+        Transformed::no(Some(condition.clone()))
+    } else {
+        Transformed::yes(conjunction(left.into_iter().cloned()))
+    })
+}
+
+fn sink_into(plan: &mut Arc<LogicalPlan>, conjunct: &Expr) -> Result<bool> {
+    Ok(sink(plan, conjunct)?.map(|new| *plan = Arc::new(new)).is_some())
+}
+
+/// `plan` with the conjunct applied inside it, if a search or a scan there takes it.
+fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+    if !is_over(conjunct, plan.schema())? || conjunct.contains_outer() || is_unsettled(conjunct)? {
+        return Ok(None);
+    }
+    let (input, conjunct) = match plan {
+        LogicalPlan::Projection(projection) => {
+            let input = &projection.input;
+            (input, substitute(conjunct.clone(), plan.schema(), &projection.expr, input.schema())?)
+        }
+        LogicalPlan::SubqueryAlias(alias) => {
+            (&alias.input, rename(conjunct.clone(), plan.schema(), alias.input.schema())?)
+        }
+        LogicalPlan::Filter(filter) => (&filter.input, conjunct.clone()),
+        LogicalPlan::Subquery(subquery) => (&subquery.subquery, conjunct.clone()),
+        LogicalPlan::Distinct(Distinct::All(input)) => (input, conjunct.clone()),
+        LogicalPlan::Sort(sort) if sort.fetch.is_none() => (&sort.input, conjunct.clone()),
+        LogicalPlan::Join(join) => return sink_into_join(join.clone(), conjunct),
+        LogicalPlan::Union(union) => return sink_into_union(union.clone(), conjunct),
+        LogicalPlan::TableScan(scan) => {
+            // DataFusion pushes a scan's filters itself. It only has to read their literals right.
+            if PaimonTable::behind(scan.source.as_ref()).is_none_or(|table| table.pinned) {
+                return Ok(None);
+            }
+            let aligned = align(conjunct.clone(), plan.schema().as_arrow())?;
+            return aligned
+                .transformed
+                .then(|| filtered(plan.clone().into(), aligned.data))
+                .transpose();
+        }
+        _ => {
+            return VectorSearch::open(plan)
+                .map_or(Ok(None), |search| sink_into_search(search, conjunct));
+        }
+    };
+    let replace_input =
+        |new: LogicalPlan| plan.clone().map_children(|_| Ok(Transformed::yes(new.clone()))).data();
+    sink(input, &conjunct)?.map(replace_input).transpose()
+}
+
+fn filtered(input: Arc<LogicalPlan>, predicate: Expr) -> Result<LogicalPlan> {
+    Filter::try_new(predicate, input).map(LogicalPlan::Filter)
+}
+
+fn sink_into_join(mut join: Join, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+    use JoinType::*;
+    let is_left = is_over(conjunct, join.left.schema())?;
+    // A conjunct that rejects an outer join's padding makes that side of the join inner.
+    let rejects_nulls =
+        || is_restrict_null_predicate(conjunct.clone(), conjunct.column_refs()).unwrap_or(false);
+    join.join_type = match (join.join_type, is_left) {
+        (Inner, _)
+        | (Left | LeftSemi | LeftAnti, true)
+        | (Right | RightSemi | RightAnti, false) => join.join_type,
+        (Left | Right, _) if rejects_nulls() => Inner,
+        (Full, true) if rejects_nulls() => Left,
+        (Full, false) if rejects_nulls() => Right,
+        _ => return Ok(None),
+    };
+    let side = if is_left { &mut join.left } else { &mut join.right };
+    Ok(sink_into(side, conjunct)?.then_some(LogicalPlan::Join(join)))
+}
+
+fn sink_into_union(mut union: Union, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+    let mut taken = false;
+    for column in columns_of(conjunct)? {
+        let index = union.schema.index_of_column(column)?;
+        let of = union.schema.field(index).data_type();
+        // Branches of different types are cast later, and the conjunct tests the result of that.
+        let is_alike = |other: &arrow::datatypes::DataType| {
+            other == of
+                || (other.is_integer() && of.is_integer())
+                || (other.is_string() && of.is_string())
+        };
+        if !union.inputs.iter().all(|input| is_alike(input.schema().field(index).data_type())) {
+            return Ok(None);
+        }
+    }
+    for input in &mut union.inputs {
+        let conjunct = rename(conjunct.clone(), &union.schema, input.schema())?;
+        if sink_into(input, &conjunct)? {
+            taken = true;
+        } else {
+            *input = filtered(input.clone(), conjunct)?.into();
+        }
+    }
+    Ok(taken.then_some(LogicalPlan::Union(union)))
+}
+
+fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+    let target = search.inputs.target.schema();
+    if !is_over(conjunct, target)? {
+        // The left side may hold another search.
+        let queries =
+            search.inputs.queries.as_ref().map_or(Ok(None), |plan| sink(plan, conjunct))?;
+        let inputs = queries.map(|plan| Inputs { queries: Some(plan), ..search.inputs.clone() });
+        return inputs.map(|inputs| VectorSearch::plan(search.spec.clone(), inputs)).transpose();
+    }
+    if columns_of(conjunct)?.into_iter().any(|column: &Column| column.name == SCORE) {
+        return Ok(None);
+    }
+    let searched = DFSchema::clone(target).replace_qualifier(SEARCHED);
+    let conjunct = align(rename(conjunct.clone(), target, &searched)?, searched.as_arrow())?.data;
+    let mut spec = Spec::clone(&search.spec);
+    match translate(&conjunct, searched.as_arrow()) {
+        Some(pushed) => spec.pushed.push(pushed.into()),
+        None => spec.evaluated.push(conjunct.into()),
+    }
+    VectorSearch::plan(spec, search.inputs.clone()).map(Some)
+}

@@ -1,0 +1,149 @@
+//! Repairs a parsed statement where DataFusion would lose digits or run out of stack.
+
+use std::ops::ControlFlow;
+
+use datafusion::common::{Result, plan_err};
+use datafusion::sql::parser::{CopyToSource, Statement};
+use datafusion::sql::sqlparser::ast::{
+    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Value, VisitMut, VisitorMut,
+};
+
+const MAX_DEPTH: usize = 256;
+/// A longer chain of AND or OR becomes a balanced tree.
+const MAX_CHAIN: usize = 32;
+const MAX_DECIMAL_DIGITS: usize = 76;
+
+pub fn repair(statement: &mut Statement) -> Result<()> {
+    let mut repairs = Repairs { depth: 0 };
+    let outcome = match statement {
+        Statement::Statement(statement) => statement.visit(&mut repairs),
+        Statement::Explain(explain) => return repair(&mut explain.statement),
+        Statement::CopyTo(copy) => match &mut copy.source {
+            CopyToSource::Query(query) => query.visit(&mut repairs),
+            CopyToSource::Relation(_) => return Ok(()),
+        },
+        _ => return Ok(()),
+    };
+    if outcome.is_break() {
+        return plan_err!("an expression is nested more than {MAX_DEPTH} levels deep");
+    }
+    Ok(())
+}
+
+struct Repairs {
+    depth: usize,
+}
+
+impl VisitorMut for Repairs {
+    type Break = ();
+
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        use BinaryOperator::*;
+        match expr {
+            Expr::BinaryOp { op: op @ (And | Or), .. } => {
+                let op = op.clone();
+                balance(expr, &op);
+            }
+            Expr::BinaryOp { left, op: Eq | NotEq | Lt | LtEq | Gt | GtEq, right }
+            | Expr::Between { low: left, high: right, .. }
+            | Expr::IsDistinctFrom(left, right)
+            | Expr::IsNotDistinctFrom(left, right) => {
+                keep_digits(left);
+                keep_digits(right);
+            }
+            Expr::InList { list, .. } => list.iter_mut().for_each(keep_digits),
+            _ => {}
+        }
+        self.depth += 1;
+        if self.depth > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+
+    fn post_visit_expr(&mut self, _expr: &mut Expr) -> ControlFlow<()> {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+}
+
+fn balance(chain: &mut Expr, operator: &BinaryOperator) {
+    let mut links = std::iter::successors(Some(&*chain), |link| match link {
+        Expr::BinaryOp { left, op, .. } if op == operator => Some(left),
+        _ => None,
+    });
+    if links.nth(MAX_CHAIN).is_none() {
+        return;
+    }
+    let mut operands = Vec::new();
+    let mut rest = std::mem::replace(chain, Expr::value(Value::Null));
+    loop {
+        match rest {
+            Expr::BinaryOp { left, op, right } if op == *operator => {
+                operands.push(*right);
+                rest = *left;
+            }
+            first => break operands.push(first),
+        }
+    }
+    operands.reverse();
+    *chain = tree(operands, operator);
+}
+
+fn tree(mut operands: Vec<Expr>, operator: &BinaryOperator) -> Expr {
+    if operands.len() == 1 {
+        return operands.remove(0);
+    }
+    let right = Box::new(tree(operands.split_off(operands.len() / 2), operator));
+    Expr::BinaryOp { left: Box::new(tree(operands, operator)), op: operator.clone(), right }
+}
+
+/// DataFusion reads a number that is not an integer as a DOUBLE. One with more digits than that
+/// holds becomes a DECIMAL.
+fn keep_digits(operand: &mut Expr) {
+    match operand {
+        Expr::Nested(inner) | Expr::UnaryOp { expr: inner, .. } => keep_digits(inner),
+        Expr::Value(value) => {
+            if let Value::Number(text, _) = &value.value
+                && let Some(decimal) = as_decimal(&text.replace('_', ""))
+            {
+                *operand = decimal;
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The significant digits of a number without a sign, and how many decimal places they reach.
+fn digits_and_scale(number: &str) -> Option<(String, i64)> {
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+    let all = format!("{whole}{fraction}");
+    let digits = all.trim_end_matches('0');
+    let scale = digits.len() as i64 - whole.len() as i64 - i64::from(exponent.parse::<i32>().ok()?);
+    Some((digits.trim_start_matches('0').to_owned(), scale))
+}
+
+fn as_decimal(number: &str) -> Option<Expr> {
+    if number.parse::<i64>().is_ok() {
+        return None;
+    }
+    let (digits, scale) = digits_and_scale(number)?;
+    let as_double = format!("{:e}", number.parse::<f64>().ok()?);
+    let (zeros, scale) =
+        (usize::try_from(-scale).unwrap_or(0), usize::try_from(scale).unwrap_or(0));
+    let precision = scale.max(digits.len() + zeros);
+    if precision > MAX_DECIMAL_DIGITS || digits_and_scale(&as_double)?.0 == digits {
+        return None;
+    }
+    let mut text = format!("{:0>1$}", digits + &"0".repeat(zeros), scale + 1);
+    if scale > 0 {
+        text.insert(text.len() - scale, '.');
+    }
+    Some(Expr::Cast {
+        kind: CastKind::Cast,
+        expr: Box::new(Expr::value(Value::SingleQuotedString(text))),
+        data_type: DataType::Decimal(ExactNumberInfo::PrecisionAndScale(
+            precision as u64,
+            scale as i64,
+        )),
+        format: None,
+    })
+}
