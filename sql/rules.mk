@@ -19,7 +19,7 @@ test-sql: sql
 lint-sql: $(RUST) build
 	$(CARGO) fmt --check
 	export RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings && \
-	  $(CARGO) build --release --all-targets
+	  $(CARGO) build --release --lib --bins --tests
 
 format-sql: $(RUST)
 	$(CARGO) fmt

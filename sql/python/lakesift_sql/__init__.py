@@ -40,7 +40,8 @@ class Connection:
             _library.connect(_encode(root, "warehouse"), options, len(pairs), byref(self._handle))
         )
         # At exit a daemon thread may still be running a statement.
-        weakref.finalize(self, _close, self._handle, self._process).atexit = False
+        closer = weakref.finalize(self, _close, self._handle, self._process)
+        closer.atexit = False  # type: ignore[misc]  # The stubs miss that it is a property.
 
     def register(self, name: str, data: Any) -> None:
         """Makes `data` a table of this session, in place of any earlier one of that name.
