@@ -28,6 +28,8 @@ ROUNDS = 5
 PER_ROUND = 40
 SECONDS_PER_ROUND = 0.5
 BATCH = 10_000
+BATCH_ROUNDS = 15
+WARMING_ROUNDS = 2  # A list is cached on its second visit.
 OURS, LOCAL, PEER = "lakesift on Ray", "lakesift, local", "pypaimon on Ray"
 EMPTY = "a round of empty tasks"
 SETTINGS = {
@@ -124,12 +126,12 @@ def compare_batches(session: Session, ours: Worker) -> None:
     queries = np.resize(data.queries(), (BATCH, data.queries().shape[1]))
     times: dict[int, list[float]] = {WORKERS: [], 1: []}
     recalls = {}
-    for _ in range(1 + ROUNDS):
+    for _ in range(WARMING_ROUNDS + BATCH_ROUNDS):
         for workers, seconds in times.items():
             took, found = ours.call(Engine.time_batch, Request(NONE, {"workers": workers}), queries)
             seconds.append(took)
             recalls[workers] = recall(found, data.truth(NONE))
-    ms = {workers: 1000 * median(seconds[1:]) for workers, seconds in times.items()}
+    ms = {workers: 1000 * median(seconds[WARMING_ROUNDS:]) for workers, seconds in times.items()}
     session.report.figure_table(
         ["million, a batch of 10,000", "ms", "recall"],
         [[f"{workers} at once", ms[workers], recalls[workers]] for workers in sorted(ms)],

@@ -1,7 +1,10 @@
 """Ten times the rows: import and index.
 
-One process streams the rows into a new table, then builds the scalar indexes and IVF-FLAT.
+One process streams the rows into a new table, then builds the scalar indexes and IVF-FLAT. One slow
+flush can double the smaller table's time, so its figures are medians of three.
 """
+
+from statistics import median
 
 from engines.base import Engine
 from report import Goal
@@ -18,10 +21,13 @@ def run(session: Session) -> None:
     store, report = session.store, session.report
     rows: list[list[str | float]] = []
     totals = []
-    for workload in (MILLION, TEN_MILLION):
+    for workload, repeats in ((MILLION, 3), (TEN_MILLION, 1)):
         with store.worker("lakesift") as worker:
             tables = (Table(workload, "lakesift", None), Table(workload, "lakesift"))
-            seconds = [store.build(table, worker, store.location(table)) for table in tables]
+            seconds = [
+                median(store.build(table, worker, store.location(table)) for _ in range(repeats))
+                for table in tables
+            ]
             peak = worker.call(Engine.peak_memory) / 1e9
         rows.append([workload.name, *seconds, peak])
         totals.append(sum(seconds))

@@ -40,7 +40,14 @@ std::string WireWriter::Finish() && {
 
 void WireWriter::Put(std::string_view text) {
   AppendVarint(out_, text.size());
-  out_ += text;
+  Append(text);
+}
+
+// With room for what follows, since a string that grows to fit exactly is copied at the next byte.
+void WireWriter::Append(std::string_view bytes) {
+  constexpr std::size_t kRoom = 4096;
+  if (bytes.size() > out_.capacity()) out_.reserve(out_.size() + bytes.size() + kRoom);
+  out_ += bytes;
 }
 
 void WireWriter::Put(const RowSet& rows) { rows.AppendRoaring64(out_, RowId{0}); }

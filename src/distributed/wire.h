@@ -3,6 +3,7 @@
 // `MakesSense(const T&)` is refused on reading unless that holds.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -54,7 +55,7 @@ class WireWriter {
   void Put(const std::vector<T>& values) {
     AppendVarint(out_, values.size());
     if constexpr (WireNumber<T>) {
-      out_.append(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T));
+      Append({reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)});
     } else {
       for (const T& value : values) Put(value);
     }
@@ -73,6 +74,8 @@ class WireWriter {
   }
 
  private:
+  void Append(std::string_view bytes);
+
   std::string out_;
 };
 
@@ -111,6 +114,8 @@ class WireReader {
       values.resize(count);
       std::ranges::copy(bytes, reinterpret_cast<std::uint8_t*>(values.data()));
     } else {
+      constexpr std::size_t kMostOnTrust = 128;
+      values.reserve(std::min(count, kMostOnTrust));
       for (std::size_t i = 0; i < count; ++i) Get(values.emplace_back());
     }
   }
