@@ -93,7 +93,7 @@ unsafe extern "C" fn lakesift_sql_register(
 unsafe extern "C" fn lakesift_sql_start(connection: &Connection, sql: *const c_char) -> Box<Query> {
     let (context, sql) = (connection.context.clone(), unsafe { text(sql) });
     let rows = async move {
-        let stream = crate::sql(&context, &sql).await?.execute_stream().await?;
+        let stream = crate::session::rows(&context, &sql).await?;
         let schema = stream.schema();
         let batches: Vec<_> = stream.try_collect().await?;
         let rows = RecordBatchIterator::new(batches.into_iter().map(Ok), schema);

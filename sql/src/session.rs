@@ -4,11 +4,14 @@ use std::sync::Arc;
 
 use datafusion::catalog::MemoryCatalogProvider;
 use datafusion::common::{Result, TableReference};
-use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder};
+use datafusion::execution::{FunctionRegistry, SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::{self, DdlStatement, LogicalPlan, SetVariable};
 use datafusion::optimizer::AnalyzerRule;
+use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
 use datafusion::sql::parser::Statement;
+use datafusion::sql::sqlparser::ast;
+use futures::FutureExt;
 
 use crate::catalog::{self, Catalog};
 use crate::scan::PaimonTable;
@@ -66,24 +69,50 @@ pub fn connect(warehouse: Warehouse) -> Result<SessionContext> {
 /// As [`SessionContext::sql`], which also works. This one keeps every digit of a long number,
 /// takes chains of AND and OR of any length, and can RESET lakesift's settings.
 pub async fn sql(context: &SessionContext, text: &str) -> Result<DataFrame> {
-    let state = context.state();
-    let statement = state.sql_to_statement(text, &state.config_options().sql_parser.dialect)?;
-    plan(context, state, statement).await
+    execute(context, parse(context, text)?).await
+}
+
+fn parse(context: &SessionContext, text: &str) -> Result<Statement> {
+    let state = context.state_ref();
+    let state = state.read();
+    state.sql_to_statement(text, &state.config_options().sql_parser.dialect)
+}
+
+/// The rows of [`sql`], sooner if the statement is one plain search.
+pub(crate) async fn rows(
+    context: &SessionContext,
+    text: &str,
+) -> Result<SendableRecordBatchStream> {
+    let mut statement = parse(context, text)?;
+    syntax::repair(&mut statement)?;
+    match plan_directly(context, &statement)? {
+        Some(plan) => plan.execute(0, Arc::default()),
+        None => execute(context, statement).await?.execute_stream().await,
+    }
+}
+
+/// It borrows the session's state, since a copy takes as long as a search.
+fn plan_directly(
+    context: &SessionContext,
+    statement: &Statement,
+) -> Result<Option<Arc<dyn ExecutionPlan>>> {
+    let state = context.state_ref();
+    let state = state.read();
+    let is_query =
+        matches!(statement, Statement::Statement(sql) if matches!(**sql, ast::Statement::Query(_)));
+    if !is_query || !state.resolve_table_references(statement)?.is_empty() {
+        return Ok(None);
+    }
+    // With no table to look up, planning awaits nothing.
+    let plan = state.statement_to_plan(statement.clone()).now_or_never().transpose()?;
+    plan.map_or(Ok(None), |plan| search::direct::plan(plan, &state))
 }
 
 /// As [`sql`], for a statement that is already parsed.
-pub async fn execute(context: &SessionContext, statement: Statement) -> Result<DataFrame> {
-    plan(context, context.state(), statement).await
-}
-
-/// A copy of the session's state takes as long as a search, so a query makes do with one.
-async fn plan(
-    context: &SessionContext,
-    state: SessionState,
-    mut statement: Statement,
-) -> Result<DataFrame> {
+pub async fn execute(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
     use logical_expr::Statement::{Prepare, ResetVariable};
     syntax::repair(&mut statement)?;
+    let state = context.state();
     let plan = match state.statement_to_plan(statement).await? {
         LogicalPlan::Statement(ResetVariable(reset)) if settings::is_ours(&reset.variable) => {
             let unset = SetVariable { variable: reset.variable, value: String::new() };

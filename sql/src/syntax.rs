@@ -1,12 +1,15 @@
-//! Repairs a parsed statement where DataFusion would lose digits or run out of stack.
+//! Repairs a parsed statement where DataFusion would lose digits, stack or time.
 
 use std::ops::ControlFlow;
 
 use datafusion::common::{Result, plan_err};
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Value, VisitMut, VisitorMut,
+    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, TableFactor, Value, VisitMut,
+    VisitorMut,
 };
+
+use crate::search::is_vector_search;
 
 const MAX_DEPTH: usize = 256;
 /// A longer chain of AND or OR becomes a balanced tree.
@@ -36,6 +39,22 @@ struct Repairs {
 
 impl VisitorMut for Repairs {
     type Break = ();
+
+    /// Else DataFusion first looks for a table and a file of the function's name.
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
+        if let TableFactor::Table { name, alias, args: Some(call), with_ordinality, .. } = factor
+            && is_vector_search(name)
+        {
+            *factor = TableFactor::Function {
+                lateral: false,
+                name: name.clone(),
+                args: std::mem::take(&mut call.args),
+                with_ordinality: *with_ordinality,
+                alias: alias.take(),
+            };
+        }
+        ControlFlow::Continue(())
+    }
 
     fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
         use BinaryOperator::*;

@@ -113,6 +113,15 @@ def test_filter_comes_before_top_k(db, search, where):
     assert ("before_top_k_by_row_ids" in plans(db, query)[0]) == (where in BY_DATAFUSION)
 
 
+@pytest.mark.parametrize("where", BY_THE_CORE)
+def test_a_plain_search_gives_what_the_optimizer_would(db, where):
+    """Only the first statement is planned by search/direct.rs."""
+    query = f"SELECT _score AS s, tag, r.id, r.id AS again, about FROM {literal()} r WHERE {where}"
+    found = db.sql(query)
+    assert found["again"].to_pylist() == BY_THE_CORE[where]
+    assert found.equals(db.sql(f"{query} LIMIT 3"))
+
+
 @pytest.mark.parametrize("where", [*BY_THE_CORE, *BY_DATAFUSION])
 def test_a_scan_reads_the_filter_as_a_search_does(db, where):
     scanned = db.sql(f"SELECT id FROM db.line r WHERE {where} ORDER BY id LIMIT 3")
@@ -180,8 +189,9 @@ def test_a_field_of_a_struct_is_selected_and_tested_after_top_k(db, search):
 def test_rows_stay_best_first_across_batches_and_partitions(db):
     db.sql("SET datafusion.execution.batch_size = 10")
     db.sql("SET datafusion.execution.target_partitions = 8")
-    found = db.sql(f"SELECT id + 1 FROM {literal(1000)} WHERE id >= 50")
-    assert column(found) == list(range(51, 1051))
+    for select in ("id", "id + 0"):
+        found = db.sql(f"SELECT {select} FROM {literal(1000)} WHERE id >= 50")
+        assert column(found) == list(range(50, 1050))
 
 
 def test_a_volatile_conjunct_is_drawn_for_each_row_found(db):

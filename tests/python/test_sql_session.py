@@ -213,6 +213,7 @@ def test_a_commit_in_the_middle_of_a_lateral_query_is_not_seen(table, tmp_path):
         ("vector_search('db.line', 'v', '[0, 0]', 0)", "k must be.*not 0"),
         ("vector_search('db.line', 'v', '[0, 0]', 1.5)", "k must be.*not 1.5"),
         ("vector_search('db.line', 'v', '[0, 0]', k => 1)", "by position"),
+        (f"{literal()} WITH ORDINALITY", "WITH ORDINALITY"),
         ("db.nope", "db.nope' not found"),
         (f"{literal()} WHERE nope = 1", "No field named nope"),
         ("q CROSS JOIN LATERAL vector_search('db.line', 'v', q.n, 1)", "q.n is Int64"),

@@ -23,6 +23,10 @@ use crate::warehouse::{Version, Warehouse};
 
 const FUNCTION: &str = "vector_search";
 
+pub fn is_vector_search(name: &ObjectName) -> bool {
+    name.to_string().eq_ignore_ascii_case(FUNCTION)
+}
+
 #[derive(Debug)]
 pub struct Relations {
     pub warehouse: Arc<Warehouse>,
@@ -43,6 +47,12 @@ impl RelationPlanner for Relations {
             {
                 return plan_err!("{version} is not supported; use SET 'paimon.scan.version'");
             }
+            TableFactor::Table { name, args: Some(_), with_ordinality: true, .. }
+            | TableFactor::Function { name, with_ordinality: true, .. }
+                if is_vector_search(name) =>
+            {
+                return plan_err!("{FUNCTION} does not support WITH ORDINALITY");
+            }
             TableFactor::Table { name, args, alias, .. } => {
                 (name, args.as_ref().map(|call| &call.args), alias)
             }
@@ -51,7 +61,7 @@ impl RelationPlanner for Relations {
         };
         let plan = match args {
             None => earlier_table(name, context)?,
-            Some(args) if name.to_string().eq_ignore_ascii_case(FUNCTION) => {
+            Some(args) if is_vector_search(name) => {
                 let alias = alias.as_ref().map(|alias| context.normalize_ident(alias.name.clone()));
                 let name = TableReference::bare(alias.as_deref().unwrap_or(FUNCTION));
                 Some(self.search(args, name, context)?)

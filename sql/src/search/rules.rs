@@ -153,7 +153,7 @@ fn row_ids_plan(spec: &Spec) -> Result<Option<LogicalPlan>> {
 }
 
 /// The lateral form has none, since it would fetch the filter's columns for every query.
-fn recheck(search: &VectorSearch) -> Result<Option<Expr>> {
+pub fn recheck(search: &VectorSearch) -> Result<Option<Expr>> {
     if search.spec.vector.is_none() {
         return Ok(None);
     }
