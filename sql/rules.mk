@@ -1,6 +1,9 @@
 # The SQL front end. Its recipes share one profile and environment, so DataFusion compiles once.
 
-CARGO := cd sql && CC=x86_64-conda-linux-gnu-cc CARGO_BUILD_JOBS=$(JOBS) cargo
+CONDA_CC := x86_64-conda-linux-gnu-cc
+# Rust links with the system's `cc`, which a machine may lack.
+LINKER := $(if $(shell command -v cc),,CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$(CONDA_CC))
+CARGO := cd sql && CC=$(CONDA_CC) $(LINKER) CARGO_BUILD_JOBS=$(JOBS) cargo
 RUST := .conda/environment-sql.stamp
 SITE_PACKAGES = $$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 

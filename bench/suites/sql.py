@@ -101,7 +101,8 @@ def copy_without_nullable(source: Path, target: Path) -> None:
 def cell_of(session: Session, table: Table, where: Filter, engine: str, worker: Worker) -> Cell:
     if engine != PEER:
         return Cell(engine, worker, Request(where))
-    tuned = Tuner(session.store, f"{engine}-on-{table.writer}", table, where, STEADY, False).best(worker)
+    tuner = Tuner(session.store, f"{engine}-on-{table.writer}", table, where, STEADY, False)
+    tuned = tuner.best(worker)
     return Cell(engine, worker, Request(where, tuned.settings), tuned.recall)
 
 
