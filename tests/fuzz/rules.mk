@@ -27,13 +27,14 @@ sanitize-thread: configure-thread
 	  ctest --test-dir build/thread --output-on-failure --no-tests=error -R '^(io|table|api)$$'
 
 # Each run goes on from the inputs that earlier ones kept in build/fuzz, where findings land too.
+# Leaks are looked for at the end: after each input, libFuzzer would suspect what the cache keeps.
 fuzz: configure-address
 	cmake --build build/address --parallel $(JOBS) --target fuzzer
 	@for target in $(FUZZ_TARGETS); do \
 	  mkdir -p build/fuzz/$$target && \
 	  $(SANITIZED) $(FUZZER) --target=$$target build/fuzz/$$target -artifact_prefix=build/fuzz/$$target- \
 	    -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=$(FUZZ_MEMORY_MB) -timeout=60 \
-	    -entropic_scale_per_exec_time=1 2> build/fuzz/$$target.log || \
+	    -entropic_scale_per_exec_time=1 -detect_leaks=0 2> build/fuzz/$$target.log || \
 	    { tail -n 100 build/fuzz/$$target.log; exit 1; }; \
 	  echo "$$target: $$(grep DONE build/fuzz/$$target.log)"; \
 	done
