@@ -92,7 +92,7 @@ std::vector<std::string> Seeds() {
           PqModel(shape(2), {.subquantizers = 2, .bits = 4}).file}) {
       std::string seed;
       AppendLe<std::uint16_t>(seed, kSeedRows);
-      seeds.push_back(seed + Choice(seeds.size() % 3) + file);
+      seeds.push_back(seed.append(Choice(seeds.size() % 3)).append(file));
     }
   }
   return seeds;

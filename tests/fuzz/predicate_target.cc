@@ -1,4 +1,5 @@
 // Input: a count of parameters | the parameters | SQL.
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 
 #include "base/byte_writer.h"
