@@ -21,7 +21,7 @@ warehouse = Path(f"{sys.argv[1]}_first").resolve()
 catalog = pypaimon.CatalogFactory.create({"warehouse": str(warehouse)})
 catalog.create_database("db", False)
 options = {"row-tracking.enabled": "true", "data-evolution.enabled": "true"}
-options |= {"file.format": "parquet", "ivf-flat.distance.metric": "l2"}
+options |= {"file.format": "parquet", "ivf-flat.distance.metric": "l2", "ivf-flat.dimension": "49"}
 catalog.create_table(
     "db.t", pypaimon.Schema.from_pyarrow_schema(rows.schema, options=options), False
 )
