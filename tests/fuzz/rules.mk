@@ -16,7 +16,7 @@ SANITIZED = env ARROW_DEFAULT_MEMORY_POOL=system \
 
 sanitize: sanitize-address sanitize-thread
 
-sanitize-address: configure-address
+sanitize-address: $(PEERS)/requirements-peers.stamp configure-address
 	cmake --build build/address --parallel $(JOBS)
 	$(SANITIZED) ctest --test-dir build/address --output-on-failure --no-tests=error
 
@@ -30,7 +30,7 @@ sanitize-thread: configure-thread
 # Leaks are looked for at the end: after each input, libFuzzer would suspect what the cache keeps.
 fuzz: configure-address
 	cmake --build build/address --parallel $(JOBS) --target fuzzer
-	@for target in $(FUZZ_TARGETS); do \
+	@targets="$(FUZZ_TARGETS)" && test -n "$$targets" && for target in $$targets; do \
 	  mkdir -p build/fuzz/$$target && \
 	  $(SANITIZED) $(FUZZER) --target=$$target build/fuzz/$$target -artifact_prefix=build/fuzz/$$target- \
 	    -max_total_time=$(FUZZ_SECONDS) -rss_limit_mb=$(FUZZ_MEMORY_MB) -timeout=60 \
