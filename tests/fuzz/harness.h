@@ -29,6 +29,7 @@ extern const Target kAvro;
 extern const Target kBinaryRow;
 extern const Target kBitmap;
 extern const Target kBTree;
+extern const Target kCast;
 extern const Target kDeletionVector;
 extern const Target kImport;
 extern const Target kIvf;

@@ -1,4 +1,4 @@
-// Input: which schema, snapshot or manifest of a table to replace | whether to write too | its
+// Input: which schema, snapshot or manifest of a table to replace | what to do with it | its
 // JSON, or its block of records.
 #include <arrow/table.h>
 
@@ -22,15 +22,21 @@ struct TableFile {
   bool is_json() const { return IsIn("schema") || IsIn("snapshot"); }
 };
 
-void UseTable(const std::string& path, bool writes) {
+enum Call : std::uint8_t { kSearch, kSearchAndWrite, kCheck, kCalls };
+
+void UseTable(const std::string& path, std::size_t call) {
   const Table table = Table::Open(path);
+  if (call == kCheck) {
+    table.Check({.queries = 0});
+    return;
+  }
   const std::vector<float> query(8, 0.5F);
   const Where where{.predicate = "id < 150 AND category <> 'x'"};
   const auto found =
       table.Search(Queries::One(query), {.k = 2, .where = where, .select = {{"id"}}, .nprobe = 1});
   LAKESIFT_CHECK(found->ValidateFull().ok());
   table.Info();
-  if (!writes) return;
+  if (call == kSearch) return;
   table.SetOptions({{"deletion-vectors.modifiable", "true"}, {"manifest.merge-min-count", "1"}});
   table.Delete({.predicate = "id BETWEEN 5 AND 9"});
 }
@@ -41,7 +47,7 @@ const std::vector<TableFile>& Files() {
     std::vector<TableFile> files;
     for (const char* name : {"deletion_vectors", "partitioned"}) {
       const std::string table = MountTable(name);
-      for (const std::string& path : FilesReadBy([&] { UseTable(table, /*writes=*/false); })) {
+      for (const std::string& path : FilesReadBy([&] { UseTable(table, kSearch); })) {
         const TableFile file{table, path};
         if (file.is_json() || path.starts_with(table + "/manifest/")) files.push_back(file);
       }
@@ -53,7 +59,7 @@ const std::vector<TableFile>& Files() {
 
 void Use(ByteReader input) {
   const TableFile& file = Files()[Choose(input, Files().size())];
-  const bool writes = Choose(input, 2) == 1;
+  const std::size_t call = Choose(input, kCalls);
   const std::string content =
       file.is_json() ? std::string(AsText(input.rest())) : FileOfBlock(KindOf(file.path), input);
   // Most inputs end here, long before the table would be open.
@@ -62,7 +68,7 @@ void Use(ByteReader input) {
   if (!file.is_json()) Rewrite(KindOf(file.path), content);
   RestoreTables();
   ReplaceTableFile(file.table, file.path, content);
-  UseTable(file.table, writes);
+  UseTable(file.table, call);
 }
 
 std::vector<std::string> Seeds() {
@@ -75,7 +81,7 @@ std::vector<std::string> Seeds() {
     } else {
       content = FirstBlockOf(Rewrite(KindOf(file.path), content));
     }
-    seeds.push_back(Choice(seeds.size()) + Choice(seeds.size() % 2) + content);
+    seeds.push_back(Choice(seeds.size()) + Choice(seeds.size() % kCalls) + content);
   }
   return seeds;
 }
