@@ -20,6 +20,8 @@ namespace {
 using arrow::Type;
 
 constexpr int kMaxDecimalDigits = 38;
+// Below what the readers of schemas and of Parquet files accept.
+constexpr int kMaxNesting = 60;
 
 DataType Container(TypeKind kind, std::vector<DataType> parts) {
   DataType type{.kind = kind};
@@ -48,9 +50,12 @@ void CheckNames(const arrow::FieldVector& fields) {
   }
 }
 
-DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded) {
+DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded, int depth = 0) {
+  if (depth > kMaxNesting)
+    throw BadValue("its type is nested beyond the limit of {} levels", kMaxNesting);
+  const auto inner = [depth](const auto& part) { return PaimonType(part, depth + 1); };
   const std::shared_ptr<arrow::DataType> type = StoredType(encoded);
-  if (IsListType(*type)) return Container(TypeKind::kArray, {PaimonType(type->field(0)->type())});
+  if (IsListType(*type)) return Container(TypeKind::kArray, {inner(type->field(0)->type())});
   if (arrow::is_decimal(type->id())) return DecimalOf(static_cast<arrow::DecimalType&>(*type));
   switch (type->id()) {
     case Type::BOOL:
@@ -97,14 +102,14 @@ DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded) {
     }
     case Type::MAP: {
       const auto& map = static_cast<const arrow::MapType&>(*type);
-      return Container(TypeKind::kMap, {PaimonType(map.key_type()), PaimonType(map.item_type())});
+      return Container(TypeKind::kMap, {inner(map.key_type()), inner(map.item_type())});
     }
     case Type::STRUCT: {
       if (type->num_fields() == 0) break;
       CheckNames(type->fields());
       DataType row{.kind = TypeKind::kRow};
       for (const auto& field : type->fields()) {
-        row.children.push_back({.name = field->name(), .type = PaimonType(field->type())});
+        row.children.push_back({.name = field->name(), .type = inner(field->type())});
       }
       return row;
     }

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import lakesift
@@ -71,6 +72,35 @@ def test_a_larger_dimension_is_not_imported(source, tmp_path):
     with pytest.raises(lakesift.InvalidArgument, match="65,536"):
         lakesift.create(tmp_path / "t", source(wide_vectors(DIMENSION + 1), tmp_path))
     assert not (tmp_path / "t").exists()
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize(
+    "wrap",
+    [pa.list_, lambda inner: pa.struct({"a": inner}), lambda inner: pa.map_(pa.int8(), inner)],
+    ids=["list", "row", "map"],
+)
+def test_a_type_is_imported_at_the_deepest_nesting_and_refused_past_it(wrap, count, tmp_path):
+    def create(depth):
+        kind = pa.int32()
+        for _ in range(depth):
+            kind = wrap(kind)
+        rows = line(range(count)).append_column("deep", pa.nulls(count, kind))
+        pq.write_table(rows, tmp_path / "in.parquet", store_schema=False)
+        return lakesift.create(tmp_path / str(depth), tmp_path / "in.parquet")
+
+    assert create(60).count("deep IS NULL") == count
+    with pytest.raises(lakesift.InvalidArgument, match='"deep".*limit of 60'):
+        create(61)
+    assert not (tmp_path / "61").exists()
+
+
+@pytest.mark.parametrize("name", ["schema/schema-0", "snapshot/snapshot-1"])
+def test_metadata_that_nests_without_end_is_an_error(name, tmp_path):
+    lakesift.create(tmp_path / "t", line([0]))
+    file = tmp_path / "t" / name
+    file.write_text('{"x":' + "[" * 300_000 + "]" * 300_000 + "," + file.read_text()[1:])
+    assert f"{name}: its JSON is nested too deeply" in cli("info", tmp_path / "t", status=1).stderr
 
 
 @pytest.fixture(scope="module")
