@@ -14,6 +14,8 @@ namespace lakesift {
 namespace {
 
 constexpr std::string_view kMainBranch = "main";
+// In this tag's place Java makes a folder, for the option tag.create-success-file.
+constexpr std::string_view kReservedTag = "success-file";
 
 void CheckName(std::string_view what, const std::string& name) {
   if (Trim(name).empty() || !IsPlainFileName(name)) {
@@ -59,6 +61,7 @@ std::string TableFolder::SchemaPath(std::int64_t id) const {
 
 std::string TableFolder::TagPath(const std::string& name) const {
   CheckName("tag", name);
+  if (name == kReservedTag) throw InvalidArgument("Paimon reserves the tag name {:?}", name);
   return fmt::format("{}/tag/tag-{}", branch_path_, name);
 }
 
@@ -111,13 +114,11 @@ std::int64_t TableFolder::LatestSchemaId() const {
 
 std::vector<std::string> TableFolder::TagNames() const {
   constexpr std::string_view kPrefix = "tag-";
-  // Java makes this folder for the option tag.create-success-file.
-  constexpr std::string_view kMarkers = "tag-success-file";
   std::vector<std::string> names;
   for (const std::string& name : file_system().List(branch_path_ + "/tag")) {
-    if (!name.starts_with(kPrefix) || name == kMarkers) continue;
-    names.push_back(name.substr(kPrefix.size()));
+    if (name.starts_with(kPrefix)) names.push_back(name.substr(kPrefix.size()));
   }
+  std::erase(names, kReservedTag);
   std::ranges::sort(names);
   return names;
 }

@@ -69,6 +69,11 @@ def test_tags_branches_and_kinds_of_index(path, name):
         table.create_index("id", name)
 
 
+def test_no_tag_takes_the_place_of_paimons_folder_of_success_files(path):
+    with pytest.raises(lakesift.InvalidArgument, match="reserves"):
+        lakesift.create(path, line(range(3))).create_tag("success-file")
+
+
 def test_tags_and_branches_on_the_command_line(path):
     lakesift.create(path, line(range(3)))
     for args in (["tag", path, "x/../../../out"], ["tag", path, "t", "--branch", "x/../../../t"]):
