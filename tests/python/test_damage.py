@@ -21,6 +21,7 @@ DAMAGE = {
     "halved": lambda content: content[: len(content) // 2],
     "cut by a byte": lambda content: content.rstrip(b"\n")[:-1],
 }
+HINTS = ("LATEST", "EARLIEST")  # They are read, but their damage is no error.
 OURS = [VERSIONS / lakesift.__version__ / name for name in ("types", "history", "options")]
 THEIRS = ["deletion_vectors", "vector_files", "ivf_pq", "ivf_rq", "ivf_sq"]
 
@@ -135,7 +136,7 @@ def test_each_file_in_turn_is_removed_garbled_emptied_and_cut(sweep):
                 assert not errors or sweep.check_names(file), (file, name)
             if errors:
                 noticed.add(file)
-            elif name == "garbled":
+            elif name == "garbled" and file.name not in HINTS:
                 break  # No question reads this file.
     assert noticed >= {file for file in sweep.files if file.suffix == ".parquet"}
     assert {"index", "manifest", "schema", "snapshot"} <= {file.parent.name for file in noticed}
