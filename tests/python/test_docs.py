@@ -1,4 +1,4 @@
-"""The examples in the README and in docs/ run as they are written, and their links lead somewhere."""
+"""The examples in the README and in docs/ run as written, and their links lead somewhere."""
 
 import os
 import re
@@ -11,7 +11,7 @@ from unittest import mock
 import pytest
 
 from ray_support import local_cluster
-from support import CLI, HANG, ROOT
+from support import CLI, HANG, ROOT, tool
 
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
@@ -32,9 +32,12 @@ def run_examples(blocks, folder):
     commands = [["bash", "-ec", code] for language, code in blocks if language == "sh"]
     for code in (code for language, code in blocks if language == "c"):
         (folder / "example.c").write_text(code)
-        build = [next(Path(sys.prefix).glob("bin/*-linux-gnu-gcc")), "example.c", "-oexample"]
-        build += ["-Wall", "-Werror", f"-I{PREFIX}/include", f"-L{PREFIX}/lib", "-llakesift"]
-        commands += [build, ["./example"]]
+        (folder / ".conda").symlink_to(PREFIX)
+        flags = re.search("`(-I.*)`", (ROOT / "docs/c.md").read_text())[1]
+        # The environment's compiler would find the library without being told.
+        compiler = shutil.which("cc", path=os.defpath) or tool("gcc")
+        build = f'"$0" example.c -oexample -Wall -Werror {flags}'
+        commands += [["bash", "-ec", build, compiler], ["./example"]]
     if program := "".join(code for language, code in blocks if language == "python"):
         commands.append([sys.executable, "-c", program])
     env = os.environ | {"PATH": f"{PREFIX}/bin{os.pathsep}{os.environ['PATH']}"}
