@@ -3,7 +3,7 @@ target_include_directories(lakesift_settings INTERFACE
   ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 # No contraction: a kernel's rounding must be the one that its source spells out.
 target_compile_options(lakesift_settings INTERFACE
-  -Wall -Wextra -Wno-missing-field-initializers -ffp-contract=off -fno-math-errno
+  ${LAKESIFT_WARNINGS} -ffp-contract=off -fno-math-errno
   -fno-semantic-interposition $<$<CXX_COMPILER_ID:GNU>:-fvect-cost-model=cheap>)
 target_link_libraries(lakesift_settings INTERFACE
   Arrow::arrow_shared Parquet::parquet_shared $<TARGET_NAME_IF_EXISTS:ArrowCompute::arrow_compute_shared>
@@ -12,10 +12,6 @@ target_link_libraries(lakesift_settings INTERFACE
 # One static library for each folder, which may use the folders listed after it.
 function(lakesift_module name)
   file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cc)
-  if(NOT sources)
-    set(sources ${PROJECT_BINARY_DIR}/empty.cc)
-    file(CONFIGURE OUTPUT ${sources} CONTENT "")
-  endif()
   add_library(lakesift_${name} STATIC ${sources})
   target_compile_options(lakesift_${name} PRIVATE ${LAKESIFT_ENGINE_OPTIONS})
   list(TRANSFORM ARGN PREPEND lakesift_)
