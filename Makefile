@@ -9,16 +9,12 @@ SPACE := $() $()
 ENV := $(CURDIR)/.conda
 PYTHON := "$(ENV)/bin/python"
 DEV := .conda/requirements-dev.installed
-SAMPLES := $(wildcard ../shared/upstream-samples)
 CXX_FILES = $(shell find include src cli python tests examples -name '*.h' -o -name '*.cc')
 
 export PATH := $(ENV)/bin:$(PATH)
 export PYTHONNOUSERSITE := 1
 export LAKESIFT_PEERS_PYTHON := $(if $(filter /%,$(PEERS)),,$(CURDIR)/)$(PEERS)/bin/python
 unexport PYTHONPATH PYTHONHOME
-ifneq ($(SAMPLES),)
-export LAKESIFT_UPSTREAM_SAMPLES := $(CURDIR)/$(SAMPLES)
-endif
 
 .PHONY: build demo test test-java lint format bench clean configure
 .NOTPARALLEL:

@@ -63,7 +63,7 @@ class Workload:
 
 
 def needle(rng: np.random.Generator, rows: int = 1_000_000) -> tuple[Array, Iterable[Columns]]:
-    """The shape measured in apache/paimon #10446: 1M x 16, one row in ten matches."""
+    """The shape on which Paimon measured its search on Ray: 1M x 16, one row in ten matches."""
     tag = rng.integers(0, 10, rows)
     names = np.array([f"item-{i:07d}-{'needle' if t == 0 else 'hay'}" for i, t in enumerate(tag)])
     base = rng.random((rows, 16), dtype=np.float32)

@@ -3,9 +3,9 @@
 RATTLER := build/conda/tool
 INSTALL_TEST = CONDA_TOOL="$(CONDA_TOOL)" CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) \
   $(PYTHON) -m pytest $(PYTEST_ARGS) packaging/tests
+INSTALL_TESTS := $(addprefix test-install-,conda wheel git cmake pypaimon)
 
-.PHONY: conda-package wheel test-install
-.PHONY: test-install-conda test-install-wheel test-install-cmake test-install-pypaimon
+.PHONY: conda-package wheel test-install $(INSTALL_TESTS)
 
 conda-package: $(RATTLER)/bin/rattler-build
 	rm -rf dist/conda
@@ -25,13 +25,16 @@ wheel: .conda/environment.stamp
 	  CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) $(PYTHON) -m pip wheel . --wheel-dir dist \
 	  --no-deps --no-build-isolation --config-settings build-dir=build/wheel
 
-test-install: test-install-conda test-install-wheel test-install-cmake test-install-pypaimon
+test-install: $(INSTALL_TESTS)
 
 test-install-conda: .conda/environment-dev.stamp conda-package
 	$(INSTALL_TEST)/test_conda_package.py
 
 test-install-wheel: .conda/environment-dev.stamp wheel
 	$(INSTALL_TEST)/test_wheel.py
+
+test-install-git: .conda/environment-dev.stamp
+	$(INSTALL_TEST)/test_git_install.py
 
 test-install-cmake: .conda/environment-dev.stamp build
 	LAKESIFT_BUILD_DIR="$(abspath $(BUILD_DIR))" $(INSTALL_TEST)/test_cmake_install.py

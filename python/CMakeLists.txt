@@ -8,16 +8,8 @@ nanobind_add_module(lakesift_python NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE ${s
 target_link_libraries(lakesift_python PRIVATE lakesift::lakesift ${CMAKE_DL_LIBS})
 target_compile_options(lakesift_python PRIVATE ${LAKESIFT_WARNINGS})
 
-# `dev_python` leaves a package here that PYTHONPATH can name, linked to the source files.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/lakesift)
-file(MAKE_DIRECTORY ${package})
 file(GLOB modules CONFIGURE_DEPENDS lakesift/*.py lakesift/*.pyi lakesift/py.typed)
-foreach(module ${modules})
-  cmake_path(GET module FILENAME name)
-  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
-endforeach()
-add_custom_target(dev_python DEPENDS lakesift_python $<TARGET_NAME_IF_EXISTS:lakesift_cli>)
-
 set_target_properties(lakesift_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
 # For _loader.py.

@@ -14,6 +14,12 @@ from support import ROOT
 # Always the same path, or ccache would not know a build again.
 PLACE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakesift-install-test"
 PROGRAMS = Path(__file__).with_name("programs")
+# These change no code, and make a second run quick.
+FOR_CCACHE = {
+    "CCACHE_COMPILERCHECK": "content",
+    "CCACHE_COMPILERTYPE": "gcc",
+    "SKBUILD_BUILD_DIR": "build/wheel",
+}
 
 
 def packages_of(file):
@@ -67,6 +73,9 @@ class Environment:
     def pip_install(self, *arguments, **options):
         command = [self.python, "-m", "pip", "install", *arguments]
         self.run(*command, activated=True, sees_checkout=True, **options)
+
+    def install_last_commit(self, *others):
+        self.pip_install(*others, f"git+{ROOT.as_uri()}", **FOR_CCACHE)
 
 
 @contextlib.contextmanager

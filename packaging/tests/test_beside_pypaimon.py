@@ -6,20 +6,13 @@ import pytest
 
 import installed
 from environments import new_environment, packages_of
-from support import ROOT, stored_rows
-
-# These change no code, and make a second run quick.
-FOR_CCACHE = {
-    "CCACHE_COMPILERCHECK": "content",
-    "CCACHE_COMPILERTYPE": "gcc",
-    "SKBUILD_BUILD_DIR": "build/wheel",
-}
+from support import stored_rows
 
 
 @pytest.fixture(scope="module")
 def environment():
     with new_environment("pypaimon", packages_of("packaging/environment-pypaimon.yml")) as made:
-        made.pip_install("pypaimon", "paimon-vindex", f"git+{ROOT.as_uri()}", **FOR_CCACHE)
+        made.install_last_commit("pypaimon", "paimon-vindex")
         yield made
 
 
