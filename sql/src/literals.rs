@@ -1,60 +1,79 @@
-//! Gives the literals of a conjunct the types of the columns that they are compared with.
+//! Gives literals the types of the Paimon columns that they are compared with.
 //!
-//! DataFusion would cast the column instead, which loses digits of a DECIMAL or BIGINT, and makes
-//! a FLOAT differ from the literal that prints it. After this it reads a literal as the core does.
+//! DataFusion would cast the column instead, which loses digits of a DECIMAL or BIGINT, overflows
+//! on a date in 9999, and makes a FLOAT differ from the literal that prints it. After this it reads
+//! a literal as the core does.
 
-use arrow::datatypes::{DataType, Schema, TimeUnit};
+use arrow::datatypes::{DataType, TimeUnit};
 use arrow::util::display::array_value_to_string;
 use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Result, ScalarValue};
-use datafusion::logical_expr::{Expr, Like, Operator, lit};
+use datafusion::common::{Column, DFSchema, ExprSchema, Result, ScalarValue};
+use datafusion::logical_expr::{Expr, ExprSchemable, Like, Operator, binary_expr, lit};
 
-pub fn align(mut conjunct: Expr, schema: &Schema) -> Result<Transformed<Expr>> {
-    conjunct = conjunct.unalias_nested().data;
-    conjunct.transform_up(|mut expr| {
-        let changed = match &mut expr {
+/// `is_stored` tells whether a column of `schema` holds the values of a Paimon column.
+pub fn align(
+    expr: Expr,
+    schema: &DFSchema,
+    is_stored: &dyn Fn(&Column) -> bool,
+) -> Result<Transformed<Expr>> {
+    let stored = |expr: &Expr| -> Option<&DataType> {
+        let column = expr.try_as_col().filter(|&column| is_stored(column))?;
+        Some(schema.field_from_column(column).ok()?.data_type())
+    };
+    expr.transform_up(|mut expr| {
+        let replacement = match &mut expr {
             Expr::BinaryExpr(binary) if is_comparison(binary.op) => {
-                retype(&mut binary.right, column_type(&binary.left, schema))
-                    | retype(&mut binary.left, column_type(&binary.right, schema))
+                let (left, right) = (&mut binary.left, &mut binary.right);
+                let gap = Tested { expr: left, stored: stored(left), schema }.retype(right);
+                gap.map(|gap| gap.test(left, binary.op)).or_else(|| {
+                    let gap = Tested { expr: right, stored: stored(right), schema }.retype(left)?;
+                    Some(gap.test(right, binary.op.swap()?))
+                })
             }
             Expr::Between(between) => {
-                let column = column_type(&between.expr, schema);
-                retype(&mut between.low, column) | retype(&mut between.high, column)
+                let tested = Tested { expr: &between.expr, stored: stored(&between.expr), schema };
+                let gaps = (tested.retype(&mut between.low), tested.retype(&mut between.high));
+                let bound = |gap: Option<Gap>, operator, value: &Expr| match gap {
+                    Some(gap) => gap.test(tested.expr, operator),
+                    None => binary_expr(tested.expr.clone(), operator, value.clone()),
+                };
+                (gaps.0.is_some() || gaps.1.is_some()).then(|| {
+                    let low = bound(gaps.0, Operator::GtEq, &between.low);
+                    let both = low.and(bound(gaps.1, Operator::LtEq, &between.high));
+                    if between.negated { !both } else { both }
+                })
             }
             Expr::InList(list) => {
-                let column = column_type(&list.expr, schema);
-                list.list
-                    .iter_mut()
-                    .map(|item| retype(item, column))
-                    .filter(|&changed| changed)
-                    .count()
-                    > 0
+                let tested = Tested { expr: &list.expr, stored: stored(&list.expr), schema };
+                let mut last = None;
+                list.list.retain_mut(|item| {
+                    last = tested.retype(item);
+                    last.is_none()
+                });
+                let operator = if list.negated { Operator::NotEq } else { Operator::Eq };
+                last.filter(|_| list.list.is_empty()).map(|gap| gap.test(tested.expr, operator))
             }
-            Expr::ScalarFunction(call) if call.name() == "array_has" => match &mut call.args[..] {
-                [list, item] => retype(item, element_type(list, schema)),
-                _ => false,
-            },
-            Expr::Like(like) => escape_by_backslash(like).is_some(),
-            _ => false,
+            Expr::ScalarFunction(call) if call.name() == "array_has" => {
+                if let [list, item] = &mut call.args[..]
+                    && let Some(DataType::List(element)) = stored(list)
+                {
+                    Tested { expr: list, stored: Some(element.data_type()), schema }.retype(item);
+                }
+                None
+            }
+            Expr::Like(like) => {
+                escape_by_backslash(like);
+                None
+            }
+            _ => return Ok(Transformed::no(expr)),
         };
-        Ok(Transformed::new_transformed(expr, changed))
+        Ok(Transformed::yes(replacement.unwrap_or(expr)))
     })
 }
 
 pub fn is_comparison(operator: Operator) -> bool {
     use Operator::*;
     matches!(operator, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
-}
-
-pub fn column_type<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a DataType> {
-    Some(schema.column_with_name(&expr.try_as_col()?.name)?.1.data_type())
-}
-
-pub fn element_type<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a DataType> {
-    match column_type(expr, schema)? {
-        DataType::List(element) => Some(element.data_type()),
-        _ => None,
-    }
 }
 
 /// DataFusion knows no other escape character.
@@ -74,13 +93,62 @@ fn escape_by_backslash(like: &mut Like) -> Option<()> {
     Some(())
 }
 
-fn retype(operand: &mut Expr, column: Option<&DataType>) -> bool {
-    let Some(value) = column.and_then(|column| convert(constant(operand)?, column)) else {
-        return false;
-    };
-    let changed = operand.as_literal().is_none_or(|old| old.data_type() != value.data_type());
-    *operand = lit(value);
-    changed
+/// What a literal is compared with.
+struct Tested<'a> {
+    expr: &'a Expr,
+    /// Its type, if it is a Paimon column.
+    stored: Option<&'a DataType>,
+    schema: &'a DFSchema,
+}
+
+impl Tested<'_> {
+    /// Leaves `operand` as it is if it falls in a gap.
+    fn retype(&self, operand: &mut Expr) -> Option<Gap> {
+        // `syntax` spells a long number as a DECIMAL, to which DataFusion would cast a float.
+        let is_long_for_a_float = || {
+            is_decimal_text(operand)
+                && self.expr.get_type(self.schema).is_ok_and(|of| of.is_floating())
+        };
+        let to = self.stored.or_else(|| is_long_for_a_float().then_some(&DataType::Float64))?;
+        convert(constant(operand)?, to)?.map(|value| *operand = lit(value)).err()
+    }
+}
+
+fn is_decimal_text(expr: &Expr) -> bool {
+    match expr {
+        Expr::Negative(inner) => is_decimal_text(inner),
+        Expr::Cast(cast) => {
+            cast.field.data_type().is_decimal()
+                && cast.expr.as_literal().is_some_and(|text| text.try_as_str().is_some())
+        }
+        _ => false,
+    }
+}
+
+/// Where a literal lies that no value of a type equals.
+enum Gap {
+    JustAbove(ScalarValue),
+    JustBelow(ScalarValue),
+}
+
+impl Gap {
+    /// Compares `column` with the literal, within the column's type.
+    fn test(self, column: &Expr, operator: Operator) -> Expr {
+        use Operator::*;
+        let (value, less, greater) = match self {
+            Self::JustAbove(value) => (value, LtEq, Gt),
+            Self::JustBelow(value) => (value, Lt, GtEq),
+        };
+        let is = |operator| binary_expr(column.clone(), operator, lit(value.clone()));
+        match operator {
+            Lt | LtEq => is(less),
+            Gt | GtEq => is(greater),
+            // Unlike FALSE and TRUE, these are NULL for a NULL.
+            Eq => is(less).and(is(greater)),
+            NotEq => is(less).or(is(greater)),
+            _ => lit(operator == IsDistinctFrom),
+        }
+    }
 }
 
 fn constant(expr: &Expr) -> Option<ScalarValue> {
@@ -102,38 +170,94 @@ fn cast_widely(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
     })
 }
 
-/// The value in the column's type, or else in one that holds it exactly.
-fn convert(value: ScalarValue, column: &DataType) -> Option<ScalarValue> {
+/// The value in the column's type, if the two can be compared.
+fn convert(value: ScalarValue, column: &DataType) -> Option<Result<ScalarValue, Gap>> {
     let from = value.data_type();
     if from == *column {
-        return Some(value);
+        return Some(Ok(value));
     }
     if value.is_null() {
-        return ScalarValue::try_new_null(column).ok();
+        return ScalarValue::try_new_null(column).ok().map(Ok);
     }
     let is_text = value.try_as_str().is_some();
-    let exact = match column {
-        DataType::Float64 if from.is_floating() => return value.cast_to(column).ok(),
-        DataType::Float64 => return Some(number_text(&value)?.parse::<f64>().ok()?.into()),
-        DataType::Float32 => return Some(number_text(&value)?.parse::<f32>().ok()?.into()),
-        DataType::Utf8 | DataType::Binary if is_text => return value.cast_to(column).ok(),
-        _ if column.is_numeric() && (is_text || from.is_floating()) => {
-            decimal(&number_text(&value)?)?
+    let value = match column {
+        DataType::Float64 if from.is_floating() => value.cast_to(column).ok()?,
+        DataType::Float64 => number_text(&value)?.parse::<f64>().ok()?.into(),
+        DataType::Float32 => number_text(&value)?.parse::<f32>().ok()?.into(),
+        DataType::Utf8 | DataType::Binary if is_text => value.cast_to(column).ok()?,
+        _ => {
+            let (ticks, is_whole) = in_ticks(value, column)?;
+            let (least, most) = range_of_ticks(column)?;
+            let nearest = from_ticks(ticks.clamp(least, most), column)?;
+            if ticks < least {
+                return Some(Err(Gap::JustBelow(nearest)));
+            }
+            if ticks > most || !is_whole {
+                return Some(Err(Gap::JustAbove(nearest)));
+            }
+            nearest
         }
-        _ if column.is_numeric() && from.is_numeric() => value,
+    };
+    Some(Ok(value))
+}
+
+/// How many of the type's smallest steps are in `value`, rounded down, and whether nothing is left.
+fn in_ticks(value: ScalarValue, of: &DataType) -> Option<(i128, bool)> {
+    let is_text = value.try_as_str().is_some();
+    let nanos = match of {
+        DataType::Decimal128(_, scale) => {
+            return scaled(&number_text(&value)?, (*scale).try_into().ok()?);
+        }
+        _ if of.is_signed_integer() => return scaled(&number_text(&value)?, 0),
         DataType::Date32 | DataType::Timestamp(..) => {
             let nanos = DataType::Timestamp(TimeUnit::Nanosecond, None);
-            let exact = if is_text { cast_widely(&value, &nanos)? } else { value };
-            return Some(at_instant(instant(&exact)?, column).unwrap_or(exact));
+            instant(&if is_text { cast_widely(&value, &nanos)? } else { value })?
         }
-        DataType::Time32(_) if is_text || matches!(from, DataType::Time64(_)) => {
-            value.cast_to(&DataType::Time64(TimeUnit::Nanosecond)).ok()?
+        DataType::Time32(_) if is_text || matches!(value.data_type(), DataType::Time64(_)) => {
+            let nanos = value.cast_to(&DataType::Time64(TimeUnit::Nanosecond)).ok()?;
+            i64::try_from(nanos.cast_to(&DataType::Int64).ok()?).ok()?.into()
         }
         _ => return None,
     };
-    let is_lossless =
-        |fitted: &ScalarValue| fitted.cast_to(&exact.data_type()).is_ok_and(|back| back == exact);
-    Some(exact.cast_to(column).ok().filter(is_lossless).unwrap_or(exact))
+    let tick = nanos_per_tick(of)?;
+    Some((nanos.div_euclid(tick), nanos % tick == 0))
+}
+
+/// As `in_ticks`, for steps of the `scale`th decimal place. A huge number saturates.
+fn scaled(number: &str, scale: usize) -> Option<(i128, bool)> {
+    let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
+    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
+    let all = format!("{whole}{fraction}");
+    let is_plain = !all.is_empty() && all.bytes().all(|digit| digit.is_ascii_digit());
+    (is_plain || digits == "inf").then_some(())?;
+    let (kept, rest) = fraction.split_at(scale.min(fraction.len()));
+    let size = format!("0{whole}{kept:0<scale$}").parse().unwrap_or(i128::MAX);
+    let is_whole = rest.bytes().all(|digit| digit == b'0');
+    Some((if number.starts_with('-') { -size - i128::from(!is_whole) } else { size }, is_whole))
+}
+
+fn range_of_ticks(of: &DataType) -> Option<(i128, i128)> {
+    if let DataType::Decimal128(precision, _) = of {
+        let most = 10_i128.checked_pow((*precision).into())? - 1;
+        return Some((-most, most));
+    }
+    let half = 1 << (8 * of.primitive_width()? - 1);
+    Some((-half, half - 1))
+}
+
+fn from_ticks(ticks: i128, of: &DataType) -> Option<ScalarValue> {
+    use ScalarValue::*;
+    let (narrow, wide) = (i32::try_from(ticks).ok(), i64::try_from(ticks).ok());
+    Some(match of.clone() {
+        DataType::Decimal128(precision, scale) => Decimal128(Some(ticks), precision, scale),
+        DataType::Timestamp(TimeUnit::Second, zone) => TimestampSecond(wide, zone),
+        DataType::Timestamp(TimeUnit::Millisecond, zone) => TimestampMillisecond(wide, zone),
+        DataType::Timestamp(TimeUnit::Microsecond, zone) => TimestampMicrosecond(wide, zone),
+        DataType::Timestamp(TimeUnit::Nanosecond, zone) => TimestampNanosecond(wide, zone),
+        DataType::Date32 => Date32(narrow),
+        DataType::Time32(_) => Time32Millisecond(narrow),
+        _ => Int64(wide).cast_to(of).ok()?,
+    })
 }
 
 /// A float gives its shortest digits, which are those that were written.
@@ -148,24 +272,15 @@ pub fn number_text(value: &ScalarValue) -> Option<String> {
     }
 }
 
-fn decimal(text: &str) -> Option<ScalarValue> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let unscaled: i128 = format!("{whole}{fraction}").parse().ok()?;
-    let precision = unscaled.unsigned_abs().to_string().len().max(fraction.len());
-    (precision <= 38).then_some(ScalarValue::Decimal128(
-        Some(unscaled),
-        precision as u8,
-        fraction.len() as i8,
-    ))
-}
-
 pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
 
 fn nanos_per_tick(of: &DataType) -> Option<i128> {
     Some(match of {
         DataType::Date32 => 86_400 * NANOS_PER_SECOND,
         DataType::Timestamp(TimeUnit::Second, _) => NANOS_PER_SECOND,
-        DataType::Timestamp(TimeUnit::Millisecond, _) => 1_000_000,
+        DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Time32(TimeUnit::Millisecond) => {
+            1_000_000
+        }
         DataType::Timestamp(TimeUnit::Microsecond, _) => 1_000,
         DataType::Timestamp(TimeUnit::Nanosecond, _) => 1,
         _ => return None,
@@ -174,25 +289,8 @@ fn nanos_per_tick(of: &DataType) -> Option<i128> {
 
 /// A date or timestamp as nanoseconds since 1970.
 pub fn instant(value: &ScalarValue) -> Option<i128> {
-    let tick = nanos_per_tick(&value.data_type())?;
+    let of = value.data_type();
+    let tick = nanos_per_tick(&of).filter(|_| !matches!(of, DataType::Time32(_)))?;
     let ticks = i64::try_from(value.cast_to(&DataType::Int64).ok()?).ok()?;
     Some(i128::from(ticks) * tick)
-}
-
-fn at_instant(nanos: i128, column: &DataType) -> Option<ScalarValue> {
-    let tick = nanos_per_tick(column).filter(|tick| nanos % tick == 0)?;
-    let ticks = Some(i64::try_from(nanos / tick).ok()?);
-    Some(match column.clone() {
-        DataType::Timestamp(TimeUnit::Second, zone) => ScalarValue::TimestampSecond(ticks, zone),
-        DataType::Timestamp(TimeUnit::Millisecond, zone) => {
-            ScalarValue::TimestampMillisecond(ticks, zone)
-        }
-        DataType::Timestamp(TimeUnit::Microsecond, zone) => {
-            ScalarValue::TimestampMicrosecond(ticks, zone)
-        }
-        DataType::Timestamp(TimeUnit::Nanosecond, zone) => {
-            ScalarValue::TimestampNanosecond(ticks, zone)
-        }
-        _ => ScalarValue::Date32(Some(ticks?.try_into().ok()?)),
-    })
 }

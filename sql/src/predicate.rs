@@ -7,7 +7,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 
-use crate::literals::{NANOS_PER_SECOND, column_type, element_type, instant, number_text};
+use crate::literals::{NANOS_PER_SECOND, instant, number_text};
 use crate::native::{Parameter, Predicate};
 
 /// Within the core's limits.
@@ -27,7 +27,9 @@ pub struct Pushed {
 
 pub fn translate(conjunct: &Expr, schema: &Schema) -> Option<Pushed> {
     let mut translator = Translator { schema, params: Vec::new(), recheck: true };
-    let text = translator.condition(conjunct, 0)?;
+    // Of a whole conjunct, IS TRUE asks nothing more.
+    let bare = if let Expr::IsTrue(inner) = conjunct { inner } else { conjunct };
+    let text = translator.condition(bare, 0)?;
     let Translator { params, recheck, .. } = translator;
     (params.len() <= MAX_VALUES).then(|| Pushed {
         expr: conjunct.clone(),
@@ -48,6 +50,17 @@ struct Translator<'a> {
 
 fn not(negated: bool) -> &'static str {
     if negated { "NOT " } else { "" }
+}
+
+fn column_type<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a DataType> {
+    Some(schema.column_with_name(&expr.try_as_col()?.name)?.1.data_type())
+}
+
+fn element_type<'a>(expr: &Expr, schema: &'a Schema) -> Option<&'a DataType> {
+    match column_type(expr, schema)? {
+        DataType::List(element) => Some(element.data_type()),
+        _ => None,
+    }
 }
 
 fn name(column: &Expr) -> Option<String> {

@@ -140,6 +140,9 @@ def test_a_scan_reads_the_filter_as_a_search_does(db, where):
         "SELECT x FROM (SELECT 1) LEFT JOIN inside ON {where}",
         "SELECT x FROM (SELECT DISTINCT x FROM inside ORDER BY x) WHERE {where}",
         "SELECT x FROM (SELECT x FROM inside UNION ALL SELECT 1) WHERE {where}",
+        "SELECT x FROM (SELECT x FROM inside UNION ALL SELECT 1 UNION ALL SELECT .5) WHERE {where}",
+        "SELECT x FROM (SELECT NULL AS x UNION ALL SELECT x FROM inside) WHERE {where}",
+        "SELECT x FROM (SELECT x, unnest([1]) FROM inside) WHERE {where}",
     ],
 )
 def test_nesting_does_not_defeat_the_pushdown(db, search, where, query):
@@ -154,6 +157,25 @@ def test_only_a_filter_that_rejects_padding_passes_an_outer_join(db, search):
     joined = f"SELECT x FROM (SELECT 1) LEFT JOIN (SELECT r.id AS x FROM {search} r) ON true"
     assert sorted(column(db.sql(f"{joined} WHERE x >= 700"))) == [700, 701, 702]
     assert column(db.sql(f"{joined} WHERE x IS NULL")) == []
+    for where, expected in {
+        "x IN (SELECT id FROM wanted)": [700, 800, 900],
+        "x > (SELECT max(id) FROM wanted)": [951, 952, 953],
+        "x BETWEEN (SELECT max(id) FROM wanted) AND 951": [950, 951],
+        "x NOT IN (SELECT id FROM wanted WHERE id < 0)": [0, 1, 2],
+        "x IS DISTINCT FROM 0": [1, 2],
+    }.items():
+        assert sorted(column(db.sql(f"{joined} WHERE {where}"))) == expected, where
+
+
+def test_a_conjunct_over_a_union_computes_in_the_type_of_the_union(db):
+    narrow = f"SELECT CAST(id % 100 AS TINYINT) AS x FROM {literal()}"
+    found = db.sql(f"SELECT x FROM ({narrow} UNION ALL SELECT 1) WHERE x * x > 2500")
+    assert column(found) == [51, 52, 53]
+
+
+def test_a_conjunct_on_unnested_values_tests_those(db):
+    found = db.sql(f"SELECT x FROM (SELECT unnest([id, 9]) AS x FROM {literal()}) WHERE x > 1")
+    assert sorted(column(found)) == [2, 9, 9, 9]
 
 
 @either_form
@@ -165,6 +187,12 @@ def test_prepared_statement(db, search):
     assert column(db.sql("EXECUTE s(700)")) == [800, 900, 950]
     db.sql(f"PREPARE j AS {select} JOIN wanted w ON w.id = r.id WHERE w.id = 700")
     assert column(db.sql("EXECUTE j")) == []
+
+
+def test_a_prepared_scan_whose_filter_needs_a_cast(db):
+    db.register("m", pa.table({"x": [0.0, 7.0]}))
+    db.sql("PREPARE p AS SELECT id FROM db.line l JOIN m ON l.id = m.x WHERE m.x > 0.5")
+    assert column(db.sql("EXECUTE p")) == [7]
 
 
 @either_form
@@ -266,3 +294,20 @@ def test_long_predicates(db):
     assert column(db.sql(search + f"id IN {tuple(ids)}")) == [500, 501, 502]
     with pytest.raises(lakesift.InvalidArgument, match="nested more than 256"):
         db.sql(search + "id" + " + 1" * 5000 + " > 0")
+
+
+@pytest.mark.parametrize(
+    ("source", "tested"), [(literal(), "id"), ("db.line", "id"), ("db.line", "id + 0")]
+)
+def test_long_chains_do_not_overflow_the_stack(db, source, tested):
+    select = f"SELECT id FROM {source} WHERE tag = 'odd' AND ({{}}) ORDER BY id LIMIT 3"
+    every = " AND ".join(f"{tested} <> {n}" for n in range(-9000, 500))
+    some = " OR ".join(f"{tested} > {n}" for n in range(500, 10_000))
+    assert column(db.sql(select.format(every))) == [501, 503, 505]
+    assert column(db.sql(select.format(some))) == [501, 503, 505]
+
+
+def test_a_long_chain_keeps_each_conjunct_on_its_side_of_top_k(db):
+    many = " AND ".join(f"r.id <> {n} AND r.id <> q.n + {n + 501}" for n in range(500))
+    query = f"SELECT r.id FROM {lateral()} r WHERE {many} AND r.id IN (SELECT id FROM db.line)"
+    assert column(db.sql(query)) == [500]

@@ -7,7 +7,7 @@ use datafusion::common::{Column, DFSchema, Result};
 use datafusion::logical_expr::expr_rewriter::NamePreserver;
 use datafusion::logical_expr::{Expr, Subquery};
 
-fn subquery_of(expr: &Expr) -> Option<&Subquery> {
+pub fn subquery_of(expr: &Expr) -> Option<&Subquery> {
     match expr {
         Expr::Exists(exists) => Some(&exists.subquery),
         Expr::InSubquery(test) => Some(&test.subquery),

@@ -8,6 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
 use super::node::VectorSearch;
+use crate::scan::PaimonTable;
 
 #[derive(Debug)]
 pub struct Guarded(pub Arc<dyn OptimizerRule + Send + Sync>);
@@ -26,15 +27,16 @@ impl OptimizerRule for Guarded {
         plan: LogicalPlan,
         config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
-        // PREPARE, which has no start time, optimizes before a search has all its conjuncts.
+        // PREPARE, which has no start time, optimizes before a search has all its conjuncts, and
+        // before the casts that keep a scan from taking a filter.
         let is_early =
-            config.query_execution_start_time().is_none() && contains(&plan, VectorSearch::open)?;
+            config.query_execution_start_time().is_none() && contains(&plan, awaits_statement)?;
         let would_enter_search = match self.name() {
             // It would copy `random() < 0.5` into every input.
             "push_down_filter" => is_filtered_search(&plan),
             // They would add a struct's field to the columns of an input.
             "extract_leaf_expressions" | "push_down_leaf_projections" => {
-                contains(&plan, VectorSearch::of)?
+                contains(&plan, |plan| VectorSearch::of(plan).is_some())?
             }
             _ => false,
         };
@@ -45,9 +47,19 @@ impl OptimizerRule for Guarded {
     }
 }
 
-fn contains(plan: &LogicalPlan, find: fn(&LogicalPlan) -> Option<&VectorSearch>) -> Result<bool> {
+fn awaits_statement(plan: &LogicalPlan) -> bool {
+    match plan {
+        LogicalPlan::TableScan(scan) => {
+            PaimonTable::behind(scan.source.as_ref()).is_some_and(|table| !table.pinned)
+        }
+        _ => VectorSearch::open(plan).is_some(),
+    }
+}
+
+fn contains(plan: &LogicalPlan, is_sought: fn(&LogicalPlan) -> bool) -> Result<bool> {
     use TreeNodeRecursion::{Continue, Stop};
-    Ok(plan.apply_with_subqueries(|plan| Ok(find(plan).map_or(Continue, |_| Stop)))? == Stop)
+    Ok(plan.apply_with_subqueries(|plan| Ok(if is_sought(plan) { Stop } else { Continue }))?
+        == Stop)
 }
 
 fn is_filtered_search(plan: &LogicalPlan) -> bool {

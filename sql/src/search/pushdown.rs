@@ -2,17 +2,19 @@
 
 use std::sync::Arc;
 
+use arrow::datatypes::FieldRef;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, DFSchema, JoinType, Result};
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use datafusion::logical_expr::{Distinct, Expr, Filter, Join, LogicalPlan, Union};
+use datafusion::logical_expr::{
+    Distinct, Expr, Filter, Join, LogicalPlan, Projection, Union, cast,
+};
 use datafusion::optimizer::utils::is_restrict_null_predicate;
 
-use super::columns::{columns_of, is_over, is_unsettled, rename, substitute};
+use super::columns::{as_exprs, columns_of, is_over, is_unsettled, rename, substitute};
 use super::node::{Inputs, SCORE, SEARCHED, Spec, VectorSearch};
-use crate::literals::align;
+use crate::literals::{align, is_comparison};
 use crate::predicate::translate;
-use crate::scan::PaimonTable;
 
 pub fn push_where(mut filter: Filter) -> Result<Transformed<LogicalPlan>> {
     let left = push_each(&filter.predicate, |conjunct| sink_into(&mut filter.input, conjunct))?;
@@ -63,7 +65,7 @@ fn sink_into(plan: &mut Arc<LogicalPlan>, conjunct: &Expr) -> Result<bool> {
     Ok(sink(plan, conjunct)?.map(|new| *plan = Arc::new(new)).is_some())
 }
 
-/// `plan` with the conjunct applied inside it, if a search or a scan there takes it.
+/// `plan` with the conjunct applied inside it, if a search there takes it.
 fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     if !is_over(conjunct, plan.schema())? || conjunct.contains_outer() || is_unsettled(conjunct)? {
         return Ok(None);
@@ -80,19 +82,13 @@ fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
         LogicalPlan::Subquery(subquery) => (&subquery.subquery, conjunct.clone()),
         LogicalPlan::Distinct(Distinct::All(input)) => (input, conjunct.clone()),
         LogicalPlan::Sort(sort) if sort.fetch.is_none() => (&sort.input, conjunct.clone()),
+        LogicalPlan::Unnest(unnest)
+            if !columns_of(conjunct)?.iter().any(|column| unnest.exec_columns.contains(column)) =>
+        {
+            (&unnest.input, conjunct.clone())
+        }
         LogicalPlan::Join(join) => return sink_into_join(join.clone(), conjunct),
         LogicalPlan::Union(union) => return sink_into_union(union.clone(), conjunct),
-        LogicalPlan::TableScan(scan) => {
-            // DataFusion pushes a scan's filters itself. It only has to read their literals right.
-            if PaimonTable::behind(scan.source.as_ref()).is_none_or(|table| table.pinned) {
-                return Ok(None);
-            }
-            let aligned = align(conjunct.clone(), plan.schema().as_arrow())?;
-            return aligned
-                .transformed
-                .then(|| filtered(plan.clone().into(), aligned.data))
-                .transpose();
-        }
         _ => {
             return VectorSearch::open(plan)
                 .map_or(Ok(None), |search| sink_into_search(search, conjunct));
@@ -103,46 +99,64 @@ fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     sink(input, &conjunct)?.map(replace_input).transpose()
 }
 
-fn filtered(input: Arc<LogicalPlan>, predicate: Expr) -> Result<LogicalPlan> {
-    Filter::try_new(predicate, input).map(LogicalPlan::Filter)
+/// DataFusion flattens a union only if its branches end in projections, or share their names.
+fn filtered(branch: Arc<LogicalPlan>, predicate: Expr) -> Result<LogicalPlan> {
+    let columns = as_exprs(branch.schema());
+    let rows = LogicalPlan::Filter(Filter::try_new(predicate, branch)?);
+    Projection::try_new(columns, rows.into()).map(LogicalPlan::Projection)
 }
 
 fn sink_into_join(mut join: Join, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     use JoinType::*;
     let is_left = is_over(conjunct, join.left.schema())?;
     // A conjunct that rejects an outer join's padding makes that side of the join inner.
-    let rejects_nulls =
-        || is_restrict_null_predicate(conjunct.clone(), conjunct.column_refs()).unwrap_or(false);
     join.join_type = match (join.join_type, is_left) {
         (Inner, _)
         | (Left | LeftSemi | LeftAnti, true)
         | (Right | RightSemi | RightAnti, false) => join.join_type,
-        (Left | Right, _) if rejects_nulls() => Inner,
-        (Full, true) if rejects_nulls() => Left,
-        (Full, false) if rejects_nulls() => Right,
+        (Left | Right, _) if rejects_nulls(conjunct) => Inner,
+        (Full, true) if rejects_nulls(conjunct) => Left,
+        (Full, false) if rejects_nulls(conjunct) => Right,
         _ => return Ok(None),
     };
     let side = if is_left { &mut join.left } else { &mut join.right };
     Ok(sink_into(side, conjunct)?.then_some(LogicalPlan::Join(join)))
 }
 
+fn rejects_nulls(conjunct: &Expr) -> bool {
+    let is_column = |expr: &Expr| expr.try_as_col().is_some();
+    // DataFusion finds out by evaluating, which it cannot do with a subquery or `now()`.
+    let is_plain = match conjunct {
+        Expr::BinaryExpr(test) if is_comparison(test.op) && test.op.returns_null_on_null() => {
+            is_column(&test.left) || is_column(&test.right)
+        }
+        Expr::Between(test) => is_column(&test.expr),
+        Expr::InSubquery(test) => !test.negated && is_column(&test.expr),
+        _ => false,
+    };
+    is_plain
+        || is_restrict_null_predicate(conjunct.clone(), conjunct.column_refs()).unwrap_or(false)
+}
+
 fn sink_into_union(mut union: Union, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     let mut taken = false;
-    for column in columns_of(conjunct)? {
-        let index = union.schema.index_of_column(column)?;
-        let of = union.schema.field(index).data_type();
-        // Branches of different types are cast later, and the conjunct tests the result of that.
-        let is_alike = |other: &arrow::datatypes::DataType| {
-            other == of
-                || (other.is_integer() && of.is_integer())
-                || (other.is_string() && of.is_string())
-        };
-        if !union.inputs.iter().all(|input| is_alike(input.schema().field(index).data_type())) {
-            return Ok(None);
-        }
-    }
+    let only_compares = translate(conjunct, union.schema.as_arrow()).is_some();
     for input in &mut union.inputs {
-        let conjunct = rename(conjunct.clone(), &union.schema, input.schema())?;
+        // A branch is cast to the union's types later, and the conjunct tests the result of that.
+        let as_united = |(own, united): ((_, &FieldRef), &FieldRef)| {
+            let (from, to) = (own.1.data_type(), united.data_type());
+            let column = Expr::Column(own.into());
+            let compares_alike =
+                (from.is_integer() && to.is_integer()) || (from.is_string() && to.is_string());
+            if from == to || (only_compares && compares_alike) {
+                column
+            } else {
+                cast(column, to.clone())
+            }
+        };
+        let columns: Vec<_> =
+            input.schema().iter().zip(union.schema.fields()).map(as_united).collect();
+        let conjunct = substitute(conjunct.clone(), &union.schema, &columns, input.schema())?;
         if sink_into(input, &conjunct)? {
             taken = true;
         } else {
@@ -165,7 +179,8 @@ fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<Log
         return Ok(None);
     }
     let searched = DFSchema::clone(target).replace_qualifier(SEARCHED);
-    let conjunct = align(rename(conjunct.clone(), target, &searched)?, searched.as_arrow())?.data;
+    let conjunct = rename(conjunct.clone(), target, &searched)?.unalias_nested().data;
+    let conjunct = align(conjunct, &searched, &|_| true)?.data;
     let mut spec = Spec::clone(&search.spec);
     match translate(&conjunct, searched.as_arrow()) {
         Some(pushed) => spec.pushed.push(pushed.into()),

@@ -23,7 +23,7 @@ use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, Phy
 use super::columns::{is_over, rename};
 use super::exec::SearchExec;
 use super::node::{Inputs, Run, SEARCHED, Spec, VectorSearch};
-use super::{lateral, pushdown};
+use super::{conditions, lateral, pushdown};
 use crate::native::Place;
 use crate::scan::{PaimonTable, ROW_ID};
 use crate::settings;
@@ -31,6 +31,7 @@ use crate::warehouse::Version;
 
 /// Binds lateral joins and pushes conjuncts. It can run again when a view gains more of either.
 pub fn rewrite(plan: LogicalPlan) -> Result<LogicalPlan> {
+    let plan = plan.transform_up_with_subqueries(conditions::prepare).data()?;
     plan.transform_up_with_subqueries(|plan| match plan {
         LogicalPlan::Filter(filter) => pushdown::push_where(filter),
         LogicalPlan::Join(join) => {
