@@ -38,13 +38,14 @@ Vectors QueryVectors(const Table& table, const Arguments& args) {
   return {std::move(values), dimension};
 }
 
-// Runs call(control) with a progress bar, and lets Ctrl-C stop it cleanly.
+// Runs call(control) with a progress bar and notices, and lets Ctrl-C stop it cleanly.
 template <typename Call>
 auto Watched(const Call& call) {
   ProgressDisplay display;
   CatchInterrupts();
   return call(Control{.should_stop = WasInterrupted,
-                      .on_progress = [&](const Progress& progress) { display.Show(progress); }});
+                      .on_progress = [&](const Progress& progress) { display.Show(progress); },
+                      .on_notice = [&](const Notice& notice) { display.Show(notice); }});
 }
 
 // Runs write(table, control). One that commits nothing prints the same snapshot again, so it says

@@ -34,8 +34,17 @@ std::string Bar(std::int64_t done, std::int64_t total) {
 
 ProgressDisplay::ProgressDisplay() : enabled_(isatty(STDERR_FILENO) != 0) {}
 
-ProgressDisplay::~ProgressDisplay() {
+ProgressDisplay::~ProgressDisplay() { Clear(); }
+
+void ProgressDisplay::Clear() {
   if (!stage_.empty()) std::fputs(kClearLine, stderr);
+  stage_.clear();
+}
+
+void ProgressDisplay::Show(const Notice& notice) {
+  Clear();
+  PrintError(
+      fmt::format("{}{}", notice.level == Notice::Level::kWarning ? "warning: " : "", notice.text));
 }
 
 void ProgressDisplay::Show(const Progress& progress) {

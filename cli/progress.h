@@ -16,8 +16,12 @@ class ProgressDisplay {
   ~ProgressDisplay();
 
   void Show(const Progress& progress);
+  // On a line of its own, which stays, whether or not standard error is a terminal.
+  void Show(const Notice& notice);
 
  private:
+  void Clear();
+
   bool enabled_;
   std::string stage_;
   std::chrono::steady_clock::time_point next_draw_;

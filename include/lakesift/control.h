@@ -12,12 +12,25 @@ struct Progress {
   std::int64_t total = 0;  // 0 when it is not known.
 };
 
-// Hooks into a running call. Both are optional, and run only on the thread that made the call.
+// Something that the user should know of a call that goes on.
+struct Notice {
+  enum class Level : std::uint8_t {
+    kInfo,     // A choice that lakesift made, such as which column holds the vectors.
+    kWarning,  // The result may not be what was meant.
+  };
+
+  Level level = Level::kInfo;
+  std::string_view text;  // Valid during the callback.
+};
+
+// Hooks into a running call. All are optional, and run only on the thread that made the call.
 struct Control {
   // Polled every few milliseconds. True ends the call with ErrorKind::kCancelled, and a write
   // then leaves the table as it was.
   std::function<bool()> should_stop;
   std::function<void(const Progress&)> on_progress;
+  // Called before a write commits, so one that throws leaves the table as it was.
+  std::function<void(const Notice&)> on_notice;
 };
 
 }  // namespace lakesift

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <new>
 #include <stdexcept>
 #include <string>
 
@@ -15,9 +16,10 @@ enum class ErrorKind : std::uint8_t {
   kConflict,         // Another commit changed the same rows; nothing was committed.
   kIo,               // The file system failed.
   kCancelled,        // Control::should_stop returned true.
+  kInternal,         // A bug in lakesift; the message says where.
 };
 
-// The only exception that lakesift throws, besides std::bad_alloc.
+// The only exception that lakesift throws, besides OutOfMemory and other std::bad_alloc.
 class Error : public std::runtime_error {
  public:
   Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
@@ -26,6 +28,17 @@ class Error : public std::runtime_error {
 
  private:
   ErrorKind kind_;
+};
+
+// Memory or address space ran out. The message says what the limits are, and what to lower.
+class OutOfMemory : public std::bad_alloc {
+ public:
+  explicit OutOfMemory(const std::string& message) : message_(message) {}
+
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // Unlike a string, it is copied without allocating.
 };
 
 }  // namespace lakesift

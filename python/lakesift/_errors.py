@@ -1,10 +1,25 @@
-"""The exceptions that lakesift raises."""
+"""The exceptions that lakesift raises, and its warnings."""
 
 import json
+import logging
 import re
+import warnings
 
 # What a terminal would obey: C0, DEL, C1, line separators and the marks that reorder text.
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def _printable(text: str) -> str:
+    return _CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text)
+
+
+def inform(text: str) -> None:
+    logging.getLogger("lakesift").info("%s", _printable(text))
+
+
+def warn(text: str) -> None:
+    # Level 2 is the function of this package that called the engine, and 3 is its caller.
+    warnings.warn(_printable(text), UserWarning, stacklevel=3)
 
 
 class Error(Exception):
@@ -14,7 +29,7 @@ class Error(Exception):
 
     def __str__(self) -> str:
         """Escapes control characters, which a table's names may hold. ``args`` keeps them."""
-        return _CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], super().__str__())
+        return _printable(super().__str__())
 
 
 class InvalidArgument(Error, ValueError):

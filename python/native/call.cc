@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "errors.h"
+
 namespace lakesift::python {
 namespace {
 
@@ -31,6 +33,19 @@ bool Call::ShouldStop() {
   if (PyErr_CheckSignals() == 0) return false;
   SetCause(std::make_exception_ptr(nanobind::python_error()));
   return true;
+}
+
+void Call::Notify(const Notice& notice) {
+  if (Py_IsInitialized() == 0) return;
+  const WithGil held;
+  try {
+    nanobind::module_::import_("lakesift._errors")
+        .attr(notice.level == Notice::Level::kWarning ? "warn" : "inform")(ToText(notice.text));
+  } catch (const nanobind::python_error&) {
+    // The program has turned warnings into errors.
+    SetCause(std::current_exception());
+    throw Error(ErrorKind::kCancelled, "cancelled");
+  }
 }
 
 }  // namespace lakesift::python

@@ -38,10 +38,11 @@ class WithGil {
 // One call into the engine, or one reader's calls.
 class Call {
  public:
-  // Stops the call once a signal handler raises, as the one for Ctrl-C does. This object must
-  // outlive the result.
+  // Stops the call once a signal handler raises, as the one for Ctrl-C does, and passes its
+  // notices to Python. This object must outlive the result.
   Control control() {
-    return {.should_stop = [this] { return ShouldStop(); }};
+    return {.should_stop = [this] { return ShouldStop(); },
+            .on_notice = [this](const Notice& notice) { Notify(notice); }};
   }
 
   // Keeps a Python exception that made the engine fail, for Run to raise in the error's place.
@@ -61,6 +62,7 @@ class Call {
 
  private:
   bool ShouldStop();
+  void Notify(const Notice& notice);
 
   std::exception_ptr cause_;
 };

@@ -27,6 +27,7 @@ nb::object ClassOf(ErrorKind kind) {
     case ErrorKind::kIo:
       return FromErrorsModule("IoError");
     case ErrorKind::kCancelled:
+    case ErrorKind::kInternal:
       break;
   }
   return FromErrorsModule("Error");

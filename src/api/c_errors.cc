@@ -24,6 +24,8 @@ lakesift_error_kind ToC(ErrorKind kind) {
       return LAKESIFT_ERROR_IO;
     case ErrorKind::kCancelled:
       return LAKESIFT_ERROR_CANCELLED;
+    case ErrorKind::kInternal:
+      break;
   }
   return LAKESIFT_ERROR_INTERNAL;
 }

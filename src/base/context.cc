@@ -38,6 +38,13 @@ void Context::ReportProgress(std::string_view stage, std::int64_t done, std::int
   }
 }
 
+void Context::Notify(const Notice& notice) {
+  if (control_ != nullptr && control_->on_notice && std::this_thread::get_id() == caller_) {
+    const NestedScratch nested;
+    control_->on_notice(notice);
+  }
+}
+
 void Context::NoteColumn(std::string_view name) {
   if (!tracks_columns_) return;
   const std::scoped_lock lock(columns_mutex_);

@@ -51,8 +51,10 @@ class Context {
   void CheckCancelled();
   // Asks at once. For the calling thread, before a step that cannot be undone.
   void CheckCancelledNow();
-  // Does nothing except on the calling thread.
+  // These three do nothing except on the calling thread.
   void ReportProgress(std::string_view stage, std::int64_t done, std::int64_t total);
+  void Inform(std::string_view text) { Notify({Notice::Level::kInfo, text}); }
+  void Warn(std::string_view text) { Notify({Notice::Level::kWarning, text}); }
 
   // Records that a column's values were used, from storage or from the cache. Costs nothing
   // unless TrackColumns was called first.
@@ -64,6 +66,8 @@ class Context {
   Counters counters;
 
  private:
+  void Notify(const Notice& notice);
+
   const Control* control_ = nullptr;
   std::thread::id caller_ = std::this_thread::get_id();
   std::chrono::steady_clock::time_point next_poll_;

@@ -137,6 +137,11 @@ void PinOptions() {
   Fields<Control>()
       .Next<std::function<bool()>>(&Control::should_stop, nullptr)
       .Next<std::function<void(const Progress&)>>(&Control::on_progress, nullptr)
+      .Next<std::function<void(const Notice&)>>(&Control::on_notice, nullptr)
+      .End();
+  Fields<Notice>()
+      .Next<Notice::Level>(&Notice::level, Notice::Level::kInfo)
+      .Next<string_view>(&Notice::text, "")
       .End();
   Fields<Progress>()
       .Next<string_view>(&Progress::stage, "")
