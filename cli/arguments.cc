@@ -286,19 +286,30 @@ void AddOtherWrites(CLI::App& app, Arguments& args) {
   tag.Branch();
   tag.Resources();
 
-  CommandBuilder set(app, args, "set-options", "Add or change Paimon table options", RunSetOptions,
-                     "  lakesift set-options items deletion-vectors.modifiable=true");
+  CommandBuilder set(app, args, "set-options", "Add, change or remove Paimon table options",
+                     RunSetOptions,
+                     "  lakesift set-options items snapshot.time-retained=7d\n"
+                     "  lakesift set-options items --unset snapshot.time-retained");
+  set.command().usage(
+      "lakesift set-options [OPTIONS] TABLE OPTION...\n"
+      "lakesift set-options [OPTIONS] TABLE --unset KEY");
   set.Heading("Positionals");
   set.Options("OPTION", args.options, "Paimon's key, and its new value")
-      ->required()
       ->expected(1, -1)
       ->allow_extra_args();
+  set.Heading("Removing");
+  set.Value("--unset", "KEY", "Remove this option, so that its default holds",
+            [&args](const std::string& key) { args.unset.push_back(key); })
+      ->take_all();
   set.Branch();
   set.Resources();
 }
 
 // What CLI11 cannot declare.
 void CheckCombinations(const Arguments& args) {
+  if (args.command == RunSetOptions && args.options.empty() && args.unset.empty()) {
+    throw CLI::RequiredError("OPTION or --unset");
+  }
   if (args.command != RunSearch) return;
   if (!args.vector && !args.queries_file && !args.similar_to) {
     throw CLI::RequiredError("one of --vector, --queries and --similar-to");

@@ -54,6 +54,8 @@ struct Arguments {
   Data data;
   std::vector<std::string> partition_by;
 
+  std::vector<std::string> unset;  // set-options
+
   // index
   std::optional<std::string> kind;
   bool drop = false;

@@ -139,6 +139,10 @@ void RunIndex(const Arguments& args) {
 
 void RunTag(const Arguments& args) { PrintSnapshot(Open(args).CreateTag(args.tag_name)); }
 
-void RunSetOptions(const Arguments& args) { PrintSnapshot(Open(args).SetOptions(args.options)); }
+void RunSetOptions(const Arguments& args) {
+  PrintSnapshot(Watched([&](const Control& control) {
+    return Open(args).ChangeOptions(args.options, args.unset, control);
+  }));
+}
 
 }  // namespace lakesift::cli

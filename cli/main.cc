@@ -31,6 +31,8 @@ int RunAndReport(int argc, const char* const* argv) {
       RaiseInterrupt();
     }
     PrintError(error.what());
+  } catch (const OutOfMemory& error) {
+    PrintError(error.what());
   } catch (const std::bad_alloc&) {
     PrintError("out of memory");
   } catch (const std::exception& error) {

@@ -242,6 +242,7 @@ lakesift_error* lakesift_table_delete(const lakesift_table* table, const lakesif
                                       const lakesift_control* control, int64_t* out_snapshot);
 lakesift_error* lakesift_table_create_tag(const lakesift_table* table, const char* name,
                                           int64_t* out_snapshot);
+// A NULL value removes its option.
 lakesift_error* lakesift_table_set_options(const lakesift_table* table,
                                            const lakesift_option_map* options,
                                            int64_t* out_snapshot);

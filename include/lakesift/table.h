@@ -93,7 +93,12 @@ class Table {
   std::optional<std::int64_t> CreateTag(std::string_view name) const;
   // Adds or changes Paimon table options.
   std::optional<std::int64_t> SetOptions(const OptionMap& options) const;
-  // Indexes the rows of `column` that no fresh index of that kind covers yet.
+  // The same, and removes the options `unset`, in one step.
+  std::optional<std::int64_t> ChangeOptions(const OptionMap& set,
+                                            const std::vector<std::string>& unset,
+                                            const Control& control = {}) const;
+  // Indexes the rows of `column` that no fresh index of that kind covers yet. A vector index
+  // replaces the column's vector indexes of other kinds.
   std::optional<std::int64_t> CreateIndex(std::string_view column,
                                           const IndexOptions& options = {}) const;
   // Drops the column's indexes of one kind, or of every kind.

@@ -16,6 +16,7 @@ from lakesift._errors import (
     InvalidArgument,
     IoError,
     NotFound,
+    OutOfMemory,
     Unsupported,
 )
 from lakesift._ray import RayExecutor
@@ -33,6 +34,7 @@ __all__ = [
     "InvalidArgument",
     "IoError",
     "NotFound",
+    "OutOfMemory",
     "Plan",
     "RayExecutor",
     "Report",

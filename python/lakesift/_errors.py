@@ -68,6 +68,12 @@ class IoError(Error):
     __module__ = "lakesift"
 
 
+class OutOfMemory(Error, MemoryError):
+    """Memory or address space ran out. The message gives the settings and limits in force."""
+
+    __module__ = "lakesift"
+
+
 class WrongType(InvalidArgument, TypeError):
     """An argument has a Python type that the call does not take."""
 

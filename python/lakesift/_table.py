@@ -286,9 +286,13 @@ class Table:
         """Names the newest snapshot, for ``lakesift.open(path, tag=name)``."""
         return self._native.create_tag(name)
 
-    def set_options(self, options: Options) -> int | None:
-        """Adds or changes Paimon table options."""
-        return self._native.set_options(_convert.option_map(options, "options"))
+    def set_options(self, options: Mapping[str, str | int | float | bool | None]) -> int | None:
+        """Adds or changes Paimon table options, and removes those whose value is ``None``."""
+        if not isinstance(options, Mapping):
+            return self._native.set_options(_convert.option_map(options, "options"), [])
+        given = {key: value for key, value in options.items() if value is not None}
+        unset = [key for key in options if key not in given]
+        return self._native.set_options(_convert.option_map(given, "options"), unset)
 
     def create_index(
         self,

@@ -41,6 +41,8 @@ void RegisterErrors() {
       std::rethrow_exception(thrown);
     } catch (const Error& error) {
       PyErr_SetObject(ClassOf(error.kind()).ptr(), ToText(error.what()).ptr());
+    } catch (const OutOfMemory& error) {
+      PyErr_SetString(FromErrorsModule("OutOfMemory").ptr(), error.what());
     }
   });
 }

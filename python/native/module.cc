@@ -163,9 +163,12 @@ auto CreateTag(const Table& table, nb::handle name) {
   return Call().Run([&] { return table.CreateTag(tag); });
 }
 
-auto SetOptions(const Table& table, const nb::dict& options) {
-  const OptionMap map = ToOptionMap(options);
-  return Call().Run([&] { return table.SetOptions(map); });
+auto SetOptions(const Table& table, const nb::dict& options, const nb::list& removed) {
+  const OptionMap set = ToOptionMap(options);
+  std::vector<std::string> unset;
+  for (const nb::handle key : removed) unset.push_back(ToString(key, "an option's name"));
+  Call call;
+  return call.Run([&] { return table.ChangeOptions(set, unset, call.control()); });
 }
 
 auto CreateIndex(const Table& table, nb::handle column, nb::handle kind,

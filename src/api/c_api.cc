@@ -188,8 +188,11 @@ lakesift_error* lakesift_table_create_tag(const lakesift_table* table, const cha
 lakesift_error* lakesift_table_set_options(const lakesift_table* table,
                                            const lakesift_option_map* options,
                                            int64_t* out_snapshot) {
-  return GuardWrite(out_snapshot,
-                    [&] { return TableOf(table).SetOptions(ToOptionMap(OrDefault(options))); });
+  return GuardWrite(out_snapshot, [&] {
+    std::vector<std::string> unset;
+    const lakesift::OptionMap set = ToOptionMap(OrDefault(options), &unset);
+    return TableOf(table).ChangeOptions(set, unset);
+  });
 }
 
 lakesift_error* lakesift_table_create_index(const lakesift_table* table, const char* column,

@@ -78,10 +78,15 @@ std::string_view ToText(const char* data, std::size_t size) {
   return {text.begin(), text.end()};
 }
 
-OptionMap ToOptionMap(const lakesift_option_map& map) {
+OptionMap ToOptionMap(const lakesift_option_map& map, std::vector<std::string>* without_value) {
   OptionMap result;
   for (const lakesift_option& option : ToSpan(map.items, map.count, "the items of a map")) {
-    result[Required(option.key, "an option's key")] = Required(option.value, "an option's value");
+    const char* key = Required(option.key, "an option's key");
+    if (option.value == nullptr && without_value != nullptr) {
+      without_value->emplace_back(key);
+    } else {
+      result[key] = Required(option.value, "an option's value");
+    }
   }
   return result;
 }

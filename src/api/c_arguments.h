@@ -22,7 +22,9 @@ std::optional<T> ToOptional(const T* given) {
 
 std::optional<std::string> ToOptionalText(const char* text);
 std::string_view ToText(const char* data, std::size_t size);
-OptionMap ToOptionMap(const lakesift_option_map& map);
+// A null value is an error, unless its key can go to `without_value`.
+OptionMap ToOptionMap(const lakesift_option_map& map,
+                      std::vector<std::string>* without_value = nullptr);
 Control ToControl(const lakesift_control& control);
 Where ToWhere(const lakesift_where& where);
 Queries ToQueries(const lakesift_queries& queries);

@@ -45,6 +45,8 @@ lakesift_error* CurrentError() noexcept {
     throw;
   } catch (const Error& error) {
     return NewError(ToC(error.kind()), error.what());
+  } catch (const OutOfMemory& error) {
+    return NewError(LAKESIFT_ERROR_OUT_OF_MEMORY, error.what());
   } catch (const std::bad_alloc&) {
     return &out_of_memory;
   } catch (const std::exception& error) {

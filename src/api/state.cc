@@ -63,6 +63,10 @@ Table::State::View Table::State::ViewFor(const Where& where, Context& context) c
   return view;
 }
 
+const TableSnapshot* Table::State::HeldFor(const Where& where) const {
+  return where.filter ? where.filter->state_->prepared.snapshot.get() : pinned.get();
+}
+
 const TableStore& Table::State::WritableStore() const {
   if (pinned) {
     throw InvalidArgument("{} is pinned to {} and so is read-only; open it plainly to write",

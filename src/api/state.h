@@ -50,6 +50,8 @@ struct Table::State {
   std::shared_ptr<const TableSnapshot> SnapshotFor(const Where& where, Context& context) const;
   // That snapshot, with the filter's rows in this process.
   View ViewFor(const Where& where, Context& context) const;
+  // The snapshot that the filter or the pin holds on to, or null.
+  const TableSnapshot* HeldFor(const Where& where) const;
   // Throws kInvalidArgument if the table is pinned.
   const TableStore& WritableStore() const;
 };

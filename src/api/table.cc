@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "api/rethrow.h"
 #include "api/state.h"
 #include "base/errors.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@
 #include "search/vector_column.h"
 #include "table/column_reader.h"
 #include "table/describe.h"
+#include "table/expiry.h"
 #include "table/scan.h"
 #include "types/arrow_types.h"
 
@@ -55,32 +57,38 @@ std::optional<std::int64_t> Filter::snapshot_id() const { return state_->prepare
 
 Table::Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
-Table Table::Open(std::string_view path, const OpenOptions& options) {
+Table Table::Open(std::string_view path, const OpenOptions& options) try {
   State state(TableStore::Open(path, options));
   if (options.snapshot || options.tag || options.as_of) {
     Context context;
     state.pinned = state.store->Find(options, context);
   }
   return Table(std::make_shared<const State>(std::move(state)));
+} catch (...) {
+  Rethrow();
 }
 
-Table Table::Pin() const {
+Table Table::Pin() const try {
   Context context;
   State state = *state_;
   state.pinned = state_->Snapshot(context);
   return Table(std::make_shared<const State>(std::move(state)));
+} catch (...) {
+  Rethrow();
 }
 
 bool Table::is_pinned() const { return state_->pinned != nullptr; }
 
 const std::string& Table::path() const { return state_->store->location().path; }
 
-std::optional<std::int64_t> Table::snapshot_id() const {
+std::optional<std::int64_t> Table::snapshot_id() const try {
   Context context;
   return state_->Snapshot(context)->id();
+} catch (...) {
+  Rethrow();
 }
 
-std::shared_ptr<arrow::Schema> Table::schema() const {
+std::shared_ptr<arrow::Schema> Table::schema() const try {
   Context context;
   const auto snapshot = state_->Snapshot(context);
   arrow::FieldVector fields;
@@ -89,31 +97,40 @@ std::shared_ptr<arrow::Schema> Table::schema() const {
                                             : arrow::field(field.name, arrow::null()));
   }
   return arrow::schema(std::move(fields));
+} catch (...) {
+  Rethrow();
 }
 
 std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
-                                            const SearchOptions& options) const {
+                                            const SearchOptions& options) const try {
   Context context(options.control);
   const State::View view = state_->ViewFor(options.where, context);
   return lakesift::Search(*view.snapshot, queries, options, view.prepared, context);
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
-Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const {
+Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const
+    try {
   Context context(options.control);
   const State::View view = state_->ViewFor(options.where, context);
   return ExplainSearch(*view.snapshot, queries, options, view.prepared, analyze, context);
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
-std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& control) const {
+std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& control) const try {
   Context context(control);
   const State::View view = state_->ViewFor(where, context);
   auto state = std::make_shared<Filter::State>();
   state->prepared.snapshot = view.snapshot;
   state->prepared.rows = view.Rows(where, context, &state->prepared.report);
   return std::make_shared<const Filter>(Filter(std::move(state)));
+} catch (...) {
+  Rethrow(state_->HeldFor(where));
 }
 
-std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options) const {
+std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options) const try {
   if (options.limit.value_or(0) < 0) {
     throw InvalidArgument("limit must be at least 0, not {}", *options.limit);
   }
@@ -122,15 +139,19 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
   std::vector<Field> fields = ScanFields(view.snapshot->schema(), options.select);
   return ScanRows(view.snapshot, view.Rows(options.where, context), std::move(fields),
                   options.limit, options.control);
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
-std::int64_t Table::Count(const Where& where, const Control& control) const {
+std::int64_t Table::Count(const Where& where, const Control& control) const try {
   Context context(control);
   return state_->ViewFor(where, context).Rows(where, context).size();
+} catch (...) {
+  Rethrow(state_->HeldFor(where));
 }
 
 std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::string>& column,
-                                   const Control& control) const {
+                                   const Control& control) const try {
   Context context(control);
   const State::View view = state_->ViewFor(where, context);
   const Field& field = ChooseVectorField(view.snapshot->schema(), column);
@@ -148,14 +169,18 @@ std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::
                           field.name);
   }
   return {values->raw_values(), values->raw_values() + values->length()};
+} catch (...) {
+  Rethrow(state_->HeldFor(where));
 }
 
-Report Table::Info(const Control& control) const {
+Report Table::Info(const Control& control) const try {
   Context context(control);
   return DescribeTable(*state_->Snapshot(context), context);
+} catch (...) {
+  Rethrow(state_->pinned.get());
 }
 
-CheckReport Table::Check(const CheckOptions& options) const {
+CheckReport Table::Check(const CheckOptions& options) const try {
   Context context(options.control);
   State::View view;
   try {
@@ -164,11 +189,21 @@ CheckReport Table::Check(const CheckOptions& options) const {
     if (error.kind() != ErrorKind::kCorrupt) throw;
     return CheckUnloadableTable(state_->store->folder(), error, context);
   }
-  return CheckTable(*view.snapshot, options, view.prepared, context);
+  CheckReport report = CheckTable(*view.snapshot, options, view.prepared, context);
+  if (!report.sound()) {
+    const Error cause =
+        BlameExpiry(Corrupt("damaged"), view.snapshot->folder(), view.snapshot->meta());
+    if (cause.kind() == ErrorKind::kNotFound) throw Error(cause);
+  }
+  return report;
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
-std::shared_ptr<arrow::RecordBatch> ReadBatch(arrow::RecordBatchReader& reader) {
+std::shared_ptr<arrow::RecordBatch> ReadBatch(arrow::RecordBatchReader& reader) try {
   return ValueOrThrow(reader.Next(), ErrorKind::kIo, "reading rows");
+} catch (...) {
+  Rethrow();
 }
 
 }  // namespace lakesift

@@ -1,6 +1,7 @@
 // The verbs that run on an executor, and the forms in which tables and filters travel.
 #include <utility>
 
+#include "api/rethrow.h"
 #include "api/state.h"
 #include "distributed/remote_index.h"
 #include "distributed/remote_prepare.h"
@@ -31,7 +32,7 @@ auto Members(FilterMessage& filter) {
 }  // namespace
 
 std::shared_ptr<arrow::Table> Table::SearchOn(Executor& executor, const Queries& queries,
-                                              const SearchOptions& options) const {
+                                              const SearchOptions& options) const try {
   Context context(options.control);
   const auto snapshot = state_->SnapshotFor(options.where, context);
   const auto& filter = options.where.filter;
@@ -39,10 +40,12 @@ std::shared_ptr<arrow::Table> Table::SearchOn(Executor& executor, const Queries&
   return RemoteSearch(driver, queries, options,
                       filter ? filter->state_->Standing() : StandingFilter(), /*explains=*/false)
       .Run();
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
 Report Table::ExplainOn(Executor& executor, const Queries& queries, const SearchOptions& options,
-                        bool analyze) const {
+                        bool analyze) const try {
   Context context(options.control);
   const auto snapshot = state_->SnapshotFor(options.where, context);
   const auto& filter = options.where.filter;
@@ -50,10 +53,12 @@ Report Table::ExplainOn(Executor& executor, const Queries& queries, const Search
   return ExplainRemoteSearch(driver, queries, options,
                              filter ? filter->state_->Standing() : StandingFilter(),
                              filter ? &filter->state_->prepared : nullptr, analyze);
+} catch (...) {
+  Rethrow(state_->HeldFor(options.where));
 }
 
 std::shared_ptr<const Filter> Table::PrepareOn(Executor& executor, const Where& where,
-                                               const Control& control) const {
+                                               const Control& control) const try {
   Context context(control);
   auto state = std::make_shared<Filter::State>();
   state->prepared.snapshot = state_->SnapshotFor(where, context);
@@ -63,21 +68,27 @@ std::shared_ptr<const Filter> Table::PrepareOn(Executor& executor, const Where& 
   const std::int64_t count = PrepareOnWorkers(driver, filter, state->prepared.report);
   state->remote = {std::move(filter), count};
   return std::make_shared<const Filter>(Filter(std::move(state)));
+} catch (...) {
+  Rethrow(state_->HeldFor(where));
 }
 
 std::optional<std::int64_t> Table::CreateIndexOn(Executor& executor, std::string_view column,
-                                                 const IndexOptions& options) const {
+                                                 const IndexOptions& options) const try {
   Context context(options.control);
   const TableStore& store = state_->WritableStore();
   const auto snapshot = store.Latest(context);
   Driver driver(executor, *snapshot, options.control, context);
   return CreateIndexOnWorkers(driver, store, column, options);
+} catch (...) {
+  Rethrow();
 }
 
 TaskOutput Table::ServeTask(std::string_view request, std::span<const std::string_view> inputs,
-                            const Control& control) {
+                            const Control& control) try {
   Context context(control);
   return RunRequest(request, inputs, context);
+} catch (...) {
+  Rethrow();
 }
 
 std::string Table::Serialize() const {

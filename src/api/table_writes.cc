@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/conform.h"
+#include "api/rethrow.h"
 #include "api/state.h"
 #include "base/errors.h"
 #include "indexing/index_build.h"
@@ -41,6 +42,12 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
   }
 }
 
+// A writer that opened the table without them would bring deleted rows back when it compacts.
+CreateOptions WithDeletionVectors(CreateOptions options) {
+  options.options.try_emplace("deletion-vectors.enabled", "true");
+  return options;
+}
+
 // Row ids mean nothing in another snapshot, even in one that has been given the same id.
 void CheckSameRowIds(const TableSnapshot& chosen_in, const TableSnapshot& latest) {
   const SnapshotMeta then = chosen_in.meta().value_or(SnapshotMeta());
@@ -57,12 +64,15 @@ void CheckSameRowIds(const TableSnapshot& chosen_in, const TableSnapshot& latest
 
 }  // namespace
 
-Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) {
+Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) try {
   Context context(options.control);
   const Location location = Locate(path, options.storage);
   Import rows = ForNewTable(data, context);
-  return Table(std::make_shared<const State>(CreateTable(
-      location, std::move(rows.fields), rows.dimensions, *rows.batches, options, context)));
+  return Table(std::make_shared<const State>(CreateTable(location, std::move(rows.fields),
+                                                         rows.dimensions, *rows.batches,
+                                                         WithDeletionVectors(options), context)));
+} catch (...) {
+  Rethrow();
 }
 
 std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const Data& data,
@@ -92,14 +102,16 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
   return table.Append(data, options.control);
 }
 
-std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const {
+std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const try {
   Context context(control);
   const TableStore& store = state_->WritableStore();
   const auto base = store.Latest(context);
   return lakesift::Append(store, *base, *ForTable(data, *base, context).batches, context);
+} catch (...) {
+  Rethrow();
 }
 
-std::optional<std::int64_t> Table::Delete(const Where& where, const Control& control) const {
+std::optional<std::int64_t> Table::Delete(const Where& where, const Control& control) const try {
   Context context(control);
   const TableStore& store = state_->WritableStore();
   if (!where.predicate && !where.row_ids && !where.filter) {
@@ -112,6 +124,8 @@ std::optional<std::int64_t> Table::Delete(const Where& where, const Control& con
     return QualifyingRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
   };
   return DeleteRows(store, choose, context);
+} catch (...) {
+  Rethrow(state_->HeldFor(where));
 }
 
 std::optional<std::int64_t> Table::CreateTag(std::string_view name) const {
@@ -121,21 +135,30 @@ std::optional<std::int64_t> Table::CreateTag(std::string_view name) const {
 }
 
 std::optional<std::int64_t> Table::SetOptions(const OptionMap& options) const {
-  Context context;
-  lakesift::SetOptions(state_->WritableStore(), options, context);
-  return snapshot_id();
+  return ChangeOptions(options, {});
+}
+
+std::optional<std::int64_t> Table::ChangeOptions(const OptionMap& set,
+                                                 const std::vector<std::string>& unset,
+                                                 const Control& control) const {
+  Context context(control);
+  return lakesift::SetOptions(state_->WritableStore(), set, context, unset);
 }
 
 std::optional<std::int64_t> Table::CreateIndex(std::string_view column,
-                                               const IndexOptions& options) const {
+                                               const IndexOptions& options) const try {
   Context context(options.control);
   return lakesift::CreateIndex(state_->WritableStore(), column, options, context);
+} catch (...) {
+  Rethrow();
 }
 
 std::optional<std::int64_t> Table::DropIndex(std::string_view column,
-                                             const std::optional<std::string>& kind) const {
+                                             const std::optional<std::string>& kind) const try {
   Context context;
   return lakesift::DropIndex(state_->WritableStore(), column, kind, context);
+} catch (...) {
+  Rethrow();
 }
 
 }  // namespace lakesift

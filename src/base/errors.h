@@ -30,6 +30,6 @@ inline constexpr ErrorMaker<ErrorKind::kIo> IoError;
 
 }  // namespace lakesift
 
-// For the engine's own invariants, never for input. Throws std::logic_error.
+// For the engine's own invariants, never for input. Throws kInternal.
 #define LAKESIFT_CHECK(condition) \
   ((condition) ? static_cast<void>(0) : ::lakesift::FailCheck(#condition, __FILE_NAME__, __LINE__))

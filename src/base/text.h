@@ -22,6 +22,8 @@ std::optional<std::int64_t> ParseByteSize(std::string_view text);
 std::string WithCommas(std::int64_t number);
 std::string HumanBytes(std::int64_t bytes);
 
+// Insertions, deletions, replacements and swaps of neighbours, ignoring case.
+std::size_t EditDistance(std::string_view a, std::string_view b);
 // `; did you mean "x"?` for the candidate closest to `name`, or nothing if none is close.
 std::string SuggestClosest(std::string_view name, std::span<const std::string> candidates);
 

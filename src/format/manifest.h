@@ -52,7 +52,7 @@ struct DataFileMeta {
   std::optional<std::vector<std::int64_t>> write_cols_sequences;
   UnknownFields unknown;
 
-  // Whether it holds only vectors or blobs, for rows that a normal file has too.
+  // Whether it holds only vectors, blobs or video frames, for rows that a normal file has too.
   bool is_dedicated() const;
 };
 

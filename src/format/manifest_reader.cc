@@ -118,7 +118,8 @@ auto DecodeEntries(ByteSpan bytes, std::string_view path, int version, const Rea
 }  // namespace
 
 bool DataFileMeta::is_dedicated() const {
-  return file_name.ends_with(".blob") || file_name.find(".vector.") != std::string::npos;
+  return file_name.ends_with(".blob") || file_name.ends_with(".video") ||
+         file_name.find(".vector.") != std::string::npos;
 }
 
 std::string ManifestEntry::Identity() const {

@@ -102,7 +102,7 @@ struct ParquetColumn::Layout {
 };
 
 ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
-                             Context& context)
+                             Context& context, std::span<const Field> siblings)
     : file_(std::move(file)) {
   const FileReader reader = file_.Open(context);
   const std::string subject = fmt::format("{}: column \"{}\"", file_.path(), field.name);
@@ -110,7 +110,8 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
     const auto footer =
         Cache::Global().GetOrLoad<Footer>({file_.id()}, [&] { return ReadFooter(reader); });
     const auto row_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
-    Layout layout{subject, {*footer->metadata->schema(), field, subject}};
+    Layout layout{subject, {*footer->metadata->schema(), field, siblings, subject}};
+    if (layout.shape.root.is_absent) return std::make_shared<const Layout>(std::move(layout));
     for (std::int64_t first_row = 0; const auto& row_group : row_groups) {
       layout.row_groups.push_back({first_row});
       first_row += row_group->num_rows();
@@ -125,6 +126,8 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
   for (const RowGroup& row_group : layout_->row_groups) Tile(row_group);
   bytes_per_row_ /= static_cast<double>(std::max<std::int64_t>(row_count, 1));
 }
+
+bool ParquetColumn::is_absent() const { return layout_->shape.root.is_absent; }
 
 // Follows the pages of the largest leaf, so that none of them is decompressed twice.
 void ParquetColumn::Tile(const RowGroup& row_group) {

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/context.h"
@@ -27,8 +28,13 @@ struct FileRange {
 class ParquetColumn {
  public:
   // Reads the footer, through the cache, and lists the column's pages. `field` has the name and
-  // the type that the file was written with. Throws kCorrupt unless it has `row_count` rows.
-  ParquetColumn(File file, const Field& field, std::int64_t row_count, Context& context);
+  // the type that the file was written with, and `siblings` are all the fields of that schema.
+  // Throws kCorrupt unless it has `row_count` rows.
+  ParquetColumn(File file, const Field& field, std::int64_t row_count, Context& context,
+                std::span<const Field> siblings = {});
+
+  // Whether the file lacks the column, whose values are then NULL. It has no chunks to read.
+  bool is_absent() const;
 
   // The file is tiled twice, the same way every time: by chunks of a few megabytes at most, and
   // within them by pieces, the fewest rows that are worth decoding. A page that is larger than a

@@ -1,9 +1,11 @@
 #include "format/parquet_shape.h"
 
 #include <arrow/array.h>
+#include <arrow/memory_pool.h>
 #include <arrow/type.h>
 #include <parquet/schema.h>
 
+#include <algorithm>
 #include <cstring>
 
 #include "types/arrow_types.h"
@@ -21,6 +23,8 @@ struct Levels {
   int repetition = 0;
   int slot = 0;
   int definition = 0;
+
+  Levels InsideList() const { return {repetition + 1, definition + 1, definition + 1}; }
 };
 
 class ShapeMatcher {
@@ -29,19 +33,35 @@ class ShapeMatcher {
                ColumnShape& shape)
       : schema_(schema), subject_(subject), shape_(shape) {}
 
-  const Node& Child(const GroupNode& group, const std::string& name) const {
-    const int index = group.FieldIndex(name);
-    if (index < 0) throw Corrupt("{}: the file has no field \"{}\"", subject_, name);
-    return *group.field(index);
+  ShapeNode MatchChild(const GroupNode& group, const Field& field, std::span<const Field> siblings,
+                       Levels levels) {
+    if (const int index = group.FieldIndex(field.name); index >= 0) {
+      return Match(*group.field(index), field.type, levels);
+    }
+    bool has_stranger = group.field_count() == 0;
+    for (int i = 0; i < group.field_count(); ++i) {
+      const std::string& name = group.field(i)->name();
+      has_stranger |= name != RowIdField().name && name != "_SEQUENCE_NUMBER" &&
+                      std::ranges::count(siblings, name, &Field::name) == 0;
+    }
+    if (has_stranger || !field.type.nullable) {
+      throw Corrupt("{}: the file has no field \"{}\"", subject_, field.name);
+    }
+    return {.type = field.type, .arrow_type = ToArrowType(field.type), .is_absent = true};
   }
 
   // `is_element` tells that the node is a repeated one that stands for its list's element.
   ShapeNode Match(const Node& node, const DataType& type, Levels levels, bool is_element = false) {
-    Require(node.is_repeated() == is_element, type);
     if (node.is_optional()) ++levels.definition;
     if (levels.definition > kMaxLevel) throw Unsupported("{} nests too deeply", subject_);
     ShapeNode matched{type,        ToArrowType(type), levels.repetition,
                       levels.slot, levels.definition, shape_.columns.size()};
+    if (node.is_repeated() && !is_element) {
+      // With no LIST around it, a repeated field is a list of itself that is never null.
+      Require(type.kind == TypeKind::kArray || type.kind == TypeKind::kVector, type);
+      matched.children = {Match(node, type.children[0].type, levels.InsideList(), true)};
+      return matched;
+    }
     Require(node.is_primitive() == type.is_scalar(), type);
     if (type.is_scalar()) {
       shape_.columns.push_back(schema_.ColumnIndex(node));
@@ -51,7 +71,7 @@ class ShapeMatcher {
       Require(!type.children.empty(), type);
       for (const Field& child : type.children) {
         matched.children.push_back(
-            Match(Child(static_cast<const GroupNode&>(node), child.name), child.type, levels));
+            MatchChild(static_cast<const GroupNode&>(node), child, type.children, levels));
       }
     } else {
       matched.children = MatchEntries(static_cast<const GroupNode&>(node), type, levels);
@@ -62,8 +82,12 @@ class ShapeMatcher {
  private:
   // A list's element, or a map's key and value.
   std::vector<ShapeNode> MatchEntries(const GroupNode& group, const DataType& type, Levels outer) {
+    if (type.kind == TypeKind::kMap && group.FieldIndex("__field_mapping") >= 0) {
+      throw Unsupported(
+          "{} is stored with map.storage-layout = shared-shredding, which is not read", subject_);
+    }
     Require(group.field_count() == 1 && group.field(0)->is_repeated(), type);
-    const Levels levels{outer.repetition + 1, outer.definition + 1, outer.definition + 1};
+    const Levels levels = outer.InsideList();
     const Node& repeated = *group.field(0);
     const auto* entry = repeated.is_group() ? static_cast<const GroupNode*>(&repeated) : nullptr;
     const DataType& first = type.children[0].type;
@@ -139,6 +163,11 @@ void AddValueBuffers(LeafValues values, TypeKind kind, arrow::ArrayData& array) 
   array.buffers.push_back(std::move(values.data).Finish());
 }
 
+std::shared_ptr<arrow::Array> AllNull(const ShapeNode& node, std::int64_t length) {
+  return ValueOrThrow(arrow::MakeArrayOfNull(node.arrow_type, length, arrow::system_memory_pool()),
+                      ErrorKind::kUnsupported, node.type.ToString());
+}
+
 class Assembler {
  public:
   Assembler(const ColumnShape& shape, std::span<LeafRows> leaves, std::string_view subject)
@@ -147,6 +176,7 @@ class Assembler {
   // Throws unless the array has `length` values, where that is known.
   std::shared_ptr<arrow::ArrayData> Build(const ShapeNode& node,
                                           std::optional<std::int64_t> length) {
+    if (node.is_absent) return AllNull(node, length.value())->data();
     LeafRows& leaf = leaves_[node.first_leaf];
     ValidityBuffer validity;
     for (const LevelRun& run : leaf.levels) {
@@ -217,9 +247,9 @@ class Assembler {
 }  // namespace
 
 ColumnShape::ColumnShape(const parquet::SchemaDescriptor& schema, const Field& field,
-                         std::string_view subject) {
+                         std::span<const Field> siblings, std::string_view subject) {
   ShapeMatcher matcher(schema, subject, *this);
-  root = matcher.Match(matcher.Child(*schema.group_node(), field.name), field.type, {});
+  root = matcher.MatchChild(*schema.group_node(), field, siblings, {});
 }
 
 std::shared_ptr<arrow::Array> ColumnShape::Assemble(std::span<LeafRows> leaves,

@@ -26,14 +26,16 @@ struct ShapeNode {
   int valid_level = 0;  // ...and from this one on, it is not null.
   std::size_t first_leaf = 0;
   std::vector<ShapeNode> children;
+  bool is_absent = false;  // The file lacks it, so it is all NULL and has no leaves.
 };
 
 // The Paimon type decides what a column becomes; a stored Arrow schema plays no part.
 struct ColumnShape {
-  // Finds `field`, and the fields of its rows, by name. Throws kCorrupt, starting with `subject`,
-  // if one is missing or of another type.
+  // Finds `field`, and the fields of its rows, by name. One that the file lacks is NULL, unless the
+  // file has a field in its place that is none of its `siblings`, as when a name is damaged. Then,
+  // and for a field of another type, throws kCorrupt, starting with `subject`.
   ColumnShape(const parquet::SchemaDescriptor& schema, const Field& field,
-              std::string_view subject);
+              std::span<const Field> siblings, std::string_view subject);
 
   // `leaves` are the same rows of each of `columns`, and are used up.
   std::shared_ptr<arrow::Array> Assemble(std::span<LeafRows> leaves,

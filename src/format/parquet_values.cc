@@ -166,7 +166,7 @@ LeafValues ConvertIntegers(LeafValues values, const StoredType& stored, const Da
     if (number && shift < 0) number = FloorDivide(*number, factor);
     if (number && shift > 0 && __builtin_mul_overflow(*number, factor, &*number)) number.reset();
     if (!number || *number < lowest || *number > highest) {
-      if (stored.physical == Type::INT96) {
+      if (IsTimestamp(type.kind) && scale == 9) {
         throw Unsupported("{} holds a {} outside the years 1678 to 2261", subject, type.ToString());
       }
       throw Corrupt("{} holds a value that is no {}", subject, type.ToString());

@@ -138,6 +138,9 @@ std::vector<Field> ParseFields(const Json& json, std::string_view path) {
   for (const Json& item : json) {
     Field field{static_cast<int>(RequiredCount(item, "id", kRowIdFieldId - 1, path)),
                 item.at("name").get<std::string>(), ParseType(item.at("type"), path)};
+    if (const Json* given = FindMember(item, "defaultValue")) {
+      field.default_value = given->is_string() ? given->get<std::string>() : given->dump();
+    }
     if (!ids.insert(field.id).second || !names.insert(field.name).second) {
       throw Corrupt("{}: field \"{}\" repeats another's name or id", path, field.name);
     }
@@ -231,11 +234,12 @@ std::string SchemaToJson(const Schema& schema, std::int64_t time_millis) {
 
 std::string NextSchemaJson(std::string_view json, std::string_view path,
                            const std::map<std::string, std::string>& options,
-                           std::int64_t time_millis) {
+                           std::int64_t time_millis, std::span<const std::string> unset) {
   return ReadJson(json, path, [&](Json root) {
     root["id"] = RequiredCount(root, "id", kRowIdLimit, path) + 1;
     root["timeMillis"] = time_millis;
     for (const auto& [key, value] : options) root["options"][key] = value;
+    for (const std::string& key : unset) root["options"].erase(key);
     return Dump(root);
   });
 }

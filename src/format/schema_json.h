@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,9 +17,10 @@ Schema ParseSchema(std::string_view json, std::string_view path);
 // For a new table: every type is one that ToArrowType takes.
 std::string SchemaToJson(const Schema& schema, std::int64_t time_millis);
 
-// The schema that follows `json`, with `options` set and everything else as it is.
+// The schema that follows `json`, with `options` set, `unset` removed, and everything else as it
+// is.
 std::string NextSchemaJson(std::string_view json, std::string_view path,
                            const std::map<std::string, std::string>& options,
-                           std::int64_t time_millis);
+                           std::int64_t time_millis, std::span<const std::string> unset = {});
 
 }  // namespace lakesift

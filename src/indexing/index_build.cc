@@ -102,8 +102,9 @@ std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const Tabl
                                              NewFiles& files, Context& context) {
   context.CheckCancelledNow();
   std::optional<std::int64_t> id = snapshot.id();
-  if (!built.empty() || !plan.stale_files.empty()) {
-    const Changes changes{.added_indexes = std::move(built), .removed_indexes = plan.stale_files};
+  if (!built.empty() || !plan.replaced_files.empty()) {
+    const Changes changes{.added_indexes = std::move(built),
+                          .removed_indexes = plan.replaced_files};
     id = Commit(store, snapshot, changes, files, context);
   }
   if (plan.table_options.empty()) return id;

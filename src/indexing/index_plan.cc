@@ -1,7 +1,10 @@
 #include "indexing/index_plan.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/errors.h"
@@ -31,14 +34,24 @@ std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Conte
       return index.kind;
     }
   }
-  if (field.type.is_vector()) return std::string(IvfKindName(IvfKind::kFlat));
-  return std::string(ScalarIndexKindName(DefaultScalarIndexKind(snapshot, field, context)));
+  if (!field.type.is_vector()) {
+    return std::string(ScalarIndexKindName(DefaultScalarIndexKind(snapshot, field, context)));
+  }
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (!IsVectorIndexKind(index.kind)) continue;
+    throw Unsupported(
+        "column \"{0}\" has a {1} index, which lakesift does not build, and Paimon cannot search a "
+        "column that has two kinds. Extend it with the engine that built it; or replace it, by "
+        "naming the kind to build (--kind ivf-flat) or after dropping it (--drop, drop_index)",
+        field.name, index.kind);
+  }
+  return std::string(IvfKindName(IvfKind::kFlat));
 }
 
 [[noreturn]] void RefuseKind(const std::string& kind) {
   const std::vector<std::string> kinds = {"btree", "bitmap", "ivf-flat", "ivf-sq", "ivf-rq"};
   constexpr const char* kBuilt = "btree, bitmap, ivf-flat, ivf-sq and ivf-rq";
-  if (IsVindexKind(kind) || kind == "lumina" || kind == "full-text") {
+  if (IsVindexKind(kind) || IsLuminaKind(kind) || kind == "full-text") {
     throw Unsupported("lakesift does not build {} indexes; it builds {}", kind, kBuilt);
   }
   throw InvalidArgument("unknown index kind \"{}\" (the kinds are {}){}", kind, kBuilt,
@@ -73,7 +86,7 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& pl
     if (index.kind != plan.recipe.kind) continue;
     // The files that share a range each hold only some of its rows, so they go together.
     if (stale_rows.Intersects(index.rows)) {
-      plan.stale_files.push_back(index.name);
+      plan.replaced_files.push_back(index.name);
     } else {
       uncovered -= RowSet(index.rows);
       if (!index.set_aside_reason.empty()) in_the_way = &index;
@@ -179,6 +192,9 @@ Metric ChooseMetric(const TableSnapshot& snapshot, const Field& field, const Ivf
   }
   if (options.metric) return *options.metric;
   if (existing) return existing->header.metric;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (IsLuminaKind(index.kind)) return LuminaMetric(index.meta, index.file.path());
+  }
   return ConfiguredMetric(snapshot.schema(), field, IvfKindName(options.kind))
       .value_or(Metric::kL2);
 }
@@ -226,6 +242,26 @@ void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
   plan.recipe.build = std::move(build);
 }
 
+// Paimon fails every search of a column that has two kinds of vector index. A kind that was asked
+// for by name replaces the others. Else they are left from before, and not ours to choose among.
+void SettleOtherKinds(const TableSnapshot& snapshot, const Field& field, bool kind_was_named,
+                      IndexPlan& plan, Context& context) {
+  std::set<std::string_view> others;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (index.kind == plan.recipe.kind || !IsVectorIndexKind(index.kind)) continue;
+    others.insert(index.kind);
+    if (kind_was_named) plan.replaced_files.push_back(index.name);
+  }
+  if (others.empty()) return;
+  context.Warn(fmt::format(
+      "column \"{}\" has an index of kind {}, and Paimon cannot search a column that has two "
+      "kinds: "
+      "{}",
+      field.name, fmt::join(others, " and "),
+      kind_was_named ? fmt::format("the {} index replaces it", plan.recipe.kind)
+                     : fmt::format("build with --kind {} to keep that alone", plan.recipe.kind)));
+}
+
 }  // namespace
 
 IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
@@ -241,6 +277,7 @@ IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
     PlanScalar(snapshot, field, *scalar, options.options, plan);
   } else if (const auto ivf = ParseIvfKind(plan.recipe.kind)) {
     PlanIvf(snapshot, field, *ivf, options.options, plan, context);
+    SettleOtherKinds(snapshot, field, options.kind.has_value(), plan, context);
   } else {
     RefuseKind(plan.recipe.kind);
   }

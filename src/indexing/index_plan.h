@@ -35,8 +35,9 @@ struct IndexPlan {
   IndexRecipe recipe;
   // One for each task, ascending. None has a gap or crosses partitions.
   std::vector<RowRange> shards;
-  std::vector<std::string> stale_files;  // By IndexFile::name.
-  OptionMap table_options;               // To set once the index is committed.
+  // By IndexFile::name: the stale ones, and vector indexes of another kind.
+  std::vector<std::string> replaced_files;
+  OptionMap table_options;  // To set once the index is committed.
 };
 
 // Checks the request. Reads metadata, index headers, and at most a few chunks of the column.

@@ -16,8 +16,6 @@ namespace {
 
 using Option = OptionMap::value_type;
 
-constexpr std::int64_t kMaxListCount = 1 << 20;
-
 std::string KindKey(IvfKind kind, std::string_view name) {
   return fmt::format("{}.{}", IvfKindName(kind), name);
 }

@@ -171,6 +171,8 @@ class ImportReader final : public arrow::RecordBatchReader {
 Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
   std::vector<Field> fields =
       options.table != nullptr ? options.table->fields : NewFields(inputs, options.vector_column);
+  // The table's writer puts a column's default in the place of a NULL.
+  for (Field& field : fields) field.type.nullable |= field.default_value.has_value();
   const auto reader = std::make_shared<ImportReader>(std::move(inputs), fields, options, context);
   return {.fields = std::move(fields), .dimensions = reader->dimensions(), .batches = reader};
 }

@@ -2,6 +2,7 @@
 
 #include <hwy/cache_control.h>
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -9,13 +10,15 @@
 #include <condition_variable>
 #include <csignal>
 #include <exception>
+#include <latch>
+#include <memory>
 #include <mutex>
-#include <system_error>
 #include <thread>
 #include <type_traits>
 #include <vector>
 
 #include "io/machine.h"
+#include "io/out_of_memory.h"
 #include "io/remote_wait.h"
 
 namespace lakesift {
@@ -25,6 +28,8 @@ namespace {
 constexpr std::chrono::microseconds kSpinTime{200};
 // The most threads that work in the place of others which wait for a server.
 constexpr int kMaxStandIns = 32;
+// No thread is started that would leave less address space: malloc reserves this for its arena.
+constexpr std::size_t kRoomToWork = 128 << 20;
 
 template <typename Condition>
 bool SpinUntil(const Condition& condition) {
@@ -45,6 +50,25 @@ std::unique_lock<std::mutex> Acquire(std::mutex& mutex) {
     hwy::Pause();
   }
   return std::unique_lock(mutex);
+}
+
+// Whether the address space has room for the stacks of that many more threads, and `spare` bytes.
+bool HasRoomForThreads(int count, std::size_t spare) {
+  pthread_attr_t attributes;
+  std::size_t stack = 0;
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &stack);
+  pthread_attr_destroy(&attributes);
+  const std::size_t bytes = count * stack + spare;
+  void* probe = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  return probe != MAP_FAILED && munmap(probe, bytes) == 0;
+}
+
+// A library's thread-local data is allocated on first use, and if that fails the process aborts.
+// So a thread takes ours, and what throwing needs, while there is room.
+void ClaimThreadLocalData() {
+  thread_local volatile int exceptions = 0;
+  exceptions = exceptions + std::uncaught_exceptions();
 }
 
 class Job {
@@ -131,6 +155,12 @@ class Pool {
  private:
   void Post(Job& job, int wanted_workers) {
     auto lock = Acquire(mutex_);
+    if (const int wanted = ThreadCount() - 1; wanted > known_to_fit_) {
+      if (!HasRoomForThreads(wanted - started_, 0)) {
+        throw ExplainOutOfMemory("there is no room for the threads' stacks");
+      }
+      known_to_fit_ = wanted;
+    }
     while (started_ < ThreadCount() - 1 &&
            StartThread([this, number = started_] { Serve(number); }))
       ++started_;
@@ -148,6 +178,7 @@ class Pool {
   }
 
   static bool StartThread(const std::function<void()>& run) {
+    if (!HasRoomForThreads(1, kRoomToWork)) return false;
     // The thread inherits a mask that leaves signals such as Ctrl-C to the application's threads.
     sigset_t blocked;
     sigset_t before;
@@ -156,8 +187,14 @@ class Pool {
     pthread_sigmask(SIG_BLOCK, &blocked, &before);
     bool started = true;
     try {
-      std::thread(run).detach();
-    } catch (const std::system_error&) {
+      const auto ready = std::make_shared<std::latch>(1);
+      std::thread([run, ready] {
+        ClaimThreadLocalData();
+        ready->count_down();
+        run();
+      }).detach();
+      ready->wait();
+    } catch (const std::exception&) {
       started = false;  // The callers do the work themselves.
     }
     pthread_sigmask(SIG_SETMASK, &before, nullptr);
@@ -222,6 +259,7 @@ class Pool {
   std::condition_variable stand_in_called_;
   std::vector<Job*> jobs_;
   int started_ = 0;
+  int known_to_fit_ = 0;  // The most workers whose stacks have been found to have room.
   int sleepers_ = 0;
   int stand_ins_ = 0;
   int called_ = 0;                   // Stand-ins that have yet to wake.

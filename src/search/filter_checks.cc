@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/errors.h"
 #include "expr/evaluate.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
@@ -85,6 +86,22 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
   return passing;
 }
 
+// For a chunk that cannot be decoded whole.
+RowSet CheckCandidatesAlone(const ColumnChunk& chunk, const ColumnTest& test,
+                            const RowSet& candidates, Context& context) {
+  const std::vector<RowId> rows = candidates.Ids(chunk.rows);
+  Buffer<std::uint64_t> words(WordsFor(std::ssize(rows)));
+  Evaluate(test, *ReadChunkRows(chunk, test.field, rows, context), words);
+  context.counters.filter_rows_checked += std::ssize(rows);
+  std::vector<RowId> kept;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if ((words[i / 64] >> (i % 64) & 1) != 0) kept.push_back(rows[i]);
+  }
+  RowSet passing;
+  passing.Add(kept);
+  return passing;
+}
+
 }  // namespace
 
 RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
@@ -138,7 +155,12 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
   const bool in_demand = column.scanned->load(std::memory_order_relaxed);
   std::vector<RowSet> parts(chunks.size());
   const auto check = [&](std::size_t i) {
-    parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
+    try {
+      parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      parts[i] = CheckCandidatesAlone(chunks[i], test, candidates, context);
+    }
   };
   // With many chunks, some may well have left the cache or never have been in it.
   constexpr std::size_t kMaxSerialChunks = 32;

@@ -38,6 +38,18 @@ void CheckDistinct(std::span<const Hit> hits, const SearchPlan& plan) {
   throw Corrupt("{} is damaged: row {} is in two lists", shard->file.path(), twice->value);
 }
 
+// Rounding, or an estimate, can put a cosine distance outside 0 to 2. Hits that then tie go by row.
+std::span<const Hit> InRange(std::span<const Hit> hits, Metric metric, std::vector<Hit>& copy) {
+  if (metric != Metric::kCosine || hits.empty() ||
+      (hits.front().distance >= 0 && hits.back().distance <= 2)) {
+    return hits;
+  }
+  copy.assign(hits.begin(), hits.end());
+  for (Hit& hit : copy) hit.distance = std::clamp(hit.distance, 0.0F, 2.0F);
+  std::ranges::sort(copy, {}, [](const Hit& hit) { return std::pair(hit.distance, hit.row); });
+  return copy;
+}
+
 }  // namespace
 
 std::shared_ptr<arrow::Table> MakeResultTable(const TableSnapshot& snapshot, const SearchPlan& plan,
@@ -56,8 +68,9 @@ std::shared_ptr<arrow::Table> MakeResultTable(const TableSnapshot& snapshot, con
   constexpr std::size_t kCheckedAtOnce = 64;
   ParallelForEach(found.size(), kCheckedAtOnce,
                   [&](std::size_t q) { CheckDistinct(found[q], plan); });
+  std::vector<Hit> clamped;
   for (std::size_t q = 0; q < found.size(); ++q) {
-    for (const Hit& hit : found[q]) {
+    for (const Hit& hit : InRange(found[q], plan.metric, clamped)) {
       const float score = ScoreOf(plan.metric, hit.distance);
       if (plan.min_score && score < *plan.min_score) break;
       rows.push_back(hit.row);

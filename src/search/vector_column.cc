@@ -53,22 +53,28 @@ std::string WhyUnreadable(const IndexFile& index, const std::optional<VindexHead
   return {};
 }
 
+std::optional<Metric> MetricOf(const IndexFile& index, const std::optional<VindexHeader>& header) {
+  if (IsLuminaKind(index.kind)) return LuminaMetric(index.meta, index.file.path());
+  if (header && header->known_version) return header->metric;
+  return std::nullopt;
+}
+
 void TakeMetric(VectorColumn& column, std::span<const IndexFile> indexes,
                 std::span<const std::optional<VindexHeader>> headers) {
   const IndexFile* first = nullptr;
   for (std::size_t i = 0; i < indexes.size(); ++i) {
-    const std::optional<VindexHeader>& header = headers[i];
-    if (!header || !header->known_version) continue;
+    const std::optional<Metric> metric = MetricOf(indexes[i], headers[i]);
+    if (!metric) continue;
     if (first == nullptr) {
       first = &indexes[i];
-      column.metric = header->metric;
+      column.metric = *metric;
       column.metric_is_indexed = true;
-    } else if (header->metric != column.metric) {
+    } else if (*metric != column.metric) {
       column.metric_conflict = fmt::format(
           "the indexes of column \"{}\" disagree on the metric: {} has {} and {} has {}. Rebuild "
           "them, or name a metric and search exactly",
           column.field.name, first->file.path(), MetricName(column.metric), indexes[i].file.path(),
-          MetricName(header->metric));
+          MetricName(*metric));
     }
   }
 }

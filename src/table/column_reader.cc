@@ -1,9 +1,11 @@
 #include "table/column_reader.h"
 
+#include <arrow/array.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 
+#include "base/errors.h"
 #include "format/parquet_column.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
@@ -11,6 +13,23 @@
 #include "table/source_chunks.h"
 
 namespace lakesift {
+namespace {
+
+// Decodes the span of `rows`, or where that fails on a row between them, the spans of their halves.
+void DecodeAround(ColumnChunk chunk, const Field& field, std::span<const RowId> rows,
+                  arrow::ArrayVector& out, Context& context) {
+  context.CheckCancelled();
+  chunk.rows = {rows.front(), rows.back() + 1};
+  try {
+    out.push_back(SelectRows(DecodeChunk(chunk, field, context), chunk.rows, rows));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported || chunk.rows.size() == std::ssize(rows)) throw;
+    DecodeAround(chunk, field, rows.first(rows.size() / 2), out, context);
+    DecodeAround(chunk, field, rows.subspan(rows.size() / 2), out, context);
+  }
+}
+
+}  // namespace
 
 std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
                                           Context& context) {
@@ -62,6 +81,20 @@ std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& f
   context.NoteColumn(field.name);
   const auto load = [&] { return CachedChunk{DecodeChunk(chunk, field, context)}; };
   return Cache::Global().GetOrLoad<CachedChunk>({chunk.id}, load)->array;
+}
+
+std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Field& field,
+                                            std::span<const RowId> rows, Context& context) {
+  try {
+    return SelectRows(ReadChunk(chunk, field, context), chunk.rows, rows);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported) throw;
+  }
+  arrow::ArrayVector parts;
+  DecodeAround(chunk, field, rows, parts, context);
+  std::vector<ArraySlice> slices;
+  for (const auto& part : parts) slices.push_back({part->data().get(), 0, part->length()});
+  return Gather(parts.front()->type(), slices).front();
 }
 
 }  // namespace lakesift

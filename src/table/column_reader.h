@@ -41,6 +41,11 @@ std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& f
 std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
                                           Context& context);
 
+// Some of the chunk's rows, which ascend. Unlike the two above, it does not fail on another row's
+// value that the field's type cannot hold, such as a TIMESTAMP(9) of the year 9999.
+std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Field& field,
+                                            std::span<const RowId> rows, Context& context);
+
 // The values of `rows`, which are stored rows in any order and may repeat. Decodes only the pages
 // that hold them, on all threads. `field` may be RowIdField(). The result is one array unless
 // that would overflow its offsets.

@@ -82,7 +82,8 @@ std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapsh
     files.Keep();
   };
   context.CheckCancelledNow();
-  if (adds_schema && !TryChangeOptions(*latest, {{"deletion-vectors.enabled", "true"}})) {
+  if (adds_schema &&
+      !TryChangeOptions(*latest, {.set = {{"deletion-vectors.enabled", "true"}}}, context)) {
     return std::nullopt;
   }
   try {
@@ -108,12 +109,21 @@ std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Ch
   }
 }
 
-bool TryChangeOptions(const TableSnapshot& latest, const OptionMap& changes) {
+bool TryChangeOptions(const TableSnapshot& latest, const OptionChanges& changes, Context& context) {
   CheckOptionChanges(latest, changes);
+  // Before the change, so that a caller who makes warnings errors keeps the table as it is.
+  if (Schema{.options = changes.set}.BoolOption("deletion-vectors.enabled", false) &&
+      !latest.schema().BoolOption("deletion-vectors.enabled", false)) {
+    context.Warn(fmt::format(
+        "turning on deletion vectors (deletion-vectors.enabled) for the table at {}: restart any "
+        "Flink, Spark or other writer that has it open, or its next compaction brings deleted rows "
+        "back",
+        latest.location().path));
+  }
   const TableFolder& folder = latest.folder();
   const std::int64_t id = latest.schema().id;
-  const std::string json =
-      NextSchemaJson(folder.ReadSchema(id)->json, folder.SchemaPath(id), changes, NowMillis());
+  const std::string json = NextSchemaJson(folder.ReadSchema(id)->json, folder.SchemaPath(id),
+                                          changes.set, NowMillis(), changes.unset);
   return Publish(folder.file_system(), folder.SchemaPath(id + 1), json);
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "table/column_sources.h"
+#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
@@ -95,6 +96,24 @@ void CheckIndexEntries(const TableSnapshot& latest, const Changes& changes) {
   }
 }
 
+// Two builds may each have found the column without a vector index.
+void CheckOneVectorKind(const TableSnapshot& base, const TableSnapshot& latest,
+                        const Changes& changes) {
+  if (changes.added_indexes.empty()) return;
+  const NewIndexFile& added = changes.added_indexes.front();  // A build is of one column and kind.
+  if (!IsVectorIndexKind(added.kind)) return;
+  for (const IndexEntry& entry : latest.index_entries()) {
+    if (entry.global_index && entry.global_index->field_id == added.field_id &&
+        entry.index_type != added.kind && IsVectorIndexKind(entry.index_type) &&
+        std::ranges::count(base.index_entries(), entry.file_name, &IndexEntry::file_name) == 0) {
+      throw Conflict(
+          "another build has given the column a {} index meanwhile, and Paimon cannot search a "
+          "column that has two kinds",
+          entry.index_type);
+    }
+  }
+}
+
 }  // namespace
 
 void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
@@ -111,6 +130,7 @@ void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
   CheckDeletion(base, latest, changes.deleted_rows);
   CheckIndexedValues(base, latest, changes.added_indexes);
   CheckIndexEntries(latest, changes);
+  CheckOneVectorKind(base, latest, changes);
 }
 
 }  // namespace lakesift

@@ -13,6 +13,7 @@
 #include "format/partition.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
+#include "table/column_defaults.h"
 #include "table/partition_writer.h"
 #include "table/spill_file.h"
 #include "types/arrow_types.h"
@@ -47,8 +48,9 @@ class DataWriter {
     }
   }
 
-  void Add(const std::shared_ptr<arrow::RecordBatch>& batch) {
-    CheckTypes(*batch);
+  void Add(const std::shared_ptr<arrow::RecordBatch>& given) {
+    CheckTypes(*given);
+    const std::shared_ptr<arrow::RecordBatch> batch = FillDefaults(plan_.schema, given);
     const BatchSlice whole{batch.get(), 0, batch->num_rows()};
     for (const BatchSlices& step : CutRows({&whole, 1}, all_columns_, kStepBytes)) {
       context_.CheckCancelled();

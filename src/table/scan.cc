@@ -11,6 +11,7 @@
 #include "io/thread_pool.h"
 #include "table/arrays.h"
 #include "table/column_reader.h"
+#include "table/expiry.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -75,11 +76,11 @@ class Scan : public arrow::RecordBatchReader {
       Context context(control_);
       *batch = Next(context);
     } catch (const Error& error) {
-      status_ = ToStatus(error);
+      status_ = ToStatus(BlameExpiry(error, snapshot_->folder(), snapshot_->meta()));
     } catch (const std::bad_alloc&) {
       status_ = arrow::Status::OutOfMemory("the scan ran out of memory");
     } catch (const std::exception& error) {
-      status_ = arrow::Status::UnknownError(error.what());
+      status_ = ToStatus(Error(ErrorKind::kInternal, error.what()));
     }
     return status_;
   }
@@ -167,9 +168,8 @@ class Scan : public arrow::RecordBatchReader {
     if (field.id == kRowIdFieldId || count * kSparseRatio < chunk.rows.size()) {
       return TakeRows(*snapshot_, field, window_.Ids(chunk.rows), context)->chunks();
     }
-    const auto array = ReadChunk(chunk, field, context);
-    if (count == chunk.rows.size()) return {array};
-    return {SelectRows(array, chunk.rows, window_.Ids(chunk.rows))};
+    if (count == chunk.rows.size()) return {ReadChunk(chunk, field, context)};
+    return {ReadChunkRows(chunk, field, window_.Ids(chunk.rows), context)};
   }
 
   std::shared_ptr<const TableSnapshot> snapshot_;

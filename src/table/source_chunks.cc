@@ -51,7 +51,7 @@ SourceChunks::SourceChunks(const TableSnapshot& snapshot, const ColumnSource& so
       id_((pages == nullptr ? snapshot.cache_owner()
                             : source.file->file.id().With(source.file->rows.begin.value))
               .With(field_id)),
-      pages_(std::move(pages)) {}
+      pages_(pages != nullptr && pages->is_absent() ? nullptr : std::move(pages)) {}
 
 SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSource& source,
                                 const CacheOwner& field_id, Context& context) {
@@ -63,7 +63,8 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
   }
   return {snapshot, source, field_id,
           Cache::Global().GetOrLoad<ParquetColumn>(PagesKey(source), [&] {
-            return ParquetColumn(file.file, *source.stored_field, file.rows.size(), context);
+            return ParquetColumn(file.file, *source.stored_field, file.rows.size(), context,
+                                 file.schema->fields);
           })};
 }
 

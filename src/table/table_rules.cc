@@ -1,7 +1,10 @@
 #include "table/table_rules.h"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <string_view>
 #include <utility>
@@ -10,107 +13,23 @@
 #include "base/text.h"
 #include "format/manifest.h"
 #include "format/partition.h"
+#include "table/option_checks.h"
+#include "table/option_table.h"
 #include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
 
-// An option that may only be absent or have its default value.
-struct Restriction {
-  const char* key;
-  std::string_view default_value;
-  std::string_view reason;
-};
-
-constexpr Restriction kWriteRestrictions[] = {
-    {"type", "table", "it is not an ordinary table"},
-    {"bucket", "-1", "rows would have to be hashed into buckets"},
-    {"branch", "main", "commits would have to go to that branch"},
-    {"manifest.format", "avro", "manifests are written only in Avro"},
-    {"commit.callbacks", "", "each commit would have to call Java classes"},
-    {"metastore.partitioned-table", "false", "partitions would have to be told to a metastore"},
-    {"metadata.iceberg.storage", "disabled", "each commit would have to write Iceberg metadata"},
-    {"chain-table.enabled", "false", "commits would have to keep its chain of branches"},
-    {"query-auth.enabled", "false", "a catalog controls access to it"},
-};
-
-// Java refuses a data-evolution table that sets one of these.
-constexpr Restriction kJavaRestrictions[] = {
-    {"primary-key", "", "primary-key tables are not supported"},
-    {"partition", "", "name the partition columns in partition_by"},
-    {"bucket-key", "", "the table has no buckets"},
-    {"full-compaction.delta-commits", "", "the table has no buckets"},
-    {"changelog-producer", "none", "it needs a primary key"},
-    {"streaming-read-overwrite", "false", "it needs a primary key"},
-    {"clustering.incremental", "false", "Paimon does not allow it with data evolution"},
-};
-
-// Paimon's immutable options, and the two that say where existing partitions' files are.
-constexpr std::string_view kImmutableOptions[] = {"aggregation.remove-record-on-delete",
-                                                  "blob-descriptor-field",
-                                                  "blob-field",
-                                                  "blob-view-field",
-                                                  "bucket",
-                                                  "bucket-function.type",
-                                                  "bucket-key",
-                                                  "data-evolution.enabled",
-                                                  "data-file.path-directory",
-                                                  "dynamic-bucket.initial-buckets",
-                                                  "force-lookup",
-                                                  "index-file-in-data-file-dir",
-                                                  "merge-engine",
-                                                  "partial-update.remove-record-on-delete",
-                                                  "partial-update.remove-record-on-sequence-group",
-                                                  "partition",
-                                                  "partition.default-name",
-                                                  "partition.legacy-name",
-                                                  "pk-clustering-override",
-                                                  "primary-key",
-                                                  "primary-key.nullable",
-                                                  "row-tracking.enabled",
-                                                  "rowkind.field",
-                                                  "sequence.snapshot-ordering",
-                                                  "type"};
-
 constexpr const char* kRequiredOptions[] = {"row-tracking.enabled", "data-evolution.enabled"};
-constexpr const char* kBooleanOptions[] = {
-    "deletion-vectors.enabled",  "deletion-vectors.modifiable",
-    "deletion-vectors.bitmap64", "index-file-in-data-file-dir",
-    "partition.legacy-name",     "data-evolution.write-cols-optimization.enabled"};
-constexpr const char* kByteSizeOptions[] = {"target-file-size", "manifest.target-file-size",
-                                            "deletion-vector.index-file.target-size",
-                                            "btree-index.fallback-scan-max-size"};
 constexpr std::string_view kSystemColumns[] = {"_ROW_ID", "_SEQUENCE_NUMBER", "_VALUE_KIND",
                                                "_LEVEL", "rowkind"};
 constexpr std::string_view kFieldPrefix = "fields.";
 
-bool Breaks(const Schema& schema, const Restriction& restriction) {
-  const std::optional<std::string_view> value = schema.Option(restriction.key);
-  return value && !EqualsIgnoreCase(Trim(*value), restriction.default_value);
-}
-
 bool IsMetricKey(std::string_view key) { return key == "metric" || key.ends_with(".metric"); }
 
-// Checks the options of `given`, a schema that holds no others.
-void CheckOptionValues(const Schema& given) {
-  for (const Restriction& restriction : kJavaRestrictions) {
-    if (Breaks(given, restriction)) {
-      throw InvalidArgument("option {} cannot be set: {}", restriction.key, restriction.reason);
-    }
-  }
-  for (const char* key : kBooleanOptions) given.BoolOption(key, false);
-  for (const char* key : kByteSizeOptions) given.ByteSizeOption(key, 0);
-  given.IntOption("manifest.merge-min-count", 0);
-  for (const auto& [key, value] : given.options) {
-    if (Trim(key).empty()) throw InvalidArgument("an option's name is empty");
-    if (IsMetricKey(key)) ParseMetric(value);
-    if (!key.starts_with(kFieldPrefix)) continue;
-    const std::size_t start = kFieldPrefix.size();
-    const std::string column = key.substr(start, key.find('.', start) - start);
-    if (given.FindByName(column) == nullptr) {
-      throw InvalidArgument("option {} names \"{}\", which is not a column", key, column);
-    }
-  }
+std::vector<std::string> KeysOf(const OptionMap& options) {
+  const auto keys = std::views::keys(options);
+  return {keys.begin(), keys.end()};
 }
 
 void CheckColumnNames(const std::vector<Field>& fields) {
@@ -148,11 +67,11 @@ Metric MetricOf(const CreateOptions& options) {
   if (options.metric != CreateOptions().metric) metric = options.metric;
   for (const auto& [key, value] : options.options) {
     if (!IsMetricKey(key) || key.starts_with(kFieldPrefix)) continue;
-    if (metric && *metric != ParseMetric(value)) {
+    if (metric && *metric != MetricOption({key, value})) {
       throw InvalidArgument("option {} = {} disagrees with the metric {}", key, value,
                             MetricName(*metric));
     }
-    metric = ParseMetric(value);
+    metric = MetricOption({key, value});
   }
   return metric.value_or(options.metric);
 }
@@ -188,64 +107,12 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
   }
 }
 
-}  // namespace
-
-void CheckWritable(const Schema& schema) {
-  for (const char* key : kRequiredOptions) {
-    if (!schema.BoolOption(key, false)) {
-      throw Unsupported("cannot write to a table that does not have {} = true", key);
-    }
-  }
-  for (const Restriction& restriction : kWriteRestrictions) {
-    if (Breaks(schema, restriction)) {
-      throw Unsupported("cannot write to a table that has {} = {}: {}", restriction.key,
-                        schema.options.at(restriction.key), restriction.reason);
-    }
-  }
-}
-
-Schema NewTableSchema(std::vector<Field> fields,
-                      const std::map<std::string, std::int64_t>& dimensions,
-                      const CreateOptions& options) {
-  CheckColumnNames(fields);
-  Schema schema{.fields = std::move(fields), .options = options.options};
-  CheckOptionValues(schema);
-  for (const std::string& name : options.partition_by) {
-    const Field& field = schema.Resolve(name);
-    if (field.id == kRowIdFieldId || !field.type.is_scalar()) {
-      throw InvalidArgument("cannot partition by \"{}\", of type {}", name, field.type.ToString());
-    }
-    if (std::ranges::count(schema.partition_keys, field.name) > 0) {
-      throw InvalidArgument("partition_by names \"{}\" twice", field.name);
-    }
-    schema.partition_keys.push_back(field.name);
-  }
-  for (const char* key : kRequiredOptions) schema.options.try_emplace(key, "true");
-  schema.options.try_emplace("file.format", "parquet");
-  // pypaimon before 2.1 builds no vector index once deletion vectors are on, so they wait for the
-  // first delete.
-  schema.options.try_emplace("deletion-vectors.modifiable", "true");
-  DescribeVectors(schema, dimensions, MetricOf(options));
-  CheckWritable(schema);
-  CheckPortablePartitions(schema);
-  return schema;
-}
-
-void CheckOptionChanges(const TableSnapshot& latest, const OptionMap& changes) {
+void CheckDeletionVectorChanges(const TableSnapshot& latest, const Schema& next) {
   const Schema& schema = latest.schema();
-  for (const auto& [key, value] : changes) {
-    if (std::ranges::count(kImmutableOptions, key) > 0) {
-      throw InvalidArgument("option {} cannot change once a table exists", key);
-    }
-  }
-  const Schema given{.fields = schema.fields, .options = changes};
-  CheckOptionValues(given);
-
   const bool was_enabled = schema.BoolOption("deletion-vectors.enabled", false);
-  const bool enabled = given.BoolOption("deletion-vectors.enabled", was_enabled);
+  const bool enabled = next.BoolOption("deletion-vectors.enabled", false);
   if (enabled != was_enabled && latest.id() &&
-      !given.BoolOption("deletion-vectors.modifiable",
-                        schema.BoolOption("deletion-vectors.modifiable", false))) {
+      !next.BoolOption("deletion-vectors.modifiable", false)) {
     throw InvalidArgument(
         "deletion-vectors.enabled cannot change until the option deletion-vectors.modifiable is "
         "set to true");
@@ -258,10 +125,91 @@ void CheckOptionChanges(const TableSnapshot& latest, const OptionMap& changes) {
     throw InvalidArgument(
         "deletion-vectors.enabled cannot be turned off: other engines would show the deleted rows");
   }
-  const bool was_64 = schema.BoolOption("deletion-vectors.bitmap64", false);
-  if (given.BoolOption("deletion-vectors.bitmap64", was_64) != was_64) {
+  if (next.BoolOption("deletion-vectors.bitmap64", false) !=
+      schema.BoolOption("deletion-vectors.bitmap64", false)) {
     throw InvalidArgument("deletion-vectors.bitmap64 cannot change once rows have been deleted");
   }
+}
+
+}  // namespace
+
+void CheckOpenable(const TableFolder& folder, const Schema& schema) {
+  if (!schema.primary_keys.empty()) {
+    throw Unsupported("{} is a primary-key table (on {}); only append tables are supported",
+                      folder.location().path, fmt::join(schema.primary_keys, ", "));
+  }
+}
+
+std::optional<Error> ReadRefusal(const TableFolder& folder, const Schema& newest) {
+  Schema settings{.options = newest.options};
+  // As in Java, the branch that was asked for overrides the option.
+  if (folder.branch() != "main") settings.options.erase("branch");
+  const std::optional<std::string> refused = RefusedOptions(settings, TableUse::kReading);
+  if (!refused) return std::nullopt;
+  return Unsupported("cannot read the table at {}, which has {}", folder.location().path, *refused);
+}
+
+void CheckTaggable(const Schema& schema) {
+  if (const auto refused = RefusedOptions(schema, TableUse::kTagging)) {
+    throw Unsupported("cannot tag a table that has {}", *refused);
+  }
+}
+
+void CheckWritable(const Schema& schema) {
+  for (const char* key : kRequiredOptions) {
+    if (!schema.BoolOption(key, false)) {
+      throw Unsupported("cannot write to a table that does not have {} = true", key);
+    }
+  }
+  if (const auto refused = RefusedOptions(schema, TableUse::kWriting)) {
+    throw Unsupported("cannot write to a table that has {}", *refused);
+  }
+}
+
+Schema NewTableSchema(std::vector<Field> fields,
+                      const std::map<std::string, std::int64_t>& dimensions,
+                      const CreateOptions& options) {
+  CheckColumnNames(fields);
+  Schema schema{.fields = std::move(fields), .options = options.options};
+  for (const std::string& name : options.partition_by) {
+    const Field& field = schema.Resolve(name);
+    if (field.id == kRowIdFieldId || !field.type.is_scalar()) {
+      throw InvalidArgument("cannot partition by \"{}\", of type {}", name, field.type.ToString());
+    }
+    if (std::ranges::count(schema.partition_keys, field.name) > 0) {
+      throw InvalidArgument("partition_by names \"{}\" twice", field.name);
+    }
+    schema.partition_keys.push_back(field.name);
+  }
+  for (const char* key : kRequiredOptions) schema.options.try_emplace(key, "true");
+  schema.options.try_emplace("file.format", "parquet");
+  // So that a delete can turn deletion vectors on, if the table is made without.
+  schema.options.try_emplace("deletion-vectors.modifiable", "true");
+  DescribeVectors(schema, dimensions, MetricOf(options));
+  CheckChangedOptions(schema, KeysOf(options.options));
+  CheckWritable(schema);
+  CheckPortablePartitions(schema);
+  return schema;
+}
+
+void CheckOptionChanges(const TableSnapshot& latest, const OptionChanges& changes) {
+  Schema next = latest.schema();
+  std::vector<std::string> keys = KeysOf(changes.set);
+  for (const auto& [key, value] : changes.set) next.options[key] = value;
+  for (const std::string& key : changes.unset) {
+    next.options.erase(key);
+    keys.push_back(key);
+  }
+  for (const std::string& key : keys) {
+    if (const OptionRule* rule = FindOptionRule(key); rule != nullptr && rule->immutable) {
+      throw InvalidArgument("option {} cannot change once a table exists", key);
+    }
+  }
+  CheckChangedOptions(next, keys);
+  if (const auto refused = RefusedOptions({.options = changes.set}, TableUse::kReading)) {
+    throw InvalidArgument("lakesift could not read the table with {}", *refused);
+  }
+  CheckDeletionVectorChanges(latest, next);
 }
 
 }  // namespace lakesift

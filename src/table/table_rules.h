@@ -3,14 +3,26 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "lakesift/error.h"
 #include "lakesift/options.h"
 #include "table/table_snapshot.h"
 #include "types/schema.h"
 
 namespace lakesift {
+
+// Throws kUnsupported for a kind of table that lakesift cannot load at all.
+void CheckOpenable(const TableFolder& folder, const Schema& schema);
+
+// The kUnsupported for a table whose options make Paimon read other rows than lakesift would. As in
+// Java, the options of the `newest` schema hold for every snapshot.
+std::optional<Error> ReadRefusal(const TableFolder& folder, const Schema& newest);
+
+// Throws kUnsupported if an option asks more of a new tag than lakesift does.
+void CheckTaggable(const Schema& schema);
 
 // Throws kUnsupported, naming the cause, if the table has a rule that lakesift's commits would
 // break. Call it before writing any file.
@@ -22,7 +34,12 @@ Schema NewTableSchema(std::vector<Field> fields,
                       const std::map<std::string, std::int64_t>& dimensions,
                       const CreateOptions& options);
 
-// Throws kInvalidArgument unless the table, as it stands in `latest`, may take these new values.
-void CheckOptionChanges(const TableSnapshot& latest, const OptionMap& changes);
+struct OptionChanges {
+  OptionMap set;
+  std::vector<std::string> unset;
+};
+
+// Throws kInvalidArgument unless the table, as it stands in `latest`, may take the changes.
+void CheckOptionChanges(const TableSnapshot& latest, const OptionChanges& changes);
 
 }  // namespace lakesift

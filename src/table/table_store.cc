@@ -1,6 +1,5 @@
 #include "table/table_store.h"
 
-#include <fmt/ranges.h>
 #include <pthread.h>
 
 #include <algorithm>
@@ -12,6 +11,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/cache.h"
+#include "table/expiry.h"
+#include "table/table_rules.h"
 
 namespace lakesift {
 namespace {
@@ -33,19 +34,12 @@ struct CachedSnapshot {
   }
 };
 
-void CheckReadable(const TableFolder& folder, const Schema& schema) {
-  if (!schema.primary_keys.empty()) {
-    throw Unsupported("{} is a primary-key table (on {}); only append tables are supported",
-                      folder.location().path, fmt::join(schema.primary_keys, ", "));
-  }
-}
-
 std::shared_ptr<const TableSnapshot> Load(const TableFolder& unstamped,
                                           const std::optional<SnapshotFile>& file,
                                           std::int64_t schema_id, Context& context) {
   TableFolder folder = unstamped.Stamped();
   const std::shared_ptr<const SchemaFile> schema = folder.ReadSchema(schema_id);
-  CheckReadable(folder, *schema->schema);
+  CheckOpenable(folder, *schema->schema);
   // A tag's text may differ from its snapshot's, and the lists have unique names.
   const SnapshotMeta meta = file ? file->meta : SnapshotMeta();
   const CacheOwner owner = CacheOwner()
@@ -61,7 +55,11 @@ std::shared_ptr<const TableSnapshot> Load(const TableFolder& unstamped,
     return CachedSnapshot{std::make_shared<const TableSnapshot>(
         folder, file ? std::optional(meta) : std::nullopt, schema->schema, owner, context)};
   };
-  return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
+  try {
+    return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
+  } catch (const Error& error) {
+    throw BlameExpiry(error, folder, file ? std::optional(meta) : std::nullopt);
+  }
 }
 
 std::string DescribeRetained(const TableFolder& folder) {
@@ -108,6 +106,7 @@ struct TableStore::Newest {
 
   std::shared_ptr<const TableSnapshot> snapshot;
   std::vector<Witness> witnesses;
+  std::optional<Error> refusal;
 
   bool StillHolds(const FileSystem& files) const {
     return std::ranges::all_of(witnesses, [&](const Witness& witness) {
@@ -122,7 +121,10 @@ std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOp
 
 std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
   TableFolder folder(std::move(location), options.branch, options.storage);
-  CheckReadable(folder, *folder.ReadSchema(folder.LatestSchemaId())->schema);
+  const std::shared_ptr<const Schema> schema = folder.ReadSchema(folder.LatestSchemaId())->schema;
+  CheckOpenable(folder, *schema);
+  // Any other option that is refused can be unset, which needs the table open.
+  if (schema->BoolOption("query-auth.enabled", false)) throw ReadRefusal(folder, *schema).value();
   return std::make_shared<TableStore>(std::move(folder));
 }
 
@@ -149,10 +151,11 @@ std::shared_ptr<const TableStore::Newest> TableStore::LoadNewest(Context& contex
   // A schema that no snapshot uses can be rolled back by itself.
   if (!file || file->meta.schema_id != schema_id) watch(folder_.SchemaPath(schema_id));
   newest->snapshot = Load(folder_, file, schema_id, context);
+  newest->refusal = ReadRefusal(folder_, newest->snapshot->schema());
   return newest;
 }
 
-std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const {
+std::shared_ptr<const TableStore::Newest> TableStore::FindNewest(Context& context) const {
   std::shared_ptr<const Newest> newest;
   {
     const std::scoped_lock lock(newest_mutex);
@@ -161,13 +164,23 @@ std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const 
   // No one file shows that a table is still empty: its first snapshots may have expired since.
   if (newest != nullptr && newest->StillHolds(folder_.file_system()) &&
       (newest->snapshot->id() || !folder_.LatestSnapshotId())) {
-    return newest->snapshot;
+    return newest;
   }
-  const std::shared_ptr<const Newest> loaded = LoadNewest(context);
+  std::shared_ptr<const Newest> loaded = LoadNewest(context);
   newest = loaded;
   const std::scoped_lock lock(newest_mutex);
   newest_.swap(newest);  // The old one is freed after the lock.
-  return loaded->snapshot;
+  return loaded;
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const {
+  const std::shared_ptr<const Newest> newest = FindNewest(context);
+  if (newest->refusal) throw Error(*newest->refusal);
+  return newest->snapshot;
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::LatestForOptions(Context& context) const {
+  return FindNewest(context)->snapshot;
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options,
@@ -175,6 +188,8 @@ std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options
   const int given = (options.snapshot ? 1 : 0) + (options.tag ? 1 : 0) + (options.as_of ? 1 : 0);
   if (given == 0) return Latest(context);
   if (given > 1) throw InvalidArgument("give only one of snapshot, tag and as_of");
+  const auto newest_schema = folder_.ReadSchema(folder_.LatestSchemaId());
+  if (const auto refusal = ReadRefusal(folder_, *newest_schema->schema)) throw Error(*refusal);
   const SnapshotFile file = FindNamed(folder_, options);
   return Load(folder_, file, file.meta.schema_id, context);
 }

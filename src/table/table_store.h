@@ -26,8 +26,11 @@ class TableStore {
   const TableFolder& folder() const { return folder_; }
 
   // The newest snapshot under the newest schema. When nothing has changed this takes a few Stat
-  // calls and returns the same object, also from another store of the same table.
+  // calls and returns the same object, also from another store of the same table. Throws
+  // kUnsupported if an option rules out reading the table.
   std::shared_ptr<const TableSnapshot> Latest(Context& context) const;
+  // The same whatever the options say, so that they can be changed.
+  std::shared_ptr<const TableSnapshot> LatestForOptions(Context& context) const;
   // The one that `options.snapshot`, `tag` or `as_of` names, under its own schema. With
   // none of them, Latest.
   std::shared_ptr<const TableSnapshot> Find(const OpenOptions& options, Context& context) const;
@@ -38,6 +41,7 @@ class TableStore {
  private:
   struct Newest;
 
+  std::shared_ptr<const Newest> FindNewest(Context& context) const;
   std::shared_ptr<const Newest> LoadNewest(Context& context) const;
 
   TableFolder folder_;

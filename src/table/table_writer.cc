@@ -109,6 +109,7 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
 
 std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
                        const std::string& name) {
+  CheckTaggable(snapshot.schema());
   const TableFolder& folder = store.folder();
   const std::string path = folder.TagPath(name);
   const std::optional<SnapshotMeta>& meta = snapshot.meta();
@@ -124,14 +125,22 @@ std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
   return meta->id;
 }
 
-void SetOptions(const TableStore& store, const OptionMap& options, Context& context) {
+std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap& options,
+                                       Context& context, const std::vector<std::string>& unset) {
+  for (const std::string& key : unset) {
+    if (options.contains(key)) throw InvalidArgument("option {} is both set and unset", key);
+  }
   for (Backoff backoff;; backoff.Wait(context)) {
-    const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
+    const std::shared_ptr<const TableSnapshot> latest = store.LatestForOptions(context);
     const Schema& schema = latest->schema();
-    OptionMap changes = options;
-    std::erase_if(changes,
+    OptionChanges changes{options, unset};
+    std::erase_if(changes.set,
                   [&](const auto& option) { return schema.Option(option.first) == option.second; });
-    if (changes.empty() || TryChangeOptions(*latest, changes)) return;
+    std::erase_if(changes.unset, [&](const std::string& key) { return !schema.Option(key); });
+    if ((changes.set.empty() && changes.unset.empty()) ||
+        TryChangeOptions(*latest, changes, context)) {
+      return latest->id();
+    }
   }
 }
 

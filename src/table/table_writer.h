@@ -48,7 +48,10 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
 std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
                        const std::string& name);
 
-// Adds a schema with these options set. Throws kInvalidArgument for one that may not change.
-void SetOptions(const TableStore& store, const OptionMap& options, Context& context);
+// Adds a schema with `options` set and `unset` removed, and returns the id of the newest snapshot.
+// Throws kInvalidArgument for a bad value, and for an option that may not change.
+std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap& options,
+                                       Context& context,
+                                       const std::vector<std::string>& unset = {});
 
 }  // namespace lakesift

@@ -107,7 +107,7 @@ class Taker {
     decoded_.resize(loads.size());
     ParallelFor(loads.size(), [&](std::size_t i) {
       const Load& load = loads[i];
-      decoded_[i] = SelectRows(ReadChunk(load.chunk, field_, context_), load.chunk.rows, load.rows);
+      decoded_[i] = ReadChunkRows(load.chunk, field_, load.rows, context_);
     });
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (slices[i].array != nullptr) continue;

@@ -12,21 +12,6 @@
 namespace lakesift {
 namespace {
 
-// The length of bounds, or nothing for no statistics at all.
-std::optional<std::int64_t> ParseMode(const Schema& schema, const std::string& key) {
-  constexpr std::string_view kTruncate = "truncate(";
-  const std::string mode = AsciiLower(schema.Option(key).value_or("truncate(16)"));
-  if (mode == "none") return std::nullopt;
-  if (mode == "counts") return 0;
-  if (mode == "full") return std::numeric_limits<std::int64_t>::max();
-  if (mode.starts_with(kTruncate) && mode.ends_with(')')) {
-    const auto length =
-        ParseInt64(mode.substr(kTruncate.size(), mode.size() - kTruncate.size() - 1));
-    if (length > 0) return length;
-  }
-  throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
-}
-
 std::string Prefix(const std::string& text, std::int64_t length, bool is_utf8) {
   const auto end = std::ranges::find_if(
       text, [&](char byte) { return !(is_utf8 && IsUtf8Continuation(byte)) && length-- == 0; });
@@ -62,6 +47,20 @@ std::pair<Value, Value> BoundsOf(const ValueSummary& summary, const DataType& ty
 
 }  // namespace
 
+std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key) {
+  constexpr std::string_view kTruncate = "truncate(";
+  const std::string mode = AsciiLower(schema.Option(key).value_or("truncate(16)"));
+  if (mode == "none") return std::nullopt;
+  if (mode == "counts") return 0;
+  if (mode == "full") return std::numeric_limits<std::int64_t>::max();
+  if (mode.starts_with(kTruncate) && mode.ends_with(')')) {
+    const auto length =
+        ParseInt64(mode.substr(kTruncate.size(), mode.size() - kTruncate.size() - 1));
+    if (length > 0) return length;
+  }
+  throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
+}
+
 StatsModes::StatsModes(const Schema& schema, std::span<const Field> fields) {
   const std::int64_t first_columns = schema.IntOption("metadata.stats-keep-first-n-columns", -1);
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -70,7 +69,7 @@ StatsModes::StatsModes(const Schema& schema, std::span<const Field> fields) {
       if (first_columns >= 0 && std::cmp_greater_equal(i, first_columns)) continue;
       key = "metadata.stats-mode";
     }
-    const auto length = ParseMode(schema, key);
+    const auto length = ParseStatsMode(schema, key);
     if (length && fields[i].type.is_scalar()) columns_.push_back({i, fields[i], *length});
   }
 }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "format/manifest.h"
@@ -10,6 +12,9 @@
 #include "types/schema.h"
 
 namespace lakesift {
+
+// The length of bounds that the option `key` asks for, or nothing for no statistics at all.
+std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key);
 
 // What a table's options ask to be kept of some columns.
 class StatsModes {

@@ -5,11 +5,18 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "format/json.h"
 
 namespace lakesift {
 
 bool IsVindexKind(std::string_view kind) {
   return std::ranges::find(kVindexKinds, kind) != kVindexKinds.end();
+}
+
+bool IsLuminaKind(std::string_view kind) { return kind == "lumina" || kind == "lumina-vector-ann"; }
+
+bool IsVectorIndexKind(std::string_view kind) {
+  return kind != "btree" && kind != "bitmap" && kind != "multivalue";
 }
 
 std::string FieldPrefix(const Field& field) { return fmt::format("fields.{}.", field.name); }
@@ -42,6 +49,17 @@ std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
       return MetricOption(*option);
   }
   return std::nullopt;
+}
+
+Metric LuminaMetric(std::string_view index_meta, std::string_view path) {
+  const std::string name = ReadJson(
+      index_meta.empty() ? "{}" : index_meta, path,
+      [](const Json& meta) { return meta.value("distance.metric", std::string("inner_product")); });
+  try {
+    return ParseMetric(name);
+  } catch (const Error& error) {
+    throw Corrupt("{}: {}", path, error.what());
+  }
 }
 
 }  // namespace lakesift

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -16,6 +17,12 @@ namespace lakesift {
 inline constexpr std::array<std::string_view, 5> kVindexKinds = {"ivf-flat", "ivf-sq", "ivf-pq",
                                                                  "ivf-rq", "diskann"};
 bool IsVindexKind(std::string_view kind);
+bool IsLuminaKind(std::string_view kind);
+// Whether other engines would search an index of this kind on a vector column for nearest rows.
+// They refuse a column that has two such kinds.
+bool IsVectorIndexKind(std::string_view kind);
+
+inline constexpr std::int64_t kMaxListCount = 1 << 20;
 
 // The spellings of one setting, the usual one first.
 using OptionNames = std::span<const std::string_view>;
@@ -37,5 +44,9 @@ Metric MetricOption(const OptionMap::value_type& option);
 // option, for an unknown metric.
 std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
                                        std::string_view kind = {});
+
+// The metric in the _INDEX_META of a Lumina index, which is the only place that has it. Throws
+// kCorrupt, naming `path`, if that makes no sense.
+Metric LuminaMetric(std::string_view index_meta, std::string_view path);
 
 }  // namespace lakesift

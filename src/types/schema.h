@@ -68,6 +68,7 @@ struct Field {
   int id = 0;
   std::string name;
   DataType type;
+  std::optional<std::string> default_value;  // As the schema spells it.
 };
 
 inline constexpr int kRowIdFieldId = 2147483642;

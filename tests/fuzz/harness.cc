@@ -41,6 +41,7 @@ std::string Run(const Target& target, std::string_view input) {
     target.use({AsBytes(input), "the input"});
     return "";
   } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kInternal) throw;
     return error.what();
   }
 }

@@ -1,12 +1,11 @@
 """lakesift and Java Paimon read, search and extend each other's tables. Run by `make test-java`."""
 
 import contextlib
-import os
 
 import pytest
 
 import lakesift
-from interop import KEYS, Peer, PeerError, spelt
+from interop import KEYS, PeerError, spelt
 from test_pypaimon import DELETIONS, PARTITIONED, TestRoundTrips, WithSharedTable
 
 __all__ = ["TestRoundTrips"]
@@ -14,15 +13,6 @@ __all__ = ["TestRoundTrips"]
 TYPES = ["BOOLEAN", "TINYINT", "INT", "BIGINT", "FLOAT", "DOUBLE", "DECIMAL(10, 1)", "BYTES"]
 TYPES += ["DATE", "TIME(3)", "TIMESTAMP(0)", "TIMESTAMP(2)", "TIMESTAMP(3) WITH LOCAL TIME ZONE"]
 TEXT_TYPES = ["STRING", "VARCHAR(3)", "CHAR(4)"]
-
-
-@pytest.fixture(scope="module")
-def peer():
-    classpath = os.environ["LAKESIFT_JAVA_CLASSPATH"]
-    flags = ["-XX:TieredStopAtLevel=1", "-Duser.timezone=UTC"]
-    process = Peer("java", "java", *flags, "-cp", classpath, "JavaPeer")
-    yield process
-    process.close()
 
 
 class TestJavaOnly(WithSharedTable):

@@ -28,7 +28,10 @@ def sized(content):
 
 
 def replace_in_manifest(file, old, new):
-    """For a file of one block that lakesift wrote. Keeps its size, which other files record."""
+    """For a file of one block that lakesift wrote. Keeps its size, which other files record.
+
+    Returns the block as it was.
+    """
     content = file.read_bytes()
     stream = io.BytesIO(content[4:])
     texts = [stream.read(read_long(stream)) for _ in range(2 * read_long(stream))]
@@ -37,7 +40,7 @@ def replace_in_manifest(file, old, new):
     sync, count = stream.read(SYNC_BYTES), read_long(stream)
     plain = pa.input_stream(pa.py_buffer(stream.read(read_long(stream))), compression="zstd").read()
     assert stream.read() == sync
-    assert old in plain and len(old) == len(new)
+    assert old in plain
     body = long(count) + sized(pa.compress(plain.replace(old, new), "zstd", asbytes=True)) + sync
 
     def encoded(padding):
@@ -48,3 +51,4 @@ def replace_in_manifest(file, old, new):
     edited = encoded(bytes(len(content) - len(encoded(b""))))
     assert len(edited) == len(content)
     file.write_bytes(edited)
+    return plain

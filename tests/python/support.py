@@ -15,6 +15,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+import lakesift
+
 ROOT = Path(__file__).resolve().parents[2]
 TABLES = ROOT / "tests/data/tables"
 VERSIONS = ROOT / "tests/data/versions"
@@ -135,3 +137,20 @@ def build_program(source, folder):
     done = subprocess.run(build, capture_output=True, text=True, timeout=HANG)
     assert done.returncode == 0, done.stderr
     return folder / source.stem
+
+
+def alter_schema(path, edit, new_id=True):
+    """Lets `edit` change the newest schema's JSON, as another engine would, or else in place."""
+    newest = max(path.glob("schema/schema-*"), key=lambda file: int(file.name.split("-")[1]))
+    schema = json.loads(newest.read_text())
+    schema["id"] += new_id
+    edit(schema)
+    (path / f"schema/schema-{schema['id']}").write_text(json.dumps(schema))
+
+
+def grown_table(path, **arguments):
+    """The rows line(range(30)), partitioned by tag, from three commits."""
+    table = lakesift.create(path, line(range(10)), partition_by=["tag"], **arguments)
+    for first in (10, 20):
+        table.append(line(range(first, first + 10)))
+    return table

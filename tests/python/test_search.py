@@ -231,3 +231,17 @@ def test_a_wrong_length_is_an_error_even_when_no_vector_is_left(tmp_path):
     assert table.search([0, 0]).num_rows == 0
     with pytest.raises(lakesift.InvalidArgument, match='3 dimensions, but column "v" has 2'):
         table.search([0, 0, 0])
+
+
+@pytest.mark.parametrize("kind", [None, "ivf-flat", "ivf-rq"])
+@pytest.mark.parametrize("options", [{}, {"refine": 0}], ids=str)
+def test_a_cosine_stays_within_its_range(tmp_path, kind, options):
+    vectors = np.vstack([[1, 1, 4], np.random.default_rng(0).integers(1, 9, (300, 3))])
+    rows = pa.table({"v": pa.array(vectors.tolist(), pa.list_(pa.float32()))})
+    table = lakesift.create(tmp_path, rows, metric="cosine")
+    if kind:
+        table.create_index("v", kind)
+    found = table.search(np.vstack([vectors, -vectors]), 301, select=["_distance"], **options)
+    scores, distances = found["_score"].to_numpy(), found["_distance"].to_numpy()
+    assert (scores.min(), scores.max()) == (-1, 1)
+    assert (distances.min(), distances.max()) == (0, 2)

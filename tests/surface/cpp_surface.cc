@@ -280,6 +280,8 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<SnapshotId>(table.Delete(where, control));
   Returns<SnapshotId>(table.CreateTag(text));
   Returns<SnapshotId>(table.SetOptions(OptionMap()));
+  Returns<SnapshotId>(table.ChangeOptions(OptionMap(), std::vector<std::string>()));
+  Returns<SnapshotId>(table.ChangeOptions(OptionMap(), std::vector<std::string>(), control));
   Returns<SnapshotId>(table.CreateIndex(text));
   Returns<SnapshotId>(table.CreateIndex(text, IndexOptions()));
   Returns<SnapshotId>(table.DropIndex(text));

@@ -1,0 +1,12 @@
+// The last word on what a public function throws.
+#pragma once
+
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// For a catch block. Throws its exception on, but a bare std::bad_alloc as an OutOfMemory. If the
+// call read `snapshot`, what looks like damage but is its expiry is thrown as that.
+[[noreturn]] void Rethrow(const TableSnapshot* snapshot = nullptr);
+
+}  // namespace lakesift

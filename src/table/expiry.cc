@@ -1,0 +1,35 @@
+#include "table/expiry.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace lakesift {
+namespace {
+
+bool IsKept(const TableFolder& folder, const SnapshotMeta& snapshot) {
+  // A rollback hands out an id again, but not a manifest list's name.
+  const auto is_it = [&](const std::optional<SnapshotFile>& file) {
+    return file && file->meta.delta_manifest_list == snapshot.delta_manifest_list;
+  };
+  return is_it(folder.FindSnapshot(snapshot.id)) ||
+         std::ranges::any_of(folder.TagNames(),
+                             [&](const std::string& tag) { return is_it(folder.FindTag(tag)); });
+}
+
+}  // namespace
+
+Error BlameExpiry(const Error& error, const TableFolder& folder,
+                  const std::optional<SnapshotMeta>& snapshot) {
+  try {
+    if (error.kind() != ErrorKind::kCorrupt || !snapshot || IsKept(folder, *snapshot)) return error;
+  } catch (const Error&) {
+    return error;  // Nothing shows that it expired.
+  }
+  return NotFound(
+      "snapshot {} of the table at {} has expired or was rolled back, and its files are gone; open "
+      "the table or prepare the filter again, and tag a snapshot that has to last",
+      snapshot->id, folder.location().path);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,127 @@
+#include "table/option_values.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cmath>
+#include <optional>
+#include <ranges>
+#include <vector>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/value_stats.h"
+#include "table/vector_options.h"
+
+namespace lakesift {
+namespace {
+
+std::vector<std::string_view> Split(std::string_view text, char separator) {
+  std::vector<std::string_view> parts;
+  for (const auto part : std::views::split(text, separator)) {
+    parts.emplace_back(part.begin(), part.end());
+  }
+  return parts;
+}
+
+bool IsWithin(std::optional<std::int64_t> number, const ValueRule& rule) {
+  return number && *number >= rule.min && *number <= rule.max;
+}
+
+std::optional<double> ParseReal(std::string_view text) {
+  double number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || end != text.end() || !std::isfinite(number)) return std::nullopt;
+  return number;
+}
+
+// A whole number, and a unit unless it counts milliseconds.
+bool IsDuration(std::string_view text) {
+  text = Trim(text);
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const std::string_view unit = Trim(text.substr(digits));
+  return ParseInt64(text.substr(0, digits)) &&
+         (unit.empty() ||
+          IsOneOf(
+              unit,
+              "d|day|days|h|hour|hours|m|min|minute|minutes|s|sec|secs|second|seconds|ms|milli|"
+              "millis|millisecond|milliseconds|µs|micro|micros|microsecond|microseconds|ns|nano|"
+              "nanos|nanosecond|nanoseconds"));
+}
+
+// Java has no "kib".
+bool IsSize(std::string_view text, const ValueRule& rule) {
+  return IsWithin(ParseByteSize(Trim(text)), rule) && !AsciiLower(Trim(text)).ends_with("ib");
+}
+
+bool IsLevelMap(std::string_view text) {
+  return std::ranges::all_of(Split(text, ','), [](std::string_view entry) {
+    const std::vector<std::string_view> parts = Split(entry, ':');
+    return parts.size() == 2 && ParseInt64(Trim(parts[0])) && !Trim(parts[1]).empty();
+  });
+}
+
+std::string DescribeIntegers(const ValueRule& rule) {
+  if (rule.min == INT64_MIN) return "an integer";
+  if (rule.max == INT64_MAX) return fmt::format("an integer of at least {}", rule.min);
+  return fmt::format("an integer from {} to {}", rule.min, rule.max);
+}
+
+}  // namespace
+
+bool IsOneOf(std::string_view value, std::string_view choices) {
+  if (choices.empty()) return value.empty();
+  return std::ranges::any_of(Split(choices, '|'), [&](std::string_view choice) {
+    return EqualsIgnoreCase(value, choice);
+  });
+}
+
+void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule) {
+  const std::string& value = schema.options.at(key);
+  const auto require = [&](bool holds, std::string_view expected) {
+    if (!holds)
+      throw InvalidArgument("option {} must be {}, not \"{:.200}\"", key, expected, value);
+  };
+  using enum ValueRule::Type;
+  switch (rule.type) {
+    case kText:
+      return;
+    case kChoice:
+      if (!rule.reason.empty() && !IsOneOf(value, rule.choices)) {
+        throw InvalidArgument("option {} cannot be set to \"{:.200}\": {}", key, value,
+                              rule.reason);
+      }
+      return require(IsOneOf(value, rule.choices),
+                     fmt::to_string(fmt::join(Split(rule.choices, '|'), " or ")));
+    case kInteger:
+      return require(IsWithin(ParseInt64(value), rule), DescribeIntegers(rule));
+    case kIntegerOrAuto:
+      return require(value == "auto" || IsWithin(ParseInt64(value), rule),
+                     DescribeIntegers(rule) + ", or auto");
+    case kReal:
+      return require(ParseReal(value).has_value(), "a number");
+    case kFraction:
+      return require(ParseReal(value) > 0 && ParseReal(value) <= 1, "above 0 and at most 1");
+    case kSize:
+      return require(IsSize(value, rule), "a size such as 64 mb");
+    case kDuration:
+      return require(IsDuration(value), "a duration such as 30 s, 10 min, 1 h or 7 d");
+    case kLevelMap:
+      return require(IsLevelMap(value), "levels and their values, such as 0:lz4,1:zstd");
+    case kStatsMode:
+      ParseStatsMode(schema, key);
+      return;
+    case kMetric:
+      MetricOption({key, value});
+      return;
+    case kColumns:
+      for (const std::string_view name : Split(value, ',')) {
+        if (schema.FindByName(Trim(name)) != nullptr) continue;
+        throw InvalidArgument("option {} names \"{:.200}\", which is not a column", key, name);
+      }
+      return;
+  }
+}
+
+}  // namespace lakesift

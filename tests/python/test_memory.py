@@ -1,0 +1,45 @@
+"""Running out of memory or address space is an error of ours, and the process lives on."""
+
+import pytest
+
+from support import run_python
+
+LIMITED = """
+import re, resource, sys
+import numpy as np
+import pyarrow as pa
+import lakesift
+
+vectors = np.random.default_rng(0).random((50_000, 8), np.float32)
+rows = pa.table({"v": pa.FixedSizeListArray.from_arrays(vectors.ravel(), 8)})
+table = lakesift.create(sys.argv[1], rows)
+threads, queries, k, spare = map(int, sys.argv[2:])
+table.search(vectors[0], 1)
+lakesift.configure(threads=threads)
+used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+resource.setrlimit(resource.RLIMIT_AS, (used + (spare << 20), resource.RLIM_INFINITY))
+try:
+    print(len(table.search(vectors[:queries], k)), "rows")
+except lakesift.Error as error:
+    assert isinstance(error, MemoryError)
+    print(error)
+lakesift.configure(threads=1)
+assert table.search(vectors[7], 1, select=["_ROW_ID"])["_ROW_ID"].to_pylist() == [7]
+"""
+
+
+@pytest.mark.parametrize("threads", [1, 4])
+def test_a_result_that_does_not_fit(tmp_path, threads):
+    message = run_python(LIMITED, tmp_path, threads, 5000, 50_000, 400)
+    assert message.startswith(f"out of memory: threads is {threads}, cache_bytes is")
+    assert "ulimit -v" in message
+
+
+@pytest.mark.parametrize("spare", [100, 1000])
+def test_more_threads_than_fit(tmp_path, spare):
+    message = run_python(LIMITED, tmp_path, 1000, 500, 10, spare)
+    assert message.startswith("there is no room for the threads' stacks: threads is 1000")
+
+
+def test_threads_that_would_leave_no_room_to_work_are_not_started(tmp_path):
+    assert run_python(LIMITED, tmp_path, 30, 500, 10, 300) == "5000 rows"
