@@ -86,10 +86,13 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
   return passing;
 }
 
-// For a chunk that cannot be decoded whole.
-RowSet CheckCandidatesAlone(const ColumnChunk& chunk, const ColumnTest& test,
-                            const RowSet& candidates, Context& context) {
-  const std::vector<RowId> rows = candidates.Ids(chunk.rows);
+// For a chunk that cannot be decoded whole. Deleted rows do not pass, so no value of theirs fails it.
+RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& chunk,
+                            const ColumnTest& test, const RowSet& candidates, Context& context) {
+  RowSet live = candidates.Within(chunk.rows);
+  live -= snapshot.DeletedRows(live, context);
+  if (live.empty()) return {};
+  const std::vector<RowId> rows = live.Ids(chunk.rows);
   Buffer<std::uint64_t> words(WordsFor(std::ssize(rows)));
   Evaluate(test, *ReadChunkRows(chunk, test.field, rows, context), words);
   context.counters.filter_rows_checked += std::ssize(rows);
@@ -159,7 +162,7 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
       parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
-      parts[i] = CheckCandidatesAlone(chunks[i], test, candidates, context);
+      parts[i] = CheckCandidatesAlone(snapshot, chunks[i], test, candidates, context);
     }
   };
   // With many chunks, some may well have left the cache or never have been in it.

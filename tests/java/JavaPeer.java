@@ -1,10 +1,12 @@
 import java.io.*;
 import java.nio.charset.StandardCharsets;
 import java.util.*;
+import org.apache.paimon.CoreOptions;
 import org.apache.paimon.append.dataevolution.DataEvolutionRowIdReassigner;
 import org.apache.paimon.catalog.*;
-import org.apache.paimon.data.InternalRow;
+import org.apache.paimon.data.*;
 import org.apache.paimon.globalindex.DataEvolutionGlobalIndexScanner;
+import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.options.Options;
 import org.apache.paimon.predicate.Predicate;
@@ -18,6 +20,7 @@ import org.apache.paimon.table.FileStoreTable;
 import org.apache.paimon.table.SpecialFields;
 import org.apache.paimon.table.source.ReadBuilder;
 import org.apache.paimon.types.*;
+import org.apache.paimon.utils.UriReader;
 
 /** Does to tables, with Java Paimon, what its input asks. See tests/python/interop.py. */
 public final class JavaPeer {
@@ -27,6 +30,9 @@ public final class JavaPeer {
           .disable(JsonWriteFeature.WRITE_NAN_AS_STRINGS)
           .enable(JsonWriteFeature.ESCAPE_NON_ASCII)
           .build();
+
+  /** A table that stays open between requests, as in a job that keeps running. */
+  private static FileStoreTable held;
 
   private final JsonNode request;
   private final Catalog catalog;
@@ -65,7 +71,20 @@ public final class JavaPeer {
       case "look_up" -> {
         return lookUp();
       }
+      case "core_options" -> {
+        return coreOptions();
+      }
       case "create" -> create();
+      case "hold" -> held = table();
+      case "compact_held" -> new Changes(held).compact();
+      case "append_videos" -> appendVideos();
+      case "set_options" -> {
+        for (var option : options().entrySet()) {
+          alter(SchemaChange.setOption(option.getKey(), option.getValue()));
+        }
+      }
+      case "set_default" ->
+          alter(SchemaChange.updateColumnDefaultValue(new String[] {text("column")}, text("text")));
       case "append" -> append();
       case "delete" -> delete();
       case "update" -> update();
@@ -104,6 +123,41 @@ public final class JavaPeer {
     List<InternalRow> rows = new ArrayList<>();
     request.get("rows").forEach(row -> rows.add((InternalRow) PlainValues.toPaimon(row, type)));
     new Changes(table()).append(rows);
+  }
+
+  /** For a table of an id, a vector and a video's frames. Each file of `videos` gives two rows. */
+  private void appendVideos() throws Exception {
+    List<InternalRow> rows = new ArrayList<>();
+    for (JsonNode video : request.get("videos")) {
+      for (int frame = 0; frame < 2; frame++) {
+        long size = new File(video.asText()).length();
+        var descriptor = new VideoFrameDescriptor(video.asText(), 0, size, frame, -1, 0);
+        Blob blob = Blob.fromDescriptor(UriReader.fromFile(table().fileIO()), descriptor);
+        var vector = new GenericArray(new float[] {rows.size(), 0});
+        rows.add(GenericRow.of((long) rows.size(), vector, blob));
+      }
+    }
+    new Changes(table()).append(rows);
+  }
+
+  /** Each option's spellings, whether it is immutable, and the constants of its enum if any. */
+  private static List<Map<String, Object>> coreOptions() throws Exception {
+    var typeOf = ConfigOption.class.getDeclaredMethod("getClazz");
+    typeOf.setAccessible(true);
+    List<Map<String, Object>> options = new ArrayList<>();
+    for (ConfigOption<?> option : CoreOptions.getOptions()) {
+      List<String> keys = new ArrayList<>(List.of(option.key()));
+      option.fallbackKeys().forEach(fallback -> keys.add(fallback.getKey()));
+      Class<?> type = (Class<?>) typeOf.invoke(option);
+      Object[] constants = type.isEnum() ? type.getEnumConstants() : new Object[0];
+      options.add(
+          Map.of(
+              "keys", keys,
+              "type", type.getSimpleName(),
+              "immutable", CoreOptions.IMMUTABLE_OPTIONS.contains(option.key()),
+              "constants", Arrays.stream(constants).map(Object::toString).toList()));
+    }
+    return options;
   }
 
   private void delete() throws Exception {

@@ -1,5 +1,7 @@
 #include "format/parquet_column.h"
 
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
 #include <gtest/gtest.h>
 #include <parquet/file_reader.h>
 #include <parquet/file_writer.h>
@@ -7,6 +9,7 @@
 
 #include "support/sample_columns.h"
 #include "support/test_support.h"
+#include "types/arrow_types.h"
 
 namespace lakesift::sample {
 namespace {
@@ -119,6 +122,40 @@ TEST_F(ParquetColumnTest, TheTableTypeDecidesOverAStoredArrowSchema) {
   const auto vectors = std::static_pointer_cast<arrow::ListArray>(RandomVectors(10, 3));
   expect(Ok(arrow::FixedSizeListArray::FromArrays(vectors->values(), 3)), ListOf({kFloat}),
          vectors);
+}
+
+TEST_F(ParquetColumnTest, ReadsARepeatedFieldWithoutAListAsAList) {
+  using parquet::Repetition;
+  using parquet::schema::GroupNode;
+  const auto number = [](const char* name, Repetition::type repetition) {
+    return parquet::schema::PrimitiveNode::Make(name, repetition, parquet::Type::INT32);
+  };
+  const auto root = GroupNode::Make(
+      "root", Repetition::REQUIRED,
+      {number("x", Repetition::REPEATED),
+       GroupNode::Make("y", Repetition::REPEATED, {number("a", Repetition::REQUIRED)})});
+  const auto sink = *arrow::io::BufferOutputStream::Create();
+  const auto writer =
+      parquet::ParquetFileWriter::Open(sink, std::static_pointer_cast<GroupNode>(root));
+  parquet::RowGroupWriter* row_group = writer->AppendRowGroup();
+  const std::int16_t definitions[] = {1, 1, 0, 1};
+  const std::int16_t repetitions[] = {0, 1, 0, 0};
+  const std::int32_t values[] = {1, 2, 3};
+  for (int column = 0; column < 2; ++column) {
+    static_cast<parquet::Int32Writer*>(row_group->NextColumn())
+        ->WriteBatch(4, definitions, repetitions, values);
+  }
+  writer->Close();
+  const File file = dir_.Write("x.parquet", (*sink->Finish())->ToString());
+  const auto numbers = Values<arrow::Int32Builder, std::int32_t>({1, 2, 3});
+  const auto offsets = Values<arrow::Int32Builder, std::int32_t>({0, 2, 2, 3});
+  const auto expect = [&](const Field& field, const arrow::Array& elements) {
+    ExpectColumn(file, field,
+                 *arrow::ListArray::FromArrays(ToArrowType(field.type), *offsets, elements));
+  };
+  expect({0, "x", ListOf({kInt})}, *numbers);
+  const DataType row{.kind = kRow, .children = {{2, "a", {kInt}}}};
+  expect({1, "y", ListOf(row)}, arrow::StructArray(ToArrowType(row), 3, {numbers}));
 }
 
 TEST_F(ParquetColumnTest, RefusesWhatIsNotOfTheTableType) {

@@ -272,6 +272,19 @@ TEST_F(IndexBuildTest, BuildsCompressedKindsAndAddsToThem) {
   EXPECT_EQ(ReadWholeFile(Indexes()[0].file.path())[kBitsOffset], 2);
 }
 
+TEST_F(IndexBuildTest, LosesToABuildOfAnotherKindThatCommitsFirst) {
+  Create(Cloud(300, 1));
+  bool raced = false;
+  const Control control{.on_progress = [&](const Progress&) {
+    if (!std::exchange(raced, true)) Build({}, "ivf-sq");
+  }};
+  Context context(control);
+  EXPECT_THAT([&] { CreateIndex(*store_, "v", {.kind = "ivf-flat"}, context); },
+              Fails(ErrorKind::kConflict, "two kinds"));
+  ASSERT_EQ(Indexes().size(), 1);
+  EXPECT_EQ(Indexes()[0].kind, "ivf-sq");
+}
+
 TEST_F(IndexBuildTest, CommitsNothingWithoutAVector) {
   Create({});
   EXPECT_EQ(Build(), Latest().id());
