@@ -86,7 +86,8 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
   return passing;
 }
 
-// For a chunk that cannot be decoded whole. Deleted rows do not pass, so no value of theirs fails it.
+// For a chunk that cannot be decoded whole. Deleted rows do not pass, so no value of theirs fails
+// it.
 RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& chunk,
                             const ColumnTest& test, const RowSet& candidates, Context& context) {
   RowSet live = candidates.Within(chunk.rows);

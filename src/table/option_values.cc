@@ -62,6 +62,12 @@ bool IsLevelMap(std::string_view text) {
   });
 }
 
+bool IsUri(std::string_view text) { return text.find(":/") != std::string_view::npos; }
+
+bool IsWeight(std::string_view text) {
+  return IsWithin(ParseInt64(Trim(text)), option_values::kPositiveInt);
+}
+
 std::string DescribeIntegers(const ValueRule& rule) {
   if (rule.min == INT64_MIN) return "an integer";
   if (rule.max == INT64_MAX) return fmt::format("an integer of at least {}", rule.min);
@@ -87,8 +93,10 @@ void CheckOptionValue(const Schema& schema, const std::string& key, const ValueR
   switch (rule.type) {
     case kText:
       return;
+    case kName:
+      return require(!Trim(value).empty(), "given a value, or be unset");
     case kChoice:
-      if (!rule.reason.empty() && !IsOneOf(value, rule.choices)) {
+      if (!rule.reason.empty() && (value.empty() || !IsOneOf(value, rule.choices))) {
         throw InvalidArgument("option {} cannot be set to \"{:.200}\": {}", key, value,
                               rule.reason);
       }
@@ -115,7 +123,13 @@ void CheckOptionValue(const Schema& schema, const std::string& key, const ValueR
     case kMetric:
       MetricOption({key, value});
       return;
+    case kUris:
+      return require(std::ranges::all_of(Split(value, ','), IsUri), "URIs such as s3://lake/files");
+    case kWeights:
+      return require(!value.empty() && std::ranges::all_of(Split(value, ','), IsWeight),
+                     "positive integers, such as 10,5");
     case kColumns:
+      require(!value.empty(), "the names of columns");
       for (const std::string_view name : Split(value, ',')) {
         if (schema.FindByName(Trim(name)) != nullptr) continue;
         throw InvalidArgument("option {} names \"{:.200}\", which is not a column", key, name);

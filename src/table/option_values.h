@@ -14,6 +14,7 @@ namespace lakesift {
 struct ValueRule {
   enum class Type : std::uint8_t {
     kText,
+    kName,  // Any text but a blank.
     kChoice,
     kInteger,
     kIntegerOrAuto,
@@ -24,7 +25,10 @@ struct ValueRule {
     kLevelMap,  // "0:lz4,1:zstd".
     kStatsMode,
     kMetric,
-    kColumns,  // Names, between commas.
+    // Lists, between commas.
+    kColumns,
+    kUris,
+    kWeights,
   };
 
   Type type = Type::kText;
@@ -45,8 +49,10 @@ constexpr ValueRule OneOf(std::string_view choices) {
 constexpr ValueRule Only(std::string_view choices, std::string_view reason) {
   return {.type = ValueRule::Type::kChoice, .choices = choices, .reason = reason};
 }
+constexpr ValueRule Never(std::string_view reason) { return Only({}, reason); }
 
 inline constexpr ValueRule kText;
+inline constexpr ValueRule kName{ValueRule::Type::kName};
 inline constexpr ValueRule kBoolean = OneOf("true|false");
 inline constexpr ValueRule kInt = Between(INT32_MIN, INT32_MAX);
 inline constexpr ValueRule kLong = Between(INT64_MIN, INT64_MAX);
@@ -60,6 +66,8 @@ inline constexpr ValueRule kDuration{ValueRule::Type::kDuration};
 inline constexpr ValueRule kLevelMap{ValueRule::Type::kLevelMap};
 inline constexpr ValueRule kStatsMode{ValueRule::Type::kStatsMode};
 inline constexpr ValueRule kColumns{ValueRule::Type::kColumns};
+inline constexpr ValueRule kUris{ValueRule::Type::kUris};
+inline constexpr ValueRule kWeights{ValueRule::Type::kWeights};
 
 }  // namespace option_values
 
