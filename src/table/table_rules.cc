@@ -186,7 +186,13 @@ Schema NewTableSchema(std::vector<Field> fields,
   // So that a delete can turn deletion vectors on, if the table is made without.
   schema.options.try_emplace("deletion-vectors.modifiable", "true");
   DescribeVectors(schema, dimensions, MetricOf(options));
-  CheckChangedOptions(schema, KeysOf(options.options));
+  std::vector<std::string> given = KeysOf(options.options);
+  // lakesift writes to no external path, and programs create tables with any text for one.
+  std::erase_if(given, [](const std::string& key) {
+    const OptionRule* rule = FindOptionRule(key);
+    return rule != nullptr && rule->value.type == ValueRule::Type::kUris;
+  });
+  CheckChangedOptions(schema, given);
   CheckWritable(schema);
   CheckPortablePartitions(schema);
   return schema;

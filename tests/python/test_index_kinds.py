@@ -80,3 +80,21 @@ def test_pypaimon_searches_the_column_whatever_we_were_asked(peer, tmp_path):
     with pytest.warns(UserWarning, match="replaces"):
         table.open().create_index("v", "ivf-flat")
     assert table.peer_search(query, 5, 100) == pytest.approx(table.nearest(query, 5, None))
+
+
+def test_a_column_that_already_has_two_kinds_is_searched_and_can_be_mended(peer, tmp_path):
+    table = SharedTable(peer, tmp_path, [])
+    table.create(300)
+    table.open().create_index("v", "ivf-sq")
+    table.append(100)
+    table.peer_index("v", "ivf-flat")
+    table.append(50)
+    with pytest.warns(UserWarning, match="to keep that alone"):
+        table.open().create_index("v")
+    assert sorted(kinds(table.open())) == ["ivf-flat", "ivf-sq"]
+    found = table.open().search(table.vector(), 1000, indexed_only=True)
+    assert sorted(ids(found)) == [row["id"] for row in table.rows]
+    with pytest.warns(UserWarning, match="replaces"):
+        table.open().create_index("v", "ivf-flat")
+    query = table.vector()
+    assert table.peer_search(query, 5, 100) == pytest.approx(table.nearest(query, 5, None))
