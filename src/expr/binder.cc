@@ -88,10 +88,28 @@ ValueRange RangeOf(Comparison comparison, Placement at) {
   }
 }
 
+// Adds the values that pass `comparison`. If `at` has aliases, that must not be < or >.
+void AddRanges(Comparison comparison, Placement at, std::vector<ValueRange>& ranges) {
+  for (const Value& alias : at.aliases) ranges.push_back(PointRange(alias));
+  ranges.push_back(RangeOf(comparison, std::move(at)));
+}
+
+Draft TestComparison(const Field& field, Comparison comparison, Placement at, Goal goal) {
+  // An alias may lie on either side, so a strict comparison is bound as its opposite, negated.
+  if (!at.aliases.empty() && !Holds(comparison, std::partial_ordering::equivalent)) {
+    comparison =
+        comparison == Comparison::kLess ? Comparison::kGreaterOrEqual : Comparison::kLessOrEqual;
+    goal.truth = !goal.truth;
+  }
+  std::vector<ValueRange> ranges;
+  AddRanges(comparison, std::move(at), ranges);
+  return TestRanges(field, std::move(ranges), goal);
+}
+
 class Binder {
  public:
   Binder(std::string_view sql, std::span<const Parameter> params, const Schema& schema)
-      : sql_(sql), params_(params), schema_(schema) {}
+      : sql_(sql), params_(params), schema_(schema), source_types_(schema) {}
 
   Draft Bind(const SyntaxNode& node, Goal goal) const {
     if (node.negated) goal.truth = !goal.truth;
@@ -181,11 +199,14 @@ class Binder {
     const Literal literal = LiteralOf(left.is_column() ? right : left);
     if (literal.is_null()) return Decide(std::nullopt, goal);
     const Comparison comparison = left.is_column() ? node.comparison : Mirror(node.comparison);
-    return TestRange(field, RangeOf(comparison, literal.Place(field.type, field)), goal);
+    const Comparand comparand{field, field.type, source_types_.Of(field),
+                              comparison != Comparison::kEqual};
+    return TestComparison(field, comparison, literal.Place(comparand), goal);
   }
 
   Draft BindIn(const SyntaxNode& node, Goal goal) const {
     const Field& field = ColumnOf(node.operands.front());
+    const Comparand comparand{field, field.type, source_types_.Of(field)};
     std::vector<ValueRange> points;
     points.reserve(node.operands.size());
     bool has_null = false;
@@ -194,7 +215,7 @@ class Binder {
       if (literal.is_null()) {
         has_null = true;
       } else {
-        points.push_back(RangeOf(Comparison::kEqual, literal.Place(field.type, field)));
+        AddRanges(Comparison::kEqual, literal.Place(comparand), points);
       }
     }
     // With a NULL in the list, the outcome is NULL wherever it is not TRUE.
@@ -235,10 +256,16 @@ class Binder {
       return TestOrNull(field, ContainsTest(), goal);
     }
     const DataType& type = field.type.children.front().type;
-    ValueSet equal{{RangeOf(Comparison::kEqual, literal.Place(type, field))}};
+    ValueSet equal;
+    AddRanges(Comparison::kEqual, literal.Place({field, type, source_types_.Of(field)}),
+              equal.ranges);
     Normalize(equal, type);
     if (equal.ranges.empty()) return TestRanges(field, {}, goal);
-    return TestOrNull(field, ContainsTest{std::move(equal.ranges.front().low)}, goal);
+    std::vector<Draft> tests;
+    for (ValueRange& point : equal.ranges) {
+      tests.push_back(TestOrNull(field, ContainsTest{std::move(point.low)}, goal));
+    }
+    return Join(goal.truth ? Predicate::Kind::kOr : Predicate::Kind::kAnd, std::move(tests));
   }
 
   // Empty if the pattern or the escape character is NULL.
@@ -291,6 +318,7 @@ class Binder {
   std::string_view sql_;
   std::span<const Parameter> params_;
   const Schema& schema_;
+  SourceTypes source_types_;
 };
 
 }  // namespace

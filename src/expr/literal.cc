@@ -1,32 +1,50 @@
 #include "expr/literal.h"
 
+#include <arrow/util/float16.h>
+
+#include <algorithm>
 #include <array>
-#include <charconv>
+#include <cmath>
 
 #include "base/errors.h"
 #include "expr/lexer.h"
 #include "expr/utf8.h"
 #include "expr/value_set.h"
 #include "types/units.h"
+#include "types/uuid.h"
 
 namespace lakesift {
 namespace {
-
-std::optional<std::string> DecodeHex(std::string_view hex) {
-  if (hex.size() % 2 != 0) return std::nullopt;
-  std::string bytes;
-  for (const char* pair = hex.data(); pair != hex.data() + hex.size(); pair += 2) {
-    unsigned char byte = 0;
-    if (std::from_chars(pair, pair + 2, byte, 16).ptr != pair + 2) return std::nullopt;
-    bytes.push_back(static_cast<char>(byte));
-  }
-  return bytes;
-}
 
 std::optional<Placement> PlaceMoment(const std::optional<Moment>& moment, std::int64_t unit) {
   if (!moment) return std::nullopt;
   const Int128 floor = FloorDivide(moment->nanos, unit);
   return Placement{floor, floor * unit == moment->nanos && moment->finer_digits.empty()};
+}
+
+// A plain string column may hold a UUID in either letter case, with or without hyphens.
+Placement PlaceUuidSpellings(std::string_view bytes) {
+  const std::string lower = UuidText(bytes);
+  std::string upper = lower;
+  for (char& c : upper) c = c >= 'a' ? static_cast<char>(c - 'a' + 'A') : c;
+  Placement placement{.floor = lower, .aliases = {upper}};
+  for (std::string digits : {lower, upper}) {
+    std::erase(digits, '-');
+    placement.aliases.emplace_back(std::move(digits));
+  }
+  return placement;
+}
+
+// The column holds 0.1 as the narrower type rounded it, and perhaps also as later rows gave it.
+void AddNarrowedAlias(Placement& placement, SourceType source_type) {
+  const auto* number = std::get_if<double>(&placement.floor);
+  if (number == nullptr) return;
+  double narrowed = *number;
+  if (source_type == SourceType::kFloat32) narrowed = static_cast<float>(*number);
+  if (source_type == SourceType::kFloat16) {
+    narrowed = arrow::util::Float16::FromDouble(*number).ToDouble();
+  }
+  if (std::isfinite(narrowed) && narrowed != *number) placement.aliases.emplace_back(narrowed);
 }
 
 }  // namespace
@@ -200,12 +218,40 @@ std::optional<Placement> Literal::TryPlace(const DataType& type) const {
   }
 }
 
-Placement Literal::Place(const DataType& type, const Field& column) const {
-  std::optional<Placement> placement = TryPlace(type);
-  if (!placement) {
-    throw Fail(fmt::format("cannot compare column \"{}\" of type {} with {}", column.name,
-                           column.type.ToString(), Description()));
+std::optional<Placement> Literal::PlaceUuid(const Comparand& comparand) const {
+  const auto* value = std::get_if<std::string>(&value_);
+  const DataType& type = comparand.type;
+  if (value == nullptr) return std::nullopt;
+  const bool holds_uuids = comparand.source_type == SourceType::kUuid;
+  if (kind_ == Kind::kBinary) {
+    if (type.kind != TypeKind::kString || value->size() != kUuidBytes) return std::nullopt;
+    if (holds_uuids) return Placement{UuidText(*value)};
+    return comparand.by_order ? std::nullopt : std::optional(PlaceUuidSpellings(*value));
   }
+  if (type.kind == TypeKind::kString && holds_uuids) {
+    if (const auto bytes = ParseUuid(*value)) return Placement{UuidText(*bytes)};
+    if (comparand.by_order) return std::nullopt;
+    throw Fail(
+        fmt::format("column \"{}\" holds UUIDs, but this is not one", comparand.column.name));
+  }
+  const auto bytes = type.kind == TypeKind::kBinary ? ParseUuid(*value) : std::nullopt;
+  if (!bytes) return std::nullopt;
+  if (type.length > 0 && type.length < std::ssize(*value)) return Placement{*bytes};
+  if (!comparand.by_order) return Placement{.floor = *bytes, .aliases = {*value}};
+  throw Fail(fmt::format(
+      "column \"{}\" is binary, and could hold this UUID as text or as 16 bytes, which sort "
+      "differently; for the bytes write {}",
+      comparand.column.name, ToSqlLiteral(*bytes, type)));
+}
+
+Placement Literal::Place(const Comparand& comparand) const {
+  std::optional<Placement> placement = PlaceUuid(comparand);
+  if (!placement) placement = TryPlace(comparand.type);
+  if (!placement) {
+    throw Fail(fmt::format("cannot compare column \"{}\" of type {} with {}", comparand.column.name,
+                           comparand.column.type.ToString(), Description()));
+  }
+  AddNarrowedAlias(*placement, comparand.source_type);
   return *std::move(placement);
 }
 

@@ -8,12 +8,14 @@
 #include <string>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "expr/exact_number.h"
 #include "expr/moment.h"
 #include "expr/parser.h"
 #include "lakesift/error.h"
 #include "lakesift/parameter.h"
+#include "types/source_types.h"
 #include "types/value.h"
 
 namespace lakesift {
@@ -21,7 +23,16 @@ namespace lakesift {
 // Where a literal falls among the Values of a type.
 struct Placement {
   Value floor;
-  bool exact = true;  // Else it lies between `floor` and the next Int128.
+  bool exact = true;           // Else it lies between `floor` and the next Int128.
+  std::vector<Value> aliases;  // Other ways in which a column may hold the same value.
+};
+
+// What a literal is compared with, and how.
+struct Comparand {
+  const Field& column;
+  const DataType& type;  // That of `column` or of its elements.
+  SourceType source_type = SourceType::kNone;
+  bool by_order = false;  // Else only for equality.
 };
 
 // Every function throws kInvalidArgument with the literal's position.
@@ -35,8 +46,7 @@ class Literal {
   // These are for a literal that is not NULL.
   bool AsBoolean() const;
   const std::string& AsString() const;
-  // `type` is that of `column` or of its elements.
-  Placement Place(const DataType& type, const Field& column) const;
+  Placement Place(const Comparand& comparand) const;
   std::partial_ordering CompareWith(const Literal& other) const;
 
   Error Fail(std::string_view cause) const;
@@ -68,6 +78,8 @@ class Literal {
   std::optional<double> ToFloating(TypeKind kind) const;
   std::optional<Moment> ToMoment(bool time_of_day) const;
   std::optional<Placement> TryPlace(const DataType& type) const;
+  // Empty unless the literal stands for a UUID there.
+  std::optional<Placement> PlaceUuid(const Comparand& comparand) const;
 
   std::string_view sql_;
   std::uint32_t offset_;
