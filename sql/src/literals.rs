@@ -6,8 +6,8 @@
 
 use arrow::datatypes::{DataType, TimeUnit};
 use arrow::util::display::array_value_to_string;
-use datafusion::common::tree_node::{Transformed, TreeNode};
-use datafusion::common::{Column, DFSchema, ExprSchema, Result, ScalarValue};
+use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
+use datafusion::common::{Column, DFSchema, ExprSchema, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, Like, Operator, binary_expr, lit};
 
 /// `is_stored` tells whether a column of `schema` holds the values of a Paimon column.
@@ -21,6 +21,19 @@ pub fn align(
         Some(schema.field_from_column(column).ok()?.data_type())
     };
     expr.transform_up(|mut expr| {
+        if is_test(&expr) {
+            let (mut has_bytes, mut has_uuid_text) = (false, false);
+            expr.apply_children(|operand| {
+                has_bytes |= stored(operand).is_some_and(holds_bytes);
+                has_uuid_text |= constant(operand).is_some_and(|value| is_uuid_text(&value));
+                Ok(TreeNodeRecursion::Continue)
+            })?;
+            if has_bytes && has_uuid_text {
+                return plan_err!(
+                    "{expr} compares a binary column with a UUID as text; write its bytes as X'...'"
+                );
+            }
+        }
         let replacement = match &mut expr {
             Expr::BinaryExpr(binary) if is_comparison(binary.op) => {
                 let (left, right) = (&mut binary.left, &mut binary.right);
@@ -74,6 +87,29 @@ pub fn align(
 pub fn is_comparison(operator: Operator) -> bool {
     use Operator::*;
     matches!(operator, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
+}
+
+fn is_test(expr: &Expr) -> bool {
+    match expr {
+        Expr::BinaryExpr(binary) => is_comparison(binary.op),
+        Expr::ScalarFunction(call) => call.name() == "array_has",
+        _ => matches!(expr, Expr::Between(_) | Expr::InList(_)),
+    }
+}
+
+fn holds_bytes(of: &DataType) -> bool {
+    match of {
+        DataType::List(element) => holds_bytes(element.data_type()),
+        _ => *of == DataType::Binary,
+    }
+}
+
+/// True of every spelling that the core reads as a UUID.
+pub fn is_uuid_text(value: &ScalarValue) -> bool {
+    value.try_as_str().flatten().is_some_and(|text| {
+        let digits = text.replace(['-', '{', '}'], "");
+        digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+    })
 }
 
 /// DataFusion knows no other escape character.

@@ -7,7 +7,7 @@ use datafusion::common::ScalarValue;
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 
-use crate::literals::{NANOS_PER_SECOND, instant, number_text};
+use crate::literals::{NANOS_PER_SECOND, instant, is_uuid_text, number_text};
 use crate::native::{Parameter, Predicate};
 
 /// Within the core's limits.
@@ -162,6 +162,8 @@ impl Translator<'_> {
         self.params.push(parameter(value, column)?);
         // DataFusion orders a NaN by its sign, and compares two types through a cast.
         self.recheck &= !column.is_floating() && value.data_type() == *column;
+        // In a column of UUIDs the core finds any spelling of one.
+        self.recheck &= !is_uuid_text(value);
         Some(())
     }
 }

@@ -5,6 +5,7 @@ Python's own comparisons give the answers.
 
 import math
 import operator
+import uuid
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -107,6 +108,20 @@ def test_literals_of_several_kinds_in_a_scan(db, where, expected):
 @pytest.mark.parametrize("source", ["db.line", literal(5)])
 def test_a_float_equals_the_literal_that_prints_it(db, source, query):
     assert column(db.sql(query.format(source=source))) == [1]
+
+
+def test_uuid_text_finds_a_uuid_and_is_refused_against_bytes(tmp_path):
+    uuids = [uuid.uuid5(uuid.NAMESPACE_OID, name) for name in "ab"]
+    raw = pa.array([value.bytes for value in uuids], pa.binary(16))
+    data = {"id": [0, 1], "v": [[0.0, 0.0], [1.0, 0.0]], "raw": raw, "uid": raw.cast(pa.uuid())}
+    lakesift.create(tmp_path / "db.db/line", pa.table(data))
+    db = connect(tmp_path)
+    for source in ("db.line", literal(2)):
+        select = f"SELECT id FROM {source} WHERE"
+        assert column(db.sql(f"{select} uid = '{str(uuids[1]).upper()}'")) == [1]
+        assert column(db.sql(f"{select} raw = X'{uuids[1].hex}'")) == [1]
+        with pytest.raises(lakesift.InvalidArgument, match="binary column with a UUID"):
+            db.sql(f"{select} raw <> '{uuids[1]}'")
 
 
 def test_grouping_sets_may_compare(db):
