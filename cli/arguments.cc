@@ -160,6 +160,8 @@ void AddSearch(CLI::App& app, Arguments& args) {
                  "A batch of vectors, in any kind of file that import reads"),
        add.Value("--similar-to", "SQL", args.similar_to,
                  "The vector of the one row for which this is true")});
+  add.Value("--encoding", "NAME", args.data.encoding, "Of a --queries file that is not UTF-8")
+      ->needs("--queries");
   add.Value("-k", "N", search.k, "The rows to find for each query; 10 by default", ParseInteger);
   add.Value("--column", "NAME", args.column, "The vector column, if the table has several");
   add.Value("--metric", "NAME", args.metric,
@@ -233,10 +235,12 @@ void AddImport(CLI::App& app, Arguments& args) {
   CommandBuilder add(app, args, "import", "Create a table from files, or append them to it",
                      RunImport,
                      "  lakesift import items items.parquet --metric cosine\n"
-                     "  lakesift import items monday.csv tuesday.csv");
+                     "  lakesift import items monday.csv tuesday.csv --encoding windows-1250\n"
+                     "  lakesift import items 'export/**/*.jsonl' --type page=BIGINT");
   add.command()
       .add_option("FILE", args.files.paths,
-                  "Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy or .fvecs")
+                  "Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, GloVe, word2vec, .npy or "
+                  ".fvecs; or a folder or a glob of them")
       ->required()
       ->option_text(" ");
   add.Heading("What the files leave open");
@@ -244,6 +248,10 @@ void AddImport(CLI::App& app, Arguments& args) {
             "The column that holds the vectors");
   add.Value("--decimal", "MARK", args.data.decimal, "The decimal mark: . or ,");
   add.Value("--date-order", "ORDER", args.data.date_order, "Of 01/02/2024: dmy or mdy");
+  add.Value("--encoding", "NAME", args.data.encoding,
+            "Of text that is not UTF-8, such as windows-1252");
+  add.Options("--type", args.data.types, "A column's type, such as page=BIGINT; may be repeated")
+      ->option_text("COLUMN=TYPE");
   add.Heading("A new table");
   add.Value("--metric", "NAME", args.metric, "l2 (the default), cosine or inner_product",
             ParseMetric);

@@ -30,7 +30,9 @@ void PrintSnapshot(std::optional<std::int64_t> id) {
 }
 
 Vectors QueryVectors(const Table& table, const Arguments& args) {
-  if (args.queries_file) return VectorsFromFile(*args.queries_file, args.column.value_or(""));
+  if (args.queries_file) {
+    return VectorsFromFile(*args.queries_file, args.column.value_or(""), {}, args.data.encoding);
+  }
   std::vector<float> values = args.vector
                                   ? VectorFromText(*args.vector)
                                   : table.VectorOf({.predicate = args.similar_to}, args.column);

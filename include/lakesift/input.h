@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,18 +17,23 @@ class RecordBatchReader;
 
 namespace lakesift {
 
-// Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy or .fvecs files, read one after another.
+// Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, GloVe, word2vec, .npy or .fvecs files, read one
+// after another. A path may be a folder or a glob, and folders named `key=value` give columns.
 struct Files {
   std::vector<std::string> paths;
 };
 
-// Rows to write. The strings are needed only where the data leaves the matter open.
+// Rows to write. All but the source is needed only where the data leaves the matter open.
 struct Data {
   std::variant<Files, std::shared_ptr<arrow::RecordBatchReader>> source;
   // The column that holds the vectors, or that a file of bare vectors fills.
   std::string vector_column;
   std::string decimal;     // The decimal mark in text files: "." or ",".
   std::string date_order;  // Of dates such as 01/02/2024 in text files: "dmy" or "mdy".
+  // Of text files without a byte-order mark, by iconv's name: "windows-1250". By default UTF-8.
+  std::string encoding;
+  // A new table's types, by column, as SQL spells them: {"page", "BIGINT"}.
+  std::map<std::string, std::string> types;
 };
 
 // Vectors of one length, end to end.
@@ -40,6 +46,9 @@ struct Vectors {
 // file must have just one vector column.
 Vectors VectorsFromFile(const std::string& path, std::string_view column = {},
                         const Control& control = {});
+// The same, for a text file in that encoding.
+Vectors VectorsFromFile(const std::string& path, std::string_view column, const Control& control,
+                        std::string_view encoding);
 
 // One vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
 std::vector<float> VectorFromText(std::string_view text);

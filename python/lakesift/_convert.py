@@ -7,6 +7,7 @@ import decimal
 import numbers
 import os
 import sys
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from lakesift import _native
+from lakesift import _frames, _native
 from lakesift._errors import InvalidArgument, WrongType, wrong_type
 
 FLOAT32 = np.dtype(np.float32)
@@ -168,6 +169,8 @@ def _parameter(value: object, position: int) -> _native.Parameter:
             return _native.Decimal(str(value)) if value.is_finite() else float(value)
         case bytearray() | memoryview():
             return bytes(value)
+        case uuid.UUID():
+            return value.bytes
         case dt.datetime():
             return _timestamp(value) if value == value else None  # Else pandas's NaT.
         case dt.date():
@@ -178,7 +181,7 @@ def _parameter(value: object, position: int) -> _native.Parameter:
             return _numpy_time(value)
         case pa.Scalar():
             return _parameter(cast("Any", value).as_py(), position)
-    expected = "None, a bool, number, str, bytes, date, time or datetime"
+    expected = "None, a bool, number, str, bytes, UUID, date, time or datetime"
     raise wrong_type(f"params[{position}]", expected, value)
 
 
@@ -227,21 +230,23 @@ def option_map(options: object, name: str) -> dict[str, str]:
     return spelt
 
 
-def _frame_to_arrow(frame: Any) -> pa.Table:
-    # An index without a name only numbers the rows, as it does after a frame has been filtered,
-    # and one with a column's name repeats that column.
-    names = frame.index.names
-    unwanted = [at for at, name in enumerate(names) if name is None or name in frame.columns]
-    keeps_index = len(unwanted) < len(names)
-    if keeps_index and unwanted:
-        frame = frame.droplevel(unwanted)
-    try:
-        return pa.Table.from_pandas(frame, preserve_index=keeps_index)
-    except (pa.ArrowException, ValueError, OverflowError) as error:
-        raise InvalidArgument(f"data: {'; '.join(map(str, error.args))}") from None
+def type_map(types: object) -> dict[str, str]:
+    if types is None:
+        return {}
+    if not isinstance(types, Mapping):
+        raise wrong_type("types", "a dict", types)
+    for column, spelling in types.items():
+        if not isinstance(column, str):
+            raise wrong_type("each key of types", "a column's name", column)
+        if not isinstance(spelling, str):
+            raise wrong_type(f"types[{column!r}]", "a str such as 'BIGINT'", spelling)
+    return dict(types)
 
 
-def data_source(data: object) -> list[bytes] | pa.RecordBatchReader:
+def data_source(
+    data: object, table: _native.Table | None = None
+) -> list[bytes] | pa.RecordBatchReader:
+    """``table`` is the one to append to, if any."""
     if isinstance(data, str | os.PathLike):
         return [path(data, "data")]
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
@@ -250,7 +255,7 @@ def data_source(data: object) -> list[bytes] | pa.RecordBatchReader:
         return data
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        data = _frame_to_arrow(data)
+        data = _frames.to_arrow(data, None if table is None else pa.schema(table.schema()))
     if not hasattr(data, "__arrow_c_stream__"):
         raise wrong_type("data", "Arrow data, a pandas frame or a file's path", data)
     try:

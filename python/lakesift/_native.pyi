@@ -21,8 +21,10 @@ class Timestamp:
 Parameter: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | Timestamp | None
 # A predicate or a Filter, params, row ids.
 Where: TypeAlias = tuple[object, list[Parameter] | None, npt.NDArray[np.int64] | None]
-# Paths or a reader, vector_column, decimal, date_order.
-_Data: TypeAlias = tuple[list[bytes] | pa.RecordBatchReader, object, object, object]
+# Paths or a reader, vector_column, decimal, date_order, encoding, types.
+_Data: TypeAlias = tuple[
+    list[bytes] | pa.RecordBatchReader, object, object, object, object, dict[str, str]
+]
 # The other arguments of Table.search, in their order.
 _SearchOptions: TypeAlias = tuple[object, ...]
 _Queries: TypeAlias = npt.NDArray[np.float32]

@@ -271,12 +271,15 @@ class Table:
         vector_column: str | None = None,
         decimal: str | None = None,
         date_order: str | None = None,
+        encoding: str | None = None,
+        types: Mapping[str, str] | None = None,
     ) -> int | None:
         """Adds rows. Columns are matched by name, and a value that does not fit is an error.
 
         The arguments are those of `lakesift.create`.
         """
-        return self._native.append((_convert.data_source(data), vector_column, decimal, date_order))
+        source, declared = _convert.data_source(data, self._native), _convert.type_map(types)
+        return self._native.append((source, vector_column, decimal, date_order, encoding, declared))
 
     def delete(self, where: str | Filter, *, params: Iterable[object] = ()) -> int | None:
         """Deletes the rows that pass a filter. A `Filter` must be of the newest snapshot."""
@@ -362,13 +365,16 @@ def create(
     vector_column: str | None = None,
     decimal: str | None = None,
     date_order: str | None = None,
+    encoding: str | None = None,
+    types: Mapping[str, str] | None = None,
 ) -> Table:
     """Makes a Paimon table from data. Refuses a table that exists.
 
     Args:
         path: The new table's folder.
         data: Anything with ``__arrow_c_stream__``, a pandas frame, or the path (or a list of
-            paths) of Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy or .fvecs files.
+            paths) of Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, GloVe, word2vec, .npy or
+            .fvecs files. A path may be a folder or a glob.
         metric: ``l2``, ``cosine`` or ``inner_product``.
         partition_by: The columns to partition by.
         options: Paimon's table options.
@@ -376,11 +382,14 @@ def create(
         vector_column: The column that holds the vectors, if several could.
         decimal: The decimal mark of a text file that leaves it open: ``.`` or ``,``.
         date_order: The same for dates such as 01/02/2024: ``dmy`` or ``mdy``.
+        encoding: That of text files that are not UTF-8, such as ``windows-1250``.
+        types: Columns' types as SQL spells them, such as ``{"page": "BIGINT"}``.
     """
+    source, declared = _convert.data_source(data), _convert.type_map(types)
     return Table(
         _native.create(
             _convert.path(path, "path"),
-            (_convert.data_source(data), vector_column, decimal, date_order),
+            (source, vector_column, decimal, date_order, encoding, declared),
             metric,
             partition_by,
             _convert.option_map(options, "options"),

@@ -29,7 +29,9 @@ nb::tuple ToTuple(const Report& report) {
 Data ToData(const nb::tuple& data, Call& call) {
   Data result{.vector_column = Optional(ToString, data[1], "vector_column").value_or(""),
               .decimal = Optional(ToString, data[2], "decimal").value_or(""),
-              .date_order = Optional(ToString, data[3], "date_order").value_or("")};
+              .date_order = Optional(ToString, data[3], "date_order").value_or(""),
+              .encoding = Optional(ToString, data[4], "encoding").value_or(""),
+              .types = ToOptionMap(nb::cast<nb::dict>(data[5]))};
   const nb::handle source = data[0];
   if (nb::isinstance<nb::list>(source)) {
     Files files;

@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "ingest/column_names.h"
 #include "ingest/new_fields.h"
+#include "ingest/number_text.h"
 #include "search/vector_column.h"
 
 namespace lakesift {
@@ -15,6 +16,8 @@ Import Read(const Data& data, ImportOptions options, Context& context) {
   options.vector_column = data.vector_column;
   options.decimal = data.decimal;
   options.date_order = data.date_order;
+  options.encoding = data.encoding;
+  options.types = data.types;
   if (const auto* files = std::get_if<Files>(&data.source)) {
     return ImportFiles(files->paths, options, context);
   }
@@ -39,12 +42,26 @@ std::int64_t NextId(const TableSnapshot& snapshot) {
   return next;
 }
 
+// As far as statistics show. A text column keeps "NA" and the like, which are no values.
+bool HasValues(const TableSnapshot& snapshot, const Field& field) {
+  const auto is_missing = [](const Value& bound) {
+    const auto* text = std::get_if<std::string>(&bound);
+    return text != nullptr && ingest::IsMissing(*text);
+  };
+  return std::ranges::any_of(snapshot.SourcesOf(field), [&](const ColumnSource& source) {
+    const ColumnStats& stats = source.stats;
+    return stats.null_count.value_or(stats.row_count) < stats.row_count &&
+           !(is_missing(stats.min) && is_missing(stats.max));
+  });
+}
+
 }  // namespace
 
 Import ForNewTable(const Data& data, Context& context) { return Read(data, {}, context); }
 
 Import ForTable(const Data& data, const TableSnapshot& snapshot, Context& context) {
   ImportOptions options{.table = &snapshot.schema(), .first_id = NextId(snapshot)};
+  options.has_values = [&](const Field& field) { return HasValues(snapshot, field); };
   for (const Field& field : snapshot.schema().fields) {
     if (!field.type.is_vector()) continue;
     if (const auto dimension = VectorColumn::Of(snapshot, field, context)->dimension) {

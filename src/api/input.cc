@@ -8,8 +8,13 @@
 namespace lakesift {
 
 Vectors VectorsFromFile(const std::string& path, std::string_view column, const Control& control) {
+  return VectorsFromFile(path, column, control, /*encoding=*/{});
+}
+
+Vectors VectorsFromFile(const std::string& path, std::string_view column, const Control& control,
+                        std::string_view encoding) {
   Context context(control);
-  QueryVectors read = ReadQueries(path, column, context);
+  QueryVectors read = ReadQueries(path, column, context, encoding);
   return {std::move(read.values), static_cast<std::int64_t>(read.dimension)};
 }
 

@@ -10,6 +10,7 @@
 #include "lakesift/table.h"
 #include "search/vector_column.h"
 #include "table/table_writer.h"
+#include "types/source_types.h"
 
 namespace lakesift {
 namespace {
@@ -61,8 +62,11 @@ Table Table::Create(std::string_view path, const Data& data, const CreateOptions
   Context context(options.control);
   const Location location = Locate(path, options.storage);
   Import rows = ForNewTable(data, context);
+  CreateOptions completed = options;
+  completed.options.erase(kSourceTypesOption);  // Another table's would have the wrong field ids.
+  completed.options.merge(rows.table_options);
   return Table(std::make_shared<const State>(CreateTable(
-      location, std::move(rows.fields), rows.dimensions, *rows.batches, options, context)));
+      location, std::move(rows.fields), rows.dimensions, *rows.batches, completed, context)));
 }
 
 std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const Data& data,

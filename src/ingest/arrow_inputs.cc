@@ -11,6 +11,7 @@
 
 #include "base/blame_file.h"
 #include "base/errors.h"
+#include "ingest/logical_types.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -77,6 +78,7 @@ std::shared_ptr<parquet::arrow::FileReader> OpenParquetReader(const std::string&
 
   parquet::ArrowReaderProperties properties(/*use_threads=*/false);
   properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(true);  // Else a UUID is only 16 bytes.
   properties.set_batch_size(RowsPerBatch(WidestRowBytes(*builder.raw_reader()->metadata())));
   // Spark writes INT96, and as nanoseconds its dates after 2262 would wrap round.
   properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
@@ -105,7 +107,9 @@ std::unique_ptr<Input> OpenParquet(const std::string& path) {
     std::shared_ptr<arrow::Schema> schema;
     Check(file->GetSchema(&schema), path);
     auto input = std::make_unique<ArrowInput>(path, *schema, start);
-    input->rows = file->parquet_reader()->metadata()->num_rows();
+    const auto metadata = file->parquet_reader()->metadata();
+    input->columns = WithParquetTypes(input->columns, *metadata->schema());
+    input->rows = metadata->num_rows();
     return input;
   });
 }

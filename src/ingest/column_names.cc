@@ -11,6 +11,12 @@
 
 namespace lakesift::ingest {
 
+std::vector<Field> NamesOf(const arrow::FieldVector& columns) {
+  std::vector<Field> fields;
+  for (const auto& column : columns) fields.push_back({.name = column->name()});
+  return fields;
+}
+
 const Field* FindName(std::string_view name, std::span<const Field> fields) {
   const auto exact = std::ranges::find(fields, name, &Field::name);
   if (exact != fields.end()) return &*exact;

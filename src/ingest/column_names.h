@@ -11,6 +11,9 @@
 
 namespace lakesift::ingest {
 
+// Fields that have only the columns' names, to match against.
+std::vector<Field> NamesOf(const arrow::FieldVector& columns);
+
 // Null if there is no match.
 const Field* FindName(std::string_view name, std::span<const Field> fields);
 

@@ -19,6 +19,7 @@
 #include "ingest/column_names.h"
 #include "ingest/convert_scalars.h"
 #include "ingest/list_text.h"
+#include "ingest/logical_types.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -28,8 +29,13 @@ using arrow::Type;
 
 constexpr const char* kSubject = "converting a column";
 
+bool IsPlainExtension(const arrow::DataType& type) {
+  return type.id() == Type::EXTENSION && !IsUuidType(type) && !IsBool8Type(type);
+}
+
+// The values, in their StoredType.
 ArrayPtr Decode(const ArrayPtr& array) {
-  if (array->type_id() == Type::EXTENSION) {
+  if (IsPlainExtension(*array->type())) {
     return Decode(static_cast<const arrow::ExtensionArray&>(*array).storage());
   }
   if (array->type_id() != Type::DICTIONARY) return array;
@@ -186,6 +192,8 @@ ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type) {
   if (array->null_count() == array->length()) {
     return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()), kSubject);
   }
+  if (array->type_id() == Type::EXTENSION)
+    return ConvertNullable(DecodeLogical(*array, type), type);
   if (type.is_scalar()) return ConvertScalars(array, type);
   if (type.kind != TypeKind::kRow) return ConvertLists(array, type);
   if (array->type_id() != Type::STRUCT) throw WrongType(*array, type);
@@ -208,6 +216,31 @@ ArrayPtr ParseVectors(const ArrayPtr& strings) {
     }
   }
   return Check(vectors.Finish(), kSubject);
+}
+
+// Lists of strings as lists of numbers, and matrices of one row as that row.
+ArrayPtr UnwrapVectors(const ArrayPtr& array) {
+  const auto item_type = StoredType(array->type()->field(0)->type());
+  const bool nested = IsListType(*item_type);
+  if (!nested && !IsStringType(*item_type)) return array;
+  const Lists lists(array);
+  const ArrayPtr& items = lists.items();
+  if (!nested) {
+    try {
+      const ArrayPtr numbers = CastText(items, {.kind = TypeKind::kDouble});
+      return lists.With(arrow::list(numbers->type()), *numbers);
+    } catch (const BadValue& bad) {
+      throw bad.At(lists.RowOf(bad.index()));
+    }
+  }
+  arrow::Int64Builder positions;
+  for (std::int64_t i = 0, next = 0; i < array->length(); ++i) {
+    if (array->IsValid(i) && lists.Length(i) != 1) {
+      throw BadValue("a list of {} lists is not one vector", lists.Length(i)).At(i);
+    }
+    Check(array->IsValid(i) ? positions.Append(next++) : positions.AppendNull(), kSubject);
+  }
+  return Check(arrow::compute::Take(*items, *Check(positions.Finish(), kSubject)), kSubject);
 }
 
 void CheckLengths(const arrow::Array& array, const Lists& lists, std::int64_t& dimension) {
@@ -297,12 +330,32 @@ ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type) {
   return converted;
 }
 
+ArrayPtr ConvertAsDeclared(const ArrayPtr& encoded, const DataType& type) {
+  return ConvertValues(CastText(Decode(encoded), type), type);
+}
+
+ArrayPtr ConvertUuids(const ArrayPtr& encoded, const DataType& type) {
+  const ArrayPtr array = Decode(encoded);
+  if (type.kind == TypeKind::kString) return ConvertValues(UuidTexts(array), type);
+  if (type.kind != TypeKind::kArray || !IsListType(*array->type())) {
+    return ConvertValues(array, type);
+  }
+  RefuseNulls(*array, type);
+  const Lists lists(array);
+  try {
+    return lists.With(ToArrowType(type), *ConvertUuids(lists.items(), type.children[0].type));
+  } catch (const BadValue& bad) {
+    throw bad.At(lists.RowOf(bad.index()));
+  }
+}
+
 ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
                         LargeIntegers large) {
   ArrayPtr array = Decode(encoded);
   if (IsStringType(*array->type())) array = ParseVectors(array);
   if (array->null_count() == array->length()) return ConvertValues(array, type);
   if (!IsListType(*array->type())) throw WrongType(*array, type);
+  array = UnwrapVectors(array);
   RefuseNulls(*array, type);
   const Lists lists(array);
   CheckLengths(*array, lists, dimension);
@@ -310,7 +363,7 @@ ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int6
 }
 
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type) {
-  if (type->id() == Type::EXTENSION) {
+  if (IsPlainExtension(*type)) {
     return StoredType(static_cast<const arrow::ExtensionType&>(*type).storage_type());
   }
   if (type->id() != Type::DICTIONARY) return type;

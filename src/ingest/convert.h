@@ -14,16 +14,20 @@ namespace lakesift::ingest {
 using ArrayPtr = std::shared_ptr<arrow::Array>;
 
 ArrayPtr ConvertValues(const ArrayPtr& array, const DataType& type);
+// For a column whose type the user set, which also converts between text and other scalars.
+ArrayPtr ConvertAsDeclared(const ArrayPtr& encoded, const DataType& type);
+// For a STRING or ARRAY<STRING> column of UUIDs, which holds only their canonical text.
+ArrayPtr ConvertUuids(const ArrayPtr& encoded, const DataType& type);
 
 // What becomes of a component that is a whole number too large for FLOAT to tell from the next.
 enum class LargeIntegers : std::uint8_t { kRefuse, kRound };
 
 // For a vector column, whose vectors must be finite and of one length. A `dimension` of 0 is set by
-// the first vector.
+// the first vector. A vector may also be text, a list of strings, or a matrix of one row.
 ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
                         LargeIntegers large);
 
-// The type of the values, under any dictionary or extension.
+// The type of the values, under any dictionary or extension but UUID and bool8.
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type);
 // Any of Arrow's five kinds of list.
 bool IsListType(const arrow::DataType& type);

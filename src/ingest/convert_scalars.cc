@@ -132,6 +132,16 @@ bool IsStringType(const arrow::DataType& type) {
          type.id() == Type::STRING_VIEW;
 }
 
+ArrayPtr CastText(const ArrayPtr& array, const DataType& type) {
+  const TypePtr to = ToArrowType(type);
+  const auto is_typed = [](const arrow::DataType& scalar) {
+    return FamilyOf(scalar) != Family::kNone && FamilyOf(scalar) != Family::kBytes;
+  };
+  const bool prints = is_typed(*array->type()) && IsStringType(*to);
+  const bool parses = IsStringType(*array->type()) && is_typed(*to);
+  return prints || parses ? CastOrLocate(array, type, to) : array;
+}
+
 ArrayPtr ConvertScalars(const ArrayPtr& array, const DataType& type) {
   const TypePtr to = ToArrowType(type);
   const arrow::DataType& from = *array->type();

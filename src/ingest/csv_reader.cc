@@ -29,11 +29,11 @@ struct Sample {
   std::size_t votes = 0;       // Rows of that width.
 };
 
-Sample TakeSample(const std::string& path, char delimiter, bool skip_first_line) {
+Sample TakeSample(const TextFile& file, char delimiter, bool skip_first_line) {
   constexpr std::size_t kRows = 64;
   constexpr std::size_t kBytes = 4 << 20;
   Sample sample{.delimiter = delimiter};
-  TextStream text(path);
+  TextStream text(file);
   if (skip_first_line) text.SkipLine();
   CsvSplitter splitter(text, delimiter);
   std::map<std::size_t, std::size_t> widths;
@@ -58,6 +58,7 @@ Sample TakeSample(const std::string& path, char delimiter, bool skip_first_line)
 struct RowContent {
   std::size_t filled = 0;
   std::size_t numbers = 0;
+  std::size_t fractions = 0;  // Of those numbers.
   std::size_t lists = 0;
 };
 
@@ -66,8 +67,11 @@ RowContent ContentOf(const CsvRow& row) {
   for (std::size_t i = 0; i < row.size(); ++i) {
     if (row[i].empty()) continue;
     ++content.filled;
-    if (ReadNumber(row[i], '.') || ReadNumber(row[i], ',')) {
+    std::optional<Number> number = ReadNumber(row[i], '.');
+    if (!number) number = ReadNumber(row[i], ',');
+    if (number) {
       ++content.numbers;
+      if (number->fraction) ++content.fractions;
     } else if (LookAtList(row[i]) != ListLook::kNone) {
       ++content.lists;
     }
@@ -75,21 +79,37 @@ RowContent ContentOf(const CsvRow& row) {
   return content;
 }
 
+// Whether a row has no value where the sample's first vector is, which makes it no header.
+bool LacksVector(const CsvRow& row, const CsvRow* with_vector) {
+  if (with_vector == nullptr || with_vector->size() != row.size()) return false;
+  for (std::size_t i = 0; i < row.size(); ++i) {
+    if (IsMissing(row[i]) && LookAtList((*with_vector)[i]) != ListLook::kNone) return true;
+  }
+  return false;
+}
+
 // Of the rows above the first that holds data, the one that best spans the table. Null if none.
 const CsvRow* FindHeader(const Sample& sample) {
   const CsvRow* header = nullptr;
   std::tuple<bool, bool, std::size_t, bool> best;
+  const auto with_vector =
+      std::ranges::find_if(sample.rows, [](const CsvRow& row) { return ContentOf(row).lists > 0; });
   for (const CsvRow& row : sample.rows) {
     const RowContent content = ContentOf(row);
     const bool full = row.size() == sample.width;
     if (content.lists > 0) break;
+    if (LacksVector(row, with_vector == sample.rows.end() ? nullptr : &*with_vector)) continue;
     if (content.numbers > 0) {
       if (!full || content.filled * 2 <= row.size()) continue;
-      // Some names may be numbers, such as years.
-      if (header == nullptr && content.numbers < content.filled) header = &row;
+      // Some names may be numbers, such as years. A label before fractions is a row.
+      const std::size_t words = content.filled - content.numbers;
+      if (header == nullptr && words > (content.fractions > 0 ? 1U : 0U)) header = &row;
       break;
     }
-    const std::tuple score(content.filled > 1, full, content.filled, !row[0].starts_with('#'));
+    // The column of row labels needs no name.
+    const bool labels = row.size() > 1 && row[0].empty() && content.filled + 1 == row.size();
+    const std::size_t named = labels ? row.size() : content.filled;
+    const std::tuple score(named > 1, full, named, !row[0].starts_with('#'));
     if (header == nullptr || score > best) {
       header = &row;
       best = score;
@@ -99,13 +119,13 @@ const CsvRow* FindHeader(const Sample& sample) {
 }
 
 // The right delimiter splits the header, and splits the most rows alike.
-Sample ChooseDelimiter(const std::string& path) {
-  TextStream text(path);
+Sample ChooseDelimiter(const TextFile& file) {
+  TextStream text(file);
   std::string_view start = text.Upcoming();
   if (start.starts_with('"')) start.remove_prefix(1);
   if (start.size() > 5 && EqualsIgnoreCase(start.substr(0, 4), "sep=") && !IsLineEnd(start[4]) &&
       (start[4] & 0x80) == 0) {
-    return TakeSample(path, start[4], /*skip_first_line=*/true);
+    return TakeSample(file, start[4], /*skip_first_line=*/true);
   }
   const auto score = [](const Sample& sample) {
     const CsvRow* header = FindHeader(sample);
@@ -113,9 +133,9 @@ Sample ChooseDelimiter(const std::string& path) {
     return std::tuple(splits, splits ? sample.votes : sample.rows.size(),
                       splits ? sample.width : 0);
   };
-  Sample best = TakeSample(path, ',', /*skip_first_line=*/false);
+  Sample best = TakeSample(file, ',', /*skip_first_line=*/false);
   for (const char delimiter : {'\t', ';', '|'}) {
-    Sample sample = TakeSample(path, delimiter, /*skip_first_line=*/false);
+    Sample sample = TakeSample(file, delimiter, /*skip_first_line=*/false);
     if (sample.width > 1 && score(sample) > score(best)) best = std::move(sample);
   }
   return best;
@@ -192,8 +212,9 @@ class CsvReader final : public RecordReader {
 
 }  // namespace
 
-CsvLayout FindCsvLayout(const std::string& path) {
-  const Sample sample = ChooseDelimiter(path);
+CsvLayout FindCsvLayout(const TextFile& file) {
+  const std::string& path = file.path;
+  const Sample sample = ChooseDelimiter(file);
   const CsvRow* header = FindHeader(sample);
   if (header == nullptr) {
     if (sample.error) throw Error(*sample.error);
@@ -204,6 +225,10 @@ CsvLayout FindCsvLayout(const std::string& path) {
   CsvLayout layout{.delimiter = sample.delimiter,
                    .header_line = header->line,
                    .quoted_header = header->AllQuoted()};
+  const auto skipped = std::ranges::find_if(sample.rows.data(), header, [&](const CsvRow& row) {
+    return row.size() == header->size() && ContentOf(row).filled > 1;
+  });
+  if (skipped != header) layout.skipped_row_line = skipped->line;
   std::set<std::string_view> seen;
   for (std::size_t i = 0; i < header->size(); ++i) {
     std::string_view name = Trim((*header)[i]);

@@ -16,10 +16,12 @@ struct CsvLayout {
   std::int64_t header_line = 0;
   std::vector<std::string> names;  // Empty for a column that has none.
   bool quoted_header = false;
+  // The first line above the header that is as wide and as full as a row, or 0.
+  std::int64_t skipped_row_line = 0;
 };
 
 // Finds the delimiter and the header from the file's first rows.
-CsvLayout FindCsvLayout(const std::string& path);
+CsvLayout FindCsvLayout(const TextFile& file);
 
 // Both arguments must outlive the reader.
 std::unique_ptr<RecordReader> MakeCsvReader(TextStream& text, const CsvLayout& layout);

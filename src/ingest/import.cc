@@ -9,11 +9,14 @@
 #include <optional>
 
 #include "base/errors.h"
+#include "ingest/append_checks.h"
 #include "ingest/arrow_inputs.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
+#include "ingest/folder_keys.h"
 #include "ingest/input_rows.h"
 #include "ingest/new_fields.h"
+#include "ingest/source_files.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -38,21 +41,23 @@ const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view
 // Reads inputs one after another, and gives their rows a table's columns and types.
 class ImportReader final : public arrow::RecordBatchReader {
  public:
-  ImportReader(Inputs inputs, std::vector<Field> fields, const ImportOptions& options,
-               Context& context)
+  ImportReader(Inputs inputs, TableColumns table, const ImportOptions& options, Context& context)
       : inputs_(std::move(inputs)),
-        fields_(std::move(fields)),
+        fields_(std::move(table.fields)),
+        declared_(std::move(table.declared)),
+        source_types_(std::move(table.source_types)),
         id_field_(FindName(kIdColumn, fields_)),
         first_id_(options.first_id),
         context_(context) {
     arrow::FieldVector columns;
     for (const Field& field : fields_) {
       columns.push_back(ToArrowField(field));
-      const auto given = options.dimensions.find(field.name);
-      const bool known = field.type.kind != TypeKind::kVector && given != options.dimensions.end();
+      const auto given = table.dimensions.find(field.name);
+      const bool known = field.type.kind != TypeKind::kVector && given != table.dimensions.end();
       dimensions_.push_back(known ? given->second : field.type.length);
     }
     schema_ = arrow::schema(columns);
+    has_vectors_.resize(fields_.size());
     for (const auto& input : inputs_) {
       targets_.push_back(Match(*input, options.vector_column));
       total_rows_ += input->rows.value_or(0);
@@ -88,12 +93,29 @@ class ImportReader final : public arrow::RecordBatchReader {
     return known;
   }
 
+  // A table learns a column's length from its vectors, or else from an option. That for a kind of
+  // index serves only a table with one vector column, so these columns need their own.
+  std::map<std::string, std::string> DimensionOptions() const {
+    std::map<std::string, std::string> options;
+    if (std::ranges::count_if(fields_, &DataType::is_vector, &Field::type) < 2) return options;
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      const std::string& name = fields_[i].name;
+      if (!fields_[i].type.is_vector() || dimensions_[i] == 0 || has_vectors_[i]) continue;
+      if (name.find_first_of(".,") != std::string::npos) continue;  // Paimon splits a key there.
+      options[fmt::format("fields.{}.dimension", name)] = std::to_string(dimensions_[i]);
+    }
+    return options;
+  }
+
  private:
   Targets Match(const Input& input, std::string_view vector_column) const {
     try {
       if (input.columns.empty() && input.rows != 0) throw BadValue("there are no columns");
-      Targets targets = input.bare_vectors ? Targets{&FieldForBareVectors(fields_, vector_column)}
-                                           : MatchNames(input.columns, fields_, "column");
+      arrow::FieldVector columns = input.columns;
+      if (input.bare_vectors) {
+        columns[0] = columns[0]->WithName(FieldForBareVectors(fields_, vector_column).name);
+      }
+      Targets targets = MatchNames(columns, fields_, "column");
       for (const Field& field : fields_) {
         if (field.type.nullable || input.rows == 0 || (input.bare_vectors && &field == id_field_)) {
           continue;
@@ -123,16 +145,24 @@ class ImportReader final : public arrow::RecordBatchReader {
       const Field& field = fields_[i];
       const ArrayPtr values = ValuesFor(field, batch);
       try {
-        columns.push_back(
-            field.type.is_vector()
-                ? ConvertVectors(values, field.type, dimensions_[i], LargeIntegers::kRefuse)
-                : ConvertValues(values, field.type));
+        columns.push_back(Convert(values, i));
       } catch (const BadValue& bad) {
         throw rows.Locate(field.name, bad);
       }
     }
     rows_read_ += batch.num_rows();
     return arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns));
+  }
+
+  ArrayPtr Convert(const ArrayPtr& values, std::size_t position) {
+    const Field& field = fields_[position];
+    if (field.type.is_vector()) {
+      if (values->null_count() < values->length()) has_vectors_[position] = true;
+      return ConvertVectors(values, field.type, dimensions_[position], LargeIntegers::kRefuse);
+    }
+    if (source_types_.Of(field) == SourceType::kUuid) return ConvertUuids(values, field.type);
+    return declared_.contains(field.name) ? ConvertAsDeclared(values, field.type)
+                                          : ConvertValues(values, field.type);
   }
 
   ArrayPtr ValuesFor(const Field& field, const arrow::RecordBatch& batch) const {
@@ -153,12 +183,15 @@ class ImportReader final : public arrow::RecordBatchReader {
 
   Inputs inputs_;
   std::vector<Field> fields_;
+  DeclaredTypes declared_;
+  SourceTypes source_types_;
   const Field* id_field_;
   std::int64_t first_id_;
   Context& context_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Targets> targets_;          // For each input.
   std::vector<std::int64_t> dimensions_;  // For each field; 0 until it is known.
+  std::vector<bool> has_vectors_;         // For each field, in the rows read so far.
   std::int64_t total_rows_ = 0;
 
   std::size_t current_ = 0;
@@ -168,11 +201,38 @@ class ImportReader final : public arrow::RecordBatchReader {
   arrow::Status failure_;
 };
 
+TableColumns ExistingColumns(const Inputs& inputs, const ImportOptions& options, Context& context) {
+  const Schema& schema = *options.table;
+  TableColumns table{.fields = schema.fields,
+                     .declared = ParseDeclaredTypes(options.types, schema.fields),
+                     .source_types = SourceTypes(schema),
+                     .dimensions = options.dimensions};
+  CheckDeclaredTypes(table.declared, schema);
+  CheckUntypedColumns(inputs, table.declared, options, context);
+  for (const auto& [name, declared] : table.declared) {
+    if (declared.type.kind != TypeKind::kVector) continue;
+    const std::int64_t length = declared.type.length;
+    if (const std::int64_t held = table.dimensions.emplace(name, length).first->second;
+        held != length) {
+      throw InvalidArgument("types (--type): the vectors of column \"{}\" have {} values, not {}",
+                            name, held, length);
+    }
+  }
+  return table;
+}
+
 Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
-  std::vector<Field> fields =
-      options.table != nullptr ? options.table->fields : NewFields(inputs, options.vector_column);
-  const auto reader = std::make_shared<ImportReader>(std::move(inputs), fields, options, context);
-  return {.fields = std::move(fields), .dimensions = reader->dimensions(), .batches = reader};
+  const TableColumns table = options.table != nullptr ? ExistingColumns(inputs, options, context)
+                                                      : NewColumns(inputs, options, context);
+  const auto reader = std::make_shared<ImportReader>(std::move(inputs), table, options, context);
+  Import import{.fields = table.fields,
+                .dimensions = reader->dimensions(),
+                .table_options = reader->DimensionOptions(),
+                .batches = reader};
+  if (std::string text = table.source_types.ToString(); !text.empty()) {
+    import.table_options[kSourceTypesOption] = std::move(text);
+  }
+  return import;
 }
 
 }  // namespace
@@ -181,8 +241,13 @@ Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
 Import ImportFiles(std::span<const std::string> paths, const ImportOptions& options,
                    Context& context) {
   if (paths.empty()) throw InvalidArgument("there are no files to import");
+  const std::vector<ingest::SourceFile> files = ingest::FindSourceFiles(paths, context);
   ingest::Inputs inputs;
-  for (const std::string& path : paths) inputs.push_back(ingest::OpenInput(path, options, context));
+  for (const auto& file : files) {
+    context.CheckCancelled();
+    inputs.push_back(ingest::OpenInput(file.path, options, context));
+  }
+  ingest::AddFolderKeys(files, options.table, inputs, context);
   return ingest::Start(std::move(inputs), options, context);
 }
 

@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -34,20 +35,28 @@ struct ImportOptions {
   // These settle what a text file leaves open.
   std::string decimal;     // "." or ",".
   std::string date_order;  // "dmy" or "mdy".
+  std::string encoding;    // By default UTF-8.
+  // Types as SQL spells them, by column. In an append they must be the table's.
+  std::map<std::string, std::string> types;
+  // Whether a column of the table is known to hold a value. Without it, none is.
+  std::function<bool(const Field&)> has_values;
 };
 
 struct Import {
   // The table's fields, or a new table's, whose ids count from 0, nested fields included.
   std::vector<Field> fields;
-  // For a new table, each vector column that has a vector in the first rows.
+  // For a new table, each vector column whose type or first rows give its length.
   Dimensions dimensions;
+  // The options that a new table needs, to keep what its columns' types do not say.
+  std::map<std::string, std::string> table_options;
   // Has one ToArrowField column for each of `fields`. Bad rows fail with ToStatus of an Error that
   // names source, row and column. Reports progress to the context, which must outlive it.
   std::shared_ptr<arrow::RecordBatchReader> batches;
 };
 
 // Reads Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, .npy and .fvecs files, one after another,
-// in bounded memory. Throws kNotFound, or kInvalidArgument for a file that does not fit.
+// in bounded memory. A path may be a folder or a glob. Throws kNotFound, or kInvalidArgument for a
+// file that does not fit.
 Import ImportFiles(std::span<const std::string> paths, const ImportOptions& options,
                    Context& context);
 

@@ -46,7 +46,8 @@ class Input {
   std::string name;
   arrow::FieldVector columns;
   std::optional<std::int64_t> rows;
-  bool bare_vectors = false;
+  bool bare_vectors = false;  // Its first column is a vector, and has no name of its own.
+  bool is_text = false;
 };
 
 // Tells a file's format from its content and extension. Reads a text file to its end.

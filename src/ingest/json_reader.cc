@@ -1,9 +1,11 @@
 #include "ingest/json_reader.h"
 
+#include <utf8proc.h>
+
+#include <array>
 #include <charconv>
 
 #include "ingest/bad_value.h"
-#include "ingest/text_decoder.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -135,7 +137,9 @@ class JsonParser {
       }
       code_point = 0x10000 + ((code_point & 0x3FF) << 10 | (low & 0x3FF));
     }
-    AppendUtf8(code_point, record_.text);
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
+    record_.text.append(bytes.begin(), bytes.begin() + size);
   }
 
   char32_t ParseHex() {

@@ -91,7 +91,8 @@ void SplitList(std::string_view text, std::vector<std::string_view>& items) {
   char separator = 0;
   bool mixed = false;
   while (!rest.empty()) {
-    const std::string_view item = EatItem(rest);
+    std::string_view item = EatItem(rest);
+    if (!StripPair(item, '"', '"')) StripPair(item, '\'', '\'');
     if (item.empty()) throw BadValue("{} has an empty item", Excerpt(text));
     if (IsEllipsis(item)) {
       throw BadValue(

@@ -2,6 +2,7 @@
 
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
@@ -10,7 +11,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
+#include "ingest/column_names.h"
 #include "ingest/convert.h"
+#include "ingest/logical_types.h"
 #include "ingest/text_decoder.h"
 #include "ingest/vector_columns.h"
 
@@ -58,6 +61,8 @@ DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded, int depth =
   if (IsListType(*type)) return Container(TypeKind::kArray, {inner(type->field(0)->type())});
   if (arrow::is_decimal(type->id())) return DecimalOf(static_cast<arrow::DecimalType&>(*type));
   switch (type->id()) {
+    case Type::EXTENSION:
+      return {.kind = IsUuidType(*type) ? TypeKind::kString : TypeKind::kBoolean};
     case Type::BOOL:
       return {.kind = TypeKind::kBoolean};
     case Type::INT8:
@@ -158,9 +163,18 @@ arrow::FieldVector WidestColumns(std::span<const std::unique_ptr<Input>> inputs)
   return columns;
 }
 
-Field NewField(const arrow::Field& column, bool is_vector) {
+Field NewField(const arrow::Field& column, const DeclaredType* declared, bool is_vector) {
   if (IsReserved(column.name())) throw BadValue("that name is reserved; rename the column");
-  Field field{.name = column.name(), .type = is_vector ? VectorType() : PaimonType(column.type())};
+  Field field{.name = column.name()};
+  if (declared != nullptr) {
+    field.type = declared->type;
+    if (is_vector && !field.type.is_vector()) {
+      throw BadValue("it is named as the vector column, but given the type {}",
+                     field.type.ToString());
+    }
+  } else {
+    field.type = is_vector ? VectorType() : PaimonType(column.type());
+  }
   // Any ARRAY<FLOAT> would be taken for vectors.
   if (!is_vector && field.type.is_vector()) field.type.children[0].type.kind = TypeKind::kDouble;
   field.type.nullable = column.nullable();
@@ -175,50 +189,158 @@ void NumberFields(std::vector<Field>& fields, bool are_named, int& next_id) {
   }
 }
 
-std::vector<Field> FieldsOfTable(std::span<const std::unique_ptr<Input>> inputs,
-                                 std::string_view vector_column) {
-  const Input& first = *inputs[0];
-  const arrow::FieldVector columns = WidestColumns(inputs);
-  if (first.rows == 0 &&
+// `field` has the PaimonType of `given`, except that a list of floats may have been widened.
+void NoteSourceTypes(const Field& field, std::shared_ptr<arrow::DataType> given,
+                     SourceTypes& source_types) {
+  const DataType* type = &field.type;
+  for (given = StoredType(given); type->kind == TypeKind::kArray;) {
+    type = &type->children[0].type;
+    given = StoredType(given->field(0)->type());
+  }
+  if (IsUuidType(*given)) source_types.Set(field, SourceType::kUuid);
+  if (given->id() == Type::NA) source_types.Set(field, SourceType::kNull);
+  if (given->id() == Type::HALF_FLOAT) source_types.Set(field, SourceType::kFloat16);
+  if (given->id() == Type::FLOAT && type->kind == TypeKind::kDouble) {
+    source_types.Set(field, SourceType::kFloat32);
+  }
+  for (int i = 0; type->kind == TypeKind::kRow && i < given->num_fields(); ++i) {
+    NoteSourceTypes(type->children[i], given->field(i)->type(), source_types);
+  }
+}
+
+// The length that a type fixes for its vectors, or 0.
+std::int64_t DeclaredLength(const std::shared_ptr<arrow::DataType>& encoded) {
+  const auto type = StoredType(encoded);
+  if (!IsListType(*type)) return 0;
+  const auto& item = type->field(0)->type();
+  if (IsListType(*StoredType(item))) return DeclaredLength(item);
+  if (type->id() != Type::FIXED_SIZE_LIST) return 0;
+  const std::int64_t length = static_cast<const arrow::FixedSizeListType&>(*type).list_size();
+  if (length < 1 || length > kMaxDimension) {
+    throw BadValue("the vector has {} values; the limits are 1 and {}", length,
+                   WithCommas(kMaxDimension));
+  }
+  return length;
+}
+
+// An input with the first one's columns, and with rows if any has: jobs leave empty parts.
+const Input& SampleOf(std::span<const std::unique_ptr<Input>> inputs) {
+  const auto name = [](const auto& column) { return column->name(); };
+  const auto found = std::ranges::find_if(inputs, [&](const auto& input) {
+    return input->rows != 0 &&
+           std::ranges::equal(input->columns, inputs[0]->columns, {}, name, name);
+  });
+  return found == inputs.end() ? *inputs[0] : **found;
+}
+
+void NameBareVectors(arrow::FieldVector& columns, const std::string& vector_column) {
+  columns[0] = arrow::field(vector_column.empty() ? kBareVectorColumn : vector_column,
+                            arrow::list(arrow::float32()));
+  columns.insert(columns.begin(), arrow::field(kIdColumn, arrow::int64()));
+}
+
+const DeclaredType* FindDeclared(const DeclaredTypes& declared, const arrow::Field& column) {
+  const auto found = declared.find(column.name());
+  return found == declared.end() ? nullptr : &found->second;
+}
+
+Positions VectorsOf(arrow::FieldVector columns, const Input& sample, std::string_view vector_column,
+                    const DeclaredTypes& declared) {
+  if (sample.bare_vectors) return {1};
+  Positions named = FindNamedColumns(sample, vector_column);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const DeclaredType* given = FindDeclared(declared, *columns[i]);
+    if (given == nullptr) continue;
+    if (given->type.is_vector()) named.push_back(i);
+    columns[i] = columns[i]->WithType(arrow::null());  // It is no longer a candidate.
+  }
+  return FindVectorColumns(columns, sample, std::move(named), LargeIntegers::kRefuse);
+}
+
+void ReportVectorColumns(const std::vector<Field>& fields, const std::string& source,
+                         Context& context) {
+  std::vector<std::string> names;
+  for (const Field& field : fields) {
+    if (field.type.is_vector()) names.push_back(Excerpt(field.name));
+  }
+  if (!names.empty()) {
+    context.Inform(fmt::format("the vector {} {}", names.size() > 1 ? "columns are" : "column is",
+                               fmt::join(names, " and ")));
+    return;
+  }
+  for (const Field& field : fields) {
+    names.push_back(fmt::format("{} {}", Excerpt(field.name), field.type.ToString()));
+  }
+  context.Warn(fmt::format(
+      "{} has no vector column, so the table cannot be searched. Its columns are {}. If one holds "
+      "lists of numbers, name it with vector_column (--vector-column)",
+      source, fmt::join(names, ", ")));
+}
+
+void ReportStandInType(const Field& field, const arrow::Field& column, Context& context) {
+  if (column.type()->id() == Type::NA) {
+    context.Inform(
+        fmt::format("column {} has no values, so it is STRING; types (--type) sets another",
+                    Excerpt(field.name)));
+  }
+  const std::string opaque = OpaqueTypeName(column);
+  if (!opaque.empty() && field.type.is_scalar() && field.type.kind != TypeKind::kString) {
+    context.Warn(
+        fmt::format("column {} has the type {}, which Paimon lacks; filters see only the {} that "
+                    "it is stored as",
+                    Excerpt(field.name), Excerpt(opaque), field.type.ToString()));
+  }
+}
+
+TableColumns ColumnsOf(std::span<const std::unique_ptr<Input>> inputs, const ImportOptions& options,
+                       Context& context) {
+  const Input& sample = SampleOf(inputs);
+  arrow::FieldVector columns = WidestColumns(inputs);
+  if (sample.bare_vectors) NameBareVectors(columns, options.vector_column);
+  TableColumns table{.declared = ParseDeclaredTypes(options.types, NamesOf(columns))};
+  if (sample.rows == 0 && table.declared.empty() &&
       std::ranges::all_of(columns, [](const auto& c) { return c->type()->id() == Type::NA; })) {
     throw BadValue("there are no rows to learn a new table's types from");
   }
   if (columns.empty()) throw BadValue("there are no columns");
   CheckNames(columns);
-  const std::vector<std::size_t> vectors =
-      FindVectorColumns(columns, first, vector_column, LargeIntegers::kRefuse);
-  std::vector<Field> fields;
+  const Positions vectors = VectorsOf(columns, sample, options.vector_column, table.declared);
   for (std::size_t i = 0; i < columns.size(); ++i) {
+    const bool is_vector = std::ranges::count(vectors, i) > 0;
     try {
-      fields.push_back(NewField(*columns[i], std::ranges::count(vectors, i) > 0));
+      table.fields.push_back(
+          NewField(*columns[i], FindDeclared(table.declared, *columns[i]), is_vector));
+      if (!is_vector) continue;
+      const std::int64_t given = table.fields[i].type.length;
+      const std::int64_t length = given > 0 ? given : DeclaredLength(columns[i]->type());
+      if (length > 0) table.dimensions[columns[i]->name()] = length;
     } catch (const BadValue& bad) {
-      throw InvalidArgument("{}, column \"{}\": {}", first.name, columns[i]->name(), bad.what());
+      throw InvalidArgument("{}, column \"{}\": {}", sample.name, columns[i]->name(), bad.what());
     }
   }
-  return fields;
-}
-
-std::vector<Field> FieldsOfBareVectors(std::string_view vector_column) {
-  const arrow::FieldVector columns = {
-      arrow::field(kIdColumn, arrow::int64()),
-      arrow::field(vector_column.empty() ? kBareVectorColumn : std::string(vector_column),
-                   arrow::list(arrow::float32()))};
-  CheckNames(columns);
-  return {NewField(*columns[0], /*is_vector=*/false), NewField(*columns[1], /*is_vector=*/true)};
+  int next_id = 0;
+  NumberFields(table.fields, /*are_named=*/true, next_id);
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const Field& field = table.fields[i];
+    if (const DeclaredType* declared = FindDeclared(table.declared, *columns[i])) {
+      if (declared->is_uuid) table.source_types.Set(field, SourceType::kUuid);
+    } else if (!field.type.is_vector()) {
+      NoteSourceTypes(field, columns[i]->type(), table.source_types);
+      ReportStandInType(field, *columns[i], context);
+    }
+  }
+  ReportVectorColumns(table.fields, sample.name, context);
+  return table;
 }
 
 }  // namespace
 
 DataType VectorType() { return Container(TypeKind::kArray, {{.kind = TypeKind::kFloat}}); }
 
-std::vector<Field> NewFields(std::span<const std::unique_ptr<Input>> inputs,
-                             std::string_view vector_column) {
+TableColumns NewColumns(std::span<const std::unique_ptr<Input>> inputs,
+                        const ImportOptions& options, Context& context) {
   try {
-    std::vector<Field> fields = inputs[0]->bare_vectors ? FieldsOfBareVectors(vector_column)
-                                                        : FieldsOfTable(inputs, vector_column);
-    int next_id = 0;
-    NumberFields(fields, /*are_named=*/true, next_id);
-    return fields;
+    return ColumnsOf(inputs, options, context);
   } catch (const BadValue& bad) {
     throw InvalidArgument("{}: {}", inputs[0]->name, bad.what());
   }

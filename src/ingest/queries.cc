@@ -22,7 +22,8 @@ std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferr
     return EqualsIgnoreCase(column->name(), preferred);
   });
   const std::vector<std::size_t> found = ingest::FindVectorColumns(
-      input.columns, input, present ? preferred : "", ingest::LargeIntegers::kRound);
+      input.columns, input, ingest::FindNamedColumns(input, present ? preferred : ""),
+      ingest::LargeIntegers::kRound);
   if (found.empty()) throw InvalidArgument("{} has no column of vectors", input.name);
   if (found.size() > 1 && (!present || preferred.empty())) {
     throw InvalidArgument(
@@ -34,8 +35,10 @@ std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferr
 
 }  // namespace
 
-QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context) {
-  const std::unique_ptr<ingest::Input> input = ingest::OpenInput(path, {}, context);
+QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
+                         std::string_view encoding) {
+  const std::unique_ptr<ingest::Input> input =
+      ingest::OpenInput(path, {.encoding = std::string(encoding)}, context);
   if (input->rows == 0) throw InvalidArgument("{} has no rows", path);
   const std::size_t position = FindQueryColumn(*input, column);
   Field field{.name = input->columns[position]->name(), .type = ingest::VectorType()};

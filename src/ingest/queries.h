@@ -18,7 +18,8 @@ struct QueryVectors {
 // Reads the vectors of any file that ImportFiles reads, ignoring its other columns. `column` is
 // used if the file has it; otherwise the file must have just one vector column. Throws
 // kInvalidArgument, naming the row, for a missing, ragged or non-finite vector.
-QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context);
+QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
+                         std::string_view encoding = {});
 
 // Parses a vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
 // Throws kInvalidArgument.

@@ -1,31 +1,36 @@
 #pragma once
 
-#include <cstdint>
+#include <iconv.h>
+
+#include <memory>
 #include <string>
 #include <string_view>
+#include <type_traits>
 
 namespace lakesift::ingest {
 
 bool IsUtf8(std::string_view text);
-void AppendUtf8(char32_t code_point, std::string& out);
 
-// Turns UTF-8, UTF-16 or Windows-1252 into UTF-8, a piece at a time. Without a byte-order mark,
-// zero bytes show UTF-16, and the first bytes beyond ASCII decide between the other two.
+// Turns a file's bytes into UTF-8, a piece at a time.
 class TextDecoder {
  public:
+  // A byte-order mark in `head`, the file's first bytes, names the encoding. Without one `given`
+  // does, and if that is empty it is UTF-8. Throws kInvalidArgument for an unknown encoding, and
+  // BadValue if the bytes are not text.
+  TextDecoder(std::string_view head, std::string_view given);
+
   // Moves the whole characters at the start of `bytes` to `out`. Throws BadValue, with the text
   // before the fault in `out`.
   void Decode(std::string& bytes, bool last, std::string& out);
 
  private:
-  enum class Encoding : std::uint8_t { kUnknown, kAscii, kUtf8, kUtf16Le, kUtf16Be, kWindows1252 };
+  struct Close {
+    void operator()(iconv_t converter) const { iconv_close(converter); }
+  };
 
-  void Detect(std::string& bytes);
-  std::size_t DecodeBytes(std::string_view bytes, bool last, std::string& out);
-  std::size_t DecodeUtf16(std::string_view bytes, std::string& out) const;
-  void DecodeHighBytes(std::string_view run, std::string& out);
-
-  Encoding encoding_ = Encoding::kUnknown;
+  std::string encoding_;
+  std::size_t mark_bytes_ = 0;  // Still to be skipped.
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, Close> converter_;
 };
 
 }  // namespace lakesift::ingest

@@ -15,16 +15,18 @@
 #include "ingest/user_file.h"
 #include "ingest/value_parser.h"
 #include "ingest/vector_lines.h"
+#include "ingest/word_vectors.h"
 
 namespace lakesift::ingest {
 namespace {
 
 constexpr std::int64_t kRowsPerPoll = 64;
 
-enum class TextFormat : std::uint8_t { kCsv, kJson, kVectors };
+enum class TextFormat : std::uint8_t { kCsv, kJson, kVectors, kWordVectors };
 
-TextFormat DetectFormat(const std::string& path) {
-  TextStream text(path);
+TextFormat DetectFormat(const TextFile& file) {
+  TextStream text(file);
+  if (StartsWithWordVectors(text.Upcoming())) return TextFormat::kWordVectors;
   std::string_view start = Trim(text.Upcoming());
   while (start.starts_with('#') || start.starts_with("//") || start.starts_with("```")) {
     start = Trim(start.substr(std::min(start.find_first_of("\r\n"), start.size())));
@@ -34,7 +36,7 @@ TextFormat DetectFormat(const std::string& path) {
   if (in_array && first.starts_with(']')) return TextFormat::kJson;
   if (StartsWithVector(start)) return TextFormat::kVectors;
   if (first.starts_with('{')) return TextFormat::kJson;
-  const std::string name = AsciiLower(path);
+  const std::string name = AsciiLower(file.path);
   const bool named_json =
       name.ends_with(".json") || name.ends_with(".jsonl") || name.ends_with(".ndjson");
   return named_json && in_array ? TextFormat::kJson : TextFormat::kCsv;
@@ -80,10 +82,18 @@ bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
 class TextInput final : public Input {
  public:
   TextInput(const std::string& path, const ImportOptions& options, Context& context)
-      : format_(DetectFormat(path)), spelling_(GivenSpelling(options)), context_(context) {
+      : file_{path, options.encoding},
+        format_(DetectFormat(file_)),
+        spelling_(GivenSpelling(options)),
+        context_(context) {
     name = path;
+    is_text = true;
     bare_vectors = format_ == TextFormat::kVectors;
-    if (format_ == TextFormat::kCsv) layout_ = FindCsvLayout(path);
+    if (format_ == TextFormat::kCsv) layout_ = FindCsvLayout(file_);
+    if (layout_.skipped_row_line > 0) {
+      context.Warn(fmt::format("{}: line {} is taken as the header, so line {} is skipped", path,
+                               layout_.header_line, layout_.skipped_row_line));
+    }
     spelling_.delimiter = format_ == TextFormat::kCsv ? layout_.delimiter : '\0';
     Survey();
     for (const Profile& column : profile_.members()) {
@@ -92,8 +102,7 @@ class TextInput final : public Input {
       if (column.decimal() == ',') spelling_.has_decimal_commas = true;
     }
     for (const Profile& column : profile_.members()) {
-      columns.push_back(arrow::field(
-          column.name(), bare_vectors ? arrow::list(arrow::float32()) : column.Type(spelling_)));
+      columns.push_back(arrow::field(column.name(), TypeOf(column)));
     }
     if (rows == 1 && options.table == nullptr) RefuseWrappedTable();
   }
@@ -103,13 +112,19 @@ class TextInput final : public Input {
  private:
   class Source;
 
+  std::shared_ptr<arrow::DataType> TypeOf(const Profile& column) const {
+    if (format_ == TextFormat::kCsv || format_ == TextFormat::kJson) return column.Type(spelling_);
+    return column.name() == kWordColumn ? arrow::utf8() : arrow::list(arrow::float32());
+  }
+
   std::unique_ptr<RecordReader> MakeReader(TextStream& text) const {
+    if (format_ == TextFormat::kWordVectors) return MakeWordVectorReader(text);
     if (format_ == TextFormat::kCsv) return MakeCsvReader(text, layout_);
     return format_ == TextFormat::kJson ? MakeJsonReader(text) : MakeVectorReader(text);
   }
 
   void Survey() {
-    TextStream text(name);
+    TextStream text(file_);
     const std::unique_ptr<RecordReader> reader = MakeReader(text);
     const std::string stage = "reading " + name.substr(name.rfind('/') + 1);
     Record record{.line = layout_.header_line};
@@ -154,12 +169,22 @@ class TextInput final : public Input {
     };
     const auto table = std::ranges::find_if(columns, is_table);
     if (table == columns.end() || std::ranges::any_of(columns, is_vector)) return;
+    // {"id": 1, "v": [[1, 2]]} is a row, whose vector is a matrix of one row.
+    const auto is_list = [](const auto& column) {
+      return column->type()->id() == arrow::Type::LIST;
+    };
+    const Profile& items = profile_.Member((*table)->name()).Element();
+    if (items.values() == 1 && items.holds_lists() &&
+        std::ranges::count_if(columns, is_list) == 1) {
+      return;
+    }
     throw InvalidArgument(
         "{} is one JSON object with many rows under {}; write an object for each row, as pandas "
         "does with orient=\"records\"",
         name, Excerpt((*table)->name()));
   }
 
+  TextFile file_;
   TextFormat format_;
   CsvLayout layout_;
   Spelling spelling_;
@@ -172,7 +197,7 @@ class TextInput::Source final : public BatchSource {
   Source(const TextInput& input, const Targets& targets)
       : input_(input),
         targets_(targets),
-        text_(input.name),
+        text_(input.file_),
         reader_(input.MakeReader(text_)),
         parser_(input.spelling_) {
     arrow::FieldVector fields;

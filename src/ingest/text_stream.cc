@@ -27,12 +27,12 @@ arrow::Compression::type CompressionOf(std::string_view head) {
 
 }  // namespace
 
-TextStream::TextStream(const std::string& path)
-    : name_(path), file_(OpenUserFile(path)), bytes_(file_) {
-  const auto compression = CompressionOf(Check(file_->ReadAt(0, 10), path)->ToString());
+TextStream::TextStream(const TextFile& file)
+    : name_(file.path), file_(OpenUserFile(name_)), bytes_(file_), encoding_(file.encoding) {
+  const auto compression = CompressionOf(Check(file_->ReadAt(0, 10), name_)->ToString());
   if (compression != arrow::Compression::UNCOMPRESSED) {
-    codec_ = Check(arrow::util::Codec::Create(compression), path);
-    bytes_ = Check(arrow::io::CompressedInputStream::Make(codec_.get(), file_), path);
+    codec_ = Check(arrow::util::Codec::Create(compression), name_);
+    bytes_ = Check(arrow::io::CompressedInputStream::Make(codec_.get(), file_), name_);
   }
 }
 
@@ -49,7 +49,8 @@ bool TextStream::Refill() {
     if (piece->size() == 0) bytes_ = nullptr;
     undecoded_ += std::string_view(*piece);
     try {
-      decoder_.Decode(undecoded_, bytes_ == nullptr, text_);
+      if (!decoder_) decoder_.emplace(undecoded_, encoding_);
+      decoder_->Decode(undecoded_, bytes_ == nullptr, text_);
     } catch (const BadValue& bad) {
       throw FailAt(
           line_ + std::max(std::ranges::count(text_, '\n'), std::ranges::count(text_, '\r')),

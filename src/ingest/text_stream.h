@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -30,12 +31,17 @@ inline bool IsLetter(int c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <=
 inline bool IsLineEnd(int c) { return c == '\n' || c == '\r'; }
 inline bool IsSpace(int c) { return c == ' ' || c == '\t' || IsLineEnd(c); }
 
+struct TextFile {
+  std::string path;
+  std::string encoding;  // As the user gave it, or empty.
+};
+
 // A text file as UTF-8, whatever its encoding and compression, with its lines counted.
 class TextStream {
  public:
   static constexpr int kEnd = -1;
 
-  explicit TextStream(const std::string& path);
+  explicit TextStream(const TextFile& file);
   // Text that is already in memory.
   TextStream(std::string name, std::string_view text);
   TextStream(const TextStream&) = delete;
@@ -77,7 +83,8 @@ class TextStream {
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::unique_ptr<arrow::util::Codec> codec_;
   std::shared_ptr<arrow::io::InputStream> bytes_;  // Null once it has ended.
-  TextDecoder decoder_;
+  std::string encoding_;
+  std::optional<TextDecoder> decoder_;  // Made when the first bytes are known.
   std::string undecoded_;
   std::string text_;
   std::size_t at_ = 0;

@@ -145,6 +145,11 @@ void ValueParser::Append(const Record& record, const Node& node, const Column& c
 
 void ValueParser::AppendArray(const Record& record, const Node& array, const Column& column) {
   if (!IsList(column.type)) throw BadValue("a list does not fit {}", column.type.ToString());
+  // A vector may be a matrix of one row.
+  if (const Node* row = &array + 1; column.type.is_vector() && array.span > 1 &&
+                                    row->kind == NodeKind::kArray && row->span + 1 == array.span) {
+    return AppendArray(record, *row, column);
+  }
   const Column items = OpenList(column);
   for (const Node& child : Children(array)) Append(record, child, items);
 }

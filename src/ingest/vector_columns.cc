@@ -1,104 +1,263 @@
 #include "ingest/vector_columns.h"
 
+#include <arrow/array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
+#include <cmath>
 #include <functional>
+#include <numeric>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/column_names.h"
-#include "ingest/convert.h"
+#include "ingest/convert_scalars.h"
 #include "ingest/input_rows.h"
+#include "ingest/new_fields.h"
+#include "ingest/text_stream.h"
 
 namespace lakesift::ingest {
 namespace {
 
-using Positions = std::vector<std::size_t>;
+// How a column could hold vectors, the likeliest first.
+enum class Shape : std::uint8_t {
+  kFloats,  // Lists of float32 or float16.
+  kDoubles,
+  kIntegers,
+  kNestedLists,  // [[1, 0]]
+  kStringLists,  // ["0.9", "0.1"]
+  kStrings,      // "[1.0, 0.0]"
+  kNone,
+};
 
-template <typename IsElement>
-Positions ListsOf(const arrow::FieldVector& columns, const IsElement& is_element) {
-  Positions found;
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const auto type = StoredType(columns[i]->type());
-    if (IsListType(*type) && is_element(StoredType(type->field(0)->type())->id())) {
-      found.push_back(i);
+Shape ShapeOf(const std::shared_ptr<arrow::DataType>& encoded) {
+  const auto type = StoredType(encoded);
+  if (IsStringType(*type)) return Shape::kStrings;
+  if (!IsListType(*type)) return Shape::kNone;
+  const auto item = StoredType(type->field(0)->type());
+  if (item->id() == arrow::Type::DOUBLE) return Shape::kDoubles;
+  if (arrow::is_floating(item->id())) return Shape::kFloats;
+  if (arrow::is_integer(item->id())) return Shape::kIntegers;
+  if (IsStringType(*item)) return Shape::kStringLists;
+  return ShapeOf(item) <= Shape::kIntegers ? Shape::kNestedLists : Shape::kNone;
+}
+
+DataType ArrayOf(DataType item) {
+  return {.kind = TypeKind::kArray, .children = {{.type = std::move(item)}}};
+}
+
+// What a text file's column is parsed into, to look at its first rows.
+DataType SampleType(Shape shape) {
+  const DataType text{.kind = TypeKind::kString};
+  const DataType numbers = ArrayOf({.kind = TypeKind::kDouble});
+  if (shape == Shape::kIntegers) return VectorType();
+  if (shape == Shape::kStrings) return text;
+  if (shape == Shape::kStringLists) return ArrayOf(text);
+  return shape == Shape::kNestedLists ? ArrayOf(numbers) : numbers;
+}
+
+// Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
+// is not.
+bool IsVectorName(std::string_view name) {
+  constexpr std::array<std::string_view, 9> kWords = {
+      "embedding", "embeddings", "embed", "emb", "embs", "vector", "vectors", "vec", "vecs"};
+  if (EqualsIgnoreCase(name, "v")) return true;
+  while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  std::size_t start = name.size();
+  for (; start > 0 && IsLetter(name[start - 1]); --start) {
+    if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
+  }
+  return std::ranges::count(kWords, AsciiLower(name.substr(start))) > 0;
+}
+
+// The vectors that the values convert to, or null.
+ArrayPtr AsVectors(const ArrayPtr& values) {
+  std::int64_t dimension = 0;
+  try {
+    ArrayPtr vectors = ConvertVectors(values, VectorType(), dimension, LargeIntegers::kRefuse);
+    return dimension > 0 ? vectors : nullptr;
+  } catch (const BadValue&) {
+    return nullptr;
+  }
+}
+
+ArrayPtr FirstValue(const ArrayPtr& values) {
+  std::int64_t row = 0;
+  while (row < values->length() && values->IsNull(row)) ++row;
+  return values->Slice(row, 1);
+}
+
+// Text such as "12" would convert too, as a vector of one number.
+bool StartsWithBracketedText(const ArrayPtr& strings) {
+  const ArrayPtr first = ConvertValues(FirstValue(strings), {.kind = TypeKind::kBinary});
+  return static_cast<const arrow::BinaryArray&>(*first).GetView(0).find_first_of("[{") !=
+         std::string_view::npos;
+}
+
+bool HasFraction(const arrow::Array& vectors) {
+  const arrow::ArrayData& items = *vectors.data()->child_data[0];
+  return std::ranges::any_of(std::span(items.GetValues<float>(1), items.length),
+                             [](float value) { return value != std::trunc(value); });
+}
+
+class VectorChooser {
+ public:
+  VectorChooser(const arrow::FieldVector& columns, const Input& sample)
+      : columns_(columns), sample_(sample) {}
+
+  Positions Choose(LargeIntegers large) const {
+    const Positions lists = NumberLists(large);
+    Positions candidates = lists;
+    std::erase_if(candidates, [&](std::size_t i) { return !HasVectorName(i); });
+    if (candidates.empty()) candidates = DisguisedVectors(/*by_name=*/true);
+    if (candidates.empty() && !HasUnreadableEmbedding()) {
+      candidates = lists.empty() ? DisguisedVectors(/*by_name=*/false) : lists;
     }
+    if (!NeedsChoice(candidates)) return candidates;
+    DropRagged(candidates);
+    if (!NeedsChoice(candidates)) return candidates;
+    std::vector<std::string> names;
+    for (const std::size_t i : candidates) names.push_back(Excerpt(columns_[i]->name()));
+    throw InvalidArgument(
+        "{}: the columns {} could each hold the vectors; name one with vector_column "
+        "(--vector-column)",
+        sample_.name, fmt::join(names, " and "));
   }
-  return found;
-}
 
-// The candidates whose lists in the input's first rows pass. Text is read as lists of `item`.
-template <typename Passes>
-Positions Keep(Positions candidates, const Input& input, TypeKind item, const Passes& passes) {
-  if (candidates.empty()) return candidates;
-  const Field lists{.type = {.kind = TypeKind::kArray, .children = {{.type = {.kind = item}}}}};
-  Targets targets(input.columns.size());
-  for (const std::size_t i : candidates) targets[i] = &lists;
-  InputRows rows(input, targets);
-  if (const auto batch = rows.Next()) {
-    std::erase_if(candidates,
-                  [&](std::size_t i) { return !passes(batch->column(static_cast<int>(i))); });
+  // A table may have several vector columns. Other lists of float32 are taken for more of them
+  // beside one of float32, or if their names say so.
+  void AddFurtherFloats(Positions& chosen) const {
+    const bool beside_floats = std::ranges::any_of(chosen, [&](std::size_t i) {
+      return shape(i) == Shape::kFloats &&
+             StoredType(columns_[i]->type())->field(0)->type()->id() == arrow::Type::FLOAT;
+    });
+    const Positions others = Select([&](std::size_t i) {
+      return shape(i) == Shape::kFloats && std::ranges::count(chosen, i) == 0 &&
+             (beside_floats || HasVectorName(i));
+    });
+    std::ranges::copy(KeepEven(others), std::back_inserter(chosen));
   }
-  return candidates;
-}
 
-Positions FindNamed(const arrow::FieldVector& columns, const Input& input, std::string_view named) {
-  std::vector<Field> fields;
-  for (const auto& column : columns) fields.push_back({.name = column->name()});
+ private:
+  Shape shape(std::size_t i) const { return ShapeOf(columns_[i]->type()); }
+  bool HasVectorName(std::size_t i) const { return IsVectorName(columns_[i]->name()); }
+
+  Positions Select(const std::function<bool(std::size_t)>& passes) const {
+    Positions found(columns_.size());
+    std::iota(found.begin(), found.end(), 0);
+    std::erase_if(found, std::not_fn(passes));
+    return found;
+  }
+
+  // The candidates whose first rows pass, or all if there are no rows.
+  Positions Keep(Positions candidates,
+                 const std::function<bool(std::size_t, const ArrayPtr&)>& passes) const {
+    if (candidates.empty()) return candidates;
+    std::vector<Field> fields(columns_.size());
+    Targets targets(columns_.size());
+    for (const std::size_t i : candidates) {
+      fields[i].type = SampleType(shape(i));
+      targets[i] = &fields[i];
+    }
+    InputRows rows(sample_, targets);
+    const auto batch = rows.Next();
+    std::erase_if(candidates, [&](std::size_t i) {
+      if (batch == nullptr) return shape(i) > Shape::kIntegers;
+      return !passes(i, batch->column(static_cast<int>(i)));
+    });
+    return candidates;
+  }
+
+  Positions KeepEven(Positions candidates) const {
+    return Keep(std::move(candidates),
+                [](std::size_t, const ArrayPtr& lists) { return HasOneLength(lists); });
+  }
+
+  // Integers that float32 would round are more likely keys than components.
+  Positions NumberLists(LargeIntegers large) const {
+    const Positions integers = Select([&](std::size_t i) { return shape(i) == Shape::kIntegers; });
+    const Positions small =
+        Keep(integers, [](std::size_t, const ArrayPtr& lists) { return !HasLargeInteger(lists); });
+    const Positions lists = Select([&](std::size_t i) {
+      return shape(i) < Shape::kIntegers || std::ranges::count(small, i) > 0;
+    });
+    return lists.empty() && large == LargeIntegers::kRound ? integers : lists;
+  }
+
+  // Vectors in text, or in a matrix of one row. With a vector's name the first value settles it,
+  // so that a bad row is reported. Without, all the first rows must fit, and not be codes.
+  Positions DisguisedVectors(bool by_name) const {
+    const Positions candidates = Select([&](std::size_t i) {
+      return shape(i) > Shape::kIntegers && shape(i) != Shape::kNone && HasVectorName(i) == by_name;
+    });
+    return Keep(candidates, [&](std::size_t i, const ArrayPtr& values) {
+      const ArrayPtr vectors = AsVectors(by_name ? FirstValue(values) : values);
+      if (vectors == nullptr) return false;
+      if (shape(i) == Shape::kStrings) return StartsWithBracketedText(values);
+      return by_name || shape(i) == Shape::kNestedLists || HasFraction(*vectors);
+    });
+  }
+
+  // As in base64. The other lists are then coordinates or the like.
+  bool HasUnreadableEmbedding() const {
+    return std::ranges::any_of(columns_, [](const auto& column) {
+      const std::string name = AsciiLower(column->name());
+      return (name == "embedding" || name == "embeddings") &&
+             StoredType(column->type())->id() != arrow::Type::NA;
+    });
+  }
+
+  // Several lists of float32 need none, since they are all stored as vectors.
+  bool NeedsChoice(const Positions& candidates) const {
+    return candidates.size() > 1 && std::ranges::any_of(candidates, [&](std::size_t i) {
+             return shape(i) != Shape::kFloats;
+           });
+  }
+
+  // Ragged lists of a likelier shape than the even ones stay: they may be vectors with a bad row.
+  void DropRagged(Positions& candidates) const {
+    const Positions even = KeepEven(candidates);
+    Shape likeliest = Shape::kNone;
+    for (const std::size_t i : even) likeliest = std::min(likeliest, shape(i));
+    std::erase_if(candidates, [&](std::size_t i) {
+      return std::ranges::count(even, i) == 0 && shape(i) >= likeliest;
+    });
+  }
+
+  const arrow::FieldVector& columns_;
+  const Input& sample_;
+};
+
+}  // namespace
+
+Positions FindNamedColumns(const Input& input, std::string_view names) {
+  const std::vector<Field> fields = NamesOf(input.columns);
   Positions found;
-  while (!named.empty()) {
+  while (!names.empty()) {
     const std::size_t end =
-        FindName(named, fields) != nullptr ? named.size() : std::min(named.find(','), named.size());
-    const std::string_view name = end == named.size() ? named : Trim(named.substr(0, end));
+        FindName(names, fields) != nullptr ? names.size() : std::min(names.find(','), names.size());
+    const std::string_view name = end == names.size() ? names : Trim(names.substr(0, end));
     try {
       found.push_back(&MatchName(name, fields, "vector column") - fields.data());
     } catch (const BadValue& bad) {
       throw InvalidArgument("{}: {}", input.name, bad.what());
     }
-    named = Trim(named.substr(std::min(end + 1, named.size())));
+    names = Trim(names.substr(std::min(end + 1, names.size())));
   }
   return found;
 }
 
-}  // namespace
-
-Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& first,
-                            std::string_view named, LargeIntegers large) {
-  // A table's ARRAY<FLOAT> columns are all vectors, so several of these need no choice.
-  Positions floats = ListsOf(columns, [](arrow::Type::type id) {
-    return id == arrow::Type::FLOAT || id == arrow::Type::HALF_FLOAT;
-  });
-  if (!named.empty()) {
-    Positions found = FindNamed(columns, first, named);
-    std::erase_if(floats, [&](std::size_t i) { return std::ranges::count(found, i) > 0; });
-    std::ranges::copy(Keep(floats, first, TypeKind::kDouble, HasOneLength),
-                      std::back_inserter(found));
-    return found;
-  }
-  if (!floats.empty()) return floats;
-
-  Positions candidates =
-      ListsOf(columns, [](arrow::Type::type id) { return id == arrow::Type::DOUBLE; });
-  if (candidates.empty()) {
-    candidates = ListsOf(columns, [](arrow::Type::type id) { return arrow::is_integer(id); });
-    // Those that float32 would round are more likely keys than components.
-    Positions small = Keep(candidates, first, TypeKind::kFloat, std::not_fn(HasLargeInteger));
-    if (!small.empty() || large == LargeIntegers::kRefuse) candidates = std::move(small);
-  }
-  if (candidates.size() <= 1) return candidates;
-  if (Positions even = Keep(candidates, first, TypeKind::kDouble, HasOneLength); !even.empty())
-    candidates = std::move(even);
-  if (candidates.size() == 1) return candidates;
-  std::vector<std::string> names;
-  for (const std::size_t i : candidates) names.push_back(Excerpt(columns[i]->name()));
-  throw InvalidArgument(
-      "{}: the columns {} could each hold the vectors; name one with vector_column "
-      "(--vector-column), or store it as float32",
-      first.name, fmt::join(names, " and "));
+Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& sample, Positions named,
+                            LargeIntegers large) {
+  const VectorChooser chooser(columns, sample);
+  Positions chosen = named.empty() ? chooser.Choose(large) : std::move(named);
+  chooser.AddFurtherFloats(chosen);
+  return chosen;
 }
 
 }  // namespace lakesift::ingest

@@ -12,10 +12,17 @@
 
 namespace lakesift::ingest {
 
-// The positions in `columns` of those to store as vectors. `named` is one name or several with
-// commas, and may be empty. When the types leave a choice, the first rows of `first` decide. Lists
-// of large integers are chosen unnamed only with kRound, and only if nothing else could be.
-std::vector<std::size_t> FindVectorColumns(const arrow::FieldVector& columns, const Input& first,
-                                           std::string_view named, LargeIntegers large);
+// In an input's columns.
+using Positions = std::vector<std::size_t>;
+
+// `names` is one name or several with commas, and may be empty.
+Positions FindNamedColumns(const Input& input, std::string_view names);
+
+// The columns to store as vectors, starting with `named`. `columns` are those of `sample`, perhaps
+// in wider types. With nothing named, the columns' names decide and then the first rows; if that
+// leaves a choice, this throws kInvalidArgument. Lists of large integers are chosen only with
+// kRound, and only if nothing else could be.
+Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& sample, Positions named,
+                            LargeIntegers large);
 
 }  // namespace lakesift::ingest

@@ -215,7 +215,8 @@ def test_from_a_file_to_a_search_on_the_command_line(path, tmp_path):
     ]
     for args, snapshot in steps:
         done = cli(*args)
-        assert (done.stdout, done.stderr) == (f"snapshot {snapshot}\n", "")
+        notice = 'lakesift: the vector column is "v"\n' if snapshot == 1 else ""
+        assert (done.stdout, done.stderr) == (f"snapshot {snapshot}\n", notice)
     search = ["search", path, "--vector", "[2, 0]", "--where", "kind = 'b'"]
     assert [row["id"] for row in cli_rows(*search)] == [3, 2, 2]
     assert [row["id"] for row in cli_rows(*search, "--tag", "v1")] == [3, 2]

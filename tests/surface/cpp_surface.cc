@@ -166,6 +166,8 @@ void PinValues() {
       .Next<string>(&Data::vector_column, "")
       .Next<string>(&Data::decimal, "")
       .Next<string>(&Data::date_order, "")
+      .Next<string>(&Data::encoding, "")
+      .Next<OptionMap>(&Data::types, OptionMap())
       .End();
   Fields<Decimal>().Next<string>(&Decimal::text).End();
   Fields<Bytes>().Next<string>(&Bytes::data).End();
@@ -312,6 +314,7 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<shared_ptr<arrow::RecordBatch>>(ReadBatch(reader));
   Returns<Vectors>(VectorsFromFile(string()));
   Returns<Vectors>(VectorsFromFile(string(), text, control));
+  Returns<Vectors>(VectorsFromFile(string(), text, control, text));
   Returns<vector<float>>(VectorFromText(text));
   Returns<string_view>(MetricName(Metric::kL2));
   Returns<Metric>(ParseMetric(text));

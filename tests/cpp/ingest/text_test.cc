@@ -47,8 +47,6 @@ TEST(TextImport, EverySpellingGivesTheSameTable) {
       "\xEF\xBB\xBF" + clean,
       Utf16(u"\uFEFF" + wide, false),
       Utf16(u"\uFEFF" + wide, true),
-      Utf16(wide, false),
-      header + "1,Zo\xEB,1234.5,\"[1, 2]\"\n" + row2,
       Compress(clean, arrow::Compression::GZIP),
       Compress(clean, arrow::Compression::ZSTD),
       "id,name,price,v\r1,Zoë,1234.5,\"[1, 2]\"\r\n" + row2,
@@ -75,6 +73,15 @@ TEST(TextImport, EverySpellingGivesTheSameTable) {
     ExpectColumn(*table, "name", arrow::utf8(), R"(["Zoë", "a, b"])");
     ExpectColumn(*table, "price", arrow::float64(), "[1234.5, null]");
     ExpectColumn(*table, "v", kVector, "[[1, 2], [0.5, -4]]");
+  }
+}
+
+TEST(TextImport, AnEncodingWithoutAMarkMustBeNamed) {
+  const std::pair<std::string, const char*> cases[] = {
+      {Utf16(u"name,v\nZoë,[1]\n", false), "utf-16le"}, {"name,v\nZo\xEB,[1]\n", "windows-1252"}};
+  for (const auto& [file, encoding] : cases) {
+    EXPECT_THAT([&] { ImportText(file); }, Refused("--encoding"));
+    ExpectColumn(*ImportText(file, {.encoding = encoding}), "name", arrow::utf8(), R"(["Zoë"])");
   }
 }
 

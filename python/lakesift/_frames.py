@@ -1,0 +1,122 @@
+"""Turns a pandas frame into Arrow, keeping what pyarrow's conversion would drop or refuse."""
+
+from __future__ import annotations
+
+import itertools
+import uuid
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from lakesift._errors import InvalidArgument
+
+_CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, TypeError)
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or (isinstance(value, float) and value != value)
+
+
+def _holds_map(kind: pa.DataType) -> bool:
+    parts = (kind.field(i).type for i in range(kind.num_fields))
+    return pa.types.is_map(kind) or any(map(_holds_map, parts))
+
+
+def _with_maps(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """Values in the shape of ``kind``, whose maps may be dicts or lists of pairs.
+
+    Scalars keep the types that they have, since only the engine refuses every lossy conversion.
+    """
+    missing = [_is_missing(value) for value in values]
+    if all(missing):
+        return pa.nulls(len(values), kind)
+    if not _holds_map(kind):
+        return pa.array(values, from_pandas=True)
+    rows = [{} if absent else value for value, absent in zip(values, missing, strict=True)]
+    mask = pa.array(missing)
+    if pa.types.is_struct(kind):
+        rows = [dict(row) for row in rows]
+        known = {field.name: field.type for field in kind}
+        names = list(dict.fromkeys(itertools.chain(*rows))) or list(known)
+        fields = [_with_maps([row.get(n) for row in rows], known.get(n, pa.null())) for n in names]
+        return pa.StructArray.from_arrays(fields, names, mask=mask)
+    offsets = pa.array([0, *itertools.accumulate(map(len, rows))], pa.int32())
+    if not pa.types.is_map(kind):
+        items = _with_maps(list(itertools.chain(*rows)), kind.value_type)
+        return pa.ListArray.from_arrays(offsets, items, mask=mask)
+    pairs = [pair for row in rows for pair in (row.items() if isinstance(row, Mapping) else row)]
+    if any(not isinstance(pair, tuple | list | np.ndarray) or len(pair) != 2 for pair in pairs):
+        raise ValueError("a map must be a dict, or a list of (key, value) pairs")
+    keys = _with_maps([key for key, _ in pairs], kind.key_type)
+    items = _with_maps([item for _, item in pairs], kind.item_type)
+    return pa.MapArray.from_arrays(offsets, keys, items, mask=mask)
+
+
+def _convert_objects(column: Any, kind: pa.DataType | None) -> pa.Array | None:
+    """A column of Python objects whose type pyarrow cannot infer, or None for any other."""
+    if column.dtype != object:
+        return None
+    present = column.dropna()
+    first = present.iloc[0] if len(present) else None
+    has_maps = kind is not None and _holds_map(kind)
+    is_matrix = isinstance(first, np.ndarray) and first.ndim > 1
+    if not (has_maps or is_matrix or isinstance(first, uuid.UUID)):
+        return None
+    values = [None if absent else v for v, absent in zip(column, column.isna(), strict=True)]
+    if has_maps:
+        return _with_maps(values, kind)
+    if is_matrix:
+        return pa.array([None if value is None else list(value) for value in values])
+    ids = [None if value is None else uuid.UUID(str(value)).bytes for value in values]
+    return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(ids, pa.binary(16)))
+
+
+def _find_field(schema: pa.Schema | None, name: object) -> pa.Field | None:
+    """As the engine matches names: exactly, or else ignoring case."""
+    similar = [field for field in schema or () if field.name.lower() == str(name).lower()]
+    return min(similar, key=lambda field: field.name != name, default=None)
+
+
+def _index_columns(frame: Any, schema: pa.Schema | None) -> dict[str, Any]:
+    """The levels of the index that hold data, by the names that their columns get."""
+    columns = {}
+    for position, name in enumerate(frame.index.names):
+        level = frame.index.get_level_values(position)
+        if name is not None and name not in frame.columns:
+            columns[str(name)] = level
+            continue
+        # Integers only number the rows, as they do after a frame has been filtered.
+        if level.inferred_type in ("integer", "empty") or (
+            name is not None and level.equals(frame.set_index(name).index)
+        ):
+            continue
+        is_alone = frame.index.nlevels == 1 and "index" not in frame.columns
+        label = "index" if is_alone else f"level_{position}"
+        if label not in frame.columns and (schema is None or _find_field(schema, label)):
+            columns[label] = level
+        else:
+            message = "data: the frame's index is left out; give it its column's name to keep it"
+            warnings.warn(message, UserWarning, stacklevel=5)
+    return columns
+
+
+def to_arrow(frame: Any, schema: pa.Schema | None) -> pa.Table:
+    """``schema`` is that of the table to append to, if any."""
+    if not frame.columns.is_unique:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InvalidArgument(f"data: the name {twice!r} is used twice")
+    index = _index_columns(frame, schema)
+    columns = [(str(name), frame[name]) for name in frame.columns]
+    columns += [(name, level.to_series()) for name, level in index.items()]
+    arrays = []
+    for name, column in columns:
+        field = _find_field(schema, name)
+        try:
+            array = _convert_objects(column, None if field is None else field.type)
+            arrays.append(pa.array(column, from_pandas=True) if array is None else array)
+        except _CONVERSION_ERRORS as error:
+            raise InvalidArgument(f"data, column {name}: {error}") from None
+    return pa.Table.from_arrays(arrays, [name for name, _ in columns])

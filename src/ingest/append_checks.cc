@@ -1,0 +1,97 @@
+#include "ingest/append_checks.h"
+
+#include <arrow/type.h>
+#include <arrow/type_traits.h>
+
+#include <set>
+
+#include "base/errors.h"
+#include "ingest/column_names.h"
+#include "ingest/convert.h"
+#include "types/source_types.h"
+
+namespace lakesift::ingest {
+namespace {
+
+// What a type holds, if text would lose its meaning. Else empty.
+std::string_view NonTextValues(const arrow::DataType& type) {
+  if (arrow::is_numeric(type.id()) || arrow::is_decimal(type.id())) return "numbers";
+  if (type.id() == arrow::Type::BOOL) return "booleans";
+  if (IsListType(type)) return "lists";
+  return type.num_fields() > 0 ? "objects" : "";
+}
+
+// A STRING field of the table that is given other values than text.
+struct Mismatch {
+  const Field* field;
+  std::string name;  // With those of the rows that it is in.
+  std::string_view values;
+};
+
+void FindMismatches(const Field& field, const std::string& name,
+                    std::shared_ptr<arrow::DataType> given, std::vector<Mismatch>& found) {
+  const DataType* type = &field.type;
+  for (given = StoredType(given); type->kind == TypeKind::kArray && IsListType(*given);) {
+    type = &type->children[0].type;
+    given = StoredType(given->field(0)->type());
+  }
+  if (type->kind == TypeKind::kString && !NonTextValues(*given).empty()) {
+    found.push_back({&field, name, NonTextValues(*given)});
+  }
+  if (type->kind != TypeKind::kRow || given->id() != arrow::Type::STRUCT) return;
+  for (const auto& member : given->fields()) {
+    if (const Field* child = FindName(member->name(), type->children)) {
+      FindMismatches(*child, name + "." + child->name, member->type(), found);
+    }
+  }
+}
+
+}  // namespace
+
+void CheckDeclaredTypes(const DeclaredTypes& declared, const Schema& table) {
+  for (const auto& [name, wanted] : declared) {
+    const DataType& type = table.FindByName(name)->type;
+    if (wanted.type.ToString() == type.ToString()) continue;
+    if (wanted.type.is_vector() && type.is_vector()) continue;
+    throw InvalidArgument(
+        "types (--type): column \"{}\" of the table is {}, and an append cannot make it {}; import "
+        "into a new table",
+        name, type.ToString(), wanted.type.ToString());
+  }
+}
+
+void CheckUntypedColumns(std::span<const std::unique_ptr<Input>> inputs,
+                         const DeclaredTypes& declared, const ImportOptions& options,
+                         Context& context) {
+  const SourceTypes source_types(*options.table);
+  std::set<const Field*> warned;
+  for (const auto& input : inputs) {
+    for (const auto& given : input->columns) {
+      const Field* column = FindName(given->name(), options.table->fields);
+      if (column == nullptr || declared.contains(column->name)) continue;
+      std::vector<Mismatch> mismatches;
+      FindMismatches(*column, column->name, given->type(), mismatches);
+      const bool is_scalar = column->type.is_scalar();
+      if (mismatches.empty() || (is_scalar && options.has_values && options.has_values(*column))) {
+        continue;
+      }
+      for (const auto& [field, name, values] : mismatches) {
+        if (source_types.Of(*field) == SourceType::kNull) {
+          throw InvalidArgument(
+              "{0}: column \"{1}\" has {2}, but the table keeps it as text, having been made with "
+              "no values in it. Make the table again and set the type with types (--type "
+              "{3}=TYPE), or add text with --type '{3}={4}'",
+              input->name, name, values, column->name, column->type.ToString());
+        }
+        if (input->is_text && is_scalar && warned.insert(field).second) {
+          context.Warn(fmt::format(
+              "{}: column \"{}\" has {}, which the table keeps as text; types (--type) sets a new "
+              "table's types",
+              input->name, name, values));
+        }
+      }
+    }
+  }
+}
+
+}  // namespace lakesift::ingest

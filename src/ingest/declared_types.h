@@ -1,0 +1,25 @@
+// The types that a user sets for columns, in place of those that the data suggests.
+#pragma once
+
+#include <map>
+#include <span>
+#include <string>
+
+#include "types/schema.h"
+
+namespace lakesift::ingest {
+
+struct DeclaredType {
+  DataType type;
+  bool is_uuid = false;  // Then `type` is STRING or ARRAY<STRING>.
+};
+
+// By the column's exact name.
+using DeclaredTypes = std::map<std::string, DeclaredType>;
+
+// Reads types as Paimon's SQL spells them, or UUID. Only the names of `columns` are used. Throws
+// kInvalidArgument for an unknown column or type.
+DeclaredTypes ParseDeclaredTypes(const std::map<std::string, std::string>& types,
+                                 std::span<const Field> columns);
+
+}  // namespace lakesift::ingest

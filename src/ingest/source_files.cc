@@ -1,0 +1,170 @@
+#include "ingest/source_files.h"
+
+#include <arrow/util/uri.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <map>
+#include <ranges>
+
+#include "base/errors.h"
+#include "io/file_system.h"
+
+namespace lakesift::ingest {
+namespace {
+
+using Names = std::vector<std::string>;
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr const char* kWildcards = "*?[";
+constexpr std::string_view kAnyFolders = "**";
+
+Names SplitPath(std::string_view path) {
+  Names names;
+  for (const auto part : std::views::split(path, '/')) {
+    std::string name(part.begin(), part.end());
+    if (!name.empty() && name != ".") names.push_back(std::move(name));
+  }
+  return names;
+}
+
+std::optional<FolderKey> KeyOf(std::string_view folder, bool discovered) {
+  const std::size_t equals = folder.find('=');
+  if (equals == 0 || equals == kNone) return std::nullopt;
+  FolderKey key{.name = arrow::util::UriUnescape(folder.substr(0, equals)),
+                .discovered = discovered};
+  // Hive and Spark write NULL the first way, and DuckDB the second.
+  const std::string_view value = folder.substr(equals + 1);
+  if (value != "__HIVE_DEFAULT_PARTITION__" && value != "NULL") {
+    key.value = arrow::util::UriUnescape(value);
+  }
+  return key;
+}
+
+std::vector<FolderKey> TrailingKeys(std::string_view folder) {
+  std::vector<FolderKey> keys;
+  for (const std::string& name : SplitPath(folder) | std::views::reverse) {
+    std::optional<FolderKey> key = KeyOf(name, /*discovered=*/false);
+    if (!key) break;
+    keys.insert(keys.begin(), *std::move(key));
+  }
+  return keys;
+}
+
+bool IsHidden(std::string_view name) {
+  return name.starts_with('.') || (name.starts_with('_') && name.find('=') == kNone);
+}
+
+// What jobs leave beside their output, and a shell's `*` therefore names.
+bool IsJobMarker(std::string_view path) {
+  const std::string_view name = path.substr(path.rfind('/') + 1);
+  return name == "_SUCCESS" || name == "_metadata" || name == "_common_metadata" ||
+         name == "_temporary" || name.starts_with("_started_") || name.starts_with("_committed_");
+}
+
+bool Exists(const Location& location) {
+  return location.file_system->Stat(location.path).has_value();
+}
+
+bool IsFolder(const Location& location) {
+  std::error_code ignored;
+  if (!location.file_system->is_remote()) {
+    return std::filesystem::is_directory(location.path, ignored);
+  }
+  return !Exists(location) && !location.file_system->List(location.path).empty();
+}
+
+// The data files of a table format include rows that were deleted or rewritten.
+void RefuseTable(const std::string& folder, const Names& names) {
+  const auto has = [&](const char* name) { return std::ranges::count(names, name) > 0; };
+  if (has("_delta_log") || has(".hoodie") || (has("snapshot") && has("manifest"))) {
+    throw InvalidArgument(
+        "{} holds a Delta, Hudi or Paimon table, whose files may have deleted rows; export its "
+        "rows with the engine that wrote it",
+        folder);
+  }
+}
+
+// Collects the files under one folder.
+class Walker {
+ public:
+  Walker(std::shared_ptr<FileSystem> file_system, Context& context)
+      : file_system_(std::move(file_system)), context_(context) {}
+
+  // Adds what `pattern` matches under `folder`, or everything if it is empty.
+  void Visit(const SourceFile& folder, std::span<const std::string> pattern) {
+    context_.CheckCancelled();
+    const bool any_depth = pattern.empty() || pattern[0] == kAnyFolders;
+    if (any_depth && !pattern.empty()) {
+      Visit(folder, pattern.subspan(1));
+      if (pattern.size() == 1) return;
+    }
+    const Names names = file_system_->List(folder.path);
+    if (any_depth) RefuseTable(folder.path, names);
+    for (const std::string& name : names) {
+      // A hidden name must be asked for by its first character.
+      if (IsHidden(name) && (any_depth || pattern[0][0] != name[0])) continue;
+      if (!any_depth && fnmatch(pattern[0].c_str(), name.c_str(), 0) != 0) continue;
+      VisitEntry(folder, name, any_depth ? pattern : pattern.subspan(1));
+    }
+  }
+
+  void MoveTo(std::vector<SourceFile>& files) {
+    for (auto& [path, keys] : found_) files.push_back({path, std::move(keys)});
+  }
+
+ private:
+  void VisitEntry(SourceFile entry, const std::string& name, std::span<const std::string> pattern) {
+    entry.path += "/" + name;
+    if (IsFolder({file_system_, entry.path})) {
+      if (auto key = KeyOf(name, /*discovered=*/true)) entry.keys.push_back(*std::move(key));
+      Visit(entry, pattern);
+    } else if (pattern.empty()) {
+      // A broken link is kept, so that opening it reports it.
+      const std::optional<FileVersion> file = file_system_->Stat(entry.path);
+      if (!file || file->size > 0) found_.emplace(std::move(entry.path), std::move(entry.keys));
+    }
+  }
+
+  std::shared_ptr<FileSystem> file_system_;
+  Context& context_;
+  std::map<std::string, std::vector<FolderKey>> found_;  // By path.
+};
+
+// The part of `path` before the name that has the character at `position`.
+std::string FolderBefore(const std::string& path, std::size_t position) {
+  return path.substr(0, path.rfind('/', position) + 1);
+}
+
+void AddFiles(const std::string& path, std::vector<SourceFile>& files, Context& context) {
+  const Location location = Locate(path);
+  const std::size_t wildcard = path.find_first_of(kWildcards);
+  const bool is_folder = IsFolder(location);
+  if (!is_folder && (wildcard == kNone || Exists(location))) {
+    files.push_back({path, TrailingKeys(FolderBefore(path, kNone))});
+    return;
+  }
+  const std::string folder = is_folder ? path : FolderBefore(path, wildcard);
+  const Location root = Locate(folder.empty() ? "." : folder);
+  Walker walker(root.file_system, context);
+  walker.Visit({root.path, TrailingKeys(folder)}, SplitPath(path.substr(folder.size())));
+  const std::size_t before = files.size();
+  walker.MoveTo(files);
+  if (files.size() == before) {
+    throw NotFound("{} {} no file with data", path, is_folder ? "holds" : "matches");
+  }
+}
+
+}  // namespace
+
+std::vector<SourceFile> FindSourceFiles(std::span<const std::string> paths, Context& context) {
+  const bool only_markers = std::ranges::all_of(paths, IsJobMarker);
+  std::vector<SourceFile> files;
+  for (const std::string& path : paths) {
+    if (only_markers || !IsJobMarker(path)) AddFiles(path, files, context);
+  }
+  return files;
+}
+
+}  // namespace lakesift::ingest
