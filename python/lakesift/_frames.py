@@ -30,9 +30,13 @@ def _with_maps(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
     Scalars keep the types that they have, since only the engine refuses every lossy conversion.
     """
+    if pa.types.is_floating(kind) and any(value is not None for value in values):
+        return pa.array(values)  # Inside a map, to_pandas keeps NaN and None apart.
     missing = [_is_missing(value) for value in values]
     if all(missing):
         return pa.nulls(len(values), kind)
+    if pa.types.is_timestamp(kind) and kind.unit == "ns" and int in map(type, values):
+        return pa.array(values, kind)  # Inside a map, to_pandas leaves these as integers.
     if not _holds_map(kind):
         return pa.array(values, from_pandas=True)
     rows = [{} if absent else value for value, absent in zip(values, missing, strict=True)]

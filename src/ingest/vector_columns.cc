@@ -19,6 +19,7 @@
 #include "ingest/input_rows.h"
 #include "ingest/new_fields.h"
 #include "ingest/text_stream.h"
+#include "ingest/user_file.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -52,11 +53,10 @@ DataType ArrayOf(DataType item) {
 
 // What a text file's column is parsed into, to look at its first rows.
 DataType SampleType(Shape shape) {
-  const DataType text{.kind = TypeKind::kString};
-  const DataType numbers = ArrayOf({.kind = TypeKind::kDouble});
   if (shape == Shape::kIntegers) return VectorType();
-  if (shape == Shape::kStrings) return text;
-  if (shape == Shape::kStringLists) return ArrayOf(text);
+  if (shape == Shape::kStrings) return {.kind = TypeKind::kString};
+  if (shape == Shape::kStringLists) return ArrayOf({.kind = TypeKind::kString});
+  const DataType numbers = ArrayOf({.kind = TypeKind::kDouble});
   return shape == Shape::kNestedLists ? ArrayOf(numbers) : numbers;
 }
 
@@ -86,16 +86,23 @@ ArrayPtr AsVectors(const ArrayPtr& values) {
   }
 }
 
-ArrayPtr FirstValue(const ArrayPtr& values) {
-  std::int64_t row = 0;
-  while (row < values->length() && values->IsNull(row)) ++row;
-  return values->Slice(row, 1);
+// Blank text stands for NULL in a column of vectors.
+ArrayPtr FirstValue(ArrayPtr values) {
+  const bool is_text = IsStringType(*StoredType(values->type()));
+  if (is_text) values = ConvertValues(values, {.kind = TypeKind::kBinary});
+  for (std::int64_t row = 0; row < values->length(); ++row) {
+    if (values->IsNull(row)) continue;
+    if (!is_text) return values->Slice(row, 1);
+    const std::string_view text = static_cast<const arrow::BinaryArray&>(*values).GetView(row);
+    if (!Trim(text).empty()) return Check(values->Slice(row, 1)->View(arrow::utf8()), "a value");
+  }
+  return values->Slice(0, 0);
 }
 
-// Text such as "12" would convert too, as a vector of one number.
+// Text such as "12" would convert too, as a vector of one number. There must be a value.
 bool StartsWithBracketedText(const ArrayPtr& strings) {
-  const ArrayPtr first = ConvertValues(FirstValue(strings), {.kind = TypeKind::kBinary});
-  return static_cast<const arrow::BinaryArray&>(*first).GetView(0).find_first_of("[{") !=
+  const ArrayPtr first = FirstValue(strings);
+  return static_cast<const arrow::StringArray&>(*first).GetView(0).find_first_of("[{") !=
          std::string_view::npos;
 }
 

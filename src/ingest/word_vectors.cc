@@ -61,11 +61,15 @@ std::optional<Header> FindHeader(const std::vector<std::string_view>& lines) {
   return Header{*words, *dimension};
 }
 
+// Whole numbers between tabs could be a header, such as of years.
+bool EndsWithVector(const WordLine& line) {
+  return line.numbers > 1 && line.vector.find_first_of(" .") != kNone;
+}
+
 // Whether a line could not as well be a bare vector, a comment or a row of CSV.
 bool IsPlainlyWordVector(std::string_view line) {
   const WordLine split(line);
-  const bool has_spaces = split.vector.find(' ') != kNone;
-  return has_spaces && !StartsWithVector(line) && !line.starts_with('#') &&
+  return EndsWithVector(split) && !StartsWithVector(line) && !line.starts_with('#') &&
          (split.word.size() == 1 || split.word.find_first_of(",;|\t") == kNone);
 }
 
@@ -125,7 +129,7 @@ class WordVectorReader final : public RecordReader {
 bool StartsWithWordVectors(std::string_view text) {
   const std::vector<std::string_view> lines = FirstLines(text);
   if (FindHeader(lines)) return true;
-  return !lines.empty() && WordLine(lines[0]).numbers > 1 &&
+  return !lines.empty() && EndsWithVector(WordLine(lines[0])) &&
          2 * std::ranges::count_if(lines, IsPlainlyWordVector) >= std::ssize(lines);
 }
 

@@ -125,6 +125,11 @@ def test_matrices_of_one_row(path, jsonl):
         table.append(pa.table({"v": [[[1, 0]], [[1, 0], [2, 0]]]}))
 
 
+def test_blank_text_is_no_vector(path):
+    table = lakesift.create(path, pd.DataFrame({"embedding": ["", "[1, 2]"], "note": ["", " "]}))
+    assert column(table, "embedding") == [None, [1, 2]]
+
+
 def test_text_beside_a_vector_stays_text(path):
     data = pa.table({"x": [[0.5, 1.0]], "span": ["[1, 2]"], "sizes": [["1.5", "2"]]})
     assert lakesift.create(path, data).scan().read_all().to_pylist() == data.to_pylist()
@@ -288,6 +293,13 @@ def test_an_index_that_the_table_has_no_column_for_gives_a_warning(path):
     assert (ids(table.scan()), caught[0].filename) == ([0, 1], __file__)
 
 
+def test_a_map_from_pandas_keeps_nan_apart_from_null(path):
+    scores = pa.array([[("a", np.nan), ("b", None)]], pa.map_(pa.string(), pa.float32()))
+    table = lakesift.create(path, line([0]).append_column("m", scores))
+    table.append(table.scan().read_all().to_pandas())
+    assert str(column(table, "m")) == str(scores.to_pylist() * 2)
+
+
 COUNTS = pa.map_(pa.string(), pa.int32())
 
 
@@ -302,6 +314,7 @@ COUNTS = pa.map_(pa.string(), pa.int32())
             pa.map_(pa.date32(), pa.timestamp("us")),
             [[(dt.date(2024, 1, 1), dt.datetime(2024, 1, 2))]],
         ),
+        (pa.map_(pa.string(), pa.timestamp("ns")), [[("a", pd.Timestamp(10**18 + 1))]]),
         (pa.map_(pa.string(), COUNTS), [[("a", [("b", 1)])]]),
         (pa.list_(COUNTS), [[[("a", 1)], None], []]),
         (pa.struct([("m", COUNTS), ("n", pa.int8())]), [{"m": [("a", 1)], "n": 2}, None]),

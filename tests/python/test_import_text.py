@@ -139,7 +139,7 @@ def test_skipping_what_could_be_a_row_gives_a_warning(load):
     ],
     ids=str,
 )
-@pytest.mark.parametrize("layout", ["{} {} -0.25\n", "{}\t{} -2.5e-1 \r\n"], ids=["plain", "tab"])
+@pytest.mark.parametrize("layout", ["{} {} -0.25\n", "{}\t{}\t-2.5e-1 \r\n"], ids=["plain", "tab"])
 def test_word_vectors(load, header, words, layout):
     lines = (layout.format(word, number + 0.5) for number, word in enumerate(words))
     assert load(header.format(len(words)) + "".join(lines)) == [
@@ -149,6 +149,12 @@ def test_word_vectors(load, header, words, layout):
 
 def test_word2vec_whose_words_are_all_numbers(load):
     assert [row["word"] for row in load("2 2\n17 0.9 0.1\n4 0.8 0.2\n")] == ["17", "4"]
+
+
+def test_years_between_tabs_are_a_header(load):
+    with pytest.warns(UserWarning, match="no vector column"):
+        rows = load("city\t2020\t2021\nRome\t0.5\t1.5\nOslo\t2.5\t3.5\n")
+    assert [row["2021"] for row in rows] == [1.5, 3.5]
 
 
 def test_two_integers_before_other_pairs_are_a_vector(load):
