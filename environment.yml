@@ -22,6 +22,7 @@ dependencies:
   - fmt
   - indicators
   - libutf8proc
+  - libiconv
   - nanobind
   - scikit-build-core
   - numpy

@@ -19,4 +19,5 @@ dependencies:
   - fmt
   - indicators
   - libutf8proc
+  - libiconv
   - numpy

@@ -43,6 +43,7 @@ requirements:
     - fmt
     - indicators
     - libutf8proc
+    - libiconv
   run:
     - python
     - numpy
