@@ -11,6 +11,7 @@
 #include "lakesift/table.h"
 #include "search/vector_column.h"
 #include "table/table_writer.h"
+#include "types/source_types.h"
 
 namespace lakesift {
 namespace {
@@ -42,12 +43,6 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
   }
 }
 
-// A writer that opened the table without them would bring deleted rows back when it compacts.
-CreateOptions WithDeletionVectors(CreateOptions options) {
-  options.options.try_emplace("deletion-vectors.enabled", "true");
-  return options;
-}
-
 // Row ids mean nothing in another snapshot, even in one that has been given the same id.
 void CheckSameRowIds(const TableSnapshot& chosen_in, const TableSnapshot& latest) {
   const SnapshotMeta then = chosen_in.meta().value_or(SnapshotMeta());
@@ -68,9 +63,13 @@ Table Table::Create(std::string_view path, const Data& data, const CreateOptions
   Context context(options.control);
   const Location location = Locate(path, options.storage);
   Import rows = ForNewTable(data, context);
-  return Table(std::make_shared<const State>(CreateTable(location, std::move(rows.fields),
-                                                         rows.dimensions, *rows.batches,
-                                                         WithDeletionVectors(options), context)));
+  CreateOptions completed = options;
+  completed.options.erase(kSourceTypesOption);  // Another table's would have the wrong field ids.
+  completed.options.merge(rows.table_options);
+  // A writer that opened the table without them would bring deleted rows back when it compacts.
+  completed.options.try_emplace("deletion-vectors.enabled", "true");
+  return Table(std::make_shared<const State>(CreateTable(
+      location, std::move(rows.fields), rows.dimensions, *rows.batches, completed, context)));
 } catch (...) {
   Rethrow();
 }
