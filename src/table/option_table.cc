@@ -225,6 +225,7 @@ constexpr OptionRule kRules[] = {
     {"incremental-to-auto-tag", kName, kSomeFiles, kAsForReading},
     {"index-file-in-data-file-dir", kBoolean, kFollowed, kFollowed, kImmutable},
     {"key-value.sequence_number.enabled", kBoolean},
+    {"lakesift.source-types", kText, kFollowed, kFollowed, kImmutable},
     {"local-kv-db.block-size", kSize},
     {"local-merge-buffer-size", kSize},
     {"local-sort.max-num-file-handles", kInt},
