@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 #include <thread>
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "io/cgroup.h"
 
 namespace lakesift {
 namespace {
@@ -33,11 +33,7 @@ int DefaultThreadCount() {
   std::int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                            ? CPU_COUNT(&allowed)
                            : static_cast<int>(std::thread::hardware_concurrency());
-  std::int64_t quota = 0;
-  std::int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
-    cores = std::min(cores, (quota + period - 1) / period);
-  }
+  cores = std::min(cores, CgroupCores().value_or(cores));
   return static_cast<int>(std::clamp<std::int64_t>(cores, 1, kMaxThreads));
 }
 
@@ -46,13 +42,8 @@ std::int64_t DefaultCacheBytes() {
     if (const auto bytes = ParseByteSize(text)) return *bytes;
     throw InvalidArgument("LAKESIFT_CACHE_BYTES must be a size such as 512mb, not \"{}\"", text);
   }
-  std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t limit = 0; std::ifstream(path) >> limit && limit > 0)
-      memory = std::min(memory, limit);
-  }
-  return memory / 3;
+  const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  return std::min(memory, CgroupMemoryBytes().value_or(memory)) / 3;
 }
 
 }  // namespace lakesift
