@@ -28,9 +28,17 @@ impl fmt::Debug for Warehouse {
     }
 }
 
+/// Expands a leading `~`.
+fn in_home_folder(path: &str) -> Option<String> {
+    let rest = path.strip_prefix('~').filter(|rest| rest.is_empty() || rest.starts_with('/'))?;
+    Some(format!("{}{rest}", std::env::var("HOME").ok()?))
+}
+
 impl Warehouse {
     /// `root` is a folder or a URI. `storage` takes Paimon's keys, such as `s3.endpoint`.
     pub fn new(root: &str, storage: Vec<(String, String)>) -> Result<Self> {
+        let at_home = in_home_folder(root).filter(|_| !Path::new(root).is_dir());
+        let root = at_home.as_deref().unwrap_or(root);
         let root = if root.contains("://") || root.starts_with("file:") {
             root.trim_end_matches('/').to_owned()
         } else if Path::new(root).is_dir() {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "distributed/snapshot_ref.h"
 
 namespace lakesift {
 namespace {
@@ -14,7 +15,7 @@ std::string NameOf(const TableSnapshot& snapshot) {
 }  // namespace
 
 Table::State::State(std::shared_ptr<const TableStore> opened)
-    : store(std::move(opened)), stamp(store->folder().Stamped().stamp()) {}
+    : store(std::move(opened)), identity(store->folder().Stamped().identity()) {}
 
 RowSet Table::State::View::Rows(const Where& where, Context& context, FilterReport* report) const {
   return QualifyingRows(*snapshot, where, prepared, ScalarIndexUse::kWhenCheaper, context, report);
@@ -38,11 +39,11 @@ std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& wher
   if (theirs.file_system().service() != ours.file_system().service()) {
     throw InvalidArgument("the filter was prepared on another table, with other storage settings");
   }
-  if (theirs.stamp() != stamp && theirs.stamp() != ours.Stamped().stamp()) {
+  if (theirs.identity() != identity && theirs.identity() != ours.Stamped().identity()) {
     throw InvalidArgument("the filter was prepared on another table, which stood at {} before",
                           ours.location().path);
   }
-  if (pinned && pinned->cache_owner() != snapshot->cache_owner()) {
+  if (pinned && !AreSameVersion(*pinned, *snapshot)) {
     throw InvalidArgument("the filter was prepared on {}, but the table is pinned to {}",
                           NameOf(*snapshot), NameOf(*pinned));
   }

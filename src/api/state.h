@@ -33,7 +33,7 @@ struct Table::State {
   explicit State(std::shared_ptr<const TableStore> opened);
 
   std::shared_ptr<const TableStore> store;
-  std::uint64_t stamp;  // Of the table that stood at the path when it was opened.
+  std::uint64_t identity;  // Of the table that stood at the path when it was opened.
   std::shared_ptr<const TableSnapshot> pinned;  // Null for a table that follows its commits.
 
   // What one call reads.

@@ -83,4 +83,13 @@ std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference,
       ->snapshot;
 }
 
+bool AreSameVersion(const TableSnapshot& a, const TableSnapshot& b) {
+  const auto version = [](const TableSnapshot& snapshot) {
+    const Schema& schema = snapshot.schema();
+    return ToWire(SnapshotRef{"", snapshot.meta(), schema.id, HashOf(schema)});
+  };
+  return a.cache_owner() == b.cache_owner() ||
+         (a.folder().identity() == b.folder().identity() && version(a) == version(b));
+}
+
 }  // namespace lakesift

@@ -19,4 +19,7 @@ std::string ReferTo(const TableSnapshot& snapshot);
 // own file has expired. Reads nothing if this process has resolved the reference before.
 std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference, Context& context);
 
+// Whether two objects, perhaps loaded at different times, are one snapshot under one schema.
+bool AreSameVersion(const TableSnapshot& a, const TableSnapshot& b);
+
 }  // namespace lakesift

@@ -5,6 +5,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/local_file_system.h"
+#include "io/local_path.h"
 #include "io/s3_file_system.h"
 
 namespace lakesift {
@@ -32,17 +33,12 @@ void CheckListedFile(const std::string& path, std::int64_t listed_size,
 
 Location Locate(std::string_view path_or_uri, const std::map<std::string, std::string>& storage) {
   const S3Settings settings = S3Settings::From(storage);
-  std::string_view path = path_or_uri;
+  const std::string_view path = path_or_uri;
   if (path.empty()) throw InvalidArgument("the path is empty");
   if (path.find('\0') != std::string_view::npos)
     throw InvalidArgument("the path holds a NUL character");
-  if (path.starts_with("file:/")) {
-    // Paimon writes these URIs without percent escapes.
-    path.remove_prefix(path.starts_with("file://localhost/") ? 16
-                       : path.starts_with("file://")         ? 7
-                                                             : 5);
-  } else if (const std::size_t end = path.find("://");
-             end != std::string_view::npos && end < path.find('/')) {
+  if (const std::size_t end = path.find("://");
+      end != std::string_view::npos && end < path.find('/') && !path.starts_with("file:/")) {
     const std::string scheme = AsciiLower(path.substr(0, end));
     // The rest of the URI may hold a password.
     if (scheme != "s3" && scheme != "s3a") {
@@ -53,7 +49,7 @@ Location Locate(std::string_view path_or_uri, const std::map<std::string, std::s
   }
   // Resolving links gives one table one name, which the cache and prepared filters go by.
   std::error_code error;
-  std::filesystem::path resolved = std::filesystem::absolute(path, error);
+  std::filesystem::path resolved = std::filesystem::absolute(ExpandUserPath(path), error);
   if (!error) resolved = std::filesystem::weakly_canonical(resolved, error);
   if (error) throw IoError("cannot resolve {}: {}", path, error.message());
   std::string text = resolved.string();

@@ -60,7 +60,7 @@ class FileSystem {
   // Starts a file under a name that nobody else uses.
   virtual std::unique_ptr<OutputStream> Create(const std::string& path) = 0;
   // Creates the whole file in one durable step, or returns false if the name is taken. After an
-  // exception the file may or may not exist.
+  // exception the file may or may not exist, unless it is a CreateRefused (create_outcome.h).
   virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;
   // Creates or replaces the whole file in one step.
   virtual void Replace(const std::string& path, std::string_view content) = 0;
@@ -82,8 +82,8 @@ struct Location {
   std::string path;  // Absolute or a URI, without a trailing slash.
 };
 
-// Resolves a local path, or a `file:`, `s3:` or `s3a:` URI. Throws kUnsupported for other schemes,
-// and kInvalidArgument for a bad option in `storage`.
+// Resolves a local path, or a `file:`, `s3:` or `s3a:` URI, as a user spells it (local_path.h).
+// Throws kUnsupported for other schemes, and kInvalidArgument for a bad option in `storage`.
 Location Locate(std::string_view path_or_uri,
                 const std::map<std::string, std::string>& storage = {});
 

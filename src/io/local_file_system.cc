@@ -12,6 +12,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "io/create_outcome.h"
 
 namespace lakesift {
 namespace {
@@ -153,6 +154,43 @@ class LocalOutput final : public OutputStream {
   bool closed_ = false;
 };
 
+// How a file system, or a sandbox, says that it lacks a call or a flag.
+bool IsUnsupported(int code) {
+  return code == EINVAL || code == ENOSYS || code == EOPNOTSUPP || code == EPERM;
+}
+
+// 0 if there is no such file.
+nlink_t CountNames(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 ? status.st_nlink : 0;
+}
+
+// Gives the file at `temporary` the name `path`, or returns false if that is taken.
+bool NameIfAbsent(const std::string& temporary, const std::string& path) {
+  if (renameat2(AT_FDCWD, temporary.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) == 0) {
+    return true;
+  }
+  // Some file systems lack the flag, and others lack links.
+  if (IsUnsupported(errno) && link(temporary.c_str(), path.c_str()) == 0) return true;
+  const int code = errno;
+  // A network client that repeats a call reports the failure of the repeat, as link(2) warns.
+  const nlink_t names = CountNames(temporary);
+  if (names > 1) return true;
+  if (names == 1 && code == EEXIST) return false;
+  if (IsUnsupported(code)) {
+    throw CreateRefused(Unsupported(
+        "cannot commit {}: its file system has neither hard links nor a rename that refuses to "
+        "replace a file ({}), so racing writers could overwrite each other's commits; write to "
+        "another file system, or to a mounted bucket by its s3:// URI",
+        path, std::generic_category().message(code)));
+  }
+  // A soft mount gives up on a call that its server may still carry out.
+  if (code == EIO || code == ETIMEDOUT || names == 0) {
+    throw UnknownOutcome(path, std::generic_category().message(code));
+  }
+  throw SystemError("create", path, code);
+}
+
 // Writes the content under a name that Paimon's readers skip, lets `publish` give it its real
 // name, and removes the temporary one.
 template <typename Publish>
@@ -161,10 +199,7 @@ bool WriteAndPublish(const std::string& path, std::string_view content, const Pu
   LocalOutput output(temporary);
   output.Write(content);
   output.SyncContent();
-  if (publish(temporary.c_str(), path.c_str()) != 0) {
-    if (errno == EEXIST) return false;
-    throw SystemError("create", path);
-  }
+  if (!publish(temporary, path)) return false;
   SyncFolder(FolderOf(path));
   return true;
 }
@@ -211,15 +246,14 @@ class Local final : public FileSystem {
   }
 
   bool CreateIfAbsent(const std::string& path, std::string_view content) override {
-    return WriteAndPublish(path, content, [](const char* from, const char* to) {
-      // Some file systems lack the flag, and others lack links.
-      const int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE);
-      return result != 0 && (errno == EINVAL || errno == ENOSYS) ? link(from, to) : result;
-    });
+    return WriteAndPublish(path, content, NameIfAbsent);
   }
 
   void Replace(const std::string& path, std::string_view content) override {
-    WriteAndPublish(path, content, rename);
+    WriteAndPublish(path, content, [](const std::string& from, const std::string& to) {
+      if (rename(from.c_str(), to.c_str()) != 0) throw SystemError("create", to);
+      return true;
+    });
   }
 
   void Remove(const std::string& path) override {

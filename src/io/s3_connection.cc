@@ -5,9 +5,14 @@
 #include <aws/core/VersionConfig.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
+#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/platform/Environment.h>
 #include <aws/s3/S3Client.h>
 #include <pthread.h>
+#include <unistd.h>
+#if __has_include(<aws/core/config/EndpointResolver.h>)
+#include <aws/core/config/EndpointResolver.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -43,14 +48,62 @@ void StartSdk() {
   Aws::InitAPI(options);
 }
 
+void CheckSdkVersion() {
+  // The SDK's classes change with every release, but its libraries keep their names.
+  const std::string_view loaded = Aws::Version::GetVersionString();
+  if (loaded != AWS_SDK_VERSION_STRING) {
+    throw Unsupported(
+        "S3 needs the AWS SDK that lakesift was built for, {}, but {} is installed: build lakesift "
+        "again in this environment",
+        AWS_SDK_VERSION_STRING, loaded);
+  }
+}
+
+// Empty also if this release of the SDK takes no endpoint from a profile.
+std::string EndpointOfProfile([[maybe_unused]] const std::string& profile) {
+#if __has_include(<aws/core/config/EndpointResolver.h>)
+  return Aws::Config::EndpointResolver::EndpointSource("s3", profile);
+#else
+  return "";
+#endif
+}
+
+std::string CaBundle(const std::string& profile) {
+  using Aws::Environment::GetEnv;
+  const std::array<std::pair<const char*, std::string>, 4> choices = {{
+      {"AWS_CA_BUNDLE", GetEnv("AWS_CA_BUNDLE")},
+      {"the AWS profile's ca_bundle", Aws::Config::GetCachedConfigValue(profile, "ca_bundle")},
+      {"SSL_CERT_FILE", GetEnv("SSL_CERT_FILE")},
+      {"REQUESTS_CA_BUNDLE", GetEnv("REQUESTS_CA_BUNDLE")},
+  }};
+  for (const auto& [source, file] : choices) {
+    if (file.empty()) continue;
+    if (access(file.c_str(), R_OK) == 0) return file;
+    throw InvalidArgument("{} names {}, which is not a readable file", source, file);
+  }
+  return "";
+}
+
+void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) {
+  config.proxyScheme = proxy.uses_tls ? Aws::Http::Scheme::HTTPS : Aws::Http::Scheme::HTTP;
+  config.proxyHost = proxy.host;
+  config.proxyPort = proxy.port;
+  config.proxyUserName = proxy.user;
+  config.proxyPassword = proxy.password;
+  config.proxyCaFile = config.caFile;
+  // A bucket may be part of the host's name, so libcurl checks each request against these too.
+  config.nonProxyHosts = {proxy.direct_hosts.data(), proxy.direct_hosts.size()};
+}
+
 Session StartSession(const S3Settings& settings) {
   // Asking a metadata service for the region takes seconds wherever there is none.
   Aws::S3::S3ClientConfiguration config(
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});
-  if (!settings.region.empty()) config.region = settings.region;
+  config.region = settings.region;
   if (!settings.endpoint.empty()) config.endpointOverride = settings.endpoint;
   config.useVirtualAddressing = !settings.path_style.value_or(!settings.endpoint.empty());
-  config.caFile = Aws::Environment::GetEnv("AWS_CA_BUNDLE");
+  config.caFile = settings.ca_bundle;
+  if (settings.proxy) UseProxy(*settings.proxy, config);
   config.maxConnections = kMaxConnections;
   config.connectTimeoutMs = settings.timeout.count();
   config.requestTimeoutMs = settings.timeout.count();
@@ -119,15 +172,26 @@ class Sessions {
 
 }  // namespace
 
-S3Connection::S3Connection(S3Settings settings) : settings_(std::move(settings)) {
-  // The SDK's classes change with every release, but its libraries keep their names.
-  const std::string_view loaded = Aws::Version::GetVersionString();
-  if (loaded != AWS_SDK_VERSION_STRING) {
-    throw Unsupported(
-        "S3 needs the AWS SDK that lakesift was built for, {}, but {} is installed: build lakesift "
-        "again in this environment",
-        AWS_SDK_VERSION_STRING, loaded);
+S3Settings WithProfileAndNetwork(S3Settings settings) {
+  CheckSdkVersion();
+  Sessions::Global();  // The SDK reads the profiles as it starts.
+  const std::string profile = Aws::Auth::GetConfigProfileName();
+  if (settings.region.empty())
+    settings.region = Aws::Config::GetCachedConfigValue(profile, "region");
+  if (settings.region.empty()) settings.region = "us-east-1";
+  if (const std::string url = EndpointOfProfile(profile);
+      settings.endpoint.empty() && !url.empty()) {
+    settings.endpoint = CheckedEndpoint(url, "the AWS profile's endpoint_url");
+    settings.path_style = settings.path_style.value_or(false);  // As the SDK treats a profile's.
   }
+  const std::string url = settings.endpoint.empty()
+                              ? fmt::format("https://s3.{}.amazonaws.com", settings.region)
+                              : settings.endpoint;
+  settings.proxy = ProxyFor(url);
+  if (url.starts_with("https:") || (settings.proxy && settings.proxy->uses_tls)) {
+    settings.ca_bundle = CaBundle(profile);
+  }
+  return settings;
 }
 
 S3Connection::~S3Connection() { Sessions::Global().End(*this); }

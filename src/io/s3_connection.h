@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "io/s3_settings.h"
 
@@ -12,10 +13,15 @@ class S3Client;
 
 namespace lakesift {
 
+// Adds what the AWS profile says of the endpoint and the region, and the proxy and certificates by
+// which to reach them, to a result of WithEnvironment. Starts the SDK. Throws kInvalidArgument.
+S3Settings WithProfileAndNetwork(S3Settings settings);
+
 // One pool of connections. Safe to use from many threads.
 class S3Connection {
  public:
-  explicit S3Connection(S3Settings settings);
+  // Takes a result of WithProfileAndNetwork.
+  explicit S3Connection(S3Settings settings) : settings_(std::move(settings)) {}
   S3Connection(const S3Connection&) = delete;
   S3Connection& operator=(const S3Connection&) = delete;
   ~S3Connection();

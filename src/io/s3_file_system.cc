@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "io/cache.h"
+#include "io/create_outcome.h"
 #include "io/s3_requests.h"
 #include "io/thread_pool.h"
 
@@ -116,18 +118,56 @@ class S3Output final : public OutputStream {
 // opened with a new token must not be served through one that has expired.
 std::string Digest(const S3Settings& settings) {
   const auto& [endpoint, region, profile, access_key, secret_key, token, path_style, attempts,
-               timeout] = settings;
-  const CacheOwner digest = CacheOwner()
-                                .With(endpoint)
-                                .With(region)
-                                .With(profile)
-                                .With(access_key)
-                                .With(secret_key)
-                                .With(token)
-                                .With(path_style ? 1 + static_cast<int>(*path_style) : 0)
-                                .With(attempts)
-                                .With(timeout.count());
+               timeout, proxy, ca_bundle] = settings;
+  const CacheOwner digest =
+      CacheOwner()
+          .With(endpoint)
+          .With(region)
+          .With(profile)
+          .With(access_key)
+          .With(secret_key)
+          .With(token)
+          .With(path_style ? 1 + static_cast<int>(*path_style) : 0)
+          .With(attempts)
+          .With(timeout.count())
+          .With(ca_bundle)
+          .With(proxy ? fmt::format("{} {} {} {} {}", proxy->uses_tls, proxy->host, proxy->port,
+                                    proxy->user, proxy->password)
+                      : "");
   return fmt::format("{:x}", digest.high ^ digest.low);
+}
+
+// In the cache, it records that a store has passed CheckConditionalPut.
+struct ConditionalPutWorks {
+  static std::size_t bytes() { return 0; }
+};
+
+// Some stores and gateways ignore If-None-Match, and would let one commit overwrite another. This
+// tries to overwrite a scratch object in `folder`, under a name that Paimon's readers skip.
+void CheckConditionalPut(const Requests& requests, const std::string& folder) {
+  const std::string scratch = fmt::format("{}/.{}.tmp", folder, NewUuid());
+  const auto remove_scratch = [&] {
+    try {
+      requests->Delete(scratch);
+    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a commit needs no right to delete.
+    }
+  };
+  bool was_overwritten = false;
+  try {
+    // Its answer says nothing, since it may be to a repeat.
+    requests->PutIfAbsent(scratch, "1");
+    was_overwritten = requests->PutIfAbsent(scratch, "2");
+  } catch (const Error& error) {
+    remove_scratch();
+    throw CreateRefused(error);
+  }
+  remove_scratch();
+  if (!was_overwritten) return;
+  throw CreateRefused(
+      Unsupported("cannot commit to {}: its store ignores If-None-Match, so racing writers could "
+                  "overwrite each "
+                  "other's commits; write to a store that has conditional writes",
+                  folder));
 }
 
 class S3 final : public FileSystem {
@@ -164,6 +204,13 @@ class S3 final : public FileSystem {
   }
 
   bool CreateIfAbsent(const std::string& path, std::string_view content) override {
+    // Snapshots, schemas and tags are in folders side by side, so this is once for a table.
+    const std::string folder = path.substr(0, path.rfind('/'));
+    const std::string table = folder.substr(0, folder.rfind('/'));
+    Cache::Global().GetOrLoad<ConditionalPutWorks>({CacheOwner().With(service_).With(table)}, [&] {
+      CheckConditionalPut(requests_, folder);
+      return ConditionalPutWorks();
+    });
     return requests_->PutIfAbsent(path, content);
   }
 
@@ -198,11 +245,12 @@ struct Instances {
 }  // namespace
 
 std::shared_ptr<FileSystem> S3FileSystem(const S3Settings& settings) {
+  const S3Settings complete = WithProfileAndNetwork(settings);
   auto& [mutex, by_settings] = Instances::Global();
   const std::scoped_lock lock(mutex);
   std::erase_if(by_settings, [](const auto& entry) { return entry.second.expired(); });
-  std::shared_ptr<FileSystem> files = by_settings[settings].lock();
-  if (files == nullptr) by_settings[settings] = files = std::make_shared<S3>(settings);
+  std::shared_ptr<FileSystem> files = by_settings[complete].lock();
+  if (files == nullptr) by_settings[complete] = files = std::make_shared<S3>(complete);
   return files;
 }
 

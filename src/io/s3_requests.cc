@@ -1,5 +1,6 @@
 #include "io/s3_requests.h"
 
+#include <aws/core/utils/HashingUtils.h>
 #include <aws/core/utils/stream/PreallocatedStreamBuf.h>
 #include <aws/s3/S3Client.h>
 #include <aws/s3/model/AbortMultipartUploadRequest.h>
@@ -13,8 +14,6 @@
 #include <aws/s3/model/UploadPartRequest.h>
 
 #include <algorithm>
-#include <chrono>
-#include <random>
 #include <sstream>
 #include <thread>
 #include <utility>
@@ -22,7 +21,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/cache.h"
+#include "io/create_outcome.h"
 #include "io/remote_wait.h"
+#include "io/s3_errors.h"
 
 namespace lakesift {
 namespace {
@@ -33,28 +34,6 @@ using Aws::S3::S3Error;
 using Status = Aws::Http::HttpResponseCode;
 
 constexpr const char* kBinary = "application/octet-stream";
-
-bool MayPass(const S3Error& error) {
-  const Status status = error.GetResponseCode();
-  return error.ShouldRetry() || status == Status::TOO_MANY_REQUESTS ||
-         (status >= Status::INTERNAL_SERVER_ERROR && status != Status::NOT_IMPLEMENTED) ||
-         error.GetExceptionName() == "ConditionalRequestConflict";
-}
-
-bool IsMissingBucket(const S3Error& error) { return error.GetExceptionName() == "NoSuchBucket"; }
-
-bool IsMissingObject(const S3Error& error) {
-  return error.GetResponseCode() == Status::NOT_FOUND && !IsMissingBucket(error);
-}
-
-void Pause(int failures) {
-  constexpr int kFirstMillis = 50;
-  constexpr int kMaxDoublings = 6;
-  const int longest = kFirstMillis << std::min(failures - 1, kMaxDoublings);
-  std::random_device random;
-  std::this_thread::sleep_for(
-      std::chrono::milliseconds(std::uniform_int_distribution(longest / 2, longest)(random)));
-}
 
 // One request about one path, with its repeats.
 class Call {
@@ -77,11 +56,11 @@ class Call {
     const RemoteWait wait;
     for (tries_ = 1;; ++tries_) {
       auto outcome = attempt(*client_);
-      if (outcome.IsSuccess() || !MayPass(outcome.GetError()) ||
+      if (outcome.IsSuccess() || !IsTransient(outcome.GetError()) ||
           tries_ == connection_.settings().attempts) {
         return outcome;
       }
-      Pause(tries_);
+      std::this_thread::sleep_for(PauseAfter(outcome.GetError(), tries_));
     }
   }
 
@@ -92,32 +71,19 @@ class Call {
   }
 
   Error Failure(std::string_view cause, ErrorKind kind = ErrorKind::kIo) const {
-    const std::string& endpoint = connection_.settings().endpoint;
-    return {kind,
-            fmt::format("cannot {} {}{}{}{}: {}", action_, path_, endpoint.empty() ? "" : " at ",
-                        endpoint, tries_ > 1 ? fmt::format(" in {} tries", tries_) : "",
-                        connection_.WithoutSecrets(std::string(cause)))};
+    const S3Settings& settings = connection_.settings();
+    std::string route = settings.endpoint.empty() ? "" : " at " + settings.endpoint;
+    if (const auto& proxy = settings.proxy) {
+      route += fmt::format(" through the proxy {}:{}", proxy->host, proxy->port);
+    }
+    return {kind, fmt::format("cannot {} {}{}{}: {}", action_, path_, route,
+                              tries_ > 1 ? fmt::format(" in {} tries", tries_) : "",
+                              connection_.WithoutSecrets(std::string(cause)))};
   }
 
   Error Failure(const S3Error& error) const {
     if (IsMissingBucket(error)) return Failure("there is no such bucket", ErrorKind::kNotFound);
-    constexpr std::size_t kLongestQuote = 500;
-    // Cut after masking, so that no part of a secret is left.
-    std::string cause = connection_.WithoutSecrets(error.GetMessage()).substr(0, kLongestQuote);
-    std::ranges::replace_if(cause, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-    const Status status = error.GetResponseCode();
-    if (status >= Status::MULTIPLE_CHOICES) {
-      const std::string& name = error.GetExceptionName();
-      cause +=
-          fmt::format(" (HTTP {}{}{})", static_cast<int>(status), name.empty() ? "" : " ", name);
-    }
-    const auto& headers = error.GetResponseHeaders();
-    if (const auto region = headers.find("x-amz-bucket-region");
-        region != headers.end() &&
-        (status == Status::MOVED_PERMANENTLY || status == Status::BAD_REQUEST)) {
-      cause += fmt::format("; the bucket is in {}, so set s3.region to that", region->second);
-    }
-    return Failure(cause);
+    return Failure(DescribeFailure(error, connection_));
   }
 
  private:
@@ -147,6 +113,13 @@ Request WithBody(Request request, std::string_view content) {
   request.SetBody(std::make_shared<RequestBody>(content));
   request.SetContentLength(std::ssize(content));
   request.SetContentType(kBinary);
+  // Object Lock requires a checksum, and stores other than Amazon's know only this one. Directory
+  // buckets have neither the lock nor the header.
+  if (!request.GetBucket().ends_with("--x-s3")) {
+    using Aws::Utils::HashingUtils;
+    RequestBody body(content);
+    request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(body)));
+  }
   return request;
 }
 
@@ -268,13 +241,27 @@ bool S3Requests::PutIfAbsent(const std::string& path, std::string_view content) 
   Call call(connection_, "create", path);
   auto request = call.NewRequest<model::PutObjectRequest>();
   request.SetIfNoneMatch("*");
-  auto outcome = call.Send(
-      [&](const S3Client& client) { return client.PutObject(WithBody(request, content)); });
-  if (!outcome.IsSuccess() && outcome.GetError().GetResponseCode() == Status::PRECONDITION_FAILED) {
-    return false;
+  std::int64_t bytes_sent = 0;
+  request.SetDataSentEventHandler(
+      [&](const auto* /*request*/, auto bytes) { bytes_sent += bytes; });
+  bool may_have_landed = false;
+  const auto outcome = call.Send([&](const S3Client& client) {
+    bytes_sent = 0;
+    auto tried = client.PutObject(WithBody(request, content));
+    // Only the bytes show that libcurl sent it again, in which case the answer is to the repeat.
+    const bool was_resent = bytes_sent > std::ssize(content);
+    if (tried.IsSuccess() || was_resent || !IsRefusal(tried.GetError())) may_have_landed = true;
+    return tried;
+  });
+  if (outcome.IsSuccess()) return true;
+  const S3Error& error = outcome.GetError();
+  if (error.GetResponseCode() == Status::PRECONDITION_FAILED) return false;
+  if (may_have_landed) throw call.Failure(error);
+  if (error.GetResponseCode() == Status::NOT_IMPLEMENTED) {
+    throw CreateRefused(call.Failure(DescribeFailure(error, connection_) +
+                                     "; a commit needs a store that supports If-None-Match"));
   }
-  call.ResultOf(std::move(outcome));
-  return true;
+  throw CreateRefused(call.Failure(error));
 }
 
 void S3Requests::Delete(const std::string& path) const {

@@ -30,7 +30,8 @@ class S3Requests {
 
   void Put(const std::string& path, std::string_view content) const;
   // False if the name is taken, which may be by this very call: the HTTP library silently repeats a
-  // request whose connection closed without an answer.
+  // request whose connection closed without an answer. Throws CreateRefused if no try can have
+  // created it.
   bool PutIfAbsent(const std::string& path, std::string_view content) const;
   void Delete(const std::string& path) const;
 

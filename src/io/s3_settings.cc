@@ -56,17 +56,6 @@ std::string_view OptionNamed(std::string_view key) {
   throw InvalidArgument("there is no storage option {:?}{}", key, SuggestClosest(key, known));
 }
 
-std::string CheckedEndpoint(std::string_view url, std::string_view source) {
-  const bool plain = url.starts_with("http://");
-  if (plain || url.starts_with("https://")) url.remove_prefix(url.find('/') + 2);
-  while (url.ends_with('/')) url.remove_suffix(1);
-  if (!IsMadeOf(url, ".-_:/[]") || url.starts_with('/') ||
-      url.find("//") != std::string_view::npos) {
-    throw InvalidArgument("{} must look like https://host:port, with no keys in it", source);
-  }
-  return fmt::format("{}://{}", plain ? "http" : "https", url);
-}
-
 std::string CheckedRegion(const std::string& region, std::string_view source) {
   if (!IsMadeOf(region, "-")) throw InvalidArgument("{} must look like eu-west-1", source);
   return region;
@@ -130,6 +119,17 @@ std::optional<Variable> FirstSet(std::initializer_list<const char*> names) {
 
 }  // namespace
 
+std::string CheckedEndpoint(std::string_view url, std::string_view source) {
+  const bool plain = url.starts_with("http://");
+  if (plain || url.starts_with("https://")) url.remove_prefix(url.find('/') + 2);
+  while (url.ends_with('/')) url.remove_suffix(1);
+  if (!IsMadeOf(url, ".-_:/[]") || url.starts_with('/') ||
+      url.find("//") != std::string_view::npos) {
+    throw InvalidArgument("{} must look like https://host:port, with no keys in it", source);
+  }
+  return fmt::format("{}://{}", plain ? "http" : "https", url);
+}
+
 S3Settings S3Settings::From(const std::map<std::string, std::string>& storage) {
   S3Settings settings;
   std::map<std::string_view, std::string> keys_by_name;
@@ -160,6 +160,19 @@ S3Settings S3Settings::WithEnvironment() const {
   if (const auto set = FirstSet({"AWS_DEFAULT_PROFILE", "AWS_PROFILE"}))
     filled.profile = set->value;
   return filled;
+}
+
+std::map<std::string, std::string> WithServiceOf(const S3Settings& settings,
+                                                 std::map<std::string, std::string> storage) {
+  const S3Settings given = S3Settings::From(storage);
+  if (given.endpoint.empty() && !settings.endpoint.empty()) {
+    storage["s3.endpoint"] = settings.endpoint;
+  }
+  if (given.region.empty() && !settings.region.empty()) storage["s3.region"] = settings.region;
+  if (!given.path_style && settings.path_style) {
+    storage["s3.path-style-access"] = *settings.path_style ? "true" : "false";
+  }
+  return storage;
 }
 
 std::string CanonicalS3Path(std::string_view bucket_and_key) {

@@ -8,9 +8,11 @@
 #include <string>
 #include <string_view>
 
+#include "io/http_proxy.h"
+
 namespace lakesift {
 
-// What is empty is left to the AWS SDK, which looks at the environment, the profile and the role.
+// Without keys, the AWS SDK looks for them in the environment, the profile and the role.
 struct S3Settings {
   // Throws kInvalidArgument for an unknown key or a bad value.
   static S3Settings From(const std::map<std::string, std::string>& storage);
@@ -28,7 +30,16 @@ struct S3Settings {
   std::optional<bool> path_style;
   int attempts = 5;
   std::chrono::milliseconds timeout{10'000};  // For connecting, and for a transfer that stalls.
+  std::optional<HttpProxy> proxy;
+  std::string ca_bundle;  // A file of the certificates to trust; else the system's.
 };
+
+// `storage`, with the endpoint, region and addressing of `settings` wherever it has none.
+std::map<std::string, std::string> WithServiceOf(const S3Settings& settings,
+                                                 std::map<std::string, std::string> storage);
+
+// Gives the URL its scheme. Throws kInvalidArgument, naming `source`, for a bad one.
+std::string CheckedEndpoint(std::string_view url, std::string_view source);
 
 // Takes what follows `s3://`, and returns the one spelling of it: "s3://bucket" or
 // "s3://bucket/key". Throws kInvalidArgument.

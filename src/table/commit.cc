@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <new>
 #include <optional>
 
 #include "base/text.h"
@@ -64,12 +65,24 @@ void RestoreSchemaIfUsed(const TableFolder& folder, const std::string& json) {
   }
 }
 
+// A table that was replaced by a copy of itself keeps its identity, but loses our new files. On an
+// object store the copy has another identity, which saves these requests.
+void CheckFilesRemain(const Location& table, NewFiles& files) {
+  if (table.file_system->is_remote()) return;
+  if (const std::optional<std::string> missing = files.FindMissing()) {
+    throw Conflict(
+        "{} was removed before its commit; the table may have been dropped and made again",
+        *missing);
+  }
+}
+
 // Nothing if another writer took the id of the snapshot, or of its schema, first.
 std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapshot& base,
                                       const Changes& changes, NewFiles& files, Context& context) {
   const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
   CheckWritable(latest->schema());
   CheckConflicts(base, *latest, changes);
+  CheckFilesRemain(store.location(), files);
   const TableFolder& folder = store.folder();
   const auto first_schema =
       latest->id() || latest->schema().id > 0 ? nullptr : folder.ReadSchema(0);
@@ -90,6 +103,9 @@ std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapsh
       return std::nullopt;
     }
   } catch (const UnknownOutcome&) {
+    keep();
+    throw;
+  } catch (const std::bad_alloc&) {
     keep();
     throw;
   }

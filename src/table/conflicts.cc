@@ -99,7 +99,7 @@ void CheckIndexEntries(const TableSnapshot& latest, const Changes& changes) {
 
 void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
                     const Changes& changes) {
-  if (base.folder().stamp() != latest.folder().stamp()) {
+  if (base.folder().identity() != latest.folder().identity()) {
     throw Conflict("the table at {} was dropped and made again meanwhile", base.location().path);
   }
   if (latest.schema().id < base.schema().id) {

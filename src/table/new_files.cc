@@ -5,11 +5,16 @@
 namespace lakesift {
 
 NewFiles::~NewFiles() {
+  // Each request to a store that is down takes seconds, and the error is waiting to be reported.
+  constexpr int kMostFailuresInARow = 2;
+  int failures = 0;
   for (const std::string& path : paths_) {
     try {
       table_.file_system->Remove(path);
+      failures = 0;
     } catch (const std::exception&) {
-      continue;  // No snapshot refers to the file, so it only takes space.
+      // No snapshot refers to the files, so they only take space.
+      if (table_.file_system->is_remote() && ++failures == kMostFailuresInARow) return;
     }
   }
 }
@@ -28,6 +33,14 @@ void NewFiles::Write(const std::string& relative_path, std::string_view content)
 void NewFiles::Adopt(const std::string& relative_path) {
   const std::scoped_lock lock(mutex_);
   paths_.push_back(table_.path + "/" + relative_path);
+}
+
+std::optional<std::string> NewFiles::FindMissing() {
+  const std::scoped_lock lock(mutex_);
+  for (const std::string& path : paths_) {
+    if (!table_.file_system->Stat(path)) return path;
+  }
+  return std::nullopt;
 }
 
 void NewFiles::Keep() {

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,6 +25,8 @@ class NewFiles {
   void Write(const std::string& relative_path, std::string_view content);
   // Takes charge of a file that something else has written or will write.
   void Adopt(const std::string& relative_path);
+  // The path of one that does not exist, if any.
+  std::optional<std::string> FindMissing();
   // Leaves the files so far in place.
   void Keep();
 

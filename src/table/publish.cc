@@ -12,6 +12,7 @@
 namespace lakesift {
 namespace {
 
+// Throws UnknownOutcome if the name cannot be read.
 std::optional<std::string> ReadBack(const FileSystem& files, const std::string& path) {
   constexpr int kTries = 3;
   for (int tries = 1;; ++tries) {
@@ -24,24 +25,39 @@ std::optional<std::string> ReadBack(const FileSystem& files, const std::string& 
   }
 }
 
+// For a refusal, whose cause, such as an expired token, may stop this read too.
+bool IsSeenToHold(const FileSystem& files, const std::string& path, std::string_view content) {
+  try {
+    return files.ReadIfExists(path) == content;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-UnknownOutcome::UnknownOutcome(const std::string& path, std::string_view cause)
-    : Error(ErrorKind::kIo,
-            fmt::format("it is unknown whether {} was written, so look before trying again: {}",
-                        path, cause)) {}
-
-bool Publish(FileSystem& files, const std::string& path, std::string_view content) {
+bool Publish(FileSystem& files, const std::string& path, std::string_view content,
+             EqualContent equal_content) {
   try {
     if (files.CreateIfAbsent(path, content)) return true;
+  } catch (const CreateRefused&) {
+    // A gateway may have repeated the request unseen.
+    if (IsSeenToHold(files, path, content)) return true;
+    throw;
+  } catch (const UnknownOutcome&) {
+    if (const std::optional<std::string> found = ReadBack(files, path)) return *found == content;
+    throw;
   } catch (const std::exception& error) {
     if (const std::optional<std::string> found = ReadBack(files, path)) return *found == content;
     // A request that timed out may still be on its way.
     if (files.is_remote()) throw UnknownOutcome(path, error.what());
     throw;
   }
-  // A client that repeats a request finds the name taken by its own first try.
-  return files.is_remote() && ReadBack(files, path) == content;
+  // A local file system has counted the links of its own file, which tells it from an equal one.
+  if (equal_content == EqualContent::kMayBeRivals && !files.is_remote()) return false;
+  // A client that repeats a request, over HTTP or NFS, finds the name taken by its own first try.
+  if (const std::optional<std::string> found = ReadBack(files, path)) return *found == content;
+  throw UnknownOutcome(path, "its name is taken, but there is no such file to read");
 }
 
 void Backoff::Wait(Context& context) {

@@ -6,21 +6,22 @@
 #include <string_view>
 
 #include "base/context.h"
+#include "io/create_outcome.h"
 #include "io/file_system.h"
-#include "lakesift/error.h"
 
 namespace lakesift {
 
-// The file may exist, or may still appear, so whatever it refers to must stay.
-class UnknownOutcome : public Error {
- public:
-  UnknownOutcome(const std::string& path, std::string_view cause);
+// Whether a file with the same content, found under the name, counts as this call's.
+enum class EqualContent : std::uint8_t {
+  kIsOurs,       // The content is unique, or another writer's copy serves as well.
+  kMayBeRivals,  // Only one writer should win, wherever the file system can tell them apart.
 };
 
-// Creates the file, or returns false if its name is taken. When the file system does not say that
-// it was created, reading it back decides: `content` must be unique, or as good as another's.
-// Throws UnknownOutcome, or any other error if the file certainly was not created.
-bool Publish(FileSystem& files, const std::string& path, std::string_view content);
+// Creates the file, or returns false if another writer has. When the file system does not say that
+// it was created, reading it back decides. Throws UnknownOutcome or std::bad_alloc if the file may
+// have been created, and any other error if it certainly was not.
+bool Publish(FileSystem& files, const std::string& path, std::string_view content,
+             EqualContent equal_content = EqualContent::kIsOurs);
 
 // Paces the attempts of a writer that keeps losing races.
 class Backoff {

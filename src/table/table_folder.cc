@@ -9,6 +9,8 @@
 #include "format/manifest.h"
 #include "format/schema_json.h"
 #include "io/cache.h"
+#include "io/local_path.h"
+#include "io/s3_connection.h"
 
 namespace lakesift {
 namespace {
@@ -35,6 +37,21 @@ std::optional<SnapshotFile> ReadSnapshotFile(const FileSystem& files, const std:
   return SnapshotFile{ParseSnapshot(*json, path), std::move(*json)};
 }
 
+// Makes the options name the S3 service by themselves, so that a task or a pickle reaches the same
+// one from a process with another environment.
+std::map<std::string, std::string> WithS3Service(const Location& location,
+                                                 std::map<std::string, std::string> storage) {
+  if (location.path.starts_with("s3://")) {
+    return WithServiceOf(WithProfileAndNetwork(S3Settings::From(storage).WithEnvironment()),
+                         storage);
+  }
+  try {
+    return WithServiceOf(S3Settings::From(storage).WithEnvironment(), storage);
+  } catch (const Error&) {
+    return storage;  // A local table needs them only for external files, whose reads will say so.
+  }
+}
+
 }  // namespace
 
 TableFolder::TableFolder(Location location, const std::optional<std::string>& branch,
@@ -42,7 +59,7 @@ TableFolder::TableFolder(Location location, const std::optional<std::string>& br
     : location_(std::move(location)),
       branch_(branch.value_or(std::string(kMainBranch))),
       branch_path_(location_.path),
-      storage_(std::move(storage)) {
+      storage_(WithS3Service(location_, std::move(storage))) {
   CheckName("branch", branch_);
   if (branch_ != kMainBranch) branch_path_ += "/branch/branch-" + branch_;
 }
@@ -161,9 +178,17 @@ std::int64_t TableFolder::FirstSnapshotWhere(
 
 TableFolder TableFolder::Stamped() const {
   TableFolder copy = *this;
-  const auto first_schema = file_system().Stat(location_.path + "/schema/schema-0");
-  CacheOwner stamp =
-      CacheOwner().With(first_schema.value_or(FileVersion()).stamp).With(file_system().service());
+  const FileSystem& files = file_system();
+  const std::string first_schema = location_.path + "/schema/schema-0";
+  const std::uint64_t version = files.Stat(first_schema).value_or(FileVersion()).stamp;
+  // The first schema's text holds the time of the table's creation. An object's version is as
+  // steady as its text, and saves a request.
+  const CacheOwner service = CacheOwner().With(files.service());
+  const CacheOwner identity = files.is_remote()
+                                  ? service.With(version)
+                                  : service.With(files.ReadIfExists(first_schema).value_or(""));
+  copy.identity_ = identity.low;
+  CacheOwner stamp = identity.With(version);
   // A local table's external files are read with these.
   for (const auto& [key, value] : storage_) stamp = stamp.With(value);
   copy.stamp_ = stamp.low;
@@ -178,7 +203,7 @@ TableFolder TableFolder::Unshared() const {
 
 File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
                          const std::optional<std::string>& external_path) const {
-  if (external_path) return {Locate(*external_path, storage_), size, stamp_};
+  if (external_path) return {Locate(LiteralLocation(*external_path), storage_), size, stamp_};
   return {
       {location_.file_system, fmt::format("{}/{}", location_.path, relative_path)}, size, stamp_};
 }

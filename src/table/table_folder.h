@@ -39,7 +39,7 @@ class TableFolder {
   const Location& location() const { return location_; }
   FileSystem& file_system() const { return *location_.file_system; }
   const std::string& branch() const { return branch_; }
-  // May hold secrets.
+  // With the S3 endpoint and region that were in force on opening. May hold secrets.
   const std::map<std::string, std::string>& storage() const { return storage_; }
 
   std::string SnapshotPath(std::int64_t id) const;
@@ -72,7 +72,10 @@ class TableFolder {
   TableFolder Stamped() const;
   // A copy whose Files share nothing in the cache with any others, and so are read from storage.
   TableFolder Unshared() const;
+  // For cache keys. It may change though the table has not, as when a mount renumbers its inodes.
   std::uint64_t stamp() const { return stamp_; }
+  // Changes only if the table is dropped and made again.
+  std::uint64_t identity() const { return identity_; }
   // An `external_path`, which is a URI, wins over the path inside the table.
   File FileAt(std::string_view relative_path, std::int64_t size,
               const std::optional<std::string>& external_path = std::nullopt) const;
@@ -87,6 +90,7 @@ class TableFolder {
   std::string branch_path_;
   std::map<std::string, std::string> storage_;
   std::uint64_t stamp_ = 0;
+  std::uint64_t identity_ = 0;
 };
 
 }  // namespace lakesift

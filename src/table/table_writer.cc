@@ -36,7 +36,7 @@ void WriteNewTable(const TableStore& store, const Schema& schema, arrow::RecordB
   NewFiles files(folder.location());
   const Changes changes{.data_files = WriteDataFiles(schema, data, files, context)};
   context.CheckCancelledNow();
-  if (!Publish(folder.file_system(), folder.SchemaPath(0), json)) {
+  if (!Publish(folder.file_system(), folder.SchemaPath(0), json, EqualContent::kMayBeRivals)) {
     throw AlreadyExists(folder.location());
   }
   if (changes.data_files.empty()) return;
@@ -118,7 +118,8 @@ std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
   if (!file || file->meta.delta_manifest_list != meta->delta_manifest_list) {
     throw Conflict("snapshot {} has expired or was rolled back", meta->id);
   }
-  if (folder.file_system().Stat(path) || !Publish(folder.file_system(), path, file->json)) {
+  if (folder.file_system().Stat(path) ||
+      !Publish(folder.file_system(), path, file->json, EqualContent::kMayBeRivals)) {
     throw InvalidArgument("the table at {} already has a tag \"{}\"", folder.location().path, name);
   }
   return meta->id;

@@ -53,6 +53,8 @@ class Minio:
     def __enter__(self):
         # It stays set: no AWS client of this process or its children may ask a metadata service.
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+        for name in ("http_proxy", "HTTP_PROXY"):  # Nor may one send its requests to a proxy.
+            os.environ.pop(name, None)
         self.folder.mkdir(parents=True, exist_ok=True)
         command = [Path(sys.executable).with_name("minio"), "server", self.folder / "data"]
         command += ["--address", f"127.0.0.1:{self.port}", "--certs-dir", self.folder / "certs"]

@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "io/cache.h"
 #include "io/file.h"
+#include "io/local_path.h"
 #include "io/thread_pool.h"
 #include "support/test_support.h"
 
@@ -135,6 +136,13 @@ TEST_F(IoTest, AFileThatIsNotAsListedIsNamed) {
   EXPECT_THAT([&] { file.Open(context); }, Fails(ErrorKind::kCorrupt, "listed is missing"));
   mkfifo(file.path().c_str(), 0600);
   EXPECT_THAT([&] { file.Open(context); }, Fails(ErrorKind::kIo, "not a regular file"));
+}
+
+TEST_F(IoTest, OnlyAUsersUriIsDecoded) {
+  const std::string uri = "file:" + dir.path() + "/day=a%2Fb%20c";
+  EXPECT_EQ(Locate(uri).path, dir.path() + "/day=a/b c");
+  EXPECT_EQ(Locate(LiteralLocation(uri)).path, dir.path() + "/day=a%2Fb%20c");
+  EXPECT_THAT(Locate(LiteralLocation("~/a")).path, testing::EndsWith("/~/a"));
 }
 
 TEST_F(IoTest, OnlyWholeFilesRemain) {
