@@ -18,12 +18,12 @@ class RayExecutor:
     this release of lakesift, and must reach the table by the same path or URI.
 
     Args:
-        concurrency: The most tasks of one call that are in flight; by default as many as the
-            cluster's CPUs can run.
+        concurrency: The most tasks of one call that are in flight; by default all are
+            submitted, so that an autoscaler sees them.
         remote_args: Options of ``ray.remote`` for every task. ``num_cpus``, 1 by default, is also
             the number of threads that a task uses.
         rows_per_task: About how many rows a task gets, though never part of a shard. By default
-            the rows are divided among ``concurrency`` tasks.
+            the rows are divided among ``concurrency`` tasks, or as many as the cluster can run.
         share_indexes: Whether a scalar index that several tasks need is evaluated by one task for
             all of them. By default, where that is cheaper than each evaluating it.
     """

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import heapq
 import os
 import signal
 import threading
@@ -21,6 +22,13 @@ from lakesift._errors import Error, InvalidArgument, IoError
 
 # How long a view of the cluster is used. Asking again costs about as much as a task.
 _VIEW_SECONDS = 5
+# The tasks that a call is planned for while no node can run one. Ray's autoscaler adds nodes only
+# for tasks that wait, and a small table is cut into fewer.
+_SLOTS_WITHOUT_NODES = 32
+# Without `concurrency`, the most tasks of one call that wait in Ray for a CPU.
+_MOST_QUEUED = 1000
+_DEFAULT_RETRIES = 3  # As Ray's max_retries.
+_RETRY_PAUSE_SECONDS = (0.25, 1, 2)  # The last one repeats.
 # With one of these the caller has said where tasks may run.
 _PLACEMENT_OPTIONS = frozenset({
     "accelerator_type", "label_selector", "memory", "num_gpus", "placement_group", "resources",
@@ -36,6 +44,41 @@ class _View:
     slots: list[str]  # For each task that can run at once, its node. The nodes take turns.
     nodes: int
     until: float
+
+
+class _Round:
+    """Which of a round's tasks to submit next. A task's inputs come from tasks before it."""
+
+    def __init__(self, tasks: Sequence[_native.Task], retries: int) -> None:
+        self._tasks = tasks
+        self._retries = retries
+        self._waiting = list(range(len(tasks)))  # A heap.
+        self._failures = [0] * len(tasks)
+        self._not_before = [0.0] * len(tasks)
+        self.unfinished = set(self._waiting)
+
+    def take(self) -> tuple[int, _native.Task] | None:
+        """None if there is no task to submit until a running one ends."""
+        if not self._waiting:
+            return None
+        number = self._waiting[0]
+        name, request, inputs, handoff_count, place = self._tasks[number]
+        if self._failures[number]:
+            # The failure may be an input's, which must then be made again first.
+            if any(source in self.unfinished for source, _ in inputs):
+                return None
+            time.sleep(max(self._not_before[number] - time.monotonic(), 0))
+            place = None  # It may also be the node's.
+        return heapq.heappop(self._waiting), (name, request, inputs, handoff_count, place)
+
+    def retry_or_raise(self, number: int, error: Exception) -> None:
+        failures = self._failures[number]
+        if not isinstance(error, IoError) or failures >= self._retries:
+            raise error
+        pause = _RETRY_PAUSE_SECONDS[min(failures, len(_RETRY_PAUSE_SECONDS) - 1)]
+        self._failures[number] += 1
+        self._not_before[number] = time.monotonic() + pause
+        heapq.heappush(self._waiting, number)
 
 
 class Scheduler:
@@ -59,32 +102,40 @@ class Scheduler:
         except (TypeError, ValueError) as error:
             raise InvalidArgument(f"remote_args: {error}") from None
         self._cpus: float = self._remote_args.get("num_cpus") or 1
+        # Ray's -1, for no limit, would never report a lasting error.
+        retries = self._remote_args.get("max_retries")
+        self._retries: int = _DEFAULT_RETRIES if retries is None or retries < 0 else retries
 
     def __reduce__(self) -> tuple[object, ...]:
         given = (self._concurrency, self._remote_args, self._rows_per_task, self._share_indexes)
         return Scheduler, given
 
     def settings(self) -> _native.Settings:
-        return self._slots(self._look()), self._rows_per_task, self._share_indexes
+        view = self._look()
+        slots = self._concurrency or len(view.slots) or _SLOTS_WITHOUT_NODES
+        return slots, self._rows_per_task, self._share_indexes
 
     def run(self, tasks: Sequence[_native.Task], on_reply: Callable[[int, bytes], None], /) -> None:
         view = self._look()
-        window = self._slots(view)
-        handoffs: list[list[Any]] = []
+        window = self._concurrency or len(view.slots) + _MOST_QUEUED
+        todo = _Round(tasks, self._retries)
+        handoffs: dict[int, list[Any]] = {}
         running: dict[Any, int] = {}
         try:
-            while len(handoffs) < len(tasks) or running:
-                for number in range(len(handoffs), len(tasks))[: window - len(running)]:
-                    reply, *made = self._submit(tasks[number], handoffs, view)
+            while todo.unfinished:
+                while len(running) < window and (taken := todo.take()):
+                    number, task = taken
+                    reply, *handoffs[number] = self._submit(task, handoffs, view)
                     running[reply] = number
-                    handoffs.append(made)
                 # A lone task needs no wait before the get, which waits too.
                 done = next(iter(running)) if len(running) == 1 else ray.wait([*running])[0][0]
                 value = ray.get(done)
                 number = running.pop(done)
                 if isinstance(value, Exception):
-                    raise value
-                on_reply(number, value)
+                    todo.retry_or_raise(number, value)
+                else:
+                    todo.unfinished.remove(number)
+                    on_reply(number, value)
         except RayError as error:
             self._view = None
             raise IoError(f"a Ray task failed: {error}") from error
@@ -93,23 +144,20 @@ class Scheduler:
                 with contextlib.suppress(RayError):
                     ray.cancel(reply)
 
-    def _slots(self, view: _View) -> int:
-        return self._concurrency or max(len(view.slots), 1)
-
     def _look(self) -> _View:
         with _JOINING:
             if not ray.is_initialized():
                 self._view = None
                 join_cluster()
         view = self._view
-        if view is None or view.until < time.monotonic():
+        if view is None or not view.slots or view.until < time.monotonic():
             cpus = {n["NodeID"]: n["Resources"].get("CPU", 0) for n in ray.nodes() if n["Alive"]}
             turns = [(n, node) for node in cpus for n in range(int(cpus[node] / self._cpus))]
             slots = [node for _, node in sorted(turns)]
             view = self._view = _View(slots, len(set(slots)), time.monotonic() + _VIEW_SECONDS)
         return view
 
-    def _submit(self, task: _native.Task, handoffs: list[list[Any]], view: _View) -> list[Any]:
+    def _submit(self, task: _native.Task, handoffs: dict[int, list[Any]], view: _View) -> list[Any]:
         name, request, inputs, handoff_count, place = task
         node = None
         if place is not None and view.nodes > 1 and not _PLACEMENT_OPTIONS & {*self._remote_args}:
@@ -137,13 +185,24 @@ class Scheduler:
 
 
 def join_cluster(**options: Any) -> None:
+    address = os.environ.get("RAY_ADDRESS")
+    if address and address.startswith(("http://", "https://")):
+        raise InvalidArgument(
+            f"RAY_ADDRESS is {address}, which is a dashboard's address, for submitting jobs; set "
+            "it to the head node's host:port, such as host:6379, or unset it"
+        )
     try:
-        ray.init(address=os.environ.get("RAY_ADDRESS") or "auto", **options)
+        ray.init(address=address or "auto", **options)
     except ConnectionError as error:
+        place = f" at {address}" if address else ""
         raise IoError(
-            "no Ray cluster was found: call ray.init() or run `ray start --head` first, or set "
-            "RAY_ADDRESS"
+            f"no Ray cluster was found{place}: call ray.init() or run `ray start --head` first, or "
+            "set RAY_ADDRESS"
         ) from error
+    except (ValueError, RuntimeError) as error:
+        if not address:
+            raise
+        raise InvalidArgument(f"Ray cannot use RAY_ADDRESS, which is {address}: {error}") from error
 
 
 def _serve(request: bytes, cpus: float, handoff_count: int, *inputs: Any) -> object:
