@@ -180,6 +180,11 @@ static void TestWrites(const lakesift_table* table, const char* path) {
   CHECK(strstr(lakesift_report_text(report), "ivf-flat") != NULL);
   CHECK(strstr(lakesift_report_json(report), shard.key) != NULL);
   lakesift_report_free(report);
+  const lakesift_option unset = {shard.key, NULL};
+  OK(lakesift_table_set_options(table, &(lakesift_option_map){&unset, 1}, NULL));
+  OK(lakesift_table_info(table, NULL, &report));
+  CHECK(strstr(lakesift_report_json(report), shard.key) == NULL);
+  lakesift_report_free(report);
   bool sound = false;
   OK(lakesift_table_check(table, &(lakesift_check_options){.queries = &(int64_t){0}}, &sound,
                           &report));
