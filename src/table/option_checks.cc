@@ -14,8 +14,7 @@
 namespace lakesift {
 namespace {
 
-using namespace option_values;  // NOLINT(google-build-using-namespace): the tables are made of
-                                // them.
+using namespace option_values;  // NOLINT(google-build-using-namespace): tables are made of them.
 
 struct NamedRule {
   std::string_view name;

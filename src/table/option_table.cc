@@ -37,6 +37,8 @@ constexpr ValueRule kFileFormat = OneOf("parquet|orc|avro|json|row|lance|vortex|
 constexpr ValueRule kFileCodec =
     OneOf("zstd|snappy|lz4|lz4_raw|gzip|brotli|none|uncompressed|lzo|zlib|deflate|bzip2|xz|null");
 constexpr ValueRule kBlockCodec = OneOf("none|zstd|lz4|lzo");
+constexpr ValueRule kBlockLevel = Between(-(1 << 17), 22);  // zstd's levels.
+constexpr ValueRule kBlockSize{ValueRule::Type::kSize, 1, 1 << 30};
 
 // The key, its values, then reading and writing, which are harmless where they are left out.
 // Besides Paimon's immutable options, those that say where existing files are cannot change.
@@ -49,8 +51,8 @@ constexpr OptionRule kRules[] = {
     {"batch-scan-mode", OneOf("none|compact"),
      Refused("Paimon then reads only what compaction needs", "none"), kAsForReading},
     {"bitmap-index.compression", kBlockCodec, kHarmless, kFollowed},
-    {"bitmap-index.compression-level", kInt, kHarmless, kFollowed},
-    {"bitmap-index.dictionary-block-size", kPositiveSize, kHarmless, kFollowed},
+    {"bitmap-index.compression-level", kBlockLevel, kHarmless, kFollowed},
+    {"bitmap-index.dictionary-block-size", kBlockSize, kHarmless, kFollowed},
     {"bitmap-index.fallback-scan-max-size", kSize, kFollowed},
     {"blob-as-descriptor", kBoolean},
     {"blob-compaction.enabled", kBoolean},
@@ -68,12 +70,12 @@ constexpr OptionRule kRules[] = {
     {"branch", kText,
      Refused("Paimon then reads that branch, which can be opened by its name", "main"),
      Refused("commits would have to go to that branch", "main")},
-    {"btree-index.block-size", kPositiveSize, kHarmless, kFollowed},
+    {"btree-index.block-size", kBlockSize, kHarmless, kFollowed},
     {"btree-index.bloom-filter.enabled", kBoolean},
     {"btree-index.build.max-parallelism", kPositiveInt},
     {"btree-index.cache-size", kSize},
     {"btree-index.compression", kBlockCodec, kHarmless, kFollowed},
-    {"btree-index.compression-level", kInt, kHarmless, kFollowed},
+    {"btree-index.compression-level", kBlockLevel, kHarmless, kFollowed},
     {"btree-index.fallback-scan-max-size", kSize, kFollowed},
     {"btree-index.file-version", OneOf("1|2")},
     {"btree-index.high-priority-pool-ratio", kFraction},
@@ -392,6 +394,7 @@ constexpr OptionRule kRules[] = {
     {"sort-spill-buffer-size", kSize},
     {"sort-spill-threshold", kInt},
     {"sorted-index.build.max-parallelism", kPositiveInt},
+    {"sorted-index.records-per-file", kPositiveLong, kHarmless, kFollowed},
     {"sorted-index.records-per-range", kPositiveLong, kHarmless, kFollowed},
     {"source.split.open-file-cost", kSize},
     {"source.split.target-size", kSize},

@@ -74,6 +74,11 @@ std::string DescribeIntegers(const ValueRule& rule) {
   return fmt::format("an integer from {} to {}", rule.min, rule.max);
 }
 
+std::string DescribeSizes(const ValueRule& rule) {
+  if (rule.max == INT64_MAX) return "a size such as 64 mb";
+  return fmt::format("a size such as 64 kb, of at most {} mb", rule.max >> 20);
+}
+
 }  // namespace
 
 bool IsOneOf(std::string_view value, std::string_view choices) {
@@ -112,7 +117,7 @@ void CheckOptionValue(const Schema& schema, const std::string& key, const ValueR
     case kFraction:
       return require(ParseReal(value) > 0 && ParseReal(value) <= 1, "above 0 and at most 1");
     case kSize:
-      return require(IsSize(value, rule), "a size such as 64 mb");
+      return require(IsSize(value, rule), DescribeSizes(rule));
     case kDuration:
       return require(IsDuration(value), "a duration such as 30 s, 10 min, 1 h or 7 d");
     case kLevelMap:

@@ -1,8 +1,10 @@
 #include "table/table_writer.h"
 
 #include <filesystem>
+#include <ranges>
 #include <utility>
 
+#include "base/text.h"
 #include "format/partition.h"
 #include "format/schema_json.h"
 #include "table/commit.h"
@@ -15,6 +17,12 @@ namespace {
 
 Error AlreadyExists(const Location& location) {
   return InvalidArgument("there is already a table at {}", location.path);
+}
+
+std::string DescribeAbsentOption(const Schema& schema, const std::string& key) {
+  const auto keys = std::views::keys(schema.options);
+  return fmt::format("option {} was not set{}", key,
+                     SuggestClosest(key, std::vector(keys.begin(), keys.end())));
 }
 
 // File systems make folders as they write, and remove only files.
@@ -138,6 +146,9 @@ std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap&
     std::erase_if(changes.set,
                   [&](const auto& option) { return schema.Option(option.first) == option.second; });
     std::erase_if(changes.unset, [&](const std::string& key) { return !schema.Option(key); });
+    for (const std::string& key : unset) {
+      if (!schema.Option(key)) context.Inform(DescribeAbsentOption(schema, key));
+    }
     if ((changes.set.empty() && changes.unset.empty()) ||
         TryChangeOptions(*latest, changes, context)) {
       return latest->id();

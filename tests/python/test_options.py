@@ -141,6 +141,11 @@ def test_an_option_that_asks_more_of_a_tag_is_refused_for_tags_alone(path, key, 
         ("ivf-rq.rq.bits=9", "from 1 to 8"),
         ("refine_factor=0", "from 1"),
         ("btree-index.compression=gzip", "lz4"),
+        ("btree-index.compression-level=99", "to 22"),
+        ("bitmap-index.compression-level=23", "to 22"),
+        ("btree-index.block-size=2 gb", "at most 1024 mb"),
+        ("bitmap-index.dictionary-block-size=2 gb", "at most 1024 mb"),
+        ("sorted-index.records-per-file=0", "at least 1"),
         ("ivf-flat.nlsit=4", 'did you mean "ivf-flat.nlist"'),
         ("fields.v.nlsit=4", 'did you mean "fields.v.nlist"'),
         ("ivf-flat.lists=4", "no vector index"),
@@ -195,6 +200,13 @@ def test_a_value_that_was_let_in_before_can_be_unset(path):
     assert lakesift.open(path).count() == 30
     cli("set-options", path, "--unset", "ivf-flat.nlist")
     assert lakesift.open(path).create_index("v") == 4
+
+
+def test_unsetting_an_option_that_is_not_set_says_so(path):
+    cli("set-options", path, "snapshot.time-retained=7d")
+    message = cli("set-options", path, "--unset", "snapshot.time-retaned").stderr
+    assert 'was not set; did you mean "snapshot.time-retained"' in message
+    assert cli("set-options", path, "--unset", "snapshot.time-retained").stderr == ""
 
 
 def test_what_cannot_be_unset(path):
