@@ -255,8 +255,7 @@ void SettleOtherKinds(const TableSnapshot& snapshot, const Field& field, bool ki
   if (others.empty()) return;
   context.Warn(fmt::format(
       "column \"{}\" has an index of kind {}, and Paimon cannot search a column that has two "
-      "kinds: "
-      "{}",
+      "kinds: {}",
       field.name, fmt::join(others, " and "),
       kind_was_named ? fmt::format("the {} index replaces it", plan.recipe.kind)
                      : fmt::format("build with --kind {} to keep that alone", plan.recipe.kind)));

@@ -31,9 +31,8 @@ void CheckListedFile(const std::string& path, std::int64_t listed_size,
   }
 }
 
-Location Locate(std::string_view path_or_uri, const std::map<std::string, std::string>& storage) {
+Location Locate(std::string_view path, const std::map<std::string, std::string>& storage) {
   const S3Settings settings = S3Settings::From(storage);
-  const std::string_view path = path_or_uri;
   if (path.empty()) throw InvalidArgument("the path is empty");
   if (path.find('\0') != std::string_view::npos)
     throw InvalidArgument("the path holds a NUL character");

@@ -84,7 +84,6 @@ struct Location {
 
 // Resolves a local path, or a `file:`, `s3:` or `s3a:` URI, as a user spells it (local_path.h).
 // Throws kUnsupported for other schemes, and kInvalidArgument for a bad option in `storage`.
-Location Locate(std::string_view path_or_uri,
-                const std::map<std::string, std::string>& storage = {});
+Location Locate(std::string_view path, const std::map<std::string, std::string>& storage = {});
 
 }  // namespace lakesift

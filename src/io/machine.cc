@@ -21,6 +21,15 @@ std::string_view Variable(const char* name) {
 
 }  // namespace
 
+int UsableCores() {
+  cpu_set_t allowed;
+  std::int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
+                           ? CPU_COUNT(&allowed)
+                           : static_cast<int>(std::thread::hardware_concurrency());
+  cores = std::min(cores, CgroupCores().value_or(cores));
+  return static_cast<int>(std::clamp<std::int64_t>(cores, 1, kMaxThreads));
+}
+
 int DefaultThreadCount() {
   if (const std::string_view text = Variable("LAKESIFT_THREADS"); !text.empty()) {
     const auto threads = ParseInt64(text);
@@ -29,12 +38,7 @@ int DefaultThreadCount() {
     }
     return static_cast<int>(*threads);
   }
-  cpu_set_t allowed;
-  std::int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
-                           ? CPU_COUNT(&allowed)
-                           : static_cast<int>(std::thread::hardware_concurrency());
-  cores = std::min(cores, CgroupCores().value_or(cores));
-  return static_cast<int>(std::clamp<std::int64_t>(cores, 1, kMaxThreads));
+  return UsableCores();
 }
 
 std::int64_t DefaultCacheBytes() {

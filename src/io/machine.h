@@ -1,4 +1,4 @@
-// The defaults of the process-wide settings. Both throw kInvalidArgument for a bad variable.
+// The defaults of the process-wide settings. A bad variable throws kInvalidArgument.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,9 @@ namespace lakesift {
 
 inline constexpr int kMaxThreads = 4096;
 
-// LAKESIFT_THREADS, else the cores that affinity and a container's quota allow.
+// Those that affinity and the control group's quota allow.
+int UsableCores();
+// LAKESIFT_THREADS, else the usable cores.
 int DefaultThreadCount();
 // LAKESIFT_CACHE_BYTES, else a third of the machine's or the container's memory.
 std::int64_t DefaultCacheBytes();

@@ -1,10 +1,16 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 
 #include "lakesift/error.h"
 
 namespace lakesift {
+
+// Of a thread that is started without attributes.
+std::size_t ThreadStackBytes();
+// Whether `ulimit -v` leaves the process that much more.
+bool HasAddressSpace(std::size_t bytes);
 
 // An error that starts with `what`, and goes on with the settings and limits that bear on memory.
 OutOfMemory ExplainOutOfMemory(std::string_view what = "out of memory");

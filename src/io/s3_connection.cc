@@ -23,6 +23,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "io/out_of_memory.h"
 
 namespace lakesift {
 namespace {
@@ -34,9 +35,18 @@ struct Session {
   std::shared_ptr<Aws::S3::S3Client> client;
 };
 
+// The SDK aborts the process if an allocation fails, or if its thread cannot start.
+void CheckRoomForSdk() {
+  constexpr std::size_t kStartBytes = 24 << 20;
+  if (!HasAddressSpace(kStartBytes + ThreadStackBytes())) {
+    throw ExplainOutOfMemory("there is no room for an S3 client");
+  }
+}
+
 // The SDK counts its users, so this shares it with Arrow, whichever starts first. It is never shut
 // down: that would pull it from under other threads, and hang a forked child.
 void StartSdk() {
+  CheckRoomForSdk();
   Aws::SDKOptions options;
   options.httpOptions.compliantRfc3986Encoding = true;  // As Arrow has it.
   options.ioOptions.clientBootstrap_create_fn = [] {
@@ -73,8 +83,8 @@ std::string CaBundle(const std::string& profile) {
   const std::array<std::pair<const char*, std::string>, 4> choices = {{
       {"AWS_CA_BUNDLE", GetEnv("AWS_CA_BUNDLE")},
       {"the AWS profile's ca_bundle", Aws::Config::GetCachedConfigValue(profile, "ca_bundle")},
-      {"SSL_CERT_FILE", GetEnv("SSL_CERT_FILE")},
       {"REQUESTS_CA_BUNDLE", GetEnv("REQUESTS_CA_BUNDLE")},
+      {"SSL_CERT_FILE", GetEnv("SSL_CERT_FILE")},
   }};
   for (const auto& [source, file] : choices) {
     if (file.empty()) continue;
@@ -96,6 +106,7 @@ void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) 
 }
 
 Session StartSession(const S3Settings& settings) {
+  CheckRoomForSdk();
   // Asking a metadata service for the region takes seconds wherever there is none.
   Aws::S3::S3ClientConfiguration config(
       Aws::Client::ClientConfigurationInitValues{.shouldDisableIMDS = true});

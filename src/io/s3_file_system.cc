@@ -165,8 +165,7 @@ void CheckConditionalPut(const Requests& requests, const std::string& folder) {
   if (!was_overwritten) return;
   throw CreateRefused(
       Unsupported("cannot commit to {}: its store ignores If-None-Match, so racing writers could "
-                  "overwrite each "
-                  "other's commits; write to a store that has conditional writes",
+                  "overwrite each other's commits; write to a store that has conditional writes",
                   folder));
 }
 

@@ -2,7 +2,6 @@
 
 #include <hwy/cache_control.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <atomic>
@@ -28,8 +27,8 @@ namespace {
 constexpr std::chrono::microseconds kSpinTime{200};
 // The most threads that work in the place of others which wait for a server.
 constexpr int kMaxStandIns = 32;
-// No thread is started that would leave less address space: malloc reserves this for its arena.
-constexpr std::size_t kRoomToWork = 128 << 20;
+// The address space that malloc reserves for each thread that allocates.
+constexpr std::size_t kArenaBytes = 64 << 20;
 
 template <typename Condition>
 bool SpinUntil(const Condition& condition) {
@@ -50,18 +49,6 @@ std::unique_lock<std::mutex> Acquire(std::mutex& mutex) {
     hwy::Pause();
   }
   return std::unique_lock(mutex);
-}
-
-// Whether the address space has room for the stacks of that many more threads, and `spare` bytes.
-bool HasRoomForThreads(int count, std::size_t spare) {
-  pthread_attr_t attributes;
-  std::size_t stack = 0;
-  pthread_attr_init(&attributes);
-  pthread_attr_getstacksize(&attributes, &stack);
-  pthread_attr_destroy(&attributes);
-  const std::size_t bytes = count * stack + spare;
-  void* probe = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  return probe != MAP_FAILED && munmap(probe, bytes) == 0;
 }
 
 // A library's thread-local data is allocated on first use, and if that fails the process aborts.
@@ -155,12 +142,7 @@ class Pool {
  private:
   void Post(Job& job, int wanted_workers) {
     auto lock = Acquire(mutex_);
-    if (const int wanted = ThreadCount() - 1; wanted > known_to_fit_) {
-      if (!HasRoomForThreads(wanted - started_, 0)) {
-        throw ExplainOutOfMemory("there is no room for the threads' stacks");
-      }
-      known_to_fit_ = wanted;
-    }
+    CheckRoomForWorkers();
     while (started_ < ThreadCount() - 1 &&
            StartThread([this, number = started_] { Serve(number); }))
       ++started_;
@@ -177,8 +159,20 @@ class Pool {
     }
   }
 
-  static bool StartThread(const std::function<void()>& run) {
-    if (!HasRoomForThreads(1, kRoomToWork)) return false;
+  // Up to the default count, the pool makes do with the workers that fit. More were asked for.
+  void CheckRoomForWorkers() {
+    const int wanted = ThreadCount() - 1;
+    if (wanted <= std::max(checked_, started_)) return;
+    if (!HasAddressSpace((wanted - started_) * ThreadStackBytes()) && wanted >= UsableCores()) {
+      throw ExplainOutOfMemory("there is no room for the threads' stacks");
+    }
+    checked_ = wanted;
+  }
+
+  bool StartThread(const std::function<void()>& run) const {
+    // The threads leave the work at least as much address space as they take.
+    const std::size_t each = ThreadStackBytes() + kArenaBytes;
+    if (!HasAddressSpace(each + (started_ + stand_ins_ + 1) * each)) return false;
     // The thread inherits a mask that leaves signals such as Ctrl-C to the application's threads.
     sigset_t blocked;
     sigset_t before;
@@ -259,7 +253,7 @@ class Pool {
   std::condition_variable stand_in_called_;
   std::vector<Job*> jobs_;
   int started_ = 0;
-  int known_to_fit_ = 0;  // The most workers whose stacks have been found to have room.
+  int checked_ = 0;  // The most workers that have passed CheckRoomForWorkers.
   int sleepers_ = 0;
   int stand_ins_ = 0;
   int called_ = 0;                   // Stand-ins that have yet to wake.

@@ -1,8 +1,11 @@
 """Running out of memory or address space is an error of ours, and the process lives on."""
 
+import os
+import resource
+
 import pytest
 
-from support import run_python
+from support import PLAIN, cli, run_python
 
 LIMITED = """
 import re, resource, sys
@@ -43,3 +46,34 @@ def test_more_threads_than_fit(tmp_path, spare):
 
 def test_threads_that_would_leave_no_room_to_work_are_not_started(tmp_path):
     assert run_python(LIMITED, tmp_path, 30, 500, 10, 300) == "5000 rows"
+
+
+def test_threads_leave_half_of_the_address_space(tmp_path):
+    assert run_python(LIMITED + "np.empty(400 << 20, np.uint8)", tmp_path, 16, 500, 10, 1000)
+
+
+def test_the_default_threads_are_as_many_as_fit(tmp_path):
+    def limit():
+        for name in (resource.RLIMIT_STACK, resource.RLIMIT_AS):
+            resource.setrlimit(name, (2 << 30, resource.getrlimit(name)[1]))
+
+    env = os.environ | {"LAKESIFT_THREADS": ""}
+    assert cli("scan", PLAIN, preexec_fn=limit, env=env).stdout == cli("scan", PLAIN).stdout
+
+
+@pytest.mark.parametrize("spare", [0, 3, 10, 20])
+def test_an_s3_client_that_does_not_fit(minio, spare):
+    code = """
+        import re, resource, sys
+        import lakesift
+
+        used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+        resource.setrlimit(resource.RLIMIT_AS, (used + (int(sys.argv[2]) << 20), -1))
+        try:
+            lakesift.open(sys.argv[1])
+        except MemoryError as error:
+            print(error)
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        assert lakesift.open(sys.argv[1]).count() > 0
+    """
+    assert "no room for an S3 client" in run_python(code, minio.upload(PLAIN), spare, env=minio.env)
