@@ -7,6 +7,7 @@
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/platform/Environment.h>
+#include <aws/core/utils/logging/CRTLogging.h>
 #include <aws/s3/S3Client.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -170,8 +171,10 @@ class Sessions {
                      Global().open_ = new Map();
                      Global().mutex_.unlock();
                    });
-    // If Arrow started the SDK, the SDK's static destructors wait for its clients to go.
+    // If Arrow started the SDK, the SDK's static destructors wait for its clients to go. They
+    // also destroy its logger, which its threads would use as they end.
     std::atexit([] {
+      Aws::Utils::Logging::ShutdownCRTLogging();
       const std::scoped_lock lock(Global().mutex_);
       Global().open_->clear();
     });

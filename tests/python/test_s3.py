@@ -12,7 +12,7 @@ import pytest
 import lakesift
 from minio_server import ACCESS_KEY, BUCKET, REGION, SECRET_KEY
 from s3_proxy import Proxy
-from support import EVERY, HANG, TABLES, cases_of, cli, ids, line, run_python
+from support import EVERY, HANG, ROOT, TABLES, cases_of, cli, ids, line, run_python
 
 NAMES = sorted(path.name.removesuffix(".cases.json") for path in TABLES.glob("*.cases.json"))
 
@@ -297,6 +297,19 @@ def test_the_process_ends_cleanly(steps, minio, ten):
         timeout=HANG,
     )
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_the_process_ends_cleanly_just_after_its_server(tmp_path):
+    code = """
+        import sys
+        from support import grown_table
+        from minio_server import Minio
+
+        with Minio(sys.argv[1]) as minio:  # Which lets Arrow start the SDK.
+            table = grown_table(minio.new_uri(), storage=minio.storage)
+    """
+    for attempt in range(3):  # It is a race with the SDK's thread.
+        run_python(code, tmp_path / str(attempt), env={"PYTHONPATH": str(ROOT / "tests/python")})
 
 
 def test_forked_children_and_their_parent_go_on(minio, ten):
