@@ -5,7 +5,7 @@
 
 namespace lakesift {
 
-// For a catch block. Throws its exception on, but a bare std::bad_alloc as an OutOfMemory. If the
+// For a catch block. Throws its exception on, but a failed allocation as an OutOfMemory. If the
 // call read `snapshot`, what looks like damage but is its expiry is thrown as that.
 [[noreturn]] void Rethrow(const TableSnapshot* snapshot = nullptr);
 

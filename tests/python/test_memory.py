@@ -77,3 +77,26 @@ def test_an_s3_client_that_does_not_fit(minio, spare):
         assert lakesift.open(sys.argv[1]).count() > 0
     """
     assert "no room for an S3 client" in run_python(code, minio.upload(PLAIN), spare, env=minio.env)
+
+
+def test_a_library_that_runs_out_of_memory_does_not_blame_a_file(tmp_path):
+    code = """
+        import re, resource, sys
+        import numpy as np
+        import pyarrow as pa
+        import lakesift
+
+        lakesift.configure(threads=1)
+        vectors = np.random.default_rng(0).random(1 << 20, np.float32)
+        rows = pa.table({"v": pa.FixedSizeListArray.from_arrays(vectors, 64)})
+        lakesift.create(f"{sys.argv[1]}/first", rows[:1])
+        for spare in range(0, 8 << 20, 128 << 10):
+            used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) << 10
+            resource.setrlimit(resource.RLIMIT_AS, (used + spare, -1))
+            try:
+                lakesift.create(f"{sys.argv[1]}/{spare}", rows)
+            except MemoryError:
+                print("out of memory")
+            resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+    """
+    assert "out of memory" in run_python(code, tmp_path)
