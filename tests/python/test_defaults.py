@@ -1,4 +1,4 @@
-"""A column's default fills what an append leaves out. tests/java compares the values with Java's."""
+"""A column's default fills what an append leaves out. tests/java compares it with Java's."""
 
 from datetime import date
 
