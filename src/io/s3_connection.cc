@@ -84,8 +84,8 @@ std::string CaBundle(const std::string& profile) {
   const std::array<std::pair<const char*, std::string>, 4> choices = {{
       {"AWS_CA_BUNDLE", GetEnv("AWS_CA_BUNDLE")},
       {"the AWS profile's ca_bundle", Aws::Config::GetCachedConfigValue(profile, "ca_bundle")},
-      {"REQUESTS_CA_BUNDLE", GetEnv("REQUESTS_CA_BUNDLE")},
       {"SSL_CERT_FILE", GetEnv("SSL_CERT_FILE")},
+      {"REQUESTS_CA_BUNDLE", GetEnv("REQUESTS_CA_BUNDLE")},
   }};
   for (const auto& [source, file] : choices) {
     if (file.empty()) continue;

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <new>
 
+#include "base/blame_file.h"
 #include "base/errors.h"
 #include "types/units.h"
 
@@ -44,7 +45,7 @@ void ThrowIfFailed(const arrow::Status& status, ErrorKind kind, std::string_view
   if (const auto* detail = dynamic_cast<const ErrorDetail*>(status.detail().get())) {
     throw Error(detail->kind(), status.message());
   }
-  if (status.IsOutOfMemory()) throw std::bad_alloc();
+  if (status.IsOutOfMemory() || ReportsFailedAllocation(status.message())) throw std::bad_alloc();
   throw Error(kind, fmt::format("{}: {}", subject, status.message()));
 }
 

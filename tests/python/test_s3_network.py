@@ -138,9 +138,9 @@ def test_certificates_from_a_variable(variable, count, secure, certificate, mini
     assert count(minio.endpoint, **{variable: "/absent"}) == 3
 
 
-def test_ssl_cert_file_is_the_last_resort(count, secure, certificate, tmp_path):
+def test_the_variable_of_pythons_requests_is_the_last_resort(count, secure, certificate, tmp_path):
     other = make_certificate(tmp_path)
-    assert count(secure, REQUESTS_CA_BUNDLE=certificate, SSL_CERT_FILE=other) == 3
+    assert count(secure, SSL_CERT_FILE=certificate, REQUESTS_CA_BUNDLE=other) == 3
 
 
 def test_certificates_from_a_profile(count, secure, certificate, tmp_path):
