@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "base/errors.h"
+#include "base/text.h"
 #include "expr/lexer.h"
 #include "expr/utf8.h"
 #include "expr/value_set.h"
@@ -33,6 +34,15 @@ Placement PlaceUuidSpellings(std::string_view bytes) {
     placement.aliases.emplace_back(std::move(digits));
   }
   return placement;
+}
+
+// Binary columns cannot refuse other text, so any spelling that is missed would differ from every
+// row.
+std::optional<std::string> ParsePaddedUuid(std::string_view text) {
+  constexpr std::string_view kUrn = "urn:uuid:";
+  text = Trim(text);
+  if (EqualsIgnoreCase(text.substr(0, kUrn.size()), kUrn)) text.remove_prefix(kUrn.size());
+  return ParseUuid(text);
 }
 
 // The column holds 0.1 as the narrower type rounded it, and perhaps also as later rows gave it.
@@ -234,7 +244,7 @@ std::optional<Placement> Literal::PlaceUuid(const Comparand& comparand) const {
     throw Fail(
         fmt::format("column \"{}\" holds UUIDs, but this is not one", comparand.column.name));
   }
-  const auto bytes = type.kind == TypeKind::kBinary ? ParseUuid(*value) : std::nullopt;
+  const auto bytes = type.kind == TypeKind::kBinary ? ParsePaddedUuid(*value) : std::nullopt;
   if (!bytes) return std::nullopt;
   if (type.length > 0 && type.length < std::ssize(*value)) return Placement{*bytes};
   if (!comparand.by_order) return Placement{.floor = *bytes, .aliases = {*value}};

@@ -135,6 +135,13 @@ def test_uuids_that_are_stored_as_bytes_match_text_or_refuse_it(uuid_file, index
         table.delete("x > ?", params=[str(UUIDS[1])])
 
 
+@pytest.mark.parametrize("spelling", ["urn:uuid:{}", " {}", "{}\r\n"])
+def test_a_delete_spares_a_uuid_in_bytes_whose_text_is_padded(spelling, tmp_path):
+    table = lakesift.create(tmp_path / "t", rows(as_bytes(UUIDS)))
+    table.delete("x <> ?", params=[spelling.format(UUIDS[2])])
+    assert ids(table.scan()) == [2]
+
+
 def test_bytes_that_are_a_uuids_text_still_match_it(tmp_path):
     table = lakesift.create(tmp_path / "t", rows(pa.array([str(u).encode() for u in UUIDS])))
     assert found(table, "x = ?", str(UUIDS[3])) == [3]
