@@ -38,12 +38,30 @@ struct Header {
   std::int64_t dimension = 0;
 };
 
+// Whole numbers between tabs could be a header, such as of years.
+bool EndsWithVector(const WordLine& line) {
+  return line.numbers > 1 && line.vector.find_first_of(" .") != kNone;
+}
+
+std::string_view FirstLine(std::string_view text) {
+  return text.substr(0, text.find_first_of("\r\n"));
+}
+
+// "#" and "#tag" may be words, and a line with tabs may be the header of a TSV file.
+bool IsComment(std::string_view line) {
+  if (!line.starts_with('#') || line.find('\t') != kNone) return false;
+  const WordLine split(line);
+  return !EndsWithVector(split) || split.word.find(' ') != kNone;
+}
+
+// From the first that is no comment.
 std::vector<std::string_view> FirstLines(std::string_view text) {
   constexpr std::size_t kLines = 16;
   std::vector<std::string_view> lines;
   for (text = Trim(text); !text.empty() && lines.size() < kLines;) {
-    lines.push_back(text.substr(0, text.find_first_of("\r\n")));
-    text = Trim(text.substr(lines.back().size()));
+    const std::string_view line = FirstLine(text);
+    if (!lines.empty() || !IsComment(line)) lines.push_back(line);
+    text = Trim(text.substr(line.size()));
   }
   return lines;
 }
@@ -61,11 +79,6 @@ std::optional<Header> FindHeader(const std::vector<std::string_view>& lines) {
   return Header{*words, *dimension};
 }
 
-// Whole numbers between tabs could be a header, such as of years.
-bool EndsWithVector(const WordLine& line) {
-  return line.numbers > 1 && line.vector.find_first_of(" .") != kNone;
-}
-
 // Whether a line could not as well be a bare vector, a comment or a row of CSV.
 bool IsPlainlyWordVector(std::string_view line) {
   const WordLine split(line);
@@ -77,8 +90,9 @@ class WordVectorReader final : public RecordReader {
  public:
   explicit WordVectorReader(TextStream& text)
       : text_(text), header_(FindHeader(FirstLines(text.Upcoming()))) {
-    SkipSpace();
+    for (SkipSpace(); IsComment(FirstLine(text_.Upcoming())); SkipSpace()) text_.SkipLine();
     if (!header_) return;
+    header_line_ = text_.line();
     dimension_ = header_->dimension;
     text_.SkipLine();
   }
@@ -87,9 +101,10 @@ class WordVectorReader final : public RecordReader {
     SkipSpace();
     if (text_.Peek() == TextStream::kEnd) {
       if (!header_ || header_->words == words_) return false;
-      throw text_.FailAt(1, fmt::format("this says that {} words follow, but {} do; if the file "
-                                        "is meant to be a part, remove the line",
-                                        header_->words, words_));
+      throw text_.FailAt(header_line_,
+                         fmt::format("this says that {} words follow, but {} do; if the file "
+                                     "is meant to be a part, remove the line",
+                                     header_->words, words_));
     }
     record.Clear();
     record.line = text_.line();
@@ -119,6 +134,7 @@ class WordVectorReader final : public RecordReader {
 
   TextStream& text_;
   std::optional<Header> header_;
+  std::int64_t header_line_ = 0;
   std::int64_t dimension_ = 0;
   std::int64_t words_ = 0;
   std::string line_;

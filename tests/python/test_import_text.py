@@ -147,6 +147,18 @@ def test_word_vectors(load, header, words, layout):
     ]
 
 
+@pytest.mark.parametrize("header", ["", "3 2\n"], ids=["glove", "word2vec"])
+@pytest.mark.parametrize("comment", ["# glove\n", "#dim 2\r\n\n# cut at 0.5 0.25\n"])
+def test_word_vectors_under_comments(load, comment, header):
+    rows = load(f"{comment}{header}#tag 0.5 1\ncat 0.9 0.1\ndog 0.8 0.2\n")
+    assert [row["word"] for row in rows] == ["#tag", "cat", "dog"]
+
+
+def test_a_commented_header_between_tabs_is_a_header(load):
+    with pytest.warns(UserWarning, match="no vector column"):
+        assert load("# city\tx\ty\nRome\t0.5\t1.5\n") == [{"city": "Rome", "x": 0.5, "y": 1.5}]
+
+
 def test_word2vec_whose_words_are_all_numbers(load):
     assert [row["word"] for row in load("2 2\n17 0.9 0.1\n4 0.8 0.2\n")] == ["17", "4"]
 
