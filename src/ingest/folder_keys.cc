@@ -19,6 +19,7 @@
 namespace lakesift::ingest {
 namespace {
 
+using Origin = FolderKey::Origin;
 using Text = std::optional<std::string>;
 
 // The innermost folder of that name counts.
@@ -119,15 +120,27 @@ bool HasColumn(const arrow::FieldVector& columns, const std::string& name) {
       columns, [&](const auto& column) { return EqualsIgnoreCase(column->name(), name); });
 }
 
+bool TellsFilesApart(const std::string& name, std::span<const SourceFile> files) {
+  const Text first = ValueOf(files[0], name);
+  return std::ranges::any_of(files,
+                             [&](const SourceFile& file) { return ValueOf(file, name) != first; });
+}
+
 // A file may be named in such a folder for other reasons, so its key need not be in the table.
 arrow::FieldVector KeyColumns(std::span<const SourceFile> files, const Schema* table,
                               Context& context) {
   arrow::FieldVector keys;
+  std::set<std::string> looked_at;
   std::set<std::string> ignored;
   for (const SourceFile& file : files) {
     for (const FolderKey& key : file.keys) {
       if (HasColumn(keys, key.name)) continue;
-      if (table == nullptr || key.discovered || FindName(key.name, table->fields) != nullptr) {
+      const bool in_table = table != nullptr && FindName(key.name, table->fields) != nullptr;
+      if (key.origin == Origin::kFurtherUp && !in_table &&
+          (!looked_at.insert(key.name).second || !TellsFilesApart(key.name, files))) {
+        continue;
+      }
+      if (table == nullptr || in_table || key.origin == Origin::kListed) {
         keys.push_back(KeyColumn(files, key.name));
       } else if (ignored.insert(key.name).second) {
         context.Warn(

@@ -163,6 +163,22 @@ arrow::FieldVector WidestColumns(std::span<const std::unique_ptr<Input>> inputs)
   return columns;
 }
 
+// The first file may well be the stray one, such as a README in a folder.
+void CheckLaterColumns(std::span<const std::unique_ptr<Input>> inputs) {
+  const std::vector<Field> first = NamesOf(inputs[0]->columns);
+  for (const auto& input : inputs.subspan(1)) {
+    if (input->bare_vectors || inputs[0]->bare_vectors) continue;
+    try {
+      MatchNames(input->columns, first, "column");
+    } catch (const BadValue& bad) {
+      throw InvalidArgument(
+          "{}: {}. The new table has the columns of the first file, {}; to import only some "
+          "files, give a glob such as '*.parquet'",
+          input->name, bad.what(), inputs[0]->name);
+    }
+  }
+}
+
 Field NewField(const arrow::Field& column, const DeclaredType* declared, bool is_vector) {
   if (IsReserved(column.name())) throw BadValue("that name is reserved; rename the column");
   Field field{.name = column.name()};
@@ -252,7 +268,7 @@ Positions VectorsOf(arrow::FieldVector columns, const Input& sample, std::string
     const DeclaredType* given = FindDeclared(declared, *columns[i]);
     if (given == nullptr) continue;
     if (given->type.is_vector()) named.push_back(i);
-    columns[i] = columns[i]->WithType(arrow::null());  // It is no longer a candidate.
+    columns[i] = arrow::field("", arrow::null());  // It is no longer a candidate.
   }
   return FindVectorColumns(columns, sample, std::move(named), LargeIntegers::kRefuse);
 }
@@ -304,6 +320,7 @@ TableColumns ColumnsOf(std::span<const std::unique_ptr<Input>> inputs, const Imp
   }
   if (columns.empty()) throw BadValue("there are no columns");
   CheckNames(columns);
+  CheckLaterColumns(inputs);
   const Positions vectors = VectorsOf(columns, sample, options.vector_column, table.declared);
   for (std::size_t i = 0; i < columns.size(); ++i) {
     const bool is_vector = std::ranges::count(vectors, i) > 0;

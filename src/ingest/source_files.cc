@@ -9,12 +9,14 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "ingest/text_stream.h"
 #include "io/file_system.h"
 
 namespace lakesift::ingest {
 namespace {
 
 using Names = std::vector<std::string>;
+using Origin = FolderKey::Origin;
 
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr const char* kWildcards = "*?[";
@@ -29,11 +31,10 @@ Names SplitPath(std::string_view path) {
   return names;
 }
 
-std::optional<FolderKey> KeyOf(std::string_view folder, bool discovered) {
+std::optional<FolderKey> KeyOf(std::string_view folder, Origin origin) {
   const std::size_t equals = folder.find('=');
   if (equals == 0 || equals == kNone) return std::nullopt;
-  FolderKey key{.name = arrow::util::UriUnescape(folder.substr(0, equals)),
-                .discovered = discovered};
+  FolderKey key{.name = arrow::util::UriUnescape(folder.substr(0, equals)), .origin = origin};
   // Hive and Spark write NULL the first way, and DuckDB the second.
   const std::string_view value = folder.substr(equals + 1);
   if (value != "__HIVE_DEFAULT_PARTITION__" && value != "NULL") {
@@ -42,12 +43,16 @@ std::optional<FolderKey> KeyOf(std::string_view folder, bool discovered) {
   return key;
 }
 
-std::vector<FolderKey> TrailingKeys(std::string_view folder) {
+std::vector<FolderKey> KeysIn(const std::filesystem::path& folder) {
   std::vector<FolderKey> keys;
-  for (const std::string& name : SplitPath(folder) | std::views::reverse) {
-    std::optional<FolderKey> key = KeyOf(name, /*discovered=*/false);
-    if (!key) break;
-    keys.insert(keys.begin(), *std::move(key));
+  Origin origin = Origin::kNamed;
+  for (const std::string& name :
+       SplitPath(folder.lexically_normal().string()) | std::views::reverse) {
+    if (std::optional<FolderKey> key = KeyOf(name, origin)) {
+      keys.insert(keys.begin(), *std::move(key));
+    } else {
+      origin = Origin::kFurtherUp;
+    }
   }
   return keys;
 }
@@ -73,6 +78,16 @@ bool IsFolder(const Location& location) {
     return std::filesystem::is_directory(location.path, ignored);
   }
   return !Exists(location) && !location.file_system->List(location.path).empty();
+}
+
+// Jobs compress their empty parts too.
+bool IsEmpty(const std::string& path, std::int64_t size) {
+  constexpr std::int64_t kMostForNothing = 256;  // A gzip header may hold the file's name.
+  if (size == 0) return true;
+  const bool compressed = path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".bz2");
+  // Latin-1 takes any bytes.
+  return compressed && size <= kMostForNothing &&
+         TextStream({.path = path, .encoding = "latin1"}).Peek() == TextStream::kEnd;
 }
 
 // The data files of a table format include rows that were deleted or rewritten.
@@ -101,13 +116,14 @@ class Walker {
       if (pattern.size() == 1) return;
     }
     const Names names = file_system_->List(folder.path);
-    if (any_depth) RefuseTable(folder.path, names);
+    const std::size_t found_before = found_.size();
     for (const std::string& name : names) {
       // A hidden name must be asked for by its first character.
       if (IsHidden(name) && (any_depth || pattern[0][0] != name[0])) continue;
       if (!any_depth && fnmatch(pattern[0].c_str(), name.c_str(), 0) != 0) continue;
       VisitEntry(folder, name, any_depth ? pattern : pattern.subspan(1));
     }
+    if (found_.size() > found_before) RefuseTable(folder.path, names);
   }
 
   void MoveTo(std::vector<SourceFile>& files) {
@@ -118,12 +134,13 @@ class Walker {
   void VisitEntry(SourceFile entry, const std::string& name, std::span<const std::string> pattern) {
     entry.path += "/" + name;
     if (IsFolder({file_system_, entry.path})) {
-      if (auto key = KeyOf(name, /*discovered=*/true)) entry.keys.push_back(*std::move(key));
+      if (auto key = KeyOf(name, Origin::kListed)) entry.keys.push_back(*std::move(key));
       Visit(entry, pattern);
     } else if (pattern.empty()) {
       // A broken link is kept, so that opening it reports it.
       const std::optional<FileVersion> file = file_system_->Stat(entry.path);
-      if (!file || file->size > 0) found_.emplace(std::move(entry.path), std::move(entry.keys));
+      if (file && IsEmpty(entry.path, file->size)) return;
+      found_.emplace(std::move(entry.path), std::move(entry.keys));
     }
   }
 
@@ -142,13 +159,13 @@ void AddFiles(const std::string& path, std::vector<SourceFile>& files, Context& 
   const std::size_t wildcard = path.find_first_of(kWildcards);
   const bool is_folder = IsFolder(location);
   if (!is_folder && (wildcard == kNone || Exists(location))) {
-    files.push_back({path, TrailingKeys(FolderBefore(path, kNone))});
+    files.push_back({path, KeysIn(FolderBefore(path, kNone))});
     return;
   }
   const std::string folder = is_folder ? path : FolderBefore(path, wildcard);
   const Location root = Locate(folder.empty() ? "." : folder);
   Walker walker(root.file_system, context);
-  walker.Visit({root.path, TrailingKeys(folder)}, SplitPath(path.substr(folder.size())));
+  walker.Visit({root.path, KeysIn(folder)}, SplitPath(path.substr(folder.size())));
   const std::size_t before = files.size();
   walker.MoveTo(files);
   if (files.size() == before) {

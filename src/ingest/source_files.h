@@ -1,6 +1,7 @@
 // Finds the files that paths, folders and globs stand for.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,15 +13,20 @@ namespace lakesift::ingest {
 
 // A Hive-style folder, `name=value`, with its escapes decoded.
 struct FolderKey {
+  enum class Origin : std::uint8_t {
+    kListed,    // Under the folder that was named.
+    kNamed,     // In the unbroken run of such folders that ends the path as it was given.
+    kFurtherUp  // Elsewhere in that path.
+  };
+
   std::string name;
   std::optional<std::string> value;  // Empty for NULL.
-  bool discovered = false;           // By listing a folder, and so not in the path as it was given.
+  Origin origin = Origin::kListed;
 };
 
 struct SourceFile {
   std::string path;
-  // Of the folders under the one that was named, and of the unbroken run of them that ends there.
-  std::vector<FolderKey> keys;
+  std::vector<FolderKey> keys;  // The outermost first.
 };
 
 // A folder is read to any depth in the order of its names, without empty files and names that start

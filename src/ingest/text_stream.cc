@@ -21,7 +21,10 @@ constexpr std::int64_t kMaxRowBytes = 64 << 20;
 arrow::Compression::type CompressionOf(std::string_view head) {
   if (head.starts_with("\x1F\x8B")) return arrow::Compression::GZIP;
   if (head.starts_with("\x28\xB5\x2F\xFD")) return arrow::Compression::ZSTD;
-  if (head.starts_with("BZh") && head.ends_with("1AY&SY")) return arrow::Compression::BZ2;
+  // After bzip2's letters comes the mark of a block, or that of the end if there is none.
+  if (head.starts_with("BZh") && (head.ends_with("1AY&SY") || head.ends_with("\x17rE8P\x90"))) {
+    return arrow::Compression::BZ2;
+  }
   return arrow::Compression::UNCOMPRESSED;
 }
 

@@ -105,6 +105,34 @@ def test_which_folders_give_columns(tmp_path):
     ]
 
 
+def test_a_key_above_a_plain_folder_is_not_lost(tmp_path):
+    def part(language, numbers):
+        return write(tmp_path / f"user=ada/out/lang={language}/data/a.parquet", numbers)
+
+    table = lakesift.create(tmp_path / "t", [part("en", [0, 1]), part("de", [2])])
+    table.append(part("fr", [3]))
+    write(tmp_path / "a.parquet", [4])
+    table.append(tmp_path / "user=ada/out/lang=fr/../../../a.parquet")
+    assert table.schema.names[3:] == ["lang"]
+    assert values(table, "lang") == LANGUAGES | {3: "fr", 4: None}
+
+
+@pytest.mark.parametrize(("suffix", "codec"), [("gz", "gzip"), ("zst", "zstd"), ("bz2", "bz2")])
+def test_empty_parts_may_be_compressed(suffix, codec, tmp_path):
+    (tmp_path / "out").mkdir()
+    for number, content in enumerate([b"", b'{"id": 7, "v": [1], "city": "K\xf6ln"}']):
+        with pa.output_stream(tmp_path / f"out/{number}.json.{suffix}", codec) as part:
+            part.write(content)
+    table = lakesift.create(tmp_path / "t", tmp_path / "out", encoding="cp1252")
+    assert values(table, "city") == {7: "Köln"}
+
+
+def test_a_stray_first_file_is_named(tmp_path):
+    (export(tmp_path / "out") / "README.md").write_text("Our rows\nare here\n")
+    with pytest.raises(lakesift.InvalidArgument, match=r"first file, .*README\.md; .* a glob"):
+        lakesift.create(tmp_path / "t", tmp_path / "out")
+
+
 def test_a_key_that_the_table_lacks_is_never_dropped_in_silence(tmp_path):
     table = lakesift.create(tmp_path / "t", line([0]))
     file = write(tmp_path / "out/run=3/a.parquet", [1])
@@ -139,9 +167,11 @@ def test_finding_no_file_is_an_error(tmp_path):
 def test_the_files_of_a_table_are_not_taken_for_its_rows(tmp_path):
     lakesift.create(tmp_path / "paimon", line([0, 1])).delete("id = 0")
     (export(tmp_path / "delta") / "_delta_log").mkdir()
-    for source in ("paimon", "delta"):
+    for source in ("paimon", "delta", "paimon/*/*.parquet", "delta/*/*.parquet"):
         with pytest.raises(lakesift.InvalidArgument, match="deleted rows"):
             lakesift.create(tmp_path / "t", tmp_path / source)
+    write(tmp_path / "beside/a.csv", [5])
+    assert ids(lakesift.create(tmp_path / "t", tmp_path / "**/*.csv").scan()) == [5]
 
 
 @pytest.mark.parametrize("pattern", ["", "/*/*.parquet"])
