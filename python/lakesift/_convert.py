@@ -244,7 +244,7 @@ def type_map(types: object) -> dict[str, str]:
 
 
 def data_source(
-    data: object, table: _native.Table | None = None
+    data: object, types: Mapping[str, str], table: _native.Table | None = None
 ) -> list[bytes] | pa.RecordBatchReader:
     """``table`` is the one to append to, if any."""
     if isinstance(data, str | os.PathLike):
@@ -255,7 +255,7 @@ def data_source(
         return data
     pandas = sys.modules.get("pandas")
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        data = _frames.to_arrow(data, None if table is None else pa.schema(table.schema()))
+        data = _frames.to_arrow(data, None if table is None else pa.schema(table.schema()), types)
     if not hasattr(data, "__arrow_c_stream__"):
         raise wrong_type("data", "Arrow data, a pandas frame or a file's path", data)
     try:

@@ -14,6 +14,7 @@ import pyarrow as pa
 from lakesift._errors import InvalidArgument
 
 _CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, TypeError)
+_ANY_MAP = pa.map_(pa.string(), pa.null())  # For _with_maps, which keeps the scalars' own types.
 
 
 def _is_missing(value: object) -> bool:
@@ -78,6 +79,30 @@ def _convert_objects(column: Any, kind: pa.DataType | None) -> pa.Array | None:
     return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(ids, pa.binary(16)))
 
 
+def _is_pairs(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(p, tuple) and len(p) == 2 for p in value)
+
+
+def _convert(column: Any, kind: pa.DataType | None) -> pa.Array:
+    if (array := _convert_objects(column, kind)) is not None:
+        return array
+    try:
+        return pa.array(column, from_pandas=True)
+    except _CONVERSION_ERRORS:
+        # As to_pandas gives a map whose keys and values differ in type.
+        if not all(map(_is_pairs, column.dropna())):
+            raise
+        return _with_maps(list(column), _ANY_MAP)
+
+
+def _as_labels(level: Any) -> Any:
+    """An unnamed index, as text if Paimon has no type for its values."""
+    has_type = not level.inferred_type.startswith(("mixed", "timedelta", "period", "interval"))
+    if has_type or all(isinstance(label, uuid.UUID) for label in level.dropna()):
+        return level
+    return level.map(str, na_action="ignore")
+
+
 def _find_field(schema: pa.Schema | None, name: object) -> pa.Field | None:
     """As the engine matches names: exactly, or else ignoring case."""
     similar = [field for field in schema or () if field.name.lower() == str(name).lower()]
@@ -100,27 +125,28 @@ def _index_columns(frame: Any, schema: pa.Schema | None) -> dict[str, Any]:
         is_alone = frame.index.nlevels == 1 and "index" not in frame.columns
         label = "index" if is_alone else f"level_{position}"
         if label not in frame.columns and (schema is None or _find_field(schema, label)):
-            columns[label] = level
+            columns[label] = _as_labels(level)
         else:
             message = "data: the frame's index is left out; give it its column's name to keep it"
             warnings.warn(message, UserWarning, stacklevel=5)
     return columns
 
 
-def to_arrow(frame: Any, schema: pa.Schema | None) -> pa.Table:
-    """``schema`` is that of the table to append to, if any."""
+def to_arrow(frame: Any, schema: pa.Schema | None, types: Mapping[str, str]) -> pa.Table:
+    """``schema`` is that of the table to append to, if any, and ``types`` are the caller's."""
     if not frame.columns.is_unique:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InvalidArgument(f"data: the name {twice!r} is used twice")
     index = _index_columns(frame, schema)
     columns = [(str(name), frame[name]) for name in frame.columns]
     columns += [(name, level.to_series()) for name, level in index.items()]
+    maps = {name.lower() for name, kind in types.items() if kind.strip().upper().startswith("MAP")}
     arrays = []
     for name, column in columns:
         field = _find_field(schema, name)
+        declared = _ANY_MAP if name.lower() in maps else None
         try:
-            array = _convert_objects(column, None if field is None else field.type)
-            arrays.append(pa.array(column, from_pandas=True) if array is None else array)
+            arrays.append(_convert(column, declared if field is None else field.type))
         except _CONVERSION_ERRORS as error:
             raise InvalidArgument(f"data, column {name}: {error}") from None
     return pa.Table.from_arrays(arrays, [name for name, _ in columns])

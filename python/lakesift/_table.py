@@ -278,7 +278,8 @@ class Table:
 
         The arguments are those of `lakesift.create`.
         """
-        source, declared = _convert.data_source(data, self._native), _convert.type_map(types)
+        declared = _convert.type_map(types)
+        source = _convert.data_source(data, declared, self._native)
         return self._native.append((source, vector_column, decimal, date_order, encoding, declared))
 
     def delete(self, where: str | Filter, *, params: Iterable[object] = ()) -> int | None:
@@ -389,7 +390,8 @@ def create(
         encoding: That of text files that are not UTF-8, such as ``windows-1250``.
         types: Columns' types as SQL spells them, such as ``{"page": "BIGINT"}``.
     """
-    source, declared = _convert.data_source(data), _convert.type_map(types)
+    declared = _convert.type_map(types)
+    source = _convert.data_source(data, declared)
     return Table(
         _native.create(
             _convert.path(path, "path"),

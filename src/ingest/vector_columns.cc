@@ -106,6 +106,23 @@ bool StartsWithBracketedText(const ArrayPtr& strings) {
          std::string_view::npos;
 }
 
+// Whether text could be vectors in base64 or without brackets, and is no model's name or the like.
+bool CouldEncodeVectors(const ArrayPtr& strings) {
+  const ArrayPtr first = FirstValue(strings);
+  if (first->length() == 0) return true;
+  const std::string_view text = Trim(static_cast<const arrow::StringArray&>(*first).GetView(0));
+  const auto in_base64 = [](char c) {
+    return IsLetter(c) || IsDigit(c) || c == '+' || c == '/' || c == '=';
+  };
+  constexpr std::size_t kOneFloat = 8;
+  constexpr std::size_t kLongestName = 100;
+  if (text.size() > kLongestName) return true;
+  if (text.size() >= kOneFloat && text.size() % 4 == 0 && std::ranges::all_of(text, in_base64)) {
+    return true;
+  }
+  return text.find_first_of(", ") != std::string_view::npos && AsVectors(first) != nullptr;
+}
+
 bool HasFraction(const arrow::Array& vectors) {
   const arrow::ArrayData& items = *vectors.data()->child_data[0];
   return std::ranges::any_of(std::span(items.GetValues<float>(1), items.length),
@@ -122,9 +139,10 @@ class VectorChooser {
     Positions candidates = lists;
     std::erase_if(candidates, [&](std::size_t i) { return !HasVectorName(i); });
     if (candidates.empty()) candidates = DisguisedVectors(/*by_name=*/true);
-    if (candidates.empty() && !HasUnreadableEmbedding()) {
+    if (candidates.empty() && !HasUnreadableVectors()) {
       candidates = lists.empty() ? DisguisedVectors(/*by_name=*/false) : lists;
     }
+    DropWideIntegers(candidates);
     if (!NeedsChoice(candidates)) return candidates;
     DropRagged(candidates);
     if (!NeedsChoice(candidates)) return candidates;
@@ -140,8 +158,7 @@ class VectorChooser {
   // beside one of float32, or if their names say so.
   void AddFurtherFloats(Positions& chosen) const {
     const bool beside_floats = std::ranges::any_of(chosen, [&](std::size_t i) {
-      return shape(i) == Shape::kFloats &&
-             StoredType(columns_[i]->type())->field(0)->type()->id() == arrow::Type::FLOAT;
+      return shape(i) == Shape::kFloats && ItemType(i)->id() == arrow::Type::FLOAT;
     });
     const Positions others = Select([&](std::size_t i) {
       return shape(i) == Shape::kFloats && std::ranges::count(chosen, i) == 0 &&
@@ -153,6 +170,9 @@ class VectorChooser {
  private:
   Shape shape(std::size_t i) const { return ShapeOf(columns_[i]->type()); }
   bool HasVectorName(std::size_t i) const { return IsVectorName(columns_[i]->name()); }
+  std::shared_ptr<arrow::DataType> ItemType(std::size_t i) const {
+    return StoredType(StoredType(columns_[i]->type())->field(0)->type());
+  }
 
   Positions Select(const std::function<bool(std::size_t)>& passes) const {
     Positions found(columns_.size());
@@ -210,12 +230,25 @@ class VectorChooser {
     });
   }
 
-  // As in base64. The other lists are then coordinates or the like.
-  bool HasUnreadableEmbedding() const {
-    return std::ranges::any_of(columns_, [](const auto& column) {
-      const std::string name = AsciiLower(column->name());
-      return (name == "embedding" || name == "embeddings") &&
-             StoredType(column->type())->id() != arrow::Type::NA;
+  // Whether a column is named like vectors and may hold them: as base64, as bytes, or none yet. The
+  // other lists are then coordinates or the like.
+  bool HasUnreadableVectors() const {
+    const Positions named = Select([&](std::size_t i) {
+      return HasVectorName(i) && !arrow::is_primitive(StoredType(columns_[i]->type())->id());
+    });
+    const auto is_text = [&](std::size_t i) { return shape(i) == Shape::kStrings; };
+    return !std::ranges::all_of(named, is_text) ||
+           !Keep(named, [](std::size_t, const ArrayPtr& strings) {
+              return CouldEncodeVectors(strings);
+            }).empty();
+  }
+
+  // Quantized vectors have 8 bits, so beside float32 wider integers are tokens or labels.
+  void DropWideIntegers(Positions& candidates) const {
+    const auto is_floats = [&](std::size_t i) { return shape(i) == Shape::kFloats; };
+    if (std::ranges::none_of(candidates, is_floats)) return;
+    std::erase_if(candidates, [&](std::size_t i) {
+      return shape(i) == Shape::kIntegers && ItemType(i)->bit_width() > 8;
     });
   }
 

@@ -80,6 +80,37 @@ def test_where_names_cannot_decide_the_import_asks(names, items, path):
     assert column(table, names[1]) == vectors[1].to_pylist()
 
 
+@pytest.mark.parametrize(
+    "other",
+    [
+        {"input_ids": [[101, 7], [101, 9]]},
+        {"embedding": ["ada", "ada"]},
+        {"embedding": ["text-embedding-3-small"] * 2},
+        {"embedding": [1, 2]},
+        {"vector": ["NETWORK", "LOCAL"]},
+    ],
+    ids=str,
+)
+def test_float32_is_the_vector_beside_what_cannot_be(other, path):
+    table = lakesift.create(
+        path, pa.table({"id": [0, 1], "x": lists(PLACES, pa.float32()), **other})
+    )
+    assert ids(table.search(PLACES[1])) == [1, 0]
+
+
+@pytest.mark.parametrize("name", ["embedding", "text_embedding", "vector"])
+@pytest.mark.parametrize("value", ["AACAPwAAgD8=", "0.9, 0.1", b"\0\0\x80?", None], ids=repr)
+def test_coordinates_do_not_stand_in_for_unread_vectors(value, name, path):
+    with pytest.warns(UserWarning, match="no vector column"):
+        table = lakesift.create(path, pa.table({name: [value] * 2, "latlon": PLACES}))
+    assert column(table, "latlon") == PLACES
+
+
+def test_a_declared_type_takes_a_column_out_of_the_choice(path):
+    data = pa.table({"id": [0, 1], "embedding": [None, None], "x": PLACES})
+    assert ids(lakesift.create(path, data, types={"embedding": "INT"}).search(PLACES[1])) == [1, 0]
+
+
 def test_a_bad_row_does_not_make_another_column_the_vector(path):
     for name, message in [("embedding", "row 2 .* has 1 values"), ("features", "could each")]:
         with pytest.raises(lakesift.InvalidArgument, match=message):
@@ -274,6 +305,10 @@ def test_a_header_and_types_make_an_empty_table(path, tmp_path):
         (pd.CategoricalIndex(["a", "b"]), {"index": ["a", "b"]}),
         (pd.Index(["a", "b"], name="id"), {"index": ["a", "b"]}),
         (pd.date_range("2024", periods=2), {"index": [dt.datetime(2024, 1, d) for d in (1, 2)]}),
+        (pd.Index(["a", 1]), {"index": ["a", "1"]}),
+        (pd.Index([("a", 1), None], tupleize_cols=False), {"index": ["('a', 1)", None]}),
+        (pd.to_timedelta([1, 2], "s"), {"index": ["0 days 00:00:01", "0 days 00:00:02"]}),
+        (pd.period_range("2024-01", periods=2, freq="M"), {"index": ["2024-01", "2024-02"]}),
         (pd.MultiIndex.from_tuples([("a", 0), ("b", 1)]), {"level_0": ["a", "b"]}),
     ],
     ids=lambda value: type(value).__name__,
@@ -298,6 +333,21 @@ def test_a_map_from_pandas_keeps_nan_apart_from_null(path):
     table = lakesift.create(path, line([0]).append_column("m", scores))
     table.append(table.scan().read_all().to_pandas())
     assert str(column(table, "m")) == str(scores.to_pylist() * 2)
+
+
+@pytest.mark.parametrize(
+    ("value", "types"),
+    [
+        ([("a", 1)], None),
+        ([("a", "x")], {"m": "map<string, string>"}),
+        ({"a": 1}, {"M": "MAP<STRING, INT>"}),
+    ],
+    ids=str,
+)
+def test_a_frame_makes_a_table_with_a_map(value, types, path):
+    frame = line(range(3)).to_pandas().assign(m=[[], value, None])
+    stored = column(lakesift.create(path, frame, types=types), "m")
+    assert stored == [[], list(dict(value).items()), None]
 
 
 COUNTS = pa.map_(pa.string(), pa.int32())
