@@ -107,7 +107,8 @@ fn holds_bytes(of: &DataType) -> bool {
 /// True of every spelling that the core reads as a UUID.
 pub fn is_uuid_text(value: &ScalarValue) -> bool {
     value.try_as_str().flatten().is_some_and(|text| {
-        let digits = text.replace(['-', '{', '}'], "");
+        let text = text.trim().to_ascii_lowercase();
+        let digits = text.trim_start_matches("urn:uuid:").replace(['-', '{', '}'], "");
         digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
     })
 }

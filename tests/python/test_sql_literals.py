@@ -120,8 +120,9 @@ def test_uuid_text_finds_a_uuid_and_is_refused_against_bytes(tmp_path):
         select = f"SELECT id FROM {source} WHERE"
         assert column(db.sql(f"{select} uid = '{str(uuids[1]).upper()}'")) == [1]
         assert column(db.sql(f"{select} raw = X'{uuids[1].hex}'")) == [1]
-        with pytest.raises(lakesift.InvalidArgument, match="binary column with a UUID"):
-            db.sql(f"{select} raw <> '{uuids[1]}'")
+        for text in (uuids[1], uuids[1].urn, f" {uuids[1].hex} "):
+            with pytest.raises(lakesift.InvalidArgument, match="binary column with a UUID"):
+                db.sql(f"{select} raw <> '{text}'")
 
 
 def test_grouping_sets_may_compare(db):
