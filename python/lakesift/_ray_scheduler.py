@@ -27,6 +27,9 @@ _VIEW_SECONDS = 5
 _SLOTS_WITHOUT_NODES = 32
 # Without `concurrency`, the most tasks of one call that wait in Ray for a CPU.
 _MOST_QUEUED = 1000
+# Ray moves a waiting task away from the node whose cache has its rows. So among several nodes,
+# only a round that lasts this long queues tasks, which is still before an autoscaler would act.
+_QUEUE_AFTER_SECONDS = 2
 _DEFAULT_RETRIES = 3  # As Ray's max_retries.
 _RETRY_PAUSE_SECONDS = (0.25, 1, 2)  # The last one repeats.
 # With one of these the caller has said where tasks may run.
@@ -117,18 +120,26 @@ class Scheduler:
 
     def run(self, tasks: Sequence[_native.Task], on_reply: Callable[[int, bytes], None], /) -> None:
         view = self._look()
-        window = self._concurrency or len(view.slots) + _MOST_QUEUED
+        holds_back = not self._concurrency and view.nodes > 1
+        queue_from = time.monotonic() + (_QUEUE_AFTER_SECONDS if holds_back else 0)
         todo = _Round(tasks, self._retries)
         handoffs: dict[int, list[Any]] = {}
         running: dict[Any, int] = {}
         try:
             while todo.unfinished:
+                held_for = max(queue_from - time.monotonic(), 0)
+                window = self._concurrency or len(view.slots) + (0 if held_for else _MOST_QUEUED)
                 while len(running) < window and (taken := todo.take()):
                     number, task = taken
                     reply, *handoffs[number] = self._submit(task, handoffs, view)
                     running[reply] = number
                 # A lone task needs no wait before the get, which waits too.
-                done = next(iter(running)) if len(running) == 1 else ray.wait([*running])[0][0]
+                ready = [*running]
+                if len(ready) > 1:
+                    ready, _ = ray.wait(ready, timeout=held_for or None)
+                if not ready:
+                    continue
+                done = ready[0]
                 value = ray.get(done)
                 number = running.pop(done)
                 if isinstance(value, Exception):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
@@ -121,6 +122,32 @@ def test_a_head_without_cpus_shows_the_demand_for_nodes(tmp_path):
                 cluster.add_node(
                     num_cpus=1, node_ip_address="127.0.0.1", object_store_memory=80 << 20
                 )
+            assert ids(found.result(HANG)) == [0, 1]
+
+
+def test_busy_nodes_show_the_demand_for_more(tmp_path):
+    submitted = []
+
+    def counting(scheduler, *arguments):
+        submitted.append(arguments[0][0])
+        return submit(scheduler, *arguments)
+
+    def held(serve):
+        while not (tmp_path / "go").exists():
+            time.sleep(0.01)
+        return serve()
+
+    table = lakesift.create(tmp_path / "t", line(range(600)))
+    table.create_index("v", options={"global-index.row-count-per-shard": 100})
+    with local_cluster(1, 1), ThreadPoolExecutor() as pool:
+        executor = hooked(held, rows_per_task=100)
+        submit = type(executor._scheduler)._submit
+        with mock.patch.object(type(executor._scheduler), "_submit", counting):
+            found = pool.submit(table.search, [0, 0], 2, exact=True, executor=executor)
+            try:
+                wait_for(lambda: submitted == ["search"] * 6)
+            finally:
+                (tmp_path / "go").touch()
             assert ids(found.result(HANG)) == [0, 1]
 
 
