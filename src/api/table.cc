@@ -190,10 +190,9 @@ CheckReport Table::Check(const CheckOptions& options) const try {
     return CheckUnloadableTable(state_->store->folder(), error, context);
   }
   CheckReport report = CheckTable(*view.snapshot, options, view.prepared, context);
-  if (!report.sound()) {
-    const Error cause =
-        BlameExpiry(Corrupt("damaged"), view.snapshot->folder(), view.snapshot->meta());
-    if (cause.kind() == ErrorKind::kNotFound) throw Error(cause);
+  if (report.sound()) return report;
+  if (const auto expiry = ExpiryOf(view.snapshot->folder(), view.snapshot->meta())) {
+    throw Error(*expiry);
   }
   return report;
 } catch (...) {

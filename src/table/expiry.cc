@@ -19,17 +19,23 @@ bool IsKept(const TableFolder& folder, const SnapshotMeta& snapshot) {
 
 }  // namespace
 
-Error BlameExpiry(const Error& error, const TableFolder& folder,
-                  const std::optional<SnapshotMeta>& snapshot) {
+std::optional<Error> ExpiryOf(const TableFolder& folder,
+                              const std::optional<SnapshotMeta>& snapshot) {
   try {
-    if (error.kind() != ErrorKind::kCorrupt || !snapshot || IsKept(folder, *snapshot)) return error;
+    if (!snapshot || IsKept(folder, *snapshot)) return std::nullopt;
   } catch (const Error&) {
-    return error;  // Nothing shows that it expired.
+    return std::nullopt;
   }
   return NotFound(
       "snapshot {} of the table at {} has expired or was rolled back, and its files are gone; open "
       "the table or prepare the filter again, and tag a snapshot that has to last",
       snapshot->id, folder.location().path);
+}
+
+Error BlameExpiry(const Error& error, const TableFolder& folder,
+                  const std::optional<SnapshotMeta>& snapshot) {
+  if (error.kind() != ErrorKind::kCorrupt) return error;
+  return ExpiryOf(folder, snapshot).value_or(error);
 }
 
 }  // namespace lakesift

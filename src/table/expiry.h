@@ -9,8 +9,12 @@
 
 namespace lakesift {
 
-// `error` came of reading `snapshot`. Returns it, unless it is a kCorrupt and the table keeps the
-// snapshot no more, as such or under a tag: then a kNotFound that says so.
+// The kNotFound for a snapshot that the table keeps no more, as such or under a tag. Nothing if it
+// is kept, or if that cannot be told.
+std::optional<Error> ExpiryOf(const TableFolder& folder,
+                              const std::optional<SnapshotMeta>& snapshot);
+
+// `error` came of reading `snapshot`. Returns it, unless it is a kCorrupt that expiry explains.
 Error BlameExpiry(const Error& error, const TableFolder& folder,
                   const std::optional<SnapshotMeta>& snapshot);
 
