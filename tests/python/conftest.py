@@ -7,6 +7,7 @@ import pytest
 import lakesift
 from interop import Peer
 from minio_server import Minio
+from s3_proxy import Proxy
 from support import PLAIN, ROOT, cases_of, stored_rows
 
 # A run in the background starts with Ctrl-C ignored, and would pass that on to the processes that
@@ -53,3 +54,9 @@ def peer():
 def minio(tmp_path_factory):
     with Minio(tmp_path_factory.mktemp("minio")) as server:
         yield server
+
+
+@pytest.fixture
+def proxy(minio):
+    with Proxy(minio) as started:
+        yield started

@@ -102,36 +102,34 @@ def test_a_pickle_holds_the_endpoint_and_region_of_the_profile(minio, tmp_path):
         assert all("/mine/" in request.headers["Authorization"] for request in proxy.take())
 
 
-def test_a_head_without_cpus_shows_the_demand_for_nodes(tmp_path):
-    submitted = []
+@pytest.fixture
+def submitted(monkeypatch):
+    """The names of the tasks that have been handed to Ray."""
+    names, scheduler = [], type(lakesift.RayExecutor()._scheduler)
+    submit = scheduler._submit
 
-    def counting(scheduler, *arguments):
-        submitted.append(arguments[0][0])
-        return submit(scheduler, *arguments)
+    def counting(self, task, *arguments):
+        names.append(task[0])
+        return submit(self, task, *arguments)
 
+    monkeypatch.setattr(scheduler, "_submit", counting)
+    return names
+
+
+def test_a_head_without_cpus_shows_the_demand_for_nodes(tmp_path, submitted):
     table = lakesift.create(tmp_path / "t", line(range(140_000)))
     table.create_index("v", options={"global-index.row-count-per-shard": 35_000})
     with local_cluster(0) as cluster, ThreadPoolExecutor() as pool:
         executor = lakesift.RayExecutor()
-        submit = type(executor._scheduler)._submit
-        with mock.patch.object(type(executor._scheduler), "_submit", counting):
-            found = pool.submit(table.search, [0, 0], 2, exact=True, executor=executor)
-            try:
-                wait_for(lambda: submitted == ["search"] * 4)
-            finally:
-                cluster.add_node(
-                    num_cpus=1, node_ip_address="127.0.0.1", object_store_memory=80 << 20
-                )
-            assert ids(found.result(HANG)) == [0, 1]
+        found = pool.submit(table.search, [0, 0], 2, exact=True, executor=executor)
+        try:
+            wait_for(lambda: submitted == ["search"] * 4)
+        finally:
+            cluster.add_node(num_cpus=1, node_ip_address="127.0.0.1", object_store_memory=80 << 20)
+        assert ids(found.result(HANG)) == [0, 1]
 
 
-def test_busy_nodes_show_the_demand_for_more(tmp_path):
-    submitted = []
-
-    def counting(scheduler, *arguments):
-        submitted.append(arguments[0][0])
-        return submit(scheduler, *arguments)
-
+def test_busy_nodes_show_the_demand_for_more(tmp_path, submitted):
     def held(serve):
         while not (tmp_path / "go").exists():
             time.sleep(0.01)
@@ -141,14 +139,12 @@ def test_busy_nodes_show_the_demand_for_more(tmp_path):
     table.create_index("v", options={"global-index.row-count-per-shard": 100})
     with local_cluster(1, 1), ThreadPoolExecutor() as pool:
         executor = hooked(held, rows_per_task=100)
-        submit = type(executor._scheduler)._submit
-        with mock.patch.object(type(executor._scheduler), "_submit", counting):
-            found = pool.submit(table.search, [0, 0], 2, exact=True, executor=executor)
-            try:
-                wait_for(lambda: submitted == ["search"] * 6)
-            finally:
-                (tmp_path / "go").touch()
-            assert ids(found.result(HANG)) == [0, 1]
+        found = pool.submit(table.search, [0, 0], 2, exact=True, executor=executor)
+        try:
+            wait_for(lambda: submitted == ["search"] * 6)
+        finally:
+            (tmp_path / "go").touch()
+        assert ids(found.result(HANG)) == [0, 1]
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "nonsense"])

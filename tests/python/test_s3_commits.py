@@ -8,7 +8,7 @@ import time
 import pytest
 
 import lakesift
-from s3_proxy import Exchange, Proxy
+from s3_proxy import Exchange
 from support import ids, line
 from test_s3_faults import TWO_TRIES, anything, is_commit, large_rows
 
@@ -18,12 +18,6 @@ REFUSALS = [
     (307, "TemporaryRedirect"),
     (400, "ExpiredToken"),
 ]
-
-
-@pytest.fixture
-def proxy(minio):
-    with Proxy(minio) as started:
-        yield started
 
 
 @pytest.fixture

@@ -8,16 +8,10 @@ import pytest
 
 import lakesift
 from minio_server import ACCESS_KEY, REGION, SECRET_KEY
-from s3_proxy import Exchange, Proxy
+from s3_proxy import Exchange
 from support import ids, line
 
 TWO_TRIES = {"s3.attempts.maximum": "2"}
-
-
-@pytest.fixture
-def proxy(minio):
-    with Proxy(minio) as started:
-        yield started
 
 
 @pytest.fixture
