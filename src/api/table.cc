@@ -13,7 +13,7 @@
 #include "api/state.h"
 #include "base/errors.h"
 #include "base/text.h"
-#include "search/check.h"
+#include "check/check.h"
 #include "search/vector_column.h"
 #include "table/column_reader.h"
 #include "table/describe.h"

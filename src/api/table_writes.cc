@@ -10,8 +10,8 @@
 #include "indexing/index_build.h"
 #include "lakesift/table.h"
 #include "search/vector_column.h"
-#include "table/table_writer.h"
 #include "types/source_types.h"
+#include "write/table_writer.h"
 
 namespace lakesift {
 namespace {

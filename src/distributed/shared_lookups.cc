@@ -5,7 +5,7 @@
 #include <map>
 
 #include "distributed/row_parts.h"
-#include "search/filter_column.h"
+#include "filter/filter_column.h"
 #include "search/search.h"
 
 namespace lakesift {

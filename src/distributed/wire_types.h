@@ -6,9 +6,9 @@
 #include <tuple>
 
 #include "distributed/wire.h"
+#include "filter/allow_list.h"
 #include "format/snapshot_json.h"
 #include "lakesift/options.h"
-#include "search/allow_list.h"
 #include "search/refine.h"
 
 namespace lakesift {

@@ -14,9 +14,9 @@
 #include "indexing/centroid_choice.h"
 #include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
-#include "table/table_writer.h"
 #include "vector/compressed_encoders.h"
 #include "vector/ivf_writer.h"
+#include "write/table_writer.h"
 
 namespace lakesift {
 namespace {

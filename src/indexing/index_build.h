@@ -10,8 +10,8 @@
 #include "base/context.h"
 #include "indexing/index_plan.h"
 #include "lakesift/options.h"
-#include "table/commit.h"
 #include "table/table_store.h"
+#include "write/commit.h"
 
 namespace lakesift {
 

@@ -5,9 +5,9 @@
 
 #include "base/context.h"
 #include "base/row_set.h"
+#include "filter/allow_list.h"
 #include "lakesift/options.h"
 #include "lakesift/report.h"
-#include "search/allow_list.h"
 #include "table/table_snapshot.h"
 
 namespace arrow {

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "format/parquet_column.h"
+#include "format/parquet/column.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
 #include "table/cast.h"

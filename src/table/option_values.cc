@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <limits>
 #include <optional>
 #include <ranges>
 #include <vector>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "table/value_stats.h"
 #include "table/vector_options.h"
 
 namespace lakesift {
@@ -86,6 +86,20 @@ bool IsOneOf(std::string_view value, std::string_view choices) {
   return std::ranges::any_of(Split(choices, '|'), [&](std::string_view choice) {
     return EqualsIgnoreCase(value, choice);
   });
+}
+
+std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key) {
+  constexpr std::string_view kTruncate = "truncate(";
+  const std::string mode = AsciiLower(schema.Option(key).value_or("truncate(16)"));
+  if (mode == "none") return std::nullopt;
+  if (mode == "counts") return 0;
+  if (mode == "full") return std::numeric_limits<std::int64_t>::max();
+  if (mode.starts_with(kTruncate) && mode.ends_with(')')) {
+    const auto length =
+        ParseInt64(mode.substr(kTruncate.size(), mode.size() - kTruncate.size() - 1));
+    if (length > 0) return length;
+  }
+  throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
 }
 
 void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule) {

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -73,6 +74,9 @@ inline constexpr ValueRule kWeights{ValueRule::Type::kWeights};
 
 // Whether `value` is one of the `choices` between bars, in any letter case.
 bool IsOneOf(std::string_view value, std::string_view choices);
+
+// The length of bounds that the option `key` asks for, or nothing for no statistics at all.
+std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key);
 
 // Throws kInvalidArgument, naming the option, unless the schema's value for it keeps the rule.
 void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule);

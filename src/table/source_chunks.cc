@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "format/parquet_column.h"
+#include "format/parquet/column.h"
 #include "table/arrays.h"
 
 namespace lakesift {

@@ -10,7 +10,7 @@ target_link_libraries(lakesift_test_settings INTERFACE lakesift_settings GTest::
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cc)
 add_library(lakesift_test_support STATIC ${support})
-target_link_libraries(lakesift_test_support PUBLIC lakesift_test_settings lakesift_io)
+target_link_libraries(lakesift_test_support PUBLIC lakesift_test_settings lakesift_write)
 target_precompile_headers(lakesift_test_support PRIVATE
   ${PROJECT_SOURCE_DIR}/src/precompiled.h <gmock/gmock.h> <gtest/gtest.h>)
 
@@ -24,8 +24,8 @@ function(lakesift_test name)
 endfunction()
 
 # One program for each folder of src/.
-foreach(module base io types expr format vector scalar_index table ingest search indexing
-    distributed api)
+foreach(module base io types expr format vector scalar_index table write ingest filter search
+    indexing distributed api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   lakesift_test(${module} ${sources})
   target_link_libraries(${module}_test PRIVATE lakesift_${module})

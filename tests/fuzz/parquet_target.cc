@@ -2,7 +2,7 @@
 #include <arrow/array.h>
 
 #include "base/byte_writer.h"
-#include "format/parquet_column.h"
+#include "format/parquet/column.h"
 #include "harness.h"
 #include "memory_files.h"
 #include "samples.h"

@@ -1,4 +1,4 @@
-#include "format/parquet_column.h"
+#include "format/parquet/column.h"
 
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>

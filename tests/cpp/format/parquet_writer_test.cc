@@ -1,11 +1,11 @@
-#include "format/parquet_writer.h"
+#include "format/parquet/writer.h"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <parquet/page_index.h>
 #include <parquet/statistics.h>
 
-#include "format/parquet_column.h"
+#include "format/parquet/column.h"
 #include "support/sample_columns.h"
 #include "support/test_support.h"
 

@@ -13,9 +13,9 @@
 #include "indexing/centroid_choice.h"
 #include "io/thread_pool.h"
 #include "support/test_support.h"
-#include "table/table_writer.h"
 #include "types/arrow_types.h"
 #include "vector/ivf_file.h"
+#include "write/table_writer.h"
 
 namespace lakesift {
 namespace {

@@ -5,7 +5,7 @@
 #include "search/refine.h"
 #include "search/search.h"
 #include "support/test_support.h"
-#include "table/table_writer.h"
+#include "write/table_writer.h"
 
 namespace lakesift {
 namespace {

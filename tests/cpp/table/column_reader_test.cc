@@ -2,9 +2,9 @@
 
 #include <gtest/gtest.h>
 
-#include "sample_table.h"
+#include "support/sample_table.h"
+#include "support/small_table.h"
 #include "table/arrays.h"
-#include "table/small_table.h"
 
 namespace lakesift::sample {
 namespace {

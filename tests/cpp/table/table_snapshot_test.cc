@@ -4,8 +4,8 @@
 
 #include <filesystem>
 
+#include "support/small_table.h"
 #include "support/test_support.h"
-#include "table/small_table.h"
 
 namespace lakesift {
 namespace {

@@ -7,11 +7,11 @@
 
 #include "format/avro_schema.h"
 #include "io/cache.h"
+#include "support/small_table.h"
 #include "support/test_support.h"
 #include "table/describe.h"
 #include "table/manifest_set.h"
-#include "table/small_table.h"
-#include "table/table_writer.h"
+#include "write/table_writer.h"
 
 namespace lakesift {
 namespace {

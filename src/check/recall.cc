@@ -1,0 +1,147 @@
+#include "check/recall.h"
+
+#include <arrow/array.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <ranges>
+
+#include "base/errors.h"
+#include "search/stored_vectors.h"
+#include "search/vector_column.h"
+#include "table/column_reader.h"
+
+namespace lakesift {
+namespace {
+
+struct Sample {
+  std::size_t dimension = 0;
+  std::vector<RowId> rows;
+  std::vector<float> values;
+
+  Queries Query(std::size_t q) const {
+    return Queries::One(std::span(values).subspan(q * dimension, dimension));
+  }
+  Queries All() const { return Queries::Batch(values, static_cast<std::int64_t>(dimension)); }
+};
+
+RowId RowAtRank(const RowSet& rows, std::int64_t rank) {
+  const RowRange bounds = rows.Bounds();
+  return {*std::ranges::partition_point(
+      std::views::iota(bounds.begin.value, bounds.end.value),
+      [&](std::int64_t row) { return rows.CountIn({bounds.begin, {row + 1}}) <= rank; })};
+}
+
+// Steps through the live rows by their golden section, which spreads any number of draws evenly
+// and repeats no row.
+Sample DrawQueries(const TableSnapshot& snapshot, const Field& field, std::int64_t wanted,
+                   Context& context) {
+  Sample sample{.dimension = VectorColumn::Of(snapshot, field, context)->dimension.value_or(0)};
+  const RowSet live = QualifyingRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context);
+  const std::int64_t size = sample.dimension > 0 ? live.size() : 0;
+  auto stride = static_cast<std::int64_t>(static_cast<double>(size) / std::numbers::phi);
+  while (std::gcd(stride, size) != 1) ++stride;
+  constexpr std::int64_t kMostDrawsPerQuery = 1000;  // For columns that are nearly all NULL.
+  std::int64_t rank = 0;
+  for (std::int64_t draws = 0;
+       draws < size && draws / kMostDrawsPerQuery < wanted && std::ssize(sample.rows) < wanted;
+       ++draws) {
+    context.CheckCancelled();
+    rank = (rank + stride) % size;
+    const RowId row = RowAtRank(live, rank);
+    const auto taken = TakeRows(snapshot, field, {&row, 1}, context);
+    const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
+    if (std::cmp_not_equal(lists.value_length(0), sample.dimension)) continue;
+    if (const float* vector = UsableVector(lists, 0, sample.dimension)) {
+      sample.rows.push_back(row);
+      sample.values.insert(sample.values.end(), vector, vector + sample.dimension);
+    }
+  }
+  if (sample.rows.empty()) throw InvalidArgument("no row with a vector was found");
+  return sample;
+}
+
+// Ascending.
+std::vector<float> DistancesOf(const arrow::Table& found) {
+  const auto& distances = static_cast<const arrow::FloatArray&>(*found.column(0)->chunk(0));
+  return {distances.raw_values(), distances.raw_values() + distances.length()};
+}
+
+// A row as near as the last exact one counts as found. The slack is for an index's own rounding.
+double Recall(const std::vector<float>& found, const std::vector<float>& exact) {
+  if (exact.empty()) return 1;
+  const float limit = exact.back() + 1e-6F * std::abs(exact.back());
+  return static_cast<double>(std::ranges::upper_bound(found, limit) - found.begin()) /
+         static_cast<double>(exact.size());
+}
+
+double Quantile(std::vector<double> values, double share) {
+  std::ranges::sort(values);
+  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
+}
+
+}  // namespace
+
+Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
+                          const CheckOptions& options, const PreparedFilter* prepared,
+                          Context& context) {
+  const Sample sample = DrawQueries(snapshot, field, options.queries, context);
+  const SearchOptions search{.k = options.k,
+                             .where = options.where,
+                             .select = std::vector<std::string>{"_distance"},
+                             .column = field.name,
+                             .recall = options.recall};
+  const auto exactly = [](SearchOptions exact) {
+    exact.recall.reset();
+    exact.exact = true;
+    return exact;
+  };
+  const PreparedFilter allowed{.rows = QualifyingRows(snapshot, options.where, prepared,
+                                                      ScalarIndexUse::kWhenCheaper, context)};
+  // Brings the index to the state that a stream of queries leaves it in.
+  Search(snapshot, sample.All(), search, prepared, context);
+
+  std::vector<double> recalls;
+  for (std::size_t q = 0; q < sample.rows.size(); ++q) {
+    context.ReportProgress("measuring recall", std::ssize(recalls), std::ssize(sample.rows));
+    SearchOptions others = search;
+    others.where = {.predicate = fmt::format("_ROW_ID <> {}", sample.rows[q].value)};
+    const auto distances = [&](const SearchOptions& how) {
+      return DistancesOf(*Search(snapshot, sample.Query(q), how, &allowed, context));
+    };
+    recalls.push_back(Recall(distances(others), distances(exactly(others))));
+  }
+
+  const auto time = [&](const SearchOptions& how, std::size_t count) {
+    std::vector<double> millis;
+    for (std::size_t q = 0; q < std::min(count, sample.rows.size()); ++q) {
+      context.CheckCancelled();
+      const auto start = std::chrono::steady_clock::now();
+      Search(snapshot, sample.Query(q), how, prepared, context);
+      const auto taken = std::chrono::steady_clock::now() - start;
+      millis.push_back(std::chrono::duration<double, std::milli>(taken).count());
+    }
+    return millis;
+  };
+  const std::vector<double> millis = time(search, sample.rows.size());
+  constexpr std::size_t kTimedExactQueries = 11;  // They all do the same work.
+
+  const auto count = static_cast<double>(recalls.size());
+  const double mean = std::reduce(recalls.begin(), recalls.end()) / count;
+  double squares = 0;
+  for (const double recall : recalls) squares += (recall - mean) * (recall - mean);
+  return {.queries = std::ssize(recalls),
+          .rows_allowed = allowed.rows.size(),
+          .recall = mean,
+          .recall_error = std::sqrt(squares / std::max(count - 1, 1.0) / count),
+          .lowest_recall = std::ranges::min(recalls),
+          .median_ms = Quantile(millis, 0.5),
+          .p95_ms = Quantile(millis, 0.95),
+          .exact_median_ms = Quantile(time(exactly(search), kTimedExactQueries), 0.5)};
+}
+
+}  // namespace lakesift

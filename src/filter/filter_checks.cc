@@ -1,0 +1,183 @@
+#include "filter/filter_checks.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/errors.h"
+#include "expr/evaluate.h"
+#include "io/thread_pool.h"
+#include "table/column_reader.h"
+#include "types/arrow_types.h"
+
+namespace lakesift {
+namespace {
+
+// The first row id above a bound, or at it if `at_bound`.
+RowId FirstFrom(const Value& bound, bool at_bound) {
+  const Int128 id = std::clamp<Int128>(std::get<Int128>(bound), -1, kRowIdLimit);
+  return {std::max<std::int64_t>(static_cast<std::int64_t>(id) + (at_bound ? 0 : 1), 0)};
+}
+
+// Ids and times tend to rise through a file, so the bounds of a chunk settle most of a range test.
+struct ChunkBounds {
+  ColumnStats stats;
+
+  static std::size_t bytes() { return 0; }
+};
+
+template <typename T>
+ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
+  const std::span<const T> raw(values.data()->GetValues<T>(1), values.length());
+  const auto [min, max] = std::ranges::minmax(raw);
+  const auto value = [&](T wanted) {
+    return ValueAt(values, std::ranges::find(raw, wanted) - raw.begin(), type);
+  };
+  return {{value(min), value(max), /*null_count=*/0, values.length()}};
+}
+
+// Nothing is known of other types, or of a chunk with nulls.
+ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
+  using enum TypeKind;
+  if (values.null_count() == 0) {
+    if (type.kind == kInt || type.kind == kDate) return BoundsOf<std::int32_t>(values, type);
+    if (type.kind == kBigInt || type.kind == kTimestamp || type.kind == kZonedTimestamp)
+      return BoundsOf<std::int64_t>(values, type);
+  }
+  return {{.row_count = values.length()}};
+}
+
+// `in_demand` tells that the column was scanned before, so that finding its bounds should pay.
+RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet& candidates,
+                  bool in_demand, Context& context) {
+  context.CheckCancelled();
+  if (in_demand) {
+    const auto bounds = Cache::Global().GetOrLoad<ChunkBounds>({chunk.id}, [&] {
+      return BoundsOf(*ReadChunk(chunk, test.field, context), test.field.type);
+    });
+    const Verdict verdict = Judge(test, bounds->stats);
+    if (verdict == Verdict::kNonePass) return {};
+    if (verdict == Verdict::kAllPass) return candidates.Within(chunk.rows);
+  }
+  const std::shared_ptr<arrow::Array> values = ReadChunk(chunk, test.field, context);
+  const std::int64_t size = chunk.rows.size();
+  const std::int64_t count = candidates.CountIn(chunk.rows);
+  context.counters.filter_rows_checked += count;
+
+  const std::size_t word_count = WordsFor(size);
+  Buffer<std::uint64_t> buffer(2 * word_count);
+  const std::span<std::uint64_t> words(buffer.data(), word_count);
+  if (count == size) {
+    Evaluate(test, *values, words);
+  } else if (ScansDensely(test, count, size)) {
+    const std::span<std::uint64_t> wanted(buffer.data() + word_count, word_count);
+    Evaluate(test, *values, words);
+    candidates.CopyBits(chunk.rows, wanted);
+    for (std::size_t i = 0; i < word_count; ++i) words[i] &= wanted[i];
+  } else {
+    candidates.CopyBits(chunk.rows, words);
+    EvaluateSelected(test, *values, words);
+  }
+  RowSet passing;
+  passing.AddBits(chunk.rows, words);
+  return passing;
+}
+
+// For a chunk that cannot be decoded whole. Deleted rows do not pass, so no value of theirs fails
+// it.
+RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& chunk,
+                            const ColumnTest& test, const RowSet& candidates, Context& context) {
+  RowSet live = candidates.Within(chunk.rows);
+  live -= snapshot.DeletedRows(live, context);
+  if (live.empty()) return {};
+  const std::vector<RowId> rows = live.Ids(chunk.rows);
+  Buffer<std::uint64_t> words(WordsFor(std::ssize(rows)));
+  Evaluate(test, *ReadChunkRows(chunk, test.field, rows, context), words);
+  context.counters.filter_rows_checked += std::ssize(rows);
+  std::vector<RowId> kept;
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    if ((words[i / 64] >> (i % 64) & 1) != 0) kept.push_back(rows[i]);
+  }
+  RowSet passing;
+  passing.Add(kept);
+  return passing;
+}
+
+}  // namespace
+
+RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
+  RowSet rows;
+  std::vector<RowId> singles;
+  // Row ids can lie far apart, so a wide range is cut from the candidates rather than built.
+  constexpr std::int64_t kMaxBuiltRows = 1 << 24;
+  std::vector<RowRange> runs;
+  const RowRange bounds = candidates.Bounds();
+  for (const ValueRange& values : ids.ranges) {
+    const RowRange range = bounds.Intersect(
+        {IsNull(values.low) ? bounds.begin : FirstFrom(values.low, values.includes_low),
+         IsNull(values.high) ? bounds.end : FirstFrom(values.high, !values.includes_high)});
+    if (range.size() == 1) {
+      singles.push_back(range.begin);
+    } else if (range.size() <= kMaxBuiltRows) {
+      rows.Add(range);
+    } else {
+      if (runs.empty()) runs = candidates.Ranges();
+      auto run = std::ranges::upper_bound(runs, range.begin, {}, &RowRange::end);
+      for (; run != runs.end() && run->begin < range.end; ++run) rows.Add(run->Intersect(range));
+    }
+  }
+  rows.Add(singles);
+  rows &= candidates;
+  return rows;
+}
+
+SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
+                            const RowSet& candidates) {
+  SettledRows settled;
+  const RowRange bounds = candidates.Bounds();
+  const std::span<const ColumnSource> sources = snapshot.SourcesOf(test.field);
+  auto source = std::ranges::partition_point(
+      sources, [&](const ColumnSource& s) { return s.rows.end <= bounds.begin; });
+  for (; source != sources.end() && source->rows.begin < bounds.end; ++source) {
+    const Verdict verdict = Judge(test, source->stats);
+    if (verdict == Verdict::kCannotTell || !candidates.Intersects(source->rows)) continue;
+    (verdict == Verdict::kAllPass ? settled.passing : settled.failing).Add(source->rows);
+  }
+  return settled;
+}
+
+RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
+                   const ColumnTest& test, const RowSet& candidates, Context& context) {
+  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, test.field, candidates, context);
+  std::int64_t span = 0;
+  for (const ColumnChunk& chunk : chunks) span += chunk.rows.size();
+  const WorkEstimate work = EstimateScan(column, test, candidates.size(), span);
+
+  const bool in_demand = column.scanned->load(std::memory_order_relaxed);
+  std::vector<RowSet> parts(chunks.size());
+  const auto check = [&](std::size_t i) {
+    try {
+      parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      parts[i] = CheckCandidatesAlone(snapshot, chunks[i], test, candidates, context);
+    }
+  };
+  // With many chunks, some may well have left the cache or never have been in it.
+  constexpr std::size_t kMaxSerialChunks = 32;
+  if (work.run + work.load >= kMinParallelNanos || chunks.size() > kMaxSerialChunks) {
+    ParallelFor(chunks.size(), check);
+  } else {
+    for (std::size_t i = 0; i < chunks.size(); ++i) check(i);
+  }
+  column.scanned->store(true, std::memory_order_relaxed);
+
+  RowSet passing;
+  for (RowSet& part : parts) passing |= std::move(part);
+  return passing;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,31 @@
+// The ways to answer one column's test without an index.
+#pragma once
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "expr/predicate.h"
+#include "filter/filter_column.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+// The candidates whose own ids are in the set.
+RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates);
+
+// Whole runs of rows, candidates or not, that need no further look.
+struct SettledRows {
+  RowSet passing;
+  RowSet failing;
+
+  bool empty() const { return passing.empty() && failing.empty(); }
+};
+
+// Judges the files that hold a candidate by their partition and statistics. Reads nothing.
+SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
+                            const RowSet& candidates);
+
+// The candidates that pass. Reads only those chunks of the column that hold one.
+RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
+                   const ColumnTest& test, const RowSet& candidates, Context& context);
+
+}  // namespace lakesift

@@ -1,0 +1,161 @@
+#include "filter/filter_column.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "base/errors.h"
+#include "io/cache.h"
+
+namespace lakesift {
+namespace {
+
+constexpr double kQueriesPerLoad = 16;
+constexpr std::int64_t kDefaultScanLimit = std::int64_t{256} << 20;
+
+// Nanoseconds, in proportion to those of ScalarShard::Estimate.
+constexpr double kCostPerScan = 1500;
+constexpr double kCostToOpenColumn = 100'000;
+// The rows that are decoded for the sake of one.
+constexpr double kRowsPerChunk = 65536;
+
+struct RowCosts {
+  double dense;     // For each row of a chunk, when all are tested.
+  double selected;  // For each candidate, when only those are.
+  double load;
+};
+
+RowCosts CostsOf(const ColumnTest& test) {
+  if (std::holds_alternative<PatternTest>(test.test)) return {1, 25, 25};
+  const auto* set = std::get_if<ValueSet>(&test.test);
+  if (set == nullptr) return {8, 20, 40};
+  const bool text = test.field.type.kind == TypeKind::kString;
+  // A few ranges are compared in vectors, and many are searched for each row.
+  if (set->ranges.size() > 8) return {15, 40, text ? 25.0 : 10.0};
+  return text ? RowCosts{2, 15, 25} : RowCosts{0.4, 15, 10};
+}
+
+std::string ScanLimitOption(ScalarIndexKind kind) {
+  return fmt::format("{}-index.fallback-scan-max-size", ScalarIndexKindName(kind));
+}
+
+// Adds the files of one kind and range, unless one of them cannot be used.
+void AddShard(const Field& field, ScalarIndexKind kind, std::span<const IndexFile* const> entries,
+              FilterColumn& column) {
+  RowSet fresh_rows = entries.front()->fresh_rows;
+  for (const IndexFile* entry : entries) {
+    fresh_rows &= entry->fresh_rows;
+    if (!entry->set_aside_reason.empty()) {
+      column.set_aside.push_back(SetAsideNote(entry->file, entry->set_aside_reason));
+    }
+  }
+  // Keys of a stale file may be of another type, so not even its metadata is decoded.
+  if (fresh_rows.empty()) return;
+  std::vector<ScalarIndexFile> files;
+  for (const IndexFile* entry : entries) {
+    try {
+      files.push_back(ScalarIndexFile::Describe(entry->file, kind, field.type, entry->rows,
+                                                entry->row_count, entry->meta));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      column.set_aside.push_back(SetAsideNote(entry->file, error.what()));
+    }
+  }
+  if (files.size() < entries.size()) return;
+  const bool all_fresh = fresh_rows.size() == entries.front()->rows.size();
+  column.shards.push_back({ScalarShard(std::move(files)), std::move(fresh_rows), all_fresh});
+}
+
+void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn& column) {
+  std::map<std::pair<ScalarIndexKind, RowRange>, std::vector<const IndexFile*>> shards;
+  for (const IndexFile& entry : snapshot.IndexesOf(field)) {
+    if (const auto kind = ParseScalarIndexKind(entry.kind)) {
+      shards[{*kind, entry.rows}].push_back(&entry);
+    } else if (!field.type.is_vector()) {
+      column.set_aside.push_back(SetAsideNote(entry.file, entry.set_aside_reason));
+    }
+  }
+  for (const auto& [key, entries] : shards) AddShard(field, key.first, entries, column);
+}
+
+}  // namespace
+
+std::size_t FilterColumn::bytes() const {
+  constexpr std::size_t kBytesPerFile = sizeof(ScalarIndexFile) + 256;
+  std::size_t total = set_aside.size() * kBytesPerFile;
+  for (const FreshShard& fresh : shards) {
+    total += fresh.fresh_rows.bytes() + fresh.shard.files().size() * kBytesPerFile;
+  }
+  return total;
+}
+
+std::shared_ptr<const FilterColumn> FilterColumn::Of(const TableSnapshot& snapshot,
+                                                     const Field& field, bool with_indexes) {
+  const CacheKey key{snapshot.cache_owner(), field.id, with_indexes ? 1 : 0};
+  return Cache::Global().GetOrLoad<FilterColumn>(key, [&] {
+    FilterColumn column;
+    const std::vector<std::string>& keys = snapshot.schema().partition_keys;
+    column.is_partition_key = std::ranges::find(keys, field.name) != keys.end();
+    if (with_indexes) AddIndexes(snapshot, field, column);
+    return column;
+  });
+}
+
+std::string SetAsideNote(const File& file, std::string_view reason) {
+  return fmt::format("{}: {}", file.path().substr(file.path().rfind('/') + 1), reason);
+}
+
+double Weigh(WorkEstimate work) { return work.run + work.load / kQueriesPerLoad; }
+
+WorkEstimate EstimateScan(const FilterColumn& column, const ColumnTest& test,
+                          std::int64_t candidates, std::int64_t span) {
+  const RowCosts costs = CostsOf(test);
+  const auto wanted = static_cast<double>(candidates);
+  const auto all = static_cast<double>(span);
+  WorkEstimate work{.run = kCostPerScan + std::min(costs.dense * all, costs.selected * wanted)};
+  if (!column.scanned->load(std::memory_order_relaxed)) {
+    work.load = kCostToOpenColumn + costs.load * std::min(all, wanted * kRowsPerChunk);
+  }
+  return work;
+}
+
+bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t span) {
+  const RowCosts costs = CostsOf(test);
+  return costs.dense * static_cast<double>(span) <=
+         costs.selected * static_cast<double>(candidates);
+}
+
+std::string IndexChoice::Explain() const {
+  const std::string_view name = ScalarIndexKindName(kind);
+  switch (reason) {
+    case Reason::kCheaper:
+      return fmt::format("the {} index should be faster than reading the column", name);
+    case Reason::kForced:
+      return fmt::format("the {} index was asked for", name);
+    case Reason::kScanIsCheaper:
+      return fmt::format("reading the column should be faster than the {} index", name);
+    case Reason::kOverScanLimit:
+      return fmt::format("the {} index is too large to scan under {}", name, ScanLimitOption(kind));
+    case Reason::kWrongKind:
+      break;
+  }
+  return fmt::format("a {} index cannot answer this test", name);
+}
+
+IndexChoice ChooseIndex(const Schema& schema, const FilterColumn& column, const ScalarShard& shard,
+                        const ColumnTest& test, std::int64_t candidates, ScalarIndexUse index_use) {
+  using enum IndexChoice::Reason;
+  const ScalarIndexKind kind = shard.kind();
+  const double scan = Weigh(EstimateScan(column, test, candidates, shard.rows().size()));
+  if (!shard.CanAnswer(test)) return {kWrongKind, kind, scan};
+  if (std::holds_alternative<PatternTest>(test.test)) {
+    const std::int64_t limit = schema.ByteSizeOption(ScanLimitOption(kind), kDefaultScanLimit);
+    if (limit <= 0 || shard.file_bytes() > limit) return {kOverScanLimit, kind, scan};
+  }
+  const double lookup = Weigh(shard.Estimate(test));
+  if (index_use == ScalarIndexUse::kAlways) return {kForced, kind, lookup};
+  return lookup <= scan ? IndexChoice{kCheaper, kind, lookup}
+                        : IndexChoice{kScanIsCheaper, kind, scan};
+}
+
+}  // namespace lakesift

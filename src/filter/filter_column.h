@@ -1,0 +1,77 @@
+// What a filter knows of one column in one snapshot, and its choice between index and scan.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/row_set.h"
+#include "expr/predicate.h"
+#include "filter/allow_list.h"
+#include "scalar_index/scalar_shard.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+struct FreshShard {
+  ScalarShard shard;
+  RowSet fresh_rows;  // Those that every one of its files reflects.
+  bool all_fresh = false;
+};
+
+// Owns all that it holds, so it may outlive the snapshot in the cache.
+struct FilterColumn {
+  std::vector<FreshShard> shards;      // Bitmaps first.
+  std::vector<std::string> set_aside;  // "<file name>: <reason>"
+  bool is_partition_key = false;
+  // Set by the first scan. It stands for "its chunks are cached", which no one lookup could tell.
+  std::unique_ptr<std::atomic<bool>> scanned = std::make_unique<std::atomic<bool>>(false);
+
+  std::size_t bytes() const;
+
+  // Reads no file. Throws kCorrupt for an index entry that makes no sense; without
+  // `with_indexes` it looks at none.
+  static std::shared_ptr<const FilterColumn> Of(const TableSnapshot& snapshot, const Field& field,
+                                                bool with_indexes);
+};
+
+// "<file name>: <reason>"
+std::string SetAsideNote(const File& file, std::string_view reason);
+
+// Less work than this is done before a sleeping thread could join in.
+inline constexpr double kMinParallelNanos = 50'000;
+
+// One figure to compare ways by. Loading counts in part, since later queries share it.
+double Weigh(WorkEstimate work);
+
+// To test `candidates` rows that are scattered over `span` rows by reading the column.
+WorkEstimate EstimateScan(const FilterColumn& column, const ColumnTest& test,
+                          std::int64_t candidates, std::int64_t span);
+
+// Whether to test every row of a chunk rather than only its candidates.
+bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t span);
+
+struct IndexChoice {
+  enum class Reason : std::uint8_t {
+    kCheaper,
+    kForced,
+    kScanIsCheaper,
+    kOverScanLimit,
+    kWrongKind
+  };
+
+  Reason reason;
+  ScalarIndexKind kind;
+  double cost = 0;  // Of the way chosen.
+
+  bool uses_index() const { return reason <= Reason::kForced; }
+  std::string Explain() const;
+};
+
+// For `candidates` rows of the shard's range. `index_use` is not kNever.
+IndexChoice ChooseIndex(const Schema& schema, const FilterColumn& column, const ScalarShard& shard,
+                        const ColumnTest& test, std::int64_t candidates, ScalarIndexUse index_use);
+
+}  // namespace lakesift

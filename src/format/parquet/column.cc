@@ -1,0 +1,200 @@
+#include "format/parquet/column.h"
+
+#include <parquet/metadata.h>
+#include <parquet/properties.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "base/blame_file.h"
+#include "format/parquet/seal.h"
+#include "format/parquet/shape.h"
+#include "io/thread_pool.h"
+
+namespace lakesift {
+namespace {
+
+constexpr double kMaxChunkBytes = 4 << 20;
+// Narrow columns too must have enough chunks for all threads.
+constexpr std::int64_t kMaxChunkRows = 128 * 1024;
+constexpr std::int64_t kTailBytes = 8;  // The footer's size, and the magic.
+constexpr std::int64_t kFooterGuess = 16 * 1024;
+// Often holds the offset indexes too, and all of a small file.
+constexpr std::int64_t kRemoteTailBytes = 256 * 1024;
+
+struct Footer {
+  std::size_t bytes() const { return std::size_t{8} * metadata->size(); }
+
+  std::shared_ptr<parquet::FileMetaData> metadata;
+};
+
+Footer ReadFooter(const FileReader& file) {
+  const std::int64_t tail_size = std::min(kRemoteTailBytes, file.size());
+  const FileReader reader = file.ReadAhead(file.size() - tail_size, tail_size);
+  const std::int64_t guess = std::max(kTailBytes, std::min(kFooterGuess, reader.size()));
+  Buffer<std::uint8_t> bytes = reader.Read(reader.size() - guess, guess, "Parquet footer");
+  ByteReader tail(ByteSpan(bytes).last(kTailBytes), reader.path(), reader.size() - kTailBytes);
+  auto size = tail.ReadLe<std::uint32_t>("footer size");
+  const std::string_view magic = AsText(tail.rest());
+  if (magic == "PARE") throw Unsupported("{} is encrypted", reader.path());
+  if (magic != "PAR1") throw Corrupt("{} does not end as a Parquet file does", reader.path());
+  const std::int64_t needed = size + kTailBytes;
+  const bool may_be_sealed = needed + kSealBytes <= reader.size();
+  if (const std::int64_t wanted = needed + (may_be_sealed ? kSealBytes : 0); wanted > guess) {
+    bytes = reader.Read(reader.size() - wanted, wanted, "Parquet footer");
+  }
+  if (may_be_sealed) {
+    const std::string_view seal =
+        AsText(ByteSpan(bytes).last(needed + kSealBytes).first(kSealBytes));
+    if (seal.starts_with(kSealMagic) && seal != SealOf(ByteSpan(bytes).last(needed).first(size))) {
+      throw Corrupt("{}: the footer's checksum does not match", reader.path());
+    }
+  }
+  Footer footer{parquet::FileMetaData::Make(bytes.end() - needed, &size)};
+  if (footer.metadata->is_encryption_algorithm_set()) {
+    throw Unsupported("{} is encrypted", reader.path());
+  }
+  return footer;
+}
+
+// The row groups that are not empty.
+std::vector<std::unique_ptr<parquet::RowGroupMetaData>> CheckedRowGroups(
+    const parquet::FileMetaData& metadata, std::int64_t row_count, const std::string& path) {
+  if (metadata.num_rows() != row_count) {
+    throw Corrupt("{} has {} rows, but its manifest says {}", path, metadata.num_rows(), row_count);
+  }
+  std::vector<std::unique_ptr<parquet::RowGroupMetaData>> row_groups;
+  std::int64_t left = row_count;
+  for (int i = 0; i < metadata.num_row_groups() && left >= 0; ++i) {
+    auto row_group = metadata.RowGroup(i);
+    const std::int64_t rows = row_group->num_rows();
+    left = rows < 0 ? -1 : left - rows;
+    if (rows > 0) row_groups.push_back(std::move(row_group));
+  }
+  if (left != 0) throw Corrupt("{}: its row groups do not hold its {} rows", path, row_count);
+  return row_groups;
+}
+
+double DecodedBytes(const ParquetLeaf& leaf) {
+  double bytes = 0;
+  for (const PageEntry& page : leaf.pages()) bytes += leaf.DecodedBytes(page);
+  return bytes;
+}
+
+FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) {
+  const auto end = std::ranges::upper_bound(edges, position);
+  LAKESIFT_CHECK(end != edges.begin() && end != edges.end());
+  return {end[-1], *end};
+}
+
+}  // namespace
+
+struct ParquetColumn::RowGroup {
+  std::int64_t first_row = 0;
+  std::vector<ParquetLeaf> leaves;
+};
+
+struct ParquetColumn::Layout {
+  std::string subject;  // For errors.
+  ColumnShape shape;
+  std::vector<RowGroup> row_groups;
+};
+
+ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
+                             Context& context, std::span<const Field> siblings)
+    : file_(std::move(file)) {
+  const FileReader reader = file_.Open(context);
+  const std::string subject = fmt::format("{}: column \"{}\"", file_.path(), field.name);
+  layout_ = BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
+    const auto footer =
+        Cache::Global().GetOrLoad<Footer>({file_.id()}, [&] { return ReadFooter(reader); });
+    const auto row_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
+    Layout layout{subject, {*footer->metadata->schema(), field, siblings, subject}};
+    if (layout.shape.root.is_absent) return std::make_shared<const Layout>(std::move(layout));
+    for (std::int64_t first_row = 0; const auto& row_group : row_groups) {
+      layout.row_groups.push_back({first_row});
+      first_row += row_group->num_rows();
+    }
+    ParallelFor(row_groups.size(), [&](std::size_t i) {
+      for (const int column : layout.shape.columns) {
+        layout.row_groups[i].leaves.emplace_back(reader, file_.id(), *row_groups[i], column);
+      }
+    });
+    return std::make_shared<const Layout>(std::move(layout));
+  });
+  for (const RowGroup& row_group : layout_->row_groups) Tile(row_group);
+  bytes_per_row_ /= static_cast<double>(std::max<std::int64_t>(row_count, 1));
+}
+
+bool ParquetColumn::is_absent() const { return layout_->shape.root.is_absent; }
+
+// Follows the pages of the largest leaf, so that none of them is decompressed twice.
+void ParquetColumn::Tile(const RowGroup& row_group) {
+  const ParquetLeaf& leaf = *std::ranges::max_element(row_group.leaves, {}, DecodedBytes);
+  double all_leaves_bytes = 0;
+  for (const ParquetLeaf& each : row_group.leaves) all_leaves_bytes += DecodedBytes(each);
+  const double all_leaves_factor = all_leaves_bytes / DecodedBytes(leaf);
+  bytes_per_row_ += all_leaves_bytes;
+
+  double chunk_bytes = 0;
+  for (const PageEntry& page : leaf.pages()) {
+    const std::int64_t rows = page.row_count;
+    if (rows == 0) continue;
+    // A small page of dictionary indices may stand for many rows or bytes.
+    const double bytes = leaf.DecodedBytes(page) * all_leaves_factor;
+    const double excess =
+        std::max(bytes / kMaxChunkBytes, static_cast<double>(rows) / kMaxChunkRows);
+    const double stored_excess = std::max(1.0, leaf.PlainBytes(page) / kMaxChunkBytes);
+    const auto pieces = static_cast<std::int64_t>(
+        std::clamp(std::ceil(excess / stored_excess), 1.0, static_cast<double>(rows)));
+    const double piece_bytes = bytes / static_cast<double>(pieces);
+    for (std::int64_t piece = 1; piece <= pieces; ++piece) {
+      const std::int64_t end = row_group.first_row + page.first_row + rows * piece / pieces;
+      if (chunk_bytes > 0 && (chunk_bytes + piece_bytes > kMaxChunkBytes ||
+                              end - chunk_edges_.back() > kMaxChunkRows)) {
+        chunk_edges_.push_back(piece_edges_.back());
+        chunk_bytes = 0;
+      }
+      chunk_bytes += piece_bytes;
+      piece_edges_.push_back(end);
+    }
+  }
+  chunk_edges_.push_back(piece_edges_.back());
+}
+
+FileRange ParquetColumn::ChunkAt(std::int64_t position) const {
+  return TileAt(chunk_edges_, position);
+}
+
+FileRange ParquetColumn::PieceAt(std::int64_t position) const {
+  return TileAt(piece_edges_, position);
+}
+
+std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& context) const {
+  LAKESIFT_CHECK(rows.begin < rows.end && rows.end <= ChunkAt(rows.begin).end);
+  const RowGroup& row_group =
+      std::ranges::upper_bound(layout_->row_groups, rows.begin, {}, &RowGroup::first_row)[-1];
+  const FileReader reader = file_.Open(context);
+  return BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
+    std::vector<LeafRows> leaves;
+    leaves.reserve(row_group.leaves.size());
+    for (const ParquetLeaf& leaf : row_group.leaves) {
+      leaves.push_back(
+          leaf.Read(reader, rows.begin - row_group.first_row, rows.end - row_group.first_row));
+    }
+    return layout_->shape.Assemble(leaves, layout_->subject);
+  });
+}
+
+std::size_t ParquetColumn::bytes() const {
+  std::size_t total = sizeof(Layout) + 2 * layout_->subject.size() +
+                      layout_->shape.columns.size() * sizeof(ShapeNode) +
+                      (chunk_edges_.capacity() + piece_edges_.capacity()) * sizeof(std::int64_t);
+  for (const RowGroup& row_group : layout_->row_groups) {
+    for (const ParquetLeaf& leaf : row_group.leaves) total += leaf.bytes();
+  }
+  return total;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,269 @@
+#include "write/next_manifests.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "base/text.h"
+#include "format/deletion_vector.h"
+#include "format/partition.h"
+#include "table/manifest_set.h"
+
+namespace lakesift {
+namespace {
+
+// A manifest with this many entries is not merged again, which bounds the work of one commit.
+constexpr std::int64_t kEntriesPerManifest = 8192;
+
+RowStats PartitionStats(const Schema& schema, std::span<const ManifestEntry> entries) {
+  const std::vector<DataType> types = PartitionTypes(schema);
+  std::vector<Value> min(types.size());
+  std::vector<Value> max(types.size());
+  std::vector<std::int64_t> nulls(types.size());
+  for (const ManifestEntry& entry : entries) {
+    const std::vector<Value> values =
+        DecodePartition(schema, entry.partition, entry.file.file_name);
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (IsNull(values[i])) {
+        ++nulls[i];
+        continue;
+      }
+      if (IsNull(min[i]) || Compare(values[i], min[i]) < 0) min[i] = values[i];
+      if (Compare(values[i], max[i]) > 0) max[i] = values[i];
+    }
+  }
+  return {EncodeBinaryRow(min, types), EncodeBinaryRow(max, types), {nulls.begin(), nulls.end()}};
+}
+
+void Widen(std::optional<std::int64_t>& min, std::optional<std::int64_t>& max, std::int64_t value) {
+  min = std::min(min.value_or(value), value);
+  max = std::max(max.value_or(value), value);
+}
+
+ManifestListEntry WriteManifest(const Schema& schema, std::span<const ManifestEntry> entries,
+                                NewFiles& files) {
+  const std::string bytes = EncodeManifest(entries);
+  ManifestListEntry listed{.file_name = fmt::format("manifest-{}-0", NewUuid()),
+                           .file_size = std::ssize(bytes),
+                           .partition_stats = PartitionStats(schema, entries)};
+  bool all_have_row_ids = true;
+  for (const ManifestEntry& entry : entries) {
+    ++(entry.kind == EntryKind::kAdd ? listed.num_added_files : listed.num_deleted_files);
+    listed.schema_id = std::max(listed.schema_id, entry.file.schema_id);
+    Widen(listed.min_bucket, listed.max_bucket, entry.bucket);
+    Widen(listed.min_level, listed.max_level, entry.file.level);
+    const std::int64_t first = entry.file.first_row_id.value_or(0);
+    Widen(listed.min_row_id, listed.max_row_id, first);
+    Widen(listed.min_row_id, listed.max_row_id, first + entry.file.row_count - 1);
+    all_have_row_ids = all_have_row_ids && entry.file.first_row_id;
+  }
+  if (!all_have_row_ids) listed.min_row_id = listed.max_row_id = std::nullopt;
+  files.Write("manifest/" + listed.file_name, bytes);
+  return listed;
+}
+
+void AppendManifests(const Schema& schema, std::span<const ManifestEntry> entries,
+                     std::vector<ManifestListEntry>& list, NewFiles& files) {
+  while (!entries.empty()) {
+    const std::size_t count = std::min<std::size_t>(entries.size(), kEntriesPerManifest);
+    list.push_back(WriteManifest(schema, entries.first(count), files));
+    entries = entries.subspan(count);
+  }
+}
+
+// The manifests of `latest`, with the small ones at the end merged once there are many.
+std::vector<ManifestListEntry> BaseManifests(const TableSnapshot& latest, NewFiles& files,
+                                             Context& context) {
+  if (!latest.meta()) return {};
+  const Schema& schema = latest.schema();
+  std::vector<ManifestListEntry> list = ListManifests(latest.folder(), *latest.meta(), context);
+  const std::int64_t target_size = schema.ByteSizeOption("manifest.target-file-size", 8 << 20);
+  const auto is_full = [&](const ManifestListEntry& listed) {
+    return listed.file_size >= target_size ||
+           listed.num_added_files + listed.num_deleted_files >= kEntriesPerManifest;
+  };
+  const auto small = std::find_if(list.rbegin(), list.rend(), is_full).base();
+  if (list.end() - small <
+      std::max<std::int64_t>(2, schema.IntOption("manifest.merge-min-count", 30))) {
+    return list;
+  }
+  std::vector<ManifestEntry> merged;
+  for (const LocatedEntry& located : MergeEntries(latest.folder(), {small, list.end()}, context)) {
+    merged.push_back(*located.entry);
+  }
+  list.erase(small, list.end());
+  AppendManifests(schema, merged, list, files);
+  return list;
+}
+
+// Returns the first row id that is still free.
+std::int64_t AssignRowIds(std::vector<ManifestEntry>& entries, std::int64_t next_row_id) {
+  std::int64_t group_start = next_row_id;
+  std::map<std::optional<std::vector<std::string>>, std::int64_t> next_by_columns;
+  for (ManifestEntry& entry : entries) {
+    DataFileMeta& file = entry.file;
+    if (file.is_dedicated()) {
+      std::int64_t& next = next_by_columns.try_emplace(file.write_cols, group_start).first->second;
+      file.first_row_id = std::exchange(next, next + file.row_count);
+      LAKESIFT_CHECK(next <= next_row_id);
+    } else {
+      next_by_columns.clear();
+      file.first_row_id = group_start = std::exchange(next_row_id, next_row_id + file.row_count);
+      if (next_row_id >= kRowIdLimit) throw Unsupported("the table has run out of row ids");
+    }
+  }
+  return next_row_id;
+}
+
+// Collects the deletion vectors of one partition into index files.
+class DeletionFileWriter {
+ public:
+  DeletionFileWriter(const Schema& schema, std::vector<IndexEntry>& entries, NewFiles& files)
+      : schema_(schema), entries_(entries), files_(files) {}
+
+  void Add(const FileGroup& group, const RowSet& deleted, DeletionVectorMeta meta) {
+    const std::int64_t target =
+        schema_.ByteSizeOption("deletion-vector.index-file.target-size", 2 << 20);
+    if (group_ != nullptr && (std::ssize(bytes_) >= target ||
+                              group_->anchor->entry->partition != group.anchor->entry->partition)) {
+      Flush();
+    }
+    group_ = &group;
+    meta.data_file_name = group.anchor->name;
+    AppendDeletionVector(bytes_, deleted, group.rows,
+                         schema_.BoolOption("deletion-vectors.bitmap64", false), meta);
+    vectors_.push_back(std::move(meta));
+  }
+
+  void Flush() {
+    if (vectors_.empty()) return;
+    const std::string name = fmt::format("index-{}-0", NewUuid());
+    const bool beside_data = schema_.BoolOption("index-file-in-data-file-dir", false);
+    files_.Write((beside_data ? BucketFolder(schema_, group_->partition) : "index") + "/" + name,
+                 bytes_);
+    entries_.push_back({.partition = group_->anchor->entry->partition,
+                        .bucket = group_->anchor->entry->bucket,
+                        .index_type = std::string(kDeletionVectorsType),
+                        .file_name = name,
+                        .file_size = std::ssize(bytes_),
+                        .row_count = std::ssize(vectors_),
+                        .deletion_vectors = std::exchange(vectors_, {})});
+    bytes_.clear();
+  }
+
+ private:
+  const Schema& schema_;
+  std::vector<IndexEntry>& entries_;
+  NewFiles& files_;
+  const FileGroup* group_ = nullptr;
+  std::string bytes_;
+  std::vector<DeletionVectorMeta> vectors_;
+};
+
+// A data file has one vector, so the index files that hold the touched ones are replaced, and
+// their other vectors move to the new files.
+void AddDeletions(const TableSnapshot& latest, const RowSet& rows, std::vector<IndexEntry>& entries,
+                  NewFiles& files, Context& context) {
+  std::map<std::string, DeletionVectorMeta> to_write;
+  for (const FileGroup& group : latest.groups()) {
+    if (rows.Intersects(group.rows)) to_write[group.anchor->name];
+  }
+  std::erase_if(entries, [&](const IndexEntry& entry) {
+    if (!entry.deletion_vectors ||
+        std::ranges::none_of(*entry.deletion_vectors, [&](const auto& vector) {
+          return to_write.contains(vector.data_file_name);
+        })) {
+      return false;
+    }
+    for (const auto& vector : *entry.deletion_vectors) to_write[vector.data_file_name] = vector;
+    return true;
+  });
+
+  std::vector<const FileGroup*> groups;
+  RowSet their_rows;
+  for (const FileGroup& group : latest.groups()) {
+    if (!to_write.contains(group.anchor->name)) continue;
+    groups.push_back(&group);
+    their_rows.Add(group.rows);
+  }
+  std::ranges::stable_sort(groups, {}, [](const FileGroup* group) -> const std::string& {
+    return group->anchor->entry->partition;
+  });
+  const RowSet deleted = latest.DeletedRows(their_rows, context) | rows;
+  DeletionFileWriter writer(latest.schema(), entries, files);
+  for (const FileGroup* group : groups) {
+    writer.Add(*group, deleted.Within(group->rows), to_write[group->anchor->name]);
+  }
+  writer.Flush();
+}
+
+IndexEntry ToEntry(const TableSnapshot& base, const NewIndexFile& index) {
+  const std::span<const FileGroup> groups = base.GroupsIn(index.rows);
+  LAKESIFT_CHECK(base.meta() && !groups.empty());
+  return {.partition = groups[0].anchor->entry->partition,
+          .index_type = index.kind,
+          .file_name = index.name,
+          .file_size = index.size,
+          .row_count = index.row_count,
+          .global_index = GlobalIndexMeta{.rows = index.rows,
+                                          .field_id = index.field_id,
+                                          .index_meta = index.meta,
+                                          .source_meta = EncodeIndexSource(base.meta()->id)}};
+}
+
+}  // namespace
+
+void WriteDataManifests(const TableSnapshot& latest, std::vector<ManifestEntry> new_files,
+                        SnapshotMeta& next, NewFiles& files, Context& context) {
+  const SnapshotMeta previous = latest.meta().value_or(SnapshotMeta());
+  // A writer that chose its own row ids may have left the counter behind them.
+  next.next_row_id = AssignRowIds(new_files, std::max(previous.next_row_id.value_or(0),
+                                                      latest.stored_rows().Bounds().end.value));
+  std::int64_t added = 0;
+  for (ManifestEntry& entry : new_files) {
+    entry.file.min_sequence_number = entry.file.max_sequence_number = next.id;
+    entry.file.creation_time = next.time_millis;
+    added += entry.file.row_count;
+  }
+  std::int64_t total = added;
+  for (const FileGroup& group : latest.groups()) {
+    for (const auto& file : group.files) total += file->rows.Intersect(group.rows).size();
+  }
+  next.delta_record_count = added;
+  next.total_record_count = total;
+
+  std::vector<ManifestListEntry> delta;
+  AppendManifests(latest.schema(), new_files, delta, files);
+  const auto write_list = [&](std::span<const ManifestListEntry> list, std::string& name) {
+    const std::string bytes = EncodeManifestList(list);
+    name = fmt::format("manifest-list-{}-0", NewUuid());
+    files.Write("manifest/" + name, bytes);
+    return std::ssize(bytes);
+  };
+  next.base_manifest_list_size =
+      write_list(BaseManifests(latest, files, context), next.base_manifest_list);
+  next.delta_manifest_list_size = write_list(delta, next.delta_manifest_list);
+}
+
+std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
+                                              const TableSnapshot& latest, const Changes& changes,
+                                              NewFiles& files, Context& context) {
+  if (changes.deleted_rows.empty() && changes.added_indexes.empty() &&
+      changes.removed_indexes.empty()) {
+    return latest.meta() ? latest.meta()->index_manifest : std::nullopt;
+  }
+  std::vector<IndexEntry> entries = latest.index_entries();
+  const std::set<std::string> removed(changes.removed_indexes.begin(),
+                                      changes.removed_indexes.end());
+  std::erase_if(entries,
+                [&](const IndexEntry& entry) { return removed.contains(entry.file_name); });
+  for (const NewIndexFile& index : changes.added_indexes) entries.push_back(ToEntry(base, index));
+  AddDeletions(latest, changes.deleted_rows, entries, files, context);
+  if (entries.empty()) return std::nullopt;
+  std::string name = fmt::format("index-manifest-{}-0", NewUuid());
+  files.Write("manifest/" + name, EncodeIndexManifest(entries));
+  return name;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,73 @@
+// Writes the rows of one partition to data files of the size that the table asks for.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "format/manifest.h"
+#include "format/parquet/writer.h"
+#include "write/new_files.h"
+#include "write/value_stats.h"
+
+namespace lakesift {
+
+// The most that a row group's values take in memory.
+inline constexpr std::int64_t kRowGroupBytes = 64 << 20;
+
+// The columns that share a file.
+struct ColumnGroup {
+  std::vector<Field> fields;
+  std::vector<int> columns;  // Their places in the schema.
+  StatsModes stats;
+  std::int64_t target_size = 0;
+  std::string extension;
+};
+
+// What a table's options say of its new data files. Throws if they cannot be followed.
+struct FilePlan {
+  explicit FilePlan(const Schema& table_schema);
+
+  const Schema& schema;
+  ParquetCodec codec;
+  // The normal file's, and then those of a dedicated vector file if the table has them.
+  std::vector<ColumnGroup> groups;
+  std::string name_prefix;
+  mutable std::atomic<std::int64_t> file_count{0};
+};
+
+// A vector file ends where its normal file does, when either is full: pypaimon misreads a normal
+// file that has several.
+class PartitionWriter {
+ public:
+  // `plan` and `files` must outlive it.
+  PartitionWriter(const FilePlan& plan, std::span<const Value> partition, NewFiles& files);
+
+  bool has_open_files() const { return !open_.empty(); }
+  // Every call starts a row group.
+  void Write(std::span<const BatchSlice> rows, Context& context);
+  // A later Write starts new ones.
+  void CloseFiles();
+  // Of the closed files; each normal one is followed by its vector file.
+  const std::vector<ManifestEntry>& entries() const { return entries_; }
+
+ private:
+  struct OpenFile {
+    std::unique_ptr<ParquetWriter> writer;
+    std::string name;
+  };
+
+  void OpenFiles();
+
+  const FilePlan& plan_;
+  NewFiles& files_;
+  std::string partition_;
+  std::string folder_;
+  std::vector<OpenFile> open_;  // One for each of the plan's groups, or none.
+  std::vector<ManifestEntry> entries_;
+};
+
+}  // namespace lakesift
