@@ -75,14 +75,11 @@ void RunSearch(const Arguments& args) {
   options.metric = args.metric;
   options.use_indexes = !args.no_indexes;
   std::optional<RayBridge> ray;
-  if (args.ray) ray.emplace(args.ray_concurrency);
+  if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency);
   if (args.explain || args.analyze) {
-    PrintReport(ray ? table.ExplainOn(*ray, queries, options, args.analyze)
-                    : table.Explain(queries, options, args.analyze),
-                args.output.format);
+    PrintReport(table.Explain(queries, options, args.analyze), args.output.format);
   } else {
-    arrow::TableBatchReader rows(ray ? table.SearchOn(*ray, queries, options)
-                                     : table.Search(queries, options));
+    arrow::TableBatchReader rows(table.Search(queries, options));
     PrintRows(rows, args.output);
   }
 }
@@ -132,10 +129,10 @@ void RunIndex(const Arguments& args) {
   const std::string column = args.column.value_or("");
   RunWrite(args, "no row is left to index", [&](const Table& table, const Control& control) {
     if (args.drop) return table.DropIndex(column, args.kind);
-    const IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
-    if (!args.ray) return table.CreateIndex(column, options);
-    RayBridge ray(args.ray_concurrency, control);
-    return table.CreateIndexOn(ray, column, options);
+    IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
+    std::optional<RayBridge> ray;
+    if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency, control);
+    return table.CreateIndex(column, options);
   });
 }
 

@@ -11,7 +11,7 @@
 
 namespace lakesift {
 
-// These shape the searches that are measured. All files are verified whatever they say.
+// These options concern the searches that are measured. All files are verified regardless.
 struct CheckOptions {
   Where where;
   std::int64_t k = 10;

@@ -6,13 +6,15 @@
 
 namespace lakesift {
 
+class Executor;
+
 struct Progress {
   std::string_view stage;  // Valid during the callback.
   std::int64_t done = 0;
   std::int64_t total = 0;  // 0 when it is not known.
 };
 
-// Something that the user should know of a call that goes on.
+// A message for the user from a call that has not failed.
 struct Notice {
   enum class Level : std::uint8_t {
     kInfo,     // A choice that lakesift made, such as which column holds the vectors.
@@ -23,7 +25,8 @@ struct Notice {
   std::string_view text;  // Valid during the callback.
 };
 
-// Hooks into a running call. All are optional, and run only on the thread that made the call.
+// Stops, watches or distributes a call. All are optional, and are called only on the thread that
+// made the call.
 struct Control {
   // Polled every few milliseconds. True ends the call with ErrorKind::kCancelled, and a write
   // then leaves the table as it was.
@@ -31,6 +34,9 @@ struct Control {
   std::function<void(const Progress&)> on_progress;
   // Called before a write commits, so one that throws leaves the table as it was.
   std::function<void(const Notice&)> on_notice;
+  // Does the work of Search, Explain, Prepare and CreateIndex in other processes, which must all
+  // reach the table by its path. Other calls run in this process. It is not owned.
+  Executor* executor = nullptr;
 };
 
 }  // namespace lakesift

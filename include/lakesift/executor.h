@@ -15,31 +15,35 @@
 
 namespace lakesift {
 
-// A value that one task makes for others. It need not pass through the driver.
+// Names an output of one task that is an input of others. The value can go from worker to worker,
+// and need not pass through the calling process.
 struct Handoff {
-  std::size_t task = 0;  // Comes earlier in the same round.
-  std::size_t number = 0;
+  std::size_t task = 0;    // The position of an earlier task of the same round.
+  std::size_t number = 0;  // The position in that task's TaskOutput::handoffs.
 };
 
-// A task may be run more than once.
+// One piece of work for Table::ServeTask. It is safe to run it again after a failure.
 struct RemoteTask {
   std::string_view name;  // Of its kind, such as "search".
   std::string request;    // Holds the table's storage options, so it must not be logged.
   std::vector<Handoff> inputs;
-  std::size_t handoff_count = 0;
-  // Tasks of one place read the same files call after call, so a worker's cache serves them.
+  std::size_t handoff_count = 0;  // How many it will give.
+  // Affinity key: tasks with equal keys read the same files, in this call and in later ones. Run
+  // them on the same worker, so that its cache serves them.
   std::optional<std::size_t> place;
 };
 
 struct ExecutorSettings {
-  std::int64_t slots = 1;  // The tasks that run at once.
-  // By default one task for each slot, but none so small that sending it costs more than it saves.
+  std::int64_t slots = 1;  // How many tasks can run at once.
+  // By default the rows are split evenly over the slots, into fewer parts if they are too few to be
+  // worth sending.
   std::optional<std::int64_t> rows_per_task;
-  // Whether a scalar index that several tasks need is evaluated by one; by default if it pays.
+  // True: a scalar index that several tasks need is searched by one, which hands the others their
+  // rows. False: each task answers for itself. By default, whichever is estimated to cost less.
   std::optional<bool> share_indexes;
 };
 
-// The engine calls it only on the thread that called the engine.
+// Pass one as Control::executor. The engine calls it only on the thread that called the engine.
 class Executor {
  public:
   using OnReply = std::function<void(std::size_t task, std::string_view reply)>;
@@ -54,8 +58,8 @@ class Executor {
 };
 
 struct TaskOutput {
-  std::string reply;
-  std::vector<std::string> handoffs;
+  std::string reply;                  // For the calling process.
+  std::vector<std::string> handoffs;  // For other tasks.
 };
 
 }  // namespace lakesift

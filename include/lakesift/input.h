@@ -23,14 +23,15 @@ struct Files {
   std::vector<std::string> paths;
 };
 
-// Rows to write. All but the source is needed only where the data leaves the matter open.
+// Rows to write. The fields after `source` are needed only where the data is ambiguous.
 struct Data {
   std::variant<Files, std::shared_ptr<arrow::RecordBatchReader>> source;
   // The column that holds the vectors, or that a file of bare vectors fills.
   std::string vector_column;
   std::string decimal;     // The decimal mark in text files: "." or ",".
-  std::string date_order;  // Of dates such as 01/02/2024 in text files: "dmy" or "mdy".
-  // Of text files without a byte-order mark, by iconv's name: "windows-1250". By default UTF-8.
+  std::string date_order;  // For dates such as 01/02/2024: "dmy" or "mdy".
+  // The encoding of text files without a byte-order mark, as iconv names it: "windows-1250". By
+  // default UTF-8.
   std::string encoding;
   // A new table's types, by column, as SQL spells them: {"page", "BIGINT"}.
   std::map<std::string, std::string> types;

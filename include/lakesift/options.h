@@ -21,26 +21,29 @@ class Filter;
 // Paimon's own keys and values, such as {"ivf-flat.nlist", "256"}.
 using OptionMap = std::map<std::string, std::string>;
 
-// Process-wide settings. An absent field keeps its value.
+// Process-wide settings. An absent field leaves its setting as it is.
 struct Configuration {
-  std::optional<int> threads;               // At first LAKESIFT_THREADS, else the usable cores.
-  std::optional<std::int64_t> cache_bytes;  // At first LAKESIFT_CACHE_BYTES, else 1/3 of memory.
+  // The most threads that work on one call. By default LAKESIFT_THREADS, else the usable cores.
+  std::optional<int> threads;
+  // The budget for decoded index and column data. By default LAKESIFT_CACHE_BYTES, else a third of
+  // the memory.
+  std::optional<std::int64_t> cache_bytes;
 };
 
-// `snapshot`, `tag` and `as_of` exclude one another, and each pins the table.
+// Give at most one of `snapshot`, `tag` and `as_of`. Each pins the table to that snapshot.
 struct OpenOptions {
   std::optional<std::int64_t> snapshot;
   std::optional<std::string> tag;
   std::optional<std::chrono::sys_time<std::chrono::milliseconds>> as_of;
   std::optional<std::string> branch;
-  OptionMap storage;
+  OptionMap storage;  // S3's endpoint, credentials and the like: see docs/s3.md.
 };
 
-// Which rows qualify: the live rows that pass every part given.
+// A filter. A row passes if it is not deleted and meets every field that is given.
 struct Where {
-  std::optional<std::string> predicate;  // SQL, evaluated on every call.
-  std::vector<Parameter> params;         // One for each `?` of the predicate.
-  std::optional<std::vector<std::int64_t>> row_ids;
+  std::optional<std::string> predicate;              // SQL, evaluated on every call.
+  std::vector<Parameter> params;                     // One for each `?` of the predicate.
+  std::optional<std::vector<std::int64_t>> row_ids;  // Allows only these values of `_ROW_ID`.
   std::shared_ptr<const Filter> filter;  // From Table::Prepare; the call uses its snapshot.
 };
 
@@ -59,23 +62,27 @@ struct Queries {
 };
 
 struct SearchOptions {
-  std::int64_t k = 10;
+  std::int64_t k = 10;  // The rows to find for each query.
   Where where;
   // By default every column but vectors and blobs. May name `_ROW_ID` and `_distance`.
   std::optional<std::vector<std::string>> select;
   std::optional<std::string> column;  // Needed when the table has several vector columns.
   std::optional<Metric> metric;       // One that differs from the index's needs `exact`.
 
-  // These three exclude one another.
-  std::optional<double> recall;        // The mean recall to reach; 0.95 when none is given.
-  std::optional<std::int64_t> nprobe;  // Lists to probe per shard; more only to reach k rows.
+  // Give at most one of the next three.
+  // The mean recall to reach, 0.95 by default. A higher one probes more lists.
+  std::optional<double> recall;
+  // Probes this many lists of each shard, and more only if those hold fewer than k allowed rows.
+  std::optional<std::int64_t> nprobe;
+  // Scores every allowed row, so the time grows with their number.
   bool exact = false;
 
-  // Compressed indexes: rescore the best k * refine candidates; 0 returns the index's estimates.
+  // For a compressed index: reranks the best k * refine candidates by the table's own vectors. 0
+  // returns the index's estimates. By default the table's factor, else what the recall needs.
   std::optional<std::int64_t> refine;
-  std::optional<double> min_score;
-  bool indexed_only = false;  // Skip the rows that no vector index covers.
-  bool use_indexes = true;    // False searches no global index, vector or scalar.
+  std::optional<double> min_score;  // Drops the rows whose `_score` is lower.
+  bool indexed_only = false;        // Skips the rows that no vector index covers, such as new ones.
+  bool use_indexes = true;          // False reads only data files, for vectors and for the filter.
   Control control;
 };
 
@@ -90,14 +97,14 @@ struct ScanOptions {
 struct CreateOptions {
   Metric metric = Metric::kL2;
   std::vector<std::string> partition_by;
-  OptionMap options;
-  OptionMap storage;
+  OptionMap options;  // Paimon's table options.
+  OptionMap storage;  // As OpenOptions::storage.
   Control control;
 };
 
 struct IndexOptions {
   std::optional<std::string> kind;  // Paimon's name; by default one that suits the column.
-  OptionMap options;
+  OptionMap options;                // Paimon's index options, for this build.
   Control control;
 };
 

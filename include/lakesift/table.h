@@ -26,7 +26,7 @@ class Table;
 
 namespace lakesift {
 
-// As CreateOptions. A table that exists must agree with each one that is given.
+// As CreateOptions. If the table exists, each field that is given must match it.
 struct CreateOrAppendOptions {
   std::optional<Metric> metric;
   std::vector<std::string> partition_by;
@@ -66,13 +66,14 @@ class Table {
   // How Search would answer. With `analyze` the search is run, and rows, bytes and time are added.
   Report Explain(const Queries& queries, const SearchOptions& options = {},
                  bool analyze = false) const;
-  // Evaluates `where` once, for use as Where::filter in any number of calls.
+  // Evaluates `where` once, for use as Where::filter in any number of calls. With an executor, its
+  // rows stay on the workers.
   std::shared_ptr<const Filter> Prepare(const Where& where, const Control& control = {}) const;
   // Streams the rows that pass, in row-id order. Read it with ReadBatch to keep errors' kinds.
   // The reader may outlive the table, and calls `options.control` on the thread that reads.
   std::shared_ptr<arrow::RecordBatchReader> Scan(const ScanOptions& options = {}) const;
   std::int64_t Count(const Where& where = {}, const Control& control = {}) const;
-  // The vector of the one row that passes `where`, to search for rows like it.
+  // The vector of the only row that passes `where`, to search for rows like it.
   std::vector<float> VectorOf(const Where& where,
                               const std::optional<std::string>& column = std::nullopt,
                               const Control& control = {}) const;
@@ -89,7 +90,7 @@ class Table {
   // Deletes the rows that pass `where`, which must not be empty. A Filter must be of the newest
   // snapshot, else the call throws kConflict.
   std::optional<std::int64_t> Delete(const Where& where, const Control& control = {}) const;
-  // Names the newest snapshot.
+  // Tags the newest snapshot.
   std::optional<std::int64_t> CreateTag(std::string_view name) const;
   // Adds or changes Paimon table options.
   std::optional<std::int64_t> SetOptions(const OptionMap& options) const;
@@ -105,8 +106,7 @@ class Table {
   std::optional<std::int64_t> DropIndex(
       std::string_view column, const std::optional<std::string>& kind = std::nullopt) const;
 
-  // The verbs of the same names, with the work done by `executor`, whose workers must all reach the
-  // table by its path. A filter that is prepared so keeps its rows on the workers.
+  // Short for Search, Explain, Prepare and CreateIndex with Control::executor.
   std::shared_ptr<arrow::Table> SearchOn(Executor& executor, const Queries& queries,
                                          const SearchOptions& options = {}) const;
   Report ExplainOn(Executor& executor, const Queries& queries, const SearchOptions& options = {},
@@ -115,12 +115,12 @@ class Table {
                                           const Control& control = {}) const;
   std::optional<std::int64_t> CreateIndexOn(Executor& executor, std::string_view column,
                                             const IndexOptions& options = {}) const;
-  // A worker's side of a RemoteTask. `inputs` are the handoffs that it names, in its order.
+  // Runs a RemoteTask's request, on a worker. `inputs` are the values of its handoffs, in order.
   static TaskOutput ServeTask(std::string_view request, std::span<const std::string_view> inputs,
                               const Control& control = {});
 
-  // For another process of this release. The bytes hold the storage options, keys included. A
-  // pinned table stays pinned to the same snapshot.
+  // For sending the table to another process of the same release. The bytes hold the storage
+  // options, keys included. A pinned table stays pinned to the same snapshot.
   std::string Serialize() const;
   static Table Deserialize(std::string_view bytes);
 

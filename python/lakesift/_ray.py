@@ -56,7 +56,9 @@ class RayExecutor:
         self._scheduler = Scheduler(concurrency, remote_args or {}, rows_per_task, share_indexes)
 
 
-def scheduler_of(executor: object) -> _native.Executor:
+def scheduler_of(executor: object) -> _native.Executor | None:
+    if executor is None:
+        return None
     if not isinstance(executor, RayExecutor):
         raise wrong_type("executor", "a RayExecutor or None", executor)
     return executor._scheduler

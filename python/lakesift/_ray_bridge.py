@@ -37,8 +37,8 @@ class _Channel:
     def task(self) -> _native.Task:
         name, request = self.read(self.number()), self.read(self.number())
         inputs = [(self.number(), self.number()) for _ in range(self.number())]
-        handoff_count, place = self.number(), self.number()
-        return name.decode(), request, inputs, handoff_count, None if place < 0 else place
+        handoff_count, affinity = self.number(), self.number()
+        return name.decode(), request, inputs, handoff_count, None if affinity < 0 else affinity
 
     def send(self, *values: int | bytes) -> None:
         for value in values:

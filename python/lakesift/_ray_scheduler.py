@@ -65,14 +65,14 @@ class _Round:
         if not self._waiting:
             return None
         number = self._waiting[0]
-        name, request, inputs, handoff_count, place = self._tasks[number]
+        name, request, inputs, handoff_count, affinity = self._tasks[number]
         if self._failures[number]:
             # The failure may be an input's, which must then be made again first.
             if any(source in self.unfinished for source, _ in inputs):
                 return None
             time.sleep(max(self._not_before[number] - time.monotonic(), 0))
-            place = None  # It may also be the node's.
-        return heapq.heappop(self._waiting), (name, request, inputs, handoff_count, place)
+            affinity = None  # It may also be the node's.
+        return heapq.heappop(self._waiting), (name, request, inputs, handoff_count, affinity)
 
     def retry_or_raise(self, number: int, error: Exception) -> None:
         failures = self._failures[number]
@@ -169,10 +169,14 @@ class Scheduler:
         return view
 
     def _submit(self, task: _native.Task, handoffs: dict[int, list[Any]], view: _View) -> list[Any]:
-        name, request, inputs, handoff_count, place = task
+        name, request, inputs, handoff_count, affinity = task
         node = None
-        if place is not None and view.nodes > 1 and not _PLACEMENT_OPTIONS & {*self._remote_args}:
-            node = view.slots[place % len(view.slots)]
+        if (
+            affinity is not None
+            and view.nodes > 1
+            and not _PLACEMENT_OPTIONS & {*self._remote_args}
+        ):
+            node = view.slots[affinity % len(view.slots)]
         # As top-level arguments, Ray waits for the inputs before it gives the task a CPU.
         references = [handoffs[source][number] for source, number in inputs]
         function = self._variant(name, handoff_count, node)

@@ -161,10 +161,7 @@ class Table:
         rows = _where(where, params, row_ids)
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
-        if executor is None:
-            found = self._native.search(query, rows, options)
-        else:
-            found = self._native.search_on(scheduler_of(executor), query, rows, options)
+        found = self._native.search(query, rows, options, scheduler_of(executor))
         return _convert.to_reader(found).read_all() if type(found) is _native.BatchReader else found
 
     def explain(
@@ -195,9 +192,7 @@ class Table:
         query, rows = _convert.queries(query), _where(where, params, row_ids)
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
-        if executor is None:
-            return Plan(*self._native.explain(query, rows, options, analyze))
-        return Plan(*self._native.explain_on(scheduler_of(executor), query, rows, options, analyze))
+        return Plan(*self._native.explain(query, rows, options, analyze, scheduler_of(executor)))
 
     def prepare(
         self,
@@ -212,9 +207,7 @@ class Table:
         With ``executor`` its rows stay on the workers.
         """
         rows = _where(where, params, row_ids)
-        if executor is None:
-            return Filter(self._native.prepare(rows))
-        return Filter(self._native.prepare_on(scheduler_of(executor), rows))
+        return Filter(self._native.prepare(rows, scheduler_of(executor)))
 
     def scan(
         self,
@@ -316,9 +309,7 @@ class Table:
             executor: Builds the shards on Ray's workers. There is still one commit.
         """
         given = _convert.option_map(options, "options")
-        if executor is None:
-            return self._native.create_index(column, kind, given)
-        return self._native.create_index_on(scheduler_of(executor), column, kind, given)
+        return self._native.create_index(column, kind, given, scheduler_of(executor))
 
     def drop_index(self, column: str, kind: str | None = None) -> int | None:
         """Drops a column's indexes of one kind, or of every kind."""

@@ -40,9 +40,10 @@ class Call {
  public:
   // Stops the call once a signal handler raises, as the one for Ctrl-C does, and passes its
   // notices to Python. This object must outlive the result.
-  Control control() {
+  Control control(Executor* executor = nullptr) {
     return {.should_stop = [this] { return ShouldStop(); },
-            .on_notice = [this](const Notice& notice) { Notify(notice); }};
+            .on_notice = [this](const Notice& notice) { Notify(notice); },
+            .executor = executor};
   }
 
   // Keeps a Python exception that made the engine fail, for Run to raise in the error's place.

@@ -7,8 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "arrow_bridge.h"
-#include "call.h"
 #include "errors.h"
 
 namespace lakesift::python {
@@ -25,7 +23,7 @@ nb::tuple ToTuple(const RemoteTask& task) {
                         task.place);
 }
 
-// The Executor protocol of _native.pyi. What its object raises becomes the cause of `call`.
+// The Executor protocol of _native.pyi.
 class PythonExecutor : public Executor {
  public:
   PythonExecutor(nb::handle executor, Call& call) : executor_(executor), call_(call) {}
@@ -67,47 +65,6 @@ class PythonExecutor : public Executor {
   Call& call_;
 };
 
-nb::object SearchOn(const Table& table, nb::handle on, nb::handle query, const nb::tuple& where,
-                    const nb::tuple& arguments) {
-  Call call;
-  PythonExecutor executor(on, call);
-  const QueryCopy copy(query);
-  SearchOptions options = ToSearchOptions(where, arguments);
-  options.control = call.control();
-  return ToPython(call.Run([&] { return table.SearchOn(executor, copy.queries(), options); }));
-}
-
-nb::tuple ExplainOn(const Table& table, nb::handle on, nb::handle query, const nb::tuple& where,
-                    const nb::tuple& arguments, nb::handle analyze) {
-  Call call;
-  PythonExecutor executor(on, call);
-  const QueryCopy copy(query);
-  SearchOptions options = ToSearchOptions(where, arguments);
-  options.control = call.control();
-  const bool runs = ToBool(analyze, "analyze");
-  const Report report =
-      call.Run([&] { return table.ExplainOn(executor, copy.queries(), options, runs); });
-  return nb::make_tuple(ToText(report.ToString()), ToText(report.ToJson()));
-}
-
-FilterHandle PrepareOn(const Table& table, nb::handle on, const nb::tuple& arguments) {
-  Call call;
-  PythonExecutor executor(on, call);
-  const Where where = ToWhere(arguments);
-  return {call.Run([&] { return table.PrepareOn(executor, where, call.control()); })};
-}
-
-auto CreateIndexOn(const Table& table, nb::handle on, nb::handle column, nb::handle kind,
-                   const nb::dict& index_options) {
-  Call call;
-  PythonExecutor executor(on, call);
-  const std::string name = ToString(column, "column");
-  const IndexOptions options{.kind = Optional(ToString, kind, "kind"),
-                             .options = ToOptionMap(index_options),
-                             .control = call.control()};
-  return call.Run([&] { return table.CreateIndexOn(executor, name, options); });
-}
-
 nb::list ServeTask(const nb::bytes& request, const nb::list& handoffs) {
   std::vector<nb::bytes> held;
   std::vector<std::string_view> inputs;
@@ -126,14 +83,13 @@ nb::list ServeTask(const nb::bytes& request, const nb::list& handoffs) {
 
 }  // namespace
 
+std::unique_ptr<Executor> ToExecutor(nb::handle executor, Call& call) {
+  return executor.is_none() ? nullptr : std::make_unique<PythonExecutor>(executor, call);
+}
+
 void BindExecution(nb::module_& module, nb::class_<Table>& tables,
                    nb::class_<FilterHandle>& filters) {
-  const nb::arg any = nb::arg().none();
-  tables.def("search_on", SearchOn)
-      .def("explain_on", ExplainOn, any, any, any, any, any)
-      .def("prepare_on", PrepareOn)
-      .def("create_index_on", CreateIndexOn, any, any, any, any)
-      .def("serialize", [](const Table& table) { return ToBytes(table.Serialize()); });
+  tables.def("serialize", [](const Table& table) { return ToBytes(table.Serialize()); });
   filters.def("serialize",
               [](const FilterHandle& self) { return ToBytes(self.filter->Serialize()); });
 

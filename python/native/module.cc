@@ -82,22 +82,31 @@ nb::tuple ConfigureProcess(nb::handle threads, nb::handle cache_bytes) {
 }
 
 nb::object Search(const Table& table, nb::handle query, const nb::tuple& where,
-                  const nb::tuple& arguments) {
+                  const nb::tuple& arguments, nb::handle scheduler) {
   Call call;
   const QueryCopy copy(query);
   SearchOptions options = ToSearchOptions(where, arguments);
-  options.control = call.control();
+  const auto executor = ToExecutor(scheduler, call);
+  options.control = call.control(executor.get());
   return ToPython(call.Run([&] { return table.Search(copy.queries(), options); }));
 }
 
 nb::tuple Explain(const Table& table, nb::handle query, const nb::tuple& where,
-                  const nb::tuple& arguments, nb::handle analyze) {
+                  const nb::tuple& arguments, nb::handle analyze, nb::handle scheduler) {
   Call call;
   const QueryCopy copy(query);
   SearchOptions options = ToSearchOptions(where, arguments);
-  options.control = call.control();
+  const auto executor = ToExecutor(scheduler, call);
+  options.control = call.control(executor.get());
   const bool runs = ToBool(analyze, "analyze");
   return ToTuple(call.Run([&] { return table.Explain(copy.queries(), options, runs); }));
+}
+
+FilterHandle Prepare(const Table& table, const nb::tuple& arguments, nb::handle scheduler) {
+  Call call;
+  const Where where = ToWhere(arguments);
+  const auto executor = ToExecutor(scheduler, call);
+  return {call.Run([&] { return table.Prepare(where, call.control(executor.get())); })};
 }
 
 nb::object Scan(const Table& table, const nb::tuple& where, nb::handle select, nb::handle limit) {
@@ -139,15 +148,12 @@ void BindReads(nb::class_<Table>& tables) {
            [](const Table& table) { return nb::bytes(table.path().data(), table.path().size()); })
       .def("schema",
            [](const Table& table) { return ToPython(Call().Run([&] { return table.schema(); })); })
-      .def("search", Search)
-      .def("explain", Explain, kAny, kAny, kAny, kAny)
+      .def("search", Search, kAny, kAny, kAny, kAny)
+      .def("explain", Explain, kAny, kAny, kAny, kAny, kAny)
       .def("scan", Scan, kAny, kAny, kAny)
       .def("check", Check, kAny, kAny, kAny, kAny, kAny)
       .def("count", RunWhere<&Table::Count>)
-      .def("prepare",
-           [](const Table& table, const nb::tuple& where) {
-             return FilterHandle{RunWhere<&Table::Prepare>(table, where)};
-           })
+      .def("prepare", Prepare, kAny, kAny)
       .def("info", [](const Table& table) {
         Call call;
         return ToTuple(call.Run([&] { return table.Info(call.control()); }));
@@ -174,12 +180,13 @@ auto SetOptions(const Table& table, const nb::dict& options, const nb::list& rem
 }
 
 auto CreateIndex(const Table& table, nb::handle column, nb::handle kind,
-                 const nb::dict& index_options) {
+                 const nb::dict& index_options, nb::handle scheduler) {
   Call call;
+  const auto executor = ToExecutor(scheduler, call);
   const std::string name = ToString(column, "column");
   const IndexOptions options{.kind = Optional(ToString, kind, "kind"),
                              .options = ToOptionMap(index_options),
-                             .control = call.control()};
+                             .control = call.control(executor.get())};
   return call.Run([&] { return table.CreateIndex(name, options); });
 }
 
@@ -194,7 +201,7 @@ void BindWrites(nb::class_<Table>& tables) {
       .def("delete", RunWhere<&Table::Delete>)
       .def("create_tag", CreateTag, kAny)
       .def("set_options", SetOptions)
-      .def("create_index", CreateIndex, kAny, kAny, kAny)
+      .def("create_index", CreateIndex, kAny, kAny, kAny, kAny)
       .def("drop_index", DropIndex, kAny, kAny);
 }
 

@@ -14,11 +14,24 @@ std::string NameOf(const TableSnapshot& snapshot) {
 
 }  // namespace
 
+FilterRecipe Filter::State::Recipe() const {
+  if (const auto* recipe = std::get_if<FilterRecipe>(&form)) return *recipe;
+  return {.rows = std::get<std::shared_ptr<const PreparedFilter>>(form)->rows};
+}
+
+std::shared_ptr<const PreparedFilter> Filter::State::Rows(Context& context) const {
+  const auto* recipe = std::get_if<FilterRecipe>(&form);
+  if (recipe == nullptr) return std::get<std::shared_ptr<const PreparedFilter>>(form);
+  const RowRange all = snapshot->stored_rows().Bounds();
+  return EvaluateRecipe(*snapshot, all, EncodeRecipe(*snapshot, all, *recipe), {}, context);
+}
+
 Table::State::State(std::shared_ptr<const TableStore> opened)
     : store(std::move(opened)), identity(store->folder().Stamped().identity()) {}
 
 RowSet Table::State::View::Rows(const Where& where, Context& context, FilterReport* report) const {
-  return QualifyingRows(*snapshot, where, prepared, ScalarIndexUse::kWhenCheaper, context, report);
+  return AllowedRows(*snapshot, where, prepared.get(), ScalarIndexUse::kWhenCheaper, context,
+                     report);
 }
 
 std::shared_ptr<const TableSnapshot> Table::State::Snapshot(Context& context) const {
@@ -29,7 +42,7 @@ std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& wher
                                                                Context& context) const {
   if (!where.filter) return Snapshot(context);
 
-  const std::shared_ptr<const TableSnapshot>& snapshot = where.filter->state_->prepared.snapshot;
+  const std::shared_ptr<const TableSnapshot>& snapshot = where.filter->state_->snapshot;
   const TableFolder& ours = store->folder();
   const TableFolder& theirs = snapshot->folder();
   if (theirs.location().path != ours.location().path || theirs.branch() != ours.branch()) {
@@ -51,21 +64,12 @@ std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& wher
 }
 
 Table::State::View Table::State::ViewFor(const Where& where, Context& context) const {
-  View view{SnapshotFor(where, context)};
-  if (!where.filter) return view;
-  const Filter::State& filter = *where.filter->state_;
-  if (filter.remote) {
-    const TableSnapshot& snapshot = *view.snapshot;
-    view.evaluated =
-        StandingPart::Of(snapshot, snapshot.stored_rows().Bounds(), filter.remote->filter)
-            .Evaluate(snapshot, {}, context);
-  }
-  view.prepared = filter.remote ? view.evaluated.get() : &filter.prepared;
-  return view;
+  return {SnapshotFor(where, context),
+          where.filter ? where.filter->state_->Rows(context) : nullptr};
 }
 
 const TableSnapshot* Table::State::HeldFor(const Where& where) const {
-  return where.filter ? where.filter->state_->prepared.snapshot.get() : pinned.get();
+  return where.filter ? where.filter->state_->snapshot.get() : pinned.get();
 }
 
 const TableStore& Table::State::WritableStore() const {

@@ -3,30 +3,26 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <variant>
 
 #include "base/context.h"
-#include "distributed/standing_filter.h"
+#include "distributed/filter_recipe.h"
 #include "lakesift/table.h"
-#include "search/search.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
 
 namespace lakesift {
 
+// A filter's rows are either here, or on an executor's workers with the recipe here.
 struct Filter::State {
-  // Stands in for the rows of `prepared`, if the workers of an executor hold them.
-  struct Remote {
-    StandingFilter filter;
-    std::int64_t count = 0;
-  };
+  FilterRecipe Recipe() const;
+  // The rows in this process, which evaluates the recipe if it must.
+  std::shared_ptr<const PreparedFilter> Rows(Context& context) const;
 
-  StandingFilter Standing() const {
-    return remote ? remote->filter : StandingFilter{prepared.rows};
-  }
-
-  PreparedFilter prepared;
-  std::optional<Remote> remote;
+  std::shared_ptr<const TableSnapshot> snapshot;
+  std::variant<std::shared_ptr<const PreparedFilter>, FilterRecipe> form;
+  std::int64_t count = 0;
+  FilterReport report;
 };
 
 struct Table::State {
@@ -39,8 +35,7 @@ struct Table::State {
   // What one call reads.
   struct View {
     std::shared_ptr<const TableSnapshot> snapshot;
-    const PreparedFilter* prepared = nullptr;         // Of `where.filter`.
-    std::shared_ptr<const PreparedFilter> evaluated;  // Owns it, for a filter of workers.
+    std::shared_ptr<const PreparedFilter> prepared;  // Of `where.filter`, or null.
 
     RowSet Rows(const Where& where, Context& context, FilterReport* report = nullptr) const;
   };
@@ -50,6 +45,9 @@ struct Table::State {
   std::shared_ptr<const TableSnapshot> SnapshotFor(const Where& where, Context& context) const;
   // That snapshot, with the filter's rows in this process.
   View ViewFor(const Where& where, Context& context) const;
+  // Calls `verb` with the SearchRunner that the options ask for.
+  template <typename Verb>
+  auto WithRunner(const SearchOptions& options, const Verb& verb) const;
   // The snapshot that the filter or the pin holds on to, or null.
   const TableSnapshot* HeldFor(const Where& where) const;
   // Throws kInvalidArgument if the table is pinned.

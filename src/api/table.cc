@@ -14,7 +14,9 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "check/check.h"
-#include "search/vector_column.h"
+#include "distributed/remote_prepare.h"
+#include "distributed/remote_runner.h"
+#include "search/local_runner.h"
 #include "table/column_reader.h"
 #include "table/describe.h"
 #include "table/expiry.h"
@@ -49,11 +51,9 @@ std::vector<Field> ScanFields(const Schema& schema,
 
 }  // namespace
 
-std::int64_t Filter::Count() const {
-  return state_->remote ? state_->remote->count : state_->prepared.rows.size();
-}
+std::int64_t Filter::Count() const { return state_->count; }
 
-std::optional<std::int64_t> Filter::snapshot_id() const { return state_->prepared.snapshot->id(); }
+std::optional<std::int64_t> Filter::snapshot_id() const { return state_->snapshot->id(); }
 
 Table::Table(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 
@@ -101,31 +101,56 @@ std::shared_ptr<arrow::Schema> Table::schema() const try {
   Rethrow();
 }
 
+template <typename Verb>
+auto Table::State::WithRunner(const SearchOptions& options, const Verb& verb) const {
+  Context context(options.control);
+  if (options.control.executor == nullptr) {
+    const View view = ViewFor(options.where, context);
+    LocalRunner runner(*view.snapshot, view.prepared.get(), context);
+    return verb(runner);
+  }
+  const auto snapshot = SnapshotFor(options.where, context);
+  const Filter::State* filter = options.where.filter ? options.where.filter->state_.get() : nullptr;
+  RemoteRunner runner(*snapshot, options, filter != nullptr ? filter->Recipe() : FilterRecipe(),
+                      filter != nullptr ? &filter->report : nullptr, context);
+  return verb(runner);
+}
+
 std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
                                             const SearchOptions& options) const try {
-  Context context(options.control);
-  const State::View view = state_->ViewFor(options.where, context);
-  return lakesift::Search(*view.snapshot, queries, options, view.prepared, context);
+  return state_->WithRunner(
+      options, [&](SearchRunner& runner) { return lakesift::Search(runner, queries, options); });
 } catch (...) {
   Rethrow(state_->HeldFor(options.where));
 }
 
 Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const
     try {
-  Context context(options.control);
-  const State::View view = state_->ViewFor(options.where, context);
-  return ExplainSearch(*view.snapshot, queries, options, view.prepared, analyze, context);
+  return state_->WithRunner(options, [&](SearchRunner& runner) {
+    return ExplainSearch(runner, queries, options, analyze);
+  });
 } catch (...) {
   Rethrow(state_->HeldFor(options.where));
 }
 
 std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& control) const try {
   Context context(control);
-  const State::View view = state_->ViewFor(where, context);
-  auto state = std::make_shared<Filter::State>();
-  state->prepared.snapshot = view.snapshot;
-  state->prepared.rows = view.Rows(where, context, &state->prepared.report);
-  return std::make_shared<const Filter>(Filter(std::move(state)));
+  auto filter = std::make_shared<Filter::State>();
+  if (control.executor == nullptr) {
+    const State::View view = state_->ViewFor(where, context);
+    RowSet rows = view.Rows(where, context, &filter->report);
+    filter->snapshot = view.snapshot;
+    filter->count = rows.size();
+    filter->form = std::make_shared<const PreparedFilter>(std::move(rows), filter->report);
+  } else {
+    filter->snapshot = state_->SnapshotFor(where, context);
+    FilterRecipe recipe = where.filter ? where.filter->state_->Recipe() : FilterRecipe();
+    recipe.conditions.push_back({where.predicate, where.params, where.row_ids});
+    Driver driver(*filter->snapshot, control, context);
+    filter->count = PrepareOnWorkers(driver, recipe, filter->report);
+    filter->form = std::move(recipe);
+  }
+  return std::make_shared<const Filter>(Filter(std::move(filter)));
 } catch (...) {
   Rethrow(state_->HeldFor(where));
 }
@@ -189,7 +214,7 @@ CheckReport Table::Check(const CheckOptions& options) const try {
     if (error.kind() != ErrorKind::kCorrupt) throw;
     return CheckUnloadableTable(state_->store->folder(), error, context);
   }
-  CheckReport report = CheckTable(*view.snapshot, options, view.prepared, context);
+  CheckReport report = CheckTable(*view.snapshot, options, view.prepared.get(), context);
   if (report.sound()) return report;
   if (const auto expiry = ExpiryOf(view.snapshot->folder(), view.snapshot->meta())) {
     throw Error(*expiry);

@@ -1,11 +1,9 @@
-// The verbs that run on an executor, and the forms in which tables and filters travel.
+// A worker's entry, the verbs that take an executor as an argument, and the forms in which tables
+// and filters travel.
 #include <utility>
 
 #include "api/rethrow.h"
 #include "api/state.h"
-#include "distributed/remote_index.h"
-#include "distributed/remote_prepare.h"
-#include "distributed/remote_search.h"
 #include "distributed/snapshot_ref.h"
 #include "distributed/worker.h"
 #include "lakesift/table.h"
@@ -21,66 +19,45 @@ auto Members(TableMessage& table) { return std::tie(table.folder, table.pinned);
 
 struct FilterMessage {
   std::string snapshot;
-  StandingFilter filter;
+  FilterRecipe recipe;
   std::int64_t count = 0;
   FilterReport report;
 };
 auto Members(FilterMessage& filter) {
-  return std::tie(filter.snapshot, filter.filter, filter.count, filter.report);
+  return std::tie(filter.snapshot, filter.recipe, filter.count, filter.report);
+}
+
+Control With(Executor& executor, Control control) {
+  control.executor = &executor;
+  return control;
+}
+
+template <typename Options>
+Options With(Executor& executor, Options options) {
+  options.control.executor = &executor;
+  return options;
 }
 
 }  // namespace
 
 std::shared_ptr<arrow::Table> Table::SearchOn(Executor& executor, const Queries& queries,
-                                              const SearchOptions& options) const try {
-  Context context(options.control);
-  const auto snapshot = state_->SnapshotFor(options.where, context);
-  const auto& filter = options.where.filter;
-  Driver driver(executor, *snapshot, options.control, context);
-  return RemoteSearch(driver, queries, options,
-                      filter ? filter->state_->Standing() : StandingFilter(), /*explains=*/false)
-      .Run();
-} catch (...) {
-  Rethrow(state_->HeldFor(options.where));
+                                              const SearchOptions& options) const {
+  return Search(queries, With(executor, options));
 }
 
 Report Table::ExplainOn(Executor& executor, const Queries& queries, const SearchOptions& options,
-                        bool analyze) const try {
-  Context context(options.control);
-  const auto snapshot = state_->SnapshotFor(options.where, context);
-  const auto& filter = options.where.filter;
-  Driver driver(executor, *snapshot, options.control, context);
-  return ExplainRemoteSearch(driver, queries, options,
-                             filter ? filter->state_->Standing() : StandingFilter(),
-                             filter ? &filter->state_->prepared : nullptr, analyze);
-} catch (...) {
-  Rethrow(state_->HeldFor(options.where));
+                        bool analyze) const {
+  return Explain(queries, With(executor, options), analyze);
 }
 
 std::shared_ptr<const Filter> Table::PrepareOn(Executor& executor, const Where& where,
-                                               const Control& control) const try {
-  Context context(control);
-  auto state = std::make_shared<Filter::State>();
-  state->prepared.snapshot = state_->SnapshotFor(where, context);
-  StandingFilter filter = where.filter ? where.filter->state_->Standing() : StandingFilter();
-  filter.conditions.push_back({where.predicate, where.params, where.row_ids});
-  Driver driver(executor, *state->prepared.snapshot, control, context);
-  const std::int64_t count = PrepareOnWorkers(driver, filter, state->prepared.report);
-  state->remote = {std::move(filter), count};
-  return std::make_shared<const Filter>(Filter(std::move(state)));
-} catch (...) {
-  Rethrow(state_->HeldFor(where));
+                                               const Control& control) const {
+  return Prepare(where, With(executor, control));
 }
 
 std::optional<std::int64_t> Table::CreateIndexOn(Executor& executor, std::string_view column,
-                                                 const IndexOptions& options) const try {
-  Context context(options.control);
-  const TableStore& store = state_->WritableStore();
-  const auto snapshot = store.Latest(context);
-  Driver driver(executor, *snapshot, options.control, context);
-  return CreateIndexOnWorkers(driver, store, column, options);
-} catch (...) {
-  Rethrow();
+                                                 const IndexOptions& options) const {
+  return CreateIndex(column, With(executor, options));
 }
 
 TaskOutput Table::ServeTask(std::string_view request, std::span<const std::string_view> inputs,
@@ -106,23 +83,25 @@ Table Table::Deserialize(std::string_view bytes) {
 }
 
 std::string Filter::Serialize() const {
-  return ToWire(FilterMessage{ReferTo(*state_->prepared.snapshot), state_->Standing(), Count(),
-                              state_->prepared.report});
+  return ToWire(
+      FilterMessage{ReferTo(*state_->snapshot), state_->Recipe(), Count(), state_->report});
 }
 
 std::shared_ptr<const Filter> Filter::Deserialize(std::string_view bytes) {
   auto message = FromWire<FilterMessage>(bytes);
   Context context;
   auto state = std::make_shared<State>();
-  PreparedFilter& prepared = state->prepared;
-  prepared.snapshot = ResolveSnapshot(message.snapshot, context);
-  prepared.report = std::move(message.report);
-  // So that what is derived from the rows is cached once, however often they arrive.
-  prepared.id = CacheOwner().With(bytes);
-  if (message.filter.rows && message.filter.conditions.empty()) {
-    prepared.rows = *message.filter.rows & prepared.snapshot->stored_rows();
+  state->snapshot = ResolveSnapshot(message.snapshot, context);
+  state->report = std::move(message.report);
+  if (message.recipe.rows && message.recipe.conditions.empty()) {
+    RowSet rows = *message.recipe.rows & state->snapshot->stored_rows();
+    state->count = rows.size();
+    // With this id, what is derived from the rows is cached once, however often they arrive.
+    state->form = std::make_shared<const PreparedFilter>(std::move(rows), state->report,
+                                                         CacheOwner().With(bytes));
   } else {
-    state->remote = {std::move(message.filter), message.count};
+    state->count = message.count;
+    state->form = std::move(message.recipe);
   }
   return std::make_shared<const Filter>(Filter(std::move(state)));
 }

@@ -7,6 +7,7 @@
 #include "api/rethrow.h"
 #include "api/state.h"
 #include "base/errors.h"
+#include "distributed/remote_index.h"
 #include "indexing/index_build.h"
 #include "lakesift/table.h"
 #include "search/vector_column.h"
@@ -120,7 +121,7 @@ std::optional<std::int64_t> Table::Delete(const Where& where, const Control& con
   const auto choose = [&](const TableSnapshot& base) {
     if (where.filter || where.row_ids) CheckSameRowIds(*view.snapshot, base);
     if (where.filter) return view.Rows(where, context);
-    return QualifyingRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
+    return AllowedRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
   };
   return DeleteRows(store, choose, context);
 } catch (...) {
@@ -147,7 +148,12 @@ std::optional<std::int64_t> Table::ChangeOptions(const OptionMap& set,
 std::optional<std::int64_t> Table::CreateIndex(std::string_view column,
                                                const IndexOptions& options) const try {
   Context context(options.control);
-  return lakesift::CreateIndex(state_->WritableStore(), column, options, context);
+  const TableStore& store = state_->WritableStore();
+  if (options.control.executor == nullptr)
+    return lakesift::CreateIndex(store, column, options, context);
+  const auto snapshot = store.Latest(context);
+  Driver driver(*snapshot, options.control, context);
+  return CreateIndexOnWorkers(driver, store, column, options);
 } catch (...) {
   Rethrow();
 }

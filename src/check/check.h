@@ -2,15 +2,15 @@
 #pragma once
 
 #include "base/context.h"
+#include "filter/where.h"
 #include "lakesift/check.h"
 #include "lakesift/error.h"
-#include "search/search.h"
 #include "table/table_snapshot.h"
 
 namespace lakesift {
 
 // Reads every file of the snapshot from storage again. Damage is listed in the report, not thrown;
-// options that do not fit the table are kInvalidArgument. `prepared` is as for Search.
+// options that do not fit the table are kInvalidArgument. `prepared` is as for AllowedRows.
 CheckReport CheckTable(const TableSnapshot& snapshot, const CheckOptions& options,
                        const PreparedFilter* prepared, Context& context);
 

@@ -11,6 +11,7 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "search/local_runner.h"
 #include "search/stored_vectors.h"
 #include "search/vector_column.h"
 #include "table/column_reader.h"
@@ -36,12 +37,12 @@ RowId RowAtRank(const RowSet& rows, std::int64_t rank) {
       [&](std::int64_t row) { return rows.CountIn({bounds.begin, {row + 1}}) <= rank; })};
 }
 
-// Steps through the live rows by their golden section, which spreads any number of draws evenly
-// and repeats no row.
+// Steps through the live rows with a stride of their number divided by the golden ratio. That
+// spreads any number of draws evenly, and repeats no row.
 Sample DrawQueries(const TableSnapshot& snapshot, const Field& field, std::int64_t wanted,
                    Context& context) {
   Sample sample{.dimension = VectorColumn::Of(snapshot, field, context)->dimension.value_or(0)};
-  const RowSet live = QualifyingRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context);
+  const RowSet live = AllowedRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context);
   const std::int64_t size = sample.dimension > 0 ? live.size() : 0;
   auto stride = static_cast<std::int64_t>(static_cast<double>(size) / std::numbers::phi);
   while (std::gcd(stride, size) != 1) ++stride;
@@ -79,9 +80,9 @@ double Recall(const std::vector<float>& found, const std::vector<float>& exact) 
          static_cast<double>(exact.size());
 }
 
-double Quantile(std::vector<double> values, double share) {
+double Quantile(std::vector<double> values, double fraction) {
   std::ranges::sort(values);
-  return values[static_cast<std::size_t>(share * static_cast<double>(values.size()))];
+  return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size()))];
 }
 
 }  // namespace
@@ -100,10 +101,15 @@ Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
     exact.exact = true;
     return exact;
   };
-  const PreparedFilter allowed{.rows = QualifyingRows(snapshot, options.where, prepared,
-                                                      ScalarIndexUse::kWhenCheaper, context)};
-  // Brings the index to the state that a stream of queries leaves it in.
-  Search(snapshot, sample.All(), search, prepared, context);
+  const PreparedFilter allowed{.rows = AllowedRows(snapshot, options.where, prepared,
+                                                   ScalarIndexUse::kWhenCheaper, context)};
+  const auto run = [&](const Queries& queries, const SearchOptions& how,
+                       const PreparedFilter* filter) {
+    LocalRunner runner(snapshot, filter, context);
+    return Search(runner, queries, how);
+  };
+  // Warms the cache and calibrates the index, as a stream of queries would.
+  run(sample.All(), search, prepared);
 
   std::vector<double> recalls;
   for (std::size_t q = 0; q < sample.rows.size(); ++q) {
@@ -111,7 +117,7 @@ Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
     SearchOptions others = search;
     others.where = {.predicate = fmt::format("_ROW_ID <> {}", sample.rows[q].value)};
     const auto distances = [&](const SearchOptions& how) {
-      return DistancesOf(*Search(snapshot, sample.Query(q), how, &allowed, context));
+      return DistancesOf(*run(sample.Query(q), how, &allowed));
     };
     recalls.push_back(Recall(distances(others), distances(exactly(others))));
   }
@@ -121,7 +127,7 @@ Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
     for (std::size_t q = 0; q < std::min(count, sample.rows.size()); ++q) {
       context.CheckCancelled();
       const auto start = std::chrono::steady_clock::now();
-      Search(snapshot, sample.Query(q), how, prepared, context);
+      run(sample.Query(q), how, prepared);
       const auto taken = std::chrono::steady_clock::now() - start;
       millis.push_back(std::chrono::duration<double, std::milli>(taken).count());
     }

@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
+#include "filter/where.h"
 #include "lakesift/check.h"
-#include "search/search.h"
 
 namespace lakesift {
 

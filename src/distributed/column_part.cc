@@ -106,8 +106,9 @@ std::shared_ptr<const VectorColumn> ResolveColumnPart(const TableSnapshot& snaps
       CheckMessage(shard.range.begin.value >= 0 && !shard.range.empty() &&
                        shard.range.size() <= IvfFile::kMaxRows,
                    "shard");
-      column.Add({FileOf(snapshot, shard), shard.kind, shard.metric, shard.compressed, shard.range,
-                  shard.served ? *shard.served : RowSet(shard.range), !shard.served});
+      column.shards.Add({FileOf(snapshot, shard), shard.kind, shard.metric, shard.compressed,
+                         shard.range, shard.served ? *shard.served : RowSet(shard.range),
+                         !shard.served});
     }
     return column;
   });

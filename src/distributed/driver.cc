@@ -8,13 +8,12 @@
 
 namespace lakesift {
 
-Driver::Driver(Executor& executor, const TableSnapshot& snapshot, const Control& control,
-               Context& context)
-    : executor_(executor),
+Driver::Driver(const TableSnapshot& snapshot, const Control& control, Context& context)
+    : executor_(*control.executor),
       snapshot_(snapshot),
       control_(control),
       context_(context),
-      settings_(executor.Settings()),
+      settings_(executor_.Settings()),
       reference_(ReferTo(snapshot)) {
   if (settings_.slots < 1) {
     throw InvalidArgument("concurrency must be at least 1, not {}", settings_.slots);
@@ -22,7 +21,7 @@ Driver::Driver(Executor& executor, const TableSnapshot& snapshot, const Control&
   if (settings_.rows_per_task && *settings_.rows_per_task < 1) {
     throw InvalidArgument("rows_per_task must be at least 1, not {}", *settings_.rows_per_task);
   }
-  constexpr std::int64_t kMostSlots = 1 << 20;
+  constexpr std::int64_t kMostSlots = 1 << 20;  // Beyond any cluster, and safe to multiply.
   settings_.slots = std::min(settings_.slots, kMostSlots);
 }
 
@@ -40,7 +39,7 @@ void Driver::RunRound() {
   for (Task& task : tasks) {
     const std::string body = std::move(task.body);
     remote.push_back({NameOf(task.kind), ToWire(Request{task.kind, reference_, body}),
-                      std::move(task.inputs), task.handoff_count, task.place});
+                      std::move(task.inputs), task.handoff_count, task.affinity});
     records_.push_back({task.kind, task.rows});
   }
   std::vector<bool> replied(tasks.size());

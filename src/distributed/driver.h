@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -28,12 +29,11 @@ class Driver {
     std::optional<RowRange> rows;                         // For explain.
     std::vector<Handoff> inputs;
     std::size_t handoff_count = 0;
-    std::optional<std::size_t> place;
+    std::optional<std::size_t> affinity;  // As RemoteTask::place.
   };
 
-  // `control` is the one of `context`.
-  Driver(Executor& executor, const TableSnapshot& snapshot, const Control& control,
-         Context& context);
+  // `control` is the one of `context`, and has an executor.
+  Driver(const TableSnapshot& snapshot, const Control& control, Context& context);
 
   const TableSnapshot& snapshot() const { return snapshot_; }
   const ExecutorSettings& settings() const { return settings_; }
@@ -63,6 +63,10 @@ struct Slice {
   std::size_t end = 0;
 
   std::size_t size() const { return end - begin; }
+  template <typename T>
+  std::span<T> Of(std::span<T> items) const {
+    return items.subspan(begin, size());
+  }
 };
 
 // Cuts `count` items into at least one and at most `most` equal slices, of `smallest` or more.

@@ -7,19 +7,19 @@
 
 namespace lakesift {
 
-Work Work::Of(Context& context, double millis) {
+Work Work::Of(const Counters& counters, const std::set<std::string>& columns, double millis) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
   Work work{.host = host.data(), .pid = getpid(), .threads = ThreadCount(), .millis = millis};
   for (const auto& [name, counter] : kCounters) {
-    work.counters.push_back((context.counters.*counter).value());
+    work.counters.push_back((counters.*counter).value());
   }
-  for (const std::string& column : context.TakeColumns()) work.columns.push_back(column);
+  work.columns.assign(columns.begin(), columns.end());
   return work;
 }
 
-void CheckMessage(bool makes_sense, std::string_view what) {
-  if (!makes_sense) throw Corrupt("a lakesift task or its reply has a wrong {}", what);
+void CheckMessage(bool is_valid, std::string_view what) {
+  if (!is_valid) throw Corrupt("a lakesift task or its reply has a wrong {}", what);
 }
 
 const Field& FieldInMessage(const TableSnapshot& snapshot, int id) {

@@ -1,9 +1,10 @@
-// What every request and reply has, around the body that its kind defines.
+// The header that all requests and replies share. Each kind of task defines its own body.
 #pragma once
 
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -51,8 +52,7 @@ inline constexpr auto kCounters = std::to_array<std::pair<const char*, Counter C
 
 // What one process did for a call.
 struct Work {
-  // Takes the columns that `context` has noted.
-  static Work Of(Context& context, double millis);
+  static Work Of(const Counters& counters, const std::set<std::string>& columns, double millis);
 
   std::string host;
   std::int64_t pid = 0;
@@ -64,7 +64,7 @@ struct Work {
 inline auto Members(Work& work) {
   return std::tie(work.host, work.pid, work.threads, work.millis, work.counters, work.columns);
 }
-inline bool MakesSense(const Work& work) {
+inline bool IsValid(const Work& work) {
   return work.counters.size() == kCounters.size() && std::ranges::all_of(work.counters, IsCount);
 }
 
@@ -92,8 +92,8 @@ struct Assignment {
   Context& context;
 };
 
-// Throws kCorrupt unless a message that decoded also makes sense.
-void CheckMessage(bool makes_sense, std::string_view what);
+// Throws kCorrupt unless `is_valid`: for what decoding alone cannot check.
+void CheckMessage(bool is_valid, std::string_view what);
 // The field, which may be RowIdField(), that a message names.
 const Field& FieldInMessage(const TableSnapshot& snapshot, int id);
 // Throws kCorrupt unless the hits of a message are rows of the snapshot.

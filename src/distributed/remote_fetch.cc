@@ -1,6 +1,5 @@
 #include "distributed/remote_fetch.h"
 
-#include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
@@ -16,13 +15,13 @@
 namespace lakesift {
 namespace {
 
-// Fewer are fetched in less time than a round of tasks takes.
+// Fewer rows are read in less time than a round of tasks takes.
 constexpr std::int64_t kFewestRowsPerFetch = 4096;
 
 // Its reply is an Arrow IPC stream of those columns.
 struct FetchRequest {
   std::vector<int> field_ids;
-  std::vector<std::int64_t> rows;
+  std::vector<RowId> rows;
 };
 auto Members(FetchRequest& request) { return std::tie(request.field_ids, request.rows); }
 
@@ -48,13 +47,13 @@ std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
 
 // The columns of `field_ids`, with a chunk from each task.
 std::shared_ptr<arrow::Table> FetchOnWorkers(Driver& driver, const std::vector<int>& field_ids,
-                                             std::span<const std::int64_t> rows,
+                                             std::span<const RowId> rows,
                                              std::size_t fewest_per_task) {
   const std::vector<Slice> slices =
       SliceEvenly(rows.size(), driver.settings().slots, fewest_per_task);
   std::vector<std::shared_ptr<arrow::Table>> pieces(slices.size());
   for (std::size_t i = 0; i < slices.size(); ++i) {
-    const auto own = rows.subspan(slices[i].begin, slices[i].size());
+    const auto own = slices[i].Of(rows);
     const auto take = [&, i, own](std::string_view body) {
       pieces[i] = ReadStream(body);
       CheckMessage(pieces[i]->num_rows() == std::ssize(own) &&
@@ -71,52 +70,27 @@ std::shared_ptr<arrow::Table> FetchOnWorkers(Driver& driver, const std::vector<i
 
 }  // namespace
 
-std::shared_ptr<arrow::Table> FetchResult(Driver& driver, const SearchPlan& plan,
-                                          std::span<const std::vector<Hit>> found, bool batch) {
+arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
+                                              std::span<const RowId> rows) {
   const auto fewest = static_cast<std::size_t>(
       std::min(driver.settings().rows_per_task.value_or(kFewestRowsPerFetch), kFewestRowsPerFetch));
-  std::size_t hits = 0;
-  for (const std::vector<Hit>& of_query : found) hits += of_query.size();
-  std::vector<int> field_ids;
-  for (const Field* field : plan.output) {
-    if (field != nullptr) field_ids.push_back(field->id);
-  }
-  const auto is_stored = [](int id) { return id != kRowIdFieldId; };
-  if (hits < fewest || std::ranges::none_of(field_ids, is_stored)) {
-    return MakeResultTable(driver.snapshot(), plan, found, batch, driver.context());
-  }
+  const auto is_stored = [](const Field* field) { return field->id != kRowIdFieldId; };
+  if (rows.size() < fewest || std::ranges::none_of(fields, is_stored))
+    return TakeColumns(driver.snapshot(), fields, rows, driver.context());
 
-  // First the result with row ids in the place of each column.
-  SearchPlan outline = plan;
-  for (const Field*& field : outline.output) field = field == nullptr ? nullptr : &RowIdField();
-  auto result = MakeResultTable(driver.snapshot(), outline, found, batch, driver.context());
-  std::shared_ptr<arrow::Table> fetched;
-  for (int i = 0, next = 0; i < std::ssize(plan.output); ++i) {
-    if (plan.output[i] == nullptr) continue;
-    const int position = i + (batch ? 1 : 0);
-    if (fetched == nullptr) {
-      std::vector<std::int64_t> rows;
-      for (const auto& chunk : result->column(position)->chunks()) {
-        const std::int64_t* ids = static_cast<const arrow::Int64Array&>(*chunk).raw_values();
-        rows.insert(rows.end(), ids, ids + chunk->length());
-      }
-      fetched = FetchOnWorkers(driver, field_ids, rows, fewest);
-    }
-    result = Checked(
-        result->SetColumn(position, ToArrowField(*plan.output[i]), fetched->column(next++)));
-  }
-  return result;
+  std::vector<int> field_ids(fields.size());
+  std::ranges::transform(fields, field_ids.begin(), &Field::id);
+  const auto fetched = FetchOnWorkers(driver, field_ids, rows, fewest);
+  for (int i = 0; i < std::ssize(fields); ++i)
+    CheckMessage(fetched->field(i)->type()->Equals(ToArrowField(*fields[i])->type()), "column");
+  return fetched->columns();
 }
 
 std::string ServeFetch(const Assignment& assignment) {
   const TableSnapshot& snapshot = assignment.snapshot;
   const auto request = FromWire<FetchRequest>(assignment.body);
-  std::vector<RowId> rows;
-  rows.reserve(request.rows.size());
-  for (const std::int64_t id : request.rows) {
-    CheckMessage(id >= 0 && snapshot.stored_rows().Contains({id}), "row");
-    rows.push_back({id});
-  }
+  const std::vector<RowId>& rows = request.rows;
+  for (const RowId row : rows) CheckMessage(snapshot.stored_rows().Contains(row), "row");
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
   for (const int id : request.field_ids) {

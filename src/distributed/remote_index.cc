@@ -22,7 +22,7 @@ static auto Members(IvfOptions& value) {
   auto& [kind, metric, dimension, lists, expected, sample, ratio, rq_bits] = value;
   return std::tie(kind, metric, dimension, lists, expected, sample, ratio, rq_bits);
 }
-static bool MakesSense(const IvfOptions& options) {
+static bool IsValid(const IvfOptions& options) {
   return options.list_count.value_or(1) >= 1 && options.expected_vectors.value_or(1) >= 1 &&
          options.sample_per_centroid >= 1 && options.sample_ratio > 0 && options.sample_ratio <= 1;
 }
@@ -31,7 +31,7 @@ static auto Members(IvfBuild& value) {
   auto& [options, metric, dimension, centroids] = value;
   return std::tie(options, metric, dimension, centroids);
 }
-static bool MakesSense(const IvfBuild& build) {
+static bool IsValid(const IvfBuild& build) {
   return build.dimension >= 1 && build.dimension <= kMaxDimension &&
          build.centroids.size() % build.dimension == 0 && AllFinite(build.centroids);
 }
@@ -41,7 +41,7 @@ static auto Members(ScalarBuildOptions& value) {
   auto& [codec, level] = compression;
   return std::tie(kind, block_size, codec, level, rows_per_file);
 }
-static bool MakesSense(const ScalarBuildOptions& options) {
+static bool IsValid(const ScalarBuildOptions& options) {
   return options.kind != ScalarIndexKind::kMultivalue && options.block_size >= 1 &&
          options.rows_per_file >= 1;
 }

@@ -8,12 +8,18 @@
 namespace lakesift {
 namespace {
 
+struct PrepareRequest {
+  RowRange range;
+  std::string recipe;  // From EncodeRecipe.
+};
+auto Members(PrepareRequest& request) { return std::tie(request.range, request.recipe); }
+
 struct PrepareReply {
   std::int64_t count = 0;
   FilterReport report;
 };
 auto Members(PrepareReply& reply) { return std::tie(reply.count, reply.report); }
-bool MakesSense(const PrepareReply& reply) { return IsCount(reply.count); }
+bool IsValid(const PrepareReply& reply) { return IsCount(reply.count); }
 
 // The parts that a search of the first vector column will most likely have.
 std::vector<RowRange> LikelyParts(const Driver& driver) {
@@ -33,9 +39,9 @@ std::vector<RowRange> LikelyParts(const Driver& driver) {
 
 }  // namespace
 
-std::int64_t PrepareOnWorkers(Driver& driver, const StandingFilter& filter, FilterReport& report) {
+std::int64_t PrepareOnWorkers(Driver& driver, const FilterRecipe& recipe, FilterReport& report) {
   const TableSnapshot& snapshot = driver.snapshot();
-  const Where& where = filter.conditions.back();
+  const Where& where = recipe.conditions.back();
   const std::vector<RowRange> parts = LikelyParts(driver);
   const auto sharing = PlanSharing(driver, PredicateOf(where, snapshot.schema()), parts, 1);
   const auto inputs = AddLookups(driver, sharing, where, parts);
@@ -43,24 +49,25 @@ std::int64_t PrepareOnWorkers(Driver& driver, const StandingFilter& filter, Filt
   for (std::size_t i = 0; i < parts.size(); ++i) {
     driver.Add(
         {.kind = TaskKind::kPrepare,
-         .body = ToWire(StandingPart::Of(snapshot, parts[i], filter)),
+         .body = ToWire(PrepareRequest{parts[i], EncodeRecipe(snapshot, parts[i], recipe)}),
          .on_reply = [&, i](std::string_view body) { replies[i] = FromWire<PrepareReply>(body); },
          .rows = parts[i],
          .inputs = inputs[i],
-         .place = i});
+         .affinity = i});
   }
   driver.RunRound();
   std::int64_t count = 0;
   for (const PrepareReply& reply : replies) {
     count += reply.count;
-    MergeReport(reply.report, report);
+    MergeFilterReport(reply.report, report);
   }
   return count;
 }
 
 std::string ServePrepare(const Assignment& assignment) {
-  const auto rows = FromWire<StandingPart>(assignment.body)
-                        .Evaluate(assignment.snapshot, AnswersIn(assignment), assignment.context);
+  const auto request = FromWire<PrepareRequest>(assignment.body);
+  const auto rows = EvaluateRecipe(assignment.snapshot, request.range, request.recipe,
+                                   AnswersIn(assignment), assignment.context);
   return ToWire(PrepareReply{rows->rows.size(), rows->report});
 }
 

@@ -5,12 +5,12 @@
 #include <string>
 
 #include "distributed/driver.h"
-#include "distributed/standing_filter.h"
+#include "distributed/filter_recipe.h"
 
 namespace lakesift {
 
-// Evaluates the filter, whose last condition is the new one, and returns how many rows pass.
-std::int64_t PrepareOnWorkers(Driver& driver, const StandingFilter& filter, FilterReport& report);
+// Evaluates the recipe, whose last condition is the new one, and returns how many rows pass.
+std::int64_t PrepareOnWorkers(Driver& driver, const FilterRecipe& recipe, FilterReport& report);
 
 std::string ServePrepare(const Assignment& assignment);
 

@@ -63,10 +63,4 @@ std::span<const RowRange> PartsIn(std::span<const RowRange> parts, RowRange rows
   return {first, std::ranges::lower_bound(first, parts.end(), rows.end, {}, &RowRange::begin)};
 }
 
-RowSet StoredRowsIn(const TableSnapshot& snapshot, RowRange range) {
-  RowSet rows;
-  for (const FileGroup& group : snapshot.GroupsIn(range)) rows.Add(group.rows.Intersect(range));
-  return rows;
-}
-
 }  // namespace lakesift

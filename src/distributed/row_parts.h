@@ -26,7 +26,4 @@ std::vector<RowRange> SplitRows(const TableSnapshot& snapshot, std::vector<RowRa
 // Those of `parts` that overlap `rows`.
 std::span<const RowRange> PartsIn(std::span<const RowRange> parts, RowRange rows);
 
-// The stored rows of `range`, which may span gaps far too wide for a RowSet.
-RowSet StoredRowsIn(const TableSnapshot& snapshot, RowRange range);
-
 }  // namespace lakesift

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "distributed/envelope.h"
-#include "distributed/standing_filter.h"
 
 namespace lakesift {
 
@@ -22,59 +21,20 @@ inline auto Members(PlanRequest& request) {
   return std::tie(request.column, request.options, request.dimension, request.queries);
 }
 
-enum class SearchGoal : std::uint8_t {
-  kNeighbours,  // The part's best rows, refined.
-  // The part's share of what one search of all parts would find: `nprobe` lists and no more, and
-  // estimates that are not refined.
-  kCandidates,
-  kStrategy,  // Only how it would search.
-};
-constexpr SearchGoal LastOf(SearchGoal /*tag*/) { return SearchGoal::kStrategy; }
-
+// Its reply is the PartResult of SearchPart.
 struct SearchRequest {
   PlanRequest plan;
-  StandingPart rows;
-  SearchGoal goal = SearchGoal::kNeighbours;
-  std::size_t pool = 0;   // For kCandidates.
-  bool explains = false;  // Whether the outcome has its filter report and its counts of rows.
+  RowRange range;
+  std::string_view recipe;  // Of `where.filter`, from EncodeRecipe.
+  PartRequest part;
 };
 inline auto Members(SearchRequest& request) {
-  return std::tie(request.plan, request.rows, request.goal, request.pool, request.explains);
+  return std::tie(request.plan, request.range, request.recipe, request.part);
 }
-
-// How a task searched its part.
-struct PartOutcome {
-  std::int64_t allowed_rows = 0;
-  std::int64_t compressed_shards = 0;
-  std::size_t most_lists = 0;  // Of any one shard.
-  std::size_t largest_pool = 0;
-  Strategy::Kind strategy = Strategy::Kind::kEveryList;
-  std::string reason;
-  FilterReport filter;
-  std::int64_t indexed_rows = 0;  // These three count rows whether or not they pass the filter.
-  std::int64_t raw_rows = 0;
-  std::int64_t deleted_rows = 0;
-};
-inline auto Members(PartOutcome& outcome) {
-  return std::tie(outcome.allowed_rows, outcome.compressed_shards, outcome.most_lists,
-                  outcome.largest_pool, outcome.strategy, outcome.reason, outcome.filter,
-                  outcome.indexed_rows, outcome.raw_rows, outcome.deleted_rows);
-}
-inline bool MakesSense(const PartOutcome& outcome) {
-  return IsCount(outcome.allowed_rows) && IsCount(outcome.compressed_shards) &&
-         IsCount(static_cast<std::int64_t>(outcome.most_lists)) && IsCount(outcome.indexed_rows) &&
-         IsCount(outcome.raw_rows) && IsCount(outcome.deleted_rows);
-}
-
-struct SearchReply {
-  std::vector<Candidates> found;  // One for each query.
-  PartOutcome outcome;
-};
-inline auto Members(SearchReply& reply) { return std::tie(reply.found, reply.outcome); }
 
 std::string ServeSearch(const Assignment& assignment);
 
-// Its reply is a vector of Neighbours.
+// Its reply is the result of RefineCandidates.
 struct RefineRequest {
   PlanRequest plan;
   std::vector<Candidates> candidates;

@@ -6,12 +6,12 @@
 
 #include "distributed/row_parts.h"
 #include "filter/filter_column.h"
-#include "search/search.h"
+#include "filter/where.h"
 
 namespace lakesift {
 namespace {
 
-// Nanoseconds, as WorkEstimate's: to run one more task first, and to fetch its result.
+// In nanoseconds, as WorkEstimate's costs: running one more task first, and fetching its result.
 constexpr double kCostOfHop = 5'000'000;
 
 struct LookupRequest {
@@ -96,7 +96,7 @@ std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const Ind
   std::vector<std::vector<Handoff>> inputs(parts.size());
   for (const IndexSharing& index : sharing) {
     if (!index.shared) continue;
-    const auto users = parts.subspan(index.parts.begin, index.parts.size());
+    const auto users = index.parts.Of(parts);
     const LookupRequest request{.where = {where.predicate, where.params},
                                 .field_id = index.field->id,
                                 .shard = index.shard,
@@ -107,7 +107,7 @@ std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const Ind
                                          .body = ToWire(request),
                                          .rows = index.rows,
                                          .handoff_count = users.size(),
-                                         .place = index.parts.begin});
+                                         .affinity = index.parts.begin});
     for (std::size_t i = 0; i < users.size(); ++i) {
       inputs[index.parts.begin + i].push_back({task, i});
     }

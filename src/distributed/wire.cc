@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint32_t kMagic = 0x5446534C;
 // Goes up with every change to a message.
-constexpr std::uint32_t kVersion = 1;
+constexpr std::uint32_t kVersion = 2;
 
 ByteReader OpenMessage(std::string_view message) {
   ByteReader in(AsBytes(message), "a lakesift task or pickle");

@@ -1,6 +1,6 @@
 // Values as bytes, for tasks, their replies and pickles. A struct takes part through an overload
 // `Members(T&)` that ties its members, and an enum through `LastOf(T)`. A struct with an overload
-// `MakesSense(const T&)` is refused on reading unless that holds.
+// `IsValid(const T&)` is refused on reading unless that holds.
 #pragma once
 
 #include <algorithm>
@@ -114,8 +114,9 @@ class WireReader {
       values.resize(count);
       std::ranges::copy(bytes, reinterpret_cast<std::uint8_t*>(values.data()));
     } else {
-      constexpr std::size_t kMostOnTrust = 128;
-      values.reserve(std::min(count, kMostOnTrust));
+      // The count is not trusted, so more memory is taken only as items arrive.
+      constexpr std::size_t kMostReserved = 128;
+      values.reserve(std::min(count, kMostReserved));
       for (std::size_t i = 0; i < count; ++i) Get(values.emplace_back());
     }
   }
@@ -129,8 +130,8 @@ class WireReader {
   template <WireStruct T>
   void Get(T& value) {
     std::apply([this](auto&... members) { (this->Get(members), ...); }, Members(value));
-    if constexpr (requires { MakesSense(value); }) {
-      if (!MakesSense(value)) throw in_.Corrupt("a value is out of its range");
+    if constexpr (requires { IsValid(value); }) {
+      if (!IsValid(value)) throw in_.Corrupt("a value is out of its range");
     }
   }
 

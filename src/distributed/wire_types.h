@@ -9,20 +9,20 @@
 #include "filter/allow_list.h"
 #include "format/snapshot_json.h"
 #include "lakesift/options.h"
-#include "search/refine.h"
+#include "search/part_search.h"
 
 namespace lakesift {
 
 constexpr Metric LastOf(Metric /*tag*/) { return Metric::kCosine; }
-constexpr Strategy::Kind LastOf(Strategy::Kind /*tag*/) { return Strategy::Kind::kDoubling; }
+constexpr SearchGoal LastOf(SearchGoal /*tag*/) { return SearchGoal::kReport; }
 
 // Small enough that those of many tasks can be added up.
 inline bool IsCount(std::int64_t number) { return number >= 0 && number < std::int64_t{1} << 48; }
 
 inline auto Members(RowId& id) { return std::tie(id.value); }
-inline bool MakesSense(const RowId& id) { return id.value >= 0 && id.value <= kRowIdLimit; }
+inline bool IsValid(const RowId& id) { return id.value >= 0 && id.value <= kRowIdLimit; }
 inline auto Members(RowRange& range) { return std::tie(range.begin, range.end); }
-inline bool MakesSense(const RowRange& range) { return range.begin <= range.end; }
+inline bool IsValid(const RowRange& range) { return range.begin <= range.end; }
 
 inline auto Members(Decimal& value) { return std::tie(value.text); }
 inline auto Members(Bytes& value) { return std::tie(value.data); }
@@ -30,7 +30,7 @@ inline auto Members(Date& value) { return std::tie(value.days_since_epoch); }
 inline auto Members(Time& value) { return std::tie(value.nanos_of_day); }
 inline auto Members(Timestamp& value) { return std::tie(value.seconds, value.nanos); }
 
-// A prepared filter travels as a StandingFilter.
+// A prepared filter travels as a FilterRecipe.
 inline auto Members(Where& value) {
   auto& [predicate, params, row_ids, filter] = value;
   return std::tie(predicate, params, row_ids);
@@ -50,8 +50,8 @@ inline auto Members(SnapshotMeta& value) {
   return std::tie(id, schema_id, base, base_size, delta, delta_size, index_manifest, user, kind,
                   time, total, added, watermark, statistics, next_row_id);
 }
-inline bool MakesSense(const SnapshotMeta& meta) {
-  return MakesSense(RowId{meta.id}) && MakesSense(RowId{meta.next_row_id.value_or(0)});
+inline bool IsValid(const SnapshotMeta& meta) {
+  return IsValid(RowId{meta.id}) && IsValid(RowId{meta.next_row_id.value_or(0)});
 }
 
 inline auto Members(ConjunctReport& value) {
@@ -70,7 +70,7 @@ inline auto Members(IndexAnswer& value) {
 }
 
 inline auto Members(Hit& hit) { return std::tie(hit.row, hit.distance); }
-inline bool MakesSense(const Hit& hit) { return !std::isnan(hit.distance); }
+inline bool IsValid(const Hit& hit) { return !std::isnan(hit.distance); }
 
 inline auto Members(Candidates& value) {
   auto& [exact, estimated] = value;
@@ -80,6 +80,38 @@ inline auto Members(Candidates& value) {
 inline auto Members(Neighbours& value) {
   auto& [hits, pool_too_small] = value;
   return std::tie(hits, pool_too_small);
+}
+
+inline auto Members(ListRanks& value) {
+  auto& [begin, end] = value;
+  return std::tie(begin, end);
+}
+inline bool IsValid(const ListRanks& lists) { return lists.begin <= lists.end; }
+
+inline auto Members(PartRequest& value) {
+  auto& [goal, round, explains] = value;
+  auto& [pool, lists] = round;
+  return std::tie(goal, pool, lists, explains);
+}
+
+inline auto Members(PartReport& value) {
+  auto& [extent, filter, coverage, strategy, gives_estimates, largest_pool] = value;
+  auto& [allowed_rows, most_lists] = extent;
+  auto& [indexed, raw, deleted] = coverage;
+  auto& [name, action, reason, needs_many_rows] = strategy;
+  return std::tie(allowed_rows, most_lists, filter, indexed, raw, deleted, name, action, reason,
+                  needs_many_rows, gives_estimates, largest_pool);
+}
+inline bool IsValid(const PartReport& report) {
+  return IsCount(report.extent.allowed_rows) &&
+         IsCount(static_cast<std::int64_t>(report.extent.most_lists)) &&
+         IsCount(report.coverage.indexed) && IsCount(report.coverage.raw) &&
+         IsCount(report.coverage.deleted);
+}
+
+inline auto Members(PartResult& value) {
+  auto& [found, report] = value;
+  return std::tie(found, report);
 }
 
 }  // namespace lakesift

@@ -47,7 +47,8 @@ TaskOutput RunRequest(std::string_view request, std::span<const std::string_view
   const std::string body =
       Serve(decoded.kind, {*snapshot, decoded.body, inputs, output.handoffs, context});
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
-  output.reply = ToWire(Reply{Work::Of(context, time.count()), body});
+  output.reply =
+      ToWire(Reply{Work::Of(context.counters, context.TakeColumns(), time.count()), body});
   return output;
 }
 

@@ -25,12 +25,12 @@ struct Step {
 };
 
 // The rows still to check. They are the caller's set until the first change, which saves a copy.
-class Candidates {
+class RemainingRows {
  public:
-  explicit Candidates(const RowSet& rows) : rows_(&rows) {}
-  Candidates(const Candidates&) = delete;
-  Candidates& operator=(const Candidates&) = delete;
-  ~Candidates() = default;
+  explicit RemainingRows(const RowSet& rows) : rows_(&rows) {}
+  RemainingRows(const RemainingRows&) = delete;
+  RemainingRows& operator=(const RemainingRows&) = delete;
+  ~RemainingRows() = default;
 
   const RowSet& rows() const { return *rows_; }
   bool empty() const { return rows_->empty(); }
@@ -59,11 +59,10 @@ void NoteMethod(const Step& step, std::string_view method) {
   if (step.report != nullptr) AddOnce(step.report->methods, method);
 }
 
-void NoteReason(const Step& step, std::string_view reason) {
-  std::string& reasons = step.report->reason;
-  if (reasons.find(reason) != std::string::npos) return;
-  if (!reasons.empty()) reasons += "; ";
-  reasons += reason;
+void AddReason(ConjunctReport& report, std::string_view reason) {
+  if (report.reason.find(reason) != std::string::npos) return;
+  if (!report.reason.empty()) report.reason += "; ";
+  report.reason += reason;
 }
 
 void NoteStatistics(const Step& step) {
@@ -126,7 +125,7 @@ class FilterRun {
 
   void NoteSetAside(const Step& step, std::string_view note) {
     AddOnce(report_->indexes_set_aside, note);
-    NoteReason(step, "an index is set aside");
+    AddReason(*step.report, "an index is set aside");
   }
 
   // As if every stored row were a candidate.
@@ -159,7 +158,7 @@ class FilterRun {
   }
 
   RowSet EvaluateAnd(const Step& step, const RowSet& candidates) {
-    Candidates left(candidates);
+    RemainingRows left(candidates);
     // Statistics are free, so those of every test spare the reads of all the others.
     for (const Step& child : step.children) {
       if (!child.column) continue;
@@ -172,7 +171,7 @@ class FilterRun {
   }
 
   RowSet EvaluateOr(const Step& step, const RowSet& candidates) {
-    Candidates left(candidates);
+    RemainingRows left(candidates);
     RowSet passing;
     for (const Step& child : step.children) {
       RowSet rows = Evaluate(child, left.rows());
@@ -184,7 +183,7 @@ class FilterRun {
 
   RowSet EvaluateTest(const Step& step, const RowSet& candidates) {
     const ColumnTest& test = *step.predicate->test;
-    Candidates left(candidates);
+    RemainingRows left(candidates);
     const SettledRows settled = CheckStatistics(snapshot_, test, candidates);
     if (!settled.empty()) NoteStatistics(step);
     RowSet passing = settled.passing & candidates;
@@ -215,7 +214,7 @@ class FilterRun {
   }
 
   // Returns the candidates that pass by the shards, and removes all that they settle from `left`.
-  RowSet AskIndexes(const Step& step, std::span<const FreshShard> shards, Candidates& left) {
+  RowSet AskIndexes(const Step& step, std::span<const FreshShard> shards, RemainingRows& left) {
     struct Question {
       const FreshShard* fresh;
       std::int64_t candidates;
@@ -267,7 +266,7 @@ class FilterRun {
   void NoteChoice(const Step& step, const ScalarShard& shard, const IndexChoice& choice,
                   bool answered) {
     if (answered) NoteMethod(step, ScalarIndexKindName(shard.kind()));
-    if (answered || !choice.uses_index()) return NoteReason(step, choice.Explain());
+    if (answered || !choice.uses_index()) return AddReason(*step.report, choice.Explain());
     for (const ScalarIndexFile& index : shard.files()) {
       if (const auto reason = SetAsideReason(index)) {
         NoteSetAside(step, SetAsideNote(index.file, *reason));
@@ -301,6 +300,16 @@ FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicat
   FilterReport report;
   FilterRun(snapshot, index_use, nullptr, &report).Run(predicate, snapshot.stored_rows());
   return report;
+}
+
+void MergeFilterReport(const FilterReport& part, FilterReport& all) {
+  for (const std::string& note : part.indexes_set_aside) AddOnce(all.indexes_set_aside, note);
+  for (std::size_t i = 0; i < part.conjuncts.size(); ++i) {
+    const ConjunctReport& conjunct = part.conjuncts[i];
+    if (i == all.conjuncts.size()) all.conjuncts.push_back(conjunct);
+    for (const std::string& method : conjunct.methods) AddOnce(all.conjuncts[i].methods, method);
+    AddReason(all.conjuncts[i], conjunct.reason);
+  }
 }
 
 }  // namespace lakesift

@@ -26,6 +26,9 @@ struct FilterReport {
   std::vector<std::string> indexes_set_aside;  // "<file name>: <reason>"
 };
 
+// Adds the report of the same predicate on other rows.
+void MergeFilterReport(const FilterReport& part, FilterReport& all);
+
 enum class ScalarIndexUse : std::uint8_t { kWhenCheaper, kNever, kAlways };
 
 // What an index that was evaluated elsewhere says of one test.

@@ -1,22 +1,63 @@
 #include "search/explain.h"
 
-#include <arrow/table.h>
 #include <fmt/ranges.h>
+
+#include <map>
 
 #include "base/printable.h"
 #include "base/text.h"
-#include "search/refine.h"
 
 namespace lakesift {
 namespace {
 
-double Millis(const StageTrace& stage) {
+using Json = nlohmann::ordered_json;
+
+double Millis(const StageCost& stage) {
   return std::chrono::duration<double, std::milli>(stage.time).count();
 }
 
-}  // namespace
+// Writes the text and the JSON side by side.
+class Explanation {
+ public:
+  Explanation(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace)
+      : snapshot_(snapshot), plan_(plan), trace_(trace) {}
 
-void Explanation::AddSearch(std::size_t queries) {
+  Report Build(const Counters& counters);
+
+ private:
+  void AddSearch();
+  void AddFilter();
+  void AddCoverage();
+  void AddStrategy();
+  void AddAnalysis(const SearchTrace::Analysis& analysis, const Counters& counters);
+  void Line(std::string_view label, std::string_view value);
+
+  const TableSnapshot& snapshot_;
+  const SearchPlan& plan_;
+  const SearchTrace& trace_;
+  std::vector<std::string> set_aside_;
+  std::string text_;
+  Json json_;
+};
+
+Report Explanation::Build(const Counters& counters) {
+  AddSearch();
+  AddFilter();
+  AddCoverage();
+  AddStrategy();
+  if (trace_.executor) {
+    for (const auto& [label, text] : trace_.executor->plan) Line(label, text);
+  }
+  if (trace_.analysis) AddAnalysis(*trace_.analysis, counters);
+  if (trace_.executor) {
+    for (const auto& [label, text] : trace_.executor->analysis) Line(label, text);
+    json_["executor"] = trace_.executor->json;
+  }
+  return {text_, json_.dump(-1, ' ', false, Json::error_handler_t::replace)};
+}
+
+void Explanation::AddSearch() {
+  const std::size_t queries = trace_.query_count;
   const auto id = snapshot_.id();
   json_["path"] = snapshot_.location().path;
   json_["snapshot_id"] = id ? Json(*id) : Json();
@@ -31,7 +72,9 @@ void Explanation::AddSearch(std::size_t queries) {
                              queries == 1 ? "query" : "queries"));
 }
 
-void Explanation::AddFilter(const Where& where, const PreparedFilter* prepared) {
+void Explanation::AddFilter() {
+  const Where& where = *plan_.where;
+  const FilterReport* prepared = trace_.prepared;
   Json conjuncts = Json::array();
   const auto add = [&](const FilterReport& report, bool is_prepared) {
     for (const ConjunctReport& conjunct : report.conjuncts) {
@@ -49,8 +92,8 @@ void Explanation::AddFilter(const Where& where, const PreparedFilter* prepared) 
     set_aside_.insert(set_aside_.end(), report.indexes_set_aside.begin(),
                       report.indexes_set_aside.end());
   };
-  if (prepared != nullptr) add(prepared->report, true);
-  add(trace_.filter, false);
+  if (prepared != nullptr) add(*prepared, true);
+  add(trace_.report.filter, false);
   if (where.row_ids)
     Line(conjuncts.empty() ? "Filter" : "  and",
          fmt::format("one of {} row ids", WithCommas(std::ssize(*where.row_ids))));
@@ -61,7 +104,8 @@ void Explanation::AddFilter(const Where& where, const PreparedFilter* prepared) 
                      {"row_ids", where.row_ids ? Json(where.row_ids->size()) : Json()}};
 }
 
-void Explanation::AddCoverage(std::int64_t indexed, std::int64_t raw, std::int64_t deleted) {
+void Explanation::AddCoverage() {
+  const auto [indexed, raw, deleted] = trace_.report.coverage;
   const std::int64_t live = snapshot_.stored_rows().size() - deleted;
   const std::int64_t left_out = live - indexed - raw;
   json_["rows"] = {{"live", live},
@@ -75,7 +119,7 @@ void Explanation::AddCoverage(std::int64_t indexed, std::int64_t raw, std::int64
            WithCommas(deleted),
            left_out > 0 ? fmt::format(", {} left out by indexed_only", WithCommas(left_out)) : ""));
   std::map<std::string, int> kinds;
-  for (const ShardEntry& shard : plan_.column->shards) {
+  for (const ShardEntry& shard : plan_.column->shards.entries) {
     if (plan_.Uses(shard)) ++kinds[shard.kind];
   }
   json_["shards"] = kinds;
@@ -91,37 +135,22 @@ void Explanation::AddCoverage(std::int64_t indexed, std::int64_t raw, std::int64
     Line(i == 0 ? "Set aside" : "", set_aside_[i]);
 }
 
-void Explanation::AddStrategy(bool final) {
-  const Strategy& strategy = trace_.strategy;
-  const bool compressed = trace_.scope->compressed_shards > 0;
-  const auto [name, text] = [&]() -> std::pair<const char*, std::string> {
-    switch (strategy.kind) {
-      case Strategy::Kind::kFixedProbes:
-        return {"nprobe", fmt::format("probe {} lists of each shard, and more only to reach k rows",
-                                      plan_.nprobe.value_or(0))};
-      case Strategy::Kind::kCalibrated:
-        return {
-            "calibrated",
-            fmt::format("probe the best lists of all shards until recall {} is met", plan_.recall)};
-      case Strategy::Kind::kDoubling:
-        return {"doubling",
-                fmt::format(
-                    "probe twice as many lists until they add too little to matter to recall {}",
-                    plan_.recall)};
-      case Strategy::Kind::kEveryList:
-        break;
-    }
-    return compressed ? std::pair("every_list", "estimate every allowed row")
-                      : std::pair("exact", "score every allowed row exactly");
-  }();
-  const bool settled = final || strategy.kind == Strategy::Kind::kFixedProbes ||
-                       strategy.kind == Strategy::Kind::kEveryList;
-  json_["strategy"] = {{"name", name}, {"reason", strategy.reason}, {"settled", settled}};
-  Line("Strategy", text);
+void Explanation::AddStrategy() {
+  StrategyReport strategy = trace_.report.strategy;
+  const bool compressed = trace_.report.gives_estimates;
+  if (strategy.name.empty()) {
+    strategy.name = compressed ? "every_list" : "exact";
+    strategy.action = compressed ? "estimate every allowed row" : "score every allowed row exactly";
+  }
+  // Unless the filter has run, it is not known how many rows pass.
+  const bool settled =
+      trace_.analysis || !NeedsEvaluation(*plan_.where) || !strategy.needs_many_rows;
+  json_["strategy"] = {{"name", strategy.name}, {"reason", strategy.reason}, {"settled", settled}};
+  Line("Strategy", strategy.action);
   Line("", fmt::format("  because {}", strategy.reason));
   if (!settled) Line("", "  or score every allowed row, if few pass the filter");
   if (!compressed) return;
-  const std::size_t pool = std::max(trace_.largest_pool, FirstPool(plan_));
+  const std::size_t pool = std::max(trace_.report.largest_pool, FirstPool(plan_));
   json_["refine"] = {{"factor", plan_.refine ? Json(*plan_.refine) : Json()},
                      {"candidates", plan_.refine == 0 ? 0 : pool}};
   Line("Refine", plan_.refine == 0
@@ -130,8 +159,8 @@ void Explanation::AddStrategy(bool final) {
                                    plan_.refine ? "" : ", or more where their errors call for it"));
 }
 
-void Explanation::AddAnalysis(const Counters& counters, std::int64_t rows_returned) {
-  const std::int64_t allowed = trace_.scope->indexed_rows + trace_.scope->raw.size();
+void Explanation::AddAnalysis(const SearchTrace::Analysis& analysis, const Counters& counters) {
+  const std::int64_t allowed = trace_.report.extent.allowed_rows;
   const auto shown = [](const Counter& counter) { return WithCommas(counter.value()); };
   text_ += '\n';
   Line("Allowed",
@@ -143,15 +172,15 @@ void Explanation::AddAnalysis(const Counters& counters, std::int64_t rows_return
   Line("Scored",
        fmt::format("{} indexed rows, {} raw, {} refined", shown(counters.index_rows_scored),
                    shown(counters.raw_rows_scored), shown(counters.rows_refined)));
-  Line("Returned", fmt::format("{} rows", WithCommas(rows_returned)));
+  Line("Returned", fmt::format("{} rows", WithCommas(analysis.rows_returned)));
   Line("Read", fmt::format("{} in {} requests", HumanBytes(counters.bytes_read.value()),
                            shown(counters.read_requests)));
 
   Json stages = Json::object();
   double total = 0;
-  for (const StageTrace& stage : trace_.stages) total += Millis(stage);
+  for (const StageCost& stage : analysis.stages) total += Millis(stage);
   Line("Time", fmt::format("{:.3f} ms", total));
-  for (const StageTrace& stage : trace_.stages) {
+  for (const StageCost& stage : analysis.stages) {
     stages[stage.name] = {
         {"ms", Millis(stage)}, {"bytes_read", stage.bytes_read}, {"columns", stage.columns}};
     Line(fmt::format("  {}", stage.name),
@@ -160,7 +189,7 @@ void Explanation::AddAnalysis(const Counters& counters, std::int64_t rows_return
                      stage.columns.empty() ? "" : ", columns ", fmt::join(stage.columns, ", ")));
   }
   json_["analysis"] = {{"rows_allowed", allowed},
-                       {"rows_returned", rows_returned},
+                       {"rows_returned", analysis.rows_returned},
                        {"filter_evaluations", counters.filter_evaluations.value()},
                        {"filter_rows_checked", counters.filter_rows_checked.value()},
                        {"scalar_index_files", counters.scalar_index_files.value()},
@@ -176,46 +205,15 @@ void Explanation::AddAnalysis(const Counters& counters, std::int64_t rows_return
                        {"stages", std::move(stages)}};
 }
 
-Report Explanation::Finish() const {
-  return {text_, json_.dump(-1, ' ', false, Json::error_handler_t::replace)};
-}
-
 void Explanation::Line(std::string_view label, std::string_view value) {
   text_ += fmt::format("{:<11}{}\n", label, EscapeControls(value));
 }
 
-Report ExplainSearch(const TableSnapshot& snapshot, const Queries& queries,
-                     const SearchOptions& options, const PreparedFilter* prepared, bool analyze,
-                     Context& context) {
-  SearchTrace trace;
-  std::int64_t rows_returned = 0;
-  if (analyze) {
-    rows_returned =
-        ExecuteSearch(snapshot, queries, options, prepared, &trace, context)->num_rows();
-  } else {
-    trace.plan = SearchPlan::Make(snapshot, queries, options, context);
-  }
-  const std::size_t query_count =
-      queries.values.empty() ? 0 : queries.values.size() / trace.plan.dimension;
-  if (!analyze) {
-    const Predicate predicate = PredicateOf(options.where, snapshot.schema());
-    if (options.where.predicate)
-      trace.filter = PlanFilter(snapshot, predicate, ScalarIndexUseOf(options));
-    trace.scope = StandingScope(snapshot, trace.plan, prepared, context);
-    trace.strategy =
-        ChooseStrategy(trace.plan, *trace.scope, query_count, /*commit=*/false, context);
-  }
+}  // namespace
 
-  Explanation explanation(snapshot, trace);
-  explanation.AddSearch(query_count);
-  explanation.AddFilter(options.where, prepared);
-  Context uncounted(options.control);
-  const auto unfiltered = StandingScope(snapshot, trace.plan, nullptr, uncounted);
-  explanation.AddCoverage(unfiltered->indexed_rows, unfiltered->raw.size(),
-                          snapshot.CountDeleted(uncounted));
-  explanation.AddStrategy(analyze || !NeedsEvaluation(options.where));
-  if (analyze) explanation.AddAnalysis(context.counters, rows_returned);
-  return explanation.Finish();
+Report Explain(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace,
+               const Counters& counters) {
+  return Explanation(snapshot, plan, trace).Build(counters);
 }
 
 }  // namespace lakesift

@@ -1,44 +1,42 @@
-// Builds a search's report: its text and its JSON side by side.
+// Builds a search's report, as text and as JSON, wherever the search runs.
 #pragma once
 
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <utility>
 #include <vector>
 
-#include "search/execution.h"
+#include "lakesift/report.h"
+#include "search/part_search.h"
 
 namespace lakesift {
 
-class Explanation {
- public:
-  using Json = nlohmann::ordered_json;
+// What an executor adds to a report.
+struct ExecutorReport {
+  using Lines = std::vector<std::pair<std::string, std::string>>;  // A label and its text.
 
-  Explanation(const TableSnapshot& snapshot, const SearchTrace& trace)
-      : snapshot_(snapshot), trace_(trace), plan_(trace.plan) {}
-
-  void AddSearch(std::size_t queries);
-  void AddFilter(const Where& where, const PreparedFilter* prepared);
-  // The rows of the same search without a filter.
-  void AddCoverage(std::int64_t indexed, std::int64_t raw, std::int64_t deleted);
-  // `final` is false when the choice still depends on how many rows pass the filter.
-  void AddStrategy(bool final);
-  void AddAnalysis(const Counters& counters, std::int64_t rows_returned);
-
-  void Line(std::string_view label, std::string_view value);
-  void Set(const char* key, Json value) { json_[key] = std::move(value); }
-
-  Report Finish() const;
-
- private:
-  const TableSnapshot& snapshot_;
-  const SearchTrace& trace_;
-  const SearchPlan& plan_;
-  std::vector<std::string> set_aside_;
-  std::string text_;
-  Json json_;
+  Lines plan;
+  Lines analysis;
+  nlohmann::ordered_json json;
 };
+
+// What a search did, or would do.
+struct SearchTrace {
+  struct Analysis {
+    std::vector<StageCost> stages;
+    std::int64_t rows_returned = 0;
+  };
+
+  std::size_t query_count = 0;
+  PartReport report;                       // Of all parts together.
+  const FilterReport* prepared = nullptr;  // Of `where.filter`.
+  std::optional<Analysis> analysis;        // If the search ran.
+  std::optional<ExecutorReport> executor;
+};
+
+Report Explain(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace,
+               const Counters& counters);
 
 }  // namespace lakesift

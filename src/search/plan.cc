@@ -5,6 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "search/scores.h"
 #include "vector/distance.h"
 
 namespace lakesift {
@@ -49,39 +50,6 @@ Metric ChooseMetric(const VectorColumn& column, const SearchOptions& options) {
   return column.metric;
 }
 
-std::vector<const Field*> ChooseOutput(const Schema& schema,
-                                       const std::optional<std::vector<std::string>>& select) {
-  std::vector<const Field*> output;
-  if (!select) {
-    for (const Field& field : schema.fields) {
-      const TypeKind kind = field.type.kind;
-      if (!field.type.is_vector() && kind != TypeKind::kVector && kind != TypeKind::kBlob)
-        output.push_back(&field);
-    }
-    return output;
-  }
-  for (const std::string& name : *select) {
-    const bool computed = name.starts_with('_') && schema.FindByName(name) == nullptr;
-    if (computed && (EqualsIgnoreCase(name, "_score") || EqualsIgnoreCase(name, "_query")))
-      continue;
-    const Field* field =
-        computed && EqualsIgnoreCase(name, "_distance") ? nullptr : &schema.Resolve(name);
-    if (std::ranges::find(output, field) != output.end())
-      throw InvalidArgument("select names column \"{}\" twice", name);
-    output.push_back(field);
-  }
-  return output;
-}
-
-float DistanceLimit(Metric metric, double min_score) {
-  if (metric == Metric::kL2 && min_score <= 0) return kNoLimit;
-  double distance = metric == Metric::kL2 ? 1 / min_score - 1 : -min_score;
-  if (metric == Metric::kCosine) distance += 1;
-  distance = std::clamp<double>(distance, -kNoLimit, kNoLimit);
-  const double rounding = 1e-5 * (1 + std::abs(distance));
-  return static_cast<float>(std::min<double>(distance + rounding, kNoLimit));
-}
-
 }  // namespace
 
 void CheckSearchOptions(const SearchOptions& options) {
@@ -102,16 +70,13 @@ void CheckSearchOptions(const SearchOptions& options) {
     throw InvalidArgument("min_score is NaN");
 }
 
-SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& queries,
-                            const SearchOptions& options, Context& context,
-                            std::shared_ptr<const VectorColumn> column) {
-  CheckSearchOptions(options);
+SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
+                            const Queries& queries, const SearchOptions& options) {
   SearchPlan plan;
-  plan.output = ChooseOutput(snapshot.schema(), options.select);
-  plan.column = column
-                    ? std::move(column)
-                    : VectorColumn::Of(
-                          snapshot, ChooseVectorField(snapshot.schema(), options.column), context);
+  plan.result = ResultColumns::Of(schema, options.select, queries.batch);
+  plan.column = std::move(column);
+  plan.where = &options.where;
+  if (!options.use_indexes) plan.scalar_index_use = ScalarIndexUse::kNever;
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);
@@ -131,11 +96,6 @@ SearchPlan SearchPlan::Make(const TableSnapshot& snapshot, const Queries& querie
     plan.distance_limit = DistanceLimit(plan.metric, *plan.min_score);
   }
   return plan;
-}
-
-float ScoreOf(Metric metric, float distance) {
-  if (metric == Metric::kL2) return 1 / (1 + std::max(distance, 0.0F));
-  return (metric == Metric::kCosine ? 1.0F : 0.0F) - distance;
 }
 
 }  // namespace lakesift

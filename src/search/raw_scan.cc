@@ -41,8 +41,8 @@ class RawBlock final : public BlockVectors {
         chunk_(chunk),
         context_(context),
         layout_(Cache::Global().Find<ChunkLayout>(key_)),
-        used_before_(layout_ != nullptr) {
-    if (!used_before_) layout_ = Cache::Global().Insert(key_, FindLayout());
+        scanned_before_(layout_ != nullptr) {
+    if (!scanned_before_) layout_ = Cache::Global().Insert(key_, FindLayout());
   }
 
   const ChunkLayout& layout() const { return *layout_; }
@@ -62,7 +62,7 @@ class RawBlock final : public BlockVectors {
   }
 
   std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override {
-    return CachedCodes(key_, many_queries || used_before_);
+    return CachedCodes(key_, many_queries || scanned_before_);
   }
 
   const arrow::ListArray& Vectors() {
@@ -108,13 +108,13 @@ class RawBlock final : public BlockVectors {
   const ColumnChunk& chunk_;
   Context& context_;
   std::shared_ptr<const ChunkLayout> layout_;
-  bool used_before_;
+  bool scanned_before_;
   std::shared_ptr<arrow::Array> array_;
   std::shared_ptr<const CopiedVectors> copy_;
 };
 
 void ScanChunk(const SearchPlan& plan, const ColumnChunk& chunk, const RowSet& rows,
-               std::span<const Probe> probes, Context& context) {
+               std::span<const BlockQuery> queries, Context& context) {
   RawBlock block(plan, chunk, context);
   const std::size_t words = WordsFor(chunk.rows.size());
   thread_local Scratch<std::uint64_t> scratch;
@@ -128,17 +128,17 @@ void ScanChunk(const SearchPlan& plan, const ColumnChunk& chunk, const RowSet& r
   const std::span<const LocalId> ids = block.layout().ids;
   GatherBits(allowed, ids, mask);
   const std::size_t count = CountSetBits({mask, WordsFor(std::ssize(ids))});
-  ScoreBlock(block, {chunk.rows, ids, mask, count}, probes, context);
-  context.counters.raw_rows_scored += static_cast<std::int64_t>(count * probes.size());
+  ScoreBlock(block, {chunk.rows, ids, mask, count}, queries, context);
+  context.counters.raw_rows_scored += static_cast<std::int64_t>(count * queries.size());
 }
 
 }  // namespace
 
 void ScanRawRows(const TableSnapshot& snapshot, const SearchPlan& plan, const RowSet& rows,
-                 std::span<const Probe> probes, Context& context) {
+                 std::span<const BlockQuery> queries, Context& context) {
   const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, plan.column->field, rows, context);
   ParallelFor(chunks.size(),
-              [&](std::size_t i) { ScanChunk(plan, chunks[i], rows, probes, context); });
+              [&](std::size_t i) { ScanChunk(plan, chunks[i], rows, queries, context); });
 }
 
 }  // namespace lakesift

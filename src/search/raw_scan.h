@@ -9,6 +9,6 @@
 namespace lakesift {
 
 void ScanRawRows(const TableSnapshot& snapshot, const SearchPlan& plan, const RowSet& rows,
-                 std::span<const Probe> probes, Context& context);
+                 std::span<const BlockQuery> queries, Context& context);
 
 }  // namespace lakesift

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <numbers>
 
 #include "io/thread_pool.h"
@@ -42,7 +41,7 @@ void MeasureRows(const TableSnapshot& snapshot, const SearchPlan& plan,
   std::size_t first_row = 0;
   for (const auto& chunk : fetched->chunks()) {
     const auto& vectors = static_cast<const arrow::ListArray&>(*chunk);
-    constexpr std::size_t kRowsAtOnce = 256;
+    constexpr std::size_t kRowsAtOnce = 256;  // Fewer are not worth handing to a thread.
     ParallelForEach(vectors.length(), kRowsAtOnce, [&](std::size_t i) {
       const auto index = static_cast<std::int64_t>(i);
       if (vectors.IsValid(index) &&
@@ -71,7 +70,7 @@ void MeasureRows(const TableSnapshot& snapshot, const SearchPlan& plan,
 
 // For each query, the exact distance of each estimated candidate, or kExcluded.
 std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
-                                                  const SearchTask& task,
+                                                  const SearchPlan& plan, QueryVectors queries,
                                                   std::span<const Candidates> candidates,
                                                   Context& context) {
   std::vector<std::vector<float>> distances(candidates.size());
@@ -79,32 +78,34 @@ std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
   for (std::size_t q = 0; q < candidates.size(); ++q) {
     distances[q].assign(candidates[q].estimated.size(), kExcluded);
     for (std::size_t i = 0; i < distances[q].size(); ++i) {
-      requests.push_back({candidates[q].estimated[i].row, task.queries[q], &distances[q][i]});
+      requests.push_back({candidates[q].estimated[i].row, queries[q], &distances[q][i]});
     }
   }
   std::ranges::sort(requests, {}, &Request::row);
-  constexpr std::size_t kFetchBytes = 16 << 20;
-  const std::size_t step = 1 + kFetchBytes / (task.plan.dimension * sizeof(float));
+  constexpr std::size_t kFetchBytes = 16 << 20;  // Bounds the vectors that are held at once.
+  const std::size_t step = 1 + kFetchBytes / (plan.dimension * sizeof(float));
   for (std::size_t first = 0; first < requests.size(); first += step) {
-    MeasureRows(snapshot, task.plan,
+    MeasureRows(snapshot, plan,
                 std::span(requests).subspan(first, std::min(step, requests.size() - first)),
                 context);
   }
   return distances;
 }
 
-// How many of the pool's worse half should be expected to come within `limit`, given the errors
-// seen in that half. The chance falls as estimates worsen, so the rows beyond the pool add less.
-// Unlike a count of those that did, this is telling even when k is 1. Rows at the distance `blank`
-// tell nothing of the others' errors, and a half that they fill says nothing of what lies beyond.
+// How many rows of the pool's worse half are expected to lie within `limit`, if estimates err as
+// they did in that half, normally distributed. Rows beyond the pool have worse estimates, so this
+// also bounds what they would add. Unlike a plain count of such rows, it is useful even if k is 1.
+//
+// Rows at the distance `zero_vector` are left out, as their errors are not typical. If they are
+// most of the half, nothing is known, and the result is infinite.
 double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const float> exact,
-                           float limit, float blank) {
+                           float limit, float zero_vector) {
   double count = 0;
   double sum = 0;
   double squares = 0;
   double within = 0;
   for (std::size_t i = estimated.size() / 2; i < estimated.size(); ++i) {
-    if (exact[i] == kExcluded || exact[i] == blank) continue;
+    if (exact[i] == kExcluded || exact[i] == zero_vector) continue;
     const double error = double{exact[i]} - estimated[i].distance;
     count += 1;
     sum += error;
@@ -119,12 +120,12 @@ double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const float
     expected +=
         std::erfc((hit.distance + sum / count - limit) / (spread * std::numbers::sqrt2)) / 2;
   }
-  // Errors with heavy tails show in the count.
+  // If the errors have heavier tails than a normal distribution, the plain count is higher.
   return std::max(expected, within);
 }
 
-// The distance of a zero vector under cosine, which codecs that work by L2 estimate at half of it.
-float BlankDistance(const SearchPlan& plan, const float* query) {
+// Under cosine a zero vector is at distance 1, but codecs that work by L2 estimate half of that.
+float ZeroVectorDistance(const SearchPlan& plan, const float* query) {
   return plan.metric == Metric::kCosine && Norm({query, plan.dimension}) > 0 ? 1 : kExcluded;
 }
 
@@ -132,34 +133,42 @@ float BlankDistance(const SearchPlan& plan, const float* query) {
 
 std::size_t FirstPool(const SearchPlan& plan) {
   if (plan.refine) return SaturatingProduct(plan.k, std::max<std::size_t>(*plan.refine, 1));
-  constexpr std::size_t kEnoughToJudgeErrors = 40;
-  return std::max(SaturatingProduct(plan.k, 4), kEnoughToJudgeErrors);
+  // Enough for most queries on most codecs. The others get another round.
+  constexpr std::size_t kFirstFactor = 4;
+  constexpr std::size_t kFewestToEstimateErrors = 40;
+  return std::max(SaturatingProduct(plan.k, kFirstFactor), kFewestToEstimateErrors);
 }
 
-std::vector<Neighbours> Refine(const TableSnapshot& snapshot, const SearchTask& task,
-                               std::vector<Candidates> candidates, Context& context) {
-  const SearchPlan& plan = task.plan;
-  const bool rescores = task.scope.compressed_shards > 0 && plan.refine != 0;
+bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates) {
+  return plan.refine != 0 && std::ranges::any_of(candidates, [](const Candidates& found) {
+           return !found.estimated.empty();
+         });
+}
+
+std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const SearchPlan& plan,
+                                         QueryVectors queries, std::vector<Candidates> candidates,
+                                         std::size_t pool, Context& context) {
+  const bool rescores = NeedsRescoring(plan, candidates);
   std::vector<std::vector<float>> exact;
-  if (rescores) exact = MeasureCandidates(snapshot, task, candidates, context);
+  if (rescores) exact = MeasureCandidates(snapshot, plan, queries, candidates, context);
 
   std::vector<Neighbours> results(candidates.size());
   for (std::size_t q = 0; q < results.size(); ++q) {
     std::vector<Hit>& hits = results[q].hits = std::move(candidates[q].exact);
     const std::vector<Hit>& estimated = candidates[q].estimated;
     if (estimated.empty()) continue;
-    for (std::size_t i = 0; i < estimated.size(); ++i) {
-      const float distance = rescores ? exact[q][i] : estimated[i].distance;
-      if (distance != kExcluded) hits.push_back({estimated[i].row, distance});
-    }
-    std::ranges::sort(hits, std::less());
-    hits.resize(std::min(hits.size(), plan.k));
-    if (plan.refine || estimated.size() < task.pool) continue;
+    // A row without a usable vector has kExcluded, which no collector takes.
+    std::vector<Hit> rescored = estimated;
+    for (std::size_t i = 0; rescores && i < rescored.size(); ++i)
+      rescored[i].distance = exact[q][i];
+    MergeHits(rescored, plan.k, hits);
+    if (plan.refine || estimated.size() < pool) continue;
+    // Probing has the other half of the tolerated misses.
     const double tolerated = static_cast<double>(plan.k) * (1 - plan.recall) / 2;
     results[q].pool_too_small =
         hits.size() < plan.k ||
         ExpectedInWorseHalf(estimated, exact[q], hits.back().distance,
-                            BlankDistance(plan, task.queries[q])) > tolerated;
+                            ZeroVectorDistance(plan, queries[q])) > tolerated;
   }
   return results;
 }

@@ -1,14 +1,15 @@
-// Rescores the candidates of compressed shards from the table's own vectors.
+// Reranking: rescores the candidates of compressed shards from the table's own vectors.
 #pragma once
 
 #include <span>
 #include <vector>
 
-#include "search/task.h"
+#include "search/candidates.h"
+#include "search/plan.h"
 
 namespace lakesift {
 
-// How many estimated candidates a query keeps at first.
+// The pool is how many estimated candidates a query keeps. This is its size in the first round.
 std::size_t FirstPool(const SearchPlan& plan);
 
 struct Neighbours {
@@ -18,8 +19,12 @@ struct Neighbours {
   bool pool_too_small = false;
 };
 
+// Whether RefineCandidates would read the table.
+bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates);
+
 // Gives each query's best rows. The vectors of all queries' candidates are fetched together.
-std::vector<Neighbours> Refine(const TableSnapshot& snapshot, const SearchTask& task,
-                               std::vector<Candidates> candidates, Context& context);
+std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const SearchPlan& plan,
+                                         QueryVectors queries, std::vector<Candidates> candidates,
+                                         std::size_t pool, Context& context);
 
 }  // namespace lakesift

@@ -1,45 +1,50 @@
-// A search from end to end: plan, allow-list, tasks, merge, refine, fetch.
+// The search pipeline. Its caller pins a snapshot. It then plans, searches the snapshot's parts
+// (filter, retrieve, refine: see part_search.h), scores the hits, and fetches their columns.
 #pragma once
+
+#include <arrow/type_fwd.h>
 
 #include <memory>
 
-#include "base/context.h"
-#include "base/row_set.h"
-#include "filter/allow_list.h"
-#include "lakesift/options.h"
 #include "lakesift/report.h"
-#include "table/table_snapshot.h"
-
-namespace arrow {
-class Table;
-}
+#include "search/fetch.h"
+#include "search/part_search.h"
 
 namespace lakesift {
 
-// A filter's result on one snapshot: what a public Filter holds.
-struct PreparedFilter {
-  std::shared_ptr<const TableSnapshot> snapshot;
-  RowSet rows;
-  FilterReport report;
-  CacheOwner id = CacheOwner::Unique();
+struct SearchTrace;
+
+// Where one call's stages run: in this process, or on an executor's workers.
+class SearchRunner {
+ public:
+  SearchRunner(const TableSnapshot& snapshot, Context& context)
+      : snapshot_(snapshot), context_(context) {}
+  virtual ~SearchRunner() = default;
+
+  const TableSnapshot& snapshot() const { return snapshot_; }
+  Context& context() const { return context_; }
+  StageClock& clock() { return clock_; }
+
+  virtual std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) = 0;
+  // As SearchPart, for all of the snapshot's rows. The goal is not kCandidates.
+  virtual PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+                                 const PartRequest& request) = 0;
+  // As MakeResultTable.
+  virtual std::shared_ptr<arrow::Table> Fetch(const SearchPlan& plan, const ScoredLists& rows) = 0;
+  // For explain: adds what only this runner knows.
+  virtual void Complete(SearchTrace& trace) = 0;
+
+ private:
+  const TableSnapshot& snapshot_;
+  Context& context_;
+  StageClock clock_;
 };
 
-// The bound predicate of `where`, which is always true if there is none.
-Predicate PredicateOf(const Where& where, const Schema& schema);
+std::shared_ptr<arrow::Table> Search(SearchRunner& runner, const Queries& queries,
+                                     const SearchOptions& options);
 
-// In all of these `prepared` stands for `where.filter`: it is null or of this snapshot.
-
-// The live rows that pass `where`.
-RowSet QualifyingRows(const TableSnapshot& snapshot, const Where& where,
-                      const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
-                      FilterReport* report = nullptr, std::span<const IndexAnswer> answers = {});
-
-std::shared_ptr<arrow::Table> Search(const TableSnapshot& snapshot, const Queries& queries,
-                                     const SearchOptions& options, const PreparedFilter* prepared,
-                                     Context& context);
-
-Report ExplainSearch(const TableSnapshot& snapshot, const Queries& queries,
-                     const SearchOptions& options, const PreparedFilter* prepared, bool analyze,
-                     Context& context);
+// Runs the search only with `analyze`.
+Report ExplainSearch(SearchRunner& runner, const Queries& queries, const SearchOptions& options,
+                     bool analyze);
 
 }  // namespace lakesift

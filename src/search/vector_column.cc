@@ -90,8 +90,8 @@ void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& 
   column.dimension = header.dimension;
   served |= rows;
   const bool whole = rows.size() == index.rows.size();
-  column.Add({index.file, index.kind, header.metric, header.magic != VindexMagic::kFlat, index.rows,
-              std::move(rows), whole});
+  column.shards.Add({index.file, index.kind, header.metric, header.magic != VindexMagic::kFlat,
+                     index.rows, std::move(rows), whole});
 }
 
 // An ARRAY's type has no dimension, so without an index the first live vector tells it.
@@ -165,9 +165,9 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
       if (!reason.empty()) column.set_aside.push_back(fmt::format("{}: {}", index.name, reason));
     }
   }
-  if (!column.shards.empty() && column.shards.back().compressed) {
+  if (!column.shards.entries.empty() && column.shards.entries.back().compressed) {
     column.configured_refine =
-        ConfiguredRefine(snapshot.schema(), field, column.shards.back().kind);
+        ConfiguredRefine(snapshot.schema(), field, column.shards.entries.back().kind);
   }
   return column;
 }
@@ -203,18 +203,8 @@ std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapsh
   });
 }
 
-void VectorColumn::Add(ShardEntry shard) {
-  shards_id =
-      shards_id.With(shard.file.id()).With(static_cast<std::uint64_t>(shard.range.begin.value));
-  shard_rows += shard.range.size();
-  shard_bytes += shard.file.size();
-  shards.push_back(std::move(shard));
-}
-
 std::size_t VectorColumn::bytes() const {
-  std::size_t total = covered.bytes();
-  for (const ShardEntry& shard : shards)
-    total += sizeof(shard) + shard.file.path().size() + shard.served.bytes();
+  std::size_t total = covered.bytes() + shards.bytes();
   for (const std::string& line : set_aside) total += line.size();
   return total;
 }

@@ -41,22 +41,22 @@ std::span<const std::uint32_t> PickAllowed(const BlockRows& rows, Workspace& wor
 
 // distances[i] belongs to row picks[i], or to row i if there are no picks.
 void OfferNearest(std::span<const float> distances, std::span<const std::uint32_t> picks,
-                  const BlockRows& rows, TopK& top, Workspace& workspace) {
-  const auto chosen = Choose(distances, top.limit(), top.k(), workspace);
+                  const BlockRows& rows, Collector& collector, Workspace& workspace) {
+  const auto chosen = Choose(distances, collector.limit(), collector.capacity(), workspace);
   Hit* hits = workspace.hits.Get(chosen.size());
   for (std::size_t i = 0; i < chosen.size(); ++i) {
     const std::uint32_t row = picks.empty() ? chosen[i] : picks[chosen[i]];
     hits[i] = {rows.range.At(rows.ids[row]), distances[chosen[i]], rows.origin};
   }
-  top.Offer({hits, chosen.size()});
+  collector.Offer({hits, chosen.size()});
 }
 
 // Measures the rows with the best bounds first. That tightens the limit for the others.
 void Rescore(std::span<float> bounds, BlockVectors& vectors, const BlockRows& rows,
-             const Probe& probe, Workspace& workspace) {
-  TopK& top = *probe.top;
-  for (const std::size_t want : {top.k(), bounds.size()}) {
-    const auto picks = Choose(bounds, top.limit(), want, workspace);
+             const BlockQuery& query, Workspace& workspace) {
+  Collector& collector = *query.collector;
+  for (const std::size_t want : {collector.capacity(), bounds.size()}) {
+    const auto picks = Choose(bounds, collector.limit(), want, workspace);
     if (picks.empty()) return;
     float* distances = workspace.rescored.Get(picks.size());
     Hit* hits = workspace.hits.Get(picks.size());
@@ -64,19 +64,25 @@ void Rescore(std::span<float> bounds, BlockVectors& vectors, const BlockRows& ro
       hits[i] = {rows.range.At(rows.ids[picks[i]]), 0, rows.origin};
       bounds[picks[i]] = kExcluded;
     }
-    vectors.Measure({&probe.query, 1}, picks, distances);
+    vectors.Measure({&query.vector, 1}, picks, distances);
     for (std::size_t i = 0; i < picks.size(); ++i) hits[i].distance = distances[i];
-    top.Offer({hits, picks.size()});
+    collector.Offer({hits, picks.size()});
     if (picks.size() < want) return;
   }
 }
 
-// Compares the bytes that each way reads, with allowances for what else it does: floats pay for
-// each row's sum, and codes for quantising the query and rescoring.
-bool CodesAreCheaper(std::size_t dimension, const BlockRows& rows, const TopK& top) {
-  const std::size_t float_row = 4 * dimension + 64;
-  const std::size_t rescored = top.limit() == kNoLimit ? std::min(top.k(), rows.allowed) : 0;
-  return (rows.ids.size() + 16) * (dimension + 8) + 2 * rescored * float_row <
+// Whether to prune by the 8-bit codes of all rows, or to measure just the allowed rows in floats.
+// Costs are in bytes read, with other work counted as the bytes that take as long.
+bool CodesAreCheaper(std::size_t dimension, const BlockRows& rows, const Collector& collector) {
+  constexpr std::size_t kFloatRowOverhead = 64;  // Summing a row's lanes.
+  constexpr std::size_t kCodeRowOverhead = 8;    // A row's terms of the bound.
+  constexpr std::size_t kQuantiseQueryRows = 16;
+  constexpr std::size_t kRescoresPerHit = 2;  // While the collector has no limit to prune by.
+  const std::size_t float_row = sizeof(float) * dimension + kFloatRowOverhead;
+  const std::size_t rescored =
+      collector.limit() == kNoLimit ? std::min(collector.capacity(), rows.allowed) : 0;
+  return (rows.ids.size() + kQuantiseQueryRows) * (dimension + kCodeRowOverhead) +
+             kRescoresPerHit * rescored * float_row <
          rows.allowed * float_row;
 }
 
@@ -109,40 +115,40 @@ std::shared_ptr<const ByteCodes> VectorsInMemory::FindCodes(bool many_queries) {
   return std::make_shared<const ByteCodes>(ByteCodes::Encode(metric(), rows_));
 }
 
-void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Probe> probes,
+void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const BlockQuery> queries,
                 Context& context) {
-  if (rows.allowed == 0 || probes.empty()) return;
+  if (rows.allowed == 0 || queries.empty()) return;
   Workspace& workspace = ThreadWorkspace();
-  const ByteCodes* codes = CodesAreCheaper(vectors.dimension(), rows, *probes[0].top)
-                               ? vectors.Codes(probes.size() >= kQueriesAtOnce)
+  const ByteCodes* codes = CodesAreCheaper(vectors.dimension(), rows, *queries[0].collector)
+                               ? vectors.Codes(queries.size() >= kQueriesAtOnce)
                                : nullptr;
   std::span<const std::uint32_t> picks;
   if (codes == nullptr) picks = PickAllowed(rows, workspace);
   const std::size_t stride = codes != nullptr ? codes->padded_count() : rows.allowed;
-  float* const values = workspace.distances.Get(std::min(probes.size(), kQueriesAtOnce) * stride);
+  float* const values = workspace.distances.Get(std::min(queries.size(), kQueriesAtOnce) * stride);
 
-  for (std::size_t first = 0; first < probes.size(); first += kQueriesAtOnce) {
+  for (std::size_t first = 0; first < queries.size(); first += kQueriesAtOnce) {
     context.CheckCancelled();
-    const auto some = probes.subspan(first, std::min(kQueriesAtOnce, probes.size() - first));
-    std::array<const float*, kQueriesAtOnce> queries{};
-    std::ranges::transform(some, queries.begin(), &Probe::query);
+    const auto some = queries.subspan(first, std::min(kQueriesAtOnce, queries.size() - first));
+    std::array<const float*, kQueriesAtOnce> query_vectors{};
+    std::ranges::transform(some, query_vectors.begin(), &BlockQuery::vector);
     if (codes == nullptr) {
-      vectors.Measure({queries.data(), some.size()}, picks, values);
+      vectors.Measure({query_vectors.data(), some.size()}, picks, values);
       for (std::size_t q = 0; q < some.size(); ++q) {
-        OfferNearest({values + q * stride, stride}, picks, rows, *some[q].top, workspace);
+        OfferNearest({values + q * stride, stride}, picks, rows, *some[q].collector, workspace);
       }
     } else {
       std::array<float, kQueriesAtOnce> least{};
-      codes->LowerBounds({queries.data(), some.size()}, rows.mask, values, least.data());
+      codes->LowerBounds({query_vectors.data(), some.size()}, rows.mask, values, least.data());
       for (std::size_t q = 0; q < some.size(); ++q) {
-        if (least[q] > some[q].top->limit()) continue;
+        if (least[q] > some[q].collector->limit()) continue;
         Rescore({values + q * stride, stride}, vectors, rows, some[q], workspace);
       }
     }
   }
 }
 
-void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top) {
+void OfferAllowed(std::span<float> distances, const BlockRows& rows, Collector& collector) {
   Workspace& workspace = ThreadWorkspace();
   const auto picks = PickAllowed(rows, workspace);
   for (std::size_t i = 0; i < picks.size(); ++i) distances[i] = distances[picks[i]];
@@ -152,7 +158,7 @@ void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top) 
     for (float& distance : distances)
       distance = distance <= kNoLimit ? std::max(distance, -kNoLimit) : kNoLimit;
   }
-  OfferNearest(distances, picks, rows, top, workspace);
+  OfferNearest(distances, picks, rows, collector, workspace);
 }
 
 }  // namespace lakesift

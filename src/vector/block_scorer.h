@@ -4,26 +4,26 @@
 
 #include <cstdint>
 #include <memory>
-
 #include <span>
 
 #include "base/ids.h"
 #include "io/cache.h"
 #include "vector/byte_codes.h"
+#include "vector/collector.h"
 #include "vector/distance.h"
 #include "vector/ivf_codec.h"
-#include "vector/top_k.h"
 
 namespace lakesift {
 
-// One query's part in a scan.
-struct Probe {
-  const float* query = nullptr;  // Normalised, for cosine.
-  TopK* top = nullptr;
-  const IvfCodec::Query* prepared =
-      nullptr;  // For a compressed list: its codec's form of the query.
+// A query to score a block for, and where its hits go.
+struct BlockQuery {
+  const float* vector = nullptr;  // Normalised, for cosine.
+  Collector* collector = nullptr;
+  // For a compressed list: the query as its codec prepared it.
+  const IvfCodec::Query* prepared = nullptr;
 };
 
+// Which rows a block holds, and which of them pass the filter.
 struct BlockRows {
   RowRange range;  // What the ids are local to.
   std::span<const LocalId> ids;
@@ -48,7 +48,7 @@ class BlockVectors {
   virtual void Measure(std::span<const float* const> queries, std::span<const std::uint32_t> picks,
                        float* out);
   // The 8-bit copy, or null. Making it costs several scans, so it is made only for `many_queries`
-  // or for a block that was in demand before.
+  // or for a block that was scanned before.
   const ByteCodes* Codes(bool many_queries);
   // For when a stored component turns out not to be finite.
   [[noreturn]] virtual void ThrowNotFinite() const;
@@ -79,11 +79,11 @@ class VectorsInMemory final : public BlockVectors {
   std::shared_ptr<const ByteCodes> given_codes_;
 };
 
-// Offers every row that can enter to each probe's TopK, with its exact distance.
-void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Probe> probes,
+// Offers every row that can enter to each query's collector, with its exact distance.
+void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const BlockQuery> queries,
                 Context& context);
 
 // Offers rows by distances that are already known, one for each id. Overwrites them.
-void OfferAllowed(std::span<float> distances, const BlockRows& rows, TopK& top);
+void OfferAllowed(std::span<float> distances, const BlockRows& rows, Collector& collector);
 
 }  // namespace lakesift

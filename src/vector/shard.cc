@@ -15,9 +15,12 @@ namespace {
 
 std::uint32_t BlockRowsOf(const IvfFile& file) {
   if (file.codec() != nullptr) return IvfFile::kMaxRows;
+  // Large enough to outweigh a read's and a cache entry's overhead, and small enough to spread a
+  // long list over the threads. Blocks start at whole words of the allow-list's bitmap.
   constexpr std::size_t kBlockBytes = 1 << 20;
+  constexpr std::size_t kMostBlockRows = 8192;
   const std::size_t rows = kBlockBytes / (file.dimension() * sizeof(float));
-  return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows / 64 * 64, 64, 8192));
+  return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows / 64 * 64, 64, kMostBlockRows));
 }
 
 Error NotFinite(const IvfFile& file, std::uint32_t list) {
@@ -39,16 +42,18 @@ struct BlockFloats {
   std::size_t bytes() const { return count * sizeof(float); }
 };
 
-// Filling new memory costs several times what reading a local file does. So until a block is
-// `in_demand`, it is read into memory that the thread keeps, and only as much of it as is needed.
+// Filling new memory costs several times what reading a local file does. So a block's first
+// visit reads only the rows that it needs, into the thread's scratch memory, and the second caches
+// it.
 class FlatBlock final : public BlockVectors {
  public:
-  FlatBlock(const IvfFile& file, ListBlock block, bool in_demand, bool keep, Context& context)
+  FlatBlock(const IvfFile& file, ListBlock block, bool visited_before, bool floats_fit_cache,
+            Context& context)
       : BlockVectors(file.metric(), file.dimension()),
         file_(file),
         block_(block),
-        in_demand_(in_demand),
-        caches_floats_((in_demand && keep) || file.file().is_remote()),
+        visited_before_(visited_before),
+        caches_floats_((visited_before && floats_fit_cache) || file.file().is_remote()),
         context_(context) {}
 
   VectorRows All() override {
@@ -86,7 +91,7 @@ class FlatBlock final : public BlockVectors {
   CacheKey key() const { return {file_.id(), block_.list, block_.first}; }
 
   std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override {
-    return CachedCodes(key(), many_queries || in_demand_);
+    return CachedCodes(key(), many_queries || visited_before_);
   }
 
   bool IsInMemory() {
@@ -121,7 +126,7 @@ class FlatBlock final : public BlockVectors {
 
   const IvfFile& file_;
   ListBlock block_;
-  bool in_demand_;
+  bool visited_before_;
   bool caches_floats_;
   Context& context_;
   std::shared_ptr<const BlockFloats> cached_;
@@ -148,9 +153,11 @@ Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range)
 Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
              bool by_slot, Context& context)
     : Shard(std::move(file), range) {
-  // A lone list is in the order of its ids already, and the map of slots spans the whole range,
-  // however few vectors it has.
-  by_slot_ = by_slot && file_->list_count() > 1 && range.size() / 16 <= file_->vector_count();
+  // A single list is in the order of its ids already. The map from id to slot spans the whole
+  // range, so it is not built for a range that holds few vectors.
+  constexpr std::int64_t kMostRowsPerVector = 16;
+  by_slot_ = by_slot && file_->list_count() > 1 &&
+             range.size() / kMostRowsPerVector <= file_->vector_count();
   if (!by_slot_) {
     bits_ = Buffer<std::uint64_t>(WordsFor(range.size()));
     allowed.CopyBits(range, bits_);
@@ -188,8 +195,8 @@ BlockRows Shard::AllowedRows(ListBlock block, const ListIds& ids) const {
   return rows;
 }
 
-std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes, std::uint32_t origin,
-                        bool keep, Context& context) const {
+std::size_t Shard::Scan(ListBlock block, std::span<const BlockQuery> queries, std::uint32_t origin,
+                        bool floats_fit_cache, Context& context) const {
   const auto ids = file_->Ids(block.list, context);
   BlockRows rows = AllowedRows(block, *ids);
   if (rows.allowed == 0) return 0;
@@ -199,15 +206,16 @@ std::size_t Shard::Scan(ListBlock block, std::span<const Probe> probes, std::uin
     const auto codes = file_->Codes(block.list, context);
     thread_local Scratch<float> scratch;
     float* estimates = scratch.Get(64 * WordsFor(block.count));
-    for (const Probe& probe : probes) {
+    for (const BlockQuery& query : queries) {
       context.CheckCancelled();
-      codec->Estimate(*probe.prepared, {block.list, block.count, codes->codes.data()}, rows.mask,
+      codec->Estimate(*query.prepared, {block.list, block.count, codes->codes.data()}, rows.mask,
                       estimates);
-      OfferAllowed({estimates, block.count}, rows, *probe.top);
+      OfferAllowed({estimates, block.count}, rows, *query.collector);
     }
   } else {
-    FlatBlock vectors(*file_, block, WasVisited(*ids, block.first / block_rows_), keep, context);
-    ScoreBlock(vectors, rows, probes, context);
+    FlatBlock vectors(*file_, block, WasVisited(*ids, block.first / block_rows_), floats_fit_cache,
+                      context);
+    ScoreBlock(vectors, rows, queries, context);
   }
   return rows.allowed;
 }
@@ -221,15 +229,17 @@ PickedRows Shard::CopyAllowed(ListBlock block, Context& context) const {
   if (rows.mask != nullptr) SelectSetBits({rows.mask, WordsFor(block.count)}, picks.data());
   picks.resize(rows.allowed);
   PickedRows picked{
-      {}, FlatBlock(*file_, block, /*in_demand=*/false, /*keep=*/false, context).Copy(picks)};
+      {},
+      FlatBlock(*file_, block, /*visited_before=*/false, /*floats_fit_cache=*/false, context)
+          .Copy(picks)};
   picked.ids.reserve(picks.size());
   for (const std::uint32_t pick : picks) picked.ids.push_back(rows.ids[pick]);
   return picked;
 }
 
 void Shard::VisitVectors(ListBlock block,
-                         const std::function<void(BlockVectors&, BlockRows)>& visit, bool keep,
-                         Context& context) const {
+                         const std::function<void(BlockVectors&, BlockRows)>& visit,
+                         bool floats_fit_cache, Context& context) const {
   const auto ids = file_->Ids(block.list, context);
   const BlockRows rows{range_, {&ids->ids[block.first], block.count}, nullptr, block.count};
   if (file_->codec() != nullptr) {
@@ -237,7 +247,7 @@ void Shard::VisitVectors(ListBlock block,
     VectorsInMemory vectors(file_->metric(), {values.data(), file_->dimension(), block.count});
     visit(vectors, rows);
   } else {
-    FlatBlock vectors(*file_, block, /*in_demand=*/true, keep, context);
+    FlatBlock vectors(*file_, block, /*visited_before=*/true, floats_fit_cache, context);
     visit(vectors, rows);
   }
 }

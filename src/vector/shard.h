@@ -30,8 +30,9 @@ class Shard {
  public:
   // Allows every row.
   Shard(std::shared_ptr<const IvfFile> file, RowRange range);
-  // Makes the allow-list local. With `by_slot` it is laid out list by list at once, which reads
-  // every list's ids; that pays when few rows are allowed or many searches will follow.
+  // Copies the allow-list into a bitmap. With `by_slot` its bits are in the lists' own order, so a
+  // scan needs no lookup by id. That reads every list's ids first, and pays when few rows are
+  // allowed or many searches will follow.
   Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed, bool by_slot,
         Context& context);
 
@@ -49,19 +50,18 @@ class Shard {
     }
   }
 
-  // Offers the block's allowed rows to the probes, and returns how many there are. A compressed
-  // shard offers estimates. `keep` tells that the cache has room for the floats of all that is
-  // being searched; if not, it gets only their 8-bit copies.
-  std::size_t Scan(ListBlock block, std::span<const Probe> probes,
-
-                   std::uint32_t origin, bool keep, Context& context) const;
+  // Offers the block's allowed rows to the queries, and returns how many there are. A compressed
+  // shard offers estimates. Unless the floats of all the shards being searched fit the cache, only
+  // their 8-bit copies are cached.
+  std::size_t Scan(ListBlock block, std::span<const BlockQuery> queries, std::uint32_t origin,
+                   bool floats_fit_cache, Context& context) const;
 
   // For IVF-FLAT.
   PickedRows CopyAllowed(ListBlock block, Context& context) const;
 
   // Gives `visit` all the block's rows, whatever the allow-list. Compressed ones are decoded.
   void VisitVectors(ListBlock block, const std::function<void(BlockVectors&, BlockRows)>& visit,
-                    bool keep, Context& context) const;
+                    bool floats_fit_cache, Context& context) const;
 
  private:
   bool MayAllow(ListBlock block) const;

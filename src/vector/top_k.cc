@@ -12,10 +12,11 @@ namespace {
 class SpinLock {
  public:
   explicit SpinLock(std::atomic<bool>& locked) : locked_(locked) {
-    constexpr int kPatience = 4096;
+    // A longer wait means that the holder was descheduled, and needs this core.
+    constexpr int kSpinsBeforeYield = 4096;
     while (locked_.exchange(true, std::memory_order_acquire)) {
       for (int spins = 0; locked_.load(std::memory_order_relaxed); ++spins) {
-        if (spins >= kPatience) std::this_thread::yield();
+        if (spins >= kSpinsBeforeYield) std::this_thread::yield();
       }
     }
   }
@@ -41,9 +42,10 @@ void ReplaceWorst(std::span<Hit> heap, const Hit& hit) {
 }  // namespace
 
 void TopK::Reset(std::size_t k, float limit) {
+  // k may be far more than the rows that will be offered.
   constexpr std::size_t kMostReserved = 128;
-  k_ = k;
-  limit_.store(limit, std::memory_order_relaxed);
+  set_capacity(k);
+  set_limit(limit);
   hits_.clear();
   hits_.reserve(std::min(k, kMostReserved));
 }
@@ -53,14 +55,14 @@ void TopK::Offer(std::span<const Hit> hits) {
   const SpinLock lock(locked_);
   for (const Hit& hit : hits) {
     if (hit.distance > limit()) continue;
-    if (hits_.size() < k_) {
+    if (hits_.size() < k()) {
       hits_.push_back(hit);
-      if (hits_.size() == k_) std::ranges::make_heap(hits_, std::less());
+      if (hits_.size() == k()) std::ranges::make_heap(hits_, std::less());
     } else if (hit < hits_.front()) {
       ReplaceWorst(hits_, hit);
     }
   }
-  if (hits_.size() == k_) limit_.store(hits_.front().distance, std::memory_order_relaxed);
+  if (hits_.size() == k()) set_limit(hits_.front().distance);
 }
 
 std::vector<Hit> TopK::TakeSorted() {

@@ -24,7 +24,7 @@ function(lakesift_test name)
 endfunction()
 
 # One program for each folder of src/.
-foreach(module base io types expr format vector scalar_index table write ingest filter search
+foreach(module base io types expr format vector scalar_index table write ingest filter ivf search
     indexing distributed api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   lakesift_test(${module} ${sources})

@@ -7,6 +7,7 @@
 #include "vector/compressed_model.h"
 #include "vector/ivf_writer.h"
 #include "vector/shard.h"
+#include "vector/top_k.h"
 
 namespace lakesift::fuzz {
 namespace {
@@ -21,7 +22,7 @@ void Search(const Shard& shard, const RowSet& allowed, Context& context) {
   if (file.metric() == Metric::kCosine) Normalize(query);
   const auto prepared = file.codec() != nullptr ? file.codec()->Prepare(query) : nullptr;
   TopK top;
-  const Probe probe{query.data(), &top, prepared.get()};
+  const BlockQuery probe{query.data(), &top, prepared.get()};
   // A block's second visit makes its 8-bit copy, and the third uses it.
   for (int visit = 0; visit < (prepared ? 1 : 3); ++visit) {
     top.Reset(3);

@@ -138,6 +138,7 @@ void PinOptions() {
       .Next<std::function<bool()>>(&Control::should_stop, nullptr)
       .Next<std::function<void(const Progress&)>>(&Control::on_progress, nullptr)
       .Next<std::function<void(const Notice&)>>(&Control::on_notice, nullptr)
+      .Next<Executor*>(&Control::executor, nullptr)
       .End();
   Fields<Notice>()
       .Next<Notice::Level>(&Notice::level, Notice::Level::kInfo)

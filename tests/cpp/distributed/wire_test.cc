@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "distributed/standing_filter.h"
+#include "distributed/filter_recipe.h"
 
 namespace lakesift {
 namespace {
@@ -13,7 +13,7 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::ThrowsMessage;
 
-StandingFilter Sample() {
+FilterRecipe Sample() {
   RowSet rows(RowRange{{3}, {70'000}});
   rows.Add(RowRange{{std::int64_t{1} << 50}, {(std::int64_t{1} << 50) + 2}});
   const Where where{.predicate = "a = ?",
@@ -24,7 +24,7 @@ StandingFilter Sample() {
 }
 
 TEST(WireTest, ValuesComeBackAsTheyWent) {
-  const auto copy = FromWire<StandingFilter>(ToWire(Sample()));
+  const auto copy = FromWire<FilterRecipe>(ToWire(Sample()));
   EXPECT_EQ(copy.rows, Sample().rows);
   ASSERT_EQ(copy.conditions.size(), 2);
   const Where& where = copy.conditions[0];
@@ -51,7 +51,7 @@ TEST(WireTest, DamageBehindARightChecksumIsRefusedOrStaysSmall) {
       damaged[at] = static_cast<char>(damaged[at] ^ mask);
       AppendLe(damaged, Crc32(AsBytes(damaged)));
       try {
-        EXPECT_LT(ToWire(FromWire<StandingFilter>(damaged)).size(), 2 * sound.size()) << at;
+        EXPECT_LT(ToWire(FromWire<FilterRecipe>(damaged)).size(), 2 * sound.size()) << at;
       } catch (const Error& error) {
         EXPECT_EQ(error.kind(), ErrorKind::kCorrupt) << at;
       }

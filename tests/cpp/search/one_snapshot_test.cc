@@ -2,8 +2,7 @@
 #include <string>
 #include <vector>
 
-#include "search/refine.h"
-#include "search/search.h"
+#include "search/part_search.h"
 #include "support/test_support.h"
 #include "write/table_writer.h"
 
@@ -11,15 +10,12 @@ namespace lakesift {
 namespace {
 
 std::vector<RowId> RunPlan(const TableSnapshot& snapshot, const SearchPlan& plan,
-                           const Where& where, const float* query, Context& context) {
-  const RowSet allowed =
-      QualifyingRows(snapshot, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
-  const SearchScope scope = SearchScope::Make(plan, allowed, /*reused=*/false, context);
-  const Strategy strategy = ChooseStrategy(plan, scope, 1, /*commit=*/true, context);
-  const SearchTask task{plan, scope, strategy, {&query, 1}, FirstPool(plan)};
-  const auto found = Refine(snapshot, task, RunTask(snapshot, task, context), context);
+                           const float* query, Context& context) {
+  StageClock clock;
+  const SnapshotPart whole{snapshot, snapshot.stored_rows().Bounds()};
+  const auto found = SearchPart(whole, plan, {&query, 1}, {}, clock, context).found;
   std::vector<RowId> rows;
-  for (const Hit& hit : found[0].hits) rows.push_back(hit.row);
+  for (const Hit& hit : found[0].exact) rows.push_back(hit.row);
   return rows;
 }
 
@@ -33,13 +29,16 @@ TEST(OneSnapshotTest, ADeleteBetweenPlanningAndRunningChangesNothing) {
     const std::vector<float> query(dimension, 0.5F);
     const SearchOptions options{.where = {.predicate = "price > 20"}, .nprobe = 1, .refine = 2};
     const auto plan_on = [&](const TableSnapshot& snapshot) {
-      return SearchPlan::Make(snapshot, Queries::One(query), options, context);
+      return SearchPlan::Make(
+          snapshot.schema(),
+          VectorColumn::Of(snapshot, ChooseVectorField(snapshot.schema(), {}), context),
+          Queries::One(query), options);
     };
 
     const auto before = store->Latest(context);
     const SearchPlan plan = plan_on(*before);
     Context undisturbed;
-    const auto expected = RunPlan(*before, plan, options.where, query.data(), undisturbed);
+    const auto expected = RunPlan(*before, plan, query.data(), undisturbed);
     ASSERT_EQ(expected.size(), 10);
 
     RowSet deleted;
@@ -47,12 +46,12 @@ TEST(OneSnapshotTest, ADeleteBetweenPlanningAndRunningChangesNothing) {
     DeleteRows(*store, [&](const TableSnapshot&) { return deleted; }, context);
     const auto after = store->Latest(context);
     Cache::Global().Clear();
-    EXPECT_THAT(RunPlan(*after, plan_on(*after), options.where, query.data(), context),
+    EXPECT_THAT(RunPlan(*after, plan_on(*after), query.data(), context),
                 testing::AllOf(testing::SizeIs(10),
                                testing::Each(testing::Not(testing::AnyOfArray(expected)))));
 
     Context disturbed;
-    EXPECT_EQ(RunPlan(*before, plan, options.where, query.data(), disturbed), expected);
+    EXPECT_EQ(RunPlan(*before, plan, query.data(), disturbed), expected);
     for (const auto counter :
          {&Counters::index_rows_scored, &Counters::raw_rows_scored, &Counters::rows_refined}) {
       EXPECT_EQ((disturbed.counters.*counter).value(), (undisturbed.counters.*counter).value());

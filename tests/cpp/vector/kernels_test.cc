@@ -9,6 +9,7 @@
 #include "vector/byte_codes.h"
 #include "vector/distance.h"
 #include "vector/selection.h"
+#include "vector/top_k.h"
 
 namespace lakesift {
 namespace {
@@ -173,7 +174,7 @@ TEST(ScoreBlockTest, FindsWhatSortingFindsWithAndWithoutCodes) {
     const std::array<std::uint64_t, 2> mask = {~std::uint64_t{9}, (1 << 19) - 1};
     for (const bool with_codes : {false, true}) {
       std::vector<TopK> tops(7);
-      std::vector<Probe> probes;
+      std::vector<BlockQuery> probes;
       for (std::size_t q = 0; q < tops.size(); ++q) {
         tops[q].Reset(1 + q * q * q);
         probes.push_back({queries.pointers()[q], &tops[q]});

@@ -1,0 +1,33 @@
+// Runs a search on an executor. This process, the driver, reads only metadata: it sends a task for
+// each part of the rows, and merges their replies.
+#pragma once
+
+#include <memory>
+
+#include "distributed/search_split.h"
+#include "search/search.h"
+
+namespace lakesift {
+
+class RemoteRunner final : public SearchRunner {
+ public:
+  // `recipe` and `prepared` are those of `options.where.filter`: empty and null without one. The
+  // executor is that of `options.control`.
+  RemoteRunner(const TableSnapshot& snapshot, const SearchOptions& options, FilterRecipe recipe,
+               const FilterReport* prepared, Context& context);
+
+  std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
+  PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+                         const PartRequest& request) override;
+  std::shared_ptr<arrow::Table> Fetch(const SearchPlan& plan, const ScoredLists& rows) override;
+  void Complete(SearchTrace& trace) override;
+
+ private:
+  Driver driver_;
+  const SearchOptions& options_;
+  FilterRecipe recipe_;
+  const FilterReport* prepared_;
+  SearchSplit split_;  // Set by SearchParts.
+};
+
+}  // namespace lakesift

@@ -1,0 +1,54 @@
+#include "filter/where.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+
+namespace lakesift {
+namespace {
+
+RowSet ToRowSet(std::span<const std::int64_t> row_ids) {
+  std::vector<RowId> ids;
+  ids.reserve(row_ids.size());
+  for (const std::int64_t id : row_ids) {
+    if (id < 0) throw InvalidArgument("row_ids holds {}, but a row id is never negative", id);
+    if (id < kRowIdLimit) ids.push_back({id});
+  }
+  if (!std::ranges::is_sorted(ids)) std::ranges::sort(ids);
+  RowSet rows;
+  rows.Add(ids);
+  return rows;
+}
+
+}  // namespace
+
+Predicate PredicateOf(const Where& where, const Schema& schema) {
+  if (where.predicate) return ParsePredicate(*where.predicate, where.params, schema);
+  if (!where.params.empty())
+    throw InvalidArgument("params were given without a predicate that has `?`");
+  return {};
+}
+
+RowSet AllowedRows(const TableSnapshot& snapshot, const Where& where,
+                   const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
+                   FilterReport* report, std::span<const IndexAnswer> answers) {
+  const Predicate predicate = PredicateOf(where, snapshot.schema());
+  const RowSet* within = prepared != nullptr ? &prepared->rows : &snapshot.stored_rows();
+  RowSet listed;
+  if (where.row_ids) {
+    listed = ToRowSet(*where.row_ids) & *within;
+    within = &listed;
+  }
+  if (!where.predicate)
+    return prepared != nullptr ? *within : *within - snapshot.DeletedRows(*within, context);
+  context.counters.filter_evaluations += 1;
+  return EvaluateFilter(snapshot, predicate, *within, index_use, context, report, answers);
+}
+
+RowSet StoredRowsIn(const TableSnapshot& snapshot, RowRange range) {
+  RowSet rows;
+  for (const FileGroup& group : snapshot.GroupsIn(range)) rows.Add(group.rows.Intersect(range));
+  return rows;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,112 @@
+#include "ivf/cell_set.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+
+#include "base/errors.h"
+#include "io/thread_pool.h"
+
+namespace lakesift {
+namespace {
+
+// Laying an allow-list out by slot costs a step for each allowed row. Looking ids up during a scan
+// costs a cheaper step for each scanned row. So the layout pays if at most one row in this many is
+// allowed, for one search and for many.
+constexpr std::int64_t kOneSearchSparsity = 32;
+constexpr std::int64_t kReusedSparsity = 2;
+
+CellSet GroupByCentroids(std::vector<std::optional<Shard>> shards) {
+  CellSet cells;
+  cells.shards.reserve(shards.size());
+  std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t> group_numbers;
+  for (std::optional<Shard>& shard : shards) {
+    if (!shard) continue;
+    const IvfFile& file = shard->file();
+    const CacheOwner& id = file.centroids_id();
+    const auto [number, is_new] = group_numbers.try_emplace({id.high, id.low}, cells.groups.size());
+    if (is_new) {
+      cells.groups.push_back({file.centroids(), id, cells.cell_count, {}});
+      cells.cell_count += static_cast<std::uint32_t>(file.list_count());
+    }
+    cells.groups[number->second].shards.push_back(static_cast<std::uint32_t>(cells.shards.size()));
+    cells.compressed_shards += file.codec() != nullptr ? 1 : 0;
+    cells.rows += shard->range().size();
+    cells.file_bytes += file.file().size();
+    cells.shards.push_back(std::move(*shard));
+  }
+  return cells;
+}
+
+}  // namespace
+
+CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const RowSet& allowed,
+                      Reuse reuse, Context& context) {
+  const std::vector<ShardEntry>& entries = shards.entries;
+  const std::int64_t sparsity = reuse == Reuse::kNone ? kOneSearchSparsity : kReusedSparsity;
+  std::vector<std::optional<Shard>> opened(entries.size());
+  std::vector<std::int64_t> counts(entries.size());
+  ParallelFor(entries.size(), [&](std::size_t i) {
+    const ShardEntry& entry = entries[i];
+    if (!params.Uses(entry)) return;
+    const RowSet narrowed = entry.serves_whole_range ? RowSet() : allowed & entry.served;
+    const RowSet& rows = entry.serves_whole_range ? allowed : narrowed;
+    counts[i] = rows.CountIn(entry.range);
+    if (counts[i] == 0) return;
+    auto file = IvfFile::Open(entry.file, entry.range.size(), context);
+    // A worker has the entry from a task, and not from the file's own header.
+    if (file->dimension() != params.dimension || file->metric() != entry.metric ||
+        (file->codec() != nullptr) != entry.compressed) {
+      throw Corrupt("{} is not the index that the search was planned with", entry.file.path());
+    }
+    if (counts[i] == entry.range.size()) {
+      opened[i].emplace(std::move(file), entry.range);
+    } else {
+      const bool by_slot = counts[i] * sparsity <= entry.range.size();
+      opened[i].emplace(std::move(file), entry.range, rows, by_slot, context);
+    }
+  });
+
+  CellSet cells = GroupByCentroids(std::move(opened));
+  cells.reuse = reuse;
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    cells.allowed_rows += counts[i];
+    cells.skipped_shards += counts[i] == 0 && params.Uses(entries[i]) ? 1 : 0;
+  }
+  return cells;
+}
+
+CellSet CellSet::OpenAll(const ShardList& shards, Context& context) {
+  std::vector<std::optional<Shard>> opened(shards.entries.size());
+  ParallelFor(opened.size(), [&](std::size_t i) {
+    const ShardEntry& entry = shards.entries[i];
+    opened[i].emplace(IvfFile::Open(entry.file, entry.range.size(), context), entry.range);
+  });
+  CellSet cells = GroupByCentroids(std::move(opened));
+  cells.allowed_rows = cells.rows;
+  return cells;
+}
+
+const CentroidGroup& CellSet::GroupOf(std::uint32_t cell) const {
+  return *(std::ranges::upper_bound(groups, cell, {}, &CentroidGroup::first_cell) - 1);
+}
+
+std::int64_t CellSet::RowsOf(std::uint32_t cell) const {
+  const CentroidGroup& group = GroupOf(cell);
+  std::size_t total = 0;
+  for (const std::uint32_t shard : group.shards)
+    total += shards[shard].file().list_size(cell - group.first_cell);
+  return static_cast<std::int64_t>(total);
+}
+
+bool CellSet::FitsCache() const {
+  return file_bytes + file_bytes / 4 <= Cache::Global().capacity();
+}
+
+std::size_t CellSet::bytes() const {
+  std::size_t total = groups.size() * sizeof(CentroidGroup);
+  for (const Shard& shard : shards) total += sizeof(shard) + shard.bytes();
+  return total;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,127 @@
+#include "ivf/ivf_index.h"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "ivf/calibration_cache.h"
+#include "ivf/gathered_rows.h"
+#include "ivf/probing.h"
+#include "ivf/strategy.h"
+
+namespace lakesift {
+namespace {
+
+class IvfScan final : public IndexScan {
+ public:
+  // `gathered` is null unless the strategy is kGathered.
+  IvfScan(const CellSet& cells, const IndexParams& params, Strategy strategy,
+          std::shared_ptr<const GatheredRows> gathered)
+      : cells_(cells),
+        params_(params),
+        strategy_(std::move(strategy)),
+        gathered_(std::move(gathered)) {}
+
+  bool is_exhaustive() const override { return strategy_.is_exhaustive(); }
+
+  std::size_t CapacityFor(std::size_t wanted) const override {
+    return strategy_.kind == Strategy::Kind::kDoubling ? DoublingDepth(wanted, strategy_.recall)
+                                                       : wanted;
+  }
+
+  // A larger batch shares more of each block that is read. But each query needs a float for every
+  // cell, and a codec's lookup tables for every compressed shard.
+  std::size_t max_batch() const override {
+    constexpr std::size_t kMemoryBudget = 64 << 20;
+    constexpr std::size_t kCodecTableBytes = 64 << 10;
+    constexpr std::size_t kMostQueries = 4096;
+    const std::size_t per_query =
+        1 + sizeof(float) * cells_.cell_count +
+        kCodecTableBytes * static_cast<std::size_t>(cells_.compressed_shards);
+    return std::clamp<std::size_t>(kMemoryBudget / per_query, 1, kMostQueries);
+  }
+
+  StrategyReport Describe() const override { return lakesift::Describe(strategy_, params_); }
+
+  void Run(std::span<const IndexQuery> queries, ListRanks lists, Context& context) const override {
+    if (cells_.shards.empty()) return;
+    if (gathered_ != nullptr) {
+      gathered_->Scan(queries, context);
+    } else if (strategy_.kind == Strategy::Kind::kEveryList) {
+      CellScan(cells_, queries, context).VisitAll();
+    } else if (strategy_.kind == Strategy::Kind::kFixedProbes) {
+      ProbeByRank(cells_, lists, queries, context);
+    } else {
+      ProbeForRecall(cells_, params_, strategy_, queries, context);
+    }
+  }
+
+ private:
+  const CellSet& cells_;
+  const IndexParams& params_;
+  Strategy strategy_;
+  std::shared_ptr<const GatheredRows> gathered_;
+};
+
+class IvfIndex final : public VectorIndex {
+ public:
+  IvfIndex(std::shared_ptr<const ShardList> shards, CellSet cells)
+      : shards_(std::move(shards)),
+        cells_(std::move(cells)),
+        summary_{.allowed_rows = cells_.allowed_rows,
+                 .shards = std::ssize(cells_.shards),
+                 .skipped_shards = cells_.skipped_shards,
+                 .gives_estimates = cells_.compressed_shards > 0} {
+    for (const CentroidGroup& group : cells_.groups)
+      summary_.most_lists = std::max(summary_.most_lists, group.centroids.count);
+  }
+
+  const Summary& summary() const override { return summary_; }
+  std::size_t bytes() const override { return sizeof(*this) + cells_.bytes(); }
+
+  std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
+                                      Context& context) const override {
+    std::optional<Strategy> strategy = ChooseFixedStrategy(params, cells_);
+    if (!strategy) {
+      strategy = ChooseAdaptiveStrategy(
+          params, cells_, CalibrateIfDue(*shards_, params.metric, cells_, query_count, context));
+    }
+    auto gathered = strategy->kind == Strategy::Kind::kGathered ? Gather(context) : nullptr;
+    return std::make_unique<IvfScan>(cells_, params, std::move(*strategy), std::move(gathered));
+  }
+
+  StrategyReport PredictScan(const IndexParams& params, std::size_t query_count) const override {
+    if (const auto fixed = ChooseFixedStrategy(params, cells_)) return Describe(*fixed, params);
+    auto calibration = FindCalibration(*shards_);
+    if (calibration == nullptr && IsCalibrationDue(*shards_, cells_, query_count)) {
+      return Describe({Strategy::Kind::kCalibrated,
+                       "calibrating the index now costs less than searching on without"},
+                      params);
+    }
+    return Describe(ChooseAdaptiveStrategy(params, cells_, std::move(calibration)), params);
+  }
+
+ private:
+  std::shared_ptr<const GatheredRows> Gather(Context& context) const {
+    if (cells_.reuse != Reuse::kLaterCalls)
+      return std::make_shared<const GatheredRows>(cells_, context);
+    return Cache::Global().GetOrLoad<GatheredRows>({id_},
+                                                   [&] { return GatheredRows(cells_, context); });
+  }
+
+  std::shared_ptr<const ShardList> shards_;  // Calibration reads all of them, whatever the filter.
+  CellSet cells_;
+  Summary summary_;
+  CacheOwner id_ = CacheOwner::Unique();
+};
+
+}  // namespace
+
+std::unique_ptr<const VectorIndex> OpenIvfIndex(std::shared_ptr<const ShardList> shards,
+                                                const IndexParams& params, const RowSet& allowed,
+                                                Reuse reuse, Context& context) {
+  CellSet cells = CellSet::Open(*shards, params, allowed, reuse, context);
+  return std::make_unique<IvfIndex>(std::move(shards), std::move(cells));
+}
+
+}  // namespace lakesift

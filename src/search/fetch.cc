@@ -1,0 +1,112 @@
+#include "search/fetch.h"
+
+#include <arrow/array.h>
+#include <arrow/buffer.h>
+#include <arrow/chunked_array.h>
+#include <arrow/table.h>
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+#include "table/column_reader.h"
+#include "types/arrow_types.h"
+
+namespace lakesift {
+namespace {
+
+template <typename T>
+std::shared_ptr<arrow::ChunkedArray> ToColumn(std::vector<T> values) {
+  using Array = typename arrow::CTypeTraits<T>::ArrayType;
+  const auto length = std::ssize(values);
+  return std::make_shared<arrow::ChunkedArray>(
+      std::make_shared<Array>(length, arrow::Buffer::FromVector(std::move(values))));
+}
+
+std::vector<const Field*> ResolveSelect(const Schema& schema,
+                                        const std::optional<std::vector<std::string>>& select) {
+  std::vector<const Field*> selected;
+  if (!select) {
+    for (const Field& field : schema.fields) {
+      const TypeKind kind = field.type.kind;
+      if (!field.type.is_vector() && kind != TypeKind::kVector && kind != TypeKind::kBlob)
+        selected.push_back(&field);
+    }
+    return selected;
+  }
+  for (const std::string& name : *select) {
+    const bool computed = name.starts_with('_') && schema.FindByName(name) == nullptr;
+    if (computed && (EqualsIgnoreCase(name, "_score") || EqualsIgnoreCase(name, "_query")))
+      continue;
+    const Field* field =
+        computed && EqualsIgnoreCase(name, "_distance") ? nullptr : &schema.Resolve(name);
+    if (std::ranges::find(selected, field) != selected.end())
+      throw InvalidArgument("select names column \"{}\" twice", name);
+    selected.push_back(field);
+  }
+  return selected;
+}
+
+}  // namespace
+
+ResultColumns ResultColumns::Of(const Schema& schema,
+                                const std::optional<std::vector<std::string>>& select, bool batch) {
+  return {batch, ResolveSelect(schema, select)};
+}
+
+arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
+                                      std::span<const Field* const> fields,
+                                      std::span<const RowId> rows, Context& context) {
+  arrow::ChunkedArrayVector columns;
+  columns.reserve(fields.size());
+  for (const Field* field : fields) columns.push_back(TakeRows(snapshot, *field, rows, context));
+  return columns;
+}
+
+std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const ScoredLists& lists,
+                                              const ColumnTaker& take, Context& context) {
+  std::size_t count = 0;
+  for (const std::vector<ScoredRow>& list : lists) count += list.size();
+  const auto concatenate = [&]<typename T>(T ScoredRow::* member) {
+    std::vector<T> values;
+    values.reserve(count);
+    for (const std::vector<ScoredRow>& list : lists) {
+      for (const ScoredRow& row : list) values.push_back(row.*member);
+    }
+    return values;
+  };
+
+  std::vector<const Field*> stored = wanted.selected;
+  std::erase(stored, nullptr);
+  arrow::ChunkedArrayVector taken = take(stored, concatenate(&ScoredRow::row));
+  context.counters.rows_fetched += static_cast<std::int64_t>(count);
+
+  static const auto kQueryField = arrow::field("_query", arrow::int64(), /*nullable=*/false);
+  static const auto kDistanceField =
+      arrow::field("_distance", arrow::float32(), /*nullable=*/false);
+  static const auto kScoreField = arrow::field("_score", arrow::float32(), /*nullable=*/false);
+  arrow::FieldVector fields;
+  arrow::ChunkedArrayVector columns;
+  fields.reserve(wanted.selected.size() + 2);
+  columns.reserve(wanted.selected.size() + 2);
+  if (wanted.batch) {
+    std::vector<std::int64_t> queries;
+    queries.reserve(count);
+    for (std::size_t q = 0; q < lists.size(); ++q)
+      queries.insert(queries.end(), lists[q].size(), static_cast<std::int64_t>(q));
+    fields.push_back(kQueryField);
+    columns.push_back(ToColumn(std::move(queries)));
+  }
+  auto next_taken = taken.begin();
+  for (const Field* field : wanted.selected) {
+    fields.push_back(field == nullptr ? kDistanceField : ToArrowField(*field));
+    columns.push_back(field == nullptr ? ToColumn(concatenate(&ScoredRow::distance))
+                                       : std::move(*next_taken++));
+  }
+  fields.push_back(kScoreField);
+  columns.push_back(ToColumn(concatenate(&ScoredRow::score)));
+  return arrow::Table::Make(arrow::schema(std::move(fields)), std::move(columns),
+                            static_cast<std::int64_t>(count));
+}
+
+}  // namespace lakesift

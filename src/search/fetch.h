@@ -1,0 +1,50 @@
+// Builds a search's result from lists of scored rows. It knows no metric, so the scores may come
+// from anywhere.
+#pragma once
+
+#include <arrow/type_fwd.h>
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "table/table_snapshot.h"
+
+namespace lakesift {
+
+struct ScoredRow {
+  RowId row;
+  float score = 0;     // Higher is better.
+  float distance = 0;  // For the column `_distance`.
+};
+
+// For each query, its rows, best first.
+using ScoredLists = std::vector<std::vector<ScoredRow>>;
+
+// The result's columns are `_query` for a batch, then the selected ones, then `_score`.
+struct ResultColumns {
+  // Throws kInvalidArgument for a name that is unknown or given twice.
+  static ResultColumns Of(const Schema& schema,
+                          const std::optional<std::vector<std::string>>& select, bool batch);
+
+  bool batch = false;
+  std::vector<const Field*> selected;  // Null stands for `_distance`.
+};
+
+// Gives the values of some columns in some rows, which may repeat and come in any order.
+using ColumnTaker = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,
+                                                            std::span<const RowId> rows)>;
+
+// The same in this process. It reads only the pages that hold the rows.
+arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
+                                      std::span<const Field* const> fields,
+                                      std::span<const RowId> rows, Context& context);
+
+std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const ScoredLists& lists,
+                                              const ColumnTaker& take, Context& context);
+
+}  // namespace lakesift

@@ -1,0 +1,24 @@
+// Runs a search on this process's threads, with the whole snapshot as its one part.
+#pragma once
+
+#include "search/search.h"
+
+namespace lakesift {
+
+class LocalRunner final : public SearchRunner {
+ public:
+  // `prepared` holds the rows of the call's `where.filter`, or is null.
+  LocalRunner(const TableSnapshot& snapshot, const PreparedFilter* prepared, Context& context)
+      : SearchRunner(snapshot, context), prepared_(prepared) {}
+
+  std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
+  PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+                         const PartRequest& request) override;
+  std::shared_ptr<arrow::Table> Fetch(const SearchPlan& plan, const ScoredLists& rows) override;
+  void Complete(SearchTrace& trace) override;
+
+ private:
+  const PreparedFilter* prepared_;
+};
+
+}  // namespace lakesift

@@ -1,0 +1,45 @@
+// Retrieves and refines in rounds, until each query has its neighbours. The same loop drives one
+// part in this process, and many parts on workers.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "search/candidates.h"
+#include "search/plan.h"
+#include "search/refine.h"
+
+namespace lakesift {
+
+struct Round {
+  std::size_t pool = 0;  // The estimated candidates to keep for each query.
+  // With `nprobe`. A round whose ranks begin above 0 adds to an earlier one, so it skips raw rows.
+  ListRanks lists;
+};
+
+// The rows that a search looks through.
+class Retriever {
+ public:
+  // How much there is to find.
+  struct Extent {
+    std::int64_t allowed_rows = 0;
+    std::size_t most_lists = 0;  // Of any one shard.
+  };
+
+  virtual ~Retriever() = default;
+
+  // Each gives one result for each query.
+  virtual std::vector<Candidates> Retrieve(QueryVectors queries, const Round& round) = 0;
+  virtual std::vector<Neighbours> Refine(QueryVectors queries, std::vector<Candidates> candidates,
+                                         std::size_t pool) = 0;
+
+  // Known once Retrieve has run.
+  virtual Extent extent() const = 0;
+};
+
+// Each query's best rows, all in `exact`. There are further rounds for the queries that `nprobe`
+// leaves short of k rows, and for those whose pool proves too small.
+std::vector<Candidates> FindNeighbours(const SearchPlan& plan, QueryVectors queries,
+                                       Retriever& retriever);
+
+}  // namespace lakesift

@@ -1,0 +1,129 @@
+// What a search needs of a vector index, whatever its kind.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/row_set.h"
+#include "io/file.h"
+#include "lakesift/metric.h"
+#include "vector/block_scorer.h"
+#include "vector/collector.h"
+
+namespace lakesift {
+
+// One index file, as metadata and its header describe it.
+struct ShardEntry {
+  File file;
+  std::string kind;
+  Metric metric = Metric::kL2;
+  bool compressed = false;
+  RowRange range;
+  RowSet served;  // The rows that it answers for: fresh in it, and served by no earlier shard.
+  bool serves_whole_range = false;
+};
+
+// All the shards of one column.
+struct ShardList {
+  void Add(ShardEntry shard);
+  std::size_t bytes() const;
+
+  std::vector<ShardEntry> entries;  // IVF-FLAT first, then by row.
+  CacheOwner id;                    // The same in every snapshot that has these shards.
+  std::int64_t rows = 0;
+  std::int64_t file_bytes = 0;
+};
+
+// Which of a column's shards a search may use. The rows of the others are scored raw.
+enum class ShardUse : std::uint8_t { kNone, kFlat, kAll };
+
+// The options of a search that concern the index.
+struct IndexParams {
+  bool Uses(const ShardEntry& shard) const {
+    return shard_use != ShardUse::kNone && shard.metric == metric &&
+           (!shard.compressed || shard_use == ShardUse::kAll);
+  }
+
+  Metric metric = Metric::kL2;
+  std::size_t dimension = 0;
+  std::size_t k = 0;
+  ShardUse shard_use = ShardUse::kAll;
+  bool exact = false;
+  std::optional<std::size_t> nprobe;
+  double recall = 1;
+};
+
+// How often one allow-list will be searched, and so how much preparation it repays.
+enum class Reuse : std::uint8_t { kNone, kLargeBatch, kLaterCalls };
+
+struct IndexQuery {
+  const float* vector = nullptr;  // Normalised, for cosine.
+  Collector* exact = nullptr;
+  Collector* estimates = nullptr;  // For compressed shards, whose distances need refining.
+};
+
+// The queries, with their collectors of exact distances.
+std::vector<BlockQuery> ExactQueries(std::span<const IndexQuery> queries);
+
+// With `nprobe`, the lists to probe in each shard, by their rank from the nearest.
+struct ListRanks {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+};
+
+// A strategy in explain's words.
+struct StrategyReport {
+  std::string name;  // Empty, as `action` is, if every allowed row is scored.
+  std::string action;
+  std::string reason;
+  bool needs_many_rows = false;  // It gives way to scoring every allowed row if those are few.
+};
+
+// An index with its strategy chosen for one call.
+class IndexScan {
+ public:
+  virtual ~IndexScan() = default;
+
+  // Whether it scores every allowed row. If not, the collectors' limits tell it when to stop.
+  virtual bool is_exhaustive() const = 0;
+  // The capacity that a collector needs for the scan to find the best `wanted` rows.
+  virtual std::size_t CapacityFor(std::size_t wanted) const = 0;
+  // The most queries to give Run at once, which bounds its memory.
+  virtual std::size_t max_batch() const = 0;
+  virtual StrategyReport Describe() const = 0;
+
+  // Offers allowed rows to the queries' collectors, which may hold hits from elsewhere already.
+  virtual void Run(std::span<const IndexQuery> queries, ListRanks lists,
+                   Context& context) const = 0;
+};
+
+// All of a column's shards under one allow-list. It is one object so that the lists of different
+// shards are ranked together. Immutable, and shared by all queries and threads.
+class VectorIndex {
+ public:
+  struct Summary {
+    std::int64_t allowed_rows = 0;
+    std::int64_t shards = 0;  // Those that hold an allowed row.
+    std::int64_t skipped_shards = 0;
+    std::size_t most_lists = 0;  // Of any one shard: a greater `nprobe` finds nothing more.
+    bool gives_estimates = false;
+  };
+
+  virtual ~VectorIndex() = default;
+
+  virtual const Summary& summary() const = 0;
+  virtual std::size_t bytes() const = 0;
+
+  // Chooses the strategy and loads what it needs. This object and `params` must outlive the result.
+  virtual std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
+                                              Context& context) const = 0;
+  // What PlanScan would choose now. It reads nothing, and has no effect on later choices.
+  virtual StrategyReport PredictScan(const IndexParams& params, std::size_t query_count) const = 0;
+};
+
+}  // namespace lakesift
