@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "expr/utf8.h"
+#include "types/decimal_scanner.h"
 
 namespace lakesift {
 namespace {
@@ -14,18 +16,13 @@ constexpr int kExcerptCharacters = 24;  // On each side of the position.
 
 bool IsBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool IsControl(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
-char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-bool StartsWord(char c) {
-  return (Lower(c) >= 'a' && Lower(c) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80U;
-}
-
+bool StartsWord(char c) { return IsLetter(c) || c == '_' || !IsAscii(c); }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
 
 }  // namespace
 
 bool Token::Is(std::string_view keyword) const {
-  return kind == TokenKind::kWord && std::ranges::equal(text, keyword, {}, Lower);
+  return kind == TokenKind::kWord && std::ranges::equal(text, keyword, {}, ToLower);
 }
 
 Lexer::Lexer(std::string_view sql) : sql_(sql) {
@@ -50,10 +47,6 @@ bool Lexer::Skip(char expected) {
   return true;
 }
 
-void Lexer::SkipDigits() {
-  while (IsDigit(At(offset_))) ++offset_;
-}
-
 void Lexer::SkipBlanks() {
   while (true) {
     const char c = At(offset_);
@@ -74,7 +67,7 @@ void Lexer::SkipBlanks() {
 TokenKind Lexer::Scan() {
   if (offset_ == sql_.size()) return TokenKind::kEnd;
   const char c = sql_[offset_];
-  if (Lower(c) == 'x' && At(offset_ + 1) == '\'') {
+  if (ToLower(c) == 'x' && At(offset_ + 1) == '\'') {
     ++offset_;
     ScanQuoted();
     return TokenKind::kBinary;
@@ -149,16 +142,9 @@ void Lexer::ScanQuoted() {
 
 void Lexer::ScanNumber() {
   const std::size_t start = offset_;
-  SkipDigits();
-  if (Skip('.')) SkipDigits();
-  if (Lower(At(offset_)) == 'e') {
-    const char next = At(offset_ + 1);
-    const std::size_t digits = offset_ + (next == '+' || next == '-' ? 2 : 1);
-    if (IsDigit(At(digits))) {
-      offset_ = digits;
-      SkipDigits();
-    }
-  }
+  TextScanner in(sql_.substr(start));
+  TakeUnsignedDecimal(in);
+  offset_ = sql_.size() - in.rest().size();
   if (ContinuesWord(At(offset_)) || At(offset_) == '.') {
     throw FilterError(sql_, start, "malformed number");
   }

@@ -52,7 +52,6 @@ class Lexer {
  private:
   char At(std::size_t offset) const { return offset < sql_.size() ? sql_[offset] : '\0'; }
   bool Skip(char expected);
-  void SkipDigits();
   void SkipBlanks();
   TokenKind Scan();
   TokenKind ScanSymbol();
@@ -62,8 +61,6 @@ class Lexer {
   std::string_view sql_;
   std::size_t offset_ = 0;
 };
-
-constexpr bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 // Whether `name` reads as a column's name without quotes.
 bool IsBareName(std::string_view name);

@@ -10,11 +10,11 @@
 #include <variant>
 #include <vector>
 
-#include "expr/exact_number.h"
 #include "expr/moment.h"
 #include "expr/parser.h"
 #include "lakesift/error.h"
 #include "lakesift/parameter.h"
+#include "types/exact_number.h"
 #include "types/source_types.h"
 #include "types/value.h"
 

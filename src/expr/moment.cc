@@ -2,8 +2,8 @@
 
 #include <chrono>
 
+#include "base/ascii.h"
 #include "base/text.h"
-#include "expr/lexer.h"
 #include "types/units.h"
 
 namespace lakesift {

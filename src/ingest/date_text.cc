@@ -4,6 +4,7 @@
 #include <chrono>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/text_stream.h"
 #include "types/units.h"

@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "ingest/bad_value.h"
+#include "types/decimal_scanner.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -14,27 +15,15 @@ constexpr int kMaxDepth = 32;
 constexpr CharSet kStringStops("\"\\\r\n");
 constexpr CharSet kWordStops(",:[]{}\" \t\r\n");
 
+// JSON's numbers, and Python's NaN and Infinity.
 bool IsJsonNumber(std::string_view word) {
-  if (word.starts_with('-')) word.remove_prefix(1);
-  if (word == "NaN" || word == "Infinity") return true;
-  std::size_t at = 0;
-  const auto digits = [&] {
-    const std::size_t start = at;
-    while (at < word.size() && IsDigit(word[at])) ++at;
-    return at > start;
-  };
-  const auto eat = [&](char a, char b) {
-    const bool found = at < word.size() && (word[at] == a || word[at] == b);
-    if (found) ++at;
-    return found;
-  };
-  if (!digits() || (at > 1 && word[0] == '0')) return false;
-  if (eat('.', '.') && !digits()) return false;
-  if (eat('e', 'E')) {
-    eat('+', '-');
-    if (!digits()) return false;
-  }
-  return at == word.size();
+  TextScanner in(word);
+  in.Skip('-');
+  if (in.rest() == "NaN" || in.rest() == "Infinity") return true;
+  const ScannedDecimal number = TakeUnsignedDecimal(in);
+  const bool leading_zero = number.whole.size() > 1 && number.whole[0] == '0';
+  return in.AtEnd() && !number.whole.empty() && !leading_zero &&
+         (!number.has_point || !number.fraction.empty());
 }
 
 Error Expected(TextStream& text, std::string_view wanted) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/number_text.h"

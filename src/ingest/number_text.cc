@@ -1,19 +1,23 @@
 #include "ingest/number_text.h"
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <cmath>
 #include <initializer_list>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/text_stream.h"
+#include "types/decimal_scanner.h"
+#include "types/exact_number.h"
+#include "types/units.h"
 
 namespace lakesift::ingest {
 namespace {
 
-constexpr int kMaxExactDigits = 38;
+// A longer cell is text. The largest double, written out with grouped thousands, is about this
+// long.
+constexpr std::size_t kMaxNumberBytes = 400;
 
 bool IsAnyOf(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [&](std::string_view word) {
@@ -25,14 +29,6 @@ bool Eat(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
-}
-
-std::size_t EatDigits(std::string_view& text, std::string& out) {
-  const auto count =
-      static_cast<std::size_t>(std::ranges::find_if_not(text, IsDigit) - text.begin());
-  out += text.substr(0, count);
-  text.remove_prefix(count);
-  return count;
 }
 
 // Replaces full-width forms and the typographic minus, and makes no-break spaces and curly
@@ -71,37 +67,25 @@ void EatSign(std::string_view& text, Number& number) {
   }
 }
 
-// Eats ",234,567", or ",34,567" as India groups. False if the groups have other sizes.
-bool EatGroups(std::string_view& text, Number& number) {
-  const char mark = text[0];
+// Takes the digit groups after the first `mark`: "234,567" of 1,234,567, or "34,567" of the Indian
+// 12,34,567. False if they have other sizes.
+bool TakeGroups(TextScanner& in, char mark, Number& number) {
   int groups = 0;
-  std::size_t size = 0;
-  while (text.starts_with(mark)) {
-    text.remove_prefix(1);
-    size = EatDigits(text, number.text);
-    if (size != 3 && (size != 2 || mark != ',')) return false;
+  std::string_view group;
+  do {
+    group = in.TakeDigits();
+    if (group.size() != 3 && (group.size() != 2 || mark != ',')) return false;
+    number.text += group;
     ++groups;
-  }
+  } while (in.Skip(mark));
   // These could be a telephone number or an IP address.
-  if (text.empty() && (mark == ' ' || (mark == '.' && groups >= 3))) number.doubtful = true;
-  return size == 3;
+  if (in.AtEnd() && (mark == ' ' || (mark == '.' && groups >= 3))) number.doubtful = true;
+  return group.size() == 3;
 }
 
 std::from_chars_result FromChars(std::string_view text, double& value) {
   const std::size_t plus = text.starts_with('+') && !text.starts_with("+-") ? 1 : 0;
   return std::from_chars(text.data() + plus, text.data() + text.size(), value);
-}
-
-// For a number far outside a double's range: whether it is too small, rather than too large.
-bool IsTiny(std::string_view text) {
-  const std::string_view digits = text.substr(0, text.find_first_of("eE"));
-  const auto point = static_cast<std::int64_t>(std::min(digits.find('.'), digits.size()));
-  const std::int64_t places = point - static_cast<std::int64_t>(digits.find_first_of("123456789"));
-  std::string_view exponent = text.substr(std::min(digits.size() + 1, text.size()));
-  if (exponent.empty()) return places < 0;
-  Eat(exponent, "+");
-  const std::optional<std::int64_t> power = ParseInt64(exponent);
-  return power ? *power < -places : exponent.starts_with('-');
 }
 
 bool FitsExactType(Int128 value, const DataType& type) {
@@ -115,18 +99,16 @@ bool FitsExactType(Int128 value, const DataType& type) {
     case TypeKind::kBigInt:
       return value == static_cast<std::int64_t>(value);
     default:
-      for (int digits = 0; digits < type.precision && value != 0; ++digits) value /= 10;
-      return value == 0;
+      return (value < 0 ? -value : value) < PowerOfTen(type.precision);
   }
 }
 
 }  // namespace
 
 std::optional<Number> ReadNumber(std::string_view text, char decimal) {
-  constexpr std::size_t kMaxBytes = 400;
-  if (text.size() > kMaxBytes) return std::nullopt;
+  if (text.size() > kMaxNumberBytes) return std::nullopt;
   std::string folded;
-  if (std::ranges::any_of(text, [](char c) { return (c & 0x80) != 0; })) {
+  if (!std::ranges::all_of(text, IsAscii)) {
     folded = FoldToAscii(text);
     text = folded;
   }
@@ -134,26 +116,24 @@ std::optional<Number> ReadNumber(std::string_view text, char decimal) {
   EatSign(text, number);
   if (IsAnyOf(text, {"inf", "infinity"})) return Number{number.text + "inf", /*fraction=*/true};
 
-  const bool zero_first = text.starts_with('0');
-  const std::size_t leading = EatDigits(text, number.text);
-  const bool grouped = !text.empty() && text[0] != decimal &&
-                       std::string_view(".,' ").find(text[0]) != std::string_view::npos;
-  if (grouped && (leading == 0 || leading > 3 || zero_first || !EatGroups(text, number))) {
+  TextScanner in(text);
+  const std::string_view leading = in.TakeDigits();
+  const bool zero_first = leading.starts_with('0');
+  number.text += leading;
+  const char group_mark = in.TakeOneOf(decimal == '.' ? ",' " : ".' ");
+  if (group_mark != 0 && (leading.empty() || leading.size() > 3 || zero_first ||
+                          !TakeGroups(in, group_mark, number))) {
     return std::nullopt;
   }
-  std::size_t digits = leading;
-  if (Eat(text, {&decimal, 1})) {
-    number.text += '.';
-    number.fraction = true;
-    digits += EatDigits(text, number.text);
+  const ScannedDecimal tail = TakeUnsignedDecimal(in, decimal);
+  const bool has_exponent = !tail.exponent.empty();
+  if (!in.AtEnd() || (leading.empty() && !tail.has_digits()) || (group_mark != 0 && has_exponent)) {
+    return std::nullopt;
   }
-  if (Eat(text, "e") || Eat(text, "E")) {
-    number.text += Eat(text, "+") || !Eat(text, "-") ? "e" : "e-";
-    number.fraction = true;
-    if (grouped || EatDigits(text, number.text) == 0) return std::nullopt;
-  }
-  if (digits == 0 || !text.empty()) return std::nullopt;
-  number.code = (zero_first && leading > 1) || (number.code && !number.fraction);
+  if (tail.has_point) number.text.append(1, '.').append(tail.fraction);
+  if (has_exponent) number.text.append(1, 'e').append(tail.exponent);
+  number.fraction = tail.has_point || has_exponent;
+  number.code = (zero_first && leading.size() > 1) || (number.code && !number.fraction);
   return number;
 }
 
@@ -170,7 +150,8 @@ double ToDouble(std::string_view text) {
     throw BadValue("{} is not a number", Excerpt(text));
   }
   // A number too small to represent rounds to zero like any other.
-  if (error == std::errc::result_out_of_range && !IsTiny(text)) {
+  if (error == std::errc::result_out_of_range &&
+      std::isinf(ExactNumber::Parse(text).value_or(ExactNumber()).ToDouble())) {
     throw BadValue("{} is too large for a floating-point number", Excerpt(text));
   }
   return value;
@@ -186,36 +167,17 @@ float ToFloat(std::string_view text) {
 }
 
 Int128 ToExact(std::string_view text, const DataType& type) {
-  const auto misfit = [&] {
-    return BadValue("{} does not fit {}", Excerpt(text), type.ToString());
-  };
-  std::string_view rest = text;
-  const bool negative = Eat(rest, "-");
-  if (!negative) Eat(rest, "+");
-  std::string digits;
-  EatDigits(rest, digits);
-  std::int64_t shift = type.scale;
-  if (Eat(rest, ".")) shift -= static_cast<std::int64_t>(EatDigits(rest, digits));
-  if (Eat(rest, "e") || Eat(rest, "E")) {
-    Eat(rest, "+");
-    const std::optional<std::int64_t> exponent = ParseInt64(rest);
-    if (!exponent) throw misfit();
-    shift += std::clamp<std::int64_t>(*exponent, INT32_MIN, INT32_MAX);
-  } else if (!rest.empty()) {
-    throw misfit();
+  // An exponent may have a plus before its minus, and must fit 64 bits.
+  std::string plain(text);
+  if (const std::size_t plus = text.find("+-", 1); plus != std::string_view::npos)
+    plain.erase(plus, 1);
+  const std::optional<ScannedDecimal> number = ScanDecimal(plain);
+  if (number && number->has_digits() &&
+      (number->exponent.empty() || ParseInt64(number->exponent))) {
+    const auto [value, exact] = ExactNumber(*number).ScaledFloor(type.scale);
+    if (exact && FitsExactType(value, type)) return value;
   }
-  if (digits.empty()) throw misfit();
-
-  digits.erase(0, digits.find_first_not_of('0'));
-  if (digits.empty()) return 0;
-  for (; digits.back() == '0'; ++shift) digits.pop_back();
-  if (shift < 0 || std::ssize(digits) + shift > kMaxExactDigits) throw misfit();
-  Int128 value = 0;
-  for (const char digit : digits) value = value * 10 + (digit - '0');
-  for (; shift > 0; --shift) value *= 10;
-  if (negative) value = -value;
-  if (!FitsExactType(value, type)) throw misfit();
-  return value;
+  throw BadValue("{} does not fit {}", Excerpt(text), type.ToString());
 }
 
 std::optional<bool> ReadBoolean(std::string_view text, bool loose) {

@@ -26,8 +26,6 @@ class CharSet {
   std::array<bool, 256> has_{};
 };
 
-inline bool IsDigit(int c) { return c >= '0' && c <= '9'; }
-inline bool IsLetter(int c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 inline bool IsLineEnd(int c) { return c == '\n' || c == '\r'; }
 inline bool IsSpace(int c) { return c == ' ' || c == '\t' || IsLineEnd(c); }
 

@@ -6,13 +6,13 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
 #include "ingest/json_reader.h"
 #include "ingest/list_text.h"
 #include "ingest/number_text.h"
-#include "ingest/text_stream.h"
 #include "ingest/user_file.h"
 #include "types/units.h"
 

@@ -12,13 +12,13 @@
 #include <functional>
 #include <numeric>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/column_names.h"
 #include "ingest/convert_scalars.h"
 #include "ingest/input_rows.h"
 #include "ingest/new_fields.h"
-#include "ingest/text_stream.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {

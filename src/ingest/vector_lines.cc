@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/input.h"
 #include "ingest/json_reader.h"

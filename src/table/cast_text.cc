@@ -6,9 +6,10 @@
 #include <charconv>
 #include <chrono>
 #include <limits>
-#include <utility>
 
 #include "base/text.h"
+#include "types/decimal_scanner.h"
+#include "types/exact_number.h"
 #include "types/units.h"
 #include "types/value_text.h"
 
@@ -27,9 +28,6 @@ class Scanner {
     rest_.remove_prefix(1);
     return true;
   }
-
-  // Returns whether there was a minus.
-  bool TakeSign() { return !Take('+') && Take('-'); }
 
   std::string_view TakeDigits() {
     const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
@@ -69,15 +67,14 @@ std::optional<Value> ParseBoolean(std::string_view text) {
 // Drops a fraction.
 template <typename T>
 std::optional<Value> ParseInteger(std::string_view text) {
-  Scanner in(text);
-  const bool negative = in.TakeSign();
-  const std::string_view digits = in.TakeDigits();
-  const bool has_point = in.Take('.');
-  in.TakeDigits();
-  if (!in.done() || (digits.empty() && !has_point)) return std::nullopt;
-  const auto number = ParseInt64(fmt::format("{}0{}", negative ? "-" : "", digits));
-  if (!number || !std::in_range<T>(*number)) return std::nullopt;
-  return Int128{*number};
+  const std::optional<ScannedDecimal> scanned = ScanDecimal(text);
+  if (!scanned || !scanned->exponent.empty() || (scanned->whole.empty() && !scanned->has_point)) {
+    return std::nullopt;
+  }
+  const Int128 number =
+      ExactNumber({.sign = scanned->sign, .whole = scanned->whole}).ScaledFloor(0).value;
+  if (number != static_cast<T>(number)) return std::nullopt;
+  return number;
 }
 
 template <typename T>
@@ -97,32 +94,15 @@ std::optional<Value> ParseReal(std::string_view text) {
 
 // Rounds halves away from zero.
 std::optional<Value> ParseDecimal(std::string_view text, const DataType& type) {
-  Scanner in(text);
-  const bool negative = in.TakeSign();
-  std::string digits(in.TakeDigits());
-  std::int64_t shift = type.scale;
-  if (in.Take('.')) {
-    const std::string_view fraction = in.TakeDigits();
-    digits += fraction;
-    shift -= std::ssize(fraction);
+  constexpr std::size_t kMaxExponentDigits = 9;  // Java's exponent is an int.
+  const std::optional<ScannedDecimal> scanned = ScanDecimal(text);
+  if (!scanned || !scanned->has_digits() ||
+      scanned->exponent_digits().size() > kMaxExponentDigits) {
+    return std::nullopt;
   }
-  if (in.Take('e') || in.Take('E')) {
-    const int sign = in.TakeSign() ? -1 : 1;
-    const std::int64_t exponent = in.TakeNumber(1, 9);
-    if (exponent < 0) return std::nullopt;
-    shift += sign * exponent;
-  }
-  if (digits.empty() || !in.done()) return std::nullopt;
-  digits.erase(0, digits.find_first_not_of('0'));
-  const std::int64_t kept = std::ssize(digits) + shift;
-  if (digits.empty() || kept < 0) return Int128{0};
-  if (kept > type.precision) return Value();
-  digits.resize(kept + 1, '0');
-  Int128 unscaled = 0;
-  for (std::int64_t i = 0; i < kept; ++i) unscaled = unscaled * 10 + (digits[i] - '0');
-  if (digits.back() >= '5') ++unscaled;
-  if (std::ssize(fmt::to_string(unscaled)) > type.precision) return Value();
-  return negative ? -unscaled : unscaled;
+  const Int128 unscaled = ExactNumber(*scanned).ScaledRound(type.scale);
+  if ((unscaled < 0 ? -unscaled : unscaled) >= PowerOfTen(type.precision)) return Value();
+  return unscaled;
 }
 
 std::optional<std::int64_t> TakeDays(Scanner& in) {

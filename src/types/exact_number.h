@@ -1,4 +1,5 @@
-// Decimal numbers of any size. No cost depends on the size of an exponent.
+// Decimal numbers of any size, as text spells them. Arrow's decimals will not do: a literal or a
+// cell may have more digits than they hold. No cost depends on the size of an exponent.
 #pragma once
 
 #include <compare>
@@ -7,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "types/decimal_scanner.h"
 #include "types/value.h"
 
 namespace lakesift {
@@ -18,6 +20,9 @@ class ExactNumber {
     bool exact = true;
   };
 
+  ExactNumber() = default;
+  explicit ExactNumber(const ScannedDecimal& scanned);
+
   // A signed decimal with an optional exponent, or NaN, Inf or Infinity in any case.
   static std::optional<ExactNumber> Parse(std::string_view text);
   // A whole double exactly, and any other as the shortest decimal that reads back as it.
@@ -26,8 +31,11 @@ class ExactNumber {
   void Negate() { negative_ = !negative_; }
   bool is_finite() const { return kind_ == Kind::kFinite; }
 
-  // Of this times 10^scale. Stops at -10^38 and 10^38, which no column holds; NaN is at the top.
+  // This times 10^scale, rounded down. It saturates at -10^38 and 10^38, which no column holds, and
+  // NaN gives the latter.
   Floor ScaledFloor(int scale) const;
+  // The same, but rounded to nearest, with halves away from zero.
+  Int128 ScaledRound(int scale) const;
   // Rounded once, to nearest, as IEEE 754 does.
   float ToFloat() const;
   double ToDouble() const;
@@ -40,6 +48,8 @@ class ExactNumber {
 
   // -2 for minus infinity up to 2 for infinity, then 3 for NaN.
   int Rank() const;
+  // The absolute value of this times 10^scale, without its fraction. It saturates at 10^38.
+  Int128 ScaledWholePart(int scale) const;
   template <typename Float>
   Float Round() const;
 

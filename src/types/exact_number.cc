@@ -1,4 +1,4 @@
-#include "expr/exact_number.h"
+#include "types/exact_number.h"
 
 #include <algorithm>
 #include <charconv>
@@ -6,8 +6,6 @@
 #include <limits>
 
 #include "base/errors.h"
-#include "base/text.h"
-#include "expr/lexer.h"
 #include "types/units.h"
 
 namespace lakesift {
@@ -15,63 +13,43 @@ namespace {
 
 constexpr int kMaxDigits = 38;
 constexpr Int128 kBeyondColumns = PowerOfTen(kMaxDigits);
+// Exponents saturate here, so that adding a count of digits to one cannot overflow.
 constexpr std::int64_t kMaxExponent = 100'000'000'000'000'000;
 // Doubles lie between 10^-324 and 10^309, and halfway points have at most 768 significant digits.
 constexpr std::int64_t kBeyondDoubles = 400;
 constexpr std::size_t kDecisiveDigits = 800;
 
-bool TakeMinus(std::string_view& text) {
-  const bool minus = text.starts_with('-');
-  if (minus || text.starts_with('+')) text.remove_prefix(1);
-  return minus;
-}
-
-std::string_view TakeDigits(std::string_view& text) {
-  const std::string_view digits(text.begin(), std::ranges::find_if_not(text, IsDigit));
-  text.remove_prefix(digits.size());
-  return digits;
-}
-
-std::optional<std::int64_t> ParseExponent(std::string_view text) {
-  if (text.empty()) return 0;
-  if (text.front() != 'e' && text.front() != 'E') return std::nullopt;
-  text.remove_prefix(1);
-  const bool negative = TakeMinus(text);
-  const std::string_view digits = TakeDigits(text);
-  if (digits.empty() || !text.empty()) return std::nullopt;
+std::int64_t SaturatedExponent(const ScannedDecimal& scanned) {
   std::int64_t exponent = 0;
-  for (const char digit : digits) exponent = std::min(exponent * 10 + (digit - '0'), kMaxExponent);
-  return negative ? -exponent : exponent;
+  for (const char digit : scanned.exponent_digits()) {
+    exponent = std::min(exponent * 10 + (digit - '0'), kMaxExponent);
+  }
+  return scanned.exponent.starts_with('-') ? -exponent : exponent;
 }
 
 }  // namespace
 
-std::optional<ExactNumber> ExactNumber::Parse(std::string_view text) {
-  ExactNumber number;
-  number.negative_ = TakeMinus(text);
-  const std::string_view whole = TakeDigits(text);
-  std::string_view fraction;
-  if (text.starts_with('.')) {
-    text.remove_prefix(1);
-    fraction = TakeDigits(text);
-    if (whole.empty() && fraction.empty()) return std::nullopt;
-  } else if (whole.empty()) {
-    const bool infinite = EqualsIgnoreCase(text, "inf") || EqualsIgnoreCase(text, "infinity");
-    if (!infinite && !EqualsIgnoreCase(text, "nan")) return std::nullopt;
-    number.kind_ = infinite ? Kind::kInfinite : Kind::kNan;
-    return number;
-  }
-  const std::optional<std::int64_t> exponent = ParseExponent(text);
-  if (!exponent) return std::nullopt;
+ExactNumber::ExactNumber(const ScannedDecimal& scanned) : negative_(scanned.sign == '-') {
+  digits_.append(scanned.whole).append(scanned.fraction);
+  digits_.erase(0, digits_.find_first_not_of('0'));
+  if (digits_.empty()) return;
+  const std::int64_t exponent = SaturatedExponent(scanned);
+  magnitude_ = std::ssize(digits_) - std::ssize(scanned.fraction) + exponent;
+  exponent_saturated_ = std::abs(exponent) == kMaxExponent;
+  digits_.resize(digits_.find_last_not_of('0') + 1);
+}
 
-  std::string& digits = number.digits_;
-  digits.append(whole).append(fraction);
-  digits.erase(0, digits.find_first_not_of('0'));
-  if (digits.empty()) return number;
-  number.magnitude_ = std::ssize(digits) - std::ssize(fraction) + *exponent;
-  number.exponent_saturated_ = std::abs(*exponent) == kMaxExponent;
-  digits.resize(digits.find_last_not_of('0') + 1);
-  return number;
+std::optional<ExactNumber> ExactNumber::Parse(std::string_view text) {
+  if (const auto scanned = ScanDecimal(text); scanned && scanned->has_digits()) {
+    return ExactNumber(*scanned);
+  }
+  TextScanner in(text);
+  ExactNumber number;
+  number.negative_ = in.TakeOneOf("+-") == '-';
+  number.kind_ = in.SkipIgnoringCase("nan") ? Kind::kNan : Kind::kInfinite;
+  in.Require(number.kind_ == Kind::kNan || in.SkipIgnoringCase("infinity") ||
+             in.SkipIgnoringCase("inf"));
+  return in.Finished() ? std::optional(number) : std::nullopt;
 }
 
 ExactNumber ExactNumber::FromDouble(double value) {
@@ -82,26 +60,39 @@ ExactNumber ExactNumber::FromDouble(double value) {
   return *std::move(number);
 }
 
-ExactNumber::Floor ExactNumber::ScaledFloor(int scale) const {
-  const int rank = Rank();
-  if (rank == 0) return {};
+Int128 ExactNumber::ScaledWholePart(int scale) const {
+  if (Rank() == 0) return 0;
   const std::int64_t whole_digits = magnitude_ + scale;
-  if (!is_finite() || whole_digits > kMaxDigits) {
-    return {rank < 0 ? -kBeyondColumns : kBeyondColumns, false};
-  }
+  if (!is_finite() || whole_digits > kMaxDigits) return kBeyondColumns;
   Int128 whole = 0;
   for (std::int64_t i = 0; i < whole_digits; ++i) {
     whole = whole * 10 + (i < std::ssize(digits_) ? digits_[static_cast<std::size_t>(i)] - '0' : 0);
   }
-  const bool exact = whole_digits >= std::ssize(digits_);
+  return whole;
+}
+
+ExactNumber::Floor ExactNumber::ScaledFloor(int scale) const {
+  const Int128 whole = ScaledWholePart(scale);
+  if (whole == kBeyondColumns) return {Rank() < 0 ? -whole : whole, false};
+  const bool exact = digits_.empty() || magnitude_ + scale >= std::ssize(digits_);
   return {negative_ ? -whole - (exact ? 0 : 1) : whole, exact};
+}
+
+Int128 ExactNumber::ScaledRound(int scale) const {
+  Int128 whole = ScaledWholePart(scale);
+  const std::int64_t first_dropped = magnitude_ + scale;
+  if (whole < kBeyondColumns && first_dropped >= 0 && first_dropped < std::ssize(digits_) &&
+      digits_[static_cast<std::size_t>(first_dropped)] >= '5') {
+    ++whole;
+  }
+  return Rank() < 0 ? -whole : whole;
 }
 
 template <typename Float>
 Float ExactNumber::Round() const {
   using Limits = std::numeric_limits<Float>;
   if (kind_ == Kind::kNan) return Limits::quiet_NaN();
-  // This stays if the number is out of range.
+  // from_chars leaves this as it is if the number is out of range.
   Float size = kind_ == Kind::kInfinite || magnitude_ > 0 ? Limits::infinity() : 0;
   if (!digits_.empty() && std::abs(magnitude_) < kBeyondDoubles) {
     std::string text = "0.";
