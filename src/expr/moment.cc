@@ -1,117 +1,56 @@
 #include "expr/moment.h"
 
-#include <chrono>
+#include <algorithm>
 
-#include "base/ascii.h"
 #include "base/text.h"
-#include "types/units.h"
+#include "types/date_scanner.h"
 
 namespace lakesift {
 namespace {
 
-// Reads on after a mistake, so that callers check once, at the end.
-class MomentReader {
- public:
-  explicit MomentReader(std::string_view text) : rest_(Trim(text)) {}
+Moment ExpectSqlDate(TextScanner& in) {
+  const ScannedDate date = ExpectDate(in);
+  in.Require(date.is_iso);
+  return {Int128{date.days} * kNanosPerDay};
+}
 
-  void ReadDate() {
-    const std::chrono::year year(ReadNumber(4, 4, 9999));
-    Expect('-');
-    const std::chrono::month month(static_cast<unsigned>(ReadNumber(1, 2, 12)));
-    Expect('-');
-    const std::chrono::day day(static_cast<unsigned>(ReadNumber(1, 2, 31)));
-    const std::chrono::year_month_day date(year, month, day);
-    valid_ = valid_ && date.ok();
-    if (!valid_) return;
-    moment_.nanos += Int128{std::chrono::sys_days(date).time_since_epoch().count()} * kNanosPerDay;
-  }
-
-  void ReadTime() {
-    AddSeconds(ReadNumber(1, 2, 23) * 3600);
-    Expect(':');
-    AddSeconds(ReadNumber(2, 2, 59) * 60);
-    if (!Accept(':')) return;
-    AddSeconds(ReadNumber(2, 2, 59));
-    if (Accept('.')) ReadFraction();
-  }
-
-  void ReadTimestamp() {
-    ReadDate();
-    if (!Accept(' ') && !Accept('T') && !Accept('t')) return;
-    ReadTime();
-    Accept(' ');
-    ReadOffset();
-  }
-
-  std::optional<Moment> Finish() {
-    if (!valid_ || !rest_.empty()) return std::nullopt;
-    return std::move(moment_);
-  }
-
- private:
-  bool Accept(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  void Expect(char c) { valid_ = Accept(c) && valid_; }
-  bool AtDigit() const { return !rest_.empty() && IsDigit(rest_.front()); }
-  void AddSeconds(int seconds) { moment_.nanos += Int128{seconds} * kNanosPerSecond; }
-
-  int ReadNumber(int min_digits, int max_digits, int max_value) {
-    int value = 0;
-    int digits = 0;
-    for (; digits < max_digits && AtDigit(); ++digits, rest_.remove_prefix(1)) {
-      value = value * 10 + (rest_.front() - '0');
-    }
-    valid_ = valid_ && digits >= min_digits && value <= max_value;
-    return value;
-  }
-
-  void ReadFraction() {
-    valid_ = valid_ && AtDigit();
-    std::string& finer = moment_.finer_digits;
-    for (std::int64_t unit = kNanosPerSecond / 10; AtDigit(); unit /= 10, rest_.remove_prefix(1)) {
-      moment_.nanos += Int128{unit} * (rest_.front() - '0');
-      if (unit == 0) finer += rest_.front();
-    }
-    finer.resize(finer.find_last_not_of('0') + 1);
-  }
-
-  void ReadOffset() {
-    if (EqualsIgnoreCase(rest_, "z") || EqualsIgnoreCase(rest_, "utc")) rest_ = {};
-    const bool west = Accept('-');
-    if (!west && !Accept('+')) return;
-    int seconds = ReadNumber(2, 2, 23) * 3600;
-    if (Accept(':') || AtDigit()) seconds += ReadNumber(2, 2, 59) * 60;
-    if (Accept(':')) seconds += ReadNumber(2, 2, 59);
-    AddSeconds(west ? seconds : -seconds);
-  }
-
-  std::string_view rest_;
-  Moment moment_;
-  bool valid_ = true;
-};
+void AddSqlTime(TextScanner& in, Moment& moment) {
+  const ScannedTime time = ExpectTime(in);
+  in.Require(time.is_padded && !time.has_am_pm);
+  in.Require(time.fraction_mark == (time.fraction.empty() ? '\0' : '.'));
+  moment.nanos += time.nanos;
+  moment.finer_digits = time.fraction.substr(std::min(kNanosecondDigits, time.fraction.size()));
+  moment.finer_digits.resize(moment.finer_digits.find_last_not_of('0') + 1);
+}
 
 }  // namespace
 
 std::optional<Moment> ParseDate(std::string_view text) {
-  MomentReader reader(text);
-  reader.ReadDate();
-  return reader.Finish();
+  TextScanner in(Trim(text));
+  const Moment moment = ExpectSqlDate(in);
+  return in.Finished() ? std::optional(moment) : std::nullopt;
 }
 
 std::optional<Moment> ParseTime(std::string_view text) {
-  MomentReader reader(text);
-  reader.ReadTime();
-  return reader.Finish();
+  TextScanner in(Trim(text));
+  Moment moment;
+  AddSqlTime(in, moment);
+  return in.Finished() ? std::optional(moment) : std::nullopt;
 }
 
 std::optional<Moment> ParseTimestamp(std::string_view text) {
-  MomentReader reader(text);
-  reader.ReadTimestamp();
-  return reader.Finish();
+  TextScanner in(Trim(text));
+  Moment moment = ExpectSqlDate(in);
+  if (!in.AtEnd()) {
+    in.ExpectOneOf(" Tt");
+    AddSqlTime(in, moment);
+  }
+  if (!in.AtEnd()) {
+    const ScannedZone zone = ExpectZone(in);
+    in.Require(!zone.is_gmt);
+    moment.nanos -= zone.nanos;
+  }
+  return in.Finished() ? std::optional(moment) : std::nullopt;
 }
 
 }  // namespace lakesift

@@ -1,4 +1,5 @@
-// Reads dates and times as SQL and ISO 8601 write them, in no machine's zone.
+// The dates and times that a filter accepts: SQL's and ISO 8601's. The machine's zone is never
+// used.
 #pragma once
 
 #include <compare>
@@ -14,7 +15,7 @@ namespace lakesift {
 
 struct Moment {
   Int128 nanos = 0;          // Since 1970 in UTC, or for a time since midnight.
-  std::string finer_digits;  // Those after a second's ninth decimal, without trailing zeros.
+  std::string finer_digits;  // Decimals finer than a nanosecond, without trailing zeros.
 
   friend auto operator<=>(const Moment&, const Moment&) = default;
 };

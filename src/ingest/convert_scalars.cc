@@ -22,7 +22,7 @@ using arrow::compute::CastOptions;
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
 // Values convert only within a family.
-enum class Family : std::uint8_t { kNone, kBoolean, kNumber, kBytes, kMoment, kTime };
+enum class Family : std::uint8_t { kNone, kBoolean, kNumber, kBytes, kDateTime, kTime };
 
 Family FamilyOf(const arrow::DataType& type) {
   const Type::type id = type.id();
@@ -32,7 +32,7 @@ Family FamilyOf(const arrow::DataType& type) {
       id == Type::FIXED_SIZE_BINARY) {
     return Family::kBytes;
   }
-  if (id == Type::DATE32 || id == Type::DATE64 || id == Type::TIMESTAMP) return Family::kMoment;
+  if (id == Type::DATE32 || id == Type::DATE64 || id == Type::TIMESTAMP) return Family::kDateTime;
   return id == Type::TIME32 || id == Type::TIME64 ? Family::kTime : Family::kNone;
 }
 

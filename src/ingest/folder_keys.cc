@@ -34,11 +34,11 @@ Text ValueOf(const SourceFile& file, const std::string& name) {
 std::shared_ptr<arrow::DataType> TypeOf(const std::string& value) {
   const std::optional<std::int64_t> integer = ParseInt64(value);
   if (integer && std::to_string(*integer) == value) return arrow::int64();
-  const std::optional<Moment> moment = ReadMoment(value, /*day_first=*/true);
-  if (!moment || moment->zoned || value.find('-') != 4 || moment->nanos % 1000 != 0) {
+  const std::optional<DateTime> date_time = ReadDateTime(value, /*day_first=*/true);
+  if (!date_time || date_time->zoned || value.find('-') != 4 || date_time->nanos % 1000 != 0) {
     return arrow::utf8();
   }
-  return moment->has_time ? arrow::timestamp(arrow::TimeUnit::MICRO) : arrow::date32();
+  return date_time->has_time ? arrow::timestamp(arrow::TimeUnit::MICRO) : arrow::date32();
 }
 
 std::shared_ptr<arrow::Field> KeyColumn(std::span<const SourceFile> files,

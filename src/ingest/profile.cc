@@ -108,8 +108,8 @@ void Profile::AddText(std::string_view text, bool is_cell, const Spelling& spell
   if (scalars_ - numbers_ <= 2 && AddNumber(text, is_cell, spelling)) return;
   if (ReadBoolean(text, /*loose=*/false)) {
     booleans_ += is_cell ? 1 : 0;
-  } else if (AddMoment(text, spelling)) {
-    ++moments_;
+  } else if (AddDateTime(text, spelling)) {
+    ++date_times_;
   } else if (std::ranges::count(text.substr(0, 8), ':') == 2 &&
              ReadTimeOfDay(text).value_or(1) % (kNanosPerSecond / 1000) == 0) {
     ++times_;
@@ -142,15 +142,15 @@ void Profile::AddInteger(std::string_view digits) {
   beyond_double_ = beyond_double_ || !value || *value > kMaxExact || *value < -kMaxExact;
 }
 
-bool Profile::AddMoment(std::string_view text, const Spelling& spelling) {
-  const auto dmy = spelling.day_first == false ? std::nullopt : ReadMoment(text, true);
-  const auto mdy = spelling.day_first == true ? std::nullopt : ReadMoment(text, false);
+bool Profile::AddDateTime(std::string_view text, const Spelling& spelling) {
+  const auto dmy = spelling.day_first == false ? std::nullopt : ReadDateTime(text, true);
+  const auto mdy = spelling.day_first == true ? std::nullopt : ReadDateTime(text, false);
   if (!dmy && !mdy) return false;
-  const Moment& moment = dmy ? *dmy : *mdy;
+  const DateTime& date_time = dmy ? *dmy : *mdy;
   if (!day_first_ && !(dmy && mdy)) day_first_ = dmy.has_value();
-  has_time_ = has_time_ || moment.has_time;
-  (moment.zoned ? zoned_ : unzoned_) = true;
-  nanoseconds_ = nanoseconds_ || moment.nanos % 1000 != 0;
+  has_time_ = has_time_ || date_time.has_time;
+  (date_time.zoned ? zoned_ : unzoned_) = true;
+  nanoseconds_ = nanoseconds_ || date_time.nanos % 1000 != 0;
   return true;
 }
 
@@ -167,7 +167,7 @@ std::shared_ptr<arrow::DataType> Profile::Type(const Spelling& spelling) const {
   if (numbers_ == scalars_) return NumberType(spelling);
   if (booleans_ == scalars_) return arrow::boolean();
   if (times_ == scalars_) return arrow::time32(arrow::TimeUnit::MILLI);
-  if (moments_ < scalars_ || (zoned_ && unzoned_)) return arrow::utf8();
+  if (date_times_ < scalars_ || (zoned_ && unzoned_)) return arrow::utf8();
   if (!has_time_) return arrow::date32();
   return arrow::timestamp(nanoseconds_ ? arrow::TimeUnit::NANO : arrow::TimeUnit::MICRO,
                           zoned_ ? "UTC" : "");

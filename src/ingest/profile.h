@@ -61,7 +61,7 @@ class Profile {
   void AddText(std::string_view text, bool is_cell, const Spelling& spelling);
   bool AddNumber(std::string_view text, bool is_cell, const Spelling& spelling);
   void AddInteger(std::string_view digits);
-  bool AddMoment(std::string_view text, const Spelling& spelling);
+  bool AddDateTime(std::string_view text, const Spelling& spelling);
   std::shared_ptr<arrow::DataType> ListType(const Spelling& spelling) const;
   std::shared_ptr<arrow::DataType> NumberType(const Spelling& spelling) const;
 
@@ -77,7 +77,7 @@ class Profile {
   // The scalars, by what they can be read as.
   std::int64_t numbers_ = 0;
   std::int64_t booleans_ = 0;
-  std::int64_t moments_ = 0;
+  std::int64_t date_times_ = 0;
   std::int64_t times_ = 0;
   std::int64_t lists_ = 0;
   std::int64_t empty_lists_ = 0;

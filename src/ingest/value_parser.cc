@@ -83,19 +83,18 @@ bool AppendIfMissing(std::string_view text, const Column& column) {
   return true;
 }
 
-void AppendMoment(const Moment& moment, std::string_view text, const Column& column) {
-  if (moment.zoned && column.type.kind != TypeKind::kZonedTimestamp) {
+void AppendDateTime(const DateTime& date_time, std::string_view text, const Column& column) {
+  if (date_time.zoned && column.type.kind != TypeKind::kZonedTimestamp) {
     throw BadValue("{} has a time zone, which {} does not keep", Excerpt(text),
                    column.type.ToString());
   }
   if (column.type.kind == TypeKind::kDate) {
-    if (moment.nanos != 0) throw Misfit(text, column.type);
-    return Put<arrow::Date32Builder>(column, moment.days);
+    if (date_time.nanos != 0) throw Misfit(text, column.type);
+    return Put<arrow::Date32Builder>(column, date_time.days);
   }
-  const int precision = column.type.precision;
-  const std::int64_t unit = precision <= 3 ? kNanosPerMilli : (precision <= 6 ? 1000 : 1);
-  const Int128 ticks = Int128{moment.days} * (kNanosPerDay / unit) + moment.nanos / unit;
-  if (moment.nanos % unit != 0 || ticks != static_cast<std::int64_t>(ticks)) {
+  const std::int64_t unit = NanosPerUnit(column.type);
+  const Int128 ticks = Int128{date_time.days} * (kNanosPerDay / unit) + date_time.nanos / unit;
+  if (date_time.nanos % unit != 0 || ticks != static_cast<std::int64_t>(ticks)) {
     throw Misfit(text, column.type);
   }
   Put<arrow::TimestampBuilder>(column, ticks);
@@ -206,7 +205,7 @@ void ValueParser::AppendScalar(std::string_view text, const Column& column) cons
     case TypeKind::kDate:
     case TypeKind::kTimestamp:
     case TypeKind::kZonedTimestamp:
-      return AppendMoment(SettleMoment(text, column), text, column);
+      return AppendDateTime(SettleDateTime(text, column), text, column);
     case TypeKind::kBinary:
       throw BadValue(
           "text has no one way to spell bytes; import this column from Parquet or Arrow");
@@ -246,13 +245,13 @@ std::string ValueParser::SettleNumber(std::string_view text, const Column& colum
                  Excerpt(text), number->text, other->text);
 }
 
-Moment ValueParser::SettleMoment(std::string_view text, const Column& column) const {
+DateTime ValueParser::SettleDateTime(std::string_view text, const Column& column) const {
   const std::optional<bool> known =
       spelling_.day_first ? spelling_.day_first : column.profile.day_first();
-  const std::optional<Moment> moment = ReadMoment(text, known.value_or(true));
-  if (moment && known) return *moment;
-  const std::optional<Moment> other = ReadMoment(text, !known.value_or(true));
-  if (!moment && !other) {
+  const std::optional<DateTime> date_time = ReadDateTime(text, known.value_or(true));
+  if (date_time && known) return *date_time;
+  const std::optional<DateTime> other = ReadDateTime(text, !known.value_or(true));
+  if (!date_time && !other) {
     throw BadValue("{} does not fit {}; write dates as 2024-01-31", Excerpt(text),
                    column.type.ToString());
   }
@@ -260,13 +259,13 @@ Moment ValueParser::SettleMoment(std::string_view text, const Column& column) co
     throw BadValue("{} does not have the {} first, as the column does; write dates as 2024-01-31",
                    Excerpt(text), *known ? "day" : "month");
   }
-  if (moment && other && moment->days != other->days) {
+  if (date_time && other && date_time->days != other->days) {
     throw BadValue(
         "{} could have the day or the month first; set date_order (--date-order) to dmy or mdy, "
         "or write dates as 2024-01-31",
         Excerpt(text));
   }
-  return moment ? *moment : *other;
+  return date_time ? *date_time : *other;
 }
 
 }  // namespace lakesift::ingest

@@ -37,7 +37,7 @@ class ValueParser {
 
   // The number as C writes it.
   std::string SettleNumber(std::string_view text, const Column& column) const;
-  Moment SettleMoment(std::string_view text, const Column& column) const;
+  DateTime SettleDateTime(std::string_view text, const Column& column) const;
 
   Spelling spelling_;
   std::vector<std::string_view> items_;

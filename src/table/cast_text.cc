@@ -1,13 +1,11 @@
 #include "table/cast_text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <limits>
 
 #include "base/text.h"
+#include "types/date_scanner.h"
 #include "types/decimal_scanner.h"
 #include "types/exact_number.h"
 #include "types/units.h"
@@ -16,37 +14,7 @@
 namespace lakesift {
 namespace {
 
-// Takes text apart from the front.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  bool done() const { return rest_.empty(); }
-
-  bool Take(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  std::string_view TakeDigits() {
-    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
-    rest_.remove_prefix(digits.size());
-    return digits;
-  }
-
-  // -1 if the count of digits is wrong.
-  int TakeNumber(std::size_t min_digits, std::size_t max_digits) {
-    const std::string_view digits = TakeDigits();
-    if (digits.size() < min_digits || digits.size() > max_digits) return -1;
-    return static_cast<int>(ParseInt64(digits).value_or(-1));
-  }
-
- private:
-  std::string_view rest_;
-};
-
-// With at least that many decimals.
+// Pads the seconds to at least `min_decimals` decimals.
 std::string FormatTemporal(const Value& value, const DataType& type, std::size_t min_decimals) {
   std::string text = TemporalText(std::get<Int128>(value), type);
   if (min_decimals == 0) return text;
@@ -105,55 +73,42 @@ std::optional<Value> ParseDecimal(std::string_view text, const DataType& type) {
   return unscaled;
 }
 
-std::optional<std::int64_t> TakeDays(Scanner& in) {
-  const int year = in.TakeNumber(4, 4);
-  const int month = in.Take('-') ? in.TakeNumber(1, 2) : -1;
-  const int day = in.Take('-') ? in.TakeNumber(1, 2) : -1;
-  const auto date = std::chrono::year(year) / month / day;
-  if (std::min({year, month, day}) < 1 || !date.ok()) return std::nullopt;
-  return std::chrono::sys_days(date).time_since_epoch().count();
+std::int64_t ExpectJavaDate(TextScanner& in) {
+  const ScannedDate date = ExpectDate(in);
+  in.Require(date.is_iso && date.year >= 1);
+  return date.days;
 }
 
-// Keeps `decimals` digits of a fraction.
-std::optional<std::int64_t> TakeNanosOfDay(Scanner& in, bool needs_seconds, std::size_t decimals) {
-  const std::int64_t hour = in.TakeNumber(1, 2);
-  const std::int64_t minute = in.Take(':') ? in.TakeNumber(1, 2) : -1;
-  std::int64_t second = needs_seconds ? -1 : 0;
-  std::string fraction;
-  if (in.Take(':')) {
-    second = in.TakeNumber(1, 2);
-    if (in.Take('.')) fraction = in.TakeDigits();
-  }
-  if (std::min({hour, minute, second}) < 0 || hour > 23 || std::max(minute, second) > 59 ||
-      fraction.size() > 9 || !in.done()) {
-    return std::nullopt;
-  }
-  fraction.resize(decimals, '0');
-  fraction.resize(9, '0');
-  return ((hour * 60 + minute) * 60 + second) * kNanosPerSecond + std::stoi(fraction);
+// Nanoseconds since midnight, cut to `decimals` digits of a second.
+std::int64_t ExpectJavaTime(TextScanner& in, bool needs_seconds, int decimals) {
+  const ScannedTime time = ExpectTime(in);
+  in.Require(!time.has_am_pm && (time.has_seconds || !needs_seconds));
+  in.Require(time.fraction_mark != ',' && time.fraction.size() <= kNanosecondDigits);
+  return time.nanos - time.nanos % static_cast<std::int64_t>(PowerOfTen(9 - decimals));
 }
 
 bool IsWholeNumber(std::string_view text) {
-  Scanner in(text);
-  in.Take('-');
-  return !in.TakeDigits().empty() && in.done();
+  TextScanner in(text);
+  in.Skip('-');
+  return !in.TakeDigits().empty() && in.AtEnd();
 }
 
 std::optional<Value> ParseJavaDate(std::string_view text) {
   if (IsWholeNumber(text)) return ParseInteger<std::int32_t>(text);
-  Scanner in(text);
-  const auto days = TakeDays(in);
-  if (!days || !(in.done() || in.Take(' '))) return std::nullopt;
-  return Int128{*days};
+  TextScanner in(text);
+  const std::int64_t days = ExpectJavaDate(in);
+  if (!in.ok() || !(in.AtEnd() || in.Skip(' '))) return std::nullopt;
+  return Int128{days};
 }
 
 std::optional<Value> ParseJavaTime(std::string_view text) {
   std::optional<std::int64_t> millis;
-  Scanner in(text);
   if (IsWholeNumber(text)) {
     millis = ParseInt64(text);
-  } else if (const auto nanos = TakeNanosOfDay(in, /*needs_seconds=*/false, 4)) {
-    millis = (*nanos + kNanosPerMilli / 2) / kNanosPerMilli;
+  } else {
+    TextScanner in(text);
+    const std::int64_t nanos = ExpectJavaTime(in, /*needs_seconds=*/false, /*decimals=*/4);
+    if (in.Finished()) millis = (nanos + kNanosPerMilli / 2) / kNanosPerMilli;
   }
   if (!millis || *millis < 0 || *millis >= kNanosPerDay / kNanosPerMilli) return std::nullopt;
   return Int128{*millis};
@@ -163,20 +118,16 @@ std::optional<Value> ParseJavaTimestamp(std::string_view text, const DataType& t
   if (type.kind == TypeKind::kTimestamp && type.precision % 3 == 0 && IsWholeNumber(text)) {
     const auto units = ParseInt64(text);
     if (!units) return std::nullopt;
-    Int128 nanos = *units;
-    for (int digits = type.precision; digits < 9; ++digits) nanos *= 10;
-    return nanos;
+    return *units * PowerOfTen(9 - type.precision);
   }
-  Scanner in(text);
-  const auto days = TakeDays(in);
-  std::optional<std::int64_t> nanos;
-  if (in.done()) {
-    nanos = 0;
-  } else if (const bool spaced = in.Take(' '); spaced || in.Take('T')) {
-    nanos = TakeNanosOfDay(in, /*needs_seconds=*/spaced, type.precision);
+  TextScanner in(text);
+  Int128 nanos = Int128{ExpectJavaDate(in)} * kNanosPerDay;
+  if (!in.AtEnd()) {
+    const bool spaced = in.ExpectOneOf(" T") == ' ';
+    nanos += ExpectJavaTime(in, /*needs_seconds=*/spaced, type.precision);
   }
-  if (!days || !nanos) return std::nullopt;
-  return Int128{*days} * kNanosPerDay + *nanos;
+  if (!in.Finished()) return std::nullopt;
+  return nanos;
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
-// Values to text and back, as Java Paimon's casts spell them. Nothing means that Java would fail,
-// or that it reads the text by a rule that is not followed here.
+// Values to text and back, as Java Paimon's casts spell them. The result is empty where Java would
+// fail, or would read the text by a rule that is not implemented here.
 #pragma once
 
 #include <optional>
