@@ -3,13 +3,13 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "base/utf8.h"
 #include "expr/junction.h"
 #include "expr/lexer.h"
 #include "expr/like_pattern.h"
 #include "expr/literal.h"
 #include "expr/parser.h"
 #include "expr/predicate.h"
-#include "expr/utf8.h"
 #include "expr/value_set.h"
 
 namespace lakesift {

@@ -5,7 +5,7 @@
 
 #include "base/ascii.h"
 #include "base/errors.h"
-#include "expr/utf8.h"
+#include "base/utf8.h"
 #include "types/decimal_scanner.h"
 
 namespace lakesift {
@@ -19,6 +19,16 @@ bool IsControl(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7
 bool StartsWord(char c) { return IsLetter(c) || c == '_' || !IsAscii(c); }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
 
+std::size_t FirstInvalidByte(std::string_view text) {
+  std::size_t offset = 0;
+  while (offset < text.size()) {
+    const CodePoint next = FirstCodePoint(text.substr(offset));
+    if (!next.is_valid()) break;
+    offset += next.size;
+  }
+  return offset;
+}
+
 }  // namespace
 
 bool Token::Is(std::string_view keyword) const {
@@ -29,7 +39,8 @@ Lexer::Lexer(std::string_view sql) : sql_(sql) {
   if (sql.size() > kMaxTextBytes) {
     throw InvalidArgument("invalid filter: its {} bytes exceed the limit of 16 MiB", sql.size());
   }
-  if (const std::size_t valid = ValidUtf8Length(sql); valid < sql.size()) {
+  if (!IsValidUtf8(sql)) {
+    const std::size_t valid = FirstInvalidByte(sql);
     throw FilterError(sql.substr(0, valid), valid, "the text is not valid UTF-8");
   }
 }
@@ -179,8 +190,7 @@ Error FilterError(std::string_view sql, std::size_t offset, std::string_view cau
   }
   std::string excerpt(sql.substr(begin, end - begin));
   std::ranges::replace_if(excerpt, IsControl, ' ');
-  const auto before =
-      std::ranges::count_if(sql.substr(0, offset), [](char c) { return !IsUtf8Continuation(c); });
+  const std::size_t before = CountCodePoints(sql.substr(0, offset));
   return InvalidArgument("invalid filter at position {} ({}{}{}): {}", before + 1,
                          begin > 0 ? "..." : "", excerpt, end < sql.size() ? "..." : "", cause);
 }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "expr/utf8.h"
+#include "base/utf8.h"
 
 namespace lakesift {
 namespace {

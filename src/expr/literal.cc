@@ -8,8 +8,8 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "expr/lexer.h"
-#include "expr/utf8.h"
 #include "expr/value_set.h"
 #include "types/units.h"
 #include "types/uuid.h"

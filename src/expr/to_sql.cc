@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/utf8.h"
 #include "expr/lexer.h"
 #include "expr/like_pattern.h"
 #include "expr/predicate.h"
-#include "expr/utf8.h"
 #include "expr/value_set.h"
 
 namespace lakesift {

@@ -1,6 +1,7 @@
 #include "ingest/bad_value.h"
 
 #include "base/errors.h"
+#include "base/utf8.h"
 
 namespace lakesift::ingest {
 
@@ -14,7 +15,7 @@ Error BadRow(std::string_view source, std::int64_t line, std::int64_t row, std::
 std::string Excerpt(std::string_view text) {
   constexpr std::size_t kMaxBytes = 60;
   std::size_t size = std::min(text.size(), kMaxBytes);
-  while (size > 0 && size < text.size() && (text[size] & 0xC0) == 0x80) --size;
+  while (size > 0 && size < text.size() && IsUtf8Continuation(text[size])) --size;
   return fmt::format("{:?}{}", text.substr(0, size), size < text.size() ? "..." : "");
 }
 

@@ -6,11 +6,11 @@
 #include <arrow/scalar.h>
 #include <arrow/type.h>
 
-#include <algorithm>
 #include <cmath>
+#include <utility>
 
+#include "base/utf8.h"
 #include "ingest/bad_value.h"
-#include "ingest/text_decoder.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -115,10 +115,10 @@ ArrayPtr ConvertBytes(ArrayPtr array, const DataType& type, const TypePtr& to) {
   for (std::int64_t i = 0; i < values.length(); ++i) {
     if (values.IsNull(i)) continue;
     const std::string_view value = values.GetView(i);
-    if (is_text && !IsUtf8(value)) throw BadValue("{} is not valid UTF-8", Excerpt(value)).At(i);
+    if (is_text && !IsValidUtf8(value))
+      throw BadValue("{} is not valid UTF-8", Excerpt(value)).At(i);
     if (type.length == 0 || std::ssize(value) <= type.length) continue;
-    if (!is_text ||
-        std::ranges::count_if(value, [](char c) { return (c & 0xC0) != 0x80; }) > type.length) {
+    if (!is_text || std::cmp_greater(CountCodePoints(value), type.length)) {
       throw BadValue("{} is too long for {}", Excerpt(value), type.ToString()).At(i);
     }
   }

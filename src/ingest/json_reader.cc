@@ -1,10 +1,8 @@
 #include "ingest/json_reader.h"
 
-#include <utf8proc.h>
-
-#include <array>
 #include <charconv>
 
+#include "base/utf8.h"
 #include "ingest/bad_value.h"
 #include "types/decimal_scanner.h"
 
@@ -126,9 +124,7 @@ class JsonParser {
       }
       code_point = 0x10000 + ((code_point & 0x3FF) << 10 | (low & 0x3FF));
     }
-    std::array<utf8proc_uint8_t, 4> bytes{};
-    const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code_point), bytes.data());
-    record_.text.append(bytes.begin(), bytes.begin() + size);
+    AppendCodePoint(static_cast<std::int32_t>(code_point), record_.text);
   }
 
   char32_t ParseHex() {

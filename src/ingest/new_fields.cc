@@ -10,11 +10,11 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
 #include "ingest/logical_types.h"
-#include "ingest/text_decoder.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift::ingest {
@@ -48,7 +48,7 @@ void CheckNames(const arrow::FieldVector& fields) {
   for (const auto& field : fields) {
     const std::string& name = field->name();
     if (Trim(name).empty()) throw BadValue("column or field {} has no name", seen.size() + 1);
-    if (!IsUtf8(name)) throw BadValue("the name {} is not valid UTF-8", Excerpt(name));
+    if (!IsValidUtf8(name)) throw BadValue("the name {} is not valid UTF-8", Excerpt(name));
     if (!seen.insert(name).second) throw BadValue("the name {} is used twice", Excerpt(name));
   }
 }

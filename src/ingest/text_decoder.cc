@@ -1,7 +1,5 @@
 #include "ingest/text_decoder.h"
 
-#include <arrow/util/utf8.h>
-
 #include <algorithm>
 #include <array>
 #include <cerrno>
@@ -10,6 +8,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "ingest/bad_value.h"
 
 namespace lakesift::ingest {
@@ -49,11 +48,6 @@ iconv_t OpenConverter(const std::string& encoding) {
 
 }  // namespace
 
-bool IsUtf8(std::string_view text) {
-  arrow::util::InitializeUTF8();
-  return arrow::util::ValidateUTF8(text);
-}
-
 TextDecoder::TextDecoder(std::string_view head, std::string_view given)
     : encoding_(given.empty() ? kUtf8 : given), converter_(OpenConverter(encoding_)) {
   for (const auto& [mark, encoding] : kByteOrderMarks) {
@@ -73,7 +67,7 @@ TextDecoder::TextDecoder(std::string_view head, std::string_view given)
 void TextDecoder::Decode(std::string& bytes, bool last, std::string& out) {
   bytes.erase(0, std::exchange(mark_bytes_, 0));
   // Validating is many times as fast as converting.
-  if (encoding_ == kUtf8 && IsUtf8(bytes)) {
+  if (encoding_ == kUtf8 && IsValidUtf8(bytes)) {
     out += bytes;
     bytes.clear();
     return;

@@ -9,8 +9,6 @@
 
 namespace lakesift::ingest {
 
-bool IsUtf8(std::string_view text);
-
 // Turns a file's bytes into UTF-8, a piece at a time.
 class TextDecoder {
  public:

@@ -1,7 +1,8 @@
-// Code points in UTF-8. Every function is safe on invalid bytes.
+// UTF-8, validated by Arrow and decoded by utf8proc. Every function is safe on invalid bytes.
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -25,9 +26,20 @@ constexpr std::size_t PreviousCodePoint(std::string_view text, std::size_t offse
   return offset;
 }
 
-// The length of the longest prefix that is valid UTF-8.
-std::size_t ValidUtf8Length(std::string_view text);
-inline bool IsValidUtf8(std::string_view text) { return ValidUtf8Length(text) == text.size(); }
+bool IsValidUtf8(std::string_view text);
+
+// A decoded code point or, by default, one byte that is not valid UTF-8.
+struct CodePoint {
+  std::int32_t value = -1;
+  std::size_t size = 1;  // In bytes.
+
+  bool is_valid() const { return value >= 0; }
+};
+
+// `text` is not empty.
+CodePoint FirstCodePoint(std::string_view text);
+std::size_t CountCodePoints(std::string_view text);
+void AppendCodePoint(std::int32_t value, std::string& out);
 
 // Maps each code point to its one lower-case code point. Invalid bytes are kept.
 void AppendLowerCase(std::string_view text, std::string& out);
