@@ -2,7 +2,6 @@
 
 #include <arrow/array.h>
 #include <arrow/type.h>
-#include <arrow/util/utf8.h>
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +9,7 @@
 #include <limits>
 
 #include "base/errors.h"
-#include "expr/utf8.h"
+#include "base/utf8.h"
 #include "table/arrays.h"
 #include "table/cast_text.h"
 #include "types/arrow_types.h"
@@ -124,10 +123,9 @@ Rule ToText(const DataType& from, const DataType& to) {
   if (to.kind == kBinary && from.kind != kString && from.kind != kBinary) return nullptr;
   if (from.kind >= kDate && to.length != 0) return nullptr;
   if (from.kind == kBinary && to.kind == kString) {
-    arrow::util::InitializeUTF8();
     return [](const Value& value) {
       const std::string_view text = std::get<std::string>(value);
-      return arrow::util::ValidateUTF8(text) ? std::optional(value) : std::nullopt;
+      return IsValidUtf8(text) ? std::optional(value) : std::nullopt;
     };
   }
   return [&from, &to](const Value& value) -> std::optional<Value> {

@@ -5,7 +5,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "expr/utf8.h"
+#include "base/utf8.h"
 #include "format/binary_row.h"
 #include "table/option_values.h"
 
