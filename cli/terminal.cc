@@ -12,44 +12,12 @@
 #include <system_error>
 
 #include "lakesift/error.h"
+#include "lakesift/printable.h"
 
 namespace lakesift::cli {
 namespace {
 
 std::atomic<int> caught_signal{0};
-
-void AppendEscape(std::string& out, const Character& character) {
-  switch (character.code_point) {
-    case '\n':
-      out += "\\n";
-      break;
-    case '\r':
-      out += "\\r";
-      break;
-    case '\t':
-      out += "\\t";
-      break;
-    case -1:
-      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(character.bytes[0]));
-      break;
-    default:
-      out += fmt::format("\\u{:04x}", character.code_point);
-  }
-}
-
-std::string Escaped(std::string_view text, bool keeps_lines) {
-  std::string out;
-  while (!text.empty()) {
-    const Character character = TakeCharacter(text);
-    const bool is_kept_line_end = keeps_lines && character.code_point == '\n';
-    if (character.code_point < 0 || (character.is_control() && !is_kept_line_end)) {
-      AppendEscape(out, character);
-    } else {
-      out += character.bytes;
-    }
-  }
-  return out;
-}
 
 std::size_t WidthOf(const Character& character) {
   return static_cast<std::size_t>(utf8proc_charwidth(character.code_point));
@@ -93,14 +61,6 @@ bool WasInterrupted() { return caught_signal != 0; }
 
 void RaiseInterrupt() { std::raise(caught_signal); }
 
-bool Character::is_control() const {
-  const auto within = [this](int first, int last) {
-    return code_point >= first && code_point <= last;
-  };
-  // C0; DEL and C1; line separators and the marks that reorder text.
-  return within(0, 0x1f) || within(0x7f, 0x9f) || within(0x2028, 0x202e) || within(0x2066, 0x2069);
-}
-
 Character TakeCharacter(std::string_view& text) {
   utf8proc_int32_t code_point = -1;
   const utf8proc_ssize_t size = utf8proc_iterate(
@@ -112,9 +72,27 @@ Character TakeCharacter(std::string_view& text) {
   return character;
 }
 
-std::string Printable(std::string_view text) { return Escaped(text, /*keeps_lines=*/false); }
+std::string Printable(std::string_view text) {
+  std::string out;
+  while (!text.empty()) {
+    const Character character = TakeCharacter(text);
+    if (character.code_point < 0) {
+      out += fmt::format("\\x{:02x}", static_cast<unsigned char>(character.bytes[0]));
+    } else {
+      out += character.bytes;
+    }
+  }
+  return EscapeControls(out);
+}
 
-std::string PrintableLines(std::string_view text) { return Escaped(text, /*keeps_lines=*/true); }
+std::string PrintableLines(std::string_view text) {
+  std::string out;
+  for (std::size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n')) {
+    out += Printable(text.substr(0, end)) + '\n';
+    text.remove_prefix(end + 1);
+  }
+  return out + Printable(text);
+}
 
 std::size_t DisplayWidth(std::string_view text) {
   std::size_t width = 0;

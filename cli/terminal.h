@@ -27,15 +27,12 @@ void RaiseInterrupt();
 struct Character {
   std::string_view bytes;
   int code_point = -1;  // -1 for such a byte.
-
-  // Whether a terminal would act on it rather than show it.
-  bool is_control() const;
 };
 
 // Takes the first character from `text`, which is not empty.
 Character TakeCharacter(std::string_view& text);
 
-// Control characters become \n, \t, \r or \u001b, and bytes that are not UTF-8 become \xff.
+// EscapeControls, and bytes that are not UTF-8 become escapes such as \xff.
 std::string Printable(std::string_view text);
 // The same, but line ends stay.
 std::string PrintableLines(std::string_view text);

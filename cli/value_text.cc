@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "lakesift/printable.h"
 #include "terminal.h"
 
 namespace lakesift::cli {
@@ -132,18 +133,13 @@ void AppendJson(std::string& out, const arrow::Array& array, std::int64_t row) {
 }
 
 void AppendJsonString(std::string& out, std::string_view text) {
-  out += '"';
+  std::string quoted = "\"";
   while (!text.empty()) {
     const Character character = TakeCharacter(text);
-    if (character.code_point < 0) {
-      out += "\\ufffd";
-    } else if (character.is_control()) {
-      out += Printable(character.bytes);  // Its escapes are JSON's.
-    } else {
-      if (character.code_point == '"' || character.code_point == '\\') out += '\\';
-      out += character.bytes;
-    }
+    if (character.code_point == '"' || character.code_point == '\\') quoted += '\\';
+    quoted += character.code_point < 0 ? "\\ufffd" : character.bytes;
   }
+  out += EscapeControls(quoted);  // Its escapes are JSON's.
   out += '"';
 }
 

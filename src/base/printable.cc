@@ -1,34 +1,20 @@
-#include "base/printable.h"
+#include "lakesift/printable.h"
 
 #include <fmt/format.h>
 
-#include <optional>
+#include "base/utf8.h"
 
 namespace lakesift {
 namespace {
 
-struct ControlCharacter {
-  unsigned code_point = 0;
-  std::size_t size = 0;  // In UTF-8.
-};
-
-std::optional<ControlCharacter> ControlAtStart(std::string_view text) {
-  const auto byte = [&](std::size_t i) -> unsigned {
-    return i < text.size() ? static_cast<unsigned char>(text[i]) : 0;
+bool IsControl(std::int32_t code_point) {
+  const auto within = [&](int first, int last) {
+    return code_point >= first && code_point <= last;
   };
-  const auto within = [](unsigned value, unsigned first, unsigned last) {
-    return value >= first && value <= last;
-  };
-  if (byte(0) < 0x20 || byte(0) == 0x7F) return ControlCharacter{byte(0), 1};
-  if (byte(0) == 0xC2 && within(byte(1), 0x80, 0x9F)) return ControlCharacter{byte(1), 2};
-  if (byte(0) == 0xE2 && ((byte(1) == 0x80 && within(byte(2), 0xA8, 0xAE)) ||
-                          (byte(1) == 0x81 && within(byte(2), 0xA6, 0xA9)))) {
-    return ControlCharacter{0x2000 | (byte(1) & 0x3F) << 6 | (byte(2) & 0x3F), 3};
-  }
-  return std::nullopt;
+  return within(0, 0x1F) || within(0x7F, 0x9F) || within(0x2028, 0x202E) || within(0x2066, 0x2069);
 }
 
-std::string Escape(unsigned code_point) {
+std::string Escape(std::int32_t code_point) {
   if (code_point == '\n') return "\\n";
   if (code_point == '\r') return "\\r";
   if (code_point == '\t') return "\\t";
@@ -40,13 +26,13 @@ std::string Escape(unsigned code_point) {
 std::string EscapeControls(std::string_view text) {
   std::string escaped;
   while (!text.empty()) {
-    if (const std::optional<ControlCharacter> control = ControlAtStart(text)) {
-      escaped += Escape(control->code_point);
-      text.remove_prefix(control->size);
+    const CodePoint first = FirstCodePoint(text);
+    if (IsControl(first.value)) {
+      escaped += Escape(first.value);
     } else {
-      escaped += text.front();
-      text.remove_prefix(1);
+      escaped += text.substr(0, first.size);
     }
+    text.remove_prefix(first.size);
   }
   return escaped;
 }
