@@ -11,5 +11,6 @@
 #include "lakesift/metric.h"
 #include "lakesift/options.h"
 #include "lakesift/parameter.h"
+#include "lakesift/printable.h"
 #include "lakesift/report.h"
 #include "lakesift/table.h"

@@ -1,16 +1,15 @@
 """The exceptions that lakesift raises, and its warnings."""
 
-import json
 import logging
-import re
 import warnings
 
-# What a terminal would obey: C0, DEL, C1, line separators and the marks that reorder text.
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from lakesift import _native
 
 
 def _printable(text: str) -> str:
-    return _CONTROL.sub(lambda found: json.dumps(found[0])[1:-1], text)
+    """Escapes control characters, with JSON's short forms. A path's lone surrogates are kept."""
+    encoded = text.replace("\b", r"\b").replace("\f", r"\f").encode(errors="surrogatepass")
+    return _native.escape_controls(encoded).decode(errors="surrogatepass")
 
 
 def inform(text: str) -> None:

@@ -220,6 +220,10 @@ void Bind(nb::module_& module) {
   module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("configure", ConfigureProcess, kAny, kAny);
+  module.def("escape_controls", [](const nb::bytes& text) {
+    const std::string escaped = EscapeControls({text.c_str(), text.size()});
+    return nb::bytes(escaped.data(), escaped.size());
+  });
   module.def("version", [] { return ToText(Version()); });
 }
 

@@ -3,10 +3,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/errors.h"
-#include "base/printable.h"
 #include "base/text.h"
 #include "check/files.h"
 #include "check/recall.h"
+#include "lakesift/printable.h"
 #include "search/plan.h"
 
 namespace lakesift {

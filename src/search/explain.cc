@@ -3,8 +3,8 @@
 #include <arrow/table.h>
 #include <fmt/ranges.h>
 
-#include "base/printable.h"
 #include "base/text.h"
+#include "lakesift/printable.h"
 #include "search/refine.h"
 
 namespace lakesift {

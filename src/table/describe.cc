@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
-#include "base/printable.h"
 #include "base/text.h"
 #include "format/json.h"
+#include "lakesift/printable.h"
 
 namespace lakesift {
 namespace {
