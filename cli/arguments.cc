@@ -313,7 +313,7 @@ void AddOtherWrites(CLI::App& app, Arguments& args) {
   set.Resources();
 }
 
-// What CLI11 cannot declare.
+// Checks the rules between flags that CLI11 cannot express.
 void CheckCombinations(const Arguments& args) {
   if (args.command == RunSetOptions && args.options.empty() && args.unset.empty()) {
     throw CLI::RequiredError("OPTION or --unset");

@@ -16,7 +16,7 @@ enum class Format : std::uint8_t { kTable, kCsv, kJsonLines };
 
 struct OutputOptions {
   Format format = Format::kTable;
-  bool raw = false;   // CSV text is not guarded against being taken for a formula.
+  bool raw = false;   // CSV cells that a spreadsheet would run as formulas are not escaped.
   bool full = false;  // A table's long values are not cut.
 };
 

@@ -50,8 +50,8 @@ auto Watched(const Call& call) {
                       .on_notice = [&](const Notice& notice) { display.Show(notice); }});
 }
 
-// Runs write(table, control). One that commits nothing prints the same snapshot again, so it says
-// why.
+// Runs write(table, control) and prints the resulting snapshot. If nothing was committed, it also
+// prints `why_unchanged`.
 template <typename Write>
 void RunWrite(const Arguments& args, const char* why_unchanged, const Write& write) {
   const Table table = Open(args);

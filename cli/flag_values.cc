@@ -30,7 +30,7 @@ std::string_view WithoutSpaces(std::string_view text) {
   return text;
 }
 
-// Codes such as 007, and the words "inf" and "nan", are not.
+// Whether a parameter is a number. Codes such as 007, and the words "inf" and "nan", stay text.
 bool IsNumeral(std::string_view text) {
   const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
   if (text.starts_with('-')) text.remove_prefix(1);

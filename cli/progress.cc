@@ -13,7 +13,9 @@
 namespace lakesift::cli {
 namespace {
 
+// Redraws are limited to this rate, so that a slow terminal does not slow the work.
 constexpr auto kDrawInterval = std::chrono::milliseconds(100);
+// With the percentage, these fit a terminal of 80 columns.
 constexpr std::size_t kStageWidth = 36;
 constexpr std::size_t kBarWidth = 30;
 constexpr const char* kClearLine = "\r\033[K";

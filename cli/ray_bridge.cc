@@ -130,7 +130,7 @@ void RayBridge::Send(std::string_view bytes) const {
 }
 
 void RayBridge::Receive(char* out, std::size_t size, const Control& control) const {
-  constexpr int kPollMillis = 20;
+  constexpr int kPollMillis = 20;  // The longest that Ctrl-C goes unnoticed.
   for (std::size_t have = 0; have < size;) {
     if (control.should_stop && control.should_stop()) {
       throw Error(ErrorKind::kCancelled, "cancelled");

@@ -35,7 +35,7 @@ class RayBridge : public Executor {
   void Receive(char* out, std::size_t size, const Control& control) const;
   std::int64_t ReceiveNumber(const Control& control) const;
   std::string ReceiveText(const Control& control) const;
-  // Throws the error that comes in its place, if one does.
+  // Throws if the bridge sends an error instead.
   std::int64_t ReceiveStart(const Control& control) const;
 
   std::string python_;

@@ -16,7 +16,9 @@
 namespace lakesift::cli {
 namespace {
 
+// Output is written in pieces of this size, which is a Linux pipe's default capacity.
 constexpr std::size_t kFlushBytes = 65'536;
+// Without --full, a table's cells are cut to this many terminal columns.
 constexpr std::size_t kCellWidth = 48;
 // A table's columns are sized by this many rows, and widen later if they must.
 constexpr std::size_t kMeasuredRows = 1000;

@@ -17,10 +17,10 @@ void Print(std::string_view text);
 void PrintError(std::string_view message, std::string_view advice = {});
 bool OutputIsTerminal();
 
-// From now on the first Ctrl-C or SIGTERM is only noted, and a second ends the process.
+// From now on the first Ctrl-C or SIGTERM only sets WasInterrupted, and a second ends the process.
 void CatchInterrupts();
 bool WasInterrupted();
-// Ends the process by the signal that was noted, so that a calling shell stops too.
+// Ends the process by the signal that was caught, so that a calling shell stops too.
 void RaiseInterrupt();
 
 // One character of UTF-8, or one byte that is not part of any.

@@ -16,7 +16,7 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 void* AllocateAligned(std::size_t bytes) {
   if (bytes > SIZE_MAX / 2) throw std::bad_alloc();
   // glibc cannot give a freed aligned block to an equal request, so under a full cache its heap
-  // would keep growing. We align, and note in the byte before how far we moved.
+  // would keep growing. So align by hand, and store the offset in the preceding byte.
   auto* const block =
       static_cast<std::uint8_t*>(::operator new(kCacheLine + bytes + kBufferPadding));
   const std::size_t shift = kCacheLine - reinterpret_cast<std::uintptr_t>(block) % kCacheLine;

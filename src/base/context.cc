@@ -8,7 +8,8 @@
 namespace lakesift {
 namespace {
 
-// A hook may be costly (Python's takes the GIL), so a quick call never runs it.
+// How often Control::should_stop is polled. It may be costly (Python's takes the GIL), so a call
+// shorter than this never runs it.
 constexpr std::chrono::milliseconds kPollInterval{10};
 
 }  // namespace

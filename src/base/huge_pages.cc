@@ -13,7 +13,12 @@ namespace lakesift {
 namespace {
 
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
+// A larger region wastes less at its end, but one live block keeps all its address space mapped.
 constexpr std::size_t kRegionBytes = 16 * kHugePage;
+// Blocks are rounded up to whole pages, which would waste much of a smaller one.
+constexpr std::size_t kMinBlockPages = 8;
+// A larger block gets huge pages from AllocateAligned anyway.
+constexpr std::size_t kMaxBlockBytes = kRegionBytes / 4;
 
 // Address space that one thread hands out front to back. It is unmapped with its last block.
 class Region {
@@ -53,8 +58,7 @@ class Region {
 std::shared_ptr<float[]> AllocateOnHugePages(std::size_t count) {
   static const auto kPage = static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
   const std::size_t wanted = count * sizeof(float);
-  // A small block would waste much of its pages, and a large one gets huge pages anyway.
-  if (wanted < 8 * kPage || wanted > kRegionBytes / 4) {
+  if (wanted < kMinBlockPages * kPage || wanted > kMaxBlockBytes) {
     return {static_cast<float*>(AllocateAligned(wanted)), FreeAligned};
   }
   const std::size_t bytes = (wanted + kBufferPadding + kPage - 1) / kPage * kPage;

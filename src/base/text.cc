@@ -90,7 +90,7 @@ std::size_t EditDistance(std::string_view a, std::string_view b) {
 }
 
 std::string SuggestClosest(std::string_view name, std::span<const std::string> candidates) {
-  constexpr std::size_t kLongestName = 256;
+  constexpr std::size_t kLongestName = 256;  // Edit distance takes quadratic time.
   if (name.size() > kLongestName) return {};
   const std::string* best = nullptr;
   std::size_t best_distance = std::max<std::size_t>(2, name.size() / 2) + 1;

@@ -1,4 +1,4 @@
-// Applies a column's test to values, to statistics and to Arrow arrays, with one meaning.
+// Applies a column's test to a value, to statistics or to an Arrow array. The three always agree.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +17,8 @@ bool Passes(const ColumnTest& test, const Value& value);
 
 enum class Verdict : std::uint8_t { kNonePass, kAllPass, kCannotTell };
 
-Verdict Judge(const ColumnTest& test, const ColumnStats& stats);
+// Whether the statistics of some rows prove that all of them pass, or that none does.
+Verdict PruneByStats(const ColumnTest& test, const ColumnStats& stats);
 
 // Overwrites WordsFor(array.length()) words: bit i tells whether row i passes, and the bits past
 // the last row are zero. `array` has the column's ToArrowType, and may be a slice.

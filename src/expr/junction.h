@@ -18,14 +18,14 @@ struct Draft {
   static Draft Constant(bool passes) {
     return {.kind = passes ? Predicate::Kind::kAnd : Predicate::Kind::kOr};
   }
-  // A constant if the set, which is normal, holds everything or nothing.
+  // `set` is normalized. Gives a constant if it holds everything or nothing.
   static Draft Of(const Field& field, ValueSet set);
 
   Predicate Finish() &&;
 };
 
-// Flattens terms of the same kind, folds constants, and merges the ValueSets of each column into
-// the place of the first.
+// Flattens terms of the same kind, folds constants, and merges all the ValueSets of one column into
+// the first of them.
 Draft Join(Predicate::Kind kind, std::vector<Draft> terms);
 
 }  // namespace lakesift

@@ -98,8 +98,8 @@ void MarkTyped(const void* data, std::size_t count, std::span<const KeyRange> ra
     std::fill_n(out, word_count, 0);
     for (const KeyRange& range : ranges) AddRange(values, word_count, range, out);
   };
-  // A block stays in the L1 cache for all the ranges.
-  constexpr std::size_t kBlockWords = 16'384 / (kWordBits * sizeof(T));
+  constexpr std::size_t kBlockBytes = 16'384;  // Stays in the L1 cache for all the ranges.
+  constexpr std::size_t kBlockWords = kBlockBytes / (kWordBits * sizeof(T));
   const T* values = static_cast<const T*>(data);
   const std::size_t whole_words = count / kWordBits;
   for (std::size_t w = 0; w < whole_words; w += kBlockWords) {
@@ -150,11 +150,14 @@ void MarkLengthsBetweenImpl(StringRows rows, std::int32_t shortest, std::int32_t
   }
 }
 
+// Text is searched this much at a time, which bounds the list of candidate positions.
 constexpr std::size_t kChunkBytes = 8192;
-constexpr std::size_t kAlwaysTaken = 3;
+// Positions that FindCandidates stores for each word without a branch. Any further ones need a
+// loop.
+constexpr std::size_t kUnconditionalWrites = 3;
 
 // Lists the positions in [begin, end), whole words of them, where three of the needle's bytes are
-// in place. `out` needs room for kAlwaysTaken more positions than there can be.
+// in place. `out` needs room for kUnconditionalWrites more positions than there can be.
 HWY_INLINE std::size_t FindCandidates(const char* text, std::size_t begin, std::size_t end,
                                       std::size_t prefetch_end, std::string_view needle,
                                       std::uint32_t* HWY_RESTRICT out) {
@@ -186,15 +189,15 @@ HWY_INLINE std::size_t FindCandidates(const char* text, std::size_t begin, std::
       hits &= hits - 1;
     };
     HWY_UNROLL(3)
-    for (std::size_t i = 0; i < kAlwaysTaken; ++i) take(i);
-    for (std::size_t i = kAlwaysTaken; HWY_UNLIKELY(i < found); ++i) take(i);
+    for (std::size_t i = 0; i < kUnconditionalWrites; ++i) take(i);
+    for (std::size_t i = kUnconditionalWrites; HWY_UNLIKELY(i < found); ++i) take(i);
     count += found;
   }
   return count;
 }
 
-// Finds the row that holds a byte, among up to 256 rows, in two vector comparisons. One search does
-// not wait for the last, as it would if it went on from there.
+// Finds the row that holds a byte, among up to 256 rows, in two vector comparisons. Unlike a scan
+// that resumes at the previous row, the searches are independent, so the CPU overlaps them.
 class RowFinder {
  public:
   static constexpr std::size_t kFanOut = 16;
@@ -258,7 +261,7 @@ void MarkContainingFew(StringRows rows, std::size_t readable, std::string_view n
   const auto rows_end = static_cast<std::size_t>(rows.offsets[rows.size]);
   const std::size_t vector_end =
       readable - std::min(readable, kWordBits + needle.size() + sizeof(head));
-  std::array<std::uint32_t, kChunkBytes + kAlwaysTaken> starts;
+  std::array<std::uint32_t, kChunkBytes + kUnconditionalWrites> starts;
   while (position < std::min(rows_end, vector_end)) {
     const std::size_t end =
         position +

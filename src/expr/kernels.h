@@ -18,8 +18,8 @@ struct KeyRange {
   __int128 high = 0;
 };
 
-// A float's key is the bits of its size, negated for a negative number. Every NaN has the key
-// just above infinity's.
+// A float's key is the bits of its absolute value, negated for a negative number. Every NaN has the
+// key just above infinity's.
 inline constexpr std::int32_t kFloatNanKey = 0x7F80'0001;
 inline constexpr std::int64_t kDoubleNanKey = 0x7FF0'0000'0000'0001;
 

@@ -18,6 +18,8 @@ using UInt128 = unsigned __int128;
 
 // Up to here, a SIMD pass for each range beats a lookup for each value.
 constexpr std::size_t kMaxScannedRanges = 8;
+// The size of the bitmap that screens values before a binary search. More buckets let fewer false
+// positives through, and take more of the CPU's cache.
 constexpr std::size_t kBucketsPerRange = 256;
 constexpr std::size_t kMinBuckets = std::size_t{1} << 16;
 

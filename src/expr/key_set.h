@@ -29,8 +29,9 @@ class KeySet {
 
   KeyType type_;
   std::vector<KeyRange> ranges_;
-  // With many ranges: a bit for each 2^shift_ keys from the lowest, set if any of them belongs.
-  // One more bit, which is clear, stands for the keys outside.
+  // A prefilter for many ranges: one bit for each bucket of 2^shift_ keys, counted from the lowest
+  // key, set if any of them is in the set. A last, clear bit stands for all keys beyond the
+  // buckets.
   std::vector<std::uint64_t> buckets_;
   std::size_t bucket_count_ = 0;
   int shift_ = 0;

@@ -11,6 +11,7 @@
 namespace lakesift {
 namespace {
 
+// Bounds the memory of parsing, and keeps every offset within 32 bits.
 constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 constexpr int kExcerptCharacters = 24;  // On each side of the position.
 

@@ -19,7 +19,7 @@ class LikePattern {
   static LikePattern Around(std::string_view text, bool any_before, bool any_after);
 
   bool Matches(std::string_view text) const;
-  // For text that, if the pattern ignores case, AppendLowerCase has made.
+  // The same, but if the pattern ignores case, `text` has been through AppendLowerCase.
   bool MatchesLowered(std::string_view text) const;
 
   bool ignores_case() const { return ignore_case_; }

@@ -36,8 +36,8 @@ Placement PlaceUuidSpellings(std::string_view bytes) {
   return placement;
 }
 
-// Binary columns cannot refuse other text, so any spelling that is missed would differ from every
-// row.
+// Lenient, because a binary column accepts any text: a spelling of a UUID that was not recognised
+// would silently match no row.
 std::optional<std::string> ParsePaddedUuid(std::string_view text) {
   constexpr std::string_view kUrn = "urn:uuid:";
   text = Trim(text);
@@ -45,7 +45,8 @@ std::optional<std::string> ParsePaddedUuid(std::string_view text) {
   return ParseUuid(text);
 }
 
-// The column holds 0.1 as the narrower type rounded it, and perhaps also as later rows gave it.
+// A column imported from float16 or float32 holds 0.1 as that type rounded it, while rows appended
+// later may hold it at full precision. The literal must match both.
 void AddNarrowedAlias(Placement& placement, SourceType source_type) {
   const auto* number = std::get_if<double>(&placement.floor);
   if (number == nullptr) return;

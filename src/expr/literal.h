@@ -20,7 +20,7 @@
 
 namespace lakesift {
 
-// Where a literal falls among the Values of a type.
+// A literal converted to a column's type: the greatest Value that is not above it.
 struct Placement {
   Value floor;
   bool exact = true;           // Else it lies between `floor` and the next Int128.

@@ -12,8 +12,10 @@ namespace {
 
 using Kind = SyntaxNode::Kind;
 
+// Limits on a filter. The first bounds the parser's stack, and the second its memory.
 constexpr int kMaxNesting = 256;
 constexpr std::size_t kMaxInValues = 1'000'000;
+// An error quotes this much of a token.
 constexpr std::size_t kMaxShownTokenBytes = 40;
 
 constexpr std::array<std::pair<std::string_view, Kind>, 4> kFunctions = {{

@@ -18,6 +18,7 @@ namespace lakesift {
 namespace {
 
 constexpr std::size_t kHeadBytes = sizeof(std::uint64_t);
+// Rows pass all the stages of a lookup this many at a time, while they are in the cache.
 constexpr std::size_t kBlockRows = 1024;
 
 constexpr std::array<std::uint64_t, kHeadBytes + 1> kLowBytes = {0x0,
@@ -52,7 +53,8 @@ inline std::int64_t OrderKey(std::string_view text, const char* readable_end) {
                                    (std::uint64_t{1} << 63));
 }
 
-// With a margin of 0, the keys of the strings in the ranges. With 1, keys that no others have.
+// With a margin of 0, the keys of all strings that may be in the ranges. With 1, only the keys
+// whose strings certainly are.
 KeySet KeysOf(std::span<const ValueRange> ranges, int margin) {
   using Limits = std::numeric_limits<std::int64_t>;
   std::vector<KeyRange> keys;
@@ -140,7 +142,9 @@ class StringListLookup final : public ValueLookup {
   }
 
  private:
+  // The bitmap has over 2^7 bits for each value, so under 1% of other strings get past it.
   static constexpr int kSpareHashBits = 7;
+  // So few values are compared in turn, which spares hashing the whole string.
   static constexpr std::size_t kMaxScannedValues = 4;
 
   std::uint64_t HashOf(std::string_view text, const char* readable_end) const {

@@ -16,6 +16,7 @@ namespace {
 
 using Kind = Predicate::Kind;
 
+// Explain shows this many items of a list, and counts the rest.
 constexpr std::size_t kMaxListed = 12;
 // Among other ranges, a run of up to this many integers is listed value by value.
 constexpr int kMaxListedRun = 8;
@@ -75,7 +76,7 @@ std::string ValueToSql(const Value& value, const DataType& type) {
   return number != nullptr && !std::isfinite(*number) ? "'" + sql + "'" : sql;
 }
 
-// Writes a set as an OR of its ranges or, where that is shorter, as an AND that denies its gaps.
+// Writes a set as an OR of its ranges or, where that is shorter, as an AND that excludes its gaps.
 class SetWriter {
  public:
   SetWriter(const Field& field, const ValueSet& set)

@@ -137,7 +137,7 @@ std::unique_ptr<const ValueLookup> MakeForRanges(std::span<const ValueRange> ran
 
 std::unique_ptr<const ValueLookup> ValueLookup::Make(const ValueSet& set, const DataType& type) {
   if (!HasNoOuterBounds(set)) return MakeForRanges(set.ranges, type);
-  // The gaps are fewer than the ranges, and after NOT IN they are points.
+  // Test the complement: it has fewer ranges, and after NOT IN they are single values.
   return std::make_unique<InvertedLookup>(MakeForRanges(Complement(set, type).ranges, type));
 }
 

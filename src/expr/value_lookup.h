@@ -22,7 +22,7 @@ class ValueLookup {
 
   virtual ~ValueLookup() = default;
 
-  // Overwrites `words`, which are just enough for the array, and it is not empty. The bits of NULL
+  // `array` is not empty. Overwrites `words`, which have one bit for each row. The bits of NULL
   // rows and those past the last row may hold anything.
   virtual void Mark(const arrow::Array& array, std::span<std::uint64_t> words) const = 0;
 };

@@ -160,7 +160,7 @@ void Normalize(ValueSet& set, const DataType& type) {
 }
 
 ValueSet Complement(ValueSet set, const DataType& type) {
-  // Each range gives its place to the gap before it.
+  // In place: each range is overwritten by the gap before it.
   std::size_t gaps = 0;
   ValueRange gap;
   bool has_last_gap = true;

@@ -26,7 +26,7 @@ bool HasAllValues(const ValueSet& set);
 // Takes ranges that are in any order, overlap, are empty or reach beyond the type. In the result
 // no two touch, and a bound at the end of the type is dropped unless its range is a point.
 void Normalize(ValueSet& set, const DataType& type);
-// Of a normal set. NULL changes sides too.
+// `set` is normalized. The result includes NULL if `set` does not.
 ValueSet Complement(ValueSet set, const DataType& type);
 
 // The first range that does not end before `value`, or null.

@@ -1,4 +1,4 @@
-// Keeps an append from giving a column another meaning than its user thinks.
+// Refuses appends that would silently store values under another type than the user expects.
 #pragma once
 
 #include "base/context.h"

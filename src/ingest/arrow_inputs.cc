@@ -20,6 +20,9 @@ namespace {
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 using NextBatch = std::function<Batch()>;
 
+// The read buffer of each Parquet column. A larger one makes fewer reads, and a wide file has many.
+constexpr std::int64_t kParquetBufferBytes = 1 << 18;
+
 class FunctionSource final : public BatchSource {
  public:
   explicit FunctionSource(NextBatch next) : next_(std::move(next)) {}
@@ -71,7 +74,7 @@ std::int64_t WidestRowBytes(const parquet::FileMetaData& metadata) {
 std::shared_ptr<parquet::arrow::FileReader> OpenParquetReader(const std::string& path) {
   parquet::ReaderProperties file_properties;
   file_properties.enable_buffered_stream();  // Else a whole column chunk is held at once.
-  file_properties.set_buffer_size(1 << 18);
+  file_properties.set_buffer_size(kParquetBufferBytes);
   file_properties.set_page_checksum_verification(true);
   parquet::arrow::FileReaderBuilder builder;
   Check(builder.Open(OpenUserFile(path), file_properties), path);

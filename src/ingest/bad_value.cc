@@ -13,8 +13,8 @@ Error BadRow(std::string_view source, std::int64_t line, std::int64_t row, std::
 }
 
 std::string Excerpt(std::string_view text) {
-  constexpr std::size_t kMaxBytes = 60;
-  std::size_t size = std::min(text.size(), kMaxBytes);
+  constexpr std::size_t kMaxExcerptBytes = 60;  // Enough to find the value, and fits a line.
+  std::size_t size = std::min(text.size(), kMaxExcerptBytes);
   while (size > 0 && size < text.size() && IsUtf8Continuation(text[size])) --size;
   return fmt::format("{:?}{}", text.substr(0, size), size < text.size() ? "..." : "");
 }

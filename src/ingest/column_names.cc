@@ -28,7 +28,7 @@ const Field* FindName(std::string_view name, std::span<const Field> fields) {
 const Field& MatchName(std::string_view name, std::span<const Field> fields,
                        std::string_view noun) {
   if (const Field* field = FindName(name, fields)) return *field;
-  constexpr std::size_t kMaxListed = 20;
+  constexpr std::size_t kMaxListed = 20;  // Keeps the error short for a wide table.
   std::vector<std::string> names;
   for (const Field& field : fields) names.push_back(field.name);
   const std::string suggestion = SuggestClosest(name, names);

@@ -261,7 +261,8 @@ void CheckLengths(const arrow::Array& array, const Lists& lists, std::int64_t& d
   }
 }
 
-// The size if all are finite. Whole blocks are checked without branches, so that they vectorise.
+// Returns the size if all are finite. Whole blocks are checked without branches, so that they
+// vectorise.
 std::size_t FirstNonFinite(std::span<const float> values) {
   constexpr std::size_t kBlock = 64;
   constexpr std::uint32_t kExponent = 0x7F800000;
@@ -277,16 +278,16 @@ std::size_t FirstNonFinite(std::span<const float> values) {
   return at;
 }
 
-// The length if there is none.
+// The first integer that FLOAT cannot tell from the next, or the length if there is none.
 std::int64_t FirstLargeInteger(const arrow::Array& integers) {
-  constexpr double kLarge = 1 << 24;
+  constexpr double kFloatIntegerLimit = 1 << 24;  // From here on, FLOAT skips integers.
   const ArrayPtr wide =
       Check(arrow::compute::Cast(integers, arrow::float64(), arrow::compute::CastOptions::Unsafe()),
             kSubject);
   const auto& values = static_cast<const arrow::DoubleArray&>(*wide);
   for (std::int64_t i = 0; i < values.length(); ++i) {
     const double value = values.IsValid(i) ? values.Value(i) : 0;
-    if (std::isfinite(value) && std::abs(value) >= kLarge) return i;
+    if (std::isfinite(value) && std::abs(value) >= kFloatIntegerLimit) return i;
   }
   return values.length();
 }

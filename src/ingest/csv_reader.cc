@@ -5,6 +5,7 @@
 #include <set>
 #include <tuple>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
@@ -18,6 +19,12 @@ namespace {
 // What a first column without a name is called. pandas and R write their row labels there.
 constexpr const char* kIndexColumn = "index";
 
+// The delimiter and the header are chosen from this much of a file: enough rows to outvote a few
+// titles, and few enough to be read once for each possible delimiter.
+constexpr std::size_t kSampleRows = 64;
+constexpr std::size_t kSampleBytes = 4 << 20;
+
+// The line that opens or closes a Markdown code block.
 bool IsFence(const CsvRow& row) { return row.size() == 1 && row[0].starts_with("```"); }
 
 // The first rows, as one delimiter splits them.
@@ -30,8 +37,6 @@ struct Sample {
 };
 
 Sample TakeSample(const TextFile& file, char delimiter, bool skip_first_line) {
-  constexpr std::size_t kRows = 64;
-  constexpr std::size_t kBytes = 4 << 20;
   Sample sample{.delimiter = delimiter};
   TextStream text(file);
   if (skip_first_line) text.SkipLine();
@@ -40,7 +45,7 @@ Sample TakeSample(const TextFile& file, char delimiter, bool skip_first_line) {
   try {
     CsvRow row;
     for (std::size_t bytes = 0;
-         sample.rows.size() < kRows && bytes < kBytes && splitter.Next(row);) {
+         sample.rows.size() < kSampleRows && bytes < kSampleBytes && splitter.Next(row);) {
       if (IsFence(row)) continue;
       bytes += row.text.size();
       if (!row[0].starts_with('#') || row.size() > 1) ++widths[row.size()];
@@ -79,7 +84,8 @@ RowContent ContentOf(const CsvRow& row) {
   return content;
 }
 
-// Whether a row has no value where the sample's first vector is, which makes it no header.
+// Whether a row has a missing value in a column that holds vectors. Such a row is data, not a
+// header.
 bool LacksVector(const CsvRow& row, const CsvRow* with_vector) {
   if (with_vector == nullptr || with_vector->size() != row.size()) return false;
   for (std::size_t i = 0; i < row.size(); ++i) {
@@ -88,7 +94,7 @@ bool LacksVector(const CsvRow& row, const CsvRow* with_vector) {
   return false;
 }
 
-// Of the rows above the first that holds data, the one that best spans the table. Null if none.
+// Among the rows above the first row of data, the one that names the most columns. Null if none.
 const CsvRow* FindHeader(const Sample& sample) {
   const CsvRow* header = nullptr;
   std::tuple<bool, bool, std::size_t, bool> best;
@@ -101,7 +107,8 @@ const CsvRow* FindHeader(const Sample& sample) {
     if (LacksVector(row, with_vector == sample.rows.end() ? nullptr : &*with_vector)) continue;
     if (content.numbers > 0) {
       if (!full || content.filled * 2 <= row.size()) continue;
-      // Some names may be numbers, such as years. A label before fractions is a row.
+      // Some names may be numbers, such as years. But one word among fractions is a labelled row of
+      // data.
       const std::size_t words = content.filled - content.numbers;
       if (header == nullptr && words > (content.fractions > 0 ? 1U : 0U)) header = &row;
       break;
@@ -118,13 +125,13 @@ const CsvRow* FindHeader(const Sample& sample) {
   return header;
 }
 
-// The right delimiter splits the header, and splits the most rows alike.
+// Prefers a delimiter that splits the header, and then the one that gives the most rows one width.
 Sample ChooseDelimiter(const TextFile& file) {
   TextStream text(file);
   std::string_view start = text.Upcoming();
   if (start.starts_with('"')) start.remove_prefix(1);
   if (start.size() > 5 && EqualsIgnoreCase(start.substr(0, 4), "sep=") && !IsLineEnd(start[4]) &&
-      (start[4] & 0x80) == 0) {
+      IsAscii(start[4])) {
     return TakeSample(file, start[4], /*skip_first_line=*/true);
   }
   const auto score = [](const Sample& sample) {

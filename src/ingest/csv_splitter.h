@@ -1,3 +1,7 @@
+// Splits CSV into cells. Arrow's csv::BlockParser would change what is imported. It splits
+// `a, "b,c"` at the quoted comma, takes `"a"b` for `ab` and an unclosed quote for a cell, and fails
+// or skips where a row has another width, as titles and unquoted vectors do. Nor does it tell the
+// line on which a row starts, which every error names.
 #pragma once
 
 #include <cstdint>

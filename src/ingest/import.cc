@@ -93,8 +93,8 @@ class ImportReader final : public arrow::RecordBatchReader {
     return known;
   }
 
-  // A table learns a column's length from its vectors, or else from an option. That for a kind of
-  // index serves only a table with one vector column, so these columns need their own.
+  // A vector column without values gets its dimension from a table option. The option of an index
+  // kind applies only if there is one vector column, so with several each needs its own.
   std::map<std::string, std::string> DimensionOptions() const {
     std::map<std::string, std::string> options;
     if (std::ranges::count_if(fields_, &DataType::is_vector, &Field::type) < 2) return options;

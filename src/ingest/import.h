@@ -32,7 +32,7 @@ struct ImportOptions {
   std::string vector_column;
   // The `id` of the first row in files of bare vectors.
   std::int64_t first_id = 0;
-  // These settle what a text file leaves open.
+  // These resolve what is ambiguous in a text file.
   std::string decimal;     // "." or ",".
   std::string date_order;  // "dmy" or "mdy".
   std::string encoding;    // By default UTF-8.

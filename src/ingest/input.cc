@@ -17,6 +17,8 @@ namespace {
 
 using std::string_view_literals::operator""sv;
 
+constexpr std::int64_t kMagicBytes = 16;  // The longest signature, which is SQLite's.
+
 void RefuseOtherFormats(const std::string& path, std::string_view head) {
   constexpr std::array<std::pair<std::string_view, std::string_view>, 8> kFormats = {{
       {"PK\3\4", "a zip archive, such as .xlsx or .npz"},
@@ -45,7 +47,7 @@ std::int64_t RowsPerBatch(std::int64_t bytes_per_row) {
 
 std::unique_ptr<Input> OpenInput(const std::string& path, const ImportOptions& options,
                                  Context& context) {
-  const std::string head = ReadHead(path, 16);
+  const std::string head = ReadHead(path, kMagicBytes);
   const std::string lower_path = AsciiLower(path);
   if (head.empty()) throw InvalidArgument("{} is empty", path);
   if (lower_path.ends_with(".fvecs")) return OpenFvecs(path);

@@ -15,7 +15,8 @@
 
 namespace lakesift::ingest {
 
-// Roughly the most that one batch holds.
+// Roughly the most that one batch holds. Larger batches spread the cost of each conversion call
+// over more rows, and raise an import's peak memory.
 inline constexpr std::int64_t kBatchBytes = 8 << 20;
 inline constexpr std::int64_t kBatchRows = 65536;
 std::int64_t RowsPerBatch(std::int64_t bytes_per_row);

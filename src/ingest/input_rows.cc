@@ -34,7 +34,7 @@ std::shared_ptr<arrow::RecordBatch> InputRows::Next() {
     Validate();
     const std::int64_t bytes =
         arrow::util::ReferencedBufferSize(*batch_).ValueOr(arrow::util::TotalBufferSize(*batch_));
-    // Twice the usual size passes whole, so that a file's batches leave no slivers.
+    // Slices may be twice kBatchBytes, so that a batch slightly over it leaves no tiny remainder.
     slice_rows_ = RowsPerBatch(bytes / std::max<std::int64_t>(batch_->num_rows(), 1) / 2);
   }
   slice_begin_ = slice_end_;

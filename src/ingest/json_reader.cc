@@ -9,7 +9,7 @@
 namespace lakesift::ingest {
 namespace {
 
-constexpr int kMaxDepth = 32;
+constexpr int kMaxDepth = 32;  // Bounds the recursion.
 constexpr CharSet kStringStops("\"\\\r\n");
 constexpr CharSet kWordStops(",:[]{}\" \t\r\n");
 

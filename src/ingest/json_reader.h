@@ -1,4 +1,8 @@
 // JSON as programs write it, which includes Python's NaN and Infinity. Numbers keep their digits.
+//
+// No library reads all that is accepted here. nlohmann's SAX parser and simdjson refuse NaN and
+// Infinity; they and RapidJSON refuse a raw tab in a string, `#` comments, and numbers beyond a
+// double's range, which a STRING column keeps.
 #pragma once
 
 #include <memory>

@@ -125,6 +125,8 @@ std::vector<float> ReadFloats(std::string_view text) {
 }
 
 ListLook LookAtList(std::string_view text) {
+  // Every text cell is looked at, so only this many items are parsed. Without brackets a list needs
+  // that many, which keeps a pair of coordinates text.
   constexpr int kItemsToCheck = 4;
   const bool tuple = text.starts_with('(');
   const bool bracketed = StripBrackets(text);

@@ -16,7 +16,7 @@ std::vector<float> ReadFloats(std::string_view text);
 
 enum class ListLook : std::uint8_t { kNone, kEmpty, kIntegers, kFractions };
 
-// Whether a text is meant as a list of numbers, judging mostly by its start.
+// Whether a text looks like a list of numbers, and of which kind. Only its first items are parsed.
 ListLook LookAtList(std::string_view text);
 
 }  // namespace lakesift::ingest

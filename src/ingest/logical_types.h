@@ -27,7 +27,7 @@ std::shared_ptr<arrow::Array> DecodeLogical(const arrow::Array& array, const Dat
 // The canonical text of UUIDs that are given as text or as 16 bytes. Throws BadValue.
 std::shared_ptr<arrow::Array> UuidTexts(const std::shared_ptr<arrow::Array>& array);
 
-// Arrow reads ENUM and INTERVAL as plain bytes. This calls the one text, and the other opaque.
+// Arrow reads ENUM and INTERVAL as plain bytes. This makes ENUM a string, and INTERVAL opaque.
 arrow::FieldVector WithParquetTypes(const arrow::FieldVector& columns,
                                     const parquet::SchemaDescriptor& schema);
 

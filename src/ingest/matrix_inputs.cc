@@ -26,6 +26,8 @@ enum class Order : std::uint8_t {
   kByRowAfterLength,  // Each row follows its length, an int32.
 };
 constexpr std::int64_t kLengthBytes = 4;
+// Far more than a matrix needs: only structured dtypes, which are refused, have long headers.
+constexpr std::int64_t kMaxNpyHeaderBytes = 1 << 16;
 
 struct Matrix {
   std::shared_ptr<arrow::DataType> element;
@@ -206,7 +208,7 @@ void ParseNpyShape(const std::string& path, std::string_view text, Matrix& matri
 
 // Layout: magic (6 bytes) | version (2) | header size (u16 in version 1, then u32) | header | data.
 std::unique_ptr<Input> OpenNpy(const std::string& path) {
-  const std::string head = ReadHead(path, 1 << 16);
+  const std::string head = ReadHead(path, kMaxNpyHeaderBytes);
   if (head.size() < 12 || !head.starts_with("\x93NUMPY")) throw BadNpyHeader(path);
   const std::size_t size_bytes = head[6] == 1 ? 2 : 4;
   std::size_t header_size = 0;

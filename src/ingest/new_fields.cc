@@ -131,7 +131,8 @@ bool IsReserved(std::string_view name) {
   return name.starts_with("_KEY_") || std::ranges::find(kReserved, name) != kReserved.end();
 }
 
-// A column that holds both. Where there is none, reading the later file says what does not fit.
+// A column whose type holds the values of both. If there is no such type, `column` stays, and
+// reading the later file reports the value that does not fit.
 std::shared_ptr<arrow::Field> Widen(const std::shared_ptr<arrow::Field>& column,
                                     const arrow::Field& later) {
   const auto type = StoredType(column->type());

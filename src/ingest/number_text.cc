@@ -55,15 +55,15 @@ std::string FoldToAscii(std::string_view text) {
 void EatSign(std::string_view& text, Number& number) {
   if (text.starts_with('(') && text.ends_with(')')) {
     text = text.substr(1, text.size() - 2);
-    number.doubtful = true;
+    number.is_ambiguous = true;
   } else if (text.ends_with('-')) {
     text.remove_suffix(1);
-    number.doubtful = true;
+    number.is_ambiguous = true;
   }
-  if (number.doubtful || Eat(text, "-")) {
+  if (number.is_ambiguous || Eat(text, "-")) {
     number.text = "-";
   } else {
-    number.code = Eat(text, "+");
+    number.is_code = Eat(text, "+");
   }
 }
 
@@ -79,7 +79,7 @@ bool TakeGroups(TextScanner& in, char mark, Number& number) {
     ++groups;
   } while (in.Skip(mark));
   // These could be a telephone number or an IP address.
-  if (in.AtEnd() && (mark == ' ' || (mark == '.' && groups >= 3))) number.doubtful = true;
+  if (in.AtEnd() && (mark == ' ' || (mark == '.' && groups >= 3))) number.is_ambiguous = true;
   return group.size() == 3;
 }
 
@@ -133,7 +133,7 @@ std::optional<Number> ReadNumber(std::string_view text, char decimal) {
   if (tail.has_point) number.text.append(1, '.').append(tail.fraction);
   if (has_exponent) number.text.append(1, 'e').append(tail.exponent);
   number.fraction = tail.has_point || has_exponent;
-  number.code = (zero_first && leading.size() > 1) || (number.code && !number.fraction);
+  number.is_code = (zero_first && leading.size() > 1) || (number.is_code && !number.fraction);
   return number;
 }
 

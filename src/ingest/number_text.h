@@ -13,8 +13,9 @@ namespace lakesift::ingest {
 struct Number {
   std::string text;       // As C writes it: "-1234.5e3".
   bool fraction = false;  // It has a decimal mark or an exponent, or is infinite.
-  bool code = false;      // "007" or "+4930", which a number would not keep.
-  bool doubtful = false;  // "(12)", "12-" or "123 456": a number only among plainer ones.
+  bool is_code = false;   // "007" or "+4930": an identifier, which a number would alter.
+  bool is_ambiguous =
+      false;  // "(12)", "12-" or "123 456": a number only if others in its column are.
 };
 
 // Reads a number whose decimal mark is '.' or ',', and whose thousands may be grouped.

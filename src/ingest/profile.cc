@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/date_text.h"
@@ -14,7 +15,11 @@
 namespace lakesift::ingest {
 namespace {
 
+// Bounds memory where the keys of JSON objects are data, such as ids, and not column names.
 constexpr std::size_t kMaxMembers = 10'000;
+// A column's values are tried as numbers only until this many were not. One may be a unit or a
+// label, which IsAnnotation finds by the count of numbers.
+constexpr std::int64_t kMaxNonNumbers = 2;
 
 const Profile& NoValues() {
   static const Profile kNoValues;
@@ -94,7 +99,7 @@ void Profile::AddJsonNumber(std::string_view text) {
   ++scalars_;
   ++numbers_;
   plain_number_ = true;
-  if (std::ranges::all_of(text, [](char c) { return c == '-' || (c >= '0' && c <= '9'); })) {
+  if (std::ranges::all_of(text, [](char c) { return c == '-' || IsDigit(c); })) {
     AddInteger(text);
   } else {
     fractions_ = {true, true};
@@ -104,14 +109,13 @@ void Profile::AddJsonNumber(std::string_view text) {
 void Profile::AddText(std::string_view text, bool is_cell, const Spelling& spelling) {
   if (IsMissing(text)) return;
   ++scalars_;
-  // One stray value is still worth counting past: it may be a unit or a label.
-  if (scalars_ - numbers_ <= 2 && AddNumber(text, is_cell, spelling)) return;
+  if (scalars_ - numbers_ <= kMaxNonNumbers && AddNumber(text, is_cell, spelling)) return;
   if (ReadBoolean(text, /*loose=*/false)) {
     booleans_ += is_cell ? 1 : 0;
   } else if (AddDateTime(text, spelling)) {
     ++date_times_;
   } else if (std::ranges::count(text.substr(0, 8), ':') == 2 &&
-             ReadTimeOfDay(text).value_or(1) % (kNanosPerSecond / 1000) == 0) {
+             ReadTimeOfDay(text).value_or(1) % kNanosPerMilli == 0) {
     ++times_;
   } else if (const ListLook look = LookAtList(text); look != ListLook::kNone) {
     ++(look == ListLook::kEmpty ? empty_lists_ : lists_);
@@ -128,15 +132,17 @@ bool Profile::AddNumber(std::string_view text, bool is_cell, const Spelling& spe
   if (decimal_ == 0 && !(by_point && by_comma)) decimal_ = by_point ? '.' : ',';
   fractions_[0] = fractions_[0] || (by_point && by_point->fraction);
   fractions_[1] = fractions_[1] || (by_comma && by_comma->fraction);
-  plain_number_ = plain_number_ || (is_cell && !number.doubtful);
-  code_ = code_ || number.code;
+  plain_number_ = plain_number_ || (is_cell && !number.is_ambiguous);
+  code_ = code_ || number.is_code;
   if (!number.fraction) AddInteger(number.text);
   return true;
 }
 
 void Profile::AddInteger(std::string_view digits) {
-  if (digits.size() < 16) return;
+  // A double holds every integer up to this one, which has 16 digits.
   constexpr std::int64_t kMaxExact = std::int64_t{1} << 53;
+  constexpr std::size_t kMaxExactDigits = 16;
+  if (digits.size() < kMaxExactDigits) return;
   const std::optional<std::int64_t> value = ParseInt64(digits);
   beyond_bigint_ = beyond_bigint_ || !value;
   beyond_double_ = beyond_double_ || !value || *value > kMaxExact || *value < -kMaxExact;

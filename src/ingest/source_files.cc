@@ -61,7 +61,7 @@ bool IsHidden(std::string_view name) {
   return name.starts_with('.') || (name.starts_with('_') && name.find('=') == kNone);
 }
 
-// What jobs leave beside their output, and a shell's `*` therefore names.
+// The marker files of Spark and Hadoop jobs, which a shell's `*` picks up with the data.
 bool IsJobMarker(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return name == "_SUCCESS" || name == "_metadata" || name == "_common_metadata" ||
@@ -80,13 +80,13 @@ bool IsFolder(const Location& location) {
   return !Exists(location) && !location.file_system->List(location.path).empty();
 }
 
-// Jobs compress their empty parts too.
+// Also true for a compressed file with no content, as Spark and Hadoop jobs leave.
 bool IsEmpty(const std::string& path, std::int64_t size) {
-  constexpr std::int64_t kMostForNothing = 256;  // A gzip header may hold the file's name.
+  constexpr std::int64_t kMaxEmptyArchiveBytes = 256;  // A gzip header may hold the file's name.
   if (size == 0) return true;
   const bool compressed = path.ends_with(".gz") || path.ends_with(".zst") || path.ends_with(".bz2");
   // Latin-1 takes any bytes.
-  return compressed && size <= kMostForNothing &&
+  return compressed && size <= kMaxEmptyArchiveBytes &&
          TextStream({.path = path, .encoding = "latin1"}).Peek() == TextStream::kEnd;
 }
 

@@ -20,7 +20,10 @@
 namespace lakesift::ingest {
 namespace {
 
+// Rows between checks for cancellation, each of which reads the clock.
 constexpr std::int64_t kRowsPerPoll = 64;
+// The memory that a cell is assumed to take even if it is NULL, which bounds a wide, sparse batch.
+constexpr std::int64_t kMinCellBytes = 16;
 
 enum class TextFormat : std::uint8_t { kCsv, kJson, kVectors, kWordVectors };
 
@@ -95,7 +98,7 @@ class TextInput final : public Input {
                                layout_.header_line, layout_.skipped_row_line));
     }
     spelling_.delimiter = format_ == TextFormat::kCsv ? layout_.delimiter : '\0';
-    Survey();
+    ProfileColumns();
     for (const Profile& column : profile_.members()) {
       if (!arrow::is_numeric(column.Type(spelling_)->id())) continue;
       if (column.decimal() == '.') spelling_.has_decimal_points = true;
@@ -123,7 +126,7 @@ class TextInput final : public Input {
     return format_ == TextFormat::kJson ? MakeJsonReader(text) : MakeVectorReader(text);
   }
 
-  void Survey() {
+  void ProfileColumns() {
     TextStream text(file_);
     const std::unique_ptr<RecordReader> reader = MakeReader(text);
     const std::string stage = "reading " + name.substr(name.rfind('/') + 1);
@@ -211,7 +214,7 @@ class TextInput::Source final : public BatchSource {
 
   std::shared_ptr<arrow::RecordBatch> Next() override {
     lines_.clear();
-    const std::int64_t max_rows = RowsPerBatch(std::ssize(builders_) * 16);
+    const std::int64_t max_rows = RowsPerBatch(std::ssize(builders_) * kMinCellBytes);
     for (std::int64_t bytes = 0;
          bytes < kBatchBytes && std::ssize(lines_) < max_rows && reader_->Next(record_); ++row_) {
       if (row_ % kRowsPerPoll == 0) input_.context_.CheckCancelled();

@@ -15,7 +15,9 @@
 namespace lakesift::ingest {
 namespace {
 
+// Read and decoded at once. A file's format is detected from its first piece.
 constexpr std::int64_t kPieceBytes = 1 << 18;
+// Keeps an unclosed quote or bracket from pulling the rest of the file into memory.
 constexpr std::int64_t kMaxRowBytes = 64 << 20;
 
 arrow::Compression::type CompressionOf(std::string_view head) {

@@ -205,16 +205,16 @@ void ValueParser::AppendScalar(std::string_view text, const Column& column) cons
     case TypeKind::kDate:
     case TypeKind::kTimestamp:
     case TypeKind::kZonedTimestamp:
-      return AppendDateTime(SettleDateTime(text, column), text, column);
+      return AppendDateTime(ResolveDateTime(text, column), text, column);
     case TypeKind::kBinary:
       throw BadValue(
           "text has no one way to spell bytes; import this column from Parquet or Arrow");
     default:
-      return AppendNumber(SettleNumber(text, column), column);
+      return AppendNumber(ResolveNumber(text, column), column);
   }
 }
 
-std::string ValueParser::SettleNumber(std::string_view text, const Column& column) const {
+std::string ValueParser::ResolveNumber(std::string_view text, const Column& column) const {
   const char known = spelling_.decimal != 0 ? spelling_.decimal : column.profile.decimal();
   const char mark = known != 0 ? known : '.';
   std::optional<Number> number = ReadNumber(text, mark);
@@ -245,7 +245,7 @@ std::string ValueParser::SettleNumber(std::string_view text, const Column& colum
                  Excerpt(text), number->text, other->text);
 }
 
-DateTime ValueParser::SettleDateTime(std::string_view text, const Column& column) const {
+DateTime ValueParser::ResolveDateTime(std::string_view text, const Column& column) const {
   const std::optional<bool> known =
       spelling_.day_first ? spelling_.day_first : column.profile.day_first();
   const std::optional<DateTime> date_time = ReadDateTime(text, known.value_or(true));

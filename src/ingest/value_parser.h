@@ -35,9 +35,10 @@ class ValueParser {
   void AppendListText(std::string_view text, const Column& column);
   void AppendScalar(std::string_view text, const Column& column) const;
 
-  // The number as C writes it.
-  std::string SettleNumber(std::string_view text, const Column& column) const;
-  DateTime SettleDateTime(std::string_view text, const Column& column) const;
+  // These choose between the readings of an ambiguous text, such as 1,234 or 01/02/2024, by the
+  // options, the column and the file. The number is returned as C writes it.
+  std::string ResolveNumber(std::string_view text, const Column& column) const;
+  DateTime ResolveDateTime(std::string_view text, const Column& column) const;
 
   Spelling spelling_;
   std::vector<std::string_view> items_;

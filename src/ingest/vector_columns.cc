@@ -106,7 +106,7 @@ bool StartsWithBracketedText(const ArrayPtr& strings) {
          std::string_view::npos;
 }
 
-// Whether text could be vectors in base64 or without brackets, and is no model's name or the like.
+// Whether text could be vectors in base64 or without brackets, rather than, say, a model's name.
 bool CouldEncodeVectors(const ArrayPtr& strings) {
   const ArrayPtr first = FirstValue(strings);
   if (first->length() == 0) return true;
@@ -114,10 +114,11 @@ bool CouldEncodeVectors(const ArrayPtr& strings) {
   const auto in_base64 = [](char c) {
     return IsLetter(c) || IsDigit(c) || c == '+' || c == '/' || c == '=';
   };
-  constexpr std::size_t kOneFloat = 8;
-  constexpr std::size_t kLongestName = 100;
-  if (text.size() > kLongestName) return true;
-  if (text.size() >= kOneFloat && text.size() % 4 == 0 && std::ranges::all_of(text, in_base64)) {
+  constexpr std::size_t kBase64FloatChars = 8;
+  constexpr std::size_t kLongestModelName = 100;
+  if (text.size() > kLongestModelName) return true;
+  if (text.size() >= kBase64FloatChars && text.size() % 4 == 0 &&
+      std::ranges::all_of(text, in_base64)) {
     return true;
   }
   return text.find_first_of(", ") != std::string_view::npos && AsVectors(first) != nullptr;
@@ -138,9 +139,9 @@ class VectorChooser {
     const Positions lists = NumberLists(large);
     Positions candidates = lists;
     std::erase_if(candidates, [&](std::size_t i) { return !HasVectorName(i); });
-    if (candidates.empty()) candidates = DisguisedVectors(/*by_name=*/true);
+    if (candidates.empty()) candidates = TextOrNestedVectors(/*by_name=*/true);
     if (candidates.empty() && !HasUnreadableVectors()) {
-      candidates = lists.empty() ? DisguisedVectors(/*by_name=*/false) : lists;
+      candidates = lists.empty() ? TextOrNestedVectors(/*by_name=*/false) : lists;
     }
     DropWideIntegers(candidates);
     if (!NeedsChoice(candidates)) return candidates;
@@ -164,7 +165,7 @@ class VectorChooser {
       return shape(i) == Shape::kFloats && std::ranges::count(chosen, i) == 0 &&
              (beside_floats || HasVectorName(i));
     });
-    std::ranges::copy(KeepEven(others), std::back_inserter(chosen));
+    std::ranges::copy(KeepEqualLengths(others), std::back_inserter(chosen));
   }
 
  private:
@@ -200,7 +201,7 @@ class VectorChooser {
     return candidates;
   }
 
-  Positions KeepEven(Positions candidates) const {
+  Positions KeepEqualLengths(Positions candidates) const {
     return Keep(std::move(candidates),
                 [](std::size_t, const ArrayPtr& lists) { return HasOneLength(lists); });
   }
@@ -218,7 +219,7 @@ class VectorChooser {
 
   // Vectors in text, or in a matrix of one row. With a vector's name the first value settles it,
   // so that a bad row is reported. Without, all the first rows must fit, and not be codes.
-  Positions DisguisedVectors(bool by_name) const {
+  Positions TextOrNestedVectors(bool by_name) const {
     const Positions candidates = Select([&](std::size_t i) {
       return shape(i) > Shape::kIntegers && shape(i) != Shape::kNone && HasVectorName(i) == by_name;
     });
@@ -252,16 +253,17 @@ class VectorChooser {
     });
   }
 
-  // Several lists of float32 need none, since they are all stored as vectors.
+  // Whether one candidate must be picked. Several lists of float32 are all stored as vectors.
   bool NeedsChoice(const Positions& candidates) const {
     return candidates.size() > 1 && std::ranges::any_of(candidates, [&](std::size_t i) {
              return shape(i) != Shape::kFloats;
            });
   }
 
-  // Ragged lists of a likelier shape than the even ones stay: they may be vectors with a bad row.
+  // Drops columns whose lists differ in length. One stays if its Shape ranks above that of every
+  // column of equal lengths, since it may hold vectors with one bad row.
   void DropRagged(Positions& candidates) const {
-    const Positions even = KeepEven(candidates);
+    const Positions even = KeepEqualLengths(candidates);
     Shape likeliest = Shape::kNone;
     for (const std::size_t i : even) likeliest = std::min(likeliest, shape(i));
     std::erase_if(candidates, [&](std::size_t i) {

@@ -16,6 +16,10 @@ namespace {
 constexpr CharSet kLineEnds("\r\n");
 constexpr CharSet kBracketsAndLineEnds("[]{}()\r\n");
 constexpr const char* kSeparators = ",; \t";
+// With fewer lines, a first column of rising integers is too weak a sign of ids or of a header.
+constexpr std::int64_t kMinRowsToSuspectLabels = 3;
+// Text that ends within a shorter first line is taken for the whole file.
+constexpr std::size_t kMinTruncatedLineBytes = 1024;
 
 std::string_view FirstItem(std::string_view line) {
   return line.substr(0, line.find_first_of(kSeparators));
@@ -97,7 +101,7 @@ class VectorReader final : public RecordReader {
 
   void CheckEnd() const {
     if (in_matrix_) throw text_.Fail("the file ends before its first \"[\" is closed");
-    if (!fractions_ || plain_rows_ < 3) return;
+    if (!fractions_ || plain_rows_ < kMinRowsToSuspectLabels) return;
     if (header_) {
       throw text_.FailAt(first_line_,
                          "this could be a vector or a header of column numbers; remove it, or put "
@@ -134,7 +138,7 @@ bool StartsWithVector(std::string_view text) {
   if (line.starts_with("array([") || line.starts_with("tensor([")) return true;
   int numbers = 0;
   // The last item may be cut off, if the line goes on beyond the text.
-  std::string_view rest = line.size() < text.size() || line.size() < 1024
+  std::string_view rest = line.size() < text.size() || line.size() < kMinTruncatedLineBytes
                               ? line
                               : line.substr(0, line.find_last_of(kSeparators));
   for (; !rest.empty(); ++numbers) {

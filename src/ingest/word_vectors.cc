@@ -54,11 +54,11 @@ bool IsComment(std::string_view line) {
   return !EndsWithVector(split) || split.word.find(' ') != kNone;
 }
 
-// From the first that is no comment.
+// The lines by which the format is detected, after any leading comments.
 std::vector<std::string_view> FirstLines(std::string_view text) {
-  constexpr std::size_t kLines = 16;
+  constexpr std::size_t kSampleLines = 16;  // Enough to outvote a few words such as "," or "1".
   std::vector<std::string_view> lines;
-  for (text = Trim(text); !text.empty() && lines.size() < kLines;) {
+  for (text = Trim(text); !text.empty() && lines.size() < kSampleLines;) {
     const std::string_view line = FirstLine(text);
     if (!lines.empty() || !IsComment(line)) lines.push_back(line);
     text = Trim(text.substr(line.size()));

@@ -79,7 +79,7 @@ void CheckTest(const ColumnTest& test) {
     LAKESIFT_CHECK(selected[i] == (passing[i] & kSelection));
   }
   if (column.values.empty()) return;
-  const Verdict verdict = Judge(test, column.stats);
+  const Verdict verdict = PruneByStats(test, column.stats);
   for (std::size_t row = 0; row < column.values.size(); ++row) {
     const bool passes = (passing[row / 64] >> (row % 64) & 1) != 0;
     LAKESIFT_CHECK(passes == Passes(test, column.values[row]));

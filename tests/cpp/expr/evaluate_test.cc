@@ -181,7 +181,7 @@ TEST(EvaluateTest, ReadsNothingPastABuffer) {
   }
 }
 
-TEST(JudgeTest, SettlesWhatStatisticsProve) {
+TEST(PruneByStatsTest, SettlesWhatStatisticsProve) {
   constexpr Verdict kAll = Verdict::kAllPass;
   constexpr Verdict kNone = Verdict::kNonePass;
   constexpr Verdict kOpen = Verdict::kCannotTell;
@@ -219,7 +219,7 @@ TEST(JudgeTest, SettlesWhatStatisticsProve) {
       {"s NOT LIKE '%b%'", {.constant = true}, kNone},
   };
   for (const auto& [sql, stats, verdict] : cases) {
-    EXPECT_EQ(Judge(*Parse(sql).test, stats), verdict) << sql;
+    EXPECT_EQ(PruneByStats(*Parse(sql).test, stats), verdict) << sql;
   }
 }
 

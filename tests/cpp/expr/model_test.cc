@@ -314,11 +314,12 @@ TEST(ModelTest, VerdictsAreNeverWrongAndConstantsAreSettled) {
         const auto verdict_of = [&](unsigned i) {
           return expression.rows[i] == kTrue ? Verdict::kAllPass : Verdict::kNonePass;
         };
-        ASSERT_EQ(Judge(*predicate.test, {.min = values[row], .row_count = 9, .constant = true}),
-                  verdict_of(row));
+        ASSERT_EQ(
+            PruneByStats(*predicate.test, {.min = values[row], .row_count = 9, .constant = true}),
+            verdict_of(row));
         const unsigned count = 1 + row % 3;
         const Verdict verdict =
-            Judge(*predicate.test, StatsOf(std::span(values).subspan(row, count), row % 8));
+            PruneByStats(*predicate.test, StatsOf(std::span(values).subspan(row, count), row % 8));
         if (verdict == Verdict::kCannotTell) continue;
         ++settled;
         for (unsigned i = row; i < row + count; ++i) ASSERT_EQ(verdict, verdict_of(i));

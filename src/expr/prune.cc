@@ -1,4 +1,4 @@
-// Applies a column's test to one value and to statistics.
+// Applies a column's test to one value, and prunes by min, max and null count.
 #include <cmath>
 #include <limits>
 
@@ -10,7 +10,8 @@ namespace lakesift {
 namespace {
 
 Verdict VerdictOf(bool passes) { return passes ? Verdict::kAllPass : Verdict::kNonePass; }
-Verdict Both(Verdict a, Verdict b) { return a == b ? a : Verdict::kCannotTell; }
+// For the union of two sets of rows.
+Verdict Combine(Verdict a, Verdict b) { return a == b ? a : Verdict::kCannotTell; }
 
 bool IsNan(const Value& value) {
   const auto* number = std::get_if<double>(&value);
@@ -18,7 +19,7 @@ bool IsNan(const Value& value) {
 }
 
 // For the values from `min` to `max`, where a NULL bound is no bound.
-Verdict JudgeRanges(std::span<const ValueRange> ranges, const Value& min, const Value& max) {
+Verdict RangesVerdict(std::span<const ValueRange> ranges, const Value& min, const Value& max) {
   if (ranges.empty()) return Verdict::kNonePass;
   const ValueRange* range = IsNull(min) ? &ranges.front() : FirstRangeReaching(ranges, min);
   if (range == nullptr || (!IsNull(max) && StartsAfter(*range, max))) return Verdict::kNonePass;
@@ -27,18 +28,17 @@ Verdict JudgeRanges(std::span<const ValueRange> ranges, const Value& min, const 
   return covers_min && covers_max ? Verdict::kAllPass : Verdict::kCannotTell;
 }
 
-// For the rows that are not NULL.
-Verdict JudgeValues(const ColumnTest& test, const Value& min, const Value& max) {
+Verdict NonNullVerdict(const ColumnTest& test, const Value& min, const Value& max) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) {
-    const Verdict verdict = JudgeRanges(set->ranges, min, max);
+    const Verdict verdict = RangesVerdict(set->ranges, min, max);
     const TypeKind kind = test.field.type.kind;
     if (kind != TypeKind::kFloat && kind != TypeKind::kDouble) return verdict;
-    return Both(verdict, VerdictOf(Passes(test, std::numeric_limits<double>::quiet_NaN())));
+    return Combine(verdict, VerdictOf(Passes(test, std::numeric_limits<double>::quiet_NaN())));
   }
   if (const auto* like = std::get_if<PatternTest>(&test.test)) {
     if (!IsNull(min) && min == max) return VerdictOf(Passes(test, min));
     const ValueRange prefixed = PrefixRange(std::string(like->pattern->Prefix()));
-    if (JudgeRanges({&prefixed, 1}, min, max) == Verdict::kNonePass) {
+    if (RangesVerdict({&prefixed, 1}, min, max) == Verdict::kNonePass) {
       return VerdictOf(like->negated);
     }
   }
@@ -56,16 +56,16 @@ bool Passes(const ColumnTest& test, const Value& value) {
   return like.pattern->Matches(std::get<std::string>(value)) != like.negated;
 }
 
-Verdict Judge(const ColumnTest& test, const ColumnStats& stats) {
+Verdict PruneByStats(const ColumnTest& test, const ColumnStats& stats) {
   if (stats.constant) return VerdictOf(Passes(test, stats.min));
   const Verdict of_nulls = VerdictOf(Passes(test, Value()));
   if (stats.row_count > 0 && stats.null_count == stats.row_count) return of_nulls;
   // A writer that let NaN into one bound may have lost numbers from the other.
   const bool unusable = IsNan(stats.min) || IsNan(stats.max) ||
                         (!IsNull(stats.max) && Compare(stats.min, stats.max) > 0);
-  const Verdict of_values =
-      unusable ? JudgeValues(test, Value(), Value()) : JudgeValues(test, stats.min, stats.max);
-  return stats.null_count == 0 ? of_values : Both(of_values, of_nulls);
+  const Verdict of_values = unusable ? NonNullVerdict(test, Value(), Value())
+                                     : NonNullVerdict(test, stats.min, stats.max);
+  return stats.null_count == 0 ? of_values : Combine(of_values, of_nulls);
 }
 
 }  // namespace lakesift
