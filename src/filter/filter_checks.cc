@@ -58,7 +58,7 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
     const auto bounds = Cache::Global().GetOrLoad<ChunkBounds>({chunk.id}, [&] {
       return BoundsOf(*ReadChunk(chunk, test.field, context), test.field.type);
     });
-    const Verdict verdict = Judge(test, bounds->stats);
+    const Verdict verdict = PruneByStats(test, bounds->stats);
     if (verdict == Verdict::kNonePass) return {};
     if (verdict == Verdict::kAllPass) return candidates.Within(chunk.rows);
   }
@@ -142,7 +142,7 @@ SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& tes
   auto source = std::ranges::partition_point(
       sources, [&](const ColumnSource& s) { return s.rows.end <= bounds.begin; });
   for (; source != sources.end() && source->rows.begin < bounds.end; ++source) {
-    const Verdict verdict = Judge(test, source->stats);
+    const Verdict verdict = PruneByStats(test, source->stats);
     if (verdict == Verdict::kCannotTell || !candidates.Intersects(source->rows)) continue;
     (verdict == Verdict::kAllPass ? settled.passing : settled.failing).Add(source->rows);
   }
