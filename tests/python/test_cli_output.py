@@ -188,6 +188,11 @@ def test_findings_of_damage_escape_control_characters(hostile, tmp_path):
     check_escaped(on_terminal("check", path, status=1))
 
 
+def test_pythons_errors_use_jsons_escapes_and_keep_a_paths_surrogates():
+    controls = "".join(map(chr, range(32)))
+    assert str(lakesift.Error(controls + "\udcff")) == json.dumps(controls)[1:-1] + "\udcff"
+
+
 def test_pythons_reports_and_errors_escape_control_characters(hostile):
     table = lakesift.open(hostile)
     for report in (table.info(), table.check(), table.explain([1, 2], where=SEARCH[-1])):

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include "base/byte_reader.h"
+#include "lakesift/printable.h"
 #include "support/test_support.h"
 
 namespace lakesift {
@@ -15,6 +16,12 @@ TEST(TextTest, ParsesPaimonSizes) {
   for (const char* bad : {"", "mb", "-1", "1.5 mb", "3 parsecs", "9223372036854775807 kb"}) {
     EXPECT_EQ(ParseByteSize(bad), std::nullopt) << bad;
   }
+}
+
+TEST(TextTest, EscapesControlsAndKeepsOtherBytes) {
+  EXPECT_EQ(EscapeControls("\t\x1F ~\x7F\u009F\u00A0"), "\\t\\u001f ~\\u007f\\u009f\u00A0");
+  EXPECT_EQ(EscapeControls("\u2027\u2028\u202F"), "\u2027\\u2028\u202F");
+  EXPECT_EQ(EscapeControls("\xE2\n\xFF\xC2"), "\xE2\\n\xFF\xC2");
 }
 
 TEST(TextTest, SuggestsOnlyNamesThatAreClose) {

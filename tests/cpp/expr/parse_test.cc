@@ -205,6 +205,13 @@ TEST(ParseTest, ErrorsNameTheCauseAndThePosition) {
       {"date = DATE '2023-02-29'", "not a valid date"},
       {"date = '01/02/2024'", "not a valid date"},
       {"time = '24:00'", "not a valid time"},
+      // Spellings that an import or a Java cast accepts.
+      {"date = '2024/01/02'", "not a valid date"},
+      {"time = '1:05 PM'", "not a valid time"},
+      {"time = '13:5'", "not a valid time"},
+      {"time = '13:05:09,25'", "not a valid time"},
+      {"time = '13:05:09.'", "not a valid time"},
+      {"ts3 = '2024-01-01 12:00 GMT'", "not a valid date or timestamp"},
       {"ts3 = '2024-01-01 12:00 CET'", "not a valid date or timestamp"},
       {Repeat("x = 1 OR ", 100) + "; " + Repeat("x", 100),
        "position 901 (... 1 OR x = 1 OR x = 1 OR ; xxxxxxxxxxxxxxxxxxxxxx...)"},

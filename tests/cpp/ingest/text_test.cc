@@ -141,6 +141,21 @@ TEST(TextImport, InfersTheNarrowestTypeThatKeepsEveryValue) {
   }
 }
 
+TEST(TextImport, TimesThatOnlyAFilterOrACastAcceptsStayText) {
+  for (const std::string time :
+       {"13:5:9", "13:05:09.", "13:05:09.1234567890", "13:05+19:00", "13:05+01:30:15"}) {
+    const std::string cell = "2024-01-31 " + time;
+    ExpectColumn(*ImportText("x,v\n" + cell + ",[1]\n"), "x", arrow::utf8(), "[\"" + cell + "\"]");
+  }
+}
+
+TEST(TextImport, ReadsWhatStrictJsonParsersRefuse) {
+  const auto table = ImportText("{\"s\": \"a\tb\", # a note\n\"n\": 1e400, \"v\": [1,],}\n",
+                                {.types = {{"n", "STRING"}}});
+  ExpectColumn(*table, "s", arrow::utf8(), R"(["a\tb"])");
+  ExpectColumn(*table, "n", arrow::utf8(), R"(["1e400"])");
+}
+
 TEST(TextImport, NamesTheLineAndTheCause) {
   const std::pair<std::string, const char*> cases[] = {
       {"id,v\n0,[1 2]\n1,[1 ... 2]\n",
