@@ -17,25 +17,22 @@ void Print(std::string_view text);
 void PrintError(std::string_view message, std::string_view advice = {});
 bool OutputIsTerminal();
 
-// From now on the first Ctrl-C or SIGTERM is only noted, and a second ends the process.
+// From now on the first Ctrl-C or SIGTERM only sets WasInterrupted, and a second ends the process.
 void CatchInterrupts();
 bool WasInterrupted();
-// Ends the process by the signal that was noted, so that a calling shell stops too.
+// Ends the process by the signal that was caught, so that a calling shell stops too.
 void RaiseInterrupt();
 
 // One character of UTF-8, or one byte that is not part of any.
 struct Character {
   std::string_view bytes;
   int code_point = -1;  // -1 for such a byte.
-
-  // Whether a terminal would act on it rather than show it.
-  bool is_control() const;
 };
 
 // Takes the first character from `text`, which is not empty.
 Character TakeCharacter(std::string_view& text);
 
-// Control characters become \n, \t, \r or \u001b, and bytes that are not UTF-8 become \xff.
+// EscapeControls, and bytes that are not UTF-8 become escapes such as \xff.
 std::string Printable(std::string_view text);
 // The same, but line ends stay.
 std::string PrintableLines(std::string_view text);

@@ -3,36 +3,45 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ascii.h"
 #include "base/errors.h"
-#include "expr/utf8.h"
+#include "base/utf8.h"
+#include "types/decimal_scanner.h"
 
 namespace lakesift {
 namespace {
 
+// Bounds the memory of parsing, and keeps every offset within 32 bits.
 constexpr std::size_t kMaxTextBytes = std::size_t{16} << 20;
 constexpr int kExcerptCharacters = 24;  // On each side of the position.
 
 bool IsBlank(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool IsControl(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7f'; }
-char Lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
-
-bool StartsWord(char c) {
-  return (Lower(c) >= 'a' && Lower(c) <= 'z') || c == '_' || static_cast<unsigned char>(c) >= 0x80U;
-}
-
+bool StartsWord(char c) { return IsLetter(c) || c == '_' || !IsAscii(c); }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
+
+std::size_t FirstInvalidByte(std::string_view text) {
+  std::size_t offset = 0;
+  while (offset < text.size()) {
+    const CodePoint next = FirstCodePoint(text.substr(offset));
+    if (!next.is_valid()) break;
+    offset += next.size;
+  }
+  return offset;
+}
 
 }  // namespace
 
 bool Token::Is(std::string_view keyword) const {
-  return kind == TokenKind::kWord && std::ranges::equal(text, keyword, {}, Lower);
+  return kind == TokenKind::kWord && std::ranges::equal(text, keyword, {}, ToLower);
 }
 
 Lexer::Lexer(std::string_view sql) : sql_(sql) {
   if (sql.size() > kMaxTextBytes) {
     throw InvalidArgument("invalid filter: its {} bytes exceed the limit of 16 MiB", sql.size());
   }
-  if (const std::size_t valid = ValidUtf8Length(sql); valid < sql.size()) {
+  if (!IsValidUtf8(sql)) {
+    const std::size_t valid = FirstInvalidByte(sql);
     throw FilterError(sql.substr(0, valid), valid, "the text is not valid UTF-8");
   }
 }
@@ -48,10 +57,6 @@ bool Lexer::Skip(char expected) {
   if (At(offset_) != expected) return false;
   ++offset_;
   return true;
-}
-
-void Lexer::SkipDigits() {
-  while (IsDigit(At(offset_))) ++offset_;
 }
 
 void Lexer::SkipBlanks() {
@@ -74,7 +79,7 @@ void Lexer::SkipBlanks() {
 TokenKind Lexer::Scan() {
   if (offset_ == sql_.size()) return TokenKind::kEnd;
   const char c = sql_[offset_];
-  if (Lower(c) == 'x' && At(offset_ + 1) == '\'') {
+  if (ToLower(c) == 'x' && At(offset_ + 1) == '\'') {
     ++offset_;
     ScanQuoted();
     return TokenKind::kBinary;
@@ -149,16 +154,9 @@ void Lexer::ScanQuoted() {
 
 void Lexer::ScanNumber() {
   const std::size_t start = offset_;
-  SkipDigits();
-  if (Skip('.')) SkipDigits();
-  if (Lower(At(offset_)) == 'e') {
-    const char next = At(offset_ + 1);
-    const std::size_t digits = offset_ + (next == '+' || next == '-' ? 2 : 1);
-    if (IsDigit(At(digits))) {
-      offset_ = digits;
-      SkipDigits();
-    }
-  }
+  TextScanner in(sql_.substr(start));
+  TakeUnsignedDecimal(in);
+  offset_ = sql_.size() - in.rest().size();
   if (ContinuesWord(At(offset_)) || At(offset_) == '.') {
     throw FilterError(sql_, start, "malformed number");
   }
@@ -193,8 +191,7 @@ Error FilterError(std::string_view sql, std::size_t offset, std::string_view cau
   }
   std::string excerpt(sql.substr(begin, end - begin));
   std::ranges::replace_if(excerpt, IsControl, ' ');
-  const auto before =
-      std::ranges::count_if(sql.substr(0, offset), [](char c) { return !IsUtf8Continuation(c); });
+  const std::size_t before = CountCodePoints(sql.substr(0, offset));
   return InvalidArgument("invalid filter at position {} ({}{}{}): {}", before + 1,
                          begin > 0 ? "..." : "", excerpt, end < sql.size() ? "..." : "", cause);
 }

@@ -10,17 +10,17 @@
 #include <variant>
 #include <vector>
 
-#include "expr/exact_number.h"
 #include "expr/moment.h"
 #include "expr/parser.h"
 #include "lakesift/error.h"
 #include "lakesift/parameter.h"
+#include "types/exact_number.h"
 #include "types/source_types.h"
 #include "types/value.h"
 
 namespace lakesift {
 
-// Where a literal falls among the Values of a type.
+// A literal converted to a column's type: the greatest Value that is not above it.
 struct Placement {
   Value floor;
   bool exact = true;           // Else it lies between `floor` and the next Int128.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/number_text.h"
@@ -124,6 +125,8 @@ std::vector<float> ReadFloats(std::string_view text) {
 }
 
 ListLook LookAtList(std::string_view text) {
+  // Every text cell is looked at, so only this many items are parsed. Without brackets a list needs
+  // that many, which keeps a pair of coordinates text.
   constexpr int kItemsToCheck = 4;
   const bool tuple = text.starts_with('(');
   const bool bracketed = StripBrackets(text);

@@ -10,11 +10,11 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "base/utf8.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
 #include "ingest/logical_types.h"
-#include "ingest/text_decoder.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift::ingest {
@@ -48,7 +48,7 @@ void CheckNames(const arrow::FieldVector& fields) {
   for (const auto& field : fields) {
     const std::string& name = field->name();
     if (Trim(name).empty()) throw BadValue("column or field {} has no name", seen.size() + 1);
-    if (!IsUtf8(name)) throw BadValue("the name {} is not valid UTF-8", Excerpt(name));
+    if (!IsValidUtf8(name)) throw BadValue("the name {} is not valid UTF-8", Excerpt(name));
     if (!seen.insert(name).second) throw BadValue("the name {} is used twice", Excerpt(name));
   }
 }
@@ -131,7 +131,8 @@ bool IsReserved(std::string_view name) {
   return name.starts_with("_KEY_") || std::ranges::find(kReserved, name) != kReserved.end();
 }
 
-// A column that holds both. Where there is none, reading the later file says what does not fit.
+// A column whose type holds the values of both. If there is no such type, `column` stays, and
+// reading the later file reports the value that does not fit.
 std::shared_ptr<arrow::Field> Widen(const std::shared_ptr<arrow::Field>& column,
                                     const arrow::Field& later) {
   const auto type = StoredType(column->type());

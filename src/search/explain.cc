@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "base/printable.h"
 #include "base/text.h"
+#include "lakesift/printable.h"
 
 namespace lakesift {
 namespace {

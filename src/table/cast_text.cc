@@ -1,54 +1,20 @@
 #include "table/cast_text.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <limits>
-#include <utility>
 
 #include "base/text.h"
+#include "types/date_scanner.h"
+#include "types/decimal_scanner.h"
+#include "types/exact_number.h"
 #include "types/units.h"
 #include "types/value_text.h"
 
 namespace lakesift {
 namespace {
 
-// Takes text apart from the front.
-class Scanner {
- public:
-  explicit Scanner(std::string_view text) : rest_(text) {}
-
-  bool done() const { return rest_.empty(); }
-
-  bool Take(char c) {
-    if (!rest_.starts_with(c)) return false;
-    rest_.remove_prefix(1);
-    return true;
-  }
-
-  // Returns whether there was a minus.
-  bool TakeSign() { return !Take('+') && Take('-'); }
-
-  std::string_view TakeDigits() {
-    const std::string_view digits = rest_.substr(0, rest_.find_first_not_of("0123456789"));
-    rest_.remove_prefix(digits.size());
-    return digits;
-  }
-
-  // -1 if the count of digits is wrong.
-  int TakeNumber(std::size_t min_digits, std::size_t max_digits) {
-    const std::string_view digits = TakeDigits();
-    if (digits.size() < min_digits || digits.size() > max_digits) return -1;
-    return static_cast<int>(ParseInt64(digits).value_or(-1));
-  }
-
- private:
-  std::string_view rest_;
-};
-
-// With at least that many decimals.
+// Pads the seconds to at least `min_decimals` decimals.
 std::string FormatTemporal(const Value& value, const DataType& type, std::size_t min_decimals) {
   std::string text = TemporalText(std::get<Int128>(value), type);
   if (min_decimals == 0) return text;
@@ -69,15 +35,14 @@ std::optional<Value> ParseBoolean(std::string_view text) {
 // Drops a fraction.
 template <typename T>
 std::optional<Value> ParseInteger(std::string_view text) {
-  Scanner in(text);
-  const bool negative = in.TakeSign();
-  const std::string_view digits = in.TakeDigits();
-  const bool has_point = in.Take('.');
-  in.TakeDigits();
-  if (!in.done() || (digits.empty() && !has_point)) return std::nullopt;
-  const auto number = ParseInt64(fmt::format("{}0{}", negative ? "-" : "", digits));
-  if (!number || !std::in_range<T>(*number)) return std::nullopt;
-  return Int128{*number};
+  const std::optional<ScannedDecimal> scanned = ScanDecimal(text);
+  if (!scanned || !scanned->exponent.empty() || (scanned->whole.empty() && !scanned->has_point)) {
+    return std::nullopt;
+  }
+  const Int128 number =
+      ExactNumber({.sign = scanned->sign, .whole = scanned->whole}).ScaledFloor(0).value;
+  if (number != static_cast<T>(number)) return std::nullopt;
+  return number;
 }
 
 template <typename T>
@@ -97,83 +62,53 @@ std::optional<Value> ParseReal(std::string_view text) {
 
 // Rounds halves away from zero.
 std::optional<Value> ParseDecimal(std::string_view text, const DataType& type) {
-  Scanner in(text);
-  const bool negative = in.TakeSign();
-  std::string digits(in.TakeDigits());
-  std::int64_t shift = type.scale;
-  if (in.Take('.')) {
-    const std::string_view fraction = in.TakeDigits();
-    digits += fraction;
-    shift -= std::ssize(fraction);
-  }
-  if (in.Take('e') || in.Take('E')) {
-    const int sign = in.TakeSign() ? -1 : 1;
-    const std::int64_t exponent = in.TakeNumber(1, 9);
-    if (exponent < 0) return std::nullopt;
-    shift += sign * exponent;
-  }
-  if (digits.empty() || !in.done()) return std::nullopt;
-  digits.erase(0, digits.find_first_not_of('0'));
-  const std::int64_t kept = std::ssize(digits) + shift;
-  if (digits.empty() || kept < 0) return Int128{0};
-  if (kept > type.precision) return Value();
-  digits.resize(kept + 1, '0');
-  Int128 unscaled = 0;
-  for (std::int64_t i = 0; i < kept; ++i) unscaled = unscaled * 10 + (digits[i] - '0');
-  if (digits.back() >= '5') ++unscaled;
-  if (std::ssize(fmt::to_string(unscaled)) > type.precision) return Value();
-  return negative ? -unscaled : unscaled;
-}
-
-std::optional<std::int64_t> TakeDays(Scanner& in) {
-  const int year = in.TakeNumber(4, 4);
-  const int month = in.Take('-') ? in.TakeNumber(1, 2) : -1;
-  const int day = in.Take('-') ? in.TakeNumber(1, 2) : -1;
-  const auto date = std::chrono::year(year) / month / day;
-  if (std::min({year, month, day}) < 1 || !date.ok()) return std::nullopt;
-  return std::chrono::sys_days(date).time_since_epoch().count();
-}
-
-// Keeps `decimals` digits of a fraction.
-std::optional<std::int64_t> TakeNanosOfDay(Scanner& in, bool needs_seconds, std::size_t decimals) {
-  const std::int64_t hour = in.TakeNumber(1, 2);
-  const std::int64_t minute = in.Take(':') ? in.TakeNumber(1, 2) : -1;
-  std::int64_t second = needs_seconds ? -1 : 0;
-  std::string fraction;
-  if (in.Take(':')) {
-    second = in.TakeNumber(1, 2);
-    if (in.Take('.')) fraction = in.TakeDigits();
-  }
-  if (std::min({hour, minute, second}) < 0 || hour > 23 || std::max(minute, second) > 59 ||
-      fraction.size() > 9 || !in.done()) {
+  constexpr std::size_t kMaxExponentDigits = 9;  // Java's exponent is an int.
+  const std::optional<ScannedDecimal> scanned = ScanDecimal(text);
+  if (!scanned || !scanned->has_digits() ||
+      scanned->exponent_digits().size() > kMaxExponentDigits) {
     return std::nullopt;
   }
-  fraction.resize(decimals, '0');
-  fraction.resize(9, '0');
-  return ((hour * 60 + minute) * 60 + second) * kNanosPerSecond + std::stoi(fraction);
+  const Int128 unscaled = ExactNumber(*scanned).ScaledRound(type.scale);
+  if ((unscaled < 0 ? -unscaled : unscaled) >= PowerOfTen(type.precision)) return Value();
+  return unscaled;
+}
+
+std::int64_t ExpectJavaDate(TextScanner& in) {
+  const ScannedDate date = ExpectDate(in);
+  in.Require(date.is_iso && date.year >= 1);
+  return date.days;
+}
+
+// Nanoseconds since midnight, cut to `decimals` digits of a second.
+std::int64_t ExpectJavaTime(TextScanner& in, bool needs_seconds, int decimals) {
+  const ScannedTime time = ExpectTime(in);
+  in.Require(!time.has_am_pm && (time.has_seconds || !needs_seconds));
+  in.Require(time.fraction_mark != ',' && time.fraction.size() <= kNanosecondDigits);
+  return time.nanos - time.nanos % static_cast<std::int64_t>(PowerOfTen(9 - decimals));
 }
 
 bool IsWholeNumber(std::string_view text) {
-  Scanner in(text);
-  in.Take('-');
-  return !in.TakeDigits().empty() && in.done();
+  TextScanner in(text);
+  in.Skip('-');
+  return !in.TakeDigits().empty() && in.AtEnd();
 }
 
 std::optional<Value> ParseJavaDate(std::string_view text) {
   if (IsWholeNumber(text)) return ParseInteger<std::int32_t>(text);
-  Scanner in(text);
-  const auto days = TakeDays(in);
-  if (!days || !(in.done() || in.Take(' '))) return std::nullopt;
-  return Int128{*days};
+  TextScanner in(text);
+  const std::int64_t days = ExpectJavaDate(in);
+  if (!in.ok() || !(in.AtEnd() || in.Skip(' '))) return std::nullopt;
+  return Int128{days};
 }
 
 std::optional<Value> ParseJavaTime(std::string_view text) {
   std::optional<std::int64_t> millis;
-  Scanner in(text);
   if (IsWholeNumber(text)) {
     millis = ParseInt64(text);
-  } else if (const auto nanos = TakeNanosOfDay(in, /*needs_seconds=*/false, 4)) {
-    millis = (*nanos + kNanosPerMilli / 2) / kNanosPerMilli;
+  } else {
+    TextScanner in(text);
+    const std::int64_t nanos = ExpectJavaTime(in, /*needs_seconds=*/false, /*decimals=*/4);
+    if (in.Finished()) millis = (nanos + kNanosPerMilli / 2) / kNanosPerMilli;
   }
   if (!millis || *millis < 0 || *millis >= kNanosPerDay / kNanosPerMilli) return std::nullopt;
   return Int128{*millis};
@@ -183,20 +118,16 @@ std::optional<Value> ParseJavaTimestamp(std::string_view text, const DataType& t
   if (type.kind == TypeKind::kTimestamp && type.precision % 3 == 0 && IsWholeNumber(text)) {
     const auto units = ParseInt64(text);
     if (!units) return std::nullopt;
-    Int128 nanos = *units;
-    for (int digits = type.precision; digits < 9; ++digits) nanos *= 10;
-    return nanos;
+    return *units * PowerOfTen(9 - type.precision);
   }
-  Scanner in(text);
-  const auto days = TakeDays(in);
-  std::optional<std::int64_t> nanos;
-  if (in.done()) {
-    nanos = 0;
-  } else if (const bool spaced = in.Take(' '); spaced || in.Take('T')) {
-    nanos = TakeNanosOfDay(in, /*needs_seconds=*/spaced, type.precision);
+  TextScanner in(text);
+  Int128 nanos = Int128{ExpectJavaDate(in)} * kNanosPerDay;
+  if (!in.AtEnd()) {
+    const bool spaced = in.ExpectOneOf(" T") == ' ';
+    nanos += ExpectJavaTime(in, /*needs_seconds=*/spaced, type.precision);
   }
-  if (!days || !nanos) return std::nullopt;
-  return Int128{*days} * kNanosPerDay + *nanos;
+  if (!in.Finished()) return std::nullopt;
+  return nanos;
 }
 
 }  // namespace
