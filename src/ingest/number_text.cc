@@ -169,8 +169,8 @@ float ToFloat(std::string_view text) {
 Int128 ToExact(std::string_view text, const DataType& type) {
   // An exponent may have a plus before its minus, and must fit 64 bits.
   std::string plain(text);
-  if (const std::size_t plus = text.find("+-", 1); plus != std::string_view::npos)
-    plain.erase(plus, 1);
+  const std::size_t plus = text.find("+-", 1);
+  if (plus != std::string_view::npos) plain.erase(plus, 1);
   const std::optional<ScannedDecimal> number = ScanDecimal(plain);
   if (number && number->has_digits() &&
       (number->exponent.empty() || ParseInt64(number->exponent))) {

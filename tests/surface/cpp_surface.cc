@@ -324,6 +324,7 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<Configuration>(Configure());
   Returns<Configuration>(Configure(Configuration()));
   Returns<string_view>(Version());
+  Returns<string>(EscapeControls(text));
 }
 
 }  // namespace lakesift
