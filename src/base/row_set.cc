@@ -3,10 +3,9 @@
 #include <roaring/roaring.hh>
 
 #include <array>
-#include <new>
 
-#include "base/bits.h"
 #include "base/byte_writer.h"
+#include "base/roaring_bits.h"
 
 namespace lakesift {
 
@@ -21,19 +20,18 @@ struct RowSet::Bucket {
 
 namespace {
 
-// CRoaring's public calls move dense bits one at a time, so AddBits and CopyBits work on its
-// containers, each of which holds 2^16 values.
-namespace internal = roaring::internal;
-constexpr std::int64_t kContainerRows = 1 << 16;
 constexpr std::int64_t kBucketRows = std::int64_t{1} << 32;
+// Values read from an iterator at a time: enough to amortise the call, and few enough for the
+// stack.
+constexpr std::size_t kIteratorBatch = 256;
 
-// Calls visit(base, part) for each aligned block of `block_rows` that the range touches.
+// Calls visit(base, part) for each bucket's part of the range.
 template <typename Visit>
-void ForEachBlock(RowRange range, std::int64_t block_rows, const Visit& visit) {
+void ForEachBucketPart(RowRange range, const Visit& visit) {
   if (range.empty()) return;
-  for (std::int64_t base = range.begin.value & -block_rows; base < range.end.value;
-       base += block_rows) {
-    visit(base, range.Intersect({{base}, {base + block_rows}}));
+  for (std::int64_t base = range.begin.value & -kBucketRows; base < range.end.value;
+       base += kBucketRows) {
+    visit(base, range.Intersect({{base}, {base + kBucketRows}}));
   }
 }
 
@@ -55,55 +53,12 @@ void DropEmpty(Buckets& buckets) {
   std::erase_if(buckets, [](const auto& bucket) { return bucket.rows.isEmpty(); });
 }
 
-// Calls visit(first row id, container, type) for each container that overlaps the range.
-template <typename Buckets, typename Visit>
-void ForEachContainer(const Buckets& buckets, RowRange range, const Visit& visit) {
-  for (const auto& bucket : buckets) {
-    const RowRange part = range.Intersect(bucket.span());
-    if (part.empty()) continue;
-    const auto& array = bucket.rows.roaring.high_low_container;
-    const std::int64_t first_key = (part.begin.value - bucket.base) / kContainerRows;
-    for (auto i = std::lower_bound(array.keys, array.keys + array.size, first_key) - array.keys;
-         i < array.size; ++i) {
-      const RowId first{bucket.base + array.keys[i] * kContainerRows};
-      if (first >= part.end) break;
-      std::uint8_t type = array.typecodes[i];
-      const auto* container = internal::container_unwrap_shared(
-          static_cast<const internal::container_t*>(array.containers[i]), &type);
-      visit(first, container, type);
-    }
+void Unite(Roaring& rows, Roaring more) {
+  if (rows.isEmpty()) {
+    rows = std::move(more);
+  } else {
+    rows |= more;
   }
-}
-
-// Appends the smallest container for `count` bits of `words`, placed at `to_bit`.
-void AppendContainer(Roaring& rows, std::uint16_t key, const std::uint64_t* words,
-                     std::size_t from_bit, std::size_t to_bit, std::size_t count) {
-  internal::bitset_container_t* bitset = internal::bitset_container_create();
-  if (bitset == nullptr) throw std::bad_alloc();
-  OrBits(words, from_bit, bitset->words, to_bit, count);
-  bitset->cardinality = internal::bitset_container_compute_cardinality(bitset);
-  auto* array = &rows.roaring.high_low_container;
-  if (bitset->cardinality > internal::DEFAULT_MAX_SIZE) {
-    internal::ra_append(array, key, bitset, BITSET_CONTAINER_TYPE);
-    return;
-  }
-  const bool empty = bitset->cardinality == 0;
-  auto* values = empty ? nullptr : internal::array_container_from_bitset(bitset);
-  internal::bitset_container_free(bitset);
-  if (empty) return;
-  if (values == nullptr) throw std::bad_alloc();
-  internal::ra_append(array, key, values, ARRAY_CONTAINER_TYPE);
-}
-
-void Absorb(Roaring& rows, Roaring more) {
-  auto& to = rows.roaring.high_low_container;
-  auto& from = more.roaring.high_low_container;
-  const std::span keys(from.keys, from.size);
-  const auto overlapping = static_cast<std::int32_t>(
-      to.size == 0 ? 0 : std::ranges::upper_bound(keys, to.keys[to.size - 1]) - keys.begin());
-  internal::ra_append_move_range(&to, &from, overlapping, from.size);
-  from.size = overlapping;
-  if (overlapping > 0) rows |= more;
 }
 
 Roaring ReadPortable(ByteReader& in) {
@@ -148,15 +103,11 @@ RowSet RowSet::Shifted(std::int64_t offset) const {
   RowSet shifted;
   for (const Bucket& bucket : buckets_) {
     const RowRange target{bucket.span().begin + offset, bucket.span().end + offset};
-    ForEachBlock(target.Intersect({{0}, {kRowIdLimit}}), kBucketRows,
-                 [&](std::int64_t base, RowRange) {
-                   auto* moved = roaring::api::roaring_bitmap_add_offset(&bucket.rows.roaring,
-                                                                         target.begin.value - base);
-                   if (moved == nullptr) throw std::bad_alloc();
-                   Roaring rows(moved);
-                   Roaring& into = BucketAt(shifted.buckets_, base).rows;
-                   into = into.isEmpty() ? std::move(rows) : into | rows;
-                 });
+    ForEachBucketPart(target.Intersect({{0}, {kRowIdLimit}}), [&](std::int64_t base, RowRange) {
+      Unite(BucketAt(shifted.buckets_, base).rows,
+            OwnRoaring(roaring::api::roaring_bitmap_add_offset(&bucket.rows.roaring,
+                                                               target.begin.value - base)));
+    });
   }
   DropEmpty(shifted.buckets_);
   return shifted;
@@ -206,7 +157,7 @@ void RowSet::AppendRoaring64(std::string& out, RowId origin) const {
 }
 
 void RowSet::Add(RowRange range) {
-  ForEachBlock(range, kBucketRows, [&](std::int64_t base, RowRange part) {
+  ForEachBucketPart(range, [&](std::int64_t base, RowRange part) {
     BucketAt(buckets_, base).rows.addRange(part.begin.value - base, part.end.value - base);
   });
 }
@@ -223,13 +174,10 @@ void RowSet::Add(std::span<const RowId> ids) {
 
 void RowSet::AddBits(RowRange range, std::span<const std::uint64_t> words) {
   LAKESIFT_CHECK(words.size() >= WordsFor(range.size()));
-  ForEachBlock(range, kBucketRows, [&](std::int64_t base, RowRange in_bucket) {
-    Roaring added;
-    ForEachBlock(in_bucket, kContainerRows, [&](std::int64_t first, RowRange part) {
-      AppendContainer(added, static_cast<std::uint16_t>(first / kContainerRows), words.data(),
-                      part.begin - range.begin, part.begin.value - first, part.size());
-    });
-    if (!added.isEmpty()) Absorb(BucketAt(buckets_, base).rows, std::move(added));
+  ForEachBucketPart(range, [&](std::int64_t base, RowRange part) {
+    Roaring added = RoaringFromBits(words.data(), part.begin - range.begin, part.begin.value - base,
+                                    part.end.value - base);
+    if (!added.isEmpty()) Unite(BucketAt(buckets_, base).rows, std::move(added));
   });
 }
 
@@ -242,7 +190,7 @@ RowSet& RowSet::operator|=(const RowSet& other) {
 RowSet& RowSet::operator|=(RowSet&& other) {
   RowSet taken = std::move(other);
   for (Bucket& bucket : taken.buckets_)
-    Absorb(BucketAt(buckets_, bucket.base).rows, std::move(bucket.rows));
+    Unite(BucketAt(buckets_, bucket.base).rows, std::move(bucket.rows));
   return *this;
 }
 
@@ -293,12 +241,14 @@ std::int64_t RowSet::size() const {
 }
 
 std::size_t RowSet::bytes() const {
+  // An estimate of what a container takes in memory beyond its serialised size.
   constexpr std::size_t kContainerOverhead = 64;
   std::size_t total = 0;
   for (const Bucket& bucket : buckets_) {
-    total +=
-        sizeof(Bucket) + bucket.rows.getSizeInBytes() +
-        kContainerOverhead * static_cast<std::size_t>(bucket.rows.roaring.high_low_container.size);
+    roaring::api::roaring_statistics_t statistics;
+    roaring::api::roaring_bitmap_statistics(&bucket.rows.roaring, &statistics);
+    total += sizeof(Bucket) + bucket.rows.getSizeInBytes() +
+             kContainerOverhead * statistics.n_containers;
   }
   return total;
 }
@@ -337,28 +287,12 @@ std::int64_t RowSet::CountIn(RowRange range) const {
 void RowSet::CopyBits(RowRange range, std::span<std::uint64_t> words) const {
   LAKESIFT_CHECK(words.size() >= WordsFor(range.size()));
   std::fill_n(words.begin(), WordsFor(range.size()), 0);
-  ForEachContainer(
-      buckets_, range, [&](RowId first, const internal::container_t* container, std::uint8_t type) {
-        const RowRange part = range.Intersect({first, first + kContainerRows});
-        if (type == BITSET_CONTAINER_TYPE) {
-          OrBits(static_cast<const internal::bitset_container_t*>(container)->words,
-                 part.begin - first, words.data(), part.begin - range.begin, part.size());
-        } else if (type == ARRAY_CONTAINER_TYPE) {
-          const auto* array = static_cast<const internal::array_container_t*>(container);
-          const std::uint16_t* end = array->array + array->cardinality;
-          const std::uint16_t* value =
-              std::lower_bound<const std::uint16_t*>(array->array, end, part.begin - first);
-          end = std::lower_bound(value, end, part.end - first);
-          for (; value != end; ++value) SetBit(words.data(), first + *value - range.begin);
-        } else {
-          const auto* runs = static_cast<const internal::run_container_t*>(container);
-          for (const auto& run : std::span(runs->runs, runs->n_runs)) {
-            const RowRange set =
-                part.Intersect({first + run.value, first + run.value + run.length + 1});
-            SetBitRange(words.data(), set.begin - range.begin, set.end - range.begin);
-          }
-        }
-      });
+  for (const Bucket& bucket : buckets_) {
+    const RowRange part = range.Intersect(bucket.span());
+    if (part.empty()) continue;
+    OrRoaringIntoBits(bucket.rows, part.begin.value - bucket.base, part.end.value - bucket.base,
+                      words.data(), part.begin - range.begin);
+  }
 }
 
 std::vector<RowId> RowSet::Ids(RowRange range) const {
@@ -371,7 +305,7 @@ std::vector<RowId> RowSet::Ids(RowRange range) const {
     roaring::api::roaring_iterator_init(&bucket.rows.roaring, &next);
     roaring::api::roaring_uint32_iterator_move_equalorlarger(
         &next, static_cast<std::uint32_t>(part.begin.value));
-    std::array<std::uint32_t, 256> batch;
+    std::array<std::uint32_t, kIteratorBatch> batch;
     while (next.has_value && bucket.base + next.current_value < part.end.value) {
       const std::uint32_t read =
           roaring::api::roaring_uint32_iterator_read(&next, batch.data(), batch.size());
@@ -385,27 +319,21 @@ std::vector<RowId> RowSet::Ids(RowRange range) const {
 
 std::vector<RowRange> RowSet::Ranges() const {
   std::vector<RowRange> ranges;
-  const auto add = [&](RowId begin, std::int64_t rows) {
-    if (ranges.empty() || ranges.back().end != begin) ranges.push_back({begin, begin});
-    ranges.back().end = begin + rows;
-  };
-  ForEachContainer(
-      buckets_, Bounds(),
-      [&](RowId first, const internal::container_t* container, std::uint8_t type) {
-        if (type == BITSET_CONTAINER_TYPE) {
-          const auto* bitset = static_cast<const internal::bitset_container_t*>(container);
-          ForEachSetBit({bitset->words, WordsFor(kContainerRows)},
-                        [&](std::size_t bit) { add(first + static_cast<std::int64_t>(bit), 1); });
-        } else if (type == ARRAY_CONTAINER_TYPE) {
-          const auto* array = static_cast<const internal::array_container_t*>(container);
-          for (const std::uint16_t value : std::span(array->array, array->cardinality))
-            add(first + value, 1);
-        } else {
-          const auto* runs = static_cast<const internal::run_container_t*>(container);
-          for (const auto& run : std::span(runs->runs, runs->n_runs))
-            add(first + run.value, run.length + 1);
-        }
-      });
+  for (const Bucket& bucket : buckets_) {
+    roaring::api::roaring_uint32_iterator_t next;
+    roaring::api::roaring_iterator_init(&bucket.rows.roaring, &next);
+    std::array<roaring::api::roaring_uint32_range_closed_t, kIteratorBatch> batch;
+    while (next.has_value) {
+      const std::size_t read =
+          roaring::api::roaring_uint32_iterator_read_ranges(&next, batch.data(), batch.size());
+      for (const auto [min, max] : std::span(batch).first(read)) {
+        const RowId begin{bucket.base + min};
+        // A run may continue from the bucket before.
+        if (ranges.empty() || ranges.back().end != begin) ranges.push_back({begin, begin});
+        ranges.back().end = {bucket.base + max + 1};
+      }
+    }
+  }
   return ranges;
 }
 

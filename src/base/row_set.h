@@ -41,7 +41,7 @@ class RowSet {
   void AddBits(RowRange range, std::span<const std::uint64_t> words);
 
   RowSet& operator|=(const RowSet& other);
-  // Takes over, without a copy, whatever lies beyond this set's last row.
+  // Makes no copy if this set is empty.
   RowSet& operator|=(RowSet&& other);
   RowSet& operator&=(const RowSet& other);
   RowSet& operator-=(const RowSet& other);

@@ -116,6 +116,43 @@ TEST_P(RowSetTest, IsStoredAsOffsetsFromAnOrigin) {
   EXPECT_TRUE(in.done());
 }
 
+// CRoaring must count each container's bits and choose its form, or reading it back would fail.
+TEST(RowSetBitsTest, DenseBitsOfAnyCountMakeValidContainers) {
+  constexpr std::int64_t kContainer = 1 << 16;
+  const std::vector<std::int64_t> counts = {0, 1, 4096, 0, 4097, kContainer - 1, kContainer, 0};
+  const RowRange range{{0}, {kContainer * std::ssize(counts)}};
+  std::vector<std::uint64_t> words(WordsFor(range.size()));
+  Model model;
+  for (std::int64_t first = 0; const std::int64_t count : counts) {
+    for (std::int64_t i = 0; i < count; ++i) {
+      const std::int64_t id = first + i * 7 % kContainer;
+      words[id / 64] |= std::uint64_t{1} << (id % 64);
+      model.insert(id);
+    }
+    first += kContainer;
+  }
+  RowSet rows;
+  rows.AddBits(range, words);
+  EXPECT_EQ(rows.size(), std::ssize(model));
+  std::string bytes;
+  rows.AppendRoaring32(bytes, range.begin);
+  ByteReader in(AsBytes(bytes), "set");
+  const RowSet with_runs = RowSet::ReadRoaring32(in, range);
+  EXPECT_EQ(ModelOf(with_runs), model);
+
+  // Windows both much narrower than the set and not, which start and end inside containers.
+  for (const std::size_t size : {3, 1500, 5000}) {
+    for (std::size_t first = 0; first + size <= words.size(); first += 511) {
+      const RowId begin{64 * static_cast<std::int64_t>(first)};
+      for (const RowSet* set : {&std::as_const(rows), &with_runs}) {
+        std::vector<std::uint64_t> copied(size, 0x55);
+        set->CopyBits({begin, begin + 64 * std::ssize(copied)}, copied);
+        EXPECT_TRUE(std::ranges::equal(copied, std::span(words).subspan(first, size))) << first;
+      }
+    }
+  }
+}
+
 // The portable format: no runs, one container, its key and size less one, its offset, its values.
 std::string PortableArray(std::uint16_t first, std::uint16_t second) {
   std::string bytes;
