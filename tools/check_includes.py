@@ -1,7 +1,8 @@
 """Checks that each folder includes only the folders below it.
 
 The layers are the `lakesift_module` lines of src/CMakeLists.txt. Public headers and the front
-ends may include no header of src/.
+ends may include no header of src/. A file format's folder is a layer of its own, which the rest of
+the engine reaches through format/column_file.h.
 """
 
 import re
@@ -11,6 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE_SRC = ("include", "cli", "python", "examples")
+# Each file format's folder, and the only other paths of src/ that may include its headers.
+FORMAT_USERS = {"format/parquet/": ("table/open_column_file.cc", "write/")}
 MODULE = re.compile(r"^lakesift_module\((.+)\)", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+/[^">]+)[">]')
 
@@ -24,6 +27,14 @@ def visible_modules(root: Path) -> dict[str, set[str]]:
     return visible
 
 
+def bypasses_column_file(file: str, header: str) -> bool:
+    """Whether `file`, relative to the root, may not include this header of a file format."""
+    return any(
+        header.startswith(folder) and not file.removeprefix("src/").startswith((folder, *users))
+        for folder, users in FORMAT_USERS.items()
+    )
+
+
 def violations(root: Path) -> Iterator[str]:
     visible = visible_modules(root)
     modules = {folder.name for folder in (root / "src").iterdir() if folder.is_dir()}
@@ -34,9 +45,14 @@ def violations(root: Path) -> Iterator[str]:
             for number, line in enumerate(file.read_text().splitlines(), start=1):
                 if not (match := INCLUDE.match(line)):
                     continue
-                first = match[1].partition("/")[0]
-                if first == ".." or first in modules - may_include:
-                    yield f"{file.relative_to(root)}:{number}: may not include {match[1]}"
+                name, header = file.relative_to(root).as_posix(), match[1]
+                first = header.partition("/")[0]
+                if (
+                    first == ".."
+                    or first in modules - may_include
+                    or bypasses_column_file(name, header)
+                ):
+                    yield f"{name}:{number}: may not include {header}"
 
 
 def main() -> int:

@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "format/parquet/column.h"
+#include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
 #include "table/cast.h"
@@ -34,14 +34,15 @@ void DecodeAround(ColumnChunk chunk, const Field& field, std::span<const RowId> 
 std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
                                           Context& context) {
   const ColumnSource& source = *chunk.source;
-  if (chunk.pages == nullptr) {
+  if (chunk.column_file == nullptr) {
     return Repeat(source.stats.constant ? source.stats.min : Value(), field.type,
                   chunk.rows.size());
   }
   const RowId origin = source.file->rows.begin;
-  return CastArray(chunk.pages->Read({chunk.rows.begin - origin, chunk.rows.end - origin}, context),
-                   source.stored_field->type, field.type,
-                   fmt::format("{}: column \"{}\"", source.file->file.path(), field.name));
+  return CastArray(
+      chunk.column_file->Read({chunk.rows.begin - origin, chunk.rows.end - origin}, context),
+      source.stored_field->type, field.type,
+      fmt::format("{}: column \"{}\"", source.file->file.path(), field.name));
 }
 
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,

@@ -17,7 +17,7 @@ class ChunkedArray;
 
 namespace lakesift {
 
-class ParquetColumn;
+class ColumnFile;
 
 // A run of one column's rows that is decoded and cached as one array of at most a few megabytes.
 // Its edges depend on the file alone, so every query shares the same chunks.
@@ -25,11 +25,10 @@ struct ColumnChunk {
   RowRange rows;
   const ColumnSource* source = nullptr;
   CacheOwner id;  // Of these values in this type; for caching what is derived from them.
-  std::shared_ptr<const ParquetColumn> pages;  // Null if the values are in no file.
+  std::shared_ptr<const ColumnFile> column_file;  // Null if the values are in no file.
 };
 
-// The chunks that hold a row of `wanted`, ascending. Decodes no values, but lists their files'
-// pages.
+// The chunks that hold a row of `wanted`, ascending. Opens their files, but decodes no values.
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
                                   const RowSet& wanted, Context& context);
 

@@ -5,8 +5,9 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "format/parquet/column.h"
+#include "format/column_file.h"
 #include "table/arrays.h"
+#include "table/open_column_file.h"
 
 namespace lakesift {
 namespace {
@@ -23,7 +24,18 @@ std::int64_t ConstantBytes(const ColumnSource& source) {
   return 16 + (text == nullptr ? 0 : std::ssize(*text));
 }
 
-CacheKey PagesKey(const ColumnSource& source) {
+// The cache holds values of a known type, and a ColumnFile's is not.
+struct CachedColumnFile {
+  std::size_t bytes() const { return file->bytes(); }
+
+  std::unique_ptr<const ColumnFile> file;
+};
+
+std::shared_ptr<const ColumnFile> Unwrap(const std::shared_ptr<const CachedColumnFile>& cached) {
+  return {cached, cached->file.get()};
+}
+
+CacheKey ColumnFileKey(const ColumnSource& source) {
   return {source.file->file.id().With(source.file->schema->id), source.stored_field->id,
           source.file->rows.size()};
 }
@@ -46,44 +58,45 @@ CacheOwner IdOf(const Field& field) {
 }
 
 SourceChunks::SourceChunks(const TableSnapshot& snapshot, const ColumnSource& source,
-                           const CacheOwner& field_id, std::shared_ptr<const ParquetColumn> pages)
+                           const CacheOwner& field_id,
+                           std::shared_ptr<const ColumnFile> column_file)
     : source_(&source),
-      id_((pages == nullptr ? snapshot.cache_owner()
-                            : source.file->file.id().With(source.file->rows.begin.value))
+      id_((column_file == nullptr ? snapshot.cache_owner()
+                                  : source.file->file.id().With(source.file->rows.begin.value))
               .With(field_id)),
-      pages_(pages != nullptr && pages->is_absent() ? nullptr : std::move(pages)) {}
+      column_file_(column_file != nullptr && column_file->is_absent() ? nullptr
+                                                                      : std::move(column_file)) {}
 
 SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSource& source,
                                 const CacheOwner& field_id, Context& context) {
   if (IsConstant(source)) return {snapshot, source, field_id, nullptr};
   const DataFile& file = *source.file;
-  if (file.format != "parquet") {
-    throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
-                      file.file.path(), source.stored_field->name, file.format);
-  }
+  const auto open = [&] {
+    const StoredColumn column{file.file, file.rows.size(), *source.stored_field,
+                              file.schema->fields};
+    return CachedColumnFile{OpenColumnFile(file.format, column, context)};
+  };
   return {snapshot, source, field_id,
-          Cache::Global().GetOrLoad<ParquetColumn>(PagesKey(source), [&] {
-            return ParquetColumn(file.file, *source.stored_field, file.rows.size(), context,
-                                 file.schema->fields);
-          })};
+          Unwrap(Cache::Global().GetOrLoad<CachedColumnFile>(ColumnFileKey(source), open))};
 }
 
 std::optional<SourceChunks> SourceChunks::Find(const TableSnapshot& snapshot,
                                                const ColumnSource& source,
                                                const CacheOwner& field_id) {
   if (IsConstant(source)) return SourceChunks(snapshot, source, field_id, nullptr);
-  auto pages = Cache::Global().Find<ParquetColumn>(PagesKey(source));
-  if (pages == nullptr) return std::nullopt;
-  return SourceChunks(snapshot, source, field_id, std::move(pages));
+  const auto cached = Cache::Global().Find<CachedColumnFile>(ColumnFileKey(source));
+  if (cached == nullptr) return std::nullopt;
+  return SourceChunks(snapshot, source, field_id, Unwrap(cached));
 }
 
 double SourceChunks::bytes_per_row() const {
-  return pages_ == nullptr ? static_cast<double>(ConstantBytes(*source_)) : pages_->bytes_per_row();
+  return column_file_ == nullptr ? static_cast<double>(ConstantBytes(*source_))
+                                 : column_file_->bytes_per_row();
 }
 
 ColumnChunk SourceChunks::ChunkAt(RowId row) const {
-  if (pages_ != nullptr) {
-    return Clip(RowsOf(*source_->file, pages_->ChunkAt(row - source_->file->rows.begin)));
+  if (column_file_ != nullptr) {
+    return Clip(RowsOf(*source_->file, column_file_->ChunkAt(row - source_->file->rows.begin)));
   }
   const std::int64_t size =
       std::max<std::int64_t>(1, kConstantChunkBytes / ConstantBytes(*source_));
@@ -92,13 +105,13 @@ ColumnChunk SourceChunks::ChunkAt(RowId row) const {
 }
 
 ColumnChunk SourceChunks::PieceAt(RowId row) const {
-  if (pages_ == nullptr) return ChunkAt(row);
-  return Clip(RowsOf(*source_->file, pages_->PieceAt(row - source_->file->rows.begin)));
+  if (column_file_ == nullptr) return ChunkAt(row);
+  return Clip(RowsOf(*source_->file, column_file_->PieceAt(row - source_->file->rows.begin)));
 }
 
 ColumnChunk SourceChunks::Clip(RowRange rows) const {
   rows = rows.Intersect(source_->rows);
-  return {rows, source_, id_.With(rows.begin.value).With(rows.end.value), pages_};
+  return {rows, source_, id_.With(rows.begin.value).With(rows.end.value), column_file_};
 }
 
 std::size_t CachedChunk::bytes() const { return BytesOf(*array->data()); }

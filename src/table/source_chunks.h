@@ -14,7 +14,7 @@ CacheOwner IdOf(const Field& field);
 // `field_id` is always IdOf the source's field.
 class SourceChunks {
  public:
-  // Throws kUnsupported if the source's file is not Parquet.
+  // Throws kUnsupported if the source's file is of a format that cannot be read.
   static SourceChunks Open(const TableSnapshot& snapshot, const ColumnSource& source,
                            const CacheOwner& field_id, Context& context);
   // Nothing if opening would read the file.
@@ -31,12 +31,12 @@ class SourceChunks {
 
  private:
   SourceChunks(const TableSnapshot& snapshot, const ColumnSource& source,
-               const CacheOwner& field_id, std::shared_ptr<const ParquetColumn> pages);
+               const CacheOwner& field_id, std::shared_ptr<const ColumnFile> column_file);
   ColumnChunk Clip(RowRange rows) const;
 
   const ColumnSource* source_;
   CacheOwner id_;
-  std::shared_ptr<const ParquetColumn> pages_;
+  std::shared_ptr<const ColumnFile> column_file_;
 };
 
 // What ReadChunk caches under a chunk's id.

@@ -40,6 +40,21 @@ def test_include_check_finds_each_kind_of_violation(tmp_path):
     ]
 
 
+def test_include_check_keeps_parquet_behind_column_file(tmp_path):
+    allowed = ["format/parquet/leaf.cc", "table/open_column_file.cc", "write/data_writer.h"]
+    refused = ["format/manifest.cc", "indexing/build.cc", "table/open_column_file.h"]
+    for name in allowed + refused:
+        (tmp_path / "src" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "src" / name).write_text('#include "format/parquet/column.h"\n')
+    layers = ["format", "table format", "write table", "indexing write"]
+    (tmp_path / "src/CMakeLists.txt").write_text("".join(f"lakesift_module({x})\n" for x in layers))
+    done = run(sys.executable, ROOT / "tools/check_includes.py", tmp_path)
+    assert done.returncode == 1
+    assert done.stderr.splitlines() == [
+        f"src/{name}:1: may not include format/parquet/column.h" for name in refused
+    ]
+
+
 def test_cpp_example_builds_against_the_installed_package(tmp_path):
     prefix = Path(CLI).parents[1]
     if not (prefix / "lib/cmake/lakesift").is_dir():

@@ -188,13 +188,18 @@ std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& conte
 }
 
 std::size_t ParquetColumn::bytes() const {
-  std::size_t total = sizeof(Layout) + 2 * layout_->subject.size() +
+  std::size_t total = sizeof(*this) + sizeof(Layout) + 2 * layout_->subject.size() +
                       layout_->shape.columns.size() * sizeof(ShapeNode) +
                       (chunk_edges_.capacity() + piece_edges_.capacity()) * sizeof(std::int64_t);
   for (const RowGroup& row_group : layout_->row_groups) {
     for (const ParquetLeaf& leaf : row_group.leaves) total += leaf.bytes();
   }
   return total;
+}
+
+std::unique_ptr<const ColumnFile> OpenParquet(const StoredColumn& column, Context& context) {
+  return std::make_unique<ParquetColumn>(column.file, column.field, column.row_count, context,
+                                         column.siblings);
 }
 
 }  // namespace lakesift

@@ -1,0 +1,15 @@
+#include "table/open_column_file.h"
+
+#include "base/errors.h"
+#include "format/parquet/column.h"
+
+namespace lakesift {
+
+std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
+                                                 const StoredColumn& column, Context& context) {
+  if (format == "parquet") return OpenParquet(column, context);
+  throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
+                    column.file.path(), column.field.name, format);
+}
+
+}  // namespace lakesift

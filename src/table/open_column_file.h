@@ -1,0 +1,16 @@
+// The one place that knows which formats of data file can be read.
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "base/context.h"
+#include "format/column_file.h"
+
+namespace lakesift {
+
+// `format` is a DataFile's. Throws kUnsupported for one that has no implementation.
+std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
+                                                 const StoredColumn& column, Context& context);
+
+}  // namespace lakesift
