@@ -1,5 +1,6 @@
 // Writes a Parquet file as Java Paimon types it, with statistics, a page index, checksums and pages
-// small enough to fetch single rows from.
+// small enough to fetch single rows from. libparquet writes the page headers, the page index and
+// the footer; encode.h says why it does not encode the pages.
 #pragma once
 
 #include <arrow/util/type_fwd.h>
