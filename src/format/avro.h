@@ -43,7 +43,7 @@ class AvroDatum {
   // A record's fields that are not null and that operator[] was not asked for.
   UnknownFields Unread() const;
 
-  // What `read` makes of the value, or nothing if it is null.
+  // Returns read(*this), or nothing if it is null.
   template <typename Read>
   auto IfPresent(const Read& read) const
       -> std::optional<std::invoke_result_t<Read, const AvroDatum&>> {
@@ -51,7 +51,7 @@ class AvroDatum {
     return std::invoke(read, *this);
   }
 
-  // What `read` makes of each item of an array.
+  // Returns read(item) for each item of an array.
   template <typename Read>
   auto Each(const Read& read) const {
     std::vector<std::invoke_result_t<Read, const AvroDatum&>> results;

@@ -25,8 +25,12 @@ struct AvroValue {
 
 namespace {
 
-// Writers close a block at about 64 KiB.
+// Bounds what a damaged block can decompress to. Writers close a block at about 64 KiB.
 constexpr std::size_t kMaxBlockBytes = std::size_t{256} << 20;
+// Nulls and empty records take no bytes, so a block's size alone does not bound the work of
+// decoding it. It may hold this many values for each byte, and some more.
+constexpr std::size_t kMaxValuesPerByte = 4;
+constexpr std::size_t kMaxExtraValues = 4096;
 
 std::int64_t ReadLong(ByteReader& in, const char* what) {
   const std::uint64_t zigzag = in.ReadVarint(what);
@@ -54,13 +58,12 @@ void ReadItems(ByteReader& in, const ReadItem& read_item) {
 class BlockDecoder {
  public:
   BlockDecoder(ByteSpan bytes, std::string_view path)
-      : in_(bytes, path), values_left_(4 * bytes.size() + 4096) {}
+      : in_(bytes, path), values_left_(kMaxValuesPerByte * bytes.size() + kMaxExtraValues) {}
 
   bool done() const { return in_.done(); }
 
   // Reuses the memory of `out`.
   void Decode(const AvroType& type, AvroValue& out) {
-    // Nulls and empty records take no bytes, so the end of the block alone bounds nothing.
     if (values_left_-- == 0) throw in_.Corrupt("a block holds too many values for its size");
     const ByteSpan start = in_.rest();
     out.type = &type;
@@ -180,7 +183,8 @@ struct ParsedSchema {
   std::size_t bytes() const { return 4 * json_size; }
 };
 
-// A table's many small manifests share a few schemas, which take longer to parse than the entries.
+// Cached: a table's many small manifests share a few schemas, which take longer to parse than the
+// entries.
 std::shared_ptr<const ParsedSchema> SchemaOf(std::string_view json, std::string_view path) {
   return Cache::Global().GetOrLoad<ParsedSchema>({CacheOwner().With(json)}, [&] {
     return ParsedSchema{ParseAvroSchema(json, path), json.size()};

@@ -11,6 +11,7 @@
 namespace lakesift {
 namespace {
 
+// Before compression; about where Java's writer closes a block.
 constexpr std::size_t kBlockBytes = std::size_t{64} << 10;
 
 void AppendLong(std::string& out, std::int64_t value) {

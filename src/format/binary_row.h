@@ -27,8 +27,8 @@ class BinaryRow {
   std::size_t size_ = 0;
 };
 
-// Gives the very bytes that Java does, since it compares partitions as bytes. There is one value
-// for each type, and that of a type that is not scalar is NULL.
+// Matches Java's encoding byte for byte, since Java compares partitions as bytes. There is one
+// value for each type, which must be NULL if the type is not scalar.
 std::string EncodeBinaryRow(std::span<const Value> values, std::span<const DataType> types);
 
 // The row without fields.

@@ -1,4 +1,4 @@
-// What the readers of JSON metadata share.
+// Helpers for reading JSON metadata.
 #pragma once
 
 #include <cstdint>

@@ -43,11 +43,11 @@ struct DataFileMeta {
   std::optional<std::int64_t> delete_row_count = 0;
   std::optional<std::string> embedded_file_index;
   std::optional<std::int64_t> file_source = 0;
-  // The columns of `value_stats`; nothing stands for all of the file's.
+  // The columns of `value_stats`; nullopt means all of the file's.
   std::optional<std::vector<std::string>> value_stats_cols = std::vector<std::string>();
   std::optional<std::string> external_path;
   std::optional<std::int64_t> first_row_id;
-  // The file's columns; nothing stands for all of its schema's.
+  // The file's columns; nullopt means all of its schema's.
   std::optional<std::vector<std::string>> write_cols;
   std::optional<std::vector<std::int64_t>> write_cols_sequences;
   UnknownFields unknown;

@@ -5,7 +5,8 @@ namespace lakesift {
 namespace {
 
 constexpr std::string_view kIndexSourceMagic = "DEIX";
-// Sets of an entry's rows are made before its file is opened, and grow with the count.
+// Bounds the memory that a damaged row count can claim: a RowSet of an entry's rows is built before
+// its file is opened.
 constexpr std::int64_t kMaxEntryRows = std::int64_t{1} << 36;
 
 std::optional<std::int64_t> OptionalLong(const AvroDatum& datum) {

@@ -16,7 +16,7 @@ std::string ArrayOf(std::string_view type) {
   return fmt::format(R"({{"type":"array","items":{}}})", type);
 }
 
-// Java takes branch 1 to be the value.
+// Null comes first in the union, since Java assumes that branch 1 is the value.
 std::string OrNull(std::string_view type) { return fmt::format(R"(["null",{}])", type); }
 
 std::string Required(std::string_view name, std::string_view type) {

@@ -1,4 +1,4 @@
-// Partitions, as manifests and as folder names spell them. Values are in the order of
+// How partitions are encoded in manifests and in folder names. Values are in the order of
 // Schema::partition_keys.
 #pragma once
 
@@ -14,7 +14,7 @@ namespace lakesift {
 
 std::vector<DataType> PartitionTypes(const Schema& schema);
 
-// Value by value, as Compare has it.
+// Lexicographic, by Compare.
 std::weak_ordering ComparePartitions(std::span<const Value> a, std::span<const Value> b);
 struct PartitionOrder {
   bool operator()(std::span<const Value> a, std::span<const Value> b) const {

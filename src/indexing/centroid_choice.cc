@@ -17,22 +17,26 @@
 namespace lakesift {
 namespace {
 
+// Of one file, on average. Shorter lists cost more to rank and open than they save in scoring.
 constexpr std::int64_t kMinRowsPerList = 64;
 // Above this many lists the square root is rounded down, since assigning rows to lists has by then
 // become most of a build's time.
 constexpr std::size_t kManyLists = 1024;
+// Bounds the memory of the training sample.
 constexpr std::size_t kMaxSampleBytes = 512 << 20;
 // Sampling reads about this much at a time for each thread, so that its memory is reused.
 constexpr std::size_t kWindowBytes = 8 << 20;
 
-// Old centroids are tried on this many new vectors, and on runs of the rows that they index.
+// An existing index's centroids are reused if they fit the new rows. The test takes this many new
+// vectors, and as many indexed ones, read in kFitRuns runs.
 constexpr std::size_t kFitSample = 4096;
 constexpr std::int64_t kFitRuns = 32;
-// They suit the new vectors if those lie about as near to them as the old ones do,
+// The new vectors' mean quantisation error may be this many times that of the indexed ones.
 constexpr double kMaxErrorRatio = 1.25;
-// and land in lists that are not much longer than new centroids would give.
+// Their lists may be this many times as long as evenly filled new ones would be.
 constexpr double kMaxListRatio = 3;
-// Every file repeats them, which is worthwhile for a few files, or for files of many rows.
+// Every file stores all the centroids, so a build of more than kFewShards files reuses them only if
+// a file's lists average kMinRowsPerKeptList rows.
 constexpr std::size_t kFewShards = 8;
 constexpr std::int64_t kMinRowsPerKeptList = 16;
 
@@ -75,8 +79,9 @@ std::size_t ListCount(const IvfOptions& options, std::int64_t vectors, std::size
 
 std::size_t SampleSize(const IvfOptions& options, std::size_t lists, std::int64_t vectors,
                        std::size_t dimension) {
-  const auto share = static_cast<std::size_t>(static_cast<double>(vectors) * options.sample_ratio);
-  return std::max(lists, std::min({share, lists * options.sample_per_centroid,
+  const auto by_ratio =
+      static_cast<std::size_t>(static_cast<double>(vectors) * options.sample_ratio);
+  return std::max(lists, std::min({by_ratio, lists * options.sample_per_centroid,
                                    kMaxSampleBytes / sizeof(float) / dimension}));
 }
 
@@ -130,7 +135,7 @@ StoredVectors ReadRunsOf(const ColumnVectors& column, RowRange range, Context& c
 }
 
 // The largest fresh index file of the kind, and the last, whose rows are most like newer ones.
-std::vector<const IndexFile*> Candidates(const ColumnVectors& column, IvfKind kind) {
+std::vector<const IndexFile*> CentroidDonors(const ColumnVectors& column, IvfKind kind) {
   const IndexFile* largest = nullptr;
   const IndexFile* last = nullptr;
   for (const IndexFile& index : column.snapshot.IndexesOf(column.field)) {
@@ -147,7 +152,7 @@ std::optional<std::vector<float>> KeptCentroids(const ColumnVectors& column,
                                                 const Reservoir& reservoir, std::size_t shards,
                                                 Context& context) {
   const auto new_lists = static_cast<double>(ListCount(options, reservoir.seen(), shards));
-  for (const IndexFile* index : Candidates(column, options.kind)) {
+  for (const IndexFile* index : CentroidDonors(column, options.kind)) {
     if (!ReadVindexHeader(index->file, context).known_version) continue;
     const auto file = IvfFile::Open(index->file, index->rows.size(), context);
     const VectorRows centroids = file->centroids();

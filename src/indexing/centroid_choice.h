@@ -13,8 +13,8 @@
 
 namespace lakesift {
 
-// The lists for `vectors` vectors whose centroids `shards` files repeat: a power of two near the
-// square root, but few enough that a file averages 64 vectors in each.
+// The default nlist for `vectors` vectors in `shards` files with the same centroids: a power of two
+// near the square root, but small enough that a file's lists average at least 64 vectors.
 std::size_t DefaultListCount(std::int64_t vectors, std::size_t shards);
 
 // Samples the shards' live rows, checking each as ColumnVectors::Read does. Returns the centroids

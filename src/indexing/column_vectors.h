@@ -1,4 +1,4 @@
-// Reads a vector column for a build. It leaves the cache alone, since each row is wanted only once.
+// Reads a vector column for a build. It bypasses the cache, since each row is wanted only once.
 #pragma once
 
 #include <cstddef>

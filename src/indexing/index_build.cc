@@ -133,12 +133,13 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
   std::vector<NewIndexFile> built;
   std::int64_t done = 0;
   if (total > 0) context.ReportProgress("indexing", done, total);
-  // Two at a time, since writing a file keeps only one core busy, and each holds its shard in
-  // memory. Only alike ones: the caller neither helps nor polls for cancellation once its own is
-  // done.
+  // Shards are built two at a time: writing a file keeps only one core busy, but each build holds
+  // its shard in memory. A pair must be of similar sizes, since once the calling thread has
+  // finished its own shard it neither helps with the other nor polls for cancellation.
+  constexpr std::int64_t kSimilarSizeDivisor = 8;  // They differ by at most an eighth.
   for (std::span<const RowRange> left = plan.shards; !left.empty();) {
-    const bool alike =
-        left.size() > 1 && std::abs(left[0].size() - left[1].size()) <= left[0].size() / 8;
+    const bool alike = left.size() > 1 && std::abs(left[0].size() - left[1].size()) <=
+                                              left[0].size() / kSimilarSizeDivisor;
     const auto pair = left.first(alike ? 2 : 1);
     left = left.subspan(pair.size());
     std::array<std::vector<NewIndexFile>, 2> results;

@@ -30,14 +30,15 @@ std::int64_t DropIndex(const TableStore& store, std::string_view column,
 // CreateIndex is PlanIndexBuild and then these steps, for running a build in several processes.
 // Each takes the snapshot that was planned from.
 
-// Completes the recipe with what the shards share. It reads every vector that is to be indexed.
+// Adds to the recipe what all shards use: an IVF index's centroids. It reads every vector that is
+// to be indexed.
 void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& context);
 
 // Writes the files of one of a plan's shards, on all threads: none if it has nothing to index.
 std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
                                      RowRange shard, NewFiles& files, Context& context);
 
-// Commits what the shards wrote, which `files` is in charge of. Returns as CreateIndex does.
+// Commits what the shards wrote, which `files` owns. Returns as CreateIndex does.
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
                                              const IndexPlan& plan, std::vector<NewIndexFile> built,
                                              NewFiles& files, Context& context);

@@ -22,7 +22,7 @@ constexpr const char* kShardRowsKey = "global-index.row-count-per-shard";
 // Few large shards search faster than many small ones, but a task holds its shard in memory.
 constexpr std::int64_t kVectorShardRows = 1'200'000;
 constexpr std::int64_t kVectorShardBytes = 600'000'000;
-// Fewer rows than this are not worth two threads of another engine, which gives each shard one.
+// Other engines search each shard on one thread, so more rows than this are cut in two.
 constexpr std::int64_t kRowsWorthTwoShards = 500'000;
 // A lookup's bitmap then fits a core's cache, and a large table's are made on all cores.
 constexpr std::int64_t kScalarShardRows = 1 << 20;
@@ -63,7 +63,7 @@ void CheckOptionKeys(const OptionMap& options, const std::string& kind,
   keys.emplace_back(kShardRowsKey);
   for (const auto& [key, value] : options) {
     if (std::ranges::find(keys, key) != keys.end()) continue;
-    // The usual slip is a missing prefix, or that of another kind.
+    // The usual mistake is a missing prefix, or that of another kind.
     const std::string name = "." + key.substr(key.rfind('.') + 1);
     const auto same_name =
         std::ranges::find_if(keys, [&](const std::string& known) { return known.ends_with(name); });
@@ -121,8 +121,8 @@ std::vector<RowRange> PartitionRuns(const TableSnapshot& snapshot, const RowSet&
   return runs;
 }
 
-// A size that was asked for cuts at its multiples, as in Paimon. Else the pieces of a run are
-// equal.
+// With `asked_rows`, shards end at its multiples, as in Paimon. Otherwise each run is cut into
+// equal shards of at most `default_rows`.
 std::vector<RowRange> CutIntoShards(const std::vector<RowRange>& runs,
                                     std::optional<std::int64_t> asked_rows,
                                     std::int64_t default_rows) {
@@ -243,7 +243,8 @@ void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
 }
 
 // Paimon fails every search of a column that has two kinds of vector index. A kind that was asked
-// for by name replaces the others. Else they are left from before, and not ours to choose among.
+// for by name replaces the others. Otherwise they were there already, and the build does not choose
+// among them.
 void SettleOtherKinds(const TableSnapshot& snapshot, const Field& field, bool kind_was_named,
                       IndexPlan& plan, Context& context) {
   std::set<std::string_view> others;

@@ -116,7 +116,8 @@ OptionMap MissingTableOptions(IvfKind kind, const Field& field, Metric metric,
   const auto require = [&](OptionNames names, std::string_view suffix, const std::string& value) {
     const Option* present = Find(kind, field, names, table);
     if (present != nullptr && Canonical(*present) == value) return;
-    // Java refuses to rename a column that an option names, so name it only to settle a doubt.
+    // Java refuses to rename a column that an option names, so name it only where the option would
+    // be ambiguous.
     const auto disagrees = [&](const Option& option) {
       return option.first.ends_with(suffix) && Canonical(option) != value;
     };

@@ -25,7 +25,7 @@ std::vector<std::string> IvfOptionKeys(IvfKind kind, const Field& field);
 
 struct IvfOptions {
   IvfKind kind = IvfKind::kFlat;
-  std::optional<Metric> metric;  // The call's alone.
+  std::optional<Metric> metric;  // Only if the call gives one, not the table.
   std::optional<std::int64_t> dimension;
   std::optional<std::int64_t> list_count;
   std::optional<std::int64_t> expected_vectors;

@@ -19,13 +19,18 @@
 namespace lakesift {
 namespace {
 
+// Bounds a build's memory. Rows beyond it go to another file, which every lookup must then search.
 constexpr std::int64_t kMaxSortBytes = 512 << 20;
 constexpr std::int64_t kMaxBlockSize = 1 << 30;
+// Paimon's defaults for its options.
 constexpr std::int64_t kDefaultRowsPerFile = 10'000'000;
+constexpr std::int64_t kDefaultBTreeBlockSize = 64 << 10;
+constexpr std::int64_t kDefaultBitmapBlockSize = 16 << 10;
 
 // A string column gets a bitmap if a sample has at most this many values, which mostly repeat.
 constexpr std::size_t kMaxBitmapValues = 256;
 constexpr std::int64_t kMinRowsPerBitmapValue = 2;
+// The sample is the chunks at this many evenly spaced places, in case the column is sorted.
 constexpr std::int64_t kSampledPlaces = 8;
 
 // Paimon's names for one setting, the newest first.
@@ -134,8 +139,9 @@ ScalarBuildOptions ScalarBuildOptions::Parse(ScalarIndexKind kind, const Field& 
   const std::string level_key = fmt::format("{}-index.compression-level", name);
 
   ScalarBuildOptions parsed{.kind = kind, .rows_per_file = kDefaultRowsPerFile};
-  parsed.block_size = InRange(settings.ByteSizeOption(size_key, btree ? 64 << 10 : 16 << 10),
-                              size_key, 1, kMaxBlockSize);
+  parsed.block_size = InRange(
+      settings.ByteSizeOption(size_key, btree ? kDefaultBTreeBlockSize : kDefaultBitmapBlockSize),
+      size_key, 1, kMaxBlockSize);
   parsed.compression.codec = ParseCodec(settings, fmt::format("{}-index.compression", name));
   constexpr std::int64_t kMinZstdLevel = -(1 << 17);
   constexpr std::int64_t kMaxZstdLevel = 22;

@@ -39,13 +39,23 @@ struct KeyHash {
   }
 };
 
+// How many passes of the clock's hand an unused value survives. A small value saves as many
+// requests as a large one, in less room, so it gets more and outlasts a long scan.
+constexpr std::int64_t kSmallValueBytes = 16 << 10;
+constexpr int kSmallValueLives = 16;
+constexpr std::int64_t kMediumValueBytes = 64 << 10;
+constexpr int kMediumValueLives = 4;
+
 struct Entry {
   std::shared_ptr<const void> value;
   std::int64_t bytes = 0;
   int lives = 0;  // How many more times the clock's hand may pass it.
 
-  // A small value saves as many requests as a large one, for less room, so it outlasts a long scan.
-  void Renew() { lives = bytes <= (16 << 10) ? 16 : bytes <= (64 << 10) ? 4 : 1; }
+  void Renew() {
+    lives = bytes <= kSmallValueBytes    ? kSmallValueLives
+            : bytes <= kMediumValueBytes ? kMediumValueLives
+                                         : 1;
+  }
 };
 
 struct alignas(64) Stripe {
@@ -55,6 +65,7 @@ struct alignas(64) Stripe {
 
 // The map's node, the clock's key and the value's control block.
 constexpr std::int64_t kEntryOverhead = 192;
+// Keys are spread over 64 locks, so that threads seldom contend for one.
 constexpr int kStripeBits = 6;
 
 using Values = std::vector<std::shared_ptr<const void>>;
@@ -94,14 +105,15 @@ struct Cache::State {
   // Needs `clock_mutex`. Returns the values, so that the caller frees them under no lock.
   Values EvictDownTo(std::int64_t bytes) {
     Values evicted;
-    for (std::size_t pardons = 16 * clock.size(); used > bytes && !clock.empty();
+    // The bound ends the loop even if other threads keep renewing values.
+    for (std::size_t skips_left = kSmallValueLives * clock.size(); used > bytes && !clock.empty();
          clock.pop_front()) {
       const FullKey key = clock.front();
       Stripe& stripe = StripeOf(key);
       const std::scoped_lock lock(stripe.mutex);
       const auto found = stripe.entries.find(key);
-      if (found->second.lives-- > 0 && pardons > 0) {
-        --pardons;
+      if (found->second.lives-- > 0 && skips_left > 0) {
+        --skips_left;
         clock.push_back(key);
       } else {
         used -= found->second.bytes;

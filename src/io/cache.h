@@ -9,12 +9,13 @@
 
 namespace lakesift {
 
-// What a cached value was made from: a file, or something derived from files.
+// A 128-bit hash that identifies what a cached value was made from: a file, or something derived
+// from files.
 struct CacheOwner {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
 
-  // An owner that depends on this one and on the argument.
+  // Hashes the argument into a new owner.
   CacheOwner With(std::string_view text) const;
   CacheOwner With(std::uint64_t number) const;
   CacheOwner With(const CacheOwner& other) const { return With(other.high).With(other.low); }

@@ -1,4 +1,4 @@
-// Errors by which FileSystem::CreateIfAbsent says what became of the file.
+// The errors of FileSystem::CreateIfAbsent that tell whether the file was created.
 #pragma once
 
 #include <fmt/format.h>

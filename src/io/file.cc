@@ -8,7 +8,10 @@
 namespace lakesift {
 namespace {
 
+// The unit in which remote bytes are read ahead and cached. Larger blocks take fewer cache entries,
+// but fetch more unwanted bytes.
 constexpr std::int64_t kBlockBytes = 64 << 10;
+// Longer reads are split, so that their parts are fetched in parallel.
 constexpr std::int64_t kLargestRequest = 8 << 20;
 // Reading over a gap of this size costs about as much as another request.
 constexpr std::int64_t kLocalGap = 4 << 10;
@@ -111,7 +114,7 @@ void FileReader::ReadTogether(std::span<const Piece> pieces, const char* what) c
   if (pieces.size() == 1) {
     ReadInto(begin, pieces[0].out, what);
   } else if (is_remote()) {
-    // The gaps are large, and worth keeping.
+    // The gaps between remote pieces can be large, so they are cached too.
     const FileReader ahead = ReadAhead(begin, size);
     for (const Piece& piece : pieces) ahead.ReadInto(piece.offset, piece.out, what);
   } else {

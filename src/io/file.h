@@ -38,7 +38,7 @@ class FileReader {
     std::int64_t offset = 0;
     std::span<std::uint8_t> out;
   };
-  // Fills the pieces. Those that ascend and lie close together take one request.
+  // Fills the pieces. Those that ascend and lie close together are coalesced into one request.
   void ReadPieces(std::span<const Piece> pieces, const char* what) const;
 
   // Fetches the range, as far as it is inside a remote file, in few requests. Reads within it then
@@ -67,7 +67,8 @@ class File {
  public:
   static constexpr std::int64_t kUnknownSize = FileSystem::kUnknownSize;
 
-  // `size` is what a manifest says. `table_stamp` tells apart tables that have stood at one path.
+  // `size` is what a manifest says. `table_stamp` distinguishes tables that were created at the
+  // same path.
   File(Location location, std::int64_t size, std::uint64_t table_stamp);
 
   const std::string& path() const { return location_.path; }

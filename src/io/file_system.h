@@ -69,7 +69,7 @@ class FileSystem {
 
   // Whether a request takes milliseconds, so that few large reads beat many small ones.
   virtual bool is_remote() const = 0;
-  // Tells apart file systems that have the same paths: other servers, or other keys for one.
+  // Distinguishes file systems with the same paths: different servers, or different credentials.
   virtual std::string_view service() const { return {}; }
 };
 

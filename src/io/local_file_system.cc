@@ -139,7 +139,7 @@ class LocalOutput final : public OutputStream {
   }
 
  private:
-  // Lets the disk work while the next bytes are made, so that Close has little to wait for.
+  // Starts writeback while the next bytes are produced, so that Close has little to wait for.
   void StartWriteback() {
     constexpr std::int64_t kStep = 8 << 20;
     if (size_ - flushed_ < kStep) return;

@@ -47,7 +47,9 @@ std::int64_t DefaultCacheBytes() {
     throw InvalidArgument("LAKESIFT_CACHE_BYTES must be a size such as 512mb, not \"{}\"", text);
   }
   const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  return std::min(memory, CgroupMemoryBytes().value_or(memory)) / 3;
+  // The rest is left to the application, to builds and to the page cache.
+  constexpr std::int64_t kMemoryPerCacheByte = 3;
+  return std::min(memory, CgroupMemoryBytes().value_or(memory)) / kMemoryPerCacheByte;
 }
 
 }  // namespace lakesift

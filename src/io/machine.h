@@ -7,7 +7,7 @@ namespace lakesift {
 
 inline constexpr int kMaxThreads = 4096;
 
-// Those that affinity and the control group's quota allow.
+// The cores that CPU affinity and the control group's quota allow.
 int UsableCores();
 // LAKESIFT_THREADS, else the usable cores.
 int DefaultThreadCount();

@@ -7,9 +7,9 @@
 
 namespace lakesift {
 
-// Of a thread that is started without attributes.
+// The default size of a thread's stack.
 std::size_t ThreadStackBytes();
-// Whether `ulimit -v` leaves the process that much more.
+// Whether `ulimit -v` lets the process map that many more bytes.
 bool HasAddressSpace(std::size_t bytes);
 
 // An error that starts with `what`, and goes on with the settings and limits that bear on memory.

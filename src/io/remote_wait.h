@@ -2,8 +2,8 @@
 
 namespace lakesift {
 
-// While one exists its thread only waits for a server, so the pool lets another thread take the
-// next step of a ParallelFor. More requests than ThreadCount() are then in flight, with no more
+// Marks its thread as blocked on the network while it exists, so the pool lets another thread take
+// the next step of a ParallelFor. More requests than ThreadCount() are then in flight, with no more
 // cores busy.
 class RemoteWait {
  public:

@@ -29,6 +29,7 @@
 namespace lakesift {
 namespace {
 
+// Requests in flight beyond this wait for a free connection.
 constexpr unsigned kMaxConnections = 128;
 
 struct Session {

@@ -16,7 +16,8 @@ using Aws::S3::S3Error;
 using std::chrono::milliseconds;
 using Status = Aws::Http::HttpResponseCode;
 
-// A blip costs little, and the default five tries still span 4 to 8 seconds.
+// Exponential backoff: a brief failure costs little, and the default five tries still span 4 to 8
+// seconds.
 constexpr milliseconds kFirstPause{100};
 constexpr int kPauseGrowth = 4;
 constexpr milliseconds kLongestPause{6400};

@@ -1,4 +1,4 @@
-// What a failed S3 request means: whether and when to repeat it, and what to tell the user.
+// What a failed S3 request means: whether and when to retry it, and what to tell the user.
 #pragma once
 
 #include <aws/s3/S3Errors.h>

@@ -88,10 +88,13 @@ class S3Output final : public OutputStream {
   }
 
  private:
+  // More parts uploaded in parallel are faster, but each is buffered in memory.
   static constexpr std::size_t kPartsAtOnce = 4;
+  // Parts start small, to bound that memory, and grow because an object can have only 10,000.
+  static constexpr std::size_t kFirstPartBytes = 8 << 20;
+  static constexpr std::size_t kPartsPerDoubling = 1000;
 
-  // Parts grow, because an object can have only 10,000.
-  std::size_t PartBytes() const { return std::size_t{8 << 20} << (etags_.size() / 1000); }
+  std::size_t PartBytes() const { return kFirstPartBytes << (etags_.size() / kPartsPerDoubling); }
 
   void UploadParts() {
     if (!upload_) upload_ = requests_->StartUpload(path_);
@@ -154,7 +157,7 @@ void CheckConditionalPut(const Requests& requests, const std::string& folder) {
   };
   bool was_overwritten = false;
   try {
-    // Its answer says nothing, since it may be to a repeat.
+    // The response proves nothing, since it may be to a retry.
     requests->PutIfAbsent(scratch, "1");
     was_overwritten = requests->PutIfAbsent(scratch, "2");
   } catch (const Error& error) {

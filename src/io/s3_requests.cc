@@ -35,7 +35,7 @@ using Status = Aws::Http::HttpResponseCode;
 
 constexpr const char* kBinary = "application/octet-stream";
 
-// One request about one path, with its repeats.
+// One request about one path, with its retries.
 class Call {
  public:
   Call(const S3Connection& connection, const char* action, const std::string& path)

@@ -14,7 +14,7 @@
 
 namespace lakesift {
 
-// Each call repeats a request that fails for a passing reason, as often as the settings allow. Then
+// Each call retries a request after a transient failure, as often as the settings allow. Then
 // it throws kIo, or kNotFound for a missing bucket. Safe to use from many threads.
 class S3Requests {
  public:

@@ -25,16 +25,21 @@ namespace {
 
 // Waking a sleeping thread takes as long as a whole warm query, so an idle one first spins.
 constexpr std::chrono::microseconds kSpinTime{200};
-// The most threads that work in the place of others which wait for a server.
+// Stand-ins are extra threads that run steps while workers are blocked in a RemoteWait. More of
+// them keep more requests in flight, and each costs a stack.
 constexpr int kMaxStandIns = 32;
 // The address space that malloc reserves for each thread that allocates.
 constexpr std::size_t kArenaBytes = 64 << 20;
+// Reading the clock costs more than polling, so it is done only this often.
+constexpr int kPollsPerClockRead = 16;
+// The pool's mutex is held for nanoseconds, so a thread tries it this often before it sleeps.
+constexpr int kLockSpins = 64;
 
 template <typename Condition>
 bool SpinUntil(const Condition& condition) {
   const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   do {
-    for (int i = 0; i < 16; ++i) {
+    for (int i = 0; i < kPollsPerClockRead; ++i) {
       if (condition()) return true;
       hwy::Pause();
     }
@@ -42,9 +47,8 @@ bool SpinUntil(const Condition& condition) {
   return false;
 }
 
-// Its holders leave within nanoseconds, which is not worth a sleep.
 std::unique_lock<std::mutex> Acquire(std::mutex& mutex) {
-  for (int i = 0; i < 64; ++i) {
+  for (int i = 0; i < kLockSpins; ++i) {
     if (mutex.try_lock()) return {mutex, std::adopt_lock};
     hwy::Pause();
   }
@@ -52,7 +56,7 @@ std::unique_lock<std::mutex> Acquire(std::mutex& mutex) {
 }
 
 // A library's thread-local data is allocated on first use, and if that fails the process aborts.
-// So a thread takes ours, and what throwing needs, while there is room.
+// So a new thread touches ours, and the C++ runtime's for exceptions, while there is memory.
 void ClaimThreadLocalData() {
   thread_local volatile int exceptions = 0;
   exceptions = exceptions + std::uncaught_exceptions();
@@ -159,7 +163,8 @@ class Pool {
     }
   }
 
-  // Up to the default count, the pool makes do with the workers that fit. More were asked for.
+  // Up to the default thread count, the pool silently starts only the workers whose stacks fit. A
+  // larger count was asked for explicitly, so lack of room is then an error.
   void CheckRoomForWorkers() {
     const int wanted = ThreadCount() - 1;
     if (wanted <= std::max(checked_, started_)) return;

@@ -12,7 +12,8 @@
 namespace lakesift {
 namespace {
 
-// Small row sets that are neighbours in the file are decoded and cached together, up to this.
+// Small row sets that are neighbours in the file are decoded and cached together, up to this size.
+// Larger pages take fewer cache entries, but decode more unwanted keys.
 constexpr std::int64_t kPageSize = 16 << 10;
 // Row sets have no checksum. Within these limits, all are checked against each other on opening.
 constexpr std::int64_t kMaxCrossCheckedBytes = 2 << 20;

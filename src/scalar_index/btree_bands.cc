@@ -5,7 +5,8 @@
 namespace lakesift {
 namespace {
 
-// With this many, the bitmaps together are as large as the decoded row ids.
+// More bands leave fewer rows at a range's ends to set one by one, but take more memory. With this
+// many, the bitmaps together are as large as the decoded row ids.
 constexpr std::uint32_t kBands = 32;
 
 struct Band {
@@ -37,11 +38,11 @@ BTreeBands::BTreeBands(const ScalarIndexFile& index, std::span<const FileRegion>
       collector_(collector),
       blocks_per_band_(static_cast<std::uint32_t>(blocks.size() / kBands + 1)) {}
 
-// By stored bytes, which a file cannot overstate as it can its rows.
+// Goes by the band's stored bytes, so that a damaged row count cannot cause a huge allocation.
 bool BTreeBands::IsWorthABitmap(KeySpan band) const {
-  constexpr std::int64_t kMostRowsPerStoredByte = 64;
+  constexpr std::int64_t kMaxRowsPerStoredByte = 64;
   const std::int64_t stored = blocks_[band.end - 1].end() - blocks_[band.begin].offset;
-  return stored * kMostRowsPerStoredByte >= index_.rows.size();
+  return stored * kMaxRowsPerStoredByte >= index_.rows.size();
 }
 
 void BTreeBands::CollectCached(std::span<const KeySpan> whole, std::vector<KeySpan>& wanted) {

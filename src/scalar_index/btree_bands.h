@@ -1,5 +1,5 @@
 // A band is a 32nd of a BTree's blocks, with all their rows cached as one dense bitmap. A wide
-// range of keys then costs an OR for each band inside it, where it would cost a store for each row.
+// range of keys then unites a few cached bitmaps instead of setting a bit for each row.
 #pragma once
 
 #include <cstdint>

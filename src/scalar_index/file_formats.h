@@ -1,4 +1,4 @@
-// What the readers and writers of the two file formats agree on.
+// The layouts of BTree and bitmap files, for both readers and writers.
 #pragma once
 
 #include <cstdint>

@@ -11,9 +11,10 @@ namespace {
 struct ReadShape {
   std::int64_t tail;         // Read with the footer.
   std::int64_t max_gap;      // Unwanted bytes that are worth reading to save a request.
-  std::int64_t max_request;  // A request is also one thread's share of the decoding.
+  std::int64_t max_request;  // Also bounds what one thread decodes at a time.
 };
 
+// A remote request costs far more than a local read, so it is worth more unwanted bytes.
 constexpr ReadShape kLocalReads{.tail = 32 << 10, .max_gap = 16 << 10, .max_request = 1 << 20};
 constexpr ReadShape kRemoteReads{.tail = 256 << 10, .max_gap = 1 << 20, .max_request = 16 << 20};
 

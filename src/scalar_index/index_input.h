@@ -1,4 +1,4 @@
-// One lookup's access to one index file: few requests, and none for what is cached.
+// Reads one index file for one lookup, coalescing reads and skipping cached pages.
 #pragma once
 
 #include <cstdint>

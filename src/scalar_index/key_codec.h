@@ -1,4 +1,4 @@
-// How a column's values are spelt as the keys of Paimon's scalar indexes.
+// How a column's values are encoded as the keys of Paimon's scalar indexes.
 #pragma once
 
 #include <compare>

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
 constexpr std::size_t kWordBytes = sizeof(std::uint64_t);
-// Fewer entries than this are sorted by comparison.
+// Fewer entries than this are sorted by comparison, since a radix pass has a fixed cost.
 constexpr std::size_t kMinRadixSorted = 128;
 constexpr std::size_t kKeysPerCancelCheck = 1 << 12;
 

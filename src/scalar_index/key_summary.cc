@@ -12,8 +12,9 @@ namespace {
 constexpr std::uint8_t kMetaVersion = 1;
 constexpr std::uint8_t kNoKeysFlags = 0b11;
 
-constexpr double kPatternShare = 0.1;
-constexpr double kNullShare = 0.01;
+// Fixed guesses, since the bounds say nothing of either. They affect only the choice of plan.
+constexpr double kPatternSelectivity = 0.1;
+constexpr double kNullSelectivity = 0.01;
 
 // The ranges that reach into [min, max].
 std::span<const ValueRange> Overlapping(std::span<const ValueRange> ranges, const Value& min,
@@ -33,8 +34,9 @@ double Magnitude(const Value& value, std::size_t shared_prefix) {
   if (const auto* integer = std::get_if<Int128>(&value)) return static_cast<double>(*integer);
   if (const auto* number = std::get_if<double>(&value)) return *number;
   const auto& text = std::get<std::string>(value);
+  constexpr std::size_t kExactBytes = 6;  // As many as a double holds exactly.
   double magnitude = 0;
-  for (std::size_t i = shared_prefix; i < shared_prefix + 6; ++i) {
+  for (std::size_t i = shared_prefix; i < shared_prefix + kExactBytes; ++i) {
     magnitude = magnitude * 256 + (i < text.size() ? static_cast<std::uint8_t>(text[i]) : 0);
   }
   return magnitude;
@@ -82,18 +84,18 @@ bool KeySummary::MayHaveKeys(const KeyTest& test) const {
   return !IsNull(min) && (test.pattern != nullptr || !Overlapping(test.ranges, min, max).empty());
 }
 
-double KeySummary::GuessShare(const KeyTest& test) const {
+double KeySummary::EstimateSelectivity(const KeyTest& test) const {
   if (IsNull(min)) return test.nulls ? 1 : 0;
-  if (test.pattern != nullptr) return kPatternShare;
-  double share = test.nulls && has_nulls ? kNullShare : 0;
-  const double key_share =
+  if (test.pattern != nullptr) return kPatternSelectivity;
+  double selectivity = test.nulls && has_nulls ? kNullSelectivity : 0;
+  const double one_key_selectivity =
       std::holds_alternative<Int128>(min) ? 1 / (Magnitude(max, 0) - Magnitude(min, 0) + 1) : 0;
   for (const ValueRange& range : Overlapping(test.ranges, min, max)) {
     const double high = IsNull(range.high) ? 1 : Position(range.high, min, max);
-    share += std::max(high - Position(range.low, min, max), key_share);
-    if (share >= 1) return 1;
+    selectivity += std::max(high - Position(range.low, min, max), one_key_selectivity);
+    if (selectivity >= 1) return 1;
   }
-  return share;
+  return selectivity;
 }
 
 void KeyBounds::Add(std::string_view key) {

@@ -1,4 +1,4 @@
-// An index entry's _INDEX_META, which tells what a file cannot hold without opening it.
+// An index entry's _INDEX_META: the file's key bounds, by which it is pruned without being opened.
 #pragma once
 
 #include <optional>
@@ -23,11 +23,11 @@ struct KeySummary {
   bool MayHaveRows(const KeyTest& test) const {
     return (test.nulls && has_nulls) || MayHaveKeys(test);
   }
-  // A guess at the share of rows that pass, from 0 to 1, taking keys as evenly spread.
-  double GuessShare(const KeyTest& test) const;
+  // The fraction of rows that pass, from 0 to 1, assuming uniformly distributed keys.
+  double EstimateSelectivity(const KeyTest& test) const;
 };
 
-// What a writer knows of its file when it is done.
+// Tracks the key bounds of a file that is being written.
 struct KeyBounds {
   std::optional<std::string> first_key;
   std::string last_key;

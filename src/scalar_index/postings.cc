@@ -10,6 +10,8 @@ namespace {
 
 // Sorting one id takes about as long as clearing and scanning this many bits.
 constexpr std::size_t kBitsPerSortedId = 2048;
+// A key is large, and keeps a RowSet, if it has at least 1 / kMaxLargeKeys of the rows and at least
+// kMinLargeKeyRows. Uniting RowSets is fast for each row, but has a fixed cost for each key.
 constexpr std::uint64_t kMaxLargeKeys = 64;
 constexpr std::uint64_t kMinLargeKeyRows = 256;
 
@@ -28,7 +30,8 @@ void RowCollector::Add(std::span<const LocalId> ids) {
     const auto bit = static_cast<std::uint32_t>(id);
     words[bit / 64] |= std::uint64_t{1} << (bit % 64);
   };
-  // Neighbouring ids often share a word, and would wait for each other's stores.
+  // Four interleaved streams, since neighbouring ids often share a word and their stores would
+  // stall.
   const std::size_t quarter = ids.size() / 4;
   for (std::size_t i = 0; i < quarter; ++i) {
     set(ids[i]);
@@ -85,7 +88,7 @@ void Postings::ReadRoaring64(ByteReader& in) {
   RowSet rows = RowSet::ReadRoaring64(in, range_);
   const auto count = static_cast<std::uint64_t>(rows.size());
   if (count == 0) throw in.Corrupt("a key has no rows");
-  // More rows than bytes are runs, which ids would blow up.
+  // More rows than bytes means run-length encoding, which would take far more memory as ids.
   if (IsLarge(count) || count > encoded_bytes) return AddLargeKey(std::move(rows));
   for (const RowId id : rows.Ids(range_)) ids_.push_back(range_.LocalIdOf(id));
   starts_.push_back(static_cast<std::uint32_t>(ids_.size()));

@@ -1,4 +1,5 @@
-// The rows under a run of keys, decoded for the cache, and the way from them to a RowSet.
+// Posting lists: the rows of each of a run of keys, decoded for the cache, and their union as a
+// RowSet.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,8 @@
 
 namespace lakesift {
 
-// Unites rows of one range. Many ids are scattered into a dense bitmap, and few are sorted.
+// Unites rows of one range. It sorts the ids while they are few, and else sets bits in a dense
+// bitmap.
 class RowCollector {
  public:
   explicit RowCollector(RowRange range) : range_(range) {}
@@ -29,7 +31,7 @@ class RowCollector {
   std::vector<std::uint64_t> words_;
 };
 
-// A key with a large share of the rows keeps a RowSet. The ids of the others lie end to end, so
+// A frequent key keeps a RowSet. The ids of the others lie end to end, so
 // that a span of keys is one pass over an array.
 class Postings {
  public:

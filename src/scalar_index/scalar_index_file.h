@@ -31,7 +31,7 @@ struct ScalarIndexFile {
   RowRange rows;
   std::int64_t row_count = 0;
   KeySummary summary;
-  CacheOwner id;  // Of the file, read with this type and range.
+  CacheOwner id;  // Cache key of the file, as read with this type and range.
 
   // Reads nothing. Throws kCorrupt, or kUnsupported with a reason to set the file aside.
   static ScalarIndexFile Describe(File file, ScalarIndexKind kind, const DataType& column_type,

@@ -10,7 +10,8 @@
 namespace lakesift {
 namespace {
 
-// Nanoseconds. Only their rough proportions to a column scan's matter.
+// The cost model, in nanoseconds. It decides between an index and a column scan, so only the rough
+// ratios to a scan's costs matter.
 constexpr double kCostPerFile = 300;
 constexpr double kCostPerRange = 100;
 constexpr double kCostPerBTreeRow = 0.6;
@@ -18,7 +19,7 @@ constexpr double kCostPerBitmapByte = 0.1;
 constexpr double kCostPerScannedKeyByte = 0.15;
 constexpr double kCostToOpen = 30'000;
 constexpr double kCostPerLoadedByte = 3;
-// What a file holds beyond this for each row is taken for keys.
+// The assumed size of a stored row id. The rest of a file is counted as keys.
 constexpr double kBytesPerRowId = 3;
 
 struct UnreadableFile {
@@ -75,25 +76,26 @@ bool ScalarShard::CanAnswer(const ColumnTest& test) const {
   return contains == nullptr;
 }
 
-double ScalarShard::GuessShare(const KeyTest& test) const {
+double ScalarShard::EstimateSelectivity(const KeyTest& test) const {
   double rows = 0;
   for (const ScalarIndexFile& index : files_) {
-    rows += index.summary.GuessShare(test) * static_cast<double>(index.row_count);
+    rows += index.summary.EstimateSelectivity(test) * static_cast<double>(index.row_count);
   }
   return rows / static_cast<double>(std::max<std::int64_t>(row_count_, 1));
 }
 
-// Sound only if every row of the range is under exactly one key or among the nulls.
-bool ScalarShard::PrefersComplement(const KeyTest& test, double share) const {
-  return share > 0.5 && test.pattern == nullptr && kind() != ScalarIndexKind::kMultivalue &&
+// Whether to look up the rows that fail, when they are fewer, and invert the result. That is sound
+// only if every row of the range is under exactly one key or among the nulls.
+bool ScalarShard::PrefersComplement(const KeyTest& test, double selectivity) const {
+  return selectivity > 0.5 && test.pattern == nullptr && kind() != ScalarIndexKind::kMultivalue &&
          row_count_ == rows().size();
 }
 
 WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
   ValueRange element;
   const KeyTest test = ToKeyTest(column_test, element);
-  double share = GuessShare(test);
-  if (PrefersComplement(test, share)) share = 1 - share;
+  double selectivity = EstimateSelectivity(test);
+  if (PrefersComplement(test, selectivity)) selectivity = 1 - selectivity;
 
   const bool btree = kind() == ScalarIndexKind::kBTree;
   const auto rows = static_cast<double>(row_count_);
@@ -101,18 +103,18 @@ WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
   const double key_bytes = std::max(0.0, bytes - kBytesPerRowId * rows);
   WorkEstimate work;
   work.run = kCostPerRange * static_cast<double>(test.ranges.size()) +
-             share * (btree ? kCostPerBTreeRow * rows : kCostPerBitmapByte * bytes);
+             selectivity * (btree ? kCostPerBTreeRow * rows : kCostPerBitmapByte * bytes);
   if (test.pattern != nullptr) work.run += kCostPerScannedKeyByte * key_bytes;
 
   // A bitmap's whole dictionary is read, whatever the test.
-  const double share_read = btree ? (test.pattern != nullptr ? 1 : share)
-                                  : std::max(share, key_bytes / std::max(bytes, 1.0));
+  const double fraction_read = btree ? (test.pattern != nullptr ? 1 : selectivity)
+                                     : std::max(selectivity, key_bytes / std::max(bytes, 1.0));
   for (const ScalarIndexFile& index : files_) {
     if (!index.summary.MayHaveRows(test)) continue;
     work.run += kCostPerFile;
     if (btree ? IsBTreeCached(index) : IsBitmapCached(index)) continue;
     work.load +=
-        kCostToOpen + kCostPerLoadedByte * share_read * static_cast<double>(index.file.size());
+        kCostToOpen + kCostPerLoadedByte * fraction_read * static_cast<double>(index.file.size());
   }
   return work;
 }
@@ -137,7 +139,7 @@ std::optional<RowSet> ScalarShard::Search(const KeyTest& test, Context& context)
 std::optional<RowSet> ScalarShard::Lookup(const ColumnTest& column_test, Context& context) const {
   ValueRange element;
   const KeyTest test = ToKeyTest(column_test, element);
-  if (!PrefersComplement(test, GuessShare(test))) return Search(test, context);
+  if (!PrefersComplement(test, EstimateSelectivity(test))) return Search(test, context);
   const std::vector<ValueRange> gaps = Gaps(test.ranges);
   const std::optional<RowSet> failing = Search({gaps, !test.nulls}, context);
   if (!failing) return std::nullopt;

@@ -13,7 +13,7 @@
 
 namespace lakesift {
 
-// Estimated nanoseconds.
+// The estimated cost of a lookup, in nanoseconds.
 struct WorkEstimate {
   double run = 0;   // With everything in the cache.
   double load = 0;  // To read and decode what is not there now.
@@ -39,12 +39,12 @@ class ScalarShard {
   std::optional<RowSet> Lookup(const ColumnTest& test, Context& context) const;
 
   // Decodes every block and row set, and checks that no row is missing. Throws kCorrupt naming the
-  // file, or kUnsupported as Lookup gives nothing.
+  // file, or kUnsupported where Lookup would give nothing.
   void Verify(Context& context) const;
 
  private:
-  double GuessShare(const KeyTest& test) const;
-  bool PrefersComplement(const KeyTest& test, double share) const;
+  double EstimateSelectivity(const KeyTest& test) const;
+  bool PrefersComplement(const KeyTest& test, double selectivity) const;
   std::optional<RowSet> Search(const KeyTest& test, Context& context) const;
 
   std::vector<ScalarIndexFile> files_;

@@ -24,7 +24,7 @@ class ColumnFile;
 struct ColumnChunk {
   RowRange rows;
   const ColumnSource* source = nullptr;
-  CacheOwner id;  // Of these values in this type; for caching what is derived from them.
+  CacheOwner id;  // Cache key of these values in this type, and of what is derived from them.
   std::shared_ptr<const ColumnFile> column_file;  // Null if the values are in no file.
 };
 
@@ -36,7 +36,7 @@ std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& fi
 // too, and a null list has none.
 std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& field,
                                         Context& context);
-// The same, past the cache: for a pass over more rows than it should hold.
+// The same, bypassing the cache: for a scan of more rows than are worth caching.
 std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
                                           Context& context);
 

@@ -1,3 +1,4 @@
+// Finds which data file holds a column's current values for each run of rows.
 #pragma once
 
 #include <span>

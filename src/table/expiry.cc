@@ -8,7 +8,7 @@ namespace lakesift {
 namespace {
 
 bool IsKept(const TableFolder& folder, const SnapshotMeta& snapshot) {
-  // A rollback hands out an id again, but not a manifest list's name.
+  // Snapshot ids are reused after a rollback, but names of manifest lists never are.
   const auto is_it = [&](const std::optional<SnapshotFile>& file) {
     return file && file->meta.delta_manifest_list == snapshot.delta_manifest_list;
   };

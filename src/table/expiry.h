@@ -9,12 +9,12 @@
 
 namespace lakesift {
 
-// The kNotFound for a snapshot that the table keeps no more, as such or under a tag. Nothing if it
-// is kept, or if that cannot be told.
+// The kNotFound error for a snapshot that has expired and that no tag retains. Nothing if it is
+// retained, or if that is unknown.
 std::optional<Error> ExpiryOf(const TableFolder& folder,
                               const std::optional<SnapshotMeta>& snapshot);
 
-// `error` came of reading `snapshot`. Returns it, unless it is a kCorrupt that expiry explains.
+// Returns `error`, which reading `snapshot` threw, or the expiry error if that explains a kCorrupt.
 Error BlameExpiry(const Error& error, const TableFolder& folder,
                   const std::optional<SnapshotMeta>& snapshot);
 

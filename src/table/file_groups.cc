@@ -53,7 +53,7 @@ struct LiveFile {
   const ManifestListEntry* manifest = nullptr;
 };
 
-// Turns entries into files, doing once whatever entries have in common.
+// Turns manifest entries into DataFiles, reusing the schemas, columns and folders that they share.
 class FileResolver {
  public:
   FileResolver(const TableFolder& folder, const Schema& schema)
@@ -87,7 +87,7 @@ class FileResolver {
   struct Bucket {
     std::vector<Value> partition;
     std::vector<std::string> folders;
-    // Of pypaimon's older spelling, which has no folder at all in most tables.
+    // The last of `folders` is pypaimon's older spelling, which in most tables does not exist.
     std::set<std::string> names_in_last_folder;
   };
 

@@ -8,7 +8,7 @@
 
 namespace lakesift {
 
-// The columns that a data file holds. Files that hold the same share one.
+// The columns that a data file holds. Files with the same columns share one object.
 struct FileColumns {
   std::vector<const Field*> whole;    // Of the file's schema, in the file's order.
   std::vector<const Field*> partial;  // ROW columns of which it holds only some fields.

@@ -42,8 +42,8 @@ bool SpansOtherPartitions(const TableSnapshot& snapshot, const IndexEntry& entry
       [&](const FileGroup& group) { return ComparePartitions(group.partition, own) != 0; });
 }
 
-// What the retained snapshots up to one tell of when its index files were committed. A snapshot may
-// expire at any moment, and then tells nothing.
+// Finds when a snapshot's index files were committed, from the retained snapshots before it. Any of
+// those may expire at any moment, and then gives no evidence.
 class History {
  public:
   explicit History(const TableSnapshot& snapshot)
@@ -107,16 +107,16 @@ std::optional<std::int64_t> RetypedIn(const TableSnapshot& snapshot, const Field
   return std::nullopt;
 }
 
-class FreshnessJudge {
+class FreshnessChecker {
  public:
-  FreshnessJudge(const TableSnapshot& snapshot, const Field& field)
+  FreshnessChecker(const TableSnapshot& snapshot, const Field& field)
       : snapshot_(snapshot),
         field_(field),
         history_(snapshot),
         retyped_in_(RetypedIn(snapshot, field)) {}
 
-  // Fills in the fresh rows and the reason.
-  void Judge(const IndexEntry& entry, IndexFile& index) {
+  // Sets the index's `fresh_rows` and `set_aside_reason`.
+  void CheckFreshness(const IndexEntry& entry, IndexFile& index) {
     index.set_aside_reason = WhyUnreadable(entry);
     if (!index.set_aside_reason.empty()) return;
     if (SpansOtherPartitions(snapshot_, entry)) {
@@ -133,7 +133,7 @@ class FreshnessJudge {
     std::int64_t stale_rows = 0;
     for (const ColumnSource& source : sources) {
       const RowRange rows = source.rows.Intersect(index.rows);
-      if (Reflects(entry, built_from, source)) {
+      if (IsFreshFor(entry, built_from, source)) {
         index.fresh_rows.Add(rows);
       } else {
         stale_rows += rows.size();
@@ -164,8 +164,8 @@ class FreshnessJudge {
     });
   }
 
-  bool Reflects(const IndexEntry& entry, const std::optional<IndexSource>& built_from,
-                const ColumnSource& source) {
+  bool IsFreshFor(const IndexEntry& entry, const std::optional<IndexSource>& built_from,
+                  const ColumnSource& source) {
     if (source.file == nullptr) return true;
     if (built_from) return SequenceNumberOf(source) <= built_from->snapshot_id;
     return IsOriginal(source) || history_.CommittedAfter(entry, SequenceNumberOf(source));
@@ -193,10 +193,10 @@ class FreshnessJudge {
 
 std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field) {
   std::vector<IndexFile> indexes;
-  std::optional<FreshnessJudge> judge;
+  std::optional<FreshnessChecker> checker;
   for (const IndexEntry& entry : snapshot.index_entries()) {
     if (!entry.global_index || entry.global_index->field_id != field.id) continue;
-    if (!judge) judge.emplace(snapshot, field);
+    if (!checker) checker.emplace(snapshot, field);
     indexes.push_back({.file = snapshot.folder().FileAt("index/" + entry.file_name, entry.file_size,
                                                         entry.external_path),
                        .kind = entry.index_type,
@@ -205,7 +205,7 @@ std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& f
                        .row_count = entry.row_count,
                        .meta = entry.global_index->index_meta.value_or(""),
                        .name = entry.file_name});
-    judge->Judge(entry, indexes.back());
+    checker->CheckFreshness(entry, indexes.back());
   }
   std::ranges::stable_sort(indexes, {}, [](const IndexFile& index) { return index.rows.begin; });
   return indexes;

@@ -1,3 +1,4 @@
+// Decides for which rows each of a column's index files is up to date.
 #pragma once
 
 #include <vector>

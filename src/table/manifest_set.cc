@@ -15,7 +15,7 @@ template <typename Entry>
 struct Decoded {
   std::vector<Entry> entries;
 
-  // Their strings take about as much again.
+  // An estimate: the entries' strings take about as much memory as the entries.
   std::size_t bytes() const { return 2 * entries.size() * sizeof(Entry); }
 };
 

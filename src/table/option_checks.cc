@@ -92,12 +92,12 @@ void TakeColumn(const Schema& schema, const std::string& key, std::string_view& 
   name.remove_prefix(std::min(name.size(), column.size() + 1));
 }
 
-// A short name is often two edits from another word.
+// By edit distance. Shorter names are allowed fewer edits, since two often give an unrelated word.
 bool IsMisspelling(std::string_view name, std::string_view known) {
-  constexpr std::size_t kShortest = 5;
-  constexpr std::size_t kLong = 12;
-  if (known.size() < kShortest || name.size() > known.size() + 2) return false;
-  return EditDistance(name, known) <= (known.size() < kLong ? 1 : 2);
+  constexpr std::size_t kMinLengthForOneEdit = 5;
+  constexpr std::size_t kMinLengthForTwoEdits = 12;
+  if (known.size() < kMinLengthForOneEdit || name.size() > known.size() + 2) return false;
+  return EditDistance(name, known) <= (known.size() < kMinLengthForTwoEdits ? 1 : 2);
 }
 
 // `name` ends `key`.

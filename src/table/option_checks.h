@@ -1,4 +1,4 @@
-// Holds a table's options, and new values for them, to the option table.
+// Validates a table's options, and changes to them, against option_table.h.
 #pragma once
 
 #include <cstdint>

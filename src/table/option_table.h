@@ -23,7 +23,7 @@ struct Handling {
 
   Kind kind = Kind::kHarmless;
   std::string_view reason;  // Of a refusal.
-  std::string_view unless;  // The values that are not refused, between bars.
+  std::string_view unless;  // The values that are not refused, separated by '|'.
 };
 
 struct OptionRule {

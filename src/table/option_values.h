@@ -26,7 +26,7 @@ struct ValueRule {
     kLevelMap,  // "0:lz4,1:zstd".
     kStatsMode,
     kMetric,
-    // Lists, between commas.
+    // Comma-separated lists.
     kColumns,
     kUris,
     kWeights,
@@ -35,7 +35,7 @@ struct ValueRule {
   Type type = Type::kText;
   std::int64_t min = 0;  // These two bound integers and sizes.
   std::int64_t max = std::numeric_limits<std::int64_t>::max();
-  std::string_view choices;  // Between bars, in lower case.
+  std::string_view choices;  // Separated by '|', in lower case.
   std::string_view reason;   // Why Paimon's other values are not among the choices.
 };
 
@@ -72,13 +72,13 @@ inline constexpr ValueRule kWeights{ValueRule::Type::kWeights};
 
 }  // namespace option_values
 
-// Whether `value` is one of the `choices` between bars, in any letter case.
+// Whether `value` is one of the '|'-separated `choices`, in any letter case.
 bool IsOneOf(std::string_view value, std::string_view choices);
 
 // The length of bounds that the option `key` asks for, or nothing for no statistics at all.
 std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key);
 
-// Throws kInvalidArgument, naming the option, unless the schema's value for it keeps the rule.
+// Throws kInvalidArgument, naming the option, unless the schema's value for it satisfies the rule.
 void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule);
 
 }  // namespace lakesift

@@ -17,8 +17,10 @@
 namespace lakesift {
 namespace {
 
+// Bounds a batch's memory, and is large enough to amortise a reader's cost for each batch.
 constexpr std::int64_t kMaxBatchRows = 64 * 1024;
-// Files are opened a window at a time. It ends with the group that brings it to either limit.
+// Files are opened in parallel, a window at a time, so that a scan with a limit opens few. A window
+// ends with the file group that brings it to either size.
 constexpr std::int64_t kWindowRows = 1 << 20;
 constexpr int kWindowGroups = 64;
 // If fewer than one in this many of a chunk's rows are wanted, only their pages are decoded.
@@ -34,7 +36,7 @@ RowSet RowsIn(const TableSnapshot& snapshot, const RowSet& rows, RowRange range)
 RowSet FirstRows(const TableSnapshot& snapshot, RowSet rows, std::int64_t limit) {
   if (rows.size() <= limit) return rows;
   const RowRange bounds = rows.Bounds();
-  // The set holds at most `limit` rows before the one, more before the other.
+  // Binary search: at most `limit` rows lie before `ends.begin`, and more before `ends.end`.
   RowRange ends = bounds;
   while (ends.size() > 1) {
     const RowId middle = ends.begin + ends.size() / 2;
@@ -43,7 +45,7 @@ RowSet FirstRows(const TableSnapshot& snapshot, RowSet rows, std::int64_t limit)
   return RowsIn(snapshot, rows, {bounds.begin, ends.begin});
 }
 
-// One column's way through the current window.
+// One column's progress through the current window.
 struct Cursor {
   Field field;
   std::deque<ColumnChunk> chunks;
@@ -139,7 +141,7 @@ class Scan : public arrow::RecordBatchReader {
     return chunks;
   }
 
-  // Gives each column that has run dry enough chunks to keep all threads busy.
+  // Decodes more chunks for each column that has none ready, enough to keep all threads busy.
   void Refill(Context& context) {
     struct Task {
       Cursor* cursor;

@@ -12,7 +12,9 @@
 namespace lakesift {
 namespace {
 
+// A column that is constant is materialised in chunks of about this size, to bound memory.
 constexpr std::int64_t kConstantChunkBytes = 1 << 20;
+constexpr std::int64_t kWidestScalarBytes = sizeof(Int128);
 
 // Partition values come from the manifest, since a file need not hold them.
 bool IsConstant(const ColumnSource& source) {
@@ -21,7 +23,7 @@ bool IsConstant(const ColumnSource& source) {
 
 std::int64_t ConstantBytes(const ColumnSource& source) {
   const auto* text = std::get_if<std::string>(&source.stats.min);
-  return 16 + (text == nullptr ? 0 : std::ssize(*text));
+  return kWidestScalarBytes + (text == nullptr ? 0 : std::ssize(*text));
 }
 
 // The cache holds values of a known type, and a ColumnFile's is not.

@@ -8,7 +8,7 @@
 
 namespace lakesift {
 
-// Stands for a field and its type, to any depth.
+// A cache key for a field and its type, nested fields included.
 CacheOwner IdOf(const Field& field);
 
 // `field_id` is always IdOf the source's field.
@@ -17,7 +17,7 @@ class SourceChunks {
   // Throws kUnsupported if the source's file is of a format that cannot be read.
   static SourceChunks Open(const TableSnapshot& snapshot, const ColumnSource& source,
                            const CacheOwner& field_id, Context& context);
-  // Nothing if opening would read the file.
+  // Like Open, but from the cache alone: nothing if the file would have to be read.
   static std::optional<SourceChunks> Find(const TableSnapshot& snapshot, const ColumnSource& source,
                                           const CacheOwner& field_id);
 
@@ -26,7 +26,7 @@ class SourceChunks {
 
   // `row` is one of the source's.
   ColumnChunk ChunkAt(RowId row) const;
-  // The least part of that chunk which is worth decoding for the row. ReadChunk takes it too.
+  // The smallest part of that chunk that is worth decoding for the row. ReadChunk accepts it too.
   ColumnChunk PieceAt(RowId row) const;
 
  private:

@@ -29,7 +29,7 @@ struct SchemaFile {
   std::size_t bytes() const { return 4 * json.size(); }
 };
 
-// One branch of a table. Every call asks the file system afresh.
+// One branch of a table. Every call goes to the file system.
 class TableFolder {
  public:
   // Throws kInvalidArgument for a name that no branch can have.
@@ -51,7 +51,7 @@ class TableFolder {
 
   // Whether there is any schema or snapshot.
   bool HoldsTable() const { return !ListIds("schema").empty() || !ListIds("snapshot").empty(); }
-  // These two use a hint only if the files bear it out.
+  // These two trust a hint file only after checking it against the snapshot files.
   std::optional<std::int64_t> LatestSnapshotId() const;
   std::optional<std::int64_t> EarliestSnapshotId() const;
   // Throws kNotFound if there is no such table or branch.
@@ -68,7 +68,7 @@ class TableFolder {
   std::int64_t FirstSnapshotWhere(std::int64_t end,
                                   const std::function<bool(const SnapshotMeta&)>& passes) const;
 
-  // A copy that ties its Files to the table that stands at the path now.
+  // A copy whose cache keys identify the table that is at the path now, and no earlier one.
   TableFolder Stamped() const;
   // A copy whose Files share nothing in the cache with any others, and so are read from storage.
   TableFolder Unshared() const;

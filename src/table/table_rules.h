@@ -1,4 +1,4 @@
-// What Paimon asks of a table's schema and options, and of whoever writes to it.
+// Paimon's rules for a table's schema and options, and for its writers.
 #pragma once
 
 #include <cstdint>
@@ -17,8 +17,8 @@ namespace lakesift {
 // Throws kUnsupported for a kind of table that lakesift cannot load at all.
 void CheckOpenable(const TableFolder& folder, const Schema& schema);
 
-// The kUnsupported for a table whose options make Paimon read other rows than lakesift would. As in
-// Java, the options of the `newest` schema hold for every snapshot.
+// The kUnsupported error for a table whose options make Paimon read other rows than lakesift would.
+// As in Java, the options of the `newest` schema hold for every snapshot.
 std::optional<Error> ReadRefusal(const TableFolder& folder, const Schema& newest);
 
 // Throws kUnsupported if an option asks more of a new tag than lakesift does.

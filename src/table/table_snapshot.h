@@ -49,10 +49,10 @@ struct FileGroup {
   RowRange rows;
   std::vector<Value> partition;                        // In the order of Schema::partition_keys.
   std::vector<std::shared_ptr<const DataFile>> files;  // The newest first.
-  const DataFile* anchor = nullptr;  // The one of them that a deletion vector is filed under.
+  const DataFile* anchor = nullptr;  // The file whose name keys the group's deletion vector.
 };
 
-// One entry of a global index.
+// One file of a global index, as the index manifest lists it.
 struct IndexFile {
   File file;
   std::string kind;  // "btree", "ivf-flat", ...

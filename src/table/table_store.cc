@@ -97,7 +97,7 @@ SnapshotFile FindNamed(const TableFolder& folder, const OpenOptions& options) {
 
 }  // namespace
 
-// A snapshot, and the state of the files that show it to be the newest still.
+// A snapshot, with the file versions to compare to see whether it is still the newest.
 struct TableStore::Newest {
   struct Witness {
     std::string path;

@@ -1,4 +1,4 @@
-// A table's folder, and the way from it to a snapshot.
+// Opens a table, and finds and loads its snapshots.
 #pragma once
 
 #include <memory>
@@ -29,12 +29,12 @@ class TableStore {
   // calls and returns the same object, also from another store of the same table. Throws
   // kUnsupported if an option rules out reading the table.
   std::shared_ptr<const TableSnapshot> Latest(Context& context) const;
-  // The same whatever the options say, so that they can be changed.
+  // The same, but even if an option rules out reading, so that the option can be changed.
   std::shared_ptr<const TableSnapshot> LatestForOptions(Context& context) const;
   // The one that `options.snapshot`, `tag` or `as_of` names, under its own schema. With
   // none of them, Latest.
   std::shared_ptr<const TableSnapshot> Find(const OpenOptions& options, Context& context) const;
-  // One that was found before, perhaps by another process.
+  // Loads a known snapshot, such as one that another process pinned.
   std::shared_ptr<const TableSnapshot> At(const std::optional<SnapshotMeta>& meta,
                                           std::int64_t schema_id, Context& context) const;
 

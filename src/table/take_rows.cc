@@ -15,12 +15,14 @@
 namespace lakesift {
 namespace {
 
-// How many of the runs last looked up are tried before the cache is.
+// This many recently used runs are searched, linearly, before the cache, whose lookup takes a lock.
 constexpr std::size_t kRecentRuns = 16;
-// A chunk that this many calls have decoded pieces of is decoded whole by the next.
+// After this many calls have decoded pieces of a chunk, the next decodes and caches all of it.
+// Fewer would slow one-off fetches, and more would slow repeated ones.
 constexpr int kVisitsBeforeWholeChunk = 2;
+constexpr std::size_t kRowsPerCancelCheck = 1 << 16;
 
-// The calls that have decoded pieces of a chunk.
+// Counts the calls that have decoded pieces of a chunk.
 struct Visits {
   static std::size_t bytes() { return sizeof(int); }
 
@@ -60,7 +62,7 @@ class Taker {
         slices.emplace_back();
         missing.push_back(row);
       }
-      if (slices.size() % 65536 == 0) context_.CheckCancelled();
+      if (slices.size() % kRowsPerCancelCheck == 0) context_.CheckCancelled();
     }
     if (!missing.empty()) FillIn(rows, std::move(missing), slices);
     return Gather(slices.empty() ? ToArrowType(field_.type) : slices[0].array->type, slices);
@@ -115,7 +117,7 @@ class Taker {
                                                  [](const Load& l) { return l.chunk.rows.end; });
       slices[i] = {decoded_[load - loads.begin()]->data().get(),
                    std::ssize(Before(load->rows, rows[i])), 1};
-      if (i % 65536 == 0) context_.CheckCancelled();
+      if (i % kRowsPerCancelCheck == 0) context_.CheckCancelled();
     }
   }
 
@@ -157,7 +159,8 @@ class Taker {
     }
   }
 
-  // Whole chunks of a column that overflows the cache would be evicted before they paid.
+  // Whether to cache the whole chunk. Not if the column takes over half the cache, since the chunk
+  // would be evicted before it was reused.
   bool IsWorthKeeping(const SourceChunks& source, const ColumnChunk& chunk) const {
     Cache& cache = Cache::Global();
     if (cache.Find<CachedChunk>({chunk.id}) != nullptr) return true;

@@ -1,3 +1,4 @@
+// The kinds of vector index, and the table options that searches and builds both read.
 #pragma once
 
 #include <array>
@@ -46,7 +47,7 @@ std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
                                        std::string_view kind = {});
 
 // The metric in the _INDEX_META of a Lumina index, which is the only place that has it. Throws
-// kCorrupt, naming `path`, if that makes no sense.
+// kCorrupt, naming `path`, if it is malformed.
 Metric LuminaMetric(std::string_view index_meta, std::string_view path);
 
 }  // namespace lakesift

@@ -140,6 +140,7 @@ HWY_INLINE void DotRows(const std::uint8_t* rows, std::size_t quads, const std::
   for (std::size_t i = 0; i < kQueries * kWays; ++i)
     sums[i] = hn::Set(ds, i < kQueries ? terms[i].first_sum : 0);
   const auto add_quad = [&](std::size_t quad, std::size_t way) HWY_ATTR {
+    // The prefetch distance.
     constexpr std::size_t kBytesAhead = 2048;
     hwy::Prefetch(rows + quad * kLineBytes + kBytesAhead);
     const auto codes = hn::Load(hn::Repartition<std::uint8_t, Sums>(), rows + quad * kLineBytes);

@@ -1,4 +1,4 @@
-// What the readers and writers of compressed IVF files agree on.
+// The layouts of compressed IVF files, for both readers and writers.
 #pragma once
 
 #include <cstddef>

@@ -20,8 +20,9 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 using Floats = hn::ScalableTag<float>;
 
+// A tile of rows and queries is scored at once, so that each load serves several distances.
 constexpr std::size_t kTileRows = 4;
-// As many as leave the sums in registers.
+// As many queries as keep all of a tile's sums in registers.
 constexpr std::size_t kTileQueries = HWY_MAX_BYTES >= 64 ? 4 : 2;
 
 // Each pair has one accumulator, whatever the tile's shape: that fixes the order of summation.
@@ -76,7 +77,7 @@ HWY_INLINE void Strip(std::span<const float* const> queries, const float* const*
 template <bool kL2>
 void Measure(std::span<const float* const> queries, VectorRows rows, const std::uint32_t* picks,
              std::size_t count, float offset, float* out) {
-  // The CPU cannot foresee picked rows, so keep some dozens of cache lines on their way.
+  // The hardware cannot predict scattered rows, so prefetch this many cache lines ahead.
   constexpr std::size_t kLinesAhead = 48;
   constexpr std::size_t kLineFloats = 16;
   const std::size_t lines =

@@ -1,4 +1,5 @@
-// What tells the IVF kinds apart: how a file starts, and how a list stores its vectors.
+// The part of reading an IVF file that differs by kind: its preamble, and how a list encodes its
+// vectors.
 #pragma once
 
 #include <cstdint>
@@ -14,7 +15,7 @@ namespace lakesift {
 // Scores one file's compressed vectors. Immutable and safe to share between threads.
 class IvfCodec {
  public:
-  // What a codec works out once for a query. Shared by threads.
+  // What a codec precomputes for a query, such as a lookup table. Shared by threads.
   class Query {
    public:
     virtual ~Query() = default;

@@ -1,4 +1,4 @@
-// What tells the IVF kinds apart when a file is written: the counterpart of IvfCodec.
+// The part of writing an IVF file that differs by kind: the counterpart of IvfCodec.
 #pragma once
 
 #include <cstdint>

@@ -146,8 +146,8 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
 
 std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context) const {
   return Cache::Global().GetOrLoad<ListIds>({id_, list}, [&] {
-    // One request brings a remote list's payload too, unless several threads will share its
-    // reading.
+    // The request for a remote list's ids prefetches its payload too, unless that is so large that
+    // several threads will read it in parts.
     constexpr std::int64_t kLargestUnsharedList = 1 << 20;
     const List& entry = lists_[list];
     const std::int64_t payload_bytes = entry.count * preamble_.payload_bytes_per_row;
@@ -163,6 +163,7 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
   return Cache::Global().GetOrLoad<SlotMap>({id_}, [&] {
     const FileReader reader = file_.Open(context);
     std::vector<std::shared_ptr<const ListIds>> ids(list_count());
+    // One thread's step. The reads of its lists are coalesced.
     constexpr std::size_t kListsAtOnce = 64;
     ParallelFor((list_count() + kListsAtOnce - 1) / kListsAtOnce, [&](std::size_t part) {
       std::vector<std::uint32_t> missing;

@@ -59,7 +59,7 @@ class IvfFile {
   VectorRows centroids() const { return {preamble_.centroids.data(), dimension(), list_count()}; }
   // Equal for files with equal centroids.
   const CacheOwner& centroids_id() const { return centroids_id_; }
-  // Of this file as read for this range.
+  // Cache key of this file, as read for this range.
   const CacheOwner& id() const { return id_; }
 
   std::size_t list_count() const { return lists_.size(); }

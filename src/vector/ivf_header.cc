@@ -58,10 +58,10 @@ Metric ReadMetric(ByteReader& in) {
 }
 
 std::size_t ReadDimension(ByteReader& in) {
-  constexpr std::int32_t kMost = 65536;
+  constexpr std::int32_t kMaxStoredDimension = 65536;
   const auto dimension = in.ReadLe<std::int32_t>("the dimension");
-  if (dimension < 1 || dimension > kMost)
-    throw in.Corrupt("the dimension is {}, not from 1 to {}", dimension, kMost);
+  if (dimension < 1 || dimension > kMaxStoredDimension)
+    throw in.Corrupt("the dimension is {}, not from 1 to {}", dimension, kMaxStoredDimension);
   return dimension;
 }
 

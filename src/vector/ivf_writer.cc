@@ -16,7 +16,8 @@ namespace lakesift {
 namespace {
 
 constexpr std::size_t kTableEntryBytes = 16;
-// Lists are encoded and written about this much at a time.
+// Lists are encoded and written about this much at a time, which bounds the memory for encoded
+// lists.
 constexpr std::size_t kBatchBytes = 4 << 20;
 
 class FlatEncoder final : public IvfEncoder {

@@ -16,13 +16,14 @@
 namespace lakesift {
 namespace {
 
-// The rough rounds find the centroids' places from a part of the sample. The rest let them settle
-// on all of it, and move only those of empty lists.
+// More iterations give tighter lists and slower builds. The first, rough ones use part of the
+// sample and rebalance the lists. The rest use all of it, and reseed only empty lists.
 constexpr int kRoughRounds = 10;
 constexpr int kRounds = 12;
 constexpr std::size_t kRoughSamplePerCentroid = 64;
-// A list gives its centroid to one that is more than this many times as large.
+// A small list's centroid is moved to split a list that is more than this many times as large.
 constexpr std::size_t kImbalance = 3;
+// Iterations that refine the direction of a split.
 constexpr int kSplitRounds = 3;
 
 using Members = std::span<const std::uint32_t>;
@@ -42,7 +43,7 @@ void WriteMean(VectorRows vectors, Members members, float* mean) {
 void Split(VectorRows vectors, Members members, float* centroid, float* other) {
   const std::size_t dimension = vectors.dimension;
   const std::vector<float> mean(centroid, centroid + dimension);
-  // The cut lies where `ends` are equally far, less what the mean itself leans to one of them.
+  // The cutting plane passes through the mean, perpendicular to the line between the two `ends`.
   std::vector<float> ends = mean;
   ends.insert(ends.end(), vectors.row(members[0]), vectors.row(members[0] + 1));
   const std::array<const float*, 2> end_rows = {ends.data(), ends.data() + dimension};

@@ -14,7 +14,7 @@ inline constexpr std::size_t kSamplePerCentroid = 256;
 
 // Returns `count` finite centroids, end to end, whose lists are compact and of similar sizes. The
 // sample is finite, in random order, and has at least `count` vectors. It is the only source of
-// chance: on one CPU target the same sample gives the same bits with any number of threads.
+// randomness: on one CPU target the same sample gives the same bits with any number of threads.
 std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context& context);
 
 }  // namespace lakesift

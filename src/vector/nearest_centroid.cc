@@ -46,8 +46,10 @@ Assignment AssignToCentroids(VectorRows vectors, VectorRows centroids, Context& 
   const std::size_t stride = codes.padded_count();
   Assignment result{Buffer<std::uint32_t>(vectors.count), Buffer<float>(vectors.count)};
   constexpr std::size_t kAtOnce = ByteCodes::kMaxQueries;
-  ParallelForEach((vectors.count + kAtOnce - 1) / kAtOnce, 32, [&](std::size_t step) {
-    if (step % 32 == 0) context.CheckCancelled();
+  // Amortises handing out work and checking for cancellation.
+  constexpr std::size_t kStepsPerTask = 32;
+  ParallelForEach((vectors.count + kAtOnce - 1) / kAtOnce, kStepsPerTask, [&](std::size_t step) {
+    if (step % kStepsPerTask == 0) context.CheckCancelled();
     const std::size_t first = step * kAtOnce;
     const std::size_t count = std::min(kAtOnce, vectors.count - first);
     std::array<const float*, kAtOnce> rows{};

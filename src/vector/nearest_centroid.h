@@ -1,4 +1,5 @@
-// Finds each vector's nearest centroid by squared L2. The centroids' 8-bit codes rule out most.
+// Finds each vector's nearest centroid by squared L2. Lower bounds from the centroids' 8-bit codes
+// prune most exact distances.
 #pragma once
 
 #include <cstdint>
@@ -11,7 +12,7 @@
 
 namespace lakesift {
 
-// For each vector.
+// One entry for each vector.
 struct Assignment {
   Buffer<std::uint32_t> lists;
   Buffer<float> distances;  // Squared, to that list's centroid.

@@ -22,6 +22,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 using Floats = hn::ScalableTag<float>;
 
+// The rows scored together: by byte permutes, and by plain loads.
 constexpr std::size_t kWideGroup = 64;
 constexpr std::size_t kNarrowGroup = 4;
 static_assert(kWideGroup <= RowPicker::kPadding);

@@ -1,4 +1,4 @@
-// The loops of IVF-PQ: making tables of what each code adds to a distance, and summing from them.
+// The kernels of IVF-PQ: building a query's distance lookup table, and scanning codes with it.
 #pragma once
 
 #include <cstddef>

@@ -114,7 +114,7 @@ class RqEncoder final : public IvfEncoder {
     const float base = shape_.metric == Metric::kInnerProduct ? -sums.centroid_dot
                                                               : sums.squared_length * (weight / 2);
 
-    // A code stands for the residual when stretched until their dot product is the residual's own.
+    // Rescale the code so that its dot product with the residual is the residual's squared length.
     const CodeSums signs = QuantizeRq(residual, centroid, size, 1, 0, levels);
     const float sign_stretch = Ratio(sums.squared_length, signs.residual_dot);
     const double squared_error =

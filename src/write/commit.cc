@@ -52,8 +52,9 @@ void UpdateHints(const TableFolder& folder, std::int64_t id) {
   }
 }
 
-// A creator may take the first schema back just as another writer commits the first snapshot. Each
-// calls this after its own step, so that at least one of them sees both.
+// AbandonTable may remove the first schema just as another writer commits the first snapshot. Both
+// call this after their own step, so at least one sees a snapshot without its schema and repairs
+// it.
 void RestoreSchemaIfUsed(const TableFolder& folder, const std::string& json) {
   try {
     const std::string path = folder.SchemaPath(0);

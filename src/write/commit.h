@@ -47,7 +47,7 @@ std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Ch
 // Adds the schema after that of `latest`, with these options changed. False if another writer has.
 bool TryChangeOptions(const TableSnapshot& latest, const OptionChanges& changes, Context& context);
 
-// Takes back a new table's schema, whose text is `json`, unless another writer uses the table.
+// Removes a new table's schema, whose text is `json`, unless another writer uses the table.
 void AbandonTable(const TableFolder& folder, const std::string& json);
 
 }  // namespace lakesift

@@ -12,7 +12,7 @@
 namespace lakesift {
 namespace {
 
-// A rollback hands out snapshot ids and row ids again.
+// Snapshot ids and row ids are reused after a rollback.
 void CheckNotRolledBack(const TableSnapshot& base, const TableSnapshot& latest) {
   if (!base.meta() || base.cache_owner() == latest.cache_owner()) return;
   const std::optional<SnapshotFile> now = latest.folder().FindSnapshot(base.meta()->id);

@@ -5,7 +5,7 @@
 
 namespace lakesift {
 
-// Throws kConflict unless changes made from `base` mean the same on top of `latest`.
+// Throws kConflict if a commit between `base` and `latest` invalidates changes made from `base`.
 void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest, const Changes& changes);
 
 }  // namespace lakesift

@@ -21,12 +21,13 @@
 namespace lakesift {
 namespace {
 
+// Each open partition holds descriptors and buffers. The rows of the others are spilled.
 constexpr int kMaxOpenPartitions = 32;
 // A partition with less than this waits for more rows before it gets a file.
 constexpr std::int64_t kMinFileBytes = 4 << 20;
 // What an array takes beside its values, which matters for tiny batches.
 constexpr std::int64_t kArrayOverhead = 512;
-// Rows are dealt to their partitions this much at a time.
+// Rows are routed to their partitions this much at a time, between checks of the memory budget.
 constexpr std::int64_t kStepBytes = 1 << 20;
 
 struct Partition {
@@ -59,7 +60,7 @@ class DataWriter {
         batches_.push_back(batch);
         buffered_bytes_ += kArrayOverhead * batch->num_columns();
       }
-      Deal(step[0]);
+      Route(step[0]);
     }
   }
 
@@ -93,8 +94,8 @@ class DataWriter {
     }
   }
 
-  // Hands each run of rows with one key to its partition.
-  void Deal(const BatchSlice& rows) {
+  // Routes each run of rows with one partition key to its partition.
+  void Route(const BatchSlice& rows) {
     const arrow::ArrayVector& arrays = rows.batch->columns();
     std::vector<Value> key(key_columns_.size());
     std::vector<Value> run_key = key;

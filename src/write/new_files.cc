@@ -5,8 +5,8 @@
 namespace lakesift {
 
 NewFiles::~NewFiles() {
-  // Each request to a store that is down takes seconds, and the error is waiting to be reported.
-  constexpr int kMostFailuresInARow = 2;
+  // Give up early: each request to a store that is down takes seconds, and delays the error.
+  constexpr int kMaxConsecutiveFailures = 2;
   int failures = 0;
   for (const std::string& path : paths_) {
     try {
@@ -14,7 +14,7 @@ NewFiles::~NewFiles() {
       failures = 0;
     } catch (const std::exception&) {
       // No snapshot refers to the files, so they only take space.
-      if (table_.file_system->is_remote() && ++failures == kMostFailuresInARow) return;
+      if (table_.file_system->is_remote() && ++failures == kMaxConsecutiveFailures) return;
     }
   }
 }

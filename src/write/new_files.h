@@ -23,9 +23,9 @@ class NewFiles {
 
   std::unique_ptr<OutputStream> Create(const std::string& relative_path);
   void Write(const std::string& relative_path, std::string_view content);
-  // Takes charge of a file that something else has written or will write.
+  // Takes ownership of a file that something else has written or will write.
   void Adopt(const std::string& relative_path);
-  // The path of one that does not exist, if any.
+  // The path of one of the files that no longer exists, if any.
   std::optional<std::string> FindMissing();
   // Leaves the files so far in place.
   void Keep();

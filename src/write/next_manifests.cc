@@ -15,6 +15,10 @@ namespace {
 
 // A manifest with this many entries is not merged again, which bounds the work of one commit.
 constexpr std::int64_t kEntriesPerManifest = 8192;
+// Paimon's defaults for its options.
+constexpr std::int64_t kDefaultManifestBytes = 8 << 20;
+constexpr std::int64_t kDefaultMergeMinCount = 30;
+constexpr std::int64_t kDefaultDeletionFileBytes = 2 << 20;
 
 RowStats PartitionStats(const Schema& schema, std::span<const ManifestEntry> entries) {
   const std::vector<DataType> types = PartitionTypes(schema);
@@ -78,14 +82,15 @@ std::vector<ManifestListEntry> BaseManifests(const TableSnapshot& latest, NewFil
   if (!latest.meta()) return {};
   const Schema& schema = latest.schema();
   std::vector<ManifestListEntry> list = ListManifests(latest.folder(), *latest.meta(), context);
-  const std::int64_t target_size = schema.ByteSizeOption("manifest.target-file-size", 8 << 20);
+  const std::int64_t target_size =
+      schema.ByteSizeOption("manifest.target-file-size", kDefaultManifestBytes);
   const auto is_full = [&](const ManifestListEntry& listed) {
     return listed.file_size >= target_size ||
            listed.num_added_files + listed.num_deleted_files >= kEntriesPerManifest;
   };
   const auto small = std::find_if(list.rbegin(), list.rend(), is_full).base();
-  if (list.end() - small <
-      std::max<std::int64_t>(2, schema.IntOption("manifest.merge-min-count", 30))) {
+  if (list.end() - small < std::max<std::int64_t>(2, schema.IntOption("manifest.merge-min-count",
+                                                                      kDefaultMergeMinCount))) {
     return list;
   }
   std::vector<ManifestEntry> merged;
@@ -124,7 +129,7 @@ class DeletionFileWriter {
 
   void Add(const FileGroup& group, const RowSet& deleted, DeletionVectorMeta meta) {
     const std::int64_t target =
-        schema_.ByteSizeOption("deletion-vector.index-file.target-size", 2 << 20);
+        schema_.ByteSizeOption("deletion-vector.index-file.target-size", kDefaultDeletionFileBytes);
     if (group_ != nullptr && (std::ssize(bytes_) >= target ||
                               group_->anchor->entry->partition != group.anchor->entry->partition)) {
       Flush();

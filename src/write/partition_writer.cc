@@ -10,7 +10,9 @@
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kDefaultTargetSize = 256 << 20;
+constexpr std::int64_t kDefaultTargetSize = 256 << 20;  // Paimon's, for append tables.
+// A file can end only after a row group, so it overshoots its target size by at most one of these.
+constexpr std::int64_t kMinRowGroupsPerFile = 4;
 
 bool IsVectorType(const Field& field) { return field.type.kind == TypeKind::kVector; }
 
@@ -42,12 +44,12 @@ ColumnGroup GroupOf(const Schema& schema, bool of_vector_files) {
           of_vector_files ? ".vector.parquet" : ".parquet"};
 }
 
-// Small enough that no file overshoots its target by more than a quarter.
 std::vector<BatchSlices> CutRowGroups(std::span<const BatchSlice> rows,
                                       std::span<const ColumnGroup> groups) {
   std::vector<BatchSlices> row_groups = {{rows.begin(), rows.end()}};
   for (const ColumnGroup& group : groups) {
-    const std::int64_t max_bytes = std::min(kRowGroupBytes, group.target_size / 4);
+    const std::int64_t max_bytes =
+        std::min(kRowGroupBytes, group.target_size / kMinRowGroupsPerFile);
     for (const BatchSlices& row_group : std::exchange(row_groups, {})) {
       std::ranges::move(CutRows(row_group, group.columns, max_bytes),
                         std::back_inserter(row_groups));

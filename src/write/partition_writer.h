@@ -15,7 +15,7 @@
 
 namespace lakesift {
 
-// The most that a row group's values take in memory.
+// The most that a row group's values take in memory, which bounds what a write buffers.
 inline constexpr std::int64_t kRowGroupBytes = 64 << 20;
 
 // The columns that share a file.
@@ -27,7 +27,7 @@ struct ColumnGroup {
   std::string extension;
 };
 
-// What a table's options say of its new data files. Throws if they cannot be followed.
+// How a table's options want new data files written. Throws if they cannot be followed.
 struct FilePlan {
   explicit FilePlan(const Schema& table_schema);
 

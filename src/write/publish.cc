@@ -14,6 +14,7 @@ namespace {
 
 // Throws UnknownOutcome if the name cannot be read.
 std::optional<std::string> ReadBack(const FileSystem& files, const std::string& path) {
+  // Rides out a brief failure, since the alternative is an unknown outcome.
   constexpr int kTries = 3;
   for (int tries = 1;; ++tries) {
     try {
@@ -61,8 +62,8 @@ bool Publish(FileSystem& files, const std::string& path, std::string_view conten
 }
 
 void Backoff::Wait(Context& context) {
-  constexpr int kMaxAttempts = 1000;
-  constexpr int kMaxDoublings = 7;
+  constexpr int kMaxAttempts = 1000;  // About a minute of waiting.
+  constexpr int kMaxDoublings = 7;    // A wait is at most 128 ms.
   if (++attempts_ == kMaxAttempts) {
     throw Conflict("gave up after other writers committed first {} times", kMaxAttempts);
   }

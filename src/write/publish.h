@@ -1,4 +1,4 @@
-// Creates the files whose appearing is the change: snapshots, schemas and tags.
+// Atomically creates the files that make a change visible: snapshots, schemas and tags.
 #pragma once
 
 #include <cstdint>
@@ -23,7 +23,7 @@ enum class EqualContent : std::uint8_t {
 bool Publish(FileSystem& files, const std::string& path, std::string_view content,
              EqualContent equal_content = EqualContent::kIsOurs);
 
-// Paces the attempts of a writer that keeps losing races.
+// Exponential backoff with jitter, for a writer that keeps losing commit races.
 class Backoff {
  public:
   // Waits for a random, growing time. Throws kConflict after very many calls.

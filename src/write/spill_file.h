@@ -9,8 +9,8 @@
 
 namespace lakesift {
 
-// Holds batches in a nameless file in the folder for temporary files, which goes when this object
-// or the process does. Safe to use from many threads. Throws kIo.
+// Holds batches in an unlinked temporary file, which disappears with this object or the process.
+// Safe to use from many threads. Throws kIo.
 class SpillFile {
  public:
   struct Extent {

@@ -99,6 +99,8 @@ std::optional<std::int64_t> Append(const TableStore& store, const TableSnapshot&
 std::optional<std::int64_t> DeleteRows(const TableStore& store,
                                        const std::function<RowSet(const TableSnapshot&)>& choose,
                                        Context& context) {
+  // Each retry after a conflict evaluates the filter again, so there are far fewer than of a
+  // commit.
   constexpr int kMaxEvaluations = 10;
   for (int evaluations = 1;; ++evaluations) {
     const std::shared_ptr<const TableSnapshot> base = store.Latest(context);

@@ -13,7 +13,7 @@
 
 namespace lakesift {
 
-// What a table's options ask to be kept of some columns.
+// Which statistics a table's options ask for, for each of some columns.
 class StatsModes {
  public:
   // Throws kInvalidArgument, naming the option, for a mode that Paimon does not have.

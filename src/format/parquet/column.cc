@@ -15,16 +15,23 @@
 namespace lakesift {
 namespace {
 
+// Decoded. Larger chunks take fewer reads and cache entries; smaller ones spread better over
+// threads and waste less on unwanted rows.
 constexpr double kMaxChunkBytes = 4 << 20;
-// Narrow columns too must have enough chunks for all threads.
+// Gives narrow columns enough chunks to keep all threads busy.
 constexpr std::int64_t kMaxChunkRows = 128 * 1024;
 constexpr std::int64_t kTailBytes = 8;  // The footer's size, and the magic.
+// The first read of a footer, whose size is not yet known. A larger footer takes a second.
 constexpr std::int64_t kFooterGuess = 16 * 1024;
-// Often holds the offset indexes too, and all of a small file.
+// The first request for a remote footer. It often brings the offset indexes too, or all of a small
+// file.
 constexpr std::int64_t kRemoteTailBytes = 256 * 1024;
 
 struct Footer {
-  std::size_t bytes() const { return std::size_t{8} * metadata->size(); }
+  // An estimate of the parsed footer's memory for each stored byte.
+  static constexpr std::size_t kExpansion = 8;
+
+  std::size_t bytes() const { return kExpansion * metadata->size(); }
 
   std::shared_ptr<parquet::FileMetaData> metadata;
 };
@@ -129,7 +136,8 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
 
 bool ParquetColumn::is_absent() const { return layout_->shape.root.is_absent; }
 
-// Follows the pages of the largest leaf, so that none of them is decompressed twice.
+// Cuts a row group into chunks and pieces at the page edges of its largest leaf, so that none of
+// those pages is decompressed twice.
 void ParquetColumn::Tile(const RowGroup& row_group) {
   const ParquetLeaf& leaf = *std::ranges::max_element(row_group.leaves, {}, DecodedBytes);
   double all_leaves_bytes = 0;

@@ -18,6 +18,7 @@ namespace {
 
 using parquet::Type;
 
+// A larger dictionary would compress more columns, but fetching any row must decode all of it.
 constexpr std::size_t kMaxDictionaryBytes = 128 * 1024;
 
 bool IsValid(const arrow::ArrayData& array, std::int64_t i) {
@@ -94,7 +95,7 @@ void AppendString(std::string_view value, std::string& out) {
   out += value;
 }
 
-// Levels in the hybrid encoding, as runs alone.
+// Writes levels in the RLE/bit-packed hybrid encoding, using only RLE runs.
 class LevelWriter {
  public:
   void Add(int level, std::int64_t count) {
@@ -158,7 +159,7 @@ class Shredder {
     if (leaf_.descriptor->max_repetition_level() > 0) repetitions_.AppendTo(page);
     if (leaf_.descriptor->max_definition_level() > 0) definitions_.AppendTo(page);
     if (leaf_.dictionary) {
-      // Whole bytes for each index, packed in one run, are what the codec shrinks best.
+      // Indices take whole bytes, in one bit-packed run, because that compresses best.
       const std::size_t groups = (values_.size() / IndexBytes() + 7) / 8;
       values_.resize(8 * groups * IndexBytes());
       page.push_back(static_cast<char>(8 * IndexBytes()));

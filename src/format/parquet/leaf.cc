@@ -11,20 +11,28 @@
 namespace lakesift {
 namespace {
 
+// The first read of a page header, whose size is not known in advance.
 constexpr std::int64_t kHeaderWindow = 1024;
-// A header, and the first block of a zstd frame.
+// The first read of a page's levels: a header, and the first block of a zstd frame.
 constexpr std::int64_t kLevelsWindow = 132 * 1024;
-// Each header tells where the next is, so a remote column is read whole, this much at a time.
+// Without an offset index, each page is found from the header before it. To avoid a request for
+// each page, a remote column is then read whole, this much at a time.
 constexpr std::int64_t kRemoteWindow = 16 << 20;
+// A header that does not parse within this is damaged.
 constexpr std::int64_t kMaxHeaderBytes = 16 << 20;
-// More than this is allocated only as values turn up.
+// The most memory reserved on the word of the metadata. More is allocated as values are decoded.
 constexpr double kMaxReservedBytes = 32 << 20;
+// A read that was too short to parse is repeated at this many times the size.
+constexpr std::int64_t kWindowGrowth = 16;
+// A dictionary's mean entry may understate the rows' by at most this factor, even if every row
+// holds the longest.
+constexpr std::size_t kMaxSizeUnderestimate = 32;
 
 // Parses something of unknown length, reading more each time that `parse` fails.
 template <typename Parse>
 auto ParseAt(const FileReader& reader, std::int64_t offset, std::int64_t first_size,
              std::int64_t max_size, const Parse& parse) {
-  for (std::int64_t size = first_size;; size *= 16) {
+  for (std::int64_t size = first_size;; size *= kWindowGrowth) {
     const Buffer<std::uint8_t> bytes = reader.Read(offset, std::min(size, max_size), "page");
     try {
       ByteReader in(bytes, reader.path(), offset);
@@ -183,8 +191,8 @@ std::int64_t ParquetLeaf::ListPages(const FileReader& reader, std::int64_t offse
   return offset;
 }
 
-// Dividing the count of values by a list's length would misplace rows if lists were ragged in pages
-// that are never decoded. The repetition levels cannot, and they come first in the page.
+// Counts rows from the repetition levels, which come first in the page. Dividing the count of
+// values by a list's length would be cheaper, but wrong for lists of unequal lengths.
 void ParquetLeaf::CountRows(const FileReader& reader, PageEntry& page) const {
   PageReader page_reader(compression_, plain_bytes_, reader.path());
   const std::vector<LevelRun> runs =
@@ -206,9 +214,9 @@ double ParquetLeaf::MeanValueBytes(const FileReader& reader) const {
   for (std::size_t i = 0; i < dictionary->size(); ++i) {
     longest = std::max(longest, (*dictionary)[i].size());
   }
-  // Should every row hold the longest entry, the estimate is still within a factor of 32.
   const std::size_t mean = dictionary->data.size() / std::max<std::size_t>(1, dictionary->size());
-  return static_cast<double>(sizeof(std::int32_t) + std::max(mean, longest / 32));
+  return static_cast<double>(sizeof(std::int32_t) +
+                             std::max(mean, longest / kMaxSizeUnderestimate));
 }
 
 double ParquetLeaf::PlainBytes(const PageEntry& page) const {

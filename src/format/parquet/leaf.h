@@ -30,7 +30,7 @@ struct LeafRows {
   LeafValues values;
 };
 
-// Immutable. `reader` is always of the file that `file_id` stands for.
+// Immutable. Every call's `reader` must be of the file that `file_id` identifies.
 class ParquetLeaf {
  public:
   // Lists the pages from the offset index, or else from their headers and repetition levels.

@@ -1,4 +1,5 @@
-// How a column's type lies in a Parquet schema, and the way from its leaves back to an array.
+// Maps a column's type to the leaves of a Parquet schema, and assembles their levels and values
+// into an Arrow array.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -37,7 +38,7 @@ struct ColumnShape {
   ColumnShape(const parquet::SchemaDescriptor& schema, const Field& field,
               std::span<const Field> siblings, std::string_view subject);
 
-  // `leaves` are the same rows of each of `columns`, and are used up.
+  // `leaves` are the same rows of each of `columns`, and are consumed.
   std::shared_ptr<arrow::Array> Assemble(std::span<LeafRows> leaves,
                                          std::string_view subject) const;
 

@@ -1,4 +1,4 @@
-// Rows on their way into a Parquet file, as runs of the batches that hold them.
+// The rows to write to a Parquet file, as slices of record batches.
 #pragma once
 
 #include <arrow/type_fwd.h>

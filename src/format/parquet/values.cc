@@ -201,7 +201,7 @@ bool IsUtf8(const LeafValues& values) {
   if (size == 0) return true;
   arrow::util::InitializeUTF8();
   if (!arrow::util::ValidateUTF8(values.data.data(), size)) return false;
-  // Valid as a whole, each string is valid if none starts inside a character.
+  // If the concatenation is valid UTF-8, so is each string, unless one starts inside a character.
   return std::none_of(
       values.offsets.data(), values.offsets.data() + values.size(),
       [&](std::size_t start) { return start < size && (values.data[start] & 0xC0) == 0x80; });

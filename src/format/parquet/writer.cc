@@ -25,13 +25,15 @@ namespace {
 
 using arrow::Compression;
 
-// Of values in memory. Fetching a row decompresses this much.
+// A page's values, in memory. Fetching one row decompresses this much; larger pages would compress
+// better and need fewer headers.
 constexpr std::int64_t kPageBytes = 32 * 1024;
+// Pages are buffered up to this, to save system calls.
 constexpr std::size_t kWriteBytes = 1 << 20;
 // Longer bounds are left out of the file's statistics.
 constexpr std::size_t kMaxBoundBytes = 256;
 
-// Errors pass through libparquet as the exceptions that they are.
+// Adapts our stream to Arrow's. Its exceptions propagate through libparquet unchanged.
 class Sink : public arrow::io::OutputStream {
  public:
   explicit Sink(std::unique_ptr<lakesift::OutputStream> output) : output_(std::move(output)) {}
