@@ -17,19 +17,18 @@ class ChunkedArray;
 
 namespace lakesift {
 
-class ParquetColumn;
+class ColumnFile;
 
 // A run of one column's rows that is decoded and cached as one array of at most a few megabytes.
 // Its edges depend on the file alone, so every query shares the same chunks.
 struct ColumnChunk {
   RowRange rows;
   const ColumnSource* source = nullptr;
-  CacheOwner id;  // Of these values in this type; for caching what is derived from them.
-  std::shared_ptr<const ParquetColumn> pages;  // Null if the values are in no file.
+  CacheOwner id;  // Cache key of these values in this type, and of what is derived from them.
+  std::shared_ptr<const ColumnFile> column_file;  // Null if the values are in no file.
 };
 
-// The chunks that hold a row of `wanted`, ascending. Decodes no values, but lists their files'
-// pages.
+// The chunks that hold a row of `wanted`, ascending. Opens their files, but decodes no values.
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
                                   const RowSet& wanted, Context& context);
 
@@ -37,7 +36,7 @@ std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& fi
 // too, and a null list has none.
 std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& field,
                                         Context& context);
-// The same, past the cache: for a pass over more rows than it should hold.
+// The same, bypassing the cache: for a scan of more rows than are worth caching.
 std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field& field,
                                           Context& context);
 

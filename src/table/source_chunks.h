@@ -8,16 +8,16 @@
 
 namespace lakesift {
 
-// Stands for a field and its type, to any depth.
+// A cache key for a field and its type, nested fields included.
 CacheOwner IdOf(const Field& field);
 
 // `field_id` is always IdOf the source's field.
 class SourceChunks {
  public:
-  // Throws kUnsupported if the source's file is not Parquet.
+  // Throws kUnsupported if the source's file is of a format that cannot be read.
   static SourceChunks Open(const TableSnapshot& snapshot, const ColumnSource& source,
                            const CacheOwner& field_id, Context& context);
-  // Nothing if opening would read the file.
+  // Like Open, but from the cache alone: nothing if the file would have to be read.
   static std::optional<SourceChunks> Find(const TableSnapshot& snapshot, const ColumnSource& source,
                                           const CacheOwner& field_id);
 
@@ -26,17 +26,17 @@ class SourceChunks {
 
   // `row` is one of the source's.
   ColumnChunk ChunkAt(RowId row) const;
-  // The least part of that chunk which is worth decoding for the row. ReadChunk takes it too.
+  // The smallest part of that chunk that is worth decoding for the row. ReadChunk accepts it too.
   ColumnChunk PieceAt(RowId row) const;
 
  private:
   SourceChunks(const TableSnapshot& snapshot, const ColumnSource& source,
-               const CacheOwner& field_id, std::shared_ptr<const ParquetColumn> pages);
+               const CacheOwner& field_id, std::shared_ptr<const ColumnFile> column_file);
   ColumnChunk Clip(RowRange rows) const;
 
   const ColumnSource* source_;
   CacheOwner id_;
-  std::shared_ptr<const ParquetColumn> pages_;
+  std::shared_ptr<const ColumnFile> column_file_;
 };
 
 // What ReadChunk caches under a chunk's id.
