@@ -25,6 +25,9 @@ class ExactNumber {
 
   void Negate() { negative_ = !negative_; }
   bool is_finite() const { return kind_ == Kind::kFinite; }
+  // A finite number's absolute value is 0.<significant_digits> times 10^magnitude.
+  const std::string& significant_digits() const { return digits_; }
+  std::int64_t magnitude() const { return magnitude_; }
 
   // Of this times 10^scale. Stops at -10^38 and 10^38, which no column holds; NaN is at the top.
   Floor ScaledFloor(int scale) const;
