@@ -1,14 +1,16 @@
-// The C interface. It has the verbs of table.h, whose comments say what each one does.
+// The C interface. Each lakesift_table_ function calls the Table method of the same name, and each
+// options struct mirrors a C++ one. Their comments, from table.h on, give meanings and defaults.
 //
 // - A call that can fail returns NULL on success. Otherwise it returns an error for the caller to
 //   free, and leaves its `out` arguments untouched.
-// - Zero is the default of every field, so start a struct with {0}. A NULL pointer to options, to
-//   a lakesift_where or to a lakesift_control also means the defaults.
-// - Text is UTF-8. Arguments are not retained, except for the control of a scan.
+// - Zero is the default of every field, so start a struct with {0}. A field for which 0 is a real
+//   value is a pointer. A NULL pointer to options, to a lakesift_where or to a lakesift_control
+//   also means the defaults.
+// - Text is UTF-8. No argument is used after its call returns, except for the control of a scan.
 // - Handles are immutable and safe to share between threads. Freeing NULL does nothing.
-// - Snapshot ids start at 1, and 0 stands for none.
-// - Rows cross as Arrow C streams. The caller releases those that it is given, which may outlive
-//   their table.
+// - Snapshot ids start at 1, and 0 means no snapshot.
+// - Rows are passed as Arrow C streams. The caller releases each stream, schema and array that it
+//   is given. They stay valid after their table is freed.
 #pragma once
 
 // NOLINTBEGIN(readability-identifier-naming, modernize-use-using): this is C.
@@ -65,7 +67,8 @@ typedef struct lakesift_option_map {
   size_t count;
 } lakesift_option_map;
 
-// Both hooks are optional, and run only on the thread that made the call or reads the scan.
+// Cancellation and progress. Both callbacks are optional. They run only on the thread that made the
+// call, or that reads the scan.
 typedef struct lakesift_control {
   bool (*should_stop)(void* context);  // True ends the call with LAKESIFT_ERROR_CANCELLED.
   void (*on_progress)(void* context, const char* stage, int64_t done, int64_t total);
@@ -95,26 +98,27 @@ typedef struct lakesift_parameter {
   size_t size;
 } lakesift_parameter;
 
-// Which rows qualify: the live rows that pass every part given.
+// A row filter. A row passes if it is not deleted and satisfies every field that is set.
 typedef struct lakesift_where {
-  const char* predicate;
+  const char* predicate;             // An SQL condition.
   const lakesift_parameter* params;  // One for each `?` of the predicate.
   size_t param_count;
-  const int64_t*
-      row_ids;  // NULL allows every row. Any other pointer with a count of 0 allows none.
+  // NULL allows every row. Any other pointer with a count of 0 allows none.
+  const int64_t* row_ids;
   size_t row_id_count;
-  const lakesift_filter* filter;
+  const lakesift_filter* filter;  // From lakesift_table_prepare.
 } lakesift_where;
 
-// `count` query vectors, end to end.
+// `count` query vectors of `dimension` floats each, stored one after another.
 typedef struct lakesift_queries {
   const float* values;
   size_t count;
   size_t dimension;
-  bool batch;  // Starts the result with `_query`, as any count but 1 does.
+  bool batch;  // Adds the `_query` column even if `count` is 1. Other counts always have it.
 } lakesift_queries;
 
-// `snapshot`, `tag` and `as_of_millis` exclude one another, and each pins the table.
+// Set at most one of `snapshot`, `tag` and `as_of_millis`. Each pins the table to one snapshot;
+// with none, every call sees the newest.
 typedef struct lakesift_open_options {
   int64_t snapshot;
   const char* tag;
@@ -123,7 +127,7 @@ typedef struct lakesift_open_options {
   lakesift_option_map storage;
 } lakesift_open_options;
 
-// `recall`, `nprobe` and `exact` exclude one another.
+// Set at most one of `recall`, `nprobe` and `exact`.
 typedef struct lakesift_search_options {
   lakesift_where where;
   const lakesift_strings* select;
@@ -178,10 +182,10 @@ typedef struct lakesift_index_options {
   lakesift_control control;
 } lakesift_index_options;
 
-// The process
+// Settings of the whole process
 
 const char* lakesift_version(void);
-// A NULL argument keeps that setting.
+// A NULL argument leaves that setting as it is.
 lakesift_error* lakesift_configure(const int32_t* threads, const int64_t* cache_bytes);
 // Either argument may be NULL.
 lakesift_error* lakesift_get_configuration(int32_t* out_threads, int64_t* out_cache_bytes);
@@ -221,14 +225,14 @@ lakesift_error* lakesift_table_vector_of(const lakesift_table* table, const lake
                                          lakesift_vectors** out);
 lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_control* control,
                                     lakesift_report** out);
-// Damage is not an error: it makes `*out_sound` false, and the report names the files.
+// Damaged files do not fail the call: `*out_sound` becomes false, and the report names them.
 lakesift_error* lakesift_table_check(const lakesift_table* table,
                                      const lakesift_check_options* options, bool* out_sound,
                                      lakesift_report** out);
 
-// As the stream's get_next, but a failure comes back with its kind. At the end `out->release` is
-// NULL. The stream's own error codes are EINVAL, ENOENT, EBADMSG (corrupt), ENOTSUP, EIO,
-// ECANCELED and ENOMEM.
+// Calls the stream's get_next, and returns a failure as an error with its kind. After the last
+// batch, `out->release` is NULL. Called directly, get_next fails with EINVAL, ENOENT, EBADMSG
+// (corrupt), ENOTSUP, EIO, ECANCELED or ENOMEM.
 lakesift_error* lakesift_stream_next(struct ArrowArrayStream* stream, struct ArrowArray* out);
 
 // Writing. `out_snapshot` may be NULL.
@@ -253,7 +257,7 @@ lakesift_error* lakesift_table_create_index(const lakesift_table* table, const c
 lakesift_error* lakesift_table_drop_index(const lakesift_table* table, const char* column,
                                           const char* kind, int64_t* out_snapshot);
 
-// Filters, reports and vectors. What they return is valid until they are freed.
+// Filters, reports and vectors. A pointer from one of these handles is valid until it is freed.
 
 int64_t lakesift_filter_count(const lakesift_filter* filter);
 int64_t lakesift_filter_snapshot_id(const lakesift_filter* filter);
@@ -269,6 +273,21 @@ lakesift_error* lakesift_vectors_from_file(const char* path, const char* column,
                                            const lakesift_control* control, lakesift_vectors** out);
 lakesift_queries lakesift_vectors_as_queries(const lakesift_vectors* vectors);
 void lakesift_vectors_free(lakesift_vectors* vectors);
+
+// Literals. With these, an engine that evaluates some conditions itself can read numbers and times
+// as a lakesift filter does. Each gives its value as an Arrow array of one element.
+
+// Converts a parameter to the type of `column`, rounding down. A parameter beyond the type's range
+// gives its lowest or highest value. `*out_order` is -1, 0 or 1 as the parameter is below, equal to
+// or above the result. The type is a signed integer, decimal128, date32, time32[ms] or a timestamp;
+// any other is LAKESIFT_ERROR_UNSUPPORTED. `column` is not released.
+lakesift_error* lakesift_parameter_convert(const lakesift_parameter* parameter,
+                                           const struct ArrowSchema* column, int32_t* out_order,
+                                           struct ArrowArray* out);
+// Reads a number such as "-1.5e3". It becomes a float64 if that prints as the same number, and
+// otherwise the narrowest decimal256 that holds it. Beyond 76 digits it is rounded to a float64.
+lakesift_error* lakesift_number_from_text(const char* text, size_t size,
+                                          struct ArrowSchema* out_type, struct ArrowArray* out);
 
 #ifdef __cplusplus
 }

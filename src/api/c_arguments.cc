@@ -36,6 +36,8 @@ std::optional<Metric> ToMetric(const char* name) {
   return name != nullptr ? std::optional(ParseMetric(name)) : std::nullopt;
 }
 
+}  // namespace
+
 Parameter ToParameter(const lakesift_parameter& value) {
   const auto text = [&] { return std::string(ToText(value.data, value.size)); };
   switch (value.type) {
@@ -66,8 +68,6 @@ Parameter ToParameter(const lakesift_parameter& value) {
       throw InvalidArgument("{} is not a lakesift_parameter_type", value.type);
   }
 }
-
-}  // namespace
 
 std::optional<std::string> ToOptionalText(const char* text) {
   return text != nullptr ? std::optional<std::string>(text) : std::nullopt;

@@ -1,4 +1,5 @@
-// The structs of the C interface as their C++ counterparts. Each throws kInvalidArgument.
+// Converts the structs of the C interface to their C++ counterparts. A bad argument throws
+// kInvalidArgument.
 #pragma once
 
 #include <cstdint>
@@ -22,10 +23,11 @@ std::optional<T> ToOptional(const T* given) {
 
 std::optional<std::string> ToOptionalText(const char* text);
 std::string_view ToText(const char* data, std::size_t size);
-// A null value is an error, unless its key can go to `without_value`.
+// The keys whose value is NULL are added to `without_value`. If that is null, they are an error.
 OptionMap ToOptionMap(const lakesift_option_map& map,
                       std::vector<std::string>* without_value = nullptr);
 Control ToControl(const lakesift_control& control);
+Parameter ToParameter(const lakesift_parameter& value);
 Where ToWhere(const lakesift_where& where);
 Queries ToQueries(const lakesift_queries& queries);
 OpenOptions ToOpenOptions(const lakesift_open_options& options);
@@ -34,7 +36,7 @@ ScanOptions ToScanOptions(const lakesift_scan_options& options);
 CheckOptions ToCheckOptions(const lakesift_check_options& options);
 CreateOrAppendOptions ToCreateOptions(const lakesift_create_options& options);
 IndexOptions ToIndexOptions(const lakesift_index_options& options);
-// Takes the stream over, so call it before anything else that can throw.
+// Takes ownership of the stream, so call it before anything else that can throw.
 Data ToData(const lakesift_data* data);
 
 }  // namespace lakesift::c

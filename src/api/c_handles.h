@@ -1,4 +1,4 @@
-// What the handles of the C interface hold, and the edge that no exception crosses.
+// What the handles of the C interface hold, and the guards that turn exceptions into errors.
 #pragma once
 
 #include <memory>
@@ -33,7 +33,7 @@ struct lakesift_vectors {
 
 namespace lakesift::c {
 
-// The exception being handled. Works without memory.
+// The exception being handled, as an error. If it cannot allocate one, returns a static one.
 lakesift_error* CurrentError() noexcept;
 
 template <typename Body>

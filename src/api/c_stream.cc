@@ -14,20 +14,21 @@
 namespace lakesift::c {
 namespace {
 
-struct Code {
+// An Arrow stream reports a failure as an errno value, which has to carry the error's kind.
+struct ErrnoOfKind {
   lakesift_error_kind kind;
   int number;
 };
 
-constexpr std::array<Code, 9> kCodes = {{{LAKESIFT_ERROR_INVALID_ARGUMENT, EINVAL},
-                                         {LAKESIFT_ERROR_NOT_FOUND, ENOENT},
-                                         {LAKESIFT_ERROR_CORRUPT, EBADMSG},
-                                         {LAKESIFT_ERROR_UNSUPPORTED, ENOTSUP},
-                                         {LAKESIFT_ERROR_CONFLICT, EBUSY},
-                                         {LAKESIFT_ERROR_IO, EIO},
-                                         {LAKESIFT_ERROR_CANCELLED, ECANCELED},
-                                         {LAKESIFT_ERROR_OUT_OF_MEMORY, ENOMEM},
-                                         {LAKESIFT_ERROR_INTERNAL, ENOTRECOVERABLE}}};
+constexpr std::array<ErrnoOfKind, 9> kErrnos = {{{LAKESIFT_ERROR_INVALID_ARGUMENT, EINVAL},
+                                                 {LAKESIFT_ERROR_NOT_FOUND, ENOENT},
+                                                 {LAKESIFT_ERROR_CORRUPT, EBADMSG},
+                                                 {LAKESIFT_ERROR_UNSUPPORTED, ENOTSUP},
+                                                 {LAKESIFT_ERROR_CONFLICT, EBUSY},
+                                                 {LAKESIFT_ERROR_IO, EIO},
+                                                 {LAKESIFT_ERROR_CANCELLED, ECANCELED},
+                                                 {LAKESIFT_ERROR_OUT_OF_MEMORY, ENOMEM},
+                                                 {LAKESIFT_ERROR_INTERNAL, ENOTRECOVERABLE}}};
 
 struct Stream {
   static Stream& Of(ArrowArrayStream* stream) {
@@ -38,7 +39,7 @@ struct Stream {
   template <typename Body>
   int Run(const Body& body) noexcept {
     if (!error) error.reset(Guard(body));
-    return error ? std::ranges::find(kCodes, error->kind, &Code::kind)->number : 0;
+    return error ? std::ranges::find(kErrnos, error->kind, &ErrnoOfKind::kind)->number : 0;
   }
 
   std::shared_ptr<arrow::RecordBatchReader> reader;
@@ -96,8 +97,8 @@ std::shared_ptr<arrow::RecordBatchReader> ImportStream(ArrowArrayStream& stream)
 }  // namespace lakesift::c
 
 lakesift_error* lakesift_stream_next(ArrowArrayStream* stream, ArrowArray* out) {
-  using lakesift::c::Code;
-  using lakesift::c::kCodes;
+  using lakesift::c::ErrnoOfKind;
+  using lakesift::c::kErrnos;
   using lakesift::c::Required;
   lakesift_error* failure = nullptr;
   lakesift_error* misuse = lakesift::c::Guard([&] {
@@ -106,9 +107,9 @@ lakesift_error* lakesift_stream_next(ArrowArrayStream* stream, ArrowArray* out) 
     }
     const int number = stream->get_next(stream, Required(out, "out"));
     if (number == 0) return;
-    const auto* code = std::ranges::find(kCodes, number, &Code::number);
+    const auto* code = std::ranges::find(kErrnos, number, &ErrnoOfKind::number);
     const char* message = stream->get_last_error(stream);
-    failure = new lakesift_error{code != kCodes.end() ? code->kind : LAKESIFT_ERROR_IO,
+    failure = new lakesift_error{code != kErrnos.end() ? code->kind : LAKESIFT_ERROR_IO,
                                  message != nullptr ? message : "the stream failed"};
   });
   return misuse != nullptr ? misuse : failure;

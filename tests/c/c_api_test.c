@@ -205,6 +205,94 @@ static void TestWrites(const lakesift_table* table, const char* path) {
         "99");
 }
 
+static void NeverRelease(struct ArrowSchema* schema) { CHECK(schema == NULL); }
+
+static lakesift_parameter Decimal(const char* text) {
+  return (lakesift_parameter){
+      .type = LAKESIFT_PARAMETER_DECIMAL, .data = text, .size = strlen(text)};
+}
+
+// Releases the array, and returns its one integer, or the low 8 bytes of a wider one.
+static int64_t TakeInteger(struct ArrowArray* array, int bytes) {
+  CHECK(array->length == 1 && array->offset == 0 && array->null_count == 0);
+  const void* data = array->buffers[1];
+  int64_t value = *(const int8_t*)data;
+  if (bytes == 4) value = *(const int32_t*)data;
+  if (bytes >= 8) value = *(const int64_t*)data;
+  array->release(array);
+  return value;
+}
+
+static void TestConversions(void) {
+  const lakesift_parameter before_1970 = {LAKESIFT_PARAMETER_TIMESTAMP, 999999000, -1};
+  const lakesift_parameter year_9999 = {.type = LAKESIFT_PARAMETER_DATE, .integer = 2932896};
+  const struct {
+    const char* format;
+    int bytes;
+    lakesift_parameter value;
+    int64_t converted;
+    int32_t order;
+  } cases[] = {
+      {"i", 4, Decimal("9"), 9, 0},
+      {"i", 4, Decimal("9.5"), 9, 1},
+      {"l", 8, Decimal("-0.5"), -1, 1},
+      {"c", 1, Decimal("200"), 127, 1},
+      {"c", 1, Decimal("-128.5"), -128, -1},
+      {"d:4,2", 16, Decimal("19.995"), 1999, 1},
+      {"d:4,2", 16, Decimal("-1e400"), -9999, -1},
+      {"tdD", 4, before_1970, -1, 1},
+      {"tss:", 8, before_1970, -1, 1},
+      {"tsm:UTC", 8, before_1970, -1, 1},
+      {"tsu:", 8, before_1970, -1, 0},
+      {"tsn:", 8, before_1970, -1000, 0},
+      {"tsn:", 8, year_9999, INT64_MAX, 1},
+      {"ttm", 4, {.type = LAKESIFT_PARAMETER_TIME, .integer = 1000500000}, 1000, 1},
+      {"ttm", 4, {.type = LAKESIFT_PARAMETER_TIME, .integer = 86400000000000}, 86400000, 0},
+  };
+  struct ArrowSchema column = {.name = "x", .release = NeverRelease};
+  struct ArrowArray array;
+  int32_t order = 0;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
+    column.format = cases[i].format;
+    OK(lakesift_parameter_convert(&cases[i].value, &column, &order, &array));
+    Check(TakeInteger(&array, cases[i].bytes) == cases[i].converted && order == cases[i].order,
+          cases[i].format, __LINE__);
+  }
+  column.format = "i";
+  FAILS(lakesift_parameter_convert(&year_9999, &column, &order, &array), INVALID_ARGUMENT, "date");
+  FAILS(lakesift_parameter_convert(&(lakesift_parameter){0}, &column, &order, &array),
+        INVALID_ARGUMENT, "NULL");
+  column.format = "u";
+  FAILS(lakesift_parameter_convert(&year_9999, &column, &order, &array), UNSUPPORTED, "string");
+}
+
+static void TestNumbers(void) {
+  const struct {
+    const char* text;
+    const char* format;
+    double real;
+    int64_t unscaled;
+  } cases[] = {
+      {"0.10", "g", 0.1, 0},
+      {"1e30", "g", 1e30, 0},
+      {"1.00000000000000001e-70", "g", 1e-70, 0},
+      {"9007199254740993", "d:16,0,256", 0, 9007199254740993},
+      {"9007199254740993001e-22", "d:22,22,256", 0, 9007199254740993001},
+      {"-1.0000000000000000100e18", "d:19,0,256", 0, -1000000000000000010},
+  };
+  struct ArrowSchema type;
+  struct ArrowArray array;
+  for (size_t i = 0; i < sizeof cases / sizeof *cases; ++i) {
+    OK(lakesift_number_from_text(cases[i].text, strlen(cases[i].text), &type, &array));
+    int64_t bits = cases[i].unscaled;
+    if (cases[i].real != 0) memcpy(&bits, &cases[i].real, sizeof bits);
+    Check(!strcmp(type.format, cases[i].format) && TakeInteger(&array, 8) == bits, cases[i].text,
+          __LINE__);
+    type.release(&type);
+  }
+  FAILS(lakesift_number_from_text("1e", 2, &type, &array), INVALID_ARGUMENT, "not a number");
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2 && strchr(lakesift_version(), '.'));
   int32_t threads = 0;
@@ -232,6 +320,8 @@ int main(int argc, char** argv) {
   TestSearch(table);
   TestFilters(table);
   TestVectors(table, csv);
+  TestConversions();
+  TestNumbers();
   TestWrites(table, path);
   lakesift_table_free(table);
   return 0;

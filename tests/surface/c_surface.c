@@ -181,5 +181,9 @@ FUNCTION(lakesift_error*, lakesift_vectors_from_file, const char*, const char*,
          const lakesift_control*, lakesift_vectors**);
 FUNCTION(lakesift_queries, lakesift_vectors_as_queries, const lakesift_vectors*);
 FUNCTION(void, lakesift_vectors_free, lakesift_vectors*);
+FUNCTION(lakesift_error*, lakesift_parameter_convert, const lakesift_parameter*,
+         const struct ArrowSchema*, int32_t*, struct ArrowArray*);
+FUNCTION(lakesift_error*, lakesift_number_from_text, const char*, size_t, struct ArrowSchema*,
+         struct ArrowArray*);
 
 int main(void) { return 0; }
