@@ -15,8 +15,9 @@ sql: $(RUST) build
 	install -D -t "$(SITE_PACKAGES)/lakesift_sql" sql/target/release/liblakesift_sql.so \
 	  sql/python/lakesift_sql/*.py sql/python/lakesift_sql/py.typed
 
+# One test serves tables on the loopback address.
 test-sql: sql
-	$(CARGO) test --release
+	export no_proxy=127.0.0.1 && $(CARGO) test --release
 
 # `cargo clippy` would check every dependency anew. As a wrapper, clippy uses those already built.
 lint-sql: $(RUST) build

@@ -7,6 +7,7 @@ mod catalog;
 mod describe;
 mod error;
 mod literals;
+mod names;
 mod native;
 mod predicate;
 mod python;
@@ -15,6 +16,7 @@ mod search;
 mod session;
 mod settings;
 mod syntax;
+mod values;
 mod warehouse;
 
 pub use datafusion;

@@ -1,14 +1,19 @@
 //! Gives literals the types of the Paimon columns that they are compared with.
 //!
 //! DataFusion would cast the column instead, which loses digits of a DECIMAL or BIGINT, overflows
-//! on a date in 9999, and makes a FLOAT differ from the literal that prints it. After this it reads
-//! a literal as the core does.
+//! on a date in 9999, and makes a FLOAT differ from the literal that prints it. Here the core
+//! converts the literal, so a comparison means the same whichever of the two evaluates it.
+
+use std::cmp::Ordering;
 
 use arrow::datatypes::{DataType, TimeUnit};
-use arrow::util::display::array_value_to_string;
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
 use datafusion::common::{Column, DFSchema, ExprSchema, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::{Expr, ExprSchemable, Like, Operator, binary_expr, lit};
+
+use crate::names::function::ARRAY_HAS;
+use crate::native::Parameter;
+use crate::values::{instant, is_uuid_text, number_text, time_of_day};
 
 /// `is_stored` tells whether a column of `schema` holds the values of a Paimon column.
 pub fn align(
@@ -66,7 +71,7 @@ pub fn align(
                 let operator = if list.negated { Operator::NotEq } else { Operator::Eq };
                 last.filter(|_| list.list.is_empty()).map(|gap| gap.test(tested.expr, operator))
             }
-            Expr::ScalarFunction(call) if call.name() == "array_has" => {
+            Expr::ScalarFunction(call) if call.name() == ARRAY_HAS => {
                 if let [list, item] = &mut call.args[..]
                     && let Some(DataType::List(element)) = stored(list)
                 {
@@ -92,7 +97,7 @@ pub fn is_comparison(operator: Operator) -> bool {
 fn is_test(expr: &Expr) -> bool {
     match expr {
         Expr::BinaryExpr(binary) => is_comparison(binary.op),
-        Expr::ScalarFunction(call) => call.name() == "array_has",
+        Expr::ScalarFunction(call) => call.name() == ARRAY_HAS,
         _ => matches!(expr, Expr::Between(_) | Expr::InList(_)),
     }
 }
@@ -102,15 +107,6 @@ fn holds_bytes(of: &DataType) -> bool {
         DataType::List(element) => holds_bytes(element.data_type()),
         _ => *of == DataType::Binary,
     }
-}
-
-/// True of every spelling that the core reads as a UUID.
-pub fn is_uuid_text(value: &ScalarValue) -> bool {
-    value.try_as_str().flatten().is_some_and(|text| {
-        let text = text.trim().to_ascii_lowercase();
-        let digits = text.trim_start_matches("urn:uuid:").replace(['-', '{', '}'], "");
-        digits.len() == 32 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
-    })
 }
 
 /// DataFusion knows no other escape character.
@@ -139,7 +135,8 @@ struct Tested<'a> {
 }
 
 impl Tested<'_> {
-    /// Leaves `operand` as it is if it falls in a gap.
+    /// Gives a constant `operand` the tested type. If no value of that type equals it, leaves it
+    /// and returns where it lies.
     fn retype(&self, operand: &mut Expr) -> Option<Gap> {
         // `syntax` spells a long number as a DECIMAL, to which DataFusion would cast a float.
         let is_long_for_a_float = || {
@@ -223,111 +220,32 @@ fn convert(value: ScalarValue, column: &DataType) -> Option<Result<ScalarValue, 
         DataType::Float32 => number_text(&value)?.parse::<f32>().ok()?.into(),
         DataType::Utf8 | DataType::Binary if is_text => value.cast_to(column).ok()?,
         _ => {
-            let (ticks, is_whole) = in_ticks(value, column)?;
-            let (least, most) = range_of_ticks(column)?;
-            let nearest = from_ticks(ticks.clamp(least, most), column)?;
-            if ticks < least {
-                return Some(Err(Gap::JustBelow(nearest)));
+            let (nearest, order) = as_parameter(value, column)?.convert(column).ok()?;
+            match order {
+                Ordering::Less => return Some(Err(Gap::JustBelow(nearest))),
+                Ordering::Greater => return Some(Err(Gap::JustAbove(nearest))),
+                Ordering::Equal => nearest,
             }
-            if ticks > most || !is_whole {
-                return Some(Err(Gap::JustAbove(nearest)));
-            }
-            nearest
         }
     };
     Some(Ok(value))
 }
 
-/// How many of the type's smallest steps are in `value`, rounded down, and whether nothing is left.
-fn in_ticks(value: ScalarValue, of: &DataType) -> Option<(i128, bool)> {
+/// A string stands for a number or a time if the column holds one. Times are spelt DataFusion's way.
+fn as_parameter(value: ScalarValue, column: &DataType) -> Option<Parameter> {
     let is_text = value.try_as_str().is_some();
-    let nanos = match of {
-        DataType::Decimal128(_, scale) => {
-            return scaled(&number_text(&value)?, (*scale).try_into().ok()?);
+    match column {
+        DataType::Date32 | DataType::Timestamp(..) if is_text => {
+            instant(&cast_widely(&value, &DataType::Timestamp(TimeUnit::Nanosecond, None))?)
         }
-        _ if of.is_signed_integer() => return scaled(&number_text(&value)?, 0),
-        DataType::Date32 | DataType::Timestamp(..) => {
-            let nanos = DataType::Timestamp(TimeUnit::Nanosecond, None);
-            instant(&if is_text { cast_widely(&value, &nanos)? } else { value })?
-        }
+        DataType::Date32 | DataType::Timestamp(..) => instant(&value),
         DataType::Time32(_) if is_text || matches!(value.data_type(), DataType::Time64(_)) => {
-            let nanos = value.cast_to(&DataType::Time64(TimeUnit::Nanosecond)).ok()?;
-            i64::try_from(nanos.cast_to(&DataType::Int64).ok()?).ok()?.into()
+            time_of_day(&value)
         }
-        _ => return None,
-    };
-    let tick = nanos_per_tick(of)?;
-    Some((nanos.div_euclid(tick), nanos % tick == 0))
-}
-
-/// As `in_ticks`, for steps of the `scale`th decimal place. A huge number saturates.
-fn scaled(number: &str, scale: usize) -> Option<(i128, bool)> {
-    let digits = number.strip_prefix(['-', '+']).unwrap_or(number);
-    let (whole, fraction) = digits.split_once('.').unwrap_or((digits, ""));
-    let all = format!("{whole}{fraction}");
-    let is_plain = !all.is_empty() && all.bytes().all(|digit| digit.is_ascii_digit());
-    (is_plain || digits == "inf").then_some(())?;
-    let (kept, rest) = fraction.split_at(scale.min(fraction.len()));
-    let size = format!("0{whole}{kept:0<scale$}").parse().unwrap_or(i128::MAX);
-    let is_whole = rest.bytes().all(|digit| digit == b'0');
-    Some((if number.starts_with('-') { -size - i128::from(!is_whole) } else { size }, is_whole))
-}
-
-fn range_of_ticks(of: &DataType) -> Option<(i128, i128)> {
-    if let DataType::Decimal128(precision, _) = of {
-        let most = 10_i128.checked_pow((*precision).into())? - 1;
-        return Some((-most, most));
+        // NaN, and a string with an exponent, are left to DataFusion.
+        _ if column.is_numeric() => number_text(&value)
+            .filter(|text| !text.contains(char::is_alphabetic) || text.ends_with("inf"))
+            .map(Parameter::Decimal),
+        _ => None,
     }
-    let half = 1 << (8 * of.primitive_width()? - 1);
-    Some((-half, half - 1))
-}
-
-fn from_ticks(ticks: i128, of: &DataType) -> Option<ScalarValue> {
-    use ScalarValue::*;
-    let (narrow, wide) = (i32::try_from(ticks).ok(), i64::try_from(ticks).ok());
-    Some(match of.clone() {
-        DataType::Decimal128(precision, scale) => Decimal128(Some(ticks), precision, scale),
-        DataType::Timestamp(TimeUnit::Second, zone) => TimestampSecond(wide, zone),
-        DataType::Timestamp(TimeUnit::Millisecond, zone) => TimestampMillisecond(wide, zone),
-        DataType::Timestamp(TimeUnit::Microsecond, zone) => TimestampMicrosecond(wide, zone),
-        DataType::Timestamp(TimeUnit::Nanosecond, zone) => TimestampNanosecond(wide, zone),
-        DataType::Date32 => Date32(narrow),
-        DataType::Time32(_) => Time32Millisecond(narrow),
-        _ => Int64(wide).cast_to(of).ok()?,
-    })
-}
-
-/// A float gives its shortest digits, which are those that were written.
-pub fn number_text(value: &ScalarValue) -> Option<String> {
-    match value {
-        ScalarValue::Float32(number) => number.map(|number| number.to_string()),
-        ScalarValue::Float64(number) => number.map(|number| number.to_string()),
-        _ if value.data_type().is_numeric() => {
-            array_value_to_string(&value.to_array().ok()?, 0).ok()
-        }
-        _ => Some(value.try_as_str()??.trim().to_owned()),
-    }
-}
-
-pub const NANOS_PER_SECOND: i128 = 1_000_000_000;
-
-fn nanos_per_tick(of: &DataType) -> Option<i128> {
-    Some(match of {
-        DataType::Date32 => 86_400 * NANOS_PER_SECOND,
-        DataType::Timestamp(TimeUnit::Second, _) => NANOS_PER_SECOND,
-        DataType::Timestamp(TimeUnit::Millisecond, _) | DataType::Time32(TimeUnit::Millisecond) => {
-            1_000_000
-        }
-        DataType::Timestamp(TimeUnit::Microsecond, _) => 1_000,
-        DataType::Timestamp(TimeUnit::Nanosecond, _) => 1,
-        _ => return None,
-    })
-}
-
-/// A date or timestamp as nanoseconds since 1970.
-pub fn instant(value: &ScalarValue) -> Option<i128> {
-    let of = value.data_type();
-    let tick = nanos_per_tick(&of).filter(|_| !matches!(of, DataType::Time32(_)))?;
-    let ticks = i64::try_from(value.cast_to(&DataType::Int64).ok()?).ok()?;
-    Some(i128::from(ticks) * tick)
 }

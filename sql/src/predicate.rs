@@ -2,32 +2,34 @@
 
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Schema, TimeUnit};
+use arrow::datatypes::{DataType, Schema};
 use datafusion::common::ScalarValue;
 use datafusion::logical_expr::utils::split_binary;
 use datafusion::logical_expr::{BinaryExpr, Expr, Like, Operator};
 
-use crate::literals::{NANOS_PER_SECOND, instant, is_uuid_text, number_text};
+use crate::names::function::{ARRAY_HAS, CONTAINS, ENDS_WITH, STARTS_WITH};
 use crate::native::{Parameter, Predicate};
+use crate::values::{instant, is_uuid_text, number_text, time_of_day};
 
-/// Within the core's limits.
+/// A conjunct that is deeper, or has more values, is evaluated by DataFusion. Both stay within the
+/// limits of the core's parser.
 const MAX_DEPTH: usize = 100;
 const MAX_VALUES: usize = 1_000_000;
 /// DataFusion takes longer to plan a conjunct with more values than the core takes to search.
 const MAX_RECHECKED_VALUES: usize = 1_000;
 
-/// A conjunct that the core takes.
+/// A conjunct that is pushed down to the core.
 #[derive(Debug)]
 pub struct Pushed {
     pub expr: Expr,
     predicate: Predicate,
-    /// Whether DataFusion judges every row as the core does, and so can check its answer.
+    /// Whether DataFusion evaluates it as the core does on every row, and so can check the result.
     pub recheck: bool,
 }
 
 pub fn translate(conjunct: &Expr, schema: &Schema) -> Option<Pushed> {
     let mut translator = Translator { schema, params: Vec::new(), recheck: true };
-    // Of a whole conjunct, IS TRUE asks nothing more.
+    // A filter keeps only the rows where it is true, so an outer IS TRUE changes nothing.
     let bare = if let Expr::IsTrue(inner) = conjunct { inner } else { conjunct };
     let text = translator.condition(bare, 0)?;
     let Translator { params, recheck, .. } = translator;
@@ -123,11 +125,11 @@ impl Translator<'_> {
             }
             Expr::Like(like) => self.like(like)?,
             Expr::ScalarFunction(call) => match (call.name(), &call.args[..]) {
-                (function @ ("starts_with" | "ends_with" | "contains"), [column, text]) => {
+                (function @ (STARTS_WITH | ENDS_WITH | CONTAINS), [column, text]) => {
                     self.bind_text(column, text)?;
                     format!("{function}({}, ?)", name(column)?)
                 }
-                ("array_has", [column, item]) => {
+                (ARRAY_HAS, [column, item]) => {
                     self.bind(item, element_type(column, schema)?)?;
                     // The two differ on NULL elements and NULL values.
                     self.recheck = false;
@@ -179,17 +181,8 @@ fn parameter(value: &ScalarValue, column: &DataType) -> Option<Parameter> {
         (
             DataType::Time32(_),
             ScalarValue::Time32Millisecond(_) | ScalarValue::Time64Nanosecond(_),
-        ) => {
-            let nanos = value.cast_to(&DataType::Time64(TimeUnit::Nanosecond)).ok()?;
-            Parameter::Time { nanos: nanos.cast_to(&DataType::Int64).ok()?.try_into().ok()? }
-        }
-        (DataType::Date32 | DataType::Timestamp(..), _) => {
-            let nanos = instant(value)?;
-            Parameter::Timestamp {
-                seconds: nanos.div_euclid(NANOS_PER_SECOND).try_into().ok()?,
-                nanos: nanos.rem_euclid(NANOS_PER_SECOND) as i32,
-            }
-        }
+        ) => time_of_day(value)?,
+        (DataType::Date32 | DataType::Timestamp(..), _) => instant(value)?,
         _ if !column.is_numeric() || !of.is_numeric() => return None,
         (_, ScalarValue::Int64(number)) => Parameter::Int((*number)?),
         _ if of.is_floating() => {

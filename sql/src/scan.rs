@@ -30,7 +30,7 @@ pub const ROW_ID: &str = "_ROW_ID";
 #[derive(Clone, Debug)]
 pub struct PaimonTable {
     pub version: Version,
-    /// Whether a statement has settled on `version`.
+    /// Whether `version` is the running statement's snapshot, and not only the one planned with.
     pub pinned: bool,
     schema: SchemaRef,
     /// Filters that hold for every scan.
@@ -100,7 +100,7 @@ impl TableProvider for PaimonTable {
     }
 }
 
-/// For an operator that awaits the core, and so lets others run.
+/// For an operator that awaits the core. It yields while it waits, so it counts as cooperative.
 pub fn properties(schema: SchemaRef, partitions: usize) -> Arc<PlanProperties> {
     let properties = PlanProperties::new(
         EquivalenceProperties::new(schema),

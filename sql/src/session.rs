@@ -20,6 +20,8 @@ use crate::warehouse::Warehouse;
 use crate::{settings, syntax};
 
 const CATALOG: &str = "paimon";
+/// DataFusion recurses over plans and expressions, and tokio's default is only 2 MiB.
+const THREAD_STACK_BYTES: usize = 16 << 20;
 
 /// Adds `vector_search`, the settings and the warehouse's tables to `context`.
 ///
@@ -78,7 +80,7 @@ fn parse(context: &SessionContext, text: &str) -> Result<Statement> {
     state.sql_to_statement(text, &state.config_options().sql_parser.dialect)
 }
 
-/// The rows of [`sql`], sooner if the statement is one plain search.
+/// Runs a statement as [`sql`] does, but skips DataFusion's optimizers if it is one plain search.
 pub(crate) async fn rows(
     context: &SessionContext,
     text: &str,
@@ -140,7 +142,7 @@ async fn is_paimon_table(context: &SessionContext, name: &TableReference) -> boo
 /// A runtime whose stacks suit DataFusion's planner.
 pub fn runtime() -> Result<tokio::runtime::Runtime> {
     Ok(tokio::runtime::Builder::new_multi_thread()
-        .thread_stack_size(16 << 20)
+        .thread_stack_size(THREAD_STACK_BYTES)
         .enable_all()
         .build()?)
 }

@@ -64,6 +64,8 @@ fn millis(text: &str, zone: Option<&str>) -> Result<i64> {
 /// The values under one prefix: `paimon` if `PAIMON`, else `lakesift`.
 #[derive(Clone, Debug, Default)]
 struct Values<const PAIMON: bool>(BTreeMap<&'static str, String>);
+type PaimonValues = Values<true>;
+type LakesiftValues = Values<false>;
 
 impl<const PAIMON: bool> ConfigExtension for Values<PAIMON> {
     const PREFIX: &'static str = if PAIMON { "paimon" } else { "lakesift" };
@@ -119,8 +121,8 @@ impl<const PAIMON: bool> ExtensionOptions for Values<PAIMON> {
 }
 
 pub fn install(config: &mut ConfigOptions) {
-    config.extensions.insert(Values::<true>::default());
-    config.extensions.insert(Values::<false>::default());
+    config.extensions.insert(PaimonValues::default());
+    config.extensions.insert(LakesiftValues::default());
 }
 
 pub fn is_ours(name: &str) -> bool {
@@ -128,7 +130,7 @@ pub fn is_ours(name: &str) -> bool {
 }
 
 fn get<'a>(config: &'a ConfigOptions, name: &str) -> Option<&'a str> {
-    Values::<true>::get(config, name).or_else(|| Values::<false>::get(config, name))
+    PaimonValues::get(config, name).or_else(|| LakesiftValues::get(config, name))
 }
 
 /// The one of `names` that is set, and its value.

@@ -1,20 +1,24 @@
-//! Repairs a parsed statement where DataFusion would lose digits, stack or time.
+//! Rewrites a parsed statement where DataFusion would round a number, overflow the stack or look
+//! for a table that cannot exist.
 
 use std::ops::ControlFlow;
 
-use datafusion::common::{Result, plan_err};
+use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, TableFactor, Value, VisitMut,
     VisitorMut,
 };
 
+use crate::native::number_from_text;
 use crate::search::is_vector_search;
+use crate::values::number_text;
 
+/// DataFusion's planner recurses on an expression, so a deeper one could overflow the stack.
 const MAX_DEPTH: usize = 256;
-/// A longer chain of AND or OR becomes a balanced tree.
+/// A longer chain of AND or OR becomes a balanced tree, which keeps it within [`MAX_DEPTH`].
+/// Shorter ones keep the shape that was written.
 const MAX_CHAIN: usize = 32;
-const MAX_DECIMAL_DIGITS: usize = 76;
 
 pub fn repair(statement: &mut Statement) -> Result<()> {
     let mut repairs = Repairs { depth: 0 };
@@ -130,38 +134,21 @@ fn keep_digits(operand: &mut Expr) {
     }
 }
 
-/// The significant digits of a number without a sign, and how many decimal places they reach.
-fn digits_and_scale(number: &str) -> Option<(String, i64)> {
-    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = format!("{whole}{fraction}");
-    let digits = all.trim_end_matches('0');
-    let scale = digits.len() as i64 - whole.len() as i64 - i64::from(exponent.parse::<i32>().ok()?);
-    Some((digits.trim_start_matches('0').to_owned(), scale))
-}
-
 fn as_decimal(number: &str) -> Option<Expr> {
-    if number.parse::<i64>().is_ok() {
+    // DataFusion reads these without loss, so the core need not be asked.
+    if number.len() <= f64::DIGITS as usize || number.parse::<i64>().is_ok() {
         return None;
     }
-    let (digits, scale) = digits_and_scale(number)?;
-    let as_double = format!("{:e}", number.parse::<f64>().ok()?);
-    let (zeros, scale) =
-        (usize::try_from(-scale).unwrap_or(0), usize::try_from(scale).unwrap_or(0));
-    let precision = scale.max(digits.len() + zeros);
-    if precision > MAX_DECIMAL_DIGITS || digits_and_scale(&as_double)?.0 == digits {
+    let value = number_from_text(number).ok()?;
+    let ScalarValue::Decimal256(_, precision, scale) = value else {
         return None;
-    }
-    let mut text = format!("{:0>1$}", digits + &"0".repeat(zeros), scale + 1);
-    if scale > 0 {
-        text.insert(text.len() - scale, '.');
-    }
+    };
     Some(Expr::Cast {
         kind: CastKind::Cast,
-        expr: Box::new(Expr::value(Value::SingleQuotedString(text))),
+        expr: Box::new(Expr::value(Value::SingleQuotedString(number_text(&value)?))),
         data_type: DataType::Decimal(ExactNumberInfo::PrecisionAndScale(
-            precision as u64,
-            scale as i64,
+            precision.into(),
+            scale.into(),
         )),
         format: None,
     })

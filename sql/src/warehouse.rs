@@ -10,14 +10,14 @@ use datafusion::common::{Result, plan_err};
 use datafusion::config::ConfigOptions;
 
 use crate::error::is_not_found;
-use crate::native::{At, Place, Table};
+use crate::native::{At, Place, Table, block_in_place};
 use crate::settings;
 
 /// Where tables live: `db.items` is `ROOT/db.db/items`.
 pub struct Warehouse {
     root: String,
     storage: Vec<(String, String)>,
-    /// An open table follows its commits, and finds the newest quicker than a new one.
+    /// Kept open, since pinning an open table is faster than opening it again.
     open: Mutex<HashMap<Place, Arc<Table>>>,
 }
 
@@ -84,12 +84,13 @@ impl Warehouse {
         }
         let path = format!("{}/{database}.db/{folder}", self.root);
         let place = Place { path, branch: branch.to_owned() };
-        match self.newest(&place) {
+        block_in_place(|| match self.newest(&place) {
             Err(error) if is_not_found(&error) => Ok(None),
             newest => {
-                Version::new(self.clone(), format!("{database}.{table}"), place, newest?).map(Some)
+                let name = format!("{database}.{table}");
+                Version::new(self.clone(), name, place.clone(), newest?).map(Some)
             }
-        }
+        })
     }
 
     fn newest(&self, place: &Place) -> Result<Table> {
@@ -136,12 +137,13 @@ impl Version {
     /// The version that the session's settings name, if they name one.
     pub fn travel(&self, config: &ConfigOptions) -> Result<Option<Self>> {
         let open = |at: At| Table::open(&self.place, at, &self.warehouse.storage);
-        settings::travel(config, open)?.map(|table| self.with(table)).transpose()
+        block_in_place(|| settings::travel(config, open)?.map(|table| self.with(table)).transpose())
     }
 
     /// The version for a statement that starts now.
     pub fn current(&self, config: &ConfigOptions) -> Result<Self> {
-        self.travel(config)?.map_or_else(|| self.with(self.warehouse.newest(&self.place)?), Ok)
+        let newest = || self.with(self.warehouse.newest(&self.place)?);
+        block_in_place(|| self.travel(config)?.map_or_else(newest, Ok))
     }
 
     /// Checks that a plan made for `planned`, such as a view, holds for this version.

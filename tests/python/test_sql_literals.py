@@ -143,3 +143,8 @@ def test_a_long_number_is_a_double_against_any_other_float(db, test):
     db.register("floats", pa.table({"x": [0.1, 1e300, math.inf]}))
     assert column(db.sql(f"SELECT x FROM floats WHERE {test}")) == [0.1]
     assert column(db.sql(f"SELECT {test} FROM floats")) == [True, False, False]
+
+
+def test_a_leap_second_is_after_every_time_of_day(db):
+    found = db.sql(f"SELECT id FROM {literal(5)} WHERE id % 2 = 2 OR tod < TIME '23:59:60'")
+    assert column(found) == [0, 1, 2, 3]

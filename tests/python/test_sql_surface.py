@@ -76,3 +76,20 @@ def test_python():
 def test_examples_of_the_manual_run(tmp_path):
     (tmp_path / "tests").symlink_to(ROOT / "tests")
     run_examples(examples(ROOT / "docs/sql.md"), tmp_path)
+
+
+def test_error_numbers_are_those_of_the_c_header():
+    header = (ROOT / "include/lakesift/c_api.h").read_text()
+    numbers = {name: int(n) for name, n in re.findall(r"LAKESIFT_ERROR_(\w+) = (\d+)", header)}
+    raised = {
+        "INVALID_ARGUMENT": lakesift.InvalidArgument,
+        "NOT_FOUND": lakesift.NotFound,
+        "CORRUPT": lakesift.Corrupt,
+        "UNSUPPORTED": lakesift.Unsupported,
+        "CONFLICT": lakesift.Conflict,
+        "IO": lakesift.IoError,
+        "OUT_OF_MEMORY": MemoryError,
+    }
+    for name, error in raised.items():
+        with pytest.raises(error):
+            lakesift_sql._library.check(numbers[name])

@@ -59,8 +59,8 @@ class Connection:
 
     def sql(self, text: str) -> pa.Table:
         """Runs one statement. KeyboardInterrupt cancels it."""
-        rows, done = _library.Stream(), c_bool(False)
-        query = _library.start(self._session(), _encode(text, "text"))
+        query, rows, done = c_void_p(), _library.Stream(), c_bool(False)
+        _library.check(_library.start(self._session(), _encode(text, "text"), byref(query)))
         try:
             while not done:
                 _library.check(_library.advance(query, byref(rows), byref(done)))

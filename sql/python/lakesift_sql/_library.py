@@ -1,4 +1,4 @@
-"""The Rust library, whose side of these calls is src/python.rs."""
+"""The Rust library, whose side of these calls is in src/python/."""
 
 import ctypes
 import os
@@ -11,6 +11,7 @@ import lakesift
 
 _LIBRARY = ctypes.CDLL(os.fspath(Path(__file__).with_name("liblakesift_sql.so")))
 _STREAM_CAPSULE = b"arrow_array_stream"
+# By the numbers of lakesift_error_kind.
 _ERRORS: dict[int, type[Exception]] = {
     1: lakesift.InvalidArgument,
     2: lakesift.NotFound,
@@ -33,7 +34,7 @@ def _python_function(name: str, result: Any, *arguments: Any) -> Callable[..., A
 connect = _function("connect", c_int32, c_char_p, POINTER(c_char_p), c_size_t, POINTER(c_void_p))
 close = _function("close", None, c_void_p)
 register = _function("register", c_int32, c_void_p, c_char_p, c_void_p)
-start = _function("start", c_void_p, c_void_p, c_char_p)
+start = _function("start", c_int32, c_void_p, c_char_p, POINTER(c_void_p))
 advance = _function("advance", c_int32, c_void_p, c_void_p, POINTER(c_bool))
 finish = _function("finish", None, c_void_p)
 _error = _function("error", c_char_p)

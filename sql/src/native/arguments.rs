@@ -19,22 +19,26 @@ pub enum Parameter {
     String(String),
     Decimal(String),
     Bytes(Vec<u8>),
+    Date { days: i32 },
     Time { nanos: i64 },
     Timestamp { seconds: i64, nanos: i32 },
 }
 
 impl Parameter {
-    fn to_c(&self) -> c::Parameter {
+    pub(super) fn to_c(&self) -> c::Parameter {
         let (kind, integer, nanos, real, data): (_, _, _, _, &[u8]) = match self {
-            Self::Null => (0, 0, 0, 0.0, &[]),
-            Self::Bool(value) => (1, i64::from(*value), 0, 0.0, &[]),
-            Self::Int(value) => (2, *value, 0, 0.0, &[]),
-            Self::Double(value) => (3, 0, 0, *value, &[]),
-            Self::String(text) => (4, 0, 0, 0.0, text.as_bytes()),
-            Self::Decimal(text) => (5, 0, 0, 0.0, text.as_bytes()),
-            Self::Bytes(bytes) => (6, 0, 0, 0.0, bytes),
-            Self::Time { nanos } => (8, *nanos, 0, 0.0, &[]),
-            Self::Timestamp { seconds, nanos } => (9, *seconds, *nanos, 0.0, &[]),
+            Self::Null => (c::PARAMETER_NULL, 0, 0, 0.0, &[]),
+            Self::Bool(value) => (c::PARAMETER_BOOL, i64::from(*value), 0, 0.0, &[]),
+            Self::Int(value) => (c::PARAMETER_INT, *value, 0, 0.0, &[]),
+            Self::Double(value) => (c::PARAMETER_DOUBLE, 0, 0, *value, &[]),
+            Self::String(text) => (c::PARAMETER_STRING, 0, 0, 0.0, text.as_bytes()),
+            Self::Decimal(text) => (c::PARAMETER_DECIMAL, 0, 0, 0.0, text.as_bytes()),
+            Self::Bytes(bytes) => (c::PARAMETER_BYTES, 0, 0, 0.0, bytes),
+            Self::Date { days } => (c::PARAMETER_DATE, i64::from(*days), 0, 0.0, &[]),
+            Self::Time { nanos } => (c::PARAMETER_TIME, *nanos, 0, 0.0, &[]),
+            Self::Timestamp { seconds, nanos } => {
+                (c::PARAMETER_TIMESTAMP, *seconds, *nanos, 0.0, &[])
+            }
         };
         c::Parameter { kind, nanos, integer, real, data: List::of(data) }
     }
@@ -67,7 +71,7 @@ pub enum Rows {
 }
 
 impl Rows {
-    pub(super) fn lend<T>(&self, call: impl FnOnce(c::Where) -> Result<T>) -> Result<T> {
+    pub(super) fn with_c<T>(&self, call: impl FnOnce(c::Where) -> Result<T>) -> Result<T> {
         let all = c::Where {
             predicate: null(),
             params: List::of(&[]),
@@ -87,7 +91,7 @@ impl Rows {
     }
 }
 
-/// How hard a search tries. Zero leaves a field to the core.
+/// A search's recall settings. Zero means the core's default.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Effort {
     pub recall: f64,
@@ -107,7 +111,7 @@ pub struct Search<'a> {
 }
 
 impl Search<'_> {
-    pub(super) fn lend<T>(
+    pub(super) fn with_c<T>(
         &self,
         stop: &Stop,
         call: impl FnOnce(&c::Queries, &c::SearchOptions) -> Result<T>,
@@ -119,8 +123,8 @@ impl Search<'_> {
             dimension: self.dimension,
             batch: true,
         };
-        self.rows.lend(|filter| {
-            lend_strings(self.select, |select| {
+        self.rows.with_c(|filter| {
+            with_c_strings(self.select, |select| {
                 let options = c::SearchOptions {
                     filter,
                     select: &List::of(select),
@@ -141,7 +145,7 @@ impl Search<'_> {
     }
 }
 
-/// The flag that a running call polls.
+/// A cancellation flag, which a running call polls.
 #[derive(Clone, Debug, Default)]
 pub struct Stop(Arc<AtomicBool>);
 
@@ -152,7 +156,7 @@ impl Stop {
 
     pub(super) fn to_c(&self) -> c::Control {
         unsafe extern "C" fn should_stop(flag: *const c_void) -> bool {
-            // SAFETY: the flag outlives the call, or the reader holds it.
+            // SAFETY: the flag outlives the call, or the reader holds it. A load cannot panic.
             unsafe { &*flag.cast::<AtomicBool>() }.load(Ordering::Relaxed)
         }
         c::Control { should_stop, on_progress: null(), context: Arc::as_ptr(&self.0).cast() }
@@ -163,7 +167,7 @@ pub(super) fn c_string(text: &str) -> Result<CString> {
     CString::new(text).map_err(|_| plan_datafusion_err!("a name cannot hold NUL: {text:?}"))
 }
 
-pub(super) fn lend_strings<'a, T>(
+pub(super) fn with_c_strings<'a, T>(
     strings: impl IntoIterator<Item = &'a String>,
     call: impl FnOnce(&[*const c_char]) -> Result<T>,
 ) -> Result<T> {

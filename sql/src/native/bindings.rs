@@ -1,4 +1,6 @@
 //! The part of `include/lakesift/c_api.h` that SQL needs.
+//!
+//! `tests/bindings.rs` has a C compiler check each struct and constant against that header.
 
 use std::ffi::{c_char, c_int, c_void};
 
@@ -8,6 +10,7 @@ use arrow::ffi_stream::FFI_ArrowArrayStream;
 pub type Handle = *mut c_void;
 pub type Status = *mut c_void;
 
+/// A pointer and a count, which the header has as two fields or as a struct.
 #[repr(C)]
 pub struct List<T> {
     pub items: *const T,
@@ -26,6 +29,17 @@ pub struct Control {
     pub on_progress: *const c_void,
     pub context: *const c_void,
 }
+
+pub const PARAMETER_NULL: i32 = 0;
+pub const PARAMETER_BOOL: i32 = 1;
+pub const PARAMETER_INT: i32 = 2;
+pub const PARAMETER_DOUBLE: i32 = 3;
+pub const PARAMETER_STRING: i32 = 4;
+pub const PARAMETER_DECIMAL: i32 = 5;
+pub const PARAMETER_BYTES: i32 = 6;
+pub const PARAMETER_DATE: i32 = 7;
+pub const PARAMETER_TIME: i32 = 8;
+pub const PARAMETER_TIMESTAMP: i32 = 9;
 
 #[repr(C)]
 pub struct Parameter {
@@ -53,12 +67,18 @@ pub struct Queries {
 }
 
 #[repr(C)]
+pub struct OptionPair {
+    pub key: *const c_char,
+    pub value: *const c_char,
+}
+
+#[repr(C)]
 pub struct OpenOptions {
     pub snapshot: i64,
     pub tag: *const c_char,
     pub as_of_millis: *const i64,
     pub branch: *const c_char,
-    pub storage: List<[*const c_char; 2]>,
+    pub storage: List<OptionPair>,
 }
 
 #[repr(C)]
@@ -143,4 +163,17 @@ unsafe extern "C" {
     pub fn lakesift_vectors_from_text(text: *const u8, size: usize, out: &mut Handle) -> Status;
     pub fn lakesift_vectors_as_queries(vectors: Handle) -> Queries;
     pub fn lakesift_vectors_free(vectors: Handle);
+
+    pub fn lakesift_parameter_convert(
+        parameter: &Parameter,
+        column: &FFI_ArrowSchema,
+        out_order: &mut i32,
+        out: &mut FFI_ArrowArray,
+    ) -> Status;
+    pub fn lakesift_number_from_text(
+        text: *const u8,
+        size: usize,
+        out_type: &mut FFI_ArrowSchema,
+        out: &mut FFI_ArrowArray,
+    ) -> Status;
 }

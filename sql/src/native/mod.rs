@@ -1,43 +1,30 @@
-//! Safe wrappers of the core's C interface. Every call blocks; see [`blocking`].
+//! Safe wrappers of the core's C interface. A call on a table may wait for I/O, so it belongs
+//! inside [`blocking`] or [`block_in_place`].
 //!
 //! The unsafe blocks rest on the contract of `c_api.h`: arguments are not retained, handles can be
 //! shared between threads, and a call that succeeds has filled its `out`.
 
 mod arguments;
 mod bindings;
+mod threads;
 
+use std::cmp::Ordering;
 use std::ffi::CStr;
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions, StructArray};
+use arrow::array::{RecordBatch, RecordBatchOptions, StructArray, make_array};
 use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
-use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi_and_data_type};
+use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, from_ffi_and_data_type};
 use arrow::ffi_stream::FFI_ArrowArrayStream;
-use datafusion::common::{DataFusionError, Result, internal_err};
+use datafusion::common::{Result, ScalarValue, internal_err};
 
 pub use self::arguments::{Effort, Parameter, Predicate, Rows, Search, Stop};
-use self::arguments::{c_string, lend_strings};
+use self::arguments::{c_string, with_c_strings};
 use self::bindings::{self as c, Handle, List, Status};
+pub use self::threads::{block_in_place, blocking};
 use crate::error::{Error, ErrorKind};
-
-/// Runs a call of the core off the async threads. Dropping the future cancels the call.
-pub async fn blocking<T: Send + 'static>(
-    stop: Stop,
-    call: impl FnOnce(&Stop) -> Result<T> + Send + 'static,
-) -> Result<T> {
-    struct StopOnDrop(Option<Stop>);
-    impl Drop for StopOnDrop {
-        fn drop(&mut self) {
-            self.0.iter().for_each(Stop::request);
-        }
-    }
-    let mut guard = StopOnDrop(Some(stop.clone()));
-    let finished = tokio::task::spawn_blocking(move || call(&stop)).await;
-    guard.0.take();
-    finished.map_err(|error| DataFusionError::ExecutionJoin(Box::new(error)))?
-}
 
 fn check(status: Status) -> Result<()> {
     if status.is_null() {
@@ -52,6 +39,7 @@ fn check(status: Status) -> Result<()> {
     }
 }
 
+/// A handle, and the function that frees it.
 #[derive(Debug)]
 struct Owned {
     pointer: Handle,
@@ -104,13 +92,15 @@ impl Table {
     pub fn open(place: &Place, at: At, storage: &[(String, String)]) -> Result<Self> {
         let (path, branch) = (c_string(&place.path)?, c_string(&place.branch)?);
         let tag = if let At::Tag(tag) = at { Some(c_string(tag)?) } else { None };
-        lend_strings(storage.iter().flat_map(|(key, value)| [key, value]), |storage| {
+        with_c_strings(storage.iter().flat_map(|(key, value)| [key, value]), |storage| {
+            let pairs = storage.as_chunks().0.iter();
+            let storage: Vec<_> = pairs.map(|&[key, value]| c::OptionPair { key, value }).collect();
             let options = c::OpenOptions {
                 snapshot: if let At::Snapshot(id) = at { id } else { 0 },
                 tag: tag.as_ref().map_or(null(), |tag| tag.as_ptr()),
                 as_of_millis: if let At::Millis(millis) = &at { millis } else { null() },
                 branch: branch.as_ptr(),
-                storage: List::of(storage.as_chunks().0),
+                storage: List::of(&storage),
             };
             Owned::new(c::lakesift_table_free, |out| unsafe {
                 c::lakesift_table_open(path.as_ptr(), &options, out)
@@ -139,7 +129,7 @@ impl Table {
     }
 
     pub fn prepare(&self, rows: &Rows, stop: &Stop) -> Result<Prepared> {
-        rows.lend(|filter| {
+        rows.with_c(|filter| {
             Owned::new(c::lakesift_filter_free, |out| unsafe {
                 c::lakesift_table_prepare(self.0.pointer, &filter, &stop.to_c(), out)
             })
@@ -149,7 +139,7 @@ impl Table {
 
     pub fn count(&self, rows: &Rows, stop: &Stop) -> Result<usize> {
         let mut count = 0;
-        rows.lend(|filter| {
+        rows.with_c(|filter| {
             check(unsafe {
                 c::lakesift_table_count(self.0.pointer, &filter, &stop.to_c(), &mut count)
             })
@@ -165,8 +155,8 @@ impl Table {
         stop: &Stop,
     ) -> Result<Reader> {
         let limit = limit.and_then(|limit| i64::try_from(limit).ok());
-        rows.lend(|filter| {
-            lend_strings(select, |select| {
+        rows.with_c(|filter| {
+            with_c_strings(select, |select| {
                 let options = c::ScanOptions {
                     filter,
                     select: &List::of(select),
@@ -181,7 +171,7 @@ impl Table {
     }
 
     pub fn search(&self, search: &Search, stop: &Stop) -> Result<RecordBatch> {
-        let mut reader = search.lend(stop, |queries, options| {
+        let mut reader = search.with_c(stop, |queries, options| {
             Reader::new(stop, |out| unsafe {
                 c::lakesift_table_search(self.0.pointer, queries, search.k, options, out)
             })
@@ -193,7 +183,7 @@ impl Table {
 
     /// Runs the search for its counters, and returns the `analysis` object of the core's report.
     pub fn analyze(&self, search: &Search, stop: &Stop) -> Result<serde_json::Value> {
-        let report = search.lend(stop, |queries, options| {
+        let report = search.with_c(stop, |queries, options| {
             Owned::new(c::lakesift_report_free, |out| unsafe {
                 c::lakesift_table_explain(self.0.pointer, queries, search.k, options, true, out)
             })
@@ -248,4 +238,23 @@ pub fn vector_from_text(text: &str) -> Result<Vec<f32>> {
         return Ok(Vec::new());
     }
     Ok(unsafe { std::slice::from_raw_parts(queries.values, queries.dimension) }.to_vec())
+}
+
+/// A DOUBLE if that keeps the number's digits, and else a DECIMAL if one can.
+pub fn number_from_text(text: &str) -> Result<ScalarValue> {
+    let (mut of, mut array) = (FFI_ArrowSchema::empty(), FFI_ArrowArray::empty());
+    check(unsafe { c::lakesift_number_from_text(text.as_ptr(), text.len(), &mut of, &mut array) })?;
+    ScalarValue::try_from_array(&make_array(unsafe { from_ffi(array, &of) }?), 0)
+}
+
+impl Parameter {
+    /// The value rounded down into a type, and how this compares with it.
+    pub fn convert(&self, to: &DataType) -> Result<(ScalarValue, Ordering)> {
+        let (column, mut order, mut array) = (to.try_into()?, 0, FFI_ArrowArray::empty());
+        check(unsafe {
+            c::lakesift_parameter_convert(&self.to_c(), &column, &mut order, &mut array)
+        })?;
+        let array = make_array(unsafe { from_ffi_and_data_type(array, to.clone()) }?);
+        Ok((ScalarValue::try_from_array(&array, 0)?, order.cmp(&0)))
+    }
 }

@@ -1,4 +1,5 @@
-//! Readies the expressions of a plan's node, before any of them is moved or coerced.
+//! Types the literals and bundles the long conditions of a plan's node, before pushdown and
+//! DataFusion's type coercion.
 
 use std::collections::BTreeSet;
 
@@ -11,11 +12,13 @@ use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
 use super::columns::{is_unsettled, subquery_of};
 use super::node::{SCORE, VectorSearch};
 use crate::literals::align;
+use crate::names::function::GROUPING;
 use crate::scan::PaimonTable;
 
-/// DataFusion takes a condition apart and chains its tests, in quadratic time and linear stack.
+/// A condition with more tests is bundled. DataFusion splits a condition into conjuncts and chains
+/// them again, which takes quadratic time and a stack frame for each.
 const MAX_TESTS: usize = 256;
-/// Fewer tests than this may be a join's keys, which DataFusion must see.
+/// A smaller group is not bundled: it may hold a join's keys, which DataFusion must see.
 const LEAST_BUNDLED: usize = 16;
 
 pub fn prepare(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
@@ -28,9 +31,7 @@ pub fn prepare(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         Expr::Column(_) => Ok(Transformed::no(expr)),
         // DataFusion matches these with one another, and they cannot take an alias.
         Expr::GroupingSet(_) => Ok(Transformed::no(expr)),
-        Expr::AggregateFunction(call) if call.func.name() == "grouping" => {
-            Ok(Transformed::no(expr))
-        }
+        Expr::AggregateFunction(call) if call.func.name() == GROUPING => Ok(Transformed::no(expr)),
         _ if is_condition => align(expr, &schema, &is_stored)?.transform_data(bundle),
         _ => {
             let name = names.save(&expr);

@@ -8,7 +8,7 @@ use arrow::compute::{concat_batches, filter_record_batch, is_not_null, take};
 use arrow::datatypes::{Fields, Int64Type, Schema, SchemaRef};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{DataFusionError, Result, Statistics};
+use datafusion::common::{DataFusionError, Result, Statistics, internal_err};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
 use datafusion::physical_plan::metrics::{
@@ -31,6 +31,7 @@ use crate::{describe, scan};
 /// Bounds the memory of one call of the core, unless k alone is larger.
 const MAX_ROWS_PER_CALL: i64 = 1 << 20;
 const FILTER_EVALUATIONS: &str = "filter_evaluations";
+/// The keys of the core's `analysis` report that EXPLAIN ANALYZE shows.
 const CORE_COUNTERS: [&str; 11] = [
     FILTER_EVALUATIONS,
     "filter_rows_checked",
@@ -293,7 +294,10 @@ impl Searcher {
         add("query_batches", 1);
         let analysis = self.spec.version.table.analyze(search, stop)?;
         for name in CORE_COUNTERS {
-            add(name, analysis[name].as_u64().unwrap_or(0) as usize);
+            let Some(amount) = analysis[name].as_u64() else {
+                return internal_err!("the report of a search has no counter {name}");
+            };
+            add(name, amount as usize);
         }
         Ok(())
     }

@@ -8,8 +8,10 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
 use super::node::VectorSearch;
+use crate::names::rule::{EXTRACT_LEAF_EXPRESSIONS, PUSH_DOWN_FILTER, PUSH_DOWN_LEAF_PROJECTIONS};
 use crate::scan::PaimonTable;
 
+/// One of DataFusion's rules, which is skipped on the plans where it would do harm.
 #[derive(Debug)]
 pub struct Guarded(pub Arc<dyn OptimizerRule + Send + Sync>);
 
@@ -27,15 +29,16 @@ impl OptimizerRule for Guarded {
         plan: LogicalPlan,
         config: &dyn OptimizerConfig,
     ) -> Result<Transformed<LogicalPlan>> {
-        // PREPARE, which has no start time, optimizes before a search has all its conjuncts, and
-        // before the casts that keep a scan from taking a filter.
+        // PREPARE runs the optimizer without the analyzer, and is known by having no start time.
+        // A search then lacks some of its conjuncts, and a filter lacks the casts that would keep
+        // a scan from taking it.
         let is_early =
-            config.query_execution_start_time().is_none() && contains(&plan, awaits_statement)?;
+            config.query_execution_start_time().is_none() && contains(&plan, is_unpinned)?;
         let would_enter_search = match self.name() {
             // It would copy `random() < 0.5` into every input.
-            "push_down_filter" => is_filtered_search(&plan),
+            PUSH_DOWN_FILTER => is_filtered_search(&plan),
             // They would add a struct's field to the columns of an input.
-            "extract_leaf_expressions" | "push_down_leaf_projections" => {
+            EXTRACT_LEAF_EXPRESSIONS | PUSH_DOWN_LEAF_PROJECTIONS => {
                 contains(&plan, |plan| VectorSearch::of(plan).is_some())?
             }
             _ => false,
@@ -47,7 +50,8 @@ impl OptimizerRule for Guarded {
     }
 }
 
-fn awaits_statement(plan: &LogicalPlan) -> bool {
+/// Whether this is a scan or search that the analyzer has not yet pinned to a snapshot.
+fn is_unpinned(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::TableScan(scan) => {
             PaimonTable::behind(scan.source.as_ref()).is_some_and(|table| !table.pinned)

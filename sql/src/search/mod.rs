@@ -1,6 +1,6 @@
 //! `vector_search`, from SQL to rows.
 //!
-//! `relation` turns the call into a `node`. Before DataFusion changes the plan, `conditions` reads
+//! `relation` turns the call into a `node`. Before DataFusion changes the plan, `conditions` types
 //! the literals, `lateral` joins the node to its queries and `pushdown` moves conjuncts into it, so
 //! the rows found depend on the SQL alone, never on the optimizer, which `guard` keeps out. `rules`
 //! ties these into a session, and `exec` runs the node. `direct` is a short cut for the simplest
