@@ -31,7 +31,7 @@ struct IndexedColumn {
   // Gives `visit` the chunks that hold `rows`, in ascending runs of bounded size.
   void ForEachWindow(const RowSet& rows,
                      const std::function<void(std::span<const DecodedChunk>)>& visit) const {
-    constexpr std::size_t kWindowBytes = 32 << 20;
+    constexpr std::size_t kWindowBytes = 32 << 20;  // Each window costs a pass over the index.
     constexpr std::size_t kBytesPerKey = 256;  // What comparing a scalar index holds for a row.
     std::vector<DecodedChunk> window;
     std::size_t bytes = 0;
@@ -123,7 +123,7 @@ class IvfVerifier {
                                       ids.begin());
     };
     const std::size_t dimension = file_->dimension();
-    constexpr std::size_t kReadBytes = 4 << 20;
+    constexpr std::size_t kReadBytes = 4 << 20;  // Bounds each thread's memory.
     const std::size_t step = kReadBytes / (dimension * sizeof(float));
     const std::size_t end = position(range.end);
     std::vector<float> expected(dimension);
@@ -146,8 +146,10 @@ class IvfVerifier {
   bool IsStoredAs(std::span<float> vector, std::span<const float> stored) const {
     if (file_->metric() != Metric::kCosine) return std::ranges::equal(vector, stored);
     Normalize(vector);
+    constexpr float kRelativeRounding = 1e-4F;
+    constexpr float kAbsoluteRounding = 1e-12F;
     return std::ranges::equal(vector, stored, [](float ours, float theirs) {
-      return std::abs(ours - theirs) <= 1e-4F * std::abs(ours) + 1e-12F;
+      return std::abs(ours - theirs) <= kRelativeRounding * std::abs(ours) + kAbsoluteRounding;
     });
   }
 

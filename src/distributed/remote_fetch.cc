@@ -35,11 +35,10 @@ void Check(const arrow::Status& status) {
 }
 
 std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
-  const auto bytes = arrow::Buffer::FromString(std::string(stream));
   auto options = arrow::ipc::IpcReadOptions::Defaults();
   options.use_threads = false;
   const auto reader = Checked(arrow::ipc::RecordBatchStreamReader::Open(
-      std::make_shared<arrow::io::BufferReader>(bytes), options));
+      arrow::io::BufferReader::FromString(std::string(stream)), options));
   auto table = Checked(reader->ToTable());
   Check(table->ValidateFull());
   return table;

@@ -148,13 +148,11 @@ PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryVectors querie
   return {std::move(found), workers.report()};
 }
 
-std::shared_ptr<arrow::Table> RemoteRunner::Fetch(const SearchPlan& plan, const ScoredLists& rows) {
-  const auto take = [this](std::span<const Field* const> fields, std::span<const RowId> ids) {
-    return TakeColumnsRemotely(driver_, fields, ids);
-  };
-  auto table = MakeResultTable(plan.result, rows, take, context());
+arrow::ChunkedArrayVector RemoteRunner::Fetch(std::span<const Field* const> fields,
+                                              std::span<const RowId> rows) {
+  auto columns = TakeColumnsRemotely(driver_, fields, rows);
   clock().End("tasks");
-  return table;
+  return columns;
 }
 
 void RemoteRunner::Complete(SearchTrace& trace) {

@@ -28,7 +28,7 @@ struct ResolvedSnapshot {
   std::shared_ptr<const TableSnapshot> snapshot;
 
   std::size_t bytes() const {
-    constexpr std::size_t kBytesPerGroup = 2048;
+    constexpr std::size_t kBytesPerGroup = 2048;  // An estimate, with paths and statistics.
     return (1 + snapshot->groups().size()) * kBytesPerGroup;
   }
 };

@@ -13,27 +13,10 @@
 namespace lakesift {
 namespace {
 
-std::string Serve(TaskKind kind, const Assignment& assignment) {
-  switch (kind) {
-    case TaskKind::kDimension:
-      return ServeDimension(assignment);
-    case TaskKind::kLookup:
-      return ServeLookup(assignment);
-    case TaskKind::kPrepare:
-      return ServePrepare(assignment);
-    case TaskKind::kSearch:
-      return ServeSearch(assignment);
-    case TaskKind::kRefine:
-      return ServeRefine(assignment);
-    case TaskKind::kFetch:
-      return ServeFetch(assignment);
-    case TaskKind::kTrain:
-      return ServeTrain(assignment);
-    case TaskKind::kBuild:
-      break;
-  }
-  return ServeBuild(assignment);
-}
+// In the order of TaskKind.
+constexpr std::array kServers{ServeDimension, ServeLookup, ServePrepare, ServeSearch,
+                              ServeRefine,    ServeFetch,  ServeTrain,   ServeBuild};
+static_assert(kServers.size() == static_cast<std::size_t>(LastOf(TaskKind())) + 1);
 
 }  // namespace
 
@@ -44,8 +27,8 @@ TaskOutput RunRequest(std::string_view request, std::span<const std::string_view
   const auto decoded = FromWire<Request>(request);
   const auto snapshot = ResolveSnapshot(decoded.snapshot, context);
   TaskOutput output;
-  const std::string body =
-      Serve(decoded.kind, {*snapshot, decoded.body, inputs, output.handoffs, context});
+  const auto serve = kServers.at(static_cast<std::size_t>(decoded.kind));
+  const std::string body = serve({*snapshot, decoded.body, inputs, output.handoffs, context});
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   output.reply =
       ToWire(Reply{Work::Of(context.counters, context.TakeColumns(), time.count()), body});

@@ -128,7 +128,7 @@ class FilterRun {
     AddReason(*step.report, "an index is set aside");
   }
 
-  // As if every stored row were a candidate.
+  // Sets the step's cost, as if every stored row were a candidate.
   void EstimateTest(Step& step) const {
     if (step.column->is_partition_key) return;
     const ColumnTest& test = *step.predicate->test;
@@ -159,7 +159,7 @@ class FilterRun {
 
   RowSet EvaluateAnd(const Step& step, const RowSet& candidates) {
     RemainingRows left(candidates);
-    // Statistics are free, so those of every test spare the reads of all the others.
+    // Statistics cost no read, so every conjunct prunes by them before any conjunct reads.
     for (const Step& child : step.children) {
       if (!child.column) continue;
       const SettledRows settled = CheckStatistics(snapshot_, *child.predicate->test, left.rows());

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/bits.h"
 #include "base/buffer.h"
 #include "base/errors.h"
 #include "expr/evaluate.h"
@@ -50,11 +51,11 @@ ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
   return {{.row_count = values.length()}};
 }
 
-// `in_demand` tells that the column was scanned before, so that finding its bounds should pay.
+// A chunk's bounds are worth finding only for a column that was `scanned_before`.
 RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet& candidates,
-                  bool in_demand, Context& context) {
+                  bool scanned_before, Context& context) {
   context.CheckCancelled();
-  if (in_demand) {
+  if (scanned_before) {
     const auto bounds = Cache::Global().GetOrLoad<ChunkBounds>({chunk.id}, [&] {
       return BoundsOf(*ReadChunk(chunk, test.field, context), test.field.type);
     });
@@ -86,8 +87,8 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
   return passing;
 }
 
-// For a chunk that cannot be decoded whole. Deleted rows do not pass, so no value of theirs fails
-// it.
+// For a chunk with a value that cannot be decoded. It decodes only the live candidates, so that
+// such a value in any other row does not fail the filter.
 RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& chunk,
                             const ColumnTest& test, const RowSet& candidates, Context& context) {
   RowSet live = candidates.Within(chunk.rows);
@@ -99,7 +100,7 @@ RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& ch
   context.counters.filter_rows_checked += std::ssize(rows);
   std::vector<RowId> kept;
   for (std::size_t i = 0; i < rows.size(); ++i) {
-    if ((words[i / 64] >> (i % 64) & 1) != 0) kept.push_back(rows[i]);
+    if (TestBit(words.data(), i)) kept.push_back(rows[i]);
   }
   RowSet passing;
   passing.Add(kept);
@@ -156,23 +157,20 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
   for (const ColumnChunk& chunk : chunks) span += chunk.rows.size();
   const WorkEstimate work = EstimateScan(column, test, candidates.size(), span);
 
-  const bool in_demand = column.scanned->load(std::memory_order_relaxed);
+  const bool scanned_before = column.scanned->load(std::memory_order_relaxed);
   std::vector<RowSet> parts(chunks.size());
   const auto check = [&](std::size_t i) {
     try {
-      parts[i] = CheckChunk(chunks[i], test, candidates, in_demand, context);
+      parts[i] = CheckChunk(chunks[i], test, candidates, scanned_before, context);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
       parts[i] = CheckCandidatesAlone(snapshot, chunks[i], test, candidates, context);
     }
   };
-  // With many chunks, some may well have left the cache or never have been in it.
+  // With more chunks than this, some are likely to be uncached, whatever the estimate says.
   constexpr std::size_t kMaxSerialChunks = 32;
-  if (work.run + work.load >= kMinParallelNanos || chunks.size() > kMaxSerialChunks) {
-    ParallelFor(chunks.size(), check);
-  } else {
-    for (std::size_t i = 0; i < chunks.size(); ++i) check(i);
-  }
+  const bool serial = work.run + work.load < kMinParallelNanos && chunks.size() <= kMaxSerialChunks;
+  ParallelForEach(chunks.size(), serial ? kMaxSerialChunks : 1, check);
   column.scanned->store(true, std::memory_order_relaxed);
 
   RowSet passing;

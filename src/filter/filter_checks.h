@@ -12,7 +12,7 @@ namespace lakesift {
 // The candidates whose own ids are in the set.
 RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates);
 
-// Whole runs of rows, candidates or not, that need no further look.
+// Whole files' rows, candidates or not, whose answer is known without reading them.
 struct SettledRows {
   RowSet passing;
   RowSet failing;
@@ -20,7 +20,7 @@ struct SettledRows {
   bool empty() const { return passing.empty() && failing.empty(); }
 };
 
-// Judges the files that hold a candidate by their partition and statistics. Reads nothing.
+// Prunes the files that hold a candidate by their partition and statistics. Reads nothing.
 SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
                             const RowSet& candidates);
 

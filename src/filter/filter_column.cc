@@ -10,19 +10,22 @@
 namespace lakesift {
 namespace {
 
+// A load fills the cache, so its cost is spread over this many queries. More would favour whatever
+// is fastest when warm, and fewer whatever is fastest when cold.
 constexpr double kQueriesPerLoad = 16;
-constexpr std::int64_t kDefaultScanLimit = std::int64_t{256} << 20;
+constexpr std::int64_t kDefaultScanLimit = std::int64_t{256} << 20;  // Paimon's.
 
-// Nanoseconds, in proportion to those of ScalarShard::Estimate.
+// Costs are rough nanoseconds, in proportion to those of ScalarShard::Estimate.
 constexpr double kCostPerScan = 1500;
 constexpr double kCostToOpenColumn = 100'000;
-// The rows that are decoded for the sake of one.
-constexpr double kRowsPerChunk = 65536;
+constexpr double kRowsPerChunk = 65536;  // Reading one row decodes its whole chunk.
+// Up to this many ranges are compared with SIMD. More are searched for each row.
+constexpr std::size_t kMostRangesForSimd = 8;
 
 struct RowCosts {
   double dense;     // For each row of a chunk, when all are tested.
   double selected;  // For each candidate, when only those are.
-  double load;
+  double load;      // For each row of a chunk that is not cached.
 };
 
 RowCosts CostsOf(const ColumnTest& test) {
@@ -30,8 +33,7 @@ RowCosts CostsOf(const ColumnTest& test) {
   const auto* set = std::get_if<ValueSet>(&test.test);
   if (set == nullptr) return {8, 20, 40};
   const bool text = test.field.type.kind == TypeKind::kString;
-  // A few ranges are compared in vectors, and many are searched for each row.
-  if (set->ranges.size() > 8) return {15, 40, text ? 25.0 : 10.0};
+  if (set->ranges.size() > kMostRangesForSimd) return {15, 40, text ? 25.0 : 10.0};
   return text ? RowCosts{2, 15, 25} : RowCosts{0.4, 15, 10};
 }
 
@@ -81,7 +83,7 @@ void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn&
 }  // namespace
 
 std::size_t FilterColumn::bytes() const {
-  constexpr std::size_t kBytesPerFile = sizeof(ScalarIndexFile) + 256;
+  constexpr std::size_t kBytesPerFile = sizeof(ScalarIndexFile) + 256;  // With its path and keys.
   std::size_t total = set_aside.size() * kBytesPerFile;
   for (const FreshShard& fresh : shards) {
     total += fresh.fresh_rows.bytes() + fresh.shard.files().size() * kBytesPerFile;

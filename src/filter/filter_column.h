@@ -17,7 +17,7 @@ namespace lakesift {
 
 struct FreshShard {
   ScalarShard shard;
-  RowSet fresh_rows;  // Those that every one of its files reflects.
+  RowSet fresh_rows;  // Those that are fresh in all of its files.
   bool all_fresh = false;
 };
 
@@ -26,12 +26,12 @@ struct FilterColumn {
   std::vector<FreshShard> shards;      // Bitmaps first.
   std::vector<std::string> set_aside;  // "<file name>: <reason>"
   bool is_partition_key = false;
-  // Set by the first scan. It stands for "its chunks are cached", which no one lookup could tell.
+  // Set by the first scan. From then on, estimates assume that the column is cached.
   std::unique_ptr<std::atomic<bool>> scanned = std::make_unique<std::atomic<bool>>(false);
 
   std::size_t bytes() const;
 
-  // Reads no file. Throws kCorrupt for an index entry that makes no sense; without
+  // Reads no file. Throws kCorrupt for an invalid index entry; without
   // `with_indexes` it looks at none.
   static std::shared_ptr<const FilterColumn> Of(const TableSnapshot& snapshot, const Field& field,
                                                 bool with_indexes);
@@ -43,7 +43,7 @@ std::string SetAsideNote(const File& file, std::string_view reason);
 // Less work than this is done before a sleeping thread could join in.
 inline constexpr double kMinParallelNanos = 50'000;
 
-// One figure to compare ways by. Loading counts in part, since later queries share it.
+// One cost by which to compare an index with a scan. Loading is amortised over later queries.
 double Weigh(WorkEstimate work);
 
 // To test `candidates` rows that are scattered over `span` rows by reading the column.

@@ -242,7 +242,7 @@ class Calibrator {
 
   float ReachThatFinds(std::size_t query, std::uint32_t cell, float limit) {
     const CentroidGroup& group = cells_.GroupOf(cell);
-    // A search always queries each group's nearest cell.
+    // A search always visits each group's nearest cell.
     if (cell == nearest_cells_[(&group - cells_.groups.data()) * 2 * kSamples + query])
       return kLeastReach;
     const float* vector = Query(query).data();

@@ -23,6 +23,8 @@ std::shared_ptr<arrow::ChunkedArray> ToColumn(std::vector<T> values) {
       std::make_shared<Array>(length, arrow::Buffer::FromVector(std::move(values))));
 }
 
+}  // namespace
+
 std::vector<const Field*> ResolveSelect(const Schema& schema,
                                         const std::optional<std::vector<std::string>>& select) {
   std::vector<const Field*> selected;
@@ -47,13 +49,6 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
   return selected;
 }
 
-}  // namespace
-
-ResultColumns ResultColumns::Of(const Schema& schema,
-                                const std::optional<std::vector<std::string>>& select, bool batch) {
-  return {batch, ResolveSelect(schema, select)};
-}
-
 arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
                                       std::span<const Field* const> fields,
                                       std::span<const RowId> rows, Context& context) {
@@ -63,8 +58,8 @@ arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
   return columns;
 }
 
-std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const ScoredLists& lists,
-                                              const ColumnTaker& take, Context& context) {
+std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,
+                                              const ScoredLists& lists, const ColumnTaker& take) {
   std::size_t count = 0;
   for (const std::vector<ScoredRow>& list : lists) count += list.size();
   const auto concatenate = [&]<typename T>(T ScoredRow::* member) {
@@ -76,10 +71,9 @@ std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const
     return values;
   };
 
-  std::vector<const Field*> stored = wanted.selected;
+  std::vector<const Field*> stored(selected.begin(), selected.end());
   std::erase(stored, nullptr);
   arrow::ChunkedArrayVector taken = take(stored, concatenate(&ScoredRow::row));
-  context.counters.rows_fetched += static_cast<std::int64_t>(count);
 
   static const auto kQueryField = arrow::field("_query", arrow::int64(), /*nullable=*/false);
   static const auto kDistanceField =
@@ -87,9 +81,9 @@ std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const
   static const auto kScoreField = arrow::field("_score", arrow::float32(), /*nullable=*/false);
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
-  fields.reserve(wanted.selected.size() + 2);
-  columns.reserve(wanted.selected.size() + 2);
-  if (wanted.batch) {
+  fields.reserve(selected.size() + 2);
+  columns.reserve(selected.size() + 2);
+  if (batch) {
     std::vector<std::int64_t> queries;
     queries.reserve(count);
     for (std::size_t q = 0; q < lists.size(); ++q)
@@ -98,7 +92,7 @@ std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const
     columns.push_back(ToColumn(std::move(queries)));
   }
   auto next_taken = taken.begin();
-  for (const Field* field : wanted.selected) {
+  for (const Field* field : selected) {
     fields.push_back(field == nullptr ? kDistanceField : ToArrowField(*field));
     columns.push_back(field == nullptr ? ToColumn(concatenate(&ScoredRow::distance))
                                        : std::move(*next_taken++));

@@ -25,15 +25,10 @@ struct ScoredRow {
 // For each query, its rows, best first.
 using ScoredLists = std::vector<std::vector<ScoredRow>>;
 
-// The result's columns are `_query` for a batch, then the selected ones, then `_score`.
-struct ResultColumns {
-  // Throws kInvalidArgument for a name that is unknown or given twice.
-  static ResultColumns Of(const Schema& schema,
-                          const std::optional<std::vector<std::string>>& select, bool batch);
-
-  bool batch = false;
-  std::vector<const Field*> selected;  // Null stands for `_distance`.
-};
+// The columns that `select` names, with null for `_distance`. Throws kInvalidArgument for a name
+// that is unknown or given twice.
+std::vector<const Field*> ResolveSelect(const Schema& schema,
+                                        const std::optional<std::vector<std::string>>& select);
 
 // Gives the values of some columns in some rows, which may repeat and come in any order.
 using ColumnTaker = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,
@@ -44,7 +39,8 @@ arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
                                       std::span<const Field* const> fields,
                                       std::span<const RowId> rows, Context& context);
 
-std::shared_ptr<arrow::Table> MakeResultTable(const ResultColumns& wanted, const ScoredLists& lists,
-                                              const ColumnTaker& take, Context& context);
+// The result's columns are `_query` for a batch, then the selected ones, then `_score`.
+std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,
+                                              const ScoredLists& lists, const ColumnTaker& take);
 
 }  // namespace lakesift

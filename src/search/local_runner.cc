@@ -14,13 +14,11 @@ PartResult LocalRunner::SearchParts(const SearchPlan& plan, QueryVectors queries
   return SearchPart(whole, plan, queries, request, clock(), context());
 }
 
-std::shared_ptr<arrow::Table> LocalRunner::Fetch(const SearchPlan& plan, const ScoredLists& rows) {
-  const auto take = [this](std::span<const Field* const> fields, std::span<const RowId> ids) {
-    return TakeColumns(snapshot(), fields, ids, context());
-  };
-  auto table = MakeResultTable(plan.result, rows, take, context());
+arrow::ChunkedArrayVector LocalRunner::Fetch(std::span<const Field* const> fields,
+                                             std::span<const RowId> rows) {
+  auto columns = TakeColumns(snapshot(), fields, rows, context());
   clock().End("fetch");
-  return table;
+  return columns;
 }
 
 void LocalRunner::Complete(SearchTrace& trace) {

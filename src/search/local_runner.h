@@ -14,7 +14,8 @@ class LocalRunner final : public SearchRunner {
   std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
   PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
                          const PartRequest& request) override;
-  std::shared_ptr<arrow::Table> Fetch(const SearchPlan& plan, const ScoredLists& rows) override;
+  arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
+                                  std::span<const RowId> rows) override;
   void Complete(SearchTrace& trace) override;
 
  private:

@@ -73,7 +73,7 @@ void CheckSearchOptions(const SearchOptions& options) {
 SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
                             const Queries& queries, const SearchOptions& options) {
   SearchPlan plan;
-  plan.result = ResultColumns::Of(schema, options.select, queries.batch);
+  plan.selected = ResolveSelect(schema, options.select);
   plan.column = std::move(column);
   plan.where = &options.where;
   if (!options.use_indexes) plan.scalar_index_use = ScalarIndexUse::kNever;

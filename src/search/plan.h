@@ -29,8 +29,8 @@ struct SearchPlan : IndexParams {
   ScalarIndexUse scalar_index_use = ScalarIndexUse::kWhenCheaper;
   std::optional<std::size_t> refine;  // Absent: as much as `recall` needs.
   std::optional<float> min_score;
-  float distance_limit = kNoLimit;  // From `min_score`, for pruning.
-  ResultColumns result;
+  float distance_limit = kNoLimit;     // From `min_score`, for pruning.
+  std::vector<const Field*> selected;  // From ResolveSelect.
 };
 
 }  // namespace lakesift

@@ -2,6 +2,7 @@
 
 #include <arrow/table.h>
 
+#include <functional>
 #include <vector>
 
 #include "search/explain.h"
@@ -17,34 +18,33 @@ SearchPlan Plan(SearchRunner& runner, const Queries& queries, const SearchOption
                           queries, options);
 }
 
-// The queries as the stages take them.
-class PreparedQueries {
- public:
-  PreparedQueries(const SearchPlan& plan, std::span<const float> values) {
-    if (plan.metric == Metric::kCosine) {
-      normalised_.assign(values.begin(), values.end());
-      for (std::size_t at = 0; at < normalised_.size(); at += plan.dimension)
-        Normalize(std::span(normalised_).subspan(at, plan.dimension));
-      values = normalised_;
-    }
-    vectors_ = SplitVectors(values, plan.dimension);
-  }
+// The queries as the stages take them. For cosine they point into `normalised`, which is filled.
+std::vector<const float*> PrepareQueries(const SearchPlan& plan, std::span<const float> values,
+                                         std::vector<float>& normalised) {
+  if (plan.metric != Metric::kCosine) return SplitVectors(values, plan.dimension);
+  normalised.assign(values.begin(), values.end());
+  for (std::size_t at = 0; at < normalised.size(); at += plan.dimension)
+    Normalize(std::span(normalised).subspan(at, plan.dimension));
+  return SplitVectors(normalised, plan.dimension);
+}
 
-  QueryVectors vectors() const { return vectors_; }
-
- private:
-  std::vector<float> normalised_;
-  std::vector<const float*> vectors_;
-};
+std::shared_ptr<arrow::Table> FetchResult(SearchRunner& runner, const SearchPlan& plan, bool batch,
+                                          std::span<const Candidates> found) {
+  auto table = MakeResultTable(plan.selected, batch, ScoreHits(plan, found),
+                               std::bind_front(&SearchRunner::Fetch, &runner));
+  runner.context().counters.rows_fetched += table->num_rows();
+  return table;
+}
 
 }  // namespace
 
 std::shared_ptr<arrow::Table> Search(SearchRunner& runner, const Queries& queries,
                                      const SearchOptions& options) {
   const SearchPlan plan = Plan(runner, queries, options);
-  const PreparedQueries prepared(plan, queries.values);
-  const PartResult result = runner.SearchParts(plan, prepared.vectors(), {SearchGoal::kNeighbours});
-  return runner.Fetch(plan, ScoreHits(plan, result.found));
+  std::vector<float> normalised;
+  const auto vectors = PrepareQueries(plan, queries.values, normalised);
+  const PartResult result = runner.SearchParts(plan, vectors, {SearchGoal::kNeighbours});
+  return FetchResult(runner, plan, queries.batch, result.found);
 }
 
 Report ExplainSearch(SearchRunner& runner, const Queries& queries, const SearchOptions& options,
@@ -52,7 +52,8 @@ Report ExplainSearch(SearchRunner& runner, const Queries& queries, const SearchO
   const TableSnapshot& snapshot = runner.snapshot();
   if (analyze) runner.clock().Start(runner.context());
   const SearchPlan plan = Plan(runner, queries, options);
-  const PreparedQueries prepared(plan, queries.values);
+  std::vector<float> normalised;
+  const auto vectors = PrepareQueries(plan, queries.values, normalised);
   runner.clock().End("plan");
 
   FilterReport expected;
@@ -61,12 +62,12 @@ Report ExplainSearch(SearchRunner& runner, const Queries& queries, const SearchO
     if (options.where.predicate) expected = PlanFilter(snapshot, predicate, plan.scalar_index_use);
   }
   PartResult result = runner.SearchParts(
-      plan, prepared.vectors(),
+      plan, vectors,
       {.goal = analyze ? SearchGoal::kNeighbours : SearchGoal::kReport, .explains = true});
 
-  SearchTrace trace{.query_count = prepared.vectors().size(), .report = std::move(result.report)};
+  SearchTrace trace{.query_count = vectors.size(), .report = std::move(result.report)};
   if (analyze) {
-    const std::int64_t rows = runner.Fetch(plan, ScoreHits(plan, result.found))->num_rows();
+    const std::int64_t rows = FetchResult(runner, plan, queries.batch, result.found)->num_rows();
     trace.analysis = {runner.clock().stages(), rows};
   } else {
     trace.report.filter = std::move(expected);

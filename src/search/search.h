@@ -29,8 +29,9 @@ class SearchRunner {
   // As SearchPart, for all of the snapshot's rows. The goal is not kCandidates.
   virtual PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
                                  const PartRequest& request) = 0;
-  // As MakeResultTable.
-  virtual std::shared_ptr<arrow::Table> Fetch(const SearchPlan& plan, const ScoredLists& rows) = 0;
+  // As TakeColumns. It is the last stage.
+  virtual arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
+                                          std::span<const RowId> rows) = 0;
   // For explain: adds what only this runner knows.
   virtual void Complete(SearchTrace& trace) = 0;
 
