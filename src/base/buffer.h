@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <span>
 #include <type_traits>
 #include <utility>
 

@@ -23,11 +23,28 @@ bool EqualsIgnoreCase(std::string_view a, std::string_view b) {
   return std::ranges::equal(a, b, {}, ToLower, ToLower);
 }
 
+bool IsAnyOf(std::string_view text, std::initializer_list<std::string_view> words) {
+  return std::ranges::any_of(words,
+                             [&](std::string_view word) { return EqualsIgnoreCase(text, word); });
+}
+
 std::string_view Trim(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n\f\v";
   const std::size_t first = text.find_first_not_of(kSpace);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(kSpace) - first + 1);
+}
+
+std::string Quote(std::string_view text, char quote) {
+  std::string quoted(1, quote);
+  for (const char c : text) quoted.append(c == quote ? 2 : 1, c);
+  return quoted + quote;
+}
+
+std::optional<bool> ParseBool(std::string_view text, bool loose) {
+  if (IsAnyOf(text, {"true"}) || (loose && IsAnyOf(text, {"t", "yes", "y", "1"}))) return true;
+  if (IsAnyOf(text, {"false"}) || (loose && IsAnyOf(text, {"f", "no", "n", "0"}))) return false;
+  return std::nullopt;
 }
 
 std::optional<std::int64_t> ParseInt64(std::string_view text) {

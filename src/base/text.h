@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <initializer_list>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,8 +12,14 @@ namespace lakesift {
 
 std::string AsciiLower(std::string_view text);
 bool EqualsIgnoreCase(std::string_view a, std::string_view b);  // ASCII letters only.
+bool IsAnyOf(std::string_view text,
+             std::initializer_list<std::string_view> words);  // Ignores case.
 std::string_view Trim(std::string_view text);
+// As SQL quotes it: between two of `quote`, which is doubled inside.
+std::string Quote(std::string_view text, char quote);
 
+// `true` and `false` in any case; if `loose`, also t, f, yes, no, y, n, 1 and 0.
+std::optional<bool> ParseBool(std::string_view text, bool loose);
 // The whole text as a decimal integer.
 std::optional<std::int64_t> ParseInt64(std::string_view text);
 // Paimon's sizes: "0 b", "64kb", "256 MB", "1024". Units are powers of 1,024.

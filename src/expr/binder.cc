@@ -36,12 +36,6 @@ Draft TestRanges(const Field& field, std::vector<ValueRange> ranges, Goal goal) 
   return Draft::Of(field, std::move(set));
 }
 
-Draft TestRange(const Field& field, ValueRange range, Goal goal) {
-  std::vector<ValueRange> ranges;
-  ranges.push_back(std::move(range));
-  return TestRanges(field, std::move(ranges), goal);
-}
-
 // For a test that NULL never passes.
 template <typename Test>
 Draft TestOrNull(const Field& field, Test test, Goal goal) {
@@ -52,40 +46,21 @@ Draft TestOrNull(const Field& field, Test test, Goal goal) {
           .children = {std::move(draft), Draft::Of(field, {.includes_null = true})}};
 }
 
-Comparison Mirror(Comparison comparison) {
-  switch (comparison) {
-    case Comparison::kLess:
-      return Comparison::kGreater;
-    case Comparison::kLessOrEqual:
-      return Comparison::kGreaterOrEqual;
-    case Comparison::kGreater:
-      return Comparison::kLess;
-    case Comparison::kGreaterOrEqual:
-      return Comparison::kLessOrEqual;
-    default:
-      return comparison;
-  }
-}
-
 bool Holds(Comparison comparison, std::partial_ordering order) {
-  if (order < 0) return comparison == Comparison::kLess || comparison == Comparison::kLessOrEqual;
-  if (order > 0) return Holds(Mirror(comparison), std::partial_ordering::less);
-  return comparison != Comparison::kLess && comparison != Comparison::kGreater;
+  if (order == 0) return comparison.equal;
+  return order < 0 ? comparison.less : comparison.greater;
 }
 
 ValueRange RangeOf(Comparison comparison, Placement at) {
-  switch (comparison) {
-    case Comparison::kLess:
-      return {.high = std::move(at.floor), .includes_high = !at.exact, .high_written_open = true};
-    case Comparison::kLessOrEqual:
-      return {.high = std::move(at.floor)};
-    case Comparison::kGreater:
-      return {.low = std::move(at.floor), .includes_low = false, .low_written_open = true};
-    case Comparison::kGreaterOrEqual:
-      return {.low = std::move(at.floor), .includes_low = at.exact};
-    default:
-      return {.low = at.floor, .high = std::move(at.floor), .includes_low = at.exact};
+  if (comparison.less) {
+    if (comparison.equal) return {.high = std::move(at.floor)};
+    return {.high = std::move(at.floor), .includes_high = !at.exact, .high_written_open = true};
   }
+  if (comparison.greater) {
+    if (comparison.equal) return {.low = std::move(at.floor), .includes_low = at.exact};
+    return {.low = std::move(at.floor), .includes_low = false, .low_written_open = true};
+  }
+  return {.low = at.floor, .high = std::move(at.floor), .includes_low = at.exact};
 }
 
 // Adds the values that pass `comparison`. If `at` has aliases, that must not be < or >.
@@ -96,9 +71,8 @@ void AddRanges(Comparison comparison, Placement at, std::vector<ValueRange>& ran
 
 Draft TestComparison(const Field& field, Comparison comparison, Placement at, Goal goal) {
   // An alias may lie on either side, so a strict comparison is bound as its opposite, negated.
-  if (!at.aliases.empty() && !Holds(comparison, std::partial_ordering::equivalent)) {
-    comparison =
-        comparison == Comparison::kLess ? Comparison::kGreaterOrEqual : Comparison::kLessOrEqual;
+  if (!at.aliases.empty() && !comparison.equal) {
+    comparison = {.less = !comparison.less, .equal = true, .greater = !comparison.greater};
     goal.truth = !goal.truth;
   }
   std::vector<ValueRange> ranges;
@@ -178,7 +152,7 @@ class Binder {
     if (field.type.kind != TypeKind::kBoolean) {
       throw WrongType(operand, field, "only a BOOLEAN column is a condition by itself");
     }
-    return TestRange(field, PointRange(Int128{1}), goal);
+    return TestRanges(field, {PointRange(Int128{1})}, goal);
   }
 
   Draft BindIsNull(const Operand& operand, Goal goal) const {
@@ -198,9 +172,10 @@ class Binder {
     const Field& field = ColumnOf(left.is_column() ? left : right);
     const Literal literal = LiteralOf(left.is_column() ? right : left);
     if (literal.is_null()) return Decide(std::nullopt, goal);
-    const Comparison comparison = left.is_column() ? node.comparison : Mirror(node.comparison);
+    Comparison comparison = node.comparison;
+    if (!left.is_column()) std::swap(comparison.less, comparison.greater);
     const Comparand comparand{field, field.type, source_types_.Of(field),
-                              comparison != Comparison::kEqual};
+                              comparison.less || comparison.greater};
     return TestComparison(field, comparison, literal.Place(comparand), goal);
   }
 
@@ -215,7 +190,7 @@ class Binder {
       if (literal.is_null()) {
         has_null = true;
       } else {
-        AddRanges(Comparison::kEqual, literal.Place(comparand), points);
+        AddRanges({.equal = true}, literal.Place(comparand), points);
       }
     }
     // With a NULL in the list, the outcome is NULL wherever it is not TRUE.
@@ -244,9 +219,7 @@ class Binder {
       throw FilterError(sql_, subject.offset, "array_contains takes a column first");
     }
     const Field& field = ColumnOf(subject);
-    const bool is_list =
-        field.type.kind == TypeKind::kArray || field.type.kind == TypeKind::kVector;
-    if (!is_list || !field.type.children.front().type.is_scalar()) {
+    if (!field.type.is_list() || !field.type.children.front().type.is_scalar()) {
       throw WrongType(subject, field, "array_contains needs an ARRAY of a scalar type");
     }
     const Literal literal = LiteralOf(node.operands[1]);
@@ -257,8 +230,7 @@ class Binder {
     }
     const DataType& type = field.type.children.front().type;
     ValueSet equal;
-    AddRanges(Comparison::kEqual, literal.Place({field, type, source_types_.Of(field)}),
-              equal.ranges);
+    AddRanges({.equal = true}, literal.Place({field, type, source_types_.Of(field)}), equal.ranges);
     Normalize(equal, type);
     if (equal.ranges.empty()) return TestRanges(field, {}, goal);
     std::vector<Draft> tests;
@@ -309,8 +281,8 @@ class Binder {
     std::optional<LikePattern> pattern = PatternOf(node);
     if (!pattern) return Decide(std::nullopt, goal);
     std::string prefix(pattern->Prefix());
-    if (pattern->IsExact()) return TestRange(field, PointRange(prefix), goal);
-    if (pattern->IsPrefix()) return TestRange(field, PrefixRange(std::move(prefix)), goal);
+    if (pattern->IsExact()) return TestRanges(field, {PointRange(prefix)}, goal);
+    if (pattern->IsPrefix()) return TestRanges(field, {PrefixRange(std::move(prefix))}, goal);
     return TestOrNull(field, PatternTest{std::make_shared<const LikePattern>(*std::move(pattern))},
                       goal);
   }

@@ -109,9 +109,9 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
   if (count == 0) return;
   const std::shared_ptr<arrow::Array> elements = lists.values()->Slice(offsets[0], count);
   std::vector<std::uint64_t> equal(WordsFor(count));
-  test.lookup
-      .GetOrMake([&] { return ValueLookup::Make({{PointRange(wanted)}}, ElementType(test)); })
-      .Mark(*elements, equal);
+  const ValueLookup& mark =
+      test.lookup.GetOrMake([&] { return MakeLookup({{PointRange(wanted)}}, ElementType(test)); });
+  mark(*elements, equal);
   SettleNulls(*elements, /*nulls_pass=*/false, equal);
   std::size_t row = 0;
   ForEachSetBit(equal, [&](std::size_t index) {
@@ -147,8 +147,7 @@ void Evaluate(const ColumnTest& test, const arrow::Array& array, std::span<std::
   words = WordsOfRows(array, words);
   if (words.empty()) return;
   if (const auto* set = std::get_if<ValueSet>(&test.test)) {
-    test.lookup.GetOrMake([&] { return ValueLookup::Make(*set, test.field.type); })
-        .Mark(array, words);
+    test.lookup.GetOrMake([&] { return MakeLookup(*set, test.field.type); })(array, words);
   } else if (const auto* like = std::get_if<PatternTest>(&test.test)) {
     MarkPattern(*like->pattern, StringRowsOf(array), words);
     if (like->negated) InvertBits(words);

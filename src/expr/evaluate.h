@@ -6,10 +6,6 @@
 
 #include "expr/predicate.h"
 
-namespace arrow {
-class Array;
-}
-
 namespace lakesift {
 
 // For a scalar column, or NULL of any column.

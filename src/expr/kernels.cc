@@ -5,6 +5,8 @@
 #include <cstring>
 #include <type_traits>
 
+#include "types/units.h"
+
 // clang-format off
 #include "base/simd_targets.h"
 #undef HWY_TARGET_INCLUDE
@@ -111,24 +113,12 @@ void MarkTyped(const void* data, std::size_t count, std::span<const KeyRange> ra
   mark(padded.data(), 1, words + whole_words);
 }
 
-void MarkKeysInRangesImpl(KeyType type, const void* values, std::size_t count,
+void MarkKeysInRangesImpl(TypeKind type, const void* values, std::size_t count,
                           std::span<const KeyRange> ranges, std::uint64_t* words) {
-  switch (type) {
-    case KeyType::kInt8:
-      return MarkTyped<std::int8_t>(values, count, ranges, words);
-    case KeyType::kInt16:
-      return MarkTyped<std::int16_t>(values, count, ranges, words);
-    case KeyType::kInt32:
-      return MarkTyped<std::int32_t>(values, count, ranges, words);
-    case KeyType::kInt64:
-      return MarkTyped<std::int64_t>(values, count, ranges, words);
-    case KeyType::kInt128:
-      return MarkTyped<Halves>(values, count, ranges, words);
-    case KeyType::kFloat:
-      return MarkTyped<float>(values, count, ranges, words);
-    case KeyType::kDouble:
-      return MarkTyped<double>(values, count, ranges, words);
-  }
+  WithStorageType(type, [&]<typename T>(T) {
+    MarkTyped<std::conditional_t<std::is_same_v<T, Int128>, Halves, T>>(values, count, ranges,
+                                                                        words);
+  });
 }
 
 void MarkLengthsBetweenImpl(StringRows rows, std::int32_t shortest, std::int32_t longest,
@@ -290,9 +280,7 @@ void MarkContainingImpl(StringRows rows, std::string_view needle, std::uint64_t*
          ahead < std::min(rows.size, first + 2 * RowFinder::kRows); ahead += RowFinder::kFanOut) {
       __builtin_prefetch(rows.offsets + ahead);
     }
-    StringRows few = rows;
-    few.offsets += first;
-    few.size = std::min(RowFinder::kRows, rows.size - first);
+    const StringRows few = rows.Slice(first, std::min(RowFinder::kRows, rows.size - first));
     MarkContainingFew(few, readable, needle, words + first / kWordBits);
   }
 }
@@ -327,7 +315,7 @@ HWY_EXPORT(MarkLengthsBetweenImpl);
 HWY_EXPORT(MarkContainingImpl);
 HWY_EXPORT(LowerAsciiImpl);
 
-void MarkKeysInRanges(KeyType type, const void* values, std::size_t count,
+void MarkKeysInRanges(TypeKind type, const void* values, std::size_t count,
                       std::span<const KeyRange> ranges, std::uint64_t* words) {
   HWY_DYNAMIC_DISPATCH(MarkKeysInRangesImpl)(type, values, count, ranges, words);
 }

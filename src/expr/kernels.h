@@ -7,12 +7,11 @@
 #include <span>
 #include <string_view>
 
+#include "types/schema.h"
+
 namespace lakesift {
 
-// How fixed-width values are stored. Each maps to an integer key of the same order.
-enum class KeyType : std::uint8_t { kInt8, kInt16, kInt32, kInt64, kInt128, kFloat, kDouble };
-
-// Both ends are included, and are keys of the type.
+// Each fixed-width value maps to an integer key of the same order. Both ends are included.
 struct KeyRange {
   __int128 low = 0;
   __int128 high = 0;
@@ -38,7 +37,7 @@ struct StringRows {
 };
 
 // Takes time in proportion to the number of ranges.
-void MarkKeysInRanges(KeyType type, const void* values, std::size_t count,
+void MarkKeysInRanges(TypeKind type, const void* values, std::size_t count,
                       std::span<const KeyRange> ranges, std::uint64_t* words);
 
 void MarkLengthsBetween(StringRows rows, std::int32_t shortest, std::int32_t longest,

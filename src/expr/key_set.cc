@@ -9,7 +9,7 @@
 
 #include "base/bits.h"
 #include "expr/bit_words.h"
-#include "types/value.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -28,27 +28,6 @@ Key FloatKey(Key bits, Key nan_key) {
   const Key size = bits & std::numeric_limits<Key>::max();
   if (size >= nan_key) return nan_key;
   return bits < 0 ? -size : size;
-}
-
-// Calls `visit` with a value of the C++ type that `type` stands for.
-template <typename Visit>
-void WithValueType(KeyType type, const Visit& visit) {
-  switch (type) {
-    case KeyType::kInt8:
-      return visit(std::int8_t{});
-    case KeyType::kInt16:
-      return visit(std::int16_t{});
-    case KeyType::kInt32:
-      return visit(std::int32_t{});
-    case KeyType::kInt64:
-      return visit(std::int64_t{});
-    case KeyType::kInt128:
-      return visit(Int128{});
-    case KeyType::kFloat:
-      return visit(float{});
-    case KeyType::kDouble:
-      return visit(double{});
-  }
 }
 
 template <typename T>
@@ -72,12 +51,9 @@ std::int64_t KeyOf(double value) {
   return FloatKey(std::bit_cast<std::int64_t>(value), kDoubleNanKey);
 }
 
-KeySet::KeySet(KeyType type, std::vector<KeyRange> ranges)
+KeySet::KeySet(TypeKind type, std::vector<KeyRange> ranges)
     : type_(type), ranges_(std::move(ranges)) {
-  Int128 highest = 0;
-  WithValueType(type, [&](auto value) {
-    highest = static_cast<Int128>((UInt128{1} << (8 * sizeof(value) - 1)) - 1);
-  });
+  const Int128 highest = MaxStoredInteger(type);
   std::size_t kept = 0;
   for (const KeyRange& given : ranges_) {
     const KeyRange range{std::max(given.low, -highest - 1), std::min(given.high, highest)};
@@ -131,7 +107,8 @@ void KeySet::Mark(const void* values, std::size_t count, std::span<std::uint64_t
   if (buckets_.empty()) {
     MarkKeysInRanges(type_, values, count, ranges_, words.data());
   } else {
-    WithValueType(type_, [&](auto value) { MarkByBuckets<decltype(value)>(values, count, words); });
+    WithStorageType(type_,
+                    [&](auto value) { MarkByBuckets<decltype(value)>(values, count, words); });
   }
 }
 

@@ -17,7 +17,7 @@ std::int64_t KeyOf(double value);
 class KeySet {
  public:
   // `ranges` ascend. They may touch, overlap, be empty or reach beyond the type's keys.
-  KeySet(KeyType type, std::vector<KeyRange> ranges);
+  KeySet(TypeKind type, std::vector<KeyRange> ranges);
 
   // Overwrites a bit for each value. The bits past the last may hold anything.
   void Mark(const void* values, std::size_t count, std::span<std::uint64_t> words) const;
@@ -27,7 +27,7 @@ class KeySet {
   template <typename T>
   void MarkByBuckets(const void* values, std::size_t count, std::span<std::uint64_t> words) const;
 
-  KeyType type_;
+  TypeKind type_;
   std::vector<KeyRange> ranges_;
   // A prefilter for many ranges: one bit for each bucket of 2^shift_ keys, counted from the lowest
   // key, set if any of them is in the set. A last, clear bit stands for all keys beyond the

@@ -1,10 +1,10 @@
 #include "expr/lexer.h"
 
 #include <algorithm>
-#include <array>
 
 #include "base/ascii.h"
 #include "base/errors.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "types/decimal_scanner.h"
 
@@ -112,13 +112,11 @@ TokenKind Lexer::ScanSymbol() {
     case ',':
       return TokenKind::kComma;
     case '=':
-      Skip('=');
-      return TokenKind::kEqual;
     case '<':
-      if (Skip('>')) return TokenKind::kNotEqual;
-      return Skip('=') ? TokenKind::kLessOrEqual : TokenKind::kLess;
     case '>':
-      return Skip('=') ? TokenKind::kGreaterOrEqual : TokenKind::kGreater;
+      if (c == '<' && Skip('>')) return TokenKind::kNotEqual;
+      Skip('=');
+      return TokenKind::kComparison;
     case '+':
       return TokenKind::kPlus;
     case '-':
@@ -163,11 +161,8 @@ void Lexer::ScanNumber() {
 }
 
 bool IsBareName(std::string_view name) {
-  constexpr std::array<std::string_view, 6> kReserved = {"and",  "or",    "not",
-                                                         "true", "false", "null"};
-  const Token word{.kind = TokenKind::kWord, .text = name};
   return !name.empty() && StartsWord(name.front()) && std::ranges::all_of(name, ContinuesWord) &&
-         std::ranges::none_of(kReserved, [&](std::string_view other) { return word.Is(other); });
+         !IsAnyOf(name, {"and", "or", "not", "true", "false", "null"});
 }
 
 std::string Unquote(std::string_view quoted) {

@@ -21,12 +21,8 @@ enum class TokenKind : std::uint8_t {
   kOpen,
   kClose,
   kComma,
-  kEqual,
+  kComparison,  // =, ==, <, <=, > or >=.
   kNotEqual,
-  kLess,
-  kLessOrEqual,
-  kGreater,
-  kGreaterOrEqual,
   kPlus,
   kMinus,
   kOtherArithmetic,

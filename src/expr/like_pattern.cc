@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/ascii.h"
 #include "base/utf8.h"
 
 namespace lakesift {
@@ -10,9 +11,7 @@ namespace {
 
 constexpr std::size_t kNoMatch = std::string_view::npos;
 
-bool MayHaveCase(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || static_cast<unsigned char>(c) >= 0x80U;
-}
+bool MayHaveCase(char c) { return IsLetter(c) || !IsAscii(c); }
 
 std::size_t SkipCodePoints(std::string_view text, std::size_t offset, std::size_t count) {
   for (; count > 0; --count) {

@@ -10,12 +10,21 @@
 #include "base/text.h"
 #include "base/utf8.h"
 #include "expr/lexer.h"
-#include "expr/value_set.h"
+#include "types/date_scanner.h"
 #include "types/units.h"
 #include "types/uuid.h"
 
 namespace lakesift {
 namespace {
+
+void AddSqlTime(TextScanner& in, Moment& moment) {
+  const ScannedTime time = ExpectTime(in);
+  in.Require(time.is_padded && !time.has_am_pm);
+  in.Require(time.fraction_mark == (time.fraction.empty() ? '\0' : '.'));
+  moment.nanos += time.nanos;
+  moment.finer_digits = time.fraction.substr(std::min(kNanosecondDigits, time.fraction.size()));
+  moment.finer_digits.resize(moment.finer_digits.find_last_not_of('0') + 1);
+}
 
 std::optional<Placement> PlaceMoment(const std::optional<Moment>& moment, std::int64_t unit) {
   if (!moment) return std::nullopt;
@@ -62,7 +71,7 @@ void AddNarrowedAlias(Placement& placement, SourceType source_type) {
 
 Literal::Literal(std::string_view sql, const Operand& operand, std::span<const Parameter> params)
     : sql_(sql), offset_(operand.offset) {
-  if (operand.kind == Operand::Kind::kParameter) {
+  if (operand.kind == Kind::kParameter) {
     SetFromParameter(params[operand.parameter]);
   } else {
     SetFromText(operand);
@@ -71,30 +80,27 @@ Literal::Literal(std::string_view sql, const Operand& operand, std::span<const P
 
 void Literal::SetFromText(const Operand& operand) {
   switch (operand.kind) {
-    case Operand::Kind::kTrue:
-    case Operand::Kind::kFalse:
-      return Set(Kind::kBoolean, operand.kind == Operand::Kind::kTrue);
-    case Operand::Kind::kNumber: {
+    case Kind::kBoolean:
+      return Set(Kind::kBoolean, EqualsIgnoreCase(operand.text, "true"));
+    case Kind::kNumber: {
       std::optional<ExactNumber> number = ExactNumber::Parse(operand.text);
       LAKESIFT_CHECK(number.has_value());
       if (operand.negative) number->Negate();
       return Set(Kind::kNumber, *std::move(number));
     }
-    case Operand::Kind::kString:
+    case Kind::kString:
       return Set(Kind::kString, Unquote(operand.text));
-    case Operand::Kind::kBinary: {
+    case Kind::kBinary: {
       std::optional<std::string> bytes = DecodeHex(Unquote(operand.text));
       if (!bytes) throw Fail("a binary literal takes pairs of hexadecimal digits");
       return Set(Kind::kBinary, *std::move(bytes));
     }
-    case Operand::Kind::kDate:
-      return Set(Kind::kDate, ParseMoment(Kind::kDate, Unquote(operand.text)));
-    case Operand::Kind::kTime:
-      return Set(Kind::kTime, ParseMoment(Kind::kTime, Unquote(operand.text)));
-    case Operand::Kind::kTimestamp:
-      return Set(Kind::kTimestamp, ParseMoment(Kind::kTimestamp, Unquote(operand.text)));
+    case Kind::kDate:
+    case Kind::kTime:
+    case Kind::kTimestamp:
+      return Set(operand.kind, ParseMoment(operand.kind, Unquote(operand.text)));
     default:
-      LAKESIFT_CHECK(operand.kind == Operand::Kind::kNull);
+      LAKESIFT_CHECK(operand.kind == Kind::kNull);
   }
 }
 
@@ -153,14 +159,26 @@ const std::string& Literal::AsString() const {
 }
 
 Moment Literal::ParseMoment(Kind kind, std::string_view text) const {
-  const auto require = [&](std::optional<Moment> moment, std::string_view cause) {
-    if (!moment) throw Fail(cause);
-    return *std::move(moment);
-  };
-  if (kind == Kind::kDate) return require(ParseDate(text), "not a valid date (YYYY-MM-DD)");
-  if (kind == Kind::kTime) return require(ParseTime(text), "not a valid time (HH:MM:SS.fff)");
-  return require(ParseTimestamp(text),
-                 "not a valid date or timestamp (YYYY-MM-DD HH:MM:SS.fff+HH:MM)");
+  TextScanner in(Trim(text));
+  Moment moment;
+  if (kind == Kind::kTime) {
+    AddSqlTime(in, moment);
+  } else {
+    const ScannedDate date = ExpectDate(in);
+    in.Require(date.is_iso);
+    moment.nanos = Int128{date.days} * kNanosPerDay;
+  }
+  if (kind == Kind::kTimestamp && !in.AtEnd()) {
+    in.ExpectOneOf(" Tt");
+    AddSqlTime(in, moment);
+    const ScannedZone zone = in.AtEnd() ? ScannedZone() : ExpectZone(in);
+    in.Require(!zone.is_gmt);
+    moment.nanos -= zone.nanos;
+  }
+  if (in.Finished()) return moment;
+  if (kind == Kind::kDate) throw Fail("not a valid date (YYYY-MM-DD)");
+  if (kind == Kind::kTime) throw Fail("not a valid time (HH:MM:SS.fff)");
+  throw Fail("not a valid date or timestamp (YYYY-MM-DD HH:MM:SS.fff+HH:MM)");
 }
 
 std::optional<ExactNumber> Literal::ToNumber() const {

@@ -10,7 +10,6 @@
 #include <variant>
 #include <vector>
 
-#include "expr/moment.h"
 #include "expr/parser.h"
 #include "lakesift/error.h"
 #include "lakesift/parameter.h"
@@ -19,6 +18,14 @@
 #include "types/value.h"
 
 namespace lakesift {
+
+// A date, a time or a timestamp. The machine's zone is never used.
+struct Moment {
+  Int128 nanos = 0;          // Since 1970 in UTC, or for a time since midnight.
+  std::string finer_digits;  // Decimals finer than a nanosecond, without trailing zeros.
+
+  friend auto operator<=>(const Moment&, const Moment&) = default;
+};
 
 // A literal converted to a column's type: the greatest Value that is not above it.
 struct Placement {
@@ -52,16 +59,7 @@ class Literal {
   Error Fail(std::string_view cause) const;
 
  private:
-  enum class Kind : std::uint8_t {
-    kNull,
-    kBoolean,
-    kNumber,
-    kString,
-    kBinary,
-    kDate,
-    kTime,
-    kTimestamp,
-  };
+  using Kind = Operand::Kind;  // Only those of literals.
 
   template <typename T>
   void Set(Kind kind, T value) {
@@ -72,6 +70,8 @@ class Literal {
   void SetFromParameter(const Parameter& parameter);
 
   std::string_view Description() const;
+  // A date is 2024-02-29, and a time 12:30, 12:30:59 or 12:30:59.25. A timestamp is a date; then
+  // perhaps a space or T and a time; then perhaps Z, UTC, +01, +0130 or +01:30.
   Moment ParseMoment(Kind kind, std::string_view text) const;
   // These are empty if the literal is of another kind.
   std::optional<ExactNumber> ToNumber() const;

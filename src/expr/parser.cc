@@ -18,6 +18,9 @@ constexpr std::size_t kMaxInValues = 1'000'000;
 // An error quotes this much of a token.
 constexpr std::size_t kMaxShownTokenBytes = 40;
 
+constexpr Comparison kAtLeast{.equal = true, .greater = true};
+constexpr Comparison kAtMost{.less = true, .equal = true};
+
 constexpr std::array<std::pair<std::string_view, Kind>, 4> kFunctions = {{
     {"starts_with", Kind::kStartsWith},
     {"ends_with", Kind::kEndsWith},
@@ -25,22 +28,10 @@ constexpr std::array<std::pair<std::string_view, Kind>, 4> kFunctions = {{
     {"array_contains", Kind::kArrayContains},
 }};
 
-std::optional<Comparison> ComparisonOf(TokenKind kind) {
-  switch (kind) {
-    case TokenKind::kEqual:
-    case TokenKind::kNotEqual:
-      return Comparison::kEqual;
-    case TokenKind::kLess:
-      return Comparison::kLess;
-    case TokenKind::kLessOrEqual:
-      return Comparison::kLessOrEqual;
-    case TokenKind::kGreater:
-      return Comparison::kGreater;
-    case TokenKind::kGreaterOrEqual:
-      return Comparison::kGreaterOrEqual;
-    default:
-      return std::nullopt;
-  }
+// Takes `<>` and `!=` for `=`.
+Comparison ComparisonOf(const Token& token) {
+  if (token.kind == TokenKind::kNotEqual) return {.equal = true};
+  return {token.text.starts_with('<'), token.text.ends_with('='), token.text.starts_with('>')};
 }
 
 std::optional<Operand::Kind> TemporalKindOf(const Token& token) {
@@ -180,10 +171,10 @@ class Parser {
   }
 
   SyntaxNode ParseAfterSubject(const Operand& subject) {
-    if (const std::optional<Comparison> comparison = ComparisonOf(token_.kind)) {
-      const bool negated = Take().kind == TokenKind::kNotEqual;
-      SyntaxNode node = CompareNode(subject, *comparison, ParseOperand());
-      node.negated = negated;
+    if (token_.kind == TokenKind::kComparison || token_.kind == TokenKind::kNotEqual) {
+      const Token symbol = Take();
+      SyntaxNode node = CompareNode(subject, ComparisonOf(symbol), ParseOperand());
+      node.negated = symbol.kind == TokenKind::kNotEqual;
       return node;
     }
     SyntaxNode node{.negated = Accept("not")};
@@ -193,9 +184,9 @@ class Parser {
     } else if (Accept("between")) {
       node.kind = Kind::kAnd;
       node.children.reserve(2);
-      node.children.push_back(CompareNode(subject, Comparison::kGreaterOrEqual, ParseOperand()));
+      node.children.push_back(CompareNode(subject, kAtLeast, ParseOperand()));
       if (!Accept("and")) throw Expected("the AND of BETWEEN");
-      node.children.push_back(CompareNode(subject, Comparison::kLessOrEqual, ParseOperand()));
+      node.children.push_back(CompareNode(subject, kAtMost, ParseOperand()));
     } else if (token_.Is("like") || token_.Is("ilike")) {
       node.kind = Take().Is("like") ? Kind::kLike : Kind::kILike;
       node.operands = {subject, ParseOperand()};
@@ -259,8 +250,7 @@ class Parser {
 
   Operand::Kind ClassifyWord() {
     if (token_.Is("null")) return Operand::Kind::kNull;
-    if (token_.Is("true")) return Operand::Kind::kTrue;
-    if (token_.Is("false")) return Operand::Kind::kFalse;
+    if (token_.Is("true") || token_.Is("false")) return Operand::Kind::kBoolean;
     if (!IsBareName(token_.text)) throw Expected("a column or a value");
     if (next_.kind == TokenKind::kOpen) {
       throw Fail(

@@ -10,18 +10,19 @@ namespace lakesift {
 
 struct Operand {
   enum class Kind : std::uint8_t {
-    kName,
-    kQuotedName,
-    kParameter,
+    // Literals.
     kNull,
-    kTrue,
-    kFalse,
+    kBoolean,
     kNumber,
     kString,
     kBinary,
     kDate,
     kTime,
     kTimestamp,
+    // What stands for a value.
+    kName,
+    kQuotedName,
+    kParameter,
   };
 
   Kind kind = Kind::kNull;
@@ -33,7 +34,12 @@ struct Operand {
   bool is_column() const { return kind == Kind::kName || kind == Kind::kQuotedName; }
 };
 
-enum class Comparison : std::uint8_t { kEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
+// The orders of two operands for which a comparison is true: `<=` is `less` and `equal`.
+struct Comparison {
+  bool less = false;
+  bool equal = false;
+  bool greater = false;
+};
 
 // BETWEEN becomes an AND of comparisons, and `<>` a negated `=`.
 struct SyntaxNode {
@@ -58,7 +64,7 @@ struct SyntaxNode {
 
   Kind kind = Kind::kAnd;
   bool negated = false;
-  Comparison comparison = Comparison::kEqual;
+  Comparison comparison;
   std::vector<Operand> operands;
   std::vector<SyntaxNode> children;
 };

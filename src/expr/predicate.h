@@ -2,7 +2,10 @@
 // into the tests, and what is left is two-valued: AND and OR over tests of one column each.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -50,7 +53,9 @@ struct ContainsTest {
   bool negated = false;
 };
 
-class ValueLookup;
+// Tests an array that is not empty against a ValueSet, overwriting one bit of `words` for each row.
+// The bits of NULL rows and those past the last row may hold anything. Threads may share one.
+using ValueLookup = std::function<void(const arrow::Array& array, std::span<std::uint64_t> words)>;
 
 // Keeps what Evaluate derives from a test on first use. A copy starts empty.
 class LookupSlot {
@@ -58,7 +63,7 @@ class LookupSlot {
   LookupSlot() = default;
   LookupSlot(const LookupSlot& /*other*/) noexcept {}
   LookupSlot& operator=(const LookupSlot& other) noexcept {
-    if (this != &other) lookup_.reset();
+    if (this != &other) lookup_ = nullptr;
     return *this;
   }
 
@@ -66,12 +71,12 @@ class LookupSlot {
   const ValueLookup& GetOrMake(const Make& make) const {
     const std::scoped_lock lock(mutex_);
     if (!lookup_) lookup_ = make();
-    return *lookup_;
+    return lookup_;
   }
 
  private:
   mutable std::mutex mutex_;
-  mutable std::shared_ptr<const ValueLookup> lookup_;
+  mutable ValueLookup lookup_;
 };
 
 struct ColumnTest {

@@ -31,8 +31,7 @@ Verdict RangesVerdict(std::span<const ValueRange> ranges, const Value& min, cons
 Verdict NonNullVerdict(const ColumnTest& test, const Value& min, const Value& max) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) {
     const Verdict verdict = RangesVerdict(set->ranges, min, max);
-    const TypeKind kind = test.field.type.kind;
-    if (kind != TypeKind::kFloat && kind != TypeKind::kDouble) return verdict;
+    if (!test.field.type.is_floating()) return verdict;
     return Combine(verdict, VerdictOf(Passes(test, std::numeric_limits<double>::quiet_NaN())));
   }
   if (const auto* like = std::get_if<PatternTest>(&test.test)) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <functional>
 #include <limits>
 #include <string>
 #include <unordered_set>
@@ -68,17 +69,17 @@ KeySet KeysOf(std::span<const ValueRange> ranges, int margin) {
       key.high = Int128{OrderKey(*high, EndOf(*high))} - margin;
     }
   }
-  return {KeyType::kInt64, std::move(keys)};
+  return {TypeKind::kBigInt, std::move(keys)};
 }
 
-class StringRangeLookup final : public ValueLookup {
+class StringRangeLookup {
  public:
   explicit StringRangeLookup(std::span<const ValueRange> ranges)
       : ranges_(ranges.begin(), ranges.end()),
         possible_(KeysOf(ranges, 0)),
         certain_(KeysOf(ranges, 1)) {}
 
-  void Mark(const arrow::Array& array, std::span<std::uint64_t> words) const override {
+  void Mark(const arrow::Array& array, std::span<std::uint64_t> words) const {
     const StringRows rows = StringRowsOf(array);
     for (std::size_t first = 0; first < rows.size; first += kBlockRows) {
       const std::size_t count = std::min(kBlockRows, rows.size - first);
@@ -108,7 +109,7 @@ class StringRangeLookup final : public ValueLookup {
 };
 
 // Narrows the rows by length, then by a hash of their first and last bytes, and compares the rest.
-class StringListLookup final : public ValueLookup {
+class StringListLookup {
  public:
   explicit StringListLookup(std::span<const ValueRange> points)
       : hash_bits_(static_cast<int>(std::bit_width(points.size())) + kSpareHashBits),
@@ -126,7 +127,7 @@ class StringListLookup final : public ValueLookup {
     if (values_.size() > kMaxScannedValues) table_ = {values_.begin(), values_.end()};
   }
 
-  void Mark(const arrow::Array& array, std::span<std::uint64_t> words) const override {
+  void Mark(const arrow::Array& array, std::span<std::uint64_t> words) const {
     const StringRows rows = StringRowsOf(array);
     const char* end = EndOf(rows);
     MarkLengthsBetween(rows, shortest_, longest_, words.data());
@@ -170,9 +171,11 @@ class StringListLookup final : public ValueLookup {
 
 }  // namespace
 
-std::unique_ptr<const ValueLookup> MakeStringLookup(std::span<const ValueRange> ranges) {
-  if (std::ranges::all_of(ranges, IsPoint)) return std::make_unique<StringListLookup>(ranges);
-  return std::make_unique<StringRangeLookup>(ranges);
+ValueLookup MakeStringLookup(std::span<const ValueRange> ranges) {
+  if (std::ranges::all_of(ranges, IsPoint)) {
+    return std::bind_front(&StringListLookup::Mark, std::make_shared<StringListLookup>(ranges));
+  }
+  return std::bind_front(&StringRangeLookup::Mark, StringRangeLookup(ranges));
 }
 
 }  // namespace lakesift

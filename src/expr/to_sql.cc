@@ -2,7 +2,6 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <utility>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -61,10 +60,7 @@ class ShortList {
 };
 
 std::string NameToSql(std::string_view name) {
-  if (IsBareName(name)) return std::string(name);
-  std::string sql = "\"";
-  for (const char c : name) sql.append(c == '"' ? 2 : 1, c);
-  return sql + '"';
+  return IsBareName(name) ? std::string(name) : Quote(name, '"');
 }
 
 std::string ValueToSql(const Value& value, const DataType& type) {

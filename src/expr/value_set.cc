@@ -16,26 +16,12 @@ struct Domain {
   std::int64_t step = 0;
 };
 
-template <typename T>
-Domain IntegerDomain(std::int64_t unit = 1, std::int64_t step = 1) {
-  return {Int128{std::numeric_limits<T>::min()} * unit,
-          Int128{std::numeric_limits<T>::max()} * unit, step};
-}
-
 Domain DomainOf(const DataType& type) {
+  if (!type.is_scalar()) return {};
+  const Int128 max_stored = MaxStoredInteger(type.kind);
   switch (type.kind) {
     case TypeKind::kBoolean:
-      return IntegerDomain<bool>();
-    case TypeKind::kTinyInt:
-      return IntegerDomain<std::int8_t>();
-    case TypeKind::kSmallInt:
-      return IntegerDomain<std::int16_t>();
-    case TypeKind::kInt:
-    case TypeKind::kDate:
-    case TypeKind::kTime:
-      return IntegerDomain<std::int32_t>();
-    case TypeKind::kBigInt:
-      return IntegerDomain<std::int64_t>();
+      return {Int128{0}, Int128{1}, 1};
     case TypeKind::kDecimal: {
       const Int128 highest = PowerOfTen(type.precision) - 1;
       return {-highest, highest, 1};
@@ -43,7 +29,7 @@ Domain DomainOf(const DataType& type) {
     case TypeKind::kTimestamp:
     case TypeKind::kZonedTimestamp:
       // Paimon counts milliseconds in 64 bits at every precision.
-      return IntegerDomain<std::int64_t>(kNanosPerMilli, NanosPerUnit(type));
+      return {~max_stored * kNanosPerMilli, max_stored * kNanosPerMilli, NanosPerUnit(type)};
     case TypeKind::kFloat:
     case TypeKind::kDouble:
       return {-std::numeric_limits<double>::infinity(), std::numeric_limits<double>::quiet_NaN()};
@@ -51,7 +37,7 @@ Domain DomainOf(const DataType& type) {
     case TypeKind::kBinary:
       return {.lowest = std::string()};
     default:
-      return {};
+      return {~max_stored, max_stored, 1};
   }
 }
 

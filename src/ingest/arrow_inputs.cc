@@ -1,52 +1,22 @@
-#include "ingest/arrow_inputs.h"
-
+// Parquet and Arrow IPC files, and streams of Arrow batches.
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
 
-#include <functional>
 #include <utility>
 
 #include "base/blame_file.h"
-#include "base/errors.h"
+#include "ingest/input.h"
 #include "ingest/logical_types.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
 namespace {
 
-using Batch = std::shared_ptr<arrow::RecordBatch>;
-using NextBatch = std::function<Batch()>;
-
 // The read buffer of each Parquet column. A larger one makes fewer reads, and a wide file has many.
 constexpr std::int64_t kParquetBufferBytes = 1 << 18;
-
-class FunctionSource final : public BatchSource {
- public:
-  explicit FunctionSource(NextBatch next) : next_(std::move(next)) {}
-  Batch Next() override { return next_(); }
-
- private:
-  NextBatch next_;
-};
-
-class ArrowInput final : public Input {
- public:
-  ArrowInput(std::string_view source, const arrow::Schema& schema, std::function<NextBatch()> start)
-      : start_(std::move(start)) {
-    name = source;
-    columns = schema.fields();
-  }
-
-  std::unique_ptr<BatchSource> Read(const Targets& /*targets*/) const override {
-    return std::make_unique<FunctionSource>(start_());
-  }
-
- private:
-  std::function<NextBatch()> start_;
-};
 
 // The Parquet library reports some damage by exception.
 template <typename Call>
@@ -96,61 +66,63 @@ arrow::ipc::IpcReadOptions IpcOptions() {
 
 }  // namespace
 
-std::unique_ptr<Input> OpenParquet(const std::string& path) {
-  const auto start = [path]() -> NextBatch {
+Input OpenParquet(const std::string& path) {
+  const auto read = [path](const Targets&) -> BatchSource {
     const auto file = CallParquet(path, [&] { return OpenParquetReader(path); });
     const std::shared_ptr<arrow::RecordBatchReader> batches =
         CallParquet(path, [&] { return Check(file->GetRecordBatchReader(), path); });
     return [path, file, batches] {
-      return CallParquet(path, [&] { return Check(batches->Next(), path); });
+      return SourceBatch{CallParquet(path, [&] { return Check(batches->Next(), path); })};
     };
   };
   return CallParquet(path, [&] {
     const auto file = OpenParquetReader(path);
     std::shared_ptr<arrow::Schema> schema;
     Check(file->GetSchema(&schema), path);
-    auto input = std::make_unique<ArrowInput>(path, *schema, start);
     const auto metadata = file->parquet_reader()->metadata();
-    input->columns = WithParquetTypes(input->columns, *metadata->schema());
-    input->rows = metadata->num_rows();
-    return input;
+    return Input{.name = path,
+                 .columns = WithParquetTypes(schema->fields(), *metadata->schema()),
+                 .rows = metadata->num_rows(),
+                 .read = read};
   });
 }
 
-std::unique_ptr<Input> OpenArrowFile(const std::string& path) {
+Input OpenArrowFile(const std::string& path) {
   const auto open = [path] {
     return Check(arrow::ipc::RecordBatchFileReader::Open(OpenUserFile(path), IpcOptions()), path);
   };
-  return std::make_unique<ArrowInput>(path, *open()->schema(), [path, open]() -> NextBatch {
-    return [path, file = open(), next = 0]() mutable -> Batch {
-      if (next == file->num_record_batches()) return nullptr;
-      return Check(file->ReadRecordBatch(next++), path);
+  const auto read = [path, open](const Targets&) -> BatchSource {
+    return [path, file = open(), next = 0]() mutable -> SourceBatch {
+      if (next == file->num_record_batches()) return {};
+      return {Check(file->ReadRecordBatch(next++), path)};
     };
-  });
+  };
+  return {.name = path, .columns = open()->schema()->fields(), .read = read};
 }
 
-std::unique_ptr<Input> OpenArrowStream(const std::string& path) {
+Input OpenArrowStream(const std::string& path) {
   const auto open = [path] {
     return Check(arrow::ipc::RecordBatchStreamReader::Open(OpenUserFile(path), IpcOptions()), path);
   };
-  return std::make_unique<ArrowInput>(path, *open()->schema(), [path, open]() -> NextBatch {
-    return [path, stream = open()] { return Check(stream->Next(), path); };
-  });
+  const auto read = [path, open](const Targets&) -> BatchSource {
+    return [path, stream = open()] { return SourceBatch{Check(stream->Next(), path)}; };
+  };
+  return {.name = path, .columns = open()->schema()->fields(), .read = read};
 }
 
-std::unique_ptr<Input> WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader,
-                                  std::string_view name) {
+Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name) {
   const std::shared_ptr<arrow::Schema> schema = reader->schema();
   const auto next = [reader = std::move(reader), source = std::string(name)] {
     return Check(reader->Next(), source);
   };
-  Batch first = next();
+  std::shared_ptr<arrow::RecordBatch> first = next();
   while (first != nullptr && first->num_rows() == 0) first = next();
-  return std::make_unique<ArrowInput>(name, *schema, [first, next]() -> NextBatch {
+  const auto read = [first, next](const Targets&) -> BatchSource {
     return [first, next, started = false]() mutable {
-      return std::exchange(started, true) ? next() : first;
+      return SourceBatch{std::exchange(started, true) ? next() : first};
     };
-  });
+  };
+  return {.name = std::string(name), .columns = schema->fields(), .read = read};
 }
 
 }  // namespace lakesift::ingest

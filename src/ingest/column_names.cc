@@ -1,10 +1,8 @@
 #include "ingest/column_names.h"
 
 #include <arrow/type.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <string>
 
 #include "base/text.h"
 #include "ingest/bad_value.h"
@@ -28,16 +26,8 @@ const Field* FindName(std::string_view name, std::span<const Field> fields) {
 const Field& MatchName(std::string_view name, std::span<const Field> fields,
                        std::string_view noun) {
   if (const Field* field = FindName(name, fields)) return *field;
-  constexpr std::size_t kMaxListed = 20;  // Keeps the error short for a wide table.
-  std::vector<std::string> names;
-  for (const Field& field : fields) names.push_back(field.name);
-  const std::string suggestion = SuggestClosest(name, names);
-  if (names.size() > kMaxListed) {
-    names.resize(kMaxListed);
-    names.emplace_back("...");
-  }
-  throw BadValue("the {} {} is not one of {}{}", noun, Excerpt(name), fmt::join(names, ", "),
-                 suggestion);
+  throw BadValue("the {} {} is not one of {}{}", noun, Excerpt(name), ListNames(fields),
+                 SuggestField(name, fields));
 }
 
 std::vector<const Field*> MatchNames(const arrow::FieldVector& given, std::span<const Field> fields,

@@ -17,7 +17,6 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
-#include "ingest/convert_scalars.h"
 #include "ingest/list_text.h"
 #include "ingest/logical_types.h"
 #include "ingest/user_file.h"
@@ -26,8 +25,6 @@ namespace lakesift::ingest {
 namespace {
 
 using arrow::Type;
-
-constexpr const char* kSubject = "converting a column";
 
 bool IsPlainExtension(const arrow::DataType& type) {
   return type.id() == Type::EXTENSION && !IsUuidType(type) && !IsBool8Type(type);
@@ -44,17 +41,16 @@ ArrayPtr Decode(const ArrayPtr& array) {
   // Arrow cannot take from views, which is how Polars hands over its categories.
   if (arrow::is_binary_view_like(dictionary->type_id())) {
     const auto plain = IsStringType(*dictionary->type()) ? arrow::utf8() : arrow::binary();
-    dictionary = Check(arrow::compute::Cast(*dictionary, plain), kSubject);
+    dictionary = Check(arrow::compute::Cast(*dictionary, plain));
   }
-  return Check(arrow::compute::Take(*dictionary, *encoded.indices()), kSubject);
+  return Check(arrow::compute::Take(*dictionary, *encoded.indices()));
 }
 
 // The validity bits, moved to offset 0.
 std::shared_ptr<arrow::Buffer> Validity(const arrow::Array& array) {
   if (array.null_count() == 0) return nullptr;
   return Check(arrow::internal::CopyBitmap(arrow::default_memory_pool(), array.null_bitmap_data(),
-                                           array.offset(), array.length()),
-               kSubject);
+                                           array.offset(), array.length()));
 }
 
 std::int64_t FirstNull(const arrow::Array& array) {
@@ -98,6 +94,16 @@ class Lists {
         {items.data()}, array_->null_count()));
   }
 
+  // The same lists of `convert(items())`. A bad item is reported at its row.
+  template <typename Convert>
+  ArrayPtr Map(const std::shared_ptr<arrow::DataType>& type, const Convert& convert) const {
+    try {
+      return With(type, *convert(items_));
+    } catch (const BadValue& bad) {
+      throw bad.At(std::min(RowOf(bad.index()), array_->length() - 1));
+    }
+  }
+
  private:
   template <typename ListArray>
   void Load() {
@@ -110,7 +116,7 @@ class Lists {
       if (total > INT32_MAX) throw BadValue("the list has too many items").At(i);
       offsets_.push_back(static_cast<std::int32_t>(total));
     }
-    items_ = Decode(Check(lists.Flatten(), kSubject));
+    items_ = Decode(Check(lists.Flatten()));
   }
 
   ArrayPtr array_;
@@ -138,7 +144,7 @@ ArrayPtr ConvertRows(const arrow::StructArray& rows, const DataType& type) {
   for (const Field& field : type.children) {
     const auto position = static_cast<int>(std::ranges::find(matches, &field) - matches.begin());
     const ArrayPtr child = ConvertNullable(position < std::ssize(matches)
-                                               ? Check(rows.GetFlattenedField(position), kSubject)
+                                               ? Check(rows.GetFlattenedField(position))
                                                : std::make_shared<arrow::NullArray>(rows.length()),
                                            field.type);
     for (std::int64_t i = 0; !field.type.nullable && i < rows.length(); ++i) {
@@ -177,20 +183,17 @@ ArrayPtr ConvertLists(const ArrayPtr& array, const DataType& type) {
       throw BadValue("{} values do not fit {}", lists.Length(i), type.ToString()).At(i);
     }
   }
-  try {
-    return lists.With(
-        to, to_map ? *ConvertEntries(static_cast<const arrow::StructArray&>(*lists.items()), type,
-                                     static_cast<const arrow::MapType&>(*to))
-                   : *ConvertValues(lists.items(), type.children[0].type));
-  } catch (const BadValue& bad) {
-    throw bad.At(std::min(lists.RowOf(bad.index()), array->length() - 1));
-  }
+  return lists.Map(to, [&](const ArrayPtr& items) {
+    if (!to_map) return ConvertValues(items, type.children[0].type);
+    return ConvertEntries(static_cast<const arrow::StructArray&>(*items), type,
+                          static_cast<const arrow::MapType&>(*to));
+  });
 }
 
 ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type) {
   const ArrayPtr array = Decode(encoded);
   if (array->null_count() == array->length()) {
-    return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()), kSubject);
+    return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()));
   }
   if (array->type_id() == Type::EXTENSION)
     return ConvertNullable(DecodeLogical(*array, type), type);
@@ -208,14 +211,14 @@ ArrayPtr ParseVectors(const ArrayPtr& strings) {
   arrow::ListBuilder vectors(arrow::default_memory_pool(), floats);
   for (std::int64_t i = 0; i < texts.length(); ++i) {
     const bool present = texts.IsValid(i) && !Trim(texts.GetView(i)).empty();
-    Check(vectors.Append(present), kSubject);
+    Check(vectors.Append(present));
     try {
-      if (present) Check(floats->AppendValues(ReadFloats(texts.GetView(i))), kSubject);
+      if (present) Check(floats->AppendValues(ReadFloats(texts.GetView(i))));
     } catch (const BadValue& bad) {
       throw bad.At(i);
     }
   }
-  return Check(vectors.Finish(), kSubject);
+  return Check(vectors.Finish());
 }
 
 // Lists of strings as lists of numbers, and matrices of one row as that row.
@@ -224,23 +227,19 @@ ArrayPtr UnwrapVectors(const ArrayPtr& array) {
   const bool nested = IsListType(*item_type);
   if (!nested && !IsStringType(*item_type)) return array;
   const Lists lists(array);
-  const ArrayPtr& items = lists.items();
   if (!nested) {
-    try {
-      const ArrayPtr numbers = CastText(items, {.kind = TypeKind::kDouble});
-      return lists.With(arrow::list(numbers->type()), *numbers);
-    } catch (const BadValue& bad) {
-      throw bad.At(lists.RowOf(bad.index()));
-    }
+    return lists.Map(arrow::list(arrow::float64()), [](const ArrayPtr& items) {
+      return CastText(items, {.kind = TypeKind::kDouble});
+    });
   }
   arrow::Int64Builder positions;
   for (std::int64_t i = 0, next = 0; i < array->length(); ++i) {
     if (array->IsValid(i) && lists.Length(i) != 1) {
       throw BadValue("a list of {} lists is not one vector", lists.Length(i)).At(i);
     }
-    Check(array->IsValid(i) ? positions.Append(next++) : positions.AppendNull(), kSubject);
+    Check(array->IsValid(i) ? positions.Append(next++) : positions.AppendNull());
   }
-  return Check(arrow::compute::Take(*items, *Check(positions.Finish(), kSubject)), kSubject);
+  return Check(arrow::compute::Take(*lists.items(), *Check(positions.Finish())));
 }
 
 void CheckLengths(const arrow::Array& array, const Lists& lists, std::int64_t& dimension) {
@@ -252,11 +251,7 @@ void CheckLengths(const arrow::Array& array, const Lists& lists, std::int64_t& d
                      dimension)
           .At(i);
     }
-    if (length < 1 || length > kMaxDimension) {
-      throw BadValue("the vector has {} values; the limits are 1 and {}", length,
-                     WithCommas(kMaxDimension))
-          .At(i);
-    }
+    CheckDimension(length, i);
     dimension = length;
   }
 }
@@ -281,9 +276,8 @@ std::size_t FirstNonFinite(std::span<const float> values) {
 // The first integer that FLOAT cannot tell from the next, or the length if there is none.
 std::int64_t FirstLargeInteger(const arrow::Array& integers) {
   constexpr double kFloatIntegerLimit = 1 << 24;  // From here on, FLOAT skips integers.
-  const ArrayPtr wide =
-      Check(arrow::compute::Cast(integers, arrow::float64(), arrow::compute::CastOptions::Unsafe()),
-            kSubject);
+  const ArrayPtr wide = Check(
+      arrow::compute::Cast(integers, arrow::float64(), arrow::compute::CastOptions::Unsafe()));
   const auto& values = static_cast<const arrow::DoubleArray&>(*wide);
   for (std::int64_t i = 0; i < values.length(); ++i) {
     const double value = values.IsValid(i) ? values.Value(i) : 0;
@@ -309,8 +303,7 @@ ArrayPtr FiniteFloats(const Lists& lists, LargeIntegers large) {
     }
   }
   ArrayPtr floats =
-      Check(arrow::compute::Cast(*items, arrow::float32(), arrow::compute::CastOptions::Unsafe()),
-            kSubject);
+      Check(arrow::compute::Cast(*items, arrow::float32(), arrow::compute::CastOptions::Unsafe()));
   const std::span values(static_cast<const arrow::FloatArray&>(*floats).raw_values(),
                          static_cast<std::size_t>(floats->length()));
   const auto bad = static_cast<std::int64_t>(FirstNonFinite(values));
@@ -342,12 +335,9 @@ ArrayPtr ConvertUuids(const ArrayPtr& encoded, const DataType& type) {
     return ConvertValues(array, type);
   }
   RefuseNulls(*array, type);
-  const Lists lists(array);
-  try {
-    return lists.With(ToArrowType(type), *ConvertUuids(lists.items(), type.children[0].type));
-  } catch (const BadValue& bad) {
-    throw bad.At(lists.RowOf(bad.index()));
-  }
+  return Lists(array).Map(ToArrowType(type), [&](const ArrayPtr& items) {
+    return ConvertUuids(items, type.children[0].type);
+  });
 }
 
 ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
@@ -361,6 +351,13 @@ ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int6
   const Lists lists(array);
   CheckLengths(*array, lists, dimension);
   return lists.With(ToArrowType(type), *FiniteFloats(lists, large));
+}
+
+void CheckDimension(std::int64_t length, std::int64_t row) {
+  if (length >= 1 && length <= kMaxDimension) return;
+  throw BadValue("the vector has {} values; the limits are 1 and {}", length,
+                 WithCommas(kMaxDimension))
+      .At(row);
 }
 
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type) {

@@ -1,5 +1,4 @@
-#include "ingest/convert_scalars.h"
-
+// The part of convert.h that deals with scalars.
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/compute/cast.h>
@@ -11,6 +10,7 @@
 
 #include "base/utf8.h"
 #include "ingest/bad_value.h"
+#include "ingest/convert.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -28,10 +28,7 @@ Family FamilyOf(const arrow::DataType& type) {
   const Type::type id = type.id();
   if (id == Type::BOOL) return Family::kBoolean;
   if (arrow::is_numeric(id) || arrow::is_decimal(id)) return Family::kNumber;
-  if (arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id) ||
-      id == Type::FIXED_SIZE_BINARY) {
-    return Family::kBytes;
-  }
+  if (IsBytesType(type)) return Family::kBytes;
   if (id == Type::DATE32 || id == Type::DATE64 || id == Type::TIMESTAMP) return Family::kDateTime;
   return id == Type::TIME32 || id == Type::TIME64 ? Family::kTime : Family::kNone;
 }
@@ -81,7 +78,7 @@ BadValue Misfit(const arrow::Array& array, std::int64_t index, const DataType& t
 ArrayPtr CastOrLocate(const ArrayPtr& array, const DataType& type, const TypePtr& to) {
   arrow::Result<ArrayPtr> result = CastExactly(array, to);
   if (result.ok() || !result.status().IsInvalid() || array->length() == 0) {
-    return Check(std::move(result), "converting a column");
+    return Check(std::move(result));
   }
   std::int64_t good = 0;  // The longest prefix that is known to convert.
   std::int64_t bad = array->length();
@@ -104,11 +101,11 @@ void RequireEach(const arrow::Array& converted, const arrow::Array& original, co
 ArrayPtr ConvertBytes(ArrayPtr array, const DataType& type, const TypePtr& to) {
   // A slice of a large array may have offsets beyond 32 bits, until it is copied.
   if (arrow::is_large_binary_like(array->type_id()) && array->offset() > 0) {
-    array = Check(arrow::Concatenate({array}), "converting a column");
+    array = Check(arrow::Concatenate({array}));
   }
   CastOptions options;
   options.allow_invalid_utf8 = true;
-  array = Check(Cast(*array, to, options), "converting a column");
+  array = Check(Cast(*array, to, options));
   const bool is_text = type.kind == TypeKind::kString;
   if (!is_text && type.length == 0) return array;
   const auto& values = static_cast<const arrow::BinaryArray&>(*array);
@@ -130,6 +127,11 @@ ArrayPtr ConvertBytes(ArrayPtr array, const DataType& type, const TypePtr& to) {
 bool IsStringType(const arrow::DataType& type) {
   return type.id() == Type::STRING || type.id() == Type::LARGE_STRING ||
          type.id() == Type::STRING_VIEW;
+}
+
+bool IsBytesType(const arrow::DataType& type) {
+  return arrow::is_base_binary_like(type.id()) || arrow::is_binary_view_like(type.id()) ||
+         type.id() == Type::FIXED_SIZE_BINARY;
 }
 
 ArrayPtr CastText(const ArrayPtr& array, const DataType& type) {

@@ -1,5 +1,4 @@
-#include "ingest/csv_reader.h"
-
+// CSV and TSV files, as spreadsheets and scripts save them.
 #include <algorithm>
 #include <map>
 #include <set>
@@ -11,7 +10,8 @@
 #include "ingest/bad_value.h"
 #include "ingest/csv_splitter.h"
 #include "ingest/list_text.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
+#include "ingest/text_formats.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -148,7 +148,7 @@ Sample ChooseDelimiter(const TextFile& file) {
   return best;
 }
 
-class CsvReader final : public RecordReader {
+class CsvReader {
  public:
   CsvReader(TextStream& text, const CsvLayout& layout)
       : text_(text), layout_(layout), splitter_(text, layout.delimiter) {
@@ -156,7 +156,7 @@ class CsvReader final : public RecordReader {
     splitter_.Next(header_);
   }
 
-  bool Next(Record& record) override {
+  bool operator()(Record& record) {
     do {
       if (!splitter_.Next(row_)) return false;
     } while (IsFence(row_) || IsComment() || RepeatsHeader());
@@ -256,8 +256,8 @@ CsvLayout FindCsvLayout(const TextFile& file) {
   return layout;
 }
 
-std::unique_ptr<RecordReader> MakeCsvReader(TextStream& text, const CsvLayout& layout) {
-  return std::make_unique<CsvReader>(text, layout);
+RecordReader MakeCsvReader(TextStream& text, const CsvLayout& layout) {
+  return CsvReader(text, layout);
 }
 
 }  // namespace lakesift::ingest

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
 
 namespace lakesift::ingest {
 namespace {

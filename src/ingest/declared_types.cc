@@ -7,7 +7,6 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
-#include "types/type_name.h"
 
 namespace lakesift::ingest {
 namespace {

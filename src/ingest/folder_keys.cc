@@ -1,5 +1,4 @@
-#include "ingest/folder_keys.h"
-
+// Turns `name=value` folders into columns.
 #include <arrow/array/util.h>
 #include <arrow/builder.h>
 #include <arrow/record_batch.h>
@@ -12,7 +11,8 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
-#include "ingest/date_text.h"
+#include "ingest/scalar_text.h"
+#include "ingest/source_files.h"
 #include "ingest/user_file.h"
 #include "ingest/value_parser.h"
 
@@ -67,53 +67,29 @@ std::shared_ptr<arrow::Scalar> ParseKey(const Text& value, const Field* target,
   return Check(Check(builder->Finish(), path)->GetScalar(0), path);
 }
 
-// A file's columns, followed by some that have one value for all its rows.
-class KeyedInput final : public Input {
- public:
-  KeyedInput(std::unique_ptr<Input> file, const arrow::FieldVector& keys, std::vector<Text> values)
-      : Input(*file), file_(std::move(file)), values_(std::move(values)) {
-    columns.insert(columns.end(), keys.begin(), keys.end());
-  }
-
-  std::unique_ptr<BatchSource> Read(const Targets& targets) const override {
-    return std::make_unique<Source>(*this, targets);
-  }
-
- private:
-  class Source final : public BatchSource {
-   public:
-    Source(const KeyedInput& input, const Targets& targets)
-        : input_(input),
-          file_targets_(targets.begin(), targets.begin() + std::ssize(input.file_->columns)),
-          file_(input.file_->Read(file_targets_)) {
-      for (std::size_t i = 0; i < input.values_.size(); ++i) {
-        keys_.push_back(ParseKey(input.values_[i], targets[file_targets_.size() + i], input.name));
-      }
+// A file's columns, followed by `keys`, each of which has one of `values` in all its rows.
+Input WithKeys(const Input& file, const arrow::FieldVector& keys, const std::vector<Text>& values) {
+  Input keyed = file;
+  keyed.columns.insert(keyed.columns.end(), keys.begin(), keys.end());
+  keyed.read = [file, keys, values](const Targets& targets) -> BatchSource {
+    const std::size_t first_key = file.columns.size();
+    const BatchSource next = file.read(Targets(targets.data(), targets.data() + first_key));
+    arrow::ScalarVector scalars;
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      scalars.push_back(ParseKey(values[i], targets[first_key + i], file.name));
     }
-
-    std::shared_ptr<arrow::RecordBatch> Next() override {
-      std::shared_ptr<arrow::RecordBatch> batch = file_->Next();
-      for (std::size_t i = 0; batch != nullptr && i < keys_.size(); ++i) {
-        const auto values =
-            Check(arrow::MakeArrayFromScalar(*keys_[i], batch->num_rows()), input_.name);
-        const std::string& key = input_.columns[file_targets_.size() + i]->name();
-        batch = Check(batch->AddColumn(batch->num_columns(), key, values), input_.name);
+    return [next, keys, scalars, path = file.name] {
+      SourceBatch batch = next();
+      std::shared_ptr<arrow::RecordBatch>& rows = batch.rows;
+      for (std::size_t i = 0; rows != nullptr && i < keys.size(); ++i) {
+        const auto column = Check(arrow::MakeArrayFromScalar(*scalars[i], rows->num_rows()), path);
+        rows = Check(rows->AddColumn(rows->num_columns(), keys[i]->name(), column), path);
       }
       return batch;
-    }
-
-    std::int64_t Line(std::int64_t row) const override { return file_->Line(row); }
-
-   private:
-    const KeyedInput& input_;
-    Targets file_targets_;
-    std::unique_ptr<BatchSource> file_;
-    arrow::ScalarVector keys_;
+    };
   };
-
-  std::unique_ptr<Input> file_;
-  std::vector<Text> values_;
-};
+  return keyed;
+}
 
 bool HasColumn(const arrow::FieldVector& columns, const std::string& name) {
   return std::ranges::any_of(
@@ -154,19 +130,18 @@ arrow::FieldVector KeyColumns(std::span<const SourceFile> files, const Schema* t
 
 }  // namespace
 
-void AddFolderKeys(std::span<const SourceFile> files, const Schema* table,
-                   std::span<std::unique_ptr<Input>> inputs, Context& context) {
+void AddFolderKeys(std::span<const SourceFile> files, const Schema* table, std::span<Input> inputs,
+                   Context& context) {
   const arrow::FieldVector all_keys = KeyColumns(files, table, context);
   for (std::size_t i = 0; i < files.size(); ++i) {
     arrow::FieldVector keys;
     std::vector<Text> values;
     for (const auto& key : all_keys) {
-      if (HasColumn(inputs[i]->columns, key->name())) continue;
+      if (HasColumn(inputs[i].columns, key->name())) continue;
       keys.push_back(key);
       values.push_back(ValueOf(files[i], key->name()));
     }
-    if (keys.empty()) continue;
-    inputs[i] = std::make_unique<KeyedInput>(std::move(inputs[i]), keys, std::move(values));
+    if (!keys.empty()) inputs[i] = WithKeys(inputs[i], keys, values);
   }
 }
 

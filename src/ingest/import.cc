@@ -9,14 +9,11 @@
 #include <optional>
 
 #include "base/errors.h"
-#include "ingest/append_checks.h"
-#include "ingest/arrow_inputs.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
-#include "ingest/folder_keys.h"
 #include "ingest/input_rows.h"
-#include "ingest/new_fields.h"
 #include "ingest/source_files.h"
+#include "ingest/table_columns.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -24,7 +21,7 @@ namespace ingest {
 namespace {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
-using Inputs = std::vector<std::unique_ptr<Input>>;
+using Inputs = std::vector<Input>;
 
 const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view named) {
   if (!named.empty()) return MatchName(named, fields, "vector column");
@@ -43,26 +40,24 @@ class ImportReader final : public arrow::RecordBatchReader {
  public:
   ImportReader(Inputs inputs, TableColumns table, const ImportOptions& options, Context& context)
       : inputs_(std::move(inputs)),
-        fields_(std::move(table.fields)),
-        declared_(std::move(table.declared)),
-        source_types_(std::move(table.source_types)),
-        id_field_(FindName(kIdColumn, fields_)),
+        table_(std::move(table)),
+        id_field_(FindName(kIdColumn, table_.fields)),
         first_id_(options.first_id),
         context_(context) {
     arrow::FieldVector columns;
-    for (const Field& field : fields_) {
+    for (const Field& field : table_.fields) {
       columns.push_back(ToArrowField(field));
-      const auto given = table.dimensions.find(field.name);
-      const bool known = field.type.kind != TypeKind::kVector && given != table.dimensions.end();
+      const auto given = table_.dimensions.find(field.name);
+      const bool known = field.type.kind != TypeKind::kVector && given != table_.dimensions.end();
       dimensions_.push_back(known ? given->second : field.type.length);
     }
     schema_ = arrow::schema(columns);
-    has_vectors_.resize(fields_.size());
-    for (const auto& input : inputs_) {
-      targets_.push_back(Match(*input, options.vector_column));
-      total_rows_ += input->rows.value_or(0);
+    has_vectors_.resize(table_.fields.size());
+    for (const Input& input : inputs_) {
+      targets_.push_back(Match(input, options.vector_column));
+      total_rows_ += input.rows.value_or(0);
     }
-    if (!std::ranges::all_of(inputs_, [](const auto& input) { return input->rows.has_value(); })) {
+    if (!std::ranges::all_of(inputs_, [](const auto& input) { return input.rows.has_value(); })) {
       total_rows_ = 0;
     }
     first_batch_ = Next();
@@ -86,9 +81,9 @@ class ImportReader final : public arrow::RecordBatchReader {
   // As far as the rows read so far show.
   Dimensions dimensions() const {
     Dimensions known;
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      if (fields_[i].type.is_vector() && dimensions_[i] > 0)
-        known[fields_[i].name] = dimensions_[i];
+    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
+      if (table_.fields[i].type.is_vector() && dimensions_[i] > 0)
+        known[table_.fields[i].name] = dimensions_[i];
     }
     return known;
   }
@@ -97,10 +92,11 @@ class ImportReader final : public arrow::RecordBatchReader {
   // kind applies only if there is one vector column, so with several each needs its own.
   std::map<std::string, std::string> DimensionOptions() const {
     std::map<std::string, std::string> options;
-    if (std::ranges::count_if(fields_, &DataType::is_vector, &Field::type) < 2) return options;
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const std::string& name = fields_[i].name;
-      if (!fields_[i].type.is_vector() || dimensions_[i] == 0 || has_vectors_[i]) continue;
+    if (std::ranges::count_if(table_.fields, &DataType::is_vector, &Field::type) < 2)
+      return options;
+    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
+      const std::string& name = table_.fields[i].name;
+      if (!table_.fields[i].type.is_vector() || dimensions_[i] == 0 || has_vectors_[i]) continue;
       if (name.find_first_of(".,") != std::string::npos) continue;  // Paimon splits a key there.
       options[fmt::format("fields.{}.dimension", name)] = std::to_string(dimensions_[i]);
     }
@@ -113,10 +109,10 @@ class ImportReader final : public arrow::RecordBatchReader {
       if (input.columns.empty() && input.rows != 0) throw BadValue("there are no columns");
       arrow::FieldVector columns = input.columns;
       if (input.bare_vectors) {
-        columns[0] = columns[0]->WithName(FieldForBareVectors(fields_, vector_column).name);
+        columns[0] = columns[0]->WithName(FieldForBareVectors(table_.fields, vector_column).name);
       }
-      Targets targets = MatchNames(columns, fields_, "column");
-      for (const Field& field : fields_) {
+      Targets targets = MatchNames(columns, table_.fields, "column");
+      for (const Field& field : table_.fields) {
         if (field.type.nullable || input.rows == 0 || (input.bare_vectors && &field == id_field_)) {
           continue;
         }
@@ -133,7 +129,7 @@ class ImportReader final : public arrow::RecordBatchReader {
   Batch Next() {
     for (; current_ < inputs_.size(); ++current_, rows_.reset()) {
       context_.CheckCancelledNow();
-      if (!rows_) rows_.emplace(*inputs_[current_], targets_[current_]);
+      if (!rows_) rows_.emplace(inputs_[current_], targets_[current_]);
       if (const Batch batch = rows_->Next()) return Conform(*batch, *rows_);
     }
     return nullptr;
@@ -141,8 +137,8 @@ class ImportReader final : public arrow::RecordBatchReader {
 
   Batch Conform(const arrow::RecordBatch& batch, const InputRows& rows) {
     arrow::ArrayVector columns;
-    for (std::size_t i = 0; i < fields_.size(); ++i) {
-      const Field& field = fields_[i];
+    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
+      const Field& field = table_.fields[i];
       const ArrayPtr values = ValuesFor(field, batch);
       try {
         columns.push_back(Convert(values, i));
@@ -155,25 +151,25 @@ class ImportReader final : public arrow::RecordBatchReader {
   }
 
   ArrayPtr Convert(const ArrayPtr& values, std::size_t position) {
-    const Field& field = fields_[position];
+    const Field& field = table_.fields[position];
     if (field.type.is_vector()) {
       if (values->null_count() < values->length()) has_vectors_[position] = true;
       return ConvertVectors(values, field.type, dimensions_[position], LargeIntegers::kRefuse);
     }
-    if (source_types_.Of(field) == SourceType::kUuid) return ConvertUuids(values, field.type);
-    return declared_.contains(field.name) ? ConvertAsDeclared(values, field.type)
-                                          : ConvertValues(values, field.type);
+    if (table_.source_types.Of(field) == SourceType::kUuid) return ConvertUuids(values, field.type);
+    return table_.declared.contains(field.name) ? ConvertAsDeclared(values, field.type)
+                                                : ConvertValues(values, field.type);
   }
 
   ArrayPtr ValuesFor(const Field& field, const arrow::RecordBatch& batch) const {
     const Targets& targets = targets_[current_];
     const auto found = std::ranges::find(targets, &field);
     if (found != targets.end()) return batch.column(static_cast<int>(found - targets.begin()));
-    if (!inputs_[current_]->bare_vectors || &field != id_field_) {
+    if (!inputs_[current_].bare_vectors || &field != id_field_) {
       return std::make_shared<arrow::NullArray>(batch.num_rows());
     }
     if (first_id_ > INT64_MAX - rows_read_ - batch.num_rows()) {
-      throw InvalidArgument("{}: the ids do not fit BIGINT", inputs_[current_]->name);
+      throw InvalidArgument("{}: the ids do not fit BIGINT", inputs_[current_].name);
     }
     std::vector<std::int64_t> ids(batch.num_rows());
     std::iota(ids.begin(), ids.end(), first_id_ + rows_read_);
@@ -182,9 +178,7 @@ class ImportReader final : public arrow::RecordBatchReader {
   }
 
   Inputs inputs_;
-  std::vector<Field> fields_;
-  DeclaredTypes declared_;
-  SourceTypes source_types_;
+  TableColumns table_;
   const Field* id_field_;
   std::int64_t first_id_;
   Context& context_;
@@ -200,28 +194,6 @@ class ImportReader final : public arrow::RecordBatchReader {
   Batch first_batch_;  // Read early, to learn the dimensions.
   arrow::Status failure_;
 };
-
-TableColumns ExistingColumns(const Inputs& inputs, const ImportOptions& options, Context& context) {
-  const Schema& schema = *options.table;
-  TableColumns table{.fields = schema.fields,
-                     .declared = ParseDeclaredTypes(options.types, schema.fields),
-                     .source_types = SourceTypes(schema),
-                     .dimensions = options.dimensions};
-  // The table's writer puts a column's default in the place of a NULL.
-  for (Field& field : table.fields) field.type.nullable |= field.default_value.has_value();
-  CheckDeclaredTypes(table.declared, schema);
-  CheckUntypedColumns(inputs, table.declared, options, context);
-  for (const auto& [name, declared] : table.declared) {
-    if (declared.type.kind != TypeKind::kVector) continue;
-    const std::int64_t length = declared.type.length;
-    if (const std::int64_t held = table.dimensions.emplace(name, length).first->second;
-        held != length) {
-      throw InvalidArgument("types (--type): the vectors of column \"{}\" have {} values, not {}",
-                            name, held, length);
-    }
-  }
-  return table;
-}
 
 Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
   const TableColumns table = options.table != nullptr ? ExistingColumns(inputs, options, context)
@@ -255,9 +227,7 @@ Import ImportFiles(std::span<const std::string> paths, const ImportOptions& opti
 
 Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
                     const ImportOptions& options, Context& context) {
-  ingest::Inputs inputs;
-  inputs.push_back(ingest::WrapReader(std::move(data), source));
-  return ingest::Start(std::move(inputs), options, context);
+  return ingest::Start({ingest::WrapReader(std::move(data), source)}, options, context);
 }
 
 }  // namespace lakesift

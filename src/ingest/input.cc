@@ -7,9 +7,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "ingest/arrow_inputs.h"
-#include "ingest/matrix_inputs.h"
-#include "ingest/text_input.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -45,8 +42,7 @@ std::int64_t RowsPerBatch(std::int64_t bytes_per_row) {
                                   kBatchRows);
 }
 
-std::unique_ptr<Input> OpenInput(const std::string& path, const ImportOptions& options,
-                                 Context& context) {
+Input OpenInput(const std::string& path, const ImportOptions& options, Context& context) {
   const std::string head = ReadHead(path, kMagicBytes);
   const std::string lower_path = AsciiLower(path);
   if (head.empty()) throw InvalidArgument("{} is empty", path);

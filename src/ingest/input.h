@@ -4,6 +4,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,32 +28,40 @@ inline constexpr const char* kBareVectorColumn = "embedding";
 // For each of an input's columns, the field that it fills, or null if it is not wanted.
 using Targets = std::vector<const Field*>;
 
-class BatchSource {
- public:
-  virtual ~BatchSource() = default;
-  // Null at the end.
-  virtual std::shared_ptr<arrow::RecordBatch> Next() = 0;
-  // The line on which a row of the last batch starts, or 0 if the input has no lines.
-  virtual std::int64_t Line(std::int64_t /*row*/) const { return 0; }
+struct SourceBatch {
+  std::shared_ptr<arrow::RecordBatch> rows;  // Null at the end.
+  std::vector<std::int64_t> lines;           // Where each row starts, if the input has lines.
 };
 
-// Holds no open file. The input and the targets must outlive what Read returns.
-class Input {
- public:
-  virtual ~Input() = default;
-  // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
-  // their own.
-  virtual std::unique_ptr<BatchSource> Read(const Targets& targets) const = 0;
+// Gives the next batch each time that it is called.
+using BatchSource = std::function<SourceBatch()>;
 
+// Holds no open file.
+struct Input {
   std::string name;
   arrow::FieldVector columns;
   std::optional<std::int64_t> rows;
   bool bare_vectors = false;  // Its first column is a vector, and has no name of its own.
   bool is_text = false;
+  // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
+  // their own. The input and the targets' fields must outlive the result.
+  std::function<BatchSource(const Targets&)> read;
 };
 
-// Tells a file's format from its content and extension. Reads a text file to its end.
-std::unique_ptr<Input> OpenInput(const std::string& path, const ImportOptions& options,
-                                 Context& context);
+// Tells a file's format from its content and extension, and opens it with one of those below.
+Input OpenInput(const std::string& path, const ImportOptions& options, Context& context);
+
+// Formats that Arrow reads for us.
+Input OpenParquet(const std::string& path);
+Input OpenArrowFile(const std::string& path);
+Input OpenArrowStream(const std::string& path);
+// Binary files of bare vectors.
+Input OpenNpy(const std::string& path);
+Input OpenFvecs(const std::string& path);
+// CSV, JSON or vectors as text. Reads the whole file once, to learn its columns' types.
+Input OpenText(const std::string& path, const ImportOptions& options, Context& context);
+
+// Only the first batch can be read more than once.
+Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name);
 
 }  // namespace lakesift::ingest

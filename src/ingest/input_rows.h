@@ -13,8 +13,9 @@ namespace lakesift::ingest {
 // An input's rows in validated batches that are neither empty nor large, and where each came from.
 class InputRows {
  public:
-  // Both must outlive this.
-  InputRows(const Input& input, const Targets& targets);
+  // The input and the targets' fields must outlive this.
+  InputRows(const Input& input, const Targets& targets)
+      : input_(input), source_(input.read(targets)) {}
 
   // Null at the end.
   std::shared_ptr<arrow::RecordBatch> Next();
@@ -26,9 +27,8 @@ class InputRows {
   void Validate() const;
 
   const Input& input_;
-  const Targets& targets_;
-  std::unique_ptr<BatchSource> source_;
-  std::shared_ptr<arrow::RecordBatch> batch_;  // As the source gave it.
+  BatchSource source_;
+  SourceBatch batch_;  // As the source gave it.
   std::int64_t rows_before_batch_ = 0;
   std::int64_t slice_rows_ = 0;
   std::int64_t slice_begin_ = 0;

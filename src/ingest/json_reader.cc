@@ -1,9 +1,13 @@
-#include "ingest/json_reader.h"
-
+// JSON as programs write it, which includes Python's NaN and Infinity. Numbers keep their digits.
+//
+// No library reads all that is accepted here. nlohmann's SAX parser and simdjson refuse NaN and
+// Infinity; they and RapidJSON refuse a raw tab in a string, `#` comments, and numbers beyond a
+// double's range, which a STRING column keeps.
 #include <charconv>
 
 #include "base/utf8.h"
 #include "ingest/bad_value.h"
+#include "ingest/text_formats.h"
 #include "types/decimal_scanner.h"
 
 namespace lakesift::ingest {
@@ -26,9 +30,8 @@ bool IsJsonNumber(std::string_view word) {
 
 Error Expected(TextStream& text, std::string_view wanted) {
   const std::string_view rest = text.Upcoming();
-  return text.Fail(fmt::format(
-      "invalid JSON: expected {} but found {}", wanted,
-      rest.empty() ? "the end of the file" : Excerpt(rest.substr(0, rest.find_first_of("\r\n")))));
+  return text.Fail(fmt::format("invalid JSON: expected {} but found {}", wanted,
+                               rest.empty() ? "the end of the file" : Excerpt(FirstLine(rest))));
 }
 
 class JsonParser {
@@ -145,11 +148,11 @@ class JsonParser {
   Record& record_;
 };
 
-class JsonReader final : public RecordReader {
+class JsonReader {
  public:
   explicit JsonReader(TextStream& text) : text_(text) {}
 
-  bool Next(Record& record) override {
+  bool operator()(Record& record) {
     SkipSpaceAndComments(text_);
     while (text_.Skip(in_array_ ? ']' : '[')) {
       in_array_ = !in_array_;
@@ -190,9 +193,7 @@ void SkipSpaceAndComments(TextStream& text) {
   }
 }
 
-std::unique_ptr<RecordReader> MakeJsonReader(TextStream& text) {
-  return std::make_unique<JsonReader>(text);
-}
+RecordReader MakeJsonReader(TextStream& text) { return JsonReader(text); }
 
 Record ParseJson(std::string_view json) {
   TextStream text("its text", json);

@@ -5,7 +5,7 @@
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
 #include "ingest/text_stream.h"
 
 namespace lakesift::ingest {

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/convert_scalars.h"
+#include "ingest/convert.h"
 #include "ingest/user_file.h"
 #include "types/uuid.h"
 
@@ -19,8 +19,6 @@ namespace {
 
 using arrow::Type;
 using TypePtr = std::shared_ptr<arrow::DataType>;
-
-constexpr const char* kSubject = "converting a column";
 
 std::string ExtensionName(const arrow::DataType& type) {
   return type.id() == Type::EXTENSION
@@ -73,7 +71,7 @@ ArrayPtr DecodeLogical(const arrow::Array& array, const DataType& type) {
   const ArrayPtr& storage = static_cast<const arrow::ExtensionArray&>(array).storage();
   if (IsUuidType(*array.type()) && type.kind == TypeKind::kString) return UuidTexts(storage);
   if (IsBool8Type(*array.type()) && type.kind == TypeKind::kBoolean) {
-    return Check(arrow::compute::Cast(*storage, arrow::boolean()), kSubject);
+    return Check(arrow::compute::Cast(*storage, arrow::boolean()));
   }
   return storage;
 }
@@ -85,16 +83,16 @@ ArrayPtr UuidTexts(const ArrayPtr& array) {
   arrow::StringBuilder texts;
   for (std::int64_t i = 0; i < values.length(); ++i) {
     if (values.IsNull(i)) {
-      Check(texts.AppendNull(), kSubject);
+      Check(texts.AppendNull());
       continue;
     }
     const std::string_view value = values.GetView(i);
     const std::optional<std::string> bytes =
         !is_text && value.size() == kUuidBytes ? std::string(value) : ParseUuid(Trim(value));
     if (!bytes) throw BadValue("{} is not a UUID", Excerpt(value)).At(i);
-    Check(texts.Append(UuidText(*bytes)), kSubject);
+    Check(texts.Append(UuidText(*bytes)));
   }
-  return Check(texts.Finish(), kSubject);
+  return Check(texts.Finish());
 }
 
 arrow::FieldVector WithParquetTypes(const arrow::FieldVector& columns,

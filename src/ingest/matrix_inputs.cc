@@ -1,5 +1,4 @@
-#include "ingest/matrix_inputs.h"
-
+// .npy and .fvecs files.
 #include <arrow/array.h>
 #include <arrow/buffer.h>
 #include <arrow/io/interfaces.h>
@@ -13,6 +12,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
+#include "ingest/input.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -38,20 +38,21 @@ struct Matrix {
   std::int64_t dimension = 0;
 };
 
-class MatrixSource final : public BatchSource {
+class MatrixSource {
  public:
-  MatrixSource(const Input& input, const Matrix& matrix)
-      : input_(input),
+  MatrixSource(const std::string& path, const Matrix& matrix, std::shared_ptr<arrow::Field> column)
+      : path_(path),
         matrix_(matrix),
-        file_(OpenUserFile(input.name)),
+        column_(std::move(column)),
+        file_(OpenUserFile(path)),
         width_(matrix.element->byte_width()),
         row_bytes_(matrix.dimension * width_) {}
 
-  std::shared_ptr<arrow::RecordBatch> Next() override {
+  SourceBatch operator()() {
     const std::int64_t count = std::min(RowsPerBatch(row_bytes_), matrix_.rows - row_);
-    if (count == 0) return nullptr;
+    if (count == 0) return {};
     const std::shared_ptr<arrow::Buffer> values =
-        Check(arrow::AllocateBuffer(count * row_bytes_), input_.name);
+        Check(arrow::AllocateBuffer(count * row_bytes_), path_);
     std::uint8_t* out = values->mutable_data();
     switch (matrix_.order) {
       case Order::kByRow:
@@ -72,19 +73,19 @@ class MatrixSource final : public BatchSource {
     row_ += count;
     auto elements = arrow::MakeArray(
         arrow::ArrayData::Make(matrix_.element, count * matrix_.dimension, {nullptr, values}, 0));
-    return arrow::RecordBatch::Make(
-        arrow::schema(input_.columns), count,
-        {std::make_shared<arrow::FixedSizeListArray>(input_.columns[0]->type(), count, elements)});
+    const auto lists =
+        std::make_shared<arrow::FixedSizeListArray>(column_->type(), count, elements);
+    return {arrow::RecordBatch::Make(arrow::schema({column_}), count, {lists})};
   }
 
  private:
   std::int64_t ReadUpTo(std::int64_t offset, std::int64_t size, std::uint8_t* out) {
-    return Check(file_->ReadAt(matrix_.offset + offset, size, out), input_.name);
+    return Check(file_->ReadAt(matrix_.offset + offset, size, out), path_);
   }
 
   void ReadExactly(std::int64_t offset, std::int64_t size, std::uint8_t* out) {
     if (ReadUpTo(offset, size, out) != size) {
-      throw InvalidArgument("{} changed while it was being read", input_.name);
+      throw InvalidArgument("{} changed while it was being read", path_);
     }
   }
 
@@ -106,20 +107,21 @@ class MatrixSource final : public BatchSource {
       std::int32_t length = 0;
       std::memcpy(&length, &scratch_[r * stride], kLengthBytes);
       if (r * stride + kLengthBytes <= size && length != matrix_.dimension) {
-        throw BadRow(input_.name, 0, row_ + r, kBareVectorColumn,
+        throw BadRow(path_, 0, row_ + r, kBareVectorColumn,
                      fmt::format("the vector has {} values, but the column's vectors have {}",
                                  length, matrix_.dimension));
       }
       if ((r + 1) * stride > size) {
-        throw BadRow(input_.name, 0, row_ + r, kBareVectorColumn,
+        throw BadRow(path_, 0, row_ + r, kBareVectorColumn,
                      "the file ends in the middle of the vector");
       }
       std::memcpy(out + r * row_bytes_, &scratch_[r * stride + kLengthBytes], row_bytes_);
     }
   }
 
-  const Input& input_;
-  const Matrix& matrix_;
+  std::string path_;
+  Matrix matrix_;
+  std::shared_ptr<arrow::Field> column_;
   std::shared_ptr<arrow::io::RandomAccessFile> file_;
   std::int64_t width_;
   std::int64_t row_bytes_;
@@ -127,26 +129,18 @@ class MatrixSource final : public BatchSource {
   std::vector<std::uint8_t> scratch_;
 };
 
-class MatrixInput final : public Input {
- public:
-  MatrixInput(const std::string& path, Matrix matrix) : matrix_(std::move(matrix)) {
-    name = path;
-    columns = {arrow::field(
-        kBareVectorColumn,
-        arrow::fixed_size_list(matrix_.element, static_cast<std::int32_t>(matrix_.dimension)))};
-    rows = matrix_.rows;
-    bare_vectors = true;
-  }
+Input MatrixInput(const std::string& path, const Matrix& matrix) {
+  const auto column = arrow::field(
+      kBareVectorColumn,
+      arrow::fixed_size_list(matrix.element, static_cast<std::int32_t>(matrix.dimension)));
+  return {.name = path,
+          .columns = {column},
+          .rows = matrix.rows,
+          .bare_vectors = true,
+          .read = [=](const Targets&) { return MatrixSource(path, matrix, column); }};
+}
 
-  std::unique_ptr<BatchSource> Read(const Targets& /*targets*/) const override {
-    return std::make_unique<MatrixSource>(*this, matrix_);
-  }
-
- private:
-  Matrix matrix_;
-};
-
-void CheckDimension(const std::string& path, std::int64_t dimension) {
+void CheckFileDimension(const std::string& path, std::int64_t dimension) {
   if (dimension < 1 || dimension > kMaxDimension) {
     throw InvalidArgument("{} has vectors of {} values; the limits are 1 and {}", path, dimension,
                           WithCommas(kMaxDimension));
@@ -201,13 +195,13 @@ void ParseNpyShape(const std::string& path, std::string_view text, Matrix& matri
   }
   matrix.rows = shape.size() == 2 ? shape[0] : 1;
   matrix.dimension = shape.back();
-  CheckDimension(path, matrix.dimension);
+  CheckFileDimension(path, matrix.dimension);
 }
 
 }  // namespace
 
 // Layout: magic (6 bytes) | version (2) | header size (u16 in version 1, then u32) | header | data.
-std::unique_ptr<Input> OpenNpy(const std::string& path) {
+Input OpenNpy(const std::string& path) {
   const std::string head = ReadHead(path, kMaxNpyHeaderBytes);
   if (head.size() < 12 || !head.starts_with("\x93NUMPY")) throw BadNpyHeader(path);
   const std::size_t size_bytes = head[6] == 1 ? 2 : 4;
@@ -230,21 +224,21 @@ std::unique_ptr<Input> OpenNpy(const std::string& path) {
                           path, size / row_bytes < matrix.rows ? "is cut short" : "is too long",
                           matrix.rows, row_bytes, size);
   }
-  return std::make_unique<MatrixInput>(path, std::move(matrix));
+  return MatrixInput(path, matrix);
 }
 
-std::unique_ptr<Input> OpenFvecs(const std::string& path) {
+Input OpenFvecs(const std::string& path) {
   const std::string head = ReadHead(path, kLengthBytes);
   std::int32_t dimension = 0;
   std::memcpy(&dimension, head.data(), head.size());
-  CheckDimension(path, dimension);
+  CheckFileDimension(path, dimension);
   const std::int64_t stride = kLengthBytes + dimension * std::int64_t{sizeof(float)};
   const std::int64_t size = Check(OpenUserFile(path)->GetSize(), path);
   // A partial last row counts, so that reading it says what is wrong.
-  return std::make_unique<MatrixInput>(path, Matrix{.element = arrow::float32(),
-                                                    .order = Order::kByRowAfterLength,
-                                                    .rows = (size + stride - 1) / stride,
-                                                    .dimension = dimension});
+  return MatrixInput(path, {.element = arrow::float32(),
+                            .order = Order::kByRowAfterLength,
+                            .rows = (size + stride - 1) / stride,
+                            .dimension = dimension});
 }
 
 }  // namespace lakesift::ingest

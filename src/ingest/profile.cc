@@ -7,9 +7,8 @@
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/date_text.h"
 #include "ingest/list_text.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
 #include "types/units.h"
 
 namespace lakesift::ingest {
@@ -110,7 +109,7 @@ void Profile::AddText(std::string_view text, bool is_cell, const Spelling& spell
   if (IsMissing(text)) return;
   ++scalars_;
   if (scalars_ - numbers_ <= kMaxNonNumbers && AddNumber(text, is_cell, spelling)) return;
-  if (ReadBoolean(text, /*loose=*/false)) {
+  if (ParseBool(text, /*loose=*/false)) {
     booleans_ += is_cell ? 1 : 0;
   } else if (AddDateTime(text, spelling)) {
     ++date_times_;

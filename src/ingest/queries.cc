@@ -11,7 +11,7 @@
 #include "ingest/convert.h"
 #include "ingest/input_rows.h"
 #include "ingest/list_text.h"
-#include "ingest/new_fields.h"
+#include "ingest/table_columns.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift {
@@ -37,17 +37,16 @@ std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferr
 
 QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
                          std::string_view encoding) {
-  const std::unique_ptr<ingest::Input> input =
-      ingest::OpenInput(path, {.encoding = std::string(encoding)}, context);
-  if (input->rows == 0) throw InvalidArgument("{} has no rows", path);
-  const std::size_t position = FindQueryColumn(*input, column);
-  Field field{.name = input->columns[position]->name(), .type = ingest::VectorType()};
-  ingest::Targets targets(input->columns.size());
+  const ingest::Input input = ingest::OpenInput(path, {.encoding = std::string(encoding)}, context);
+  if (input.rows == 0) throw InvalidArgument("{} has no rows", path);
+  const std::size_t position = FindQueryColumn(input, column);
+  Field field{.name = input.columns[position]->name(), .type = ingest::VectorType()};
+  ingest::Targets targets(input.columns.size());
   targets[position] = &field;
 
   QueryVectors queries;
   std::int64_t dimension = 0;
-  ingest::InputRows rows(*input, targets);
+  ingest::InputRows rows(input, targets);
   while (const auto batch = rows.Next()) {
     context.CheckCancelled();
     try {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -70,11 +71,7 @@ struct Record {
   std::int64_t line = 0;
 };
 
-class RecordReader {
- public:
-  virtual ~RecordReader() = default;
-  // Reads a row, as an object with a member for each column. False at the end.
-  virtual bool Next(Record& record) = 0;
-};
+// Reads the next row, as an object with a member for each column. False at the end.
+using RecordReader = std::function<bool(Record&)>;
 
 }  // namespace lakesift::ingest

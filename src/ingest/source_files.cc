@@ -116,19 +116,17 @@ class Walker {
       if (pattern.size() == 1) return;
     }
     const Names names = file_system_->List(folder.path);
-    const std::size_t found_before = found_.size();
+    const std::size_t found_before = found.size();
     for (const std::string& name : names) {
       // A hidden name must be asked for by its first character.
       if (IsHidden(name) && (any_depth || pattern[0][0] != name[0])) continue;
       if (!any_depth && fnmatch(pattern[0].c_str(), name.c_str(), 0) != 0) continue;
       VisitEntry(folder, name, any_depth ? pattern : pattern.subspan(1));
     }
-    if (found_.size() > found_before) RefuseTable(folder.path, names);
+    if (found.size() > found_before) RefuseTable(folder.path, names);
   }
 
-  void MoveTo(std::vector<SourceFile>& files) {
-    for (auto& [path, keys] : found_) files.push_back({path, std::move(keys)});
-  }
+  std::map<std::string, std::vector<FolderKey>> found;  // By path.
 
  private:
   void VisitEntry(SourceFile entry, const std::string& name, std::span<const std::string> pattern) {
@@ -140,13 +138,12 @@ class Walker {
       // A broken link is kept, so that opening it reports it.
       const std::optional<FileVersion> file = file_system_->Stat(entry.path);
       if (file && IsEmpty(entry.path, file->size)) return;
-      found_.emplace(std::move(entry.path), std::move(entry.keys));
+      found.emplace(std::move(entry.path), std::move(entry.keys));
     }
   }
 
   std::shared_ptr<FileSystem> file_system_;
   Context& context_;
-  std::map<std::string, std::vector<FolderKey>> found_;  // By path.
 };
 
 // The part of `path` before the name that has the character at `position`.
@@ -166,11 +163,10 @@ void AddFiles(const std::string& path, std::vector<SourceFile>& files, Context& 
   const Location root = Locate(folder.empty() ? "." : folder);
   Walker walker(root.file_system, context);
   walker.Visit({root.path, KeysIn(folder)}, SplitPath(path.substr(folder.size())));
-  const std::size_t before = files.size();
-  walker.MoveTo(files);
-  if (files.size() == before) {
+  if (walker.found.empty()) {
     throw NotFound("{} {} no file with data", path, is_folder ? "holds" : "matches");
   }
+  for (auto& [file, keys] : walker.found) files.push_back({file, std::move(keys)});
 }
 
 }  // namespace

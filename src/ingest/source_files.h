@@ -1,4 +1,4 @@
-// Finds the files that paths, folders and globs stand for.
+// Finds the files that paths, folders and globs stand for, and the columns that their folders give.
 #pragma once
 
 #include <cstdint>
@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "ingest/input.h"
 
 namespace lakesift::ingest {
 
@@ -32,5 +33,11 @@ struct SourceFile {
 // A folder is read to any depth in the order of its names, without empty files and names that start
 // with "." or "_". A glob may have *, ?, [...] and **. Throws kNotFound if either gives no file.
 std::vector<SourceFile> FindSourceFiles(std::span<const std::string> paths, Context& context);
+
+// Gives each input, which was opened from the file at its position, a column for every key that it
+// lacks. A key is BIGINT, DATE or TIMESTAMP if all of its values are, and otherwise STRING. `table`
+// is null for a new table.
+void AddFolderKeys(std::span<const SourceFile> files, const Schema* table, std::span<Input> inputs,
+                   Context& context);
 
 }  // namespace lakesift::ingest

@@ -1,21 +1,19 @@
-#include "ingest/text_input.h"
-
+// Text files, which are read twice: to learn the types, and then to parse the values.
 #include <arrow/builder.h>
 #include <arrow/record_batch.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
-#include "ingest/csv_reader.h"
-#include "ingest/json_reader.h"
-#include "ingest/number_text.h"
+#include "ingest/input.h"
 #include "ingest/profile.h"
+#include "ingest/scalar_text.h"
+#include "ingest/text_formats.h"
 #include "ingest/user_file.h"
 #include "ingest/value_parser.h"
-#include "ingest/vector_lines.h"
-#include "ingest/word_vectors.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -32,7 +30,7 @@ TextFormat DetectFormat(const TextFile& file) {
   if (StartsWithWordVectors(text.Upcoming())) return TextFormat::kWordVectors;
   std::string_view start = Trim(text.Upcoming());
   while (start.starts_with('#') || start.starts_with("//") || start.starts_with("```")) {
-    start = Trim(start.substr(std::min(start.find_first_of("\r\n"), start.size())));
+    start = Trim(start.substr(FirstLine(start).size()));
   }
   const bool in_array = start.starts_with('[');
   const std::string_view first = in_array ? Trim(start.substr(1)) : start;
@@ -67,11 +65,11 @@ bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
   bool labelled = false;
   for (const Node& cell : Children(row.root())) {
     const Profile& column = profile.Member(row.View(cell.key));
-    const std::string text = AsciiLower(row.View(cell.text));
+    const std::string_view text = row.View(cell.text);
     if (IsMissing(text)) {
       lacks_vector = lacks_vector || column.holds_lists();
     } else if (last) {
-      labelled = labelled || text == "total" || text == "totals" || text == "grand total";
+      labelled = labelled || IsAnyOf(text, {"total", "totals", "grand total"});
     } else if (ReadNumber(text, '.') || ReadNumber(text, ',') || column.numbers() == 0 ||
                column.numbers() + 1 != column.values()) {
       return false;
@@ -82,16 +80,14 @@ bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
   return lacks_vector && labelled;
 }
 
-class TextInput final : public Input {
+// A text file, and what reading it once has shown.
+class ProfiledText {
  public:
-  TextInput(const std::string& path, const ImportOptions& options, Context& context)
+  ProfiledText(const std::string& path, const ImportOptions& options, Context& context)
       : file_{path, options.encoding},
         format_(DetectFormat(file_)),
         spelling_(GivenSpelling(options)),
         context_(context) {
-    name = path;
-    is_text = true;
-    bare_vectors = format_ == TextFormat::kVectors;
     if (format_ == TextFormat::kCsv) layout_ = FindCsvLayout(file_);
     if (layout_.skipped_row_line > 0) {
       context.Warn(fmt::format("{}: line {} is taken as the header, so line {} is skipped", path,
@@ -105,12 +101,12 @@ class TextInput final : public Input {
       if (column.decimal() == ',') spelling_.has_decimal_commas = true;
     }
     for (const Profile& column : profile_.members()) {
-      columns.push_back(arrow::field(column.name(), TypeOf(column)));
+      columns_.push_back(arrow::field(column.name(), TypeOf(column)));
     }
-    if (rows == 1 && options.table == nullptr) RefuseWrappedTable();
+    if (rows_ == 1 && options.table == nullptr) RefuseWrappedTable();
   }
 
-  std::unique_ptr<BatchSource> Read(const Targets& targets) const override;
+  static Input ToInput(const std::shared_ptr<const ProfiledText>& text);
 
  private:
   class Source;
@@ -120,7 +116,7 @@ class TextInput final : public Input {
     return column.name() == kWordColumn ? arrow::utf8() : arrow::list(arrow::float32());
   }
 
-  std::unique_ptr<RecordReader> MakeReader(TextStream& text) const {
+  RecordReader MakeReader(TextStream& text) const {
     if (format_ == TextFormat::kWordVectors) return MakeWordVectorReader(text);
     if (format_ == TextFormat::kCsv) return MakeCsvReader(text, layout_);
     return format_ == TextFormat::kJson ? MakeJsonReader(text) : MakeVectorReader(text);
@@ -128,20 +124,19 @@ class TextInput final : public Input {
 
   void ProfileColumns() {
     TextStream text(file_);
-    const std::unique_ptr<RecordReader> reader = MakeReader(text);
-    const std::string stage = "reading " + name.substr(name.rfind('/') + 1);
+    const RecordReader read_next = MakeReader(text);
+    const std::string stage = "reading " + file_.path.substr(file_.path.rfind('/') + 1);
     Record record{.line = layout_.header_line};
     Record first;
-    std::int64_t count = 0;
     std::int64_t reported = -1;
     try {
       for (const std::string& column : layout_.names) {
         if (!column.empty()) profile_.AddMember(column, 0);
       }
-      for (; reader->Next(record); ++count) {
+      for (; read_next(record); ++rows_) {
         profile_.Add(record, record.root(), spelling_);
-        if (count == 0) first = record;
-        if (count % kRowsPerPoll != 0) continue;
+        if (rows_ == 0) first = record;
+        if (rows_ % kRowsPerPoll != 0) continue;
         context_.CheckCancelled();
         if (std::exchange(reported, text.bytes_read()) != text.bytes_read()) {
           context_.ReportProgress(stage, reported, text.size());
@@ -151,8 +146,7 @@ class TextInput final : public Input {
       throw text.FailAt(record.line, bad.what());
     }
     context_.ReportProgress(stage, text.size(), text.size());
-    rows = count;
-    if (format_ != TextFormat::kCsv || count < 2) return;
+    if (format_ != TextFormat::kCsv || rows_ < 2) return;
     if (IsAnnotation(first, profile_, /*last=*/false)) {
       throw text.FailAt(first.line, "this looks like a row of units, not of data; remove it");
     }
@@ -170,21 +164,21 @@ class TextInput final : public Input {
       return std::ranges::any_of(column->type()->fields(),
                                  [](const auto& part) { return part->type()->num_fields() > 0; });
     };
-    const auto table = std::ranges::find_if(columns, is_table);
-    if (table == columns.end() || std::ranges::any_of(columns, is_vector)) return;
+    const auto table = std::ranges::find_if(columns_, is_table);
+    if (table == columns_.end() || std::ranges::any_of(columns_, is_vector)) return;
     // {"id": 1, "v": [[1, 2]]} is a row, whose vector is a matrix of one row.
     const auto is_list = [](const auto& column) {
       return column->type()->id() == arrow::Type::LIST;
     };
     const Profile& items = profile_.Member((*table)->name()).Element();
     if (items.values() == 1 && items.holds_lists() &&
-        std::ranges::count_if(columns, is_list) == 1) {
+        std::ranges::count_if(columns_, is_list) == 1) {
       return;
     }
     throw InvalidArgument(
         "{} is one JSON object with many rows under {}; write an object for each row, as pandas "
         "does with orient=\"records\"",
-        name, Excerpt((*table)->name()));
+        file_.path, Excerpt((*table)->name()));
   }
 
   TextFile file_;
@@ -192,51 +186,50 @@ class TextInput final : public Input {
   CsvLayout layout_;
   Spelling spelling_;
   Profile profile_;
+  arrow::FieldVector columns_;
+  std::int64_t rows_ = 0;
   Context& context_;
 };
 
-class TextInput::Source final : public BatchSource {
+class ProfiledText::Source {
  public:
-  Source(const TextInput& input, const Targets& targets)
+  Source(const ProfiledText& input, const Targets& targets)
       : input_(input),
+        path_(input.file_.path),
         targets_(targets),
         text_(input.file_),
-        reader_(input.MakeReader(text_)),
+        read_next_(input.MakeReader(text_)),
         parser_(input.spelling_) {
     arrow::FieldVector fields;
     for (std::size_t i = 0; i < targets.size(); ++i) {
       const auto type = targets[i] != nullptr ? ToArrowType(targets[i]->type) : arrow::null();
-      fields.push_back(input.columns[i]->WithType(type));
-      builders_.push_back(Check(arrow::MakeBuilder(type), input.name));
+      fields.push_back(input.columns_[i]->WithType(type));
+      builders_.push_back(Check(arrow::MakeBuilder(type), path_));
     }
     schema_ = arrow::schema(fields);
   }
 
-  std::shared_ptr<arrow::RecordBatch> Next() override {
+  SourceBatch Next() {
     lines_.clear();
     const std::int64_t max_rows = RowsPerBatch(std::ssize(builders_) * kMinCellBytes);
     for (std::int64_t bytes = 0;
-         bytes < kBatchBytes && std::ssize(lines_) < max_rows && reader_->Next(record_); ++row_) {
+         bytes < kBatchBytes && std::ssize(lines_) < max_rows && read_next_(record_); ++row_) {
       if (row_ % kRowsPerPoll == 0) input_.context_.CheckCancelled();
       bytes += std::ssize(record_.text) + std::ssize(record_.nodes);
       lines_.push_back(record_.line);
       AppendRecord();
     }
     if (lines_.empty()) {
-      if (row_ != input_.rows) throw Changed();
-      return nullptr;
+      if (row_ != input_.rows_) throw Changed();
+      return {};
     }
     arrow::ArrayVector arrays;
-    for (const auto& builder : builders_) arrays.push_back(Check(builder->Finish(), input_.name));
-    return arrow::RecordBatch::Make(schema_, std::ssize(lines_), std::move(arrays));
+    for (const auto& builder : builders_) arrays.push_back(Check(builder->Finish(), path_));
+    return {arrow::RecordBatch::Make(schema_, std::ssize(lines_), std::move(arrays)), lines_};
   }
-
-  std::int64_t Line(std::int64_t row) const override { return lines_[row]; }
 
  private:
-  Error Changed() const {
-    return InvalidArgument("{} changed while it was being read", input_.name);
-  }
+  Error Changed() const { return InvalidArgument("{} changed while it was being read", path_); }
 
   void AppendRecord() {
     std::size_t guess = 0;
@@ -250,18 +243,19 @@ class TextInput::Source final : public BatchSource {
       try {
         parser_.Append(record_, node, {targets_[*i]->type, profile, *builders_[*i]});
       } catch (const BadValue& bad) {
-        throw BadRow(input_.name, record_.line, row_, profile.name(), bad.what());
+        throw BadRow(path_, record_.line, row_, profile.name(), bad.what());
       }
     }
     for (const auto& builder : builders_) {
-      if (builder->length() < std::ssize(lines_)) Check(builder->AppendNull(), input_.name);
+      if (builder->length() < std::ssize(lines_)) Check(builder->AppendNull(), path_);
     }
   }
 
-  const TextInput& input_;
-  const Targets& targets_;
+  const ProfiledText& input_;
+  const std::string& path_;
+  Targets targets_;
   TextStream text_;
-  std::unique_ptr<RecordReader> reader_;
+  RecordReader read_next_;
   ValueParser parser_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<std::unique_ptr<arrow::ArrayBuilder>> builders_;
@@ -270,15 +264,21 @@ class TextInput::Source final : public BatchSource {
   std::int64_t row_ = 0;
 };
 
-std::unique_ptr<BatchSource> TextInput::Read(const Targets& targets) const {
-  return std::make_unique<Source>(*this, targets);
+Input ProfiledText::ToInput(const std::shared_ptr<const ProfiledText>& text) {
+  return {.name = text->file_.path,
+          .columns = text->columns_,
+          .rows = text->rows_,
+          .bare_vectors = text->format_ == TextFormat::kVectors,
+          .is_text = true,
+          .read = [text](const Targets& targets) {
+            return std::bind_front(&Source::Next, std::make_shared<Source>(*text, targets));
+          }};
 }
 
 }  // namespace
 
-std::unique_ptr<Input> OpenText(const std::string& path, const ImportOptions& options,
-                                Context& context) {
-  return std::make_unique<TextInput>(path, options, context);
+Input OpenText(const std::string& path, const ImportOptions& options, Context& context) {
+  return ProfiledText::ToInput(std::make_shared<ProfiledText>(path, options, context));
 }
 
 }  // namespace lakesift::ingest

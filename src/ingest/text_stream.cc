@@ -8,7 +8,6 @@
 #include <algorithm>
 
 #include "base/errors.h"
-#include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/user_file.h"
 
@@ -17,6 +16,7 @@ namespace {
 
 // Read and decoded at once. A file's format is detected from its first piece.
 constexpr std::int64_t kPieceBytes = 1 << 18;
+constexpr std::int64_t kMagicBytes = 10;  // The longest signature, which is bzip2's.
 // Keeps an unclosed quote or bracket from pulling the rest of the file into memory.
 constexpr std::int64_t kMaxRowBytes = 64 << 20;
 
@@ -34,7 +34,8 @@ arrow::Compression::type CompressionOf(std::string_view head) {
 
 TextStream::TextStream(const TextFile& file)
     : name_(file.path), file_(OpenUserFile(name_)), bytes_(file_), encoding_(file.encoding) {
-  const auto compression = CompressionOf(Check(file_->ReadAt(0, 10), name_)->ToString());
+  const auto compression = CompressionOf(Check(file_->Read(kMagicBytes), name_)->ToString());
+  Check(file_->Seek(0), name_);
   if (compression != arrow::Compression::UNCOMPRESSED) {
     codec_ = Check(arrow::util::Codec::Create(compression), name_);
     bytes_ = Check(arrow::io::CompressedInputStream::Make(codec_.get(), file_), name_);

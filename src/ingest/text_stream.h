@@ -26,8 +26,13 @@ class CharSet {
   std::array<bool, 256> has_{};
 };
 
+inline constexpr CharSet kLineEnds("\r\n");
+
 inline bool IsLineEnd(int c) { return c == '\n' || c == '\r'; }
 inline bool IsSpace(int c) { return c == ' ' || c == '\t' || IsLineEnd(c); }
+inline std::string_view FirstLine(std::string_view text) {
+  return text.substr(0, text.find_first_of("\r\n"));
+}
 
 struct TextFile {
   std::string path;

@@ -13,6 +13,7 @@
 namespace lakesift::ingest {
 namespace {
 
+// Arrow's own ReadAt seeks and then reads, so it moves the position.
 class UserFile final : public arrow::io::RandomAccessFile {
  public:
   using Bytes = std::shared_ptr<arrow::Buffer>;
@@ -29,29 +30,19 @@ class UserFile final : public arrow::io::RandomAccessFile {
   }
 
   arrow::Result<std::int64_t> Read(std::int64_t size, void* out) override {
-    ARROW_ASSIGN_OR_RAISE(size, ReadAt(position_, size, out));
+    ARROW_ASSIGN_OR_RAISE(size, Available(size));
+    try {
+      stream_->ReadAt(position_, {static_cast<std::uint8_t*>(out), static_cast<std::size_t>(size)});
+    } catch (const Error& error) {
+      return ToStatus(error);
+    }
     position_ += size;
     return size;
   }
   arrow::Result<Bytes> Read(std::int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(Bytes bytes, ReadAt(position_, size));
-    position_ += bytes->size();
-    return bytes;
-  }
-
-  arrow::Result<std::int64_t> ReadAt(std::int64_t offset, std::int64_t size, void* out) override {
-    ARROW_ASSIGN_OR_RAISE(size, Available(offset, size));
-    try {
-      stream_->ReadAt(offset, {static_cast<std::uint8_t*>(out), static_cast<std::size_t>(size)});
-    } catch (const Error& error) {
-      return ToStatus(error);
-    }
-    return size;
-  }
-  arrow::Result<Bytes> ReadAt(std::int64_t offset, std::int64_t size) override {
-    ARROW_ASSIGN_OR_RAISE(size, Available(offset, size));
+    ARROW_ASSIGN_OR_RAISE(size, Available(size));
     ARROW_ASSIGN_OR_RAISE(Bytes bytes, arrow::AllocateBuffer(size));
-    ARROW_RETURN_NOT_OK(ReadAt(offset, size, bytes->mutable_data()));
+    ARROW_RETURN_NOT_OK(Read(size, bytes->mutable_data()));
     return bytes;
   }
   arrow::Future<Bytes> ReadAsync(const arrow::io::IOContext& /*context*/, std::int64_t offset,
@@ -60,11 +51,11 @@ class UserFile final : public arrow::io::RandomAccessFile {
   }
 
  private:
-  arrow::Result<std::int64_t> Available(std::int64_t offset, std::int64_t size) const {
-    if (offset < 0 || size < 0 || offset > stream_->size()) {
+  arrow::Result<std::int64_t> Available(std::int64_t size) const {
+    if (position_ < 0 || size < 0 || position_ > stream_->size()) {
       return arrow::Status::Invalid("the file is damaged: it points outside itself");
     }
-    return std::min(size, stream_->size() - offset);
+    return std::min(size, stream_->size() - position_);
   }
 
   std::unique_ptr<lakesift::InputStream> stream_;

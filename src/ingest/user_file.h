@@ -17,12 +17,14 @@ std::shared_ptr<arrow::io::RandomAccessFile> OpenUserFile(const std::string& pat
 // Up to `size` bytes from the start of a file.
 std::string ReadHead(const std::string& path, std::int64_t size);
 
+inline constexpr const char* kConverting = "converting a column";
+
 // A failure to read or convert what a user supplied is the user's to mend.
-inline void Check(const arrow::Status& status, std::string_view source) {
+inline void Check(const arrow::Status& status, std::string_view source = kConverting) {
   ThrowIfFailed(status, ErrorKind::kInvalidArgument, source);
 }
 template <typename T>
-T Check(arrow::Result<T> result, std::string_view source) {
+T Check(arrow::Result<T> result, std::string_view source = kConverting) {
   return ValueOrThrow(std::move(result), ErrorKind::kInvalidArgument, source);
 }
 

@@ -4,15 +4,13 @@
 #include <arrow/type.h>
 #include <arrow/util/decimal.h>
 
-#include <algorithm>
-
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
-#include "ingest/json_reader.h"
 #include "ingest/list_text.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
+#include "ingest/text_formats.h"
 #include "ingest/user_file.h"
 #include "types/units.h"
 
@@ -35,14 +33,8 @@ void Put(const Column& column, T value) {
   Built(As<Builder>(column).Append(static_cast<typename Builder::value_type>(value)));
 }
 
-bool IsFloating(const DataType& type) {
-  return type.kind == TypeKind::kFloat || type.kind == TypeKind::kDouble;
-}
 bool IsNumeric(const DataType& type) {
   return type.kind >= TypeKind::kTinyInt && type.kind <= TypeKind::kDecimal;
-}
-bool IsList(const DataType& type) {
-  return type.kind == TypeKind::kArray || type.kind == TypeKind::kVector;
 }
 
 BadValue Misfit(std::string_view text, const DataType& type) {
@@ -75,7 +67,7 @@ void AppendNumber(std::string_view text, const Column& column) {
 // Appends NULL, or NaN where that is a value, if the text stands for one.
 bool AppendIfMissing(std::string_view text, const Column& column) {
   if (!IsMissing(text)) return false;
-  if (IsFloating(column.type) && IsPlainNumber(text)) {
+  if (column.type.is_floating() && IsPlainNumber(text)) {
     AppendNumber(text, column);
   } else {
     Built(column.builder.AppendNull());
@@ -133,7 +125,7 @@ void ValueParser::Append(const Record& record, const Node& node, const Column& c
     AppendScalar(Trim(text), column);
   } else if (node.kind == NodeKind::kNumber || node.kind == NodeKind::kBoolean) {
     throw Misfit(text, type);
-  } else if (IsList(type) && IsNumeric(type.children[0].type)) {
+  } else if (type.is_list() && IsNumeric(type.children[0].type)) {
     AppendListText(text, column);
   } else {
     const Record json = ParseJson(text);
@@ -143,7 +135,7 @@ void ValueParser::Append(const Record& record, const Node& node, const Column& c
 }
 
 void ValueParser::AppendArray(const Record& record, const Node& array, const Column& column) {
-  if (!IsList(column.type)) throw BadValue("a list does not fit {}", column.type.ToString());
+  if (!column.type.is_list()) throw BadValue("a list does not fit {}", column.type.ToString());
   // A vector may be a matrix of one row.
   if (const Node* row = &array + 1; column.type.is_vector() && array.span > 1 &&
                                     row->kind == NodeKind::kArray && row->span + 1 == array.span) {
@@ -193,7 +185,7 @@ void ValueParser::AppendMap(const Record& record, const Node& object, const Colu
 void ValueParser::AppendScalar(std::string_view text, const Column& column) const {
   switch (column.type.kind) {
     case TypeKind::kBoolean: {
-      const std::optional<bool> value = ReadBoolean(text, /*loose=*/true);
+      const std::optional<bool> value = ParseBool(text, /*loose=*/true);
       if (!value) throw Misfit(text, column.type);
       return Put<arrow::BooleanBuilder>(column, *value);
     }

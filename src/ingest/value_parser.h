@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "ingest/date_text.h"
 #include "ingest/profile.h"
 #include "ingest/record.h"
+#include "ingest/scalar_text.h"
 #include "types/schema.h"
 
 namespace lakesift::ingest {

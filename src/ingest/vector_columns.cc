@@ -7,7 +7,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <functional>
 #include <numeric>
@@ -16,9 +15,8 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "ingest/column_names.h"
-#include "ingest/convert_scalars.h"
 #include "ingest/input_rows.h"
-#include "ingest/new_fields.h"
+#include "ingest/table_columns.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -47,10 +45,6 @@ Shape ShapeOf(const std::shared_ptr<arrow::DataType>& encoded) {
   return ShapeOf(item) <= Shape::kIntegers ? Shape::kNestedLists : Shape::kNone;
 }
 
-DataType ArrayOf(DataType item) {
-  return {.kind = TypeKind::kArray, .children = {{.type = std::move(item)}}};
-}
-
 // What a text file's column is parsed into, to look at its first rows.
 DataType SampleType(Shape shape) {
   if (shape == Shape::kIntegers) return VectorType();
@@ -63,8 +57,6 @@ DataType SampleType(Shape shape) {
 // Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
 // is not.
 bool IsVectorName(std::string_view name) {
-  constexpr std::array<std::string_view, 9> kWords = {
-      "embedding", "embeddings", "embed", "emb", "embs", "vector", "vectors", "vec", "vecs"};
   if (EqualsIgnoreCase(name, "v")) return true;
   while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
   const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -72,7 +64,8 @@ bool IsVectorName(std::string_view name) {
   for (; start > 0 && IsLetter(name[start - 1]); --start) {
     if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
   }
-  return std::ranges::count(kWords, AsciiLower(name.substr(start))) > 0;
+  return IsAnyOf(name.substr(start), {"embedding", "embeddings", "embed", "emb", "embs", "vector",
+                                      "vectors", "vec", "vecs"});
 }
 
 // The vectors that the values convert to, or null.

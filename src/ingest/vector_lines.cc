@@ -1,19 +1,17 @@
-#include "ingest/vector_lines.h"
-
+// Text files of bare vectors: one to a line, one to a pair of brackets, or a printed matrix.
 #include <algorithm>
 #include <optional>
 
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/input.h"
-#include "ingest/json_reader.h"
 #include "ingest/list_text.h"
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
+#include "ingest/text_formats.h"
 
 namespace lakesift::ingest {
 namespace {
 
-constexpr CharSet kLineEnds("\r\n");
 constexpr CharSet kBracketsAndLineEnds("[]{}()\r\n");
 constexpr const char* kSeparators = ",; \t";
 // With fewer lines, a first column of rising integers is too weak a sign of ids or of a header.
@@ -36,7 +34,7 @@ bool CountsFromZero(std::string_view line) {
   return count > 1;
 }
 
-class VectorReader final : public RecordReader {
+class VectorReader {
  public:
   explicit VectorReader(TextStream& text) : text_(text) {
     SkipSpaceAndComments(text_);
@@ -45,7 +43,7 @@ class VectorReader final : public RecordReader {
     if (in_matrix_) text_.Get();
   }
 
-  bool Next(Record& record) override {
+  bool operator()(Record& record) {
     SkipSpaceAndComments(text_);
     if (in_matrix_ && text_.Skip(']')) {
       in_matrix_ = false;
@@ -130,7 +128,7 @@ class VectorReader final : public RecordReader {
 bool StartsWithVector(std::string_view text) {
   if (text.starts_with('[') && Trim(text.substr(1)).starts_with('[')) text = Trim(text.substr(1));
   const std::size_t close = text.find_first_of("]}");
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  const std::string_view line = FirstLine(text);
   if (text.starts_with('[') || text.starts_with('{')) {
     if (close == std::string_view::npos) return IsPlainNumber(FirstItem(Trim(text.substr(1))));
     return LookAtList(text.substr(0, close + 1)) != ListLook::kNone;
@@ -149,8 +147,6 @@ bool StartsWithVector(std::string_view text) {
   return numbers > 1;
 }
 
-std::unique_ptr<RecordReader> MakeVectorReader(TextStream& text) {
-  return std::make_unique<VectorReader>(text);
-}
+RecordReader MakeVectorReader(TextStream& text) { return VectorReader(text); }
 
 }  // namespace lakesift::ingest

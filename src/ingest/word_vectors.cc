@@ -1,5 +1,5 @@
-#include "ingest/word_vectors.h"
-
+// GloVe and word2vec text: on each line a word, then its vector's numbers after spaces. word2vec
+// starts with a line that has the number of words and their vectors' length.
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -7,14 +7,13 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/input.h"
-#include "ingest/number_text.h"
-#include "ingest/vector_lines.h"
+#include "ingest/scalar_text.h"
+#include "ingest/text_formats.h"
 
 namespace lakesift::ingest {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
-constexpr CharSet kLineEnds("\r\n");
 
 // A word may itself be a number, so the line's first item is never one of the vector's.
 struct WordLine {
@@ -41,10 +40,6 @@ struct Header {
 // Whole numbers between tabs could be a header, such as of years.
 bool EndsWithVector(const WordLine& line) {
   return line.numbers > 1 && line.vector.find_first_of(" .") != kNone;
-}
-
-std::string_view FirstLine(std::string_view text) {
-  return text.substr(0, text.find_first_of("\r\n"));
 }
 
 // "#" and "#tag" may be words, and a line with tabs may be the header of a TSV file.
@@ -86,7 +81,7 @@ bool IsPlainlyWordVector(std::string_view line) {
          (split.word.size() == 1 || split.word.find_first_of(",;|\t") == kNone);
 }
 
-class WordVectorReader final : public RecordReader {
+class WordVectorReader {
  public:
   explicit WordVectorReader(TextStream& text)
       : text_(text), header_(FindHeader(FirstLines(text.Upcoming()))) {
@@ -97,7 +92,7 @@ class WordVectorReader final : public RecordReader {
     text_.SkipLine();
   }
 
-  bool Next(Record& record) override {
+  bool operator()(Record& record) {
     SkipSpace();
     if (text_.Peek() == TextStream::kEnd) {
       if (!header_ || header_->words == words_) return false;
@@ -149,8 +144,6 @@ bool StartsWithWordVectors(std::string_view text) {
          2 * std::ranges::count_if(lines, IsPlainlyWordVector) >= std::ssize(lines);
 }
 
-std::unique_ptr<RecordReader> MakeWordVectorReader(TextStream& text) {
-  return std::make_unique<WordVectorReader>(text);
-}
+RecordReader MakeWordVectorReader(TextStream& text) { return WordVectorReader(text); }
 
 }  // namespace lakesift::ingest

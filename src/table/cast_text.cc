@@ -24,11 +24,7 @@ std::string FormatTemporal(const Value& value, const DataType& type, std::size_t
 }
 
 std::optional<Value> ParseBoolean(std::string_view text) {
-  const std::string word = AsciiLower(text);
-  if (word == "t" || word == "true" || word == "y" || word == "yes" || word == "1")
-    return Int128{1};
-  if (word == "f" || word == "false" || word == "n" || word == "no" || word == "0")
-    return Int128{0};
+  if (const auto value = ParseBool(text, /*loose=*/true)) return Int128{*value ? 1 : 0};
   return std::nullopt;
 }
 

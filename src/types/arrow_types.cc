@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <new>
+#include <type_traits>
 
 #include "base/blame_file.h"
 #include "base/errors.h"
@@ -28,14 +29,6 @@ class ErrorDetail final : public arrow::StatusDetail {
 arrow::TimeUnit::type UnitOf(const DataType& type) {
   if (type.precision <= 3) return arrow::TimeUnit::MILLI;
   return type.precision <= 6 ? arrow::TimeUnit::MICRO : arrow::TimeUnit::NANO;
-}
-
-template <typename T>
-Int128 IntegerAt(const arrow::Array& array, std::int64_t index) {
-  T value;
-  std::memcpy(&value, array.data()->buffers[1]->data() + (array.offset() + index) * sizeof(T),
-              sizeof(T));
-  return value;
 }
 
 }  // namespace
@@ -120,30 +113,21 @@ std::shared_ptr<arrow::Field> ToArrowField(const Field& field) {
 Value ValueAt(const arrow::Array& array, std::int64_t index, const DataType& type) {
   LAKESIFT_CHECK(type.is_scalar());
   if (array.IsNull(index)) return {};
-  switch (type.kind) {
-    case TypeKind::kBoolean:
-      return Int128{static_cast<const arrow::BooleanArray&>(array).Value(index) ? 1 : 0};
-    case TypeKind::kTinyInt:
-      return IntegerAt<std::int8_t>(array, index);
-    case TypeKind::kSmallInt:
-      return IntegerAt<std::int16_t>(array, index);
-    case TypeKind::kBigInt:
-      return IntegerAt<std::int64_t>(array, index);
-    case TypeKind::kDecimal:
-      return IntegerAt<Int128>(array, index);
-    case TypeKind::kFloat:
-      return double{static_cast<const arrow::FloatArray&>(array).Value(index)};
-    case TypeKind::kDouble:
-      return static_cast<const arrow::DoubleArray&>(array).Value(index);
-    case TypeKind::kString:
-    case TypeKind::kBinary:
-      return static_cast<const arrow::BinaryArray&>(array).GetString(index);
-    case TypeKind::kTimestamp:
-    case TypeKind::kZonedTimestamp:
-      return IntegerAt<std::int64_t>(array, index) * NanosPerUnit(type);
-    default:
-      return IntegerAt<std::int32_t>(array, index);  // INT, DATE and TIME.
+  if (type.kind == TypeKind::kBoolean) {
+    return Int128{static_cast<const arrow::BooleanArray&>(array).Value(index) ? 1 : 0};
   }
+  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+    return static_cast<const arrow::BinaryArray&>(array).GetString(index);
+  }
+  return WithStorageType(type.kind, [&]<typename T>(T stored) -> Value {
+    std::memcpy(&stored, array.data()->buffers[1]->data() + (array.offset() + index) * sizeof(T),
+                sizeof(T));
+    if constexpr (std::is_floating_point_v<T>) {
+      return double{stored};
+    } else {
+      return Int128{stored} * NanosPerUnit(type);
+    }
+  });
 }
 
 }  // namespace lakesift

@@ -3,17 +3,13 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/errors.h"
 #include "base/text.h"
 
 namespace lakesift {
 namespace {
-
-std::string SizedName(const DataType& type, const char* unbounded, const char* name) {
-  if (type.length == 0) return unbounded;
-  return fmt::format("{}{}({})", type.fixed_length ? "" : "VAR", name, type.length);
-}
 
 template <typename T, typename Parse>
 T ParsedOption(const Schema& schema, const std::string& key, T fallback, const char* expected,
@@ -27,61 +23,7 @@ T ParsedOption(const Schema& schema, const std::string& key, T fallback, const c
 }  // namespace
 
 bool DataType::is_vector() const {
-  return (kind == TypeKind::kArray || kind == TypeKind::kVector) && children.size() == 1 &&
-         children[0].type.kind == TypeKind::kFloat;
-}
-
-std::string DataType::ToString() const {
-  const auto child = [&](std::size_t i) { return children.at(i).type.ToString(); };
-  switch (kind) {
-    case TypeKind::kBoolean:
-      return "BOOLEAN";
-    case TypeKind::kTinyInt:
-      return "TINYINT";
-    case TypeKind::kSmallInt:
-      return "SMALLINT";
-    case TypeKind::kInt:
-      return "INT";
-    case TypeKind::kBigInt:
-      return "BIGINT";
-    case TypeKind::kFloat:
-      return "FLOAT";
-    case TypeKind::kDouble:
-      return "DOUBLE";
-    case TypeKind::kDecimal:
-      return fmt::format("DECIMAL({}, {})", precision, scale);
-    case TypeKind::kString:
-      return SizedName(*this, "STRING", "CHAR");
-    case TypeKind::kBinary:
-      return SizedName(*this, "BYTES", "BINARY");
-    case TypeKind::kDate:
-      return "DATE";
-    case TypeKind::kTime:
-      return fmt::format("TIME({})", precision);
-    case TypeKind::kTimestamp:
-      return fmt::format("TIMESTAMP({})", precision);
-    case TypeKind::kZonedTimestamp:
-      return fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE", precision);
-    case TypeKind::kArray:
-      return fmt::format("ARRAY<{}>", child(0));
-    case TypeKind::kVector:
-      return fmt::format("VECTOR<{}, {}>", child(0), length);
-    case TypeKind::kMap:
-      return fmt::format("MAP<{}, {}>", child(0), child(1));
-    case TypeKind::kMultiset:
-      return fmt::format("MULTISET<{}>", child(0));
-    case TypeKind::kRow: {
-      std::vector<std::string> parts;
-      parts.reserve(children.size());
-      for (const Field& field : children) parts.push_back(field.name + " " + field.type.ToString());
-      return fmt::format("ROW<{}>", fmt::join(parts, ", "));
-    }
-    case TypeKind::kBlob:
-      return "BLOB";
-    case TypeKind::kOther:
-      break;
-  }
-  return other_name;
+  return is_list() && children.size() == 1 && children[0].type.kind == TypeKind::kFloat;
 }
 
 bool DataType::SameValues(const DataType& other) const {
@@ -92,6 +34,17 @@ bool DataType::SameValues(const DataType& other) const {
            return (kind != TypeKind::kRow || (a.id == b.id && a.name == b.name)) &&
                   a.type.SameValues(b.type);
          });
+}
+
+std::string ListNames(std::span<const Field> fields) {
+  constexpr std::size_t kMaxListed = 20;  // Keeps the error short for a wide table.
+  const auto names = fields | std::views::take(kMaxListed) | std::views::transform(&Field::name);
+  return fmt::format("{}{}", fmt::join(names, ", "), fields.size() > kMaxListed ? ", ..." : "");
+}
+
+std::string SuggestField(std::string_view name, std::span<const Field> fields) {
+  const auto names = fields | std::views::transform(&Field::name);
+  return SuggestClosest(name, std::vector(names.begin(), names.end()));
 }
 
 const Field& RowIdField() {
@@ -126,15 +79,8 @@ const Field& Schema::Resolve(std::string_view name, bool quoted) const {
     if (match != nullptr) return *match;
     if (EqualsIgnoreCase(name, RowIdField().name)) return RowIdField();
   }
-  std::vector<std::string> names;
-  names.reserve(fields.size());
-  for (const Field& field : fields) names.push_back(field.name);
-  std::string hint = SuggestClosest(name, names);
-  if (constexpr std::size_t kListed = 20; hint.empty()) {
-    hint = fmt::format("; the columns are {}{}",
-                       fmt::join(std::span(names).first(std::min(kListed, names.size())), ", "),
-                       names.size() > kListed ? ", ..." : "");
-  }
+  std::string hint = SuggestField(name, fields);
+  if (hint.empty()) hint = "; the columns are " + ListNames(fields);
   throw InvalidArgument("unknown column \"{:.200}\"{}", name, hint);
 }
 
@@ -146,11 +92,7 @@ std::optional<std::string_view> Schema::Option(const std::string& key) const {
 
 bool Schema::BoolOption(const std::string& key, bool fallback) const {
   return ParsedOption(*this, key, fallback, "true or false",
-                      [](std::string_view text) -> std::optional<bool> {
-                        if (EqualsIgnoreCase(text, "true")) return true;
-                        if (EqualsIgnoreCase(text, "false")) return false;
-                        return std::nullopt;
-                      });
+                      [](std::string_view text) { return ParseBool(text, /*loose=*/false); });
 }
 
 std::int64_t Schema::IntOption(const std::string& key, std::int64_t fallback) const {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -56,6 +57,8 @@ struct DataType {
 
   // ARRAY<FLOAT> or VECTOR<FLOAT, n>.
   bool is_vector() const;
+  bool is_list() const { return kind == TypeKind::kArray || kind == TypeKind::kVector; }
+  bool is_floating() const { return kind == TypeKind::kFloat || kind == TypeKind::kDouble; }
   // The kinds that a Value can hold.
   bool is_scalar() const { return kind <= TypeKind::kZonedTimestamp; }
   // As SQL spells it, without NOT NULL: "DECIMAL(5, 2)", "ARRAY<FLOAT>".
@@ -70,6 +73,15 @@ struct Field {
   DataType type;
   std::optional<std::string> default_value;  // As the schema spells it.
 };
+
+// Everything that a type's name in Paimon's SQL tells, which leaves out its children. An unknown
+// name gives kOther. Empty if a length, precision or scale is invalid.
+std::optional<DataType> ParseTypeName(std::string_view spelling);
+
+// "a, b, c" for an error message. A long list is cut short.
+std::string ListNames(std::span<const Field> fields);
+// SuggestClosest, among the fields' names.
+std::string SuggestField(std::string_view name, std::span<const Field> fields);
 
 inline constexpr int kRowIdFieldId = 2147483642;
 inline constexpr int kMaxDimension = 65536;

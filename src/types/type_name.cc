@@ -1,4 +1,5 @@
-#include "types/type_name.h"
+// Reads and writes the names of types.
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "base/text.h"
+#include "types/schema.h"
 
 namespace lakesift {
 namespace {
@@ -19,34 +21,35 @@ struct TypeName {
   bool fixed_length = false;
 };
 
+// The first name of each kind is the one that is written.
 constexpr TypeName kTypeNames[] = {
-    {"boolean", TypeKind::kBoolean},
-    {"tinyint", TypeKind::kTinyInt},
-    {"smallint", TypeKind::kSmallInt},
-    {"int", TypeKind::kInt},
-    {"integer", TypeKind::kInt},
-    {"bigint", TypeKind::kBigInt},
-    {"float", TypeKind::kFloat},
-    {"double", TypeKind::kDouble},
-    {"decimal", TypeKind::kDecimal, 10},
-    {"dec", TypeKind::kDecimal, 10},
-    {"numeric", TypeKind::kDecimal, 10},
-    {"string", TypeKind::kString},
-    {"varchar", TypeKind::kString, 1},
-    {"char", TypeKind::kString, 1, true},
-    {"bytes", TypeKind::kBinary},
-    {"varbinary", TypeKind::kBinary, 1},
-    {"binary", TypeKind::kBinary, 1, true},
-    {"date", TypeKind::kDate},
-    {"time", TypeKind::kTime},
-    {"timestamp", TypeKind::kTimestamp, 6},
-    {"timestamp_ltz", TypeKind::kZonedTimestamp, 6},
-    {"array", TypeKind::kArray},
-    {"vector", TypeKind::kVector},
-    {"map", TypeKind::kMap},
-    {"multiset", TypeKind::kMultiset},
-    {"row", TypeKind::kRow},
-    {"blob", TypeKind::kBlob},
+    {"BOOLEAN", TypeKind::kBoolean},
+    {"TINYINT", TypeKind::kTinyInt},
+    {"SMALLINT", TypeKind::kSmallInt},
+    {"INT", TypeKind::kInt},
+    {"INTEGER", TypeKind::kInt},
+    {"BIGINT", TypeKind::kBigInt},
+    {"FLOAT", TypeKind::kFloat},
+    {"DOUBLE", TypeKind::kDouble},
+    {"DECIMAL", TypeKind::kDecimal, 10},
+    {"DEC", TypeKind::kDecimal, 10},
+    {"NUMERIC", TypeKind::kDecimal, 10},
+    {"STRING", TypeKind::kString},
+    {"VARCHAR", TypeKind::kString, 1},
+    {"CHAR", TypeKind::kString, 1, true},
+    {"BYTES", TypeKind::kBinary},
+    {"VARBINARY", TypeKind::kBinary, 1},
+    {"BINARY", TypeKind::kBinary, 1, true},
+    {"DATE", TypeKind::kDate},
+    {"TIME", TypeKind::kTime},
+    {"TIMESTAMP", TypeKind::kTimestamp, 6},
+    {"TIMESTAMP_LTZ", TypeKind::kZonedTimestamp, 6},
+    {"ARRAY", TypeKind::kArray},
+    {"VECTOR", TypeKind::kVector},
+    {"MAP", TypeKind::kMap},
+    {"MULTISET", TypeKind::kMultiset},
+    {"ROW", TypeKind::kRow},
+    {"BLOB", TypeKind::kBlob},
 };
 
 // The numbers between the parentheses of "decimal(5, 2)". One that does not parse is -1.
@@ -60,7 +63,48 @@ std::vector<std::int64_t> Arguments(std::string_view text) {
   return numbers;
 }
 
+std::string SizedName(const DataType& type, const char* unbounded, const char* name) {
+  if (type.length == 0) return unbounded;
+  return fmt::format("{}{}({})", type.fixed_length ? "" : "VAR", name, type.length);
+}
+
 }  // namespace
+
+std::string DataType::ToString() const {
+  const auto child = [&](std::size_t i) { return children.at(i).type.ToString(); };
+  switch (kind) {
+    case TypeKind::kDecimal:
+      return fmt::format("DECIMAL({}, {})", precision, scale);
+    case TypeKind::kString:
+      return SizedName(*this, "STRING", "CHAR");
+    case TypeKind::kBinary:
+      return SizedName(*this, "BYTES", "BINARY");
+    case TypeKind::kTime:
+      return fmt::format("TIME({})", precision);
+    case TypeKind::kTimestamp:
+      return fmt::format("TIMESTAMP({})", precision);
+    case TypeKind::kZonedTimestamp:
+      return fmt::format("TIMESTAMP({}) WITH LOCAL TIME ZONE", precision);
+    case TypeKind::kArray:
+      return fmt::format("ARRAY<{}>", child(0));
+    case TypeKind::kVector:
+      return fmt::format("VECTOR<{}, {}>", child(0), length);
+    case TypeKind::kMap:
+      return fmt::format("MAP<{}, {}>", child(0), child(1));
+    case TypeKind::kMultiset:
+      return fmt::format("MULTISET<{}>", child(0));
+    case TypeKind::kRow: {
+      std::vector<std::string> parts;
+      parts.reserve(children.size());
+      for (const Field& field : children) parts.push_back(field.name + " " + field.type.ToString());
+      return fmt::format("ROW<{}>", fmt::join(parts, ", "));
+    }
+    case TypeKind::kOther:
+      return other_name;
+    default:
+      return std::string(std::ranges::find(kTypeNames, kind, &TypeName::kind)->name);
+  }
+}
 
 std::optional<DataType> ParseTypeName(std::string_view spelling) {
   DataType type;
@@ -70,7 +114,8 @@ std::optional<DataType> ParseTypeName(std::string_view spelling) {
     text.resize(text.size() - kNotNull.size());
   }
   const std::string word = text.substr(0, text.find_first_of(" (<"));
-  const auto* known = std::ranges::find(kTypeNames, word, &TypeName::name);
+  const auto* known = std::ranges::find_if(
+      kTypeNames, [&](const TypeName& t) { return EqualsIgnoreCase(t.name, word); });
   if (known == std::end(kTypeNames)) {
     type.other_name = Trim(spelling).substr(0, text.size());
     return type;

@@ -1,10 +1,12 @@
 #include "types/uuid.h"
 
-#include <fmt/format.h>
+#include <arrow/util/string.h>
 
 #include <array>
 #include <charconv>
 #include <ranges>
+
+#include "base/text.h"
 
 namespace lakesift {
 namespace {
@@ -27,10 +29,7 @@ std::optional<std::string> ParseUuid(std::string_view text) {
 }
 
 std::string UuidText(std::string_view bytes) {
-  std::string text;
-  for (const char byte : bytes) {
-    fmt::format_to(std::back_inserter(text), "{:02x}", static_cast<unsigned char>(byte));
-  }
+  std::string text = AsciiLower(arrow::HexEncode(bytes));
   for (const std::size_t position : kHyphenPositions) text.insert(position, 1, '-');
   return text;
 }

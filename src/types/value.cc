@@ -1,9 +1,11 @@
 #include "types/value.h"
 
+#include <arrow/util/string.h>
 #include <fmt/format.h>
 
 #include <cmath>
 
+#include "base/text.h"
 #include "types/value_text.h"
 
 namespace lakesift {
@@ -37,19 +39,6 @@ std::string IntegerLiteral(Int128 value, const DataType& type) {
   }
 }
 
-std::string StringLiteral(const std::string& value, const DataType& type) {
-  const bool binary = type.kind == TypeKind::kBinary;
-  std::string literal = binary ? "X'" : "'";
-  for (const char c : value) {
-    if (binary) {
-      literal += fmt::format("{:02X}", static_cast<unsigned char>(c));
-    } else {
-      literal.append(c == '\'' ? 2 : 1, c);
-    }
-  }
-  return literal + "'";
-}
-
 }  // namespace
 
 std::weak_ordering CompareDoubles(double a, double b) {
@@ -68,7 +57,10 @@ std::weak_ordering Compare(const Value& a, const Value& b) {
 
 std::string ToSqlLiteral(const Value& value, const DataType& type) {
   if (const auto* integer = std::get_if<Int128>(&value)) return IntegerLiteral(*integer, type);
-  if (const auto* text = std::get_if<std::string>(&value)) return StringLiteral(*text, type);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    return type.kind == TypeKind::kBinary ? "X" + Quote(arrow::HexEncode(*text), '\'')
+                                          : Quote(*text, '\'');
+  }
   const auto* number = std::get_if<double>(&value);
   if (number == nullptr) return "NULL";
   if (std::isnan(*number)) return "NaN";

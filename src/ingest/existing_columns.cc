@@ -1,5 +1,3 @@
-#include "ingest/append_checks.h"
-
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
@@ -8,6 +6,7 @@
 #include "base/errors.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
+#include "ingest/table_columns.h"
 #include "types/source_types.h"
 
 namespace lakesift::ingest {
@@ -46,8 +45,6 @@ void FindMismatches(const Field& field, const std::string& name,
   }
 }
 
-}  // namespace
-
 void CheckDeclaredTypes(const DeclaredTypes& declared, const Schema& table) {
   for (const auto& [name, wanted] : declared) {
     const DataType& type = table.FindByName(name)->type;
@@ -60,13 +57,14 @@ void CheckDeclaredTypes(const DeclaredTypes& declared, const Schema& table) {
   }
 }
 
-void CheckUntypedColumns(std::span<const std::unique_ptr<Input>> inputs,
-                         const DeclaredTypes& declared, const ImportOptions& options,
-                         Context& context) {
+// Text files parse into any STRING column, numbers included. Throws kInvalidArgument where the
+// column is STRING only because its first import had no values, and warns where that may be so.
+void CheckUntypedColumns(std::span<const Input> inputs, const DeclaredTypes& declared,
+                         const ImportOptions& options, Context& context) {
   const SourceTypes source_types(*options.table);
   std::set<const Field*> warned;
-  for (const auto& input : inputs) {
-    for (const auto& given : input->columns) {
+  for (const Input& input : inputs) {
+    for (const auto& given : input.columns) {
       const Field* column = FindName(given->name(), options.table->fields);
       if (column == nullptr || declared.contains(column->name)) continue;
       std::vector<Mismatch> mismatches;
@@ -81,17 +79,42 @@ void CheckUntypedColumns(std::span<const std::unique_ptr<Input>> inputs,
               "{0}: column \"{1}\" has {2}, but the table keeps it as text, having been made with "
               "no values in it. Make the table again and set the type with types (--type "
               "{3}=TYPE), or add text with --type '{3}={4}'",
-              input->name, name, values, column->name, column->type.ToString());
+              input.name, name, values, column->name, column->type.ToString());
         }
-        if (input->is_text && is_scalar && warned.insert(field).second) {
+        if (input.is_text && is_scalar && warned.insert(field).second) {
           context.Warn(fmt::format(
               "{}: column \"{}\" has {}, which the table keeps as text; types (--type) sets a new "
               "table's types",
-              input->name, name, values));
+              input.name, name, values));
         }
       }
     }
   }
+}
+
+}  // namespace
+
+TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions& options,
+                             Context& context) {
+  const Schema& schema = *options.table;
+  TableColumns table{.fields = schema.fields,
+                     .declared = ParseDeclaredTypes(options.types, schema.fields),
+                     .source_types = SourceTypes(schema),
+                     .dimensions = options.dimensions};
+  // The table's writer puts a column's default in the place of a NULL.
+  for (Field& field : table.fields) field.type.nullable |= field.default_value.has_value();
+  CheckDeclaredTypes(table.declared, schema);
+  CheckUntypedColumns(inputs, table.declared, options, context);
+  for (const auto& [name, declared] : table.declared) {
+    if (declared.type.kind != TypeKind::kVector) continue;
+    const std::int64_t length = declared.type.length;
+    if (const std::int64_t held = table.dimensions.emplace(name, length).first->second;
+        held != length) {
+      throw InvalidArgument("types (--type): the vectors of column \"{}\" have {} values, not {}",
+                            name, held, length);
+    }
+  }
+  return table;
 }
 
 }  // namespace lakesift::ingest

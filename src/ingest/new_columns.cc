@@ -1,11 +1,10 @@
-#include "ingest/new_fields.h"
-
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <set>
 
 #include "base/errors.h"
@@ -15,6 +14,7 @@
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
 #include "ingest/logical_types.h"
+#include "ingest/table_columns.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift::ingest {
@@ -26,10 +26,19 @@ constexpr int kMaxDecimalDigits = 38;
 // Below what the readers of schemas and of Parquet files accept.
 constexpr int kMaxNesting = 60;
 
-DataType Container(TypeKind kind, std::vector<DataType> parts) {
-  DataType type{.kind = kind};
-  for (DataType& part : parts) type.children.push_back({.type = std::move(part)});
-  return type;
+// The types that need no size and have no parts.
+std::optional<TypeKind> PlainKindOf(const arrow::DataType& type) {
+  const Type::type id = type.id();
+  if (id == Type::BOOL || IsBool8Type(type)) return TypeKind::kBoolean;
+  if (id == Type::INT8) return TypeKind::kTinyInt;
+  if (id == Type::UINT8 || id == Type::INT16) return TypeKind::kSmallInt;
+  if (id == Type::UINT16 || id == Type::INT32) return TypeKind::kInt;
+  if (id == Type::UINT32 || id == Type::INT64) return TypeKind::kBigInt;
+  if (arrow::is_floating(id)) return id == Type::DOUBLE ? TypeKind::kDouble : TypeKind::kFloat;
+  if (id == Type::NA || IsStringType(type) || IsUuidType(type)) return TypeKind::kString;
+  if (IsBytesType(type)) return TypeKind::kBinary;
+  if (arrow::is_date(id)) return TypeKind::kDate;
+  return std::nullopt;
 }
 
 DataType DecimalOf(const arrow::DecimalType& type) {
@@ -58,44 +67,12 @@ DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded, int depth =
     throw BadValue("its type is nested beyond the limit of {} levels", kMaxNesting);
   const auto inner = [depth](const auto& part) { return PaimonType(part, depth + 1); };
   const std::shared_ptr<arrow::DataType> type = StoredType(encoded);
-  if (IsListType(*type)) return Container(TypeKind::kArray, {inner(type->field(0)->type())});
+  if (IsListType(*type)) return ArrayOf(inner(type->field(0)->type()));
   if (arrow::is_decimal(type->id())) return DecimalOf(static_cast<arrow::DecimalType&>(*type));
+  if (const std::optional<TypeKind> kind = PlainKindOf(*type)) return {.kind = *kind};
   switch (type->id()) {
-    case Type::EXTENSION:
-      return {.kind = IsUuidType(*type) ? TypeKind::kString : TypeKind::kBoolean};
-    case Type::BOOL:
-      return {.kind = TypeKind::kBoolean};
-    case Type::INT8:
-      return {.kind = TypeKind::kTinyInt};
-    case Type::UINT8:
-    case Type::INT16:
-      return {.kind = TypeKind::kSmallInt};
-    case Type::UINT16:
-    case Type::INT32:
-      return {.kind = TypeKind::kInt};
-    case Type::UINT32:
-    case Type::INT64:
-      return {.kind = TypeKind::kBigInt};
     case Type::UINT64:
       return {.kind = TypeKind::kDecimal, .precision = 20};
-    case Type::HALF_FLOAT:
-    case Type::FLOAT:
-      return {.kind = TypeKind::kFloat};
-    case Type::DOUBLE:
-      return {.kind = TypeKind::kDouble};
-    case Type::NA:
-    case Type::STRING:
-    case Type::LARGE_STRING:
-    case Type::STRING_VIEW:
-      return {.kind = TypeKind::kString};
-    case Type::BINARY:
-    case Type::LARGE_BINARY:
-    case Type::BINARY_VIEW:
-    case Type::FIXED_SIZE_BINARY:
-      return {.kind = TypeKind::kBinary};
-    case Type::DATE32:
-    case Type::DATE64:
-      return {.kind = TypeKind::kDate};
     case Type::TIME32:
     case Type::TIME64:
       return {.kind = TypeKind::kTime, .precision = 3};
@@ -107,7 +84,8 @@ DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded, int depth =
     }
     case Type::MAP: {
       const auto& map = static_cast<const arrow::MapType&>(*type);
-      return Container(TypeKind::kMap, {inner(map.key_type()), inner(map.item_type())});
+      return {.kind = TypeKind::kMap,
+              .children = {{.type = inner(map.key_type())}, {.type = inner(map.item_type())}}};
     }
     case Type::STRUCT: {
       if (type->num_fields() == 0) break;
@@ -148,34 +126,34 @@ std::shared_ptr<arrow::Field> Widen(const std::shared_ptr<arrow::Field>& column,
   return later_holds_both ? result->WithType(later_type) : result;
 }
 
-arrow::FieldVector WidestColumns(std::span<const std::unique_ptr<Input>> inputs) {
-  arrow::FieldVector columns = inputs[0]->columns;
-  for (const auto& input : inputs.subspan(1)) {
+arrow::FieldVector WidestColumns(std::span<const Input> inputs) {
+  arrow::FieldVector columns = inputs[0].columns;
+  for (const Input& input : inputs.subspan(1)) {
     for (auto& column : columns) {
       const auto find = [&](const auto& same) {
-        return std::ranges::find_if(input->columns,
+        return std::ranges::find_if(input.columns,
                                     [&](const auto& c) { return same(c->name(), column->name()); });
       };
       auto later = find(std::equal_to<>());
-      if (later == input->columns.end()) later = find(EqualsIgnoreCase);
-      column = later == input->columns.end() ? column->WithNullable(true) : Widen(column, **later);
+      if (later == input.columns.end()) later = find(EqualsIgnoreCase);
+      column = later == input.columns.end() ? column->WithNullable(true) : Widen(column, **later);
     }
   }
   return columns;
 }
 
 // The first file may well be the stray one, such as a README in a folder.
-void CheckLaterColumns(std::span<const std::unique_ptr<Input>> inputs) {
-  const std::vector<Field> first = NamesOf(inputs[0]->columns);
-  for (const auto& input : inputs.subspan(1)) {
-    if (input->bare_vectors || inputs[0]->bare_vectors) continue;
+void CheckLaterColumns(std::span<const Input> inputs) {
+  const std::vector<Field> first = NamesOf(inputs[0].columns);
+  for (const Input& input : inputs.subspan(1)) {
+    if (input.bare_vectors || inputs[0].bare_vectors) continue;
     try {
-      MatchNames(input->columns, first, "column");
+      MatchNames(input.columns, first, "column");
     } catch (const BadValue& bad) {
       throw InvalidArgument(
           "{}: {}. The new table has the columns of the first file, {}; to import only some "
           "files, give a glob such as '*.parquet'",
-          input->name, bad.what(), inputs[0]->name);
+          input.name, bad.what(), inputs[0].name);
     }
   }
 }
@@ -233,21 +211,17 @@ std::int64_t DeclaredLength(const std::shared_ptr<arrow::DataType>& encoded) {
   if (IsListType(*StoredType(item))) return DeclaredLength(item);
   if (type->id() != Type::FIXED_SIZE_LIST) return 0;
   const std::int64_t length = static_cast<const arrow::FixedSizeListType&>(*type).list_size();
-  if (length < 1 || length > kMaxDimension) {
-    throw BadValue("the vector has {} values; the limits are 1 and {}", length,
-                   WithCommas(kMaxDimension));
-  }
+  CheckDimension(length);
   return length;
 }
 
 // An input with the first one's columns, and with rows if any has: jobs leave empty parts.
-const Input& SampleOf(std::span<const std::unique_ptr<Input>> inputs) {
+const Input& SampleOf(std::span<const Input> inputs) {
   const auto name = [](const auto& column) { return column->name(); };
-  const auto found = std::ranges::find_if(inputs, [&](const auto& input) {
-    return input->rows != 0 &&
-           std::ranges::equal(input->columns, inputs[0]->columns, {}, name, name);
+  const auto found = std::ranges::find_if(inputs, [&](const Input& input) {
+    return input.rows != 0 && std::ranges::equal(input.columns, inputs[0].columns, {}, name, name);
   });
-  return found == inputs.end() ? *inputs[0] : **found;
+  return found == inputs.end() ? inputs[0] : *found;
 }
 
 void NameBareVectors(arrow::FieldVector& columns, const std::string& vector_column) {
@@ -309,7 +283,7 @@ void ReportStandInType(const Field& field, const arrow::Field& column, Context& 
   }
 }
 
-TableColumns ColumnsOf(std::span<const std::unique_ptr<Input>> inputs, const ImportOptions& options,
+TableColumns ColumnsOf(std::span<const Input> inputs, const ImportOptions& options,
                        Context& context) {
   const Input& sample = SampleOf(inputs);
   arrow::FieldVector columns = WidestColumns(inputs);
@@ -353,14 +327,12 @@ TableColumns ColumnsOf(std::span<const std::unique_ptr<Input>> inputs, const Imp
 
 }  // namespace
 
-DataType VectorType() { return Container(TypeKind::kArray, {{.kind = TypeKind::kFloat}}); }
-
-TableColumns NewColumns(std::span<const std::unique_ptr<Input>> inputs,
-                        const ImportOptions& options, Context& context) {
+TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& options,
+                        Context& context) {
   try {
     return ColumnsOf(inputs, options, context);
   } catch (const BadValue& bad) {
-    throw InvalidArgument("{}: {}", inputs[0]->name, bad.what());
+    throw InvalidArgument("{}: {}", inputs[0].name, bad.what());
   }
 }
 

@@ -1,6 +1,7 @@
-// Numbers, booleans and missing values, as people write them.
+// Numbers, dates, times and missing values, as people write them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,8 +15,8 @@ struct Number {
   std::string text;       // As C writes it: "-1234.5e3".
   bool fraction = false;  // It has a decimal mark or an exponent, or is infinite.
   bool is_code = false;   // "007" or "+4930": an identifier, which a number would alter.
-  bool is_ambiguous =
-      false;  // "(12)", "12-" or "123 456": a number only if others in its column are.
+  // "(12)", "12-" or "123 456": a number only if others in its column are.
+  bool is_ambiguous = false;
 };
 
 // Reads a number whose decimal mark is '.' or ',', and whose thousands may be grouped.
@@ -28,8 +29,19 @@ float ToFloat(std::string_view text);
 // The exact value in an integer or DECIMAL column, unscaled.
 Int128 ToExact(std::string_view text, const DataType& type);
 
-// `true` and `false` in any case; if `loose`, also t, f, yes, no, y, n, 1 and 0.
-std::optional<bool> ReadBoolean(std::string_view text, bool loose);
+struct DateTime {
+  std::int64_t days = 0;   // Since 1970.
+  std::int64_t nanos = 0;  // After that day's start; in UTC if `zoned`, so maybe outside the day.
+  bool has_time = false;
+  bool zoned = false;
+};
+
+// Reads 2024-01-31, 2024/1/31, 31 Jan 2024, Jan 31, 2024, and 31/01/2024 or 01/31/2024 as
+// `day_first` says. A time and an offset may follow.
+std::optional<DateTime> ReadDateTime(std::string_view text, bool day_first);
+
+// Reads 13:05, 13:05:09.25 or 1:05 PM as nanoseconds after midnight.
+std::optional<std::int64_t> ReadTimeOfDay(std::string_view text);
 
 // "", "NA", "n/a", "NULL", "NaN", "#DIV/0!" and the like.
 bool IsMissing(std::string_view text);

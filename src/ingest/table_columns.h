@@ -1,8 +1,7 @@
+// Decides the columns that rows are imported into.
 #pragma once
 
-#include <memory>
 #include <span>
-#include <string_view>
 #include <vector>
 
 #include "base/context.h"
@@ -16,10 +15,11 @@ namespace lakesift::ingest {
 // The column that numbers the rows of a file of bare vectors.
 inline constexpr const char* kIdColumn = "id";
 
-// ARRAY<FLOAT>.
-DataType VectorType();
+inline DataType ArrayOf(DataType item) {
+  return {.kind = TypeKind::kArray, .children = {{.type = std::move(item)}}};
+}
+inline DataType VectorType() { return ArrayOf({.kind = TypeKind::kFloat}); }
 
-// The columns that rows are imported into.
 struct TableColumns {
   std::vector<Field> fields;
   DeclaredTypes declared;
@@ -29,7 +29,12 @@ struct TableColumns {
 
 // For a new table: the first input's columns, in types that hold every input's values. Tells the
 // context what it chose.
-TableColumns NewColumns(std::span<const std::unique_ptr<Input>> inputs,
-                        const ImportOptions& options, Context& context);
+TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& options,
+                        Context& context);
+
+// For an append to `options.table`. Throws kInvalidArgument where values would silently be stored
+// under another type than the user expects.
+TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions& options,
+                             Context& context);
 
 }  // namespace lakesift::ingest

@@ -1,13 +1,13 @@
-#include "ingest/number_text.h"
+#include "ingest/scalar_text.h"
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <initializer_list>
 
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
+#include "types/date_scanner.h"
 #include "types/decimal_scanner.h"
 #include "types/exact_number.h"
 #include "types/units.h"
@@ -18,12 +18,7 @@ namespace {
 // A longer cell is text. The largest double, written out with grouped thousands, is about this
 // long.
 constexpr std::size_t kMaxNumberBytes = 400;
-
-bool IsAnyOf(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(words, [&](std::string_view word) {
-    return word.size() == text.size() && EqualsIgnoreCase(text, word);
-  });
-}
+constexpr int kMaxZoneHours = 18;  // The largest offset from UTC that is read.
 
 bool Eat(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
@@ -89,18 +84,16 @@ std::from_chars_result FromChars(std::string_view text, double& value) {
 }
 
 bool FitsExactType(Int128 value, const DataType& type) {
-  switch (type.kind) {
-    case TypeKind::kTinyInt:
-      return value == static_cast<std::int8_t>(value);
-    case TypeKind::kSmallInt:
-      return value == static_cast<std::int16_t>(value);
-    case TypeKind::kInt:
-      return value == static_cast<std::int32_t>(value);
-    case TypeKind::kBigInt:
-      return value == static_cast<std::int64_t>(value);
-    default:
-      return (value < 0 ? -value : value) < PowerOfTen(type.precision);
-  }
+  if (type.kind == TypeKind::kDecimal)
+    return (value < 0 ? -value : value) < PowerOfTen(type.precision);
+  return value >= ~MaxStoredInteger(type.kind) && value <= MaxStoredInteger(type.kind);
+}
+
+std::int64_t ExpectTimeOfDay(TextScanner& in) {
+  const ScannedTime time = ExpectTime(in);
+  in.Require(time.is_padded && time.fraction.size() <= kNanosecondDigits);
+  in.Require(time.fraction_mark == 0 || !time.fraction.empty());
+  return time.nanos;
 }
 
 }  // namespace
@@ -180,10 +173,28 @@ Int128 ToExact(std::string_view text, const DataType& type) {
   throw BadValue("{} does not fit {}", Excerpt(text), type.ToString());
 }
 
-std::optional<bool> ReadBoolean(std::string_view text, bool loose) {
-  if (IsAnyOf(text, {"true"}) || (loose && IsAnyOf(text, {"t", "yes", "y", "1"}))) return true;
-  if (IsAnyOf(text, {"false"}) || (loose && IsAnyOf(text, {"f", "no", "n", "0"}))) return false;
-  return std::nullopt;
+std::optional<DateTime> ReadDateTime(std::string_view text, bool day_first) {
+  TextScanner in(text);
+  DateTime result{.days = ExpectDate(in, day_first).days};
+  if (in.ok() && !in.AtEnd()) {
+    in.Skip(',');
+    in.ExpectOneOf("T ");
+    result.nanos = ExpectTimeOfDay(in);
+    result.has_time = true;
+  }
+  if (in.ok() && !in.AtEnd()) {
+    const ScannedZone zone = ExpectZone(in);
+    in.Require(zone.hours <= kMaxZoneHours && !zone.has_seconds);
+    result.nanos -= zone.nanos;
+    result.zoned = true;
+  }
+  return in.Finished() ? std::optional(result) : std::nullopt;
+}
+
+std::optional<std::int64_t> ReadTimeOfDay(std::string_view text) {
+  TextScanner in(text);
+  const std::int64_t nanos = ExpectTimeOfDay(in);
+  return in.Finished() ? std::optional(nanos) : std::nullopt;
 }
 
 bool IsMissing(std::string_view text) {
