@@ -14,7 +14,6 @@
 #include "indexing/centroid_choice.h"
 #include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
-#include "vector/compressed_encoders.h"
 #include "vector/ivf_writer.h"
 #include "write/table_writer.h"
 
@@ -25,10 +24,6 @@ const Field& FieldOf(const TableSnapshot& snapshot, const IndexRecipe& recipe) {
   const Field* field = snapshot.schema().FindById(recipe.field_id);
   LAKESIFT_CHECK(field != nullptr);
   return *field;
-}
-
-std::string NewFileName(const std::string& kind) {
-  return fmt::format("{}-global-index-{}.index", kind, NewUuid());
 }
 
 std::unique_ptr<IvfEncoder> MakeEncoder(const IvfOptions& options, const IvfShape& shape) {
@@ -51,7 +46,7 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
   const VectorRows centroids{build.centroids.data(), build.dimension,
                              build.centroids.size() / build.dimension};
   const auto encoder = MakeEncoder(build.options, {build.metric, centroids, std::ssize(ids)});
-  const std::string name = "vector-" + NewFileName(recipe.kind);
+  const std::string name = fmt::format("vector-{}-global-index-{}.index", recipe.kind, NewUuid());
   const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
   const IvfChecksum checksum =
       WriteIvfFile(*encoder, centroids, stored.vectors(), ids, *out, context);
@@ -59,23 +54,6 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
   out->Close();
   // As in Paimon, the count includes the rows whose vector is NULL.
   return {{recipe.kind, name, size, recipe.field_id, shard, live.size(), checksum.ToIndexMeta()}};
-}
-
-std::vector<NewIndexFile> BuildScalarShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
-                                           const ScalarBuildOptions& options, RowRange shard,
-                                           NewFiles& files, Context& context) {
-  const auto new_file = [&] {
-    const std::string path = "index/" + NewFileName(recipe.kind);
-    files.Adopt(path);
-    return Location{snapshot.location().file_system, snapshot.location().path + "/" + path};
-  };
-  std::vector<NewIndexFile> built;
-  for (BuiltScalarFile& file :
-       BuildScalarIndex(snapshot, FieldOf(snapshot, recipe), options, shard, new_file, context)) {
-    built.push_back({recipe.kind, std::move(file.name), file.size, recipe.field_id, shard,
-                     file.row_count, std::move(file.meta)});
-  }
-  return built;
 }
 
 }  // namespace
@@ -93,8 +71,8 @@ std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexR
   if (const auto* build = std::get_if<IvfBuild>(&recipe.build)) {
     return BuildIvfShard(snapshot, recipe, *build, shard, files, context);
   }
-  return BuildScalarShard(snapshot, recipe, std::get<ScalarBuildOptions>(recipe.build), shard,
-                          files, context);
+  return BuildScalarIndex(snapshot, FieldOf(snapshot, recipe),
+                          std::get<ScalarBuildOptions>(recipe.build), shard, files, context);
 }
 
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,

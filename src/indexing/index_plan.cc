@@ -10,10 +10,10 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "indexing/column_vectors.h"
+#include "table/table_rules.h"
 #include "table/vector_options.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
-#include "write/commit.h"
 
 namespace lakesift {
 namespace {

@@ -1,7 +1,6 @@
 // Decides what an index build does. A plan is a plain value that any process can act on.
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
 #include <variant>

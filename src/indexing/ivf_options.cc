@@ -7,7 +7,6 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "table/vector_options.h"
-#include "vector/compressed_encoders.h"
 #include "vector/compressed_format.h"
 #include "vector/kmeans.h"
 
@@ -15,6 +14,8 @@ namespace lakesift {
 namespace {
 
 using Option = OptionMap::value_type;
+
+constexpr int kDefaultRqBits = 4;
 
 std::string KindKey(IvfKind kind, std::string_view name) {
   return fmt::format("{}.{}", IvfKindName(kind), name);

@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 
 #include <algorithm>
+#include <array>
 #include <memory>
 #include <string_view>
 #include <unordered_set>
@@ -34,12 +35,9 @@ constexpr std::int64_t kMinRowsPerBitmapValue = 2;
 constexpr std::int64_t kSampledPlaces = 8;
 
 // Paimon's names for one setting, the newest first.
-const std::vector<std::string>& RowsPerFileKeys() {
-  static const std::vector<std::string> kKeys = {"sorted-index.records-per-file",
-                                                 "sorted-index.records-per-range",
-                                                 "btree-index.records-per-range"};
-  return kKeys;
-}
+constexpr std::array kRowsPerFileKeys = {"sorted-index.records-per-file",
+                                         "sorted-index.records-per-range",
+                                         "btree-index.records-per-range"};
 
 BlockCodec ParseCodec(const Schema& settings, const std::string& key) {
   const std::string name = AsciiLower(Trim(settings.Option(key).value_or("none")));
@@ -81,19 +79,6 @@ bool HasFewValues(const TableSnapshot& snapshot, const Field& field, Context& co
   return rows > 0 && std::ssize(values) * kMinRowsPerBitmapValue <= rows;
 }
 
-BuiltScalarFile WriteFile(KeySorter sorter, const ScalarBuildOptions& options,
-                          const Location& location, Context& context) {
-  BuiltScalarFile built{.name = location.path.substr(location.path.rfind('/') + 1),
-                        .row_count = sorter.row_count()};
-  const std::unique_ptr<OutputStream> out = location.file_system->Create(location.path);
-  const auto writer =
-      ScalarIndexWriter::Make(options.kind, options.block_size, options.compression, *out);
-  built.meta = std::move(sorter).Write(*writer, context);
-  built.size = out->size();
-  out->Close();
-  return built;
-}
-
 }  // namespace
 
 ScalarIndexKind DefaultScalarIndexKind(const TableSnapshot& snapshot, const Field& field,
@@ -105,7 +90,7 @@ ScalarIndexKind DefaultScalarIndexKind(const TableSnapshot& snapshot, const Fiel
 }
 
 std::vector<std::string> ScalarIndexOptionKeys(ScalarIndexKind kind) {
-  std::vector<std::string> keys = RowsPerFileKeys();
+  std::vector<std::string> keys(kRowsPerFileKeys.begin(), kRowsPerFileKeys.end());
   keys.emplace_back("sorted-index.build.max-parallelism");
   const auto add = [&](std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
@@ -147,7 +132,7 @@ ScalarBuildOptions ScalarBuildOptions::Parse(ScalarIndexKind kind, const Field& 
   constexpr std::int64_t kMaxZstdLevel = 22;
   parsed.compression.level = static_cast<int>(
       InRange(settings.IntOption(level_key, 1), level_key, kMinZstdLevel, kMaxZstdLevel));
-  for (const std::string& key : RowsPerFileKeys()) {
+  for (const char* key : kRowsPerFileKeys) {
     if (!options.contains(key)) continue;
     parsed.rows_per_file = InRange(settings.IntOption(key, 0), key, 1, INT64_MAX);
     break;
@@ -155,19 +140,25 @@ ScalarBuildOptions ScalarBuildOptions::Parse(ScalarIndexKind kind, const Field& 
   return parsed;
 }
 
-std::vector<BuiltScalarFile> BuildScalarIndex(const TableSnapshot& snapshot, const Field& field,
-                                              const ScalarBuildOptions& options, RowRange rows,
-                                              const std::function<Location()>& new_file,
-                                              Context& context) {
+std::vector<NewIndexFile> BuildScalarIndex(const TableSnapshot& snapshot, const Field& field,
+                                           const ScalarBuildOptions& options, RowRange rows,
+                                           NewFiles& files, Context& context) {
   LAKESIFT_CHECK(rows.size() <= kMaxScalarIndexRows);
   const RowSet live = LiveRows(snapshot, rows, context);
 
   // Readers unite the answers of a range's files, so each sorted run is a file and none is merged.
-  std::vector<BuiltScalarFile> files;
+  std::vector<NewIndexFile> built;
   KeySorter sorter(field.type);
   const auto write_file = [&] {
-    files.push_back(
-        WriteFile(std::exchange(sorter, KeySorter(field.type)), options, new_file(), context));
+    const std::string kind(ScalarIndexKindName(options.kind));
+    const std::string name = fmt::format("{}-global-index-{}.index", kind, NewUuid());
+    const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
+    const auto writer =
+        ScalarIndexWriter::Make(options.kind, options.block_size, options.compression, *out);
+    const std::int64_t row_count = sorter.row_count();
+    std::string meta = std::exchange(sorter, KeySorter(field.type)).Write(*writer, context);
+    built.push_back({kind, name, out->size(), field.id, rows, row_count, std::move(meta)});
+    out->Close();
   };
   const auto add_chunk = [&](RowRange chunk_rows, const arrow::Array& array) {
     const RowRange part = chunk_rows.Intersect(rows);
@@ -194,7 +185,7 @@ std::vector<BuiltScalarFile> BuildScalarIndex(const TableSnapshot& snapshot, con
     for (std::size_t i = 0; i < arrays.size(); ++i) add_chunk(chunks[first + i].rows, *arrays[i]);
   }
   if (sorter.row_count() > 0) write_file();
-  return files;
+  return built;
 }
 
 }  // namespace lakesift

@@ -2,17 +2,16 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/context.h"
 #include "base/ids.h"
-#include "io/file_system.h"
 #include "lakesift/options.h"
 #include "scalar_index/scalar_index_file.h"
 #include "scalar_index/stored_block.h"
 #include "table/table_snapshot.h"
+#include "write/commit.h"
 
 namespace lakesift {
 
@@ -36,20 +35,11 @@ struct ScalarBuildOptions {
                                   const OptionMap& options);
 };
 
-struct BuiltScalarFile {
-  std::string name;  // The last part of its path.
-  std::int64_t size = 0;
-  std::int64_t row_count = 0;
-  std::string meta;  // _INDEX_META.
-};
-
 // Indexes the live rows of `rows`, a range of at most kMaxScalarIndexRows. Each file's entry gets
 // that whole range. There are several files if the rows exceed `rows_per_file` or a few hundred
-// megabytes of memory, and none if no row is live. `new_file` is called once for each, on the
-// calling thread; after an error the caller removes the files that it named.
-std::vector<BuiltScalarFile> BuildScalarIndex(const TableSnapshot& snapshot, const Field& field,
-                                              const ScalarBuildOptions& options, RowRange rows,
-                                              const std::function<Location()>& new_file,
-                                              Context& context);
+// megabytes of memory, and none if no row is live.
+std::vector<NewIndexFile> BuildScalarIndex(const TableSnapshot& snapshot, const Field& field,
+                                           const ScalarBuildOptions& options, RowRange rows,
+                                           NewFiles& files, Context& context);
 
 }  // namespace lakesift

@@ -3,8 +3,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <span>
-#include <string>
 
 #include "base/byte_reader.h"
 #include "lakesift/metric.h"
@@ -56,10 +54,6 @@ inline std::int64_t ReadVectorCount(ByteReader& in) {
   const auto count = in.ReadLe<std::int64_t>("the vector count");
   if (count < 0) throw in.Corrupt("the vector count is {}", count);
   return count;
-}
-
-inline void AppendFloats(std::string& out, std::span<const float> values) {
-  out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
 }
 
 }  // namespace lakesift

@@ -80,8 +80,8 @@ void Measure(std::span<const float* const> queries, VectorRows rows, const std::
   // The hardware cannot predict scattered rows, so prefetch this many cache lines ahead.
   constexpr std::size_t kLinesAhead = 48;
   constexpr std::size_t kLineFloats = 16;
-  const std::size_t lines =
-      std::min<std::size_t>((rows.dimension + kLineFloats - 1) / kLineFloats, 8);
+  constexpr std::size_t kMaxLinesPerRow = 8;  // The hardware follows a longer row by itself.
+  const std::size_t lines = std::min(hwy::DivCeil(rows.dimension, kLineFloats), kMaxLinesPerRow);
   const std::size_t rows_ahead = kTileRows + kLinesAhead / lines;
   std::size_t fetched = picks == nullptr ? count : 0;
   const auto row = [&](std::size_t i) { return rows.row(picks == nullptr ? i : picks[i]); };

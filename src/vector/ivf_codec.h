@@ -7,8 +7,11 @@
 #include <span>
 
 #include "base/buffer.h"
+#include "base/byte_reader.h"
 #include "io/file.h"
 #include "lakesift/metric.h"
+#include "vector/distance.h"
+#include "vector/ivf_header.h"
 
 namespace lakesift {
 
@@ -56,15 +59,21 @@ struct IvfPreamble {
   std::size_t list_count = 0;
   std::int64_t vector_count = 0;
   Buffer<float> centroids;  // In the queries' space, even where the file stores them rotated.
-  std::int64_t table_offset = 0;
-
-  // A list is its ids and its payload. The ids are a base (i64), the varints' size (i32),
-  // `id_gap` more bytes, and the varints.
-  std::int64_t payload_bytes_per_row = 0;
-  bool payload_first = false;
-  int id_gap = 0;
-
+  std::int64_t table_offset = kIvfHeaderBytes;  // Moves past each section as it is read.
+  IvfListLayout layout;
   std::unique_ptr<const IvfCodec> codec;  // Null for IVF-FLAT, whose payload is the vectors.
+
+  VectorRows centroid_rows() const { return {centroids.data(), dimension, list_count}; }
+  void ReadCentroids(const FileReader& file) {
+    centroids = ReadFiniteFloats(file, table_offset, list_count * dimension, "the centroids");
+  }
 };
+
+// Readers of the compressed kinds. `in` is the header, past its magic and version. They throw
+// kCorrupt for a field or section that does not fit the file. Their codecs' estimates are never
+// NaN, but may lie outside the metric's range.
+IvfPreamble ReadSqPreamble(ByteReader& in, const FileReader& file);
+IvfPreamble ReadPqPreamble(ByteReader& in, const FileReader& file);
+IvfPreamble ReadRqPreamble(ByteReader& in, const FileReader& file);
 
 }  // namespace lakesift

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
 #include "lakesift/metric.h"
 #include "vector/distance.h"
+#include "vector/ivf_header.h"
 
 namespace lakesift {
 
@@ -17,13 +19,9 @@ struct IvfShape {
   std::int64_t vector_count = 0;
 };
 
-// A list is its ids and its payload. The ids are a base (i64), the varints' size (i32), perhaps
-// the size of the payload's codes (i32), and the varints.
-struct IvfListLayout {
-  std::int64_t payload_bytes_per_row = 0;
-  bool payload_first = false;
-  std::int64_t code_bytes_per_row = 0;  // IVF-RQ's codes without their factors; 0 records none.
-};
+inline void AppendFloats(std::string& out, std::span<const float> values) {
+  out.append(reinterpret_cast<const char*>(values.data()), values.size_bytes());
+}
 
 // Encodes one file. A list's vectors come end to end in the order of their ids, finite, and for
 // cosine normalised. Observe and Encode run on many threads at once, each for a different list,
@@ -41,12 +39,18 @@ class IvfEncoder {
   virtual bool observes() const { return false; }
   virtual void Observe(std::uint32_t /*list*/, VectorRows /*vectors*/) {}
 
-  // All of the file that precedes its offset table.
+  // All of the file that precedes its centroids.
   virtual std::string Preamble() const = 0;
 
   // Fills `payload`, which has payload_bytes_per_row for each vector and is not aligned.
   virtual void Encode(std::uint32_t list, VectorRows vectors,
                       std::span<std::uint8_t> payload) const = 0;
 };
+
+// The encoders of compressed kinds throw kInvalidArgument for vectors so large that what the file
+// must record of them overflows a float.
+std::unique_ptr<IvfEncoder> MakeSqEncoder(const IvfShape& shape);
+// Throws kInvalidArgument unless `bits`, for each component, is from 1 to 8.
+std::unique_ptr<IvfEncoder> MakeRqEncoder(const IvfShape& shape, int bits);
 
 }  // namespace lakesift

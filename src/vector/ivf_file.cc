@@ -5,49 +5,39 @@
 
 #include "io/cache.h"
 #include "io/thread_pool.h"
-#include "vector/compressed_codecs.h"
-#include "vector/ivf_header.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kTableEntryBytes = 16;
 constexpr std::int64_t kIdHeaderBytes = 12;
 
-IvfPreamble ReadFlatPreamble(const FileReader& file) {
-  const auto header = file.Read(0, kIvfHeaderBytes, "the header");
-  ByteReader in(header, file.path());
-  in.ReadBytes(8, "the magic and version");
+// The bytes that record the size of a list's codes. Readers skip them, as its length implies that.
+std::int64_t IdGap(const IvfListLayout& layout) { return layout.code_bytes_per_row > 0 ? 4 : 0; }
+
+IvfPreamble ReadFlatPreamble(ByteReader& in, const FileReader& file) {
   IvfPreamble preamble;
   preamble.dimension = ReadDimension(in);
   preamble.list_count = ReadListCount(in);
   preamble.metric = ReadMetric(in);
   preamble.vector_count = in.ReadLe<std::int64_t>("the number of vectors");
-  ExpectU32(in, 1, "the flags field");
+  ExpectU32(in, kFlatFlags, "the flags field");
   ExpectZerosToEnd(in);
-  preamble.table_offset = kIvfHeaderBytes;
-  preamble.centroids = ReadFiniteFloats(file, preamble.table_offset,
-                                        preamble.list_count * preamble.dimension, "the centroids");
-  preamble.payload_bytes_per_row = static_cast<std::int64_t>(preamble.dimension * sizeof(float));
+  preamble.ReadCentroids(file);
+  preamble.layout.payload_bytes_per_row = preamble.dimension * sizeof(float);
   return preamble;
 }
 
 IvfPreamble ReadPreamble(const VindexHeader& header, const FileReader& file) {
-  if (header.known_version) {
-    switch (header.magic) {
-      case VindexMagic::kFlat:
-        return ReadFlatPreamble(file);
-      case VindexMagic::kSq:
-        return ReadSqPreamble(file);
-      case VindexMagic::kPq:
-        return ReadPqPreamble(file);
-      case VindexMagic::kRq:
-        return ReadRqPreamble(file);
-      case VindexMagic::kDiskAnn:
-        break;
-    }
+  if (!header.known_version || header.magic == VindexMagic::kDiskAnn) {
+    throw Unsupported("{} is not an IVF index of version {}", file.path(), kIvfVersion);
   }
-  throw Unsupported("{} is not an IVF index of version {}", file.path(), kIvfVersion);
+  const Buffer<std::uint8_t> bytes = file.Read(0, kIvfHeaderBytes, "the header");
+  ByteReader in(bytes, file.path());
+  in.ReadBytes(8, "the magic and version");
+  if (header.magic == VindexMagic::kSq) return ReadSqPreamble(in, file);
+  if (header.magic == VindexMagic::kPq) return ReadPqPreamble(in, file);
+  if (header.magic == VindexMagic::kRq) return ReadRqPreamble(in, file);
+  return ReadFlatPreamble(in, file);
 }
 
 CacheOwner Fingerprint(const Buffer<float>& centroids, std::size_t dimension) {
@@ -83,7 +73,7 @@ IvfFile::IvfFile(const File& file, std::int64_t range_size, Context& context)
 }
 
 void IvfFile::ReadOffsetTable(const FileReader& reader) {
-  const auto table_bytes = static_cast<std::int64_t>(preamble_.list_count) * kTableEntryBytes;
+  const auto table_bytes = static_cast<std::int64_t>(preamble_.list_count) * kIvfTableEntryBytes;
   const auto table = reader.Read(preamble_.table_offset, table_bytes, "the table of lists");
   ByteReader in(table, file_.path(), preamble_.table_offset);
   lists_.resize(preamble_.list_count);
@@ -96,7 +86,7 @@ void IvfFile::ReadOffsetTable(const FileReader& reader) {
     list.varint_bytes = in.ReadLe<std::uint32_t>("the size of a list's ids");
     list.first_slot = static_cast<std::uint32_t>(slots);
     if (list.count == 0) continue;
-    const std::int64_t payload_bytes = list.count * preamble_.payload_bytes_per_row;
+    const std::int64_t payload_bytes = PayloadSize(list.count);
     const std::int64_t bytes = IdsSize(list) + payload_bytes;
     free_bytes -= bytes;
     vectors += list.count;
@@ -105,8 +95,8 @@ void IvfFile::ReadOffsetTable(const FileReader& reader) {
         free_bytes < 0 || list.varint_bytes < list.count || slots >= SlotMap::kAbsent) {
       throw in.Corrupt("a list of {} vectors at byte {} does not fit the file", list.count, offset);
     }
-    list.ids_offset = offset + (preamble_.payload_first ? payload_bytes : 0);
-    list.payload_offset = offset + (preamble_.payload_first ? 0 : IdsSize(list));
+    list.ids_offset = offset + (preamble_.layout.payload_first ? payload_bytes : 0);
+    list.payload_offset = offset + (preamble_.layout.payload_first ? 0 : IdsSize(list));
   }
   if (vectors != vector_count() || vectors > range_size_) {
     throw in.Corrupt("its lists hold {} vectors, its header says {}, and it covers {} rows",
@@ -121,7 +111,7 @@ std::size_t IvfFile::bytes() const {
 }
 
 std::int64_t IvfFile::IdsSize(const List& list) const {
-  return list.count == 0 ? 0 : kIdHeaderBytes + preamble_.id_gap + list.varint_bytes;
+  return list.count == 0 ? 0 : kIdHeaderBytes + IdGap(preamble_.layout) + list.varint_bytes;
 }
 
 ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
@@ -130,7 +120,7 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
   ByteReader in(stored, file_.path(), list.ids_offset);
   auto id = in.ReadLe<std::uint64_t>("a list's first id");
   ExpectU32(in, list.varint_bytes, "the size of a list's ids");
-  in.ReadBytes(preamble_.id_gap, "a list's header");
+  in.ReadBytes(IdGap(preamble_.layout), "a list's header");
   const auto limit = static_cast<std::uint64_t>(range_size_);
   for (std::size_t i = 0; i < list.count; ++i) {
     const std::uint64_t step = in.ReadVarint("an id");
@@ -150,7 +140,7 @@ std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context
     // several threads will read it in parts.
     constexpr std::int64_t kLargestUnsharedList = 1 << 20;
     const List& entry = lists_[list];
-    const std::int64_t payload_bytes = entry.count * preamble_.payload_bytes_per_row;
+    const std::int64_t payload_bytes = PayloadSize(entry.count);
     const bool whole = codec() != nullptr || payload_bytes <= kLargestUnsharedList;
     const FileReader reader =
         file_.Open(context).ReadAhead(std::min(entry.ids_offset, entry.payload_offset),
@@ -200,21 +190,16 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
 std::shared_ptr<const ListCodes> IvfFile::Codes(std::uint32_t list, Context& context) const {
   return Cache::Global().GetOrLoad<ListCodes>({id_, list}, [&] {
     const List& entry = lists_[list];
-    auto payload = file_.Open(context).Read(
-        entry.payload_offset, entry.count * preamble_.payload_bytes_per_row, "a list's codes");
+    auto payload =
+        file_.Open(context).Read(entry.payload_offset, PayloadSize(entry.count), "a list's codes");
     return ListCodes{codec()->Arrange(std::move(payload), list, entry.count, file_.path())};
   });
 }
 
-std::int64_t IvfFile::VectorOffset(std::uint32_t list, std::size_t row) const {
-  return lists_[list].payload_offset +
-         static_cast<std::int64_t>(row) * preamble_.payload_bytes_per_row;
-}
-
 void IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::span<float> out,
                           Context& context) const {
-  file_.Open(context).ReadInto(VectorOffset(list, first), WritableBytes(out.data(), out.size()),
-                               "a list's vectors");
+  file_.Open(context).ReadInto(lists_[list].payload_offset + PayloadSize(first),
+                               WritableBytes(out.data(), out.size()), "a list's vectors");
 }
 
 void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
@@ -222,7 +207,7 @@ void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
                           Context& context) const {
   std::vector<FileReader::Piece> pieces(picks.size());
   for (std::size_t i = 0; i < picks.size(); ++i) {
-    pieces[i] = {VectorOffset(list, first + picks[i]),
+    pieces[i] = {lists_[list].payload_offset + PayloadSize(first + picks[i]),
                  WritableBytes(out + i * dimension(), dimension())};
   }
   file_.Open(context).ReadPieces(pieces, "a list's vectors");

@@ -56,7 +56,7 @@ class IvfFile {
   std::size_t dimension() const { return preamble_.dimension; }
   std::int64_t vector_count() const { return preamble_.vector_count; }
   const IvfCodec* codec() const { return preamble_.codec.get(); }
-  VectorRows centroids() const { return {preamble_.centroids.data(), dimension(), list_count()}; }
+  VectorRows centroids() const { return preamble_.centroid_rows(); }
   // Equal for files with equal centroids.
   const CacheOwner& centroids_id() const { return centroids_id_; }
   // Cache key of this file, as read for this range.
@@ -95,7 +95,9 @@ class IvfFile {
   IvfFile(const File& file, std::int64_t range_size, Context& context);
   void ReadOffsetTable(const FileReader& reader);
   std::int64_t IdsSize(const List& list) const;
-  std::int64_t VectorOffset(std::uint32_t list, std::size_t row) const;
+  std::int64_t PayloadSize(std::size_t rows) const {
+    return static_cast<std::int64_t>(rows * preamble_.layout.payload_bytes_per_row);
+  }
   ListIds DecodeIds(const List& list, ByteSpan stored) const;
 
   File file_;

@@ -1,8 +1,7 @@
-// The parts that the headers of all vindex files have in common.
+// The parts of their layout that all vindex files have in common.
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "base/buffer.h"
 #include "base/byte_reader.h"
@@ -13,6 +12,9 @@ namespace lakesift {
 
 inline constexpr std::int64_t kIvfHeaderBytes = 64;
 inline constexpr std::uint32_t kIvfVersion = 1;
+inline constexpr std::uint32_t kFlatFlags = 1;  // Ids are varints.
+// In the offset table, a list has its offset (i64), its length and the size of its varints (i32).
+inline constexpr std::int64_t kIvfTableEntryBytes = 16;
 
 enum class VindexMagic : std::uint32_t {
   kFlat = 0x4956464C,
@@ -29,6 +31,14 @@ struct VindexHeader {
   std::size_t dimension = 0;
 
   static std::size_t bytes() { return 0; }
+};
+
+// A list is its ids and its payload. The ids are a base (i64), the varints' size (i32), perhaps
+// the size of the payload's codes (i32), and the varints.
+struct IvfListLayout {
+  std::size_t payload_bytes_per_row = 0;
+  bool payload_first = false;
+  std::size_t code_bytes_per_row = 0;  // IVF-RQ's codes without their factors; 0 records none.
 };
 
 // Reads only the first bytes of any kind of vindex file, through the cache.

@@ -9,13 +9,11 @@
 #include "base/byte_writer.h"
 #include "base/errors.h"
 #include "io/thread_pool.h"
-#include "vector/ivf_header.h"
 #include "vector/nearest_centroid.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::size_t kTableEntryBytes = 16;
 // Lists are encoded and written about this much at a time, which bounds the memory for encoded
 // lists.
 constexpr std::size_t kBatchBytes = 4 << 20;
@@ -25,26 +23,21 @@ class FlatEncoder final : public IvfEncoder {
   explicit FlatEncoder(const IvfShape& shape) : shape_(shape) {}
 
   IvfListLayout layout() const override {
-    return {.payload_bytes_per_row =
-                static_cast<std::int64_t>(shape_.centroids.dimension * sizeof(float))};
+    return {.payload_bytes_per_row = shape_.centroids.dimension * sizeof(float)};
   }
 
   bool keeps_vectors() const override { return true; }
 
   std::string Preamble() const override {
-    constexpr std::uint32_t kVarintIdsFlag = 1;
-    const VectorRows centroids = shape_.centroids;
     std::string out;
     AppendLe(out, VindexMagic::kFlat);
     AppendLe(out, kIvfVersion);
-    AppendLe(out, static_cast<std::int32_t>(centroids.dimension));
-    AppendLe(out, static_cast<std::int32_t>(centroids.count));
+    AppendLe(out, static_cast<std::int32_t>(shape_.centroids.dimension));
+    AppendLe(out, static_cast<std::int32_t>(shape_.centroids.count));
     AppendLe(out, MetricCode(shape_.metric));
     AppendLe(out, shape_.vector_count);
-    AppendLe(out, kVarintIdsFlag);
+    AppendLe(out, kFlatFlags);
     out.resize(kIvfHeaderBytes);
-    out.append(reinterpret_cast<const char*>(centroids.values),
-               centroids.count * centroids.dimension * sizeof(float));
     return out;
   }
 
@@ -87,9 +80,10 @@ class FileWriter {
     });
   }
 
-  IvfChecksum Write(OutputStream& out) const {
+  IvfChecksum Write(VectorRows centroids, OutputStream& out) const {
     std::string head = encoder_.Preamble();
-    std::size_t offset = head.size() + lists_.size() * kTableEntryBytes;
+    AppendFloats(head, {centroids.values, centroids.count * centroids.dimension});
+    std::size_t offset = head.size() + lists_.size() * kIvfTableEntryBytes;
     for (std::size_t list = 0; list < lists_.size(); ++list) {
       AppendLe(head, static_cast<std::int64_t>(offset));
       AppendLe(head, CheckedSize(members_[list].size()));
@@ -194,7 +188,7 @@ std::unique_ptr<IvfEncoder> MakeFlatEncoder(const IvfShape& shape) {
 IvfChecksum WriteIvfFile(IvfEncoder& encoder, VectorRows centroids, VectorRows vectors,
                          std::span<const LocalId> ids, OutputStream& out, Context& context) {
   LAKESIFT_CHECK(ids.size() == vectors.count);
-  return FileWriter(encoder, centroids, vectors, ids, context).Write(out);
+  return FileWriter(encoder, centroids, vectors, ids, context).Write(centroids, out);
 }
 
 }  // namespace lakesift

@@ -1,7 +1,6 @@
 // Writes IVF index files, in paimon-vindex's format.
 #pragma once
 
-#include <cstdint>
 #include <memory>
 #include <span>
 

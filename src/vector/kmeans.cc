@@ -65,75 +65,62 @@ void Split(VectorRows vectors, Members members, float* centroid, float* other) {
   std::copy_n(end_rows[1], dimension, other);
 }
 
-class Trainer {
- public:
-  Trainer(VectorRows sample, std::size_t count)
-      : dimension_(sample.dimension), count_(count), values_(sample.values, sample.row(count)) {}
+std::size_t NearestOther(VectorRows centroids, std::size_t list) {
+  const float* own = centroids.row(list);
+  Buffer<float> distances(centroids.count);
+  Distances(Metric::kL2, {&own, 1}, centroids, distances.data());
+  distances[list] = std::numeric_limits<float>::infinity();
+  return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
+}
 
-  void RunRound(VectorRows vectors, bool balance, Context& context) {
-    const Assignment assignment = AssignToCentroids(vectors, centroids(), context);
-    const ListMembers members(assignment.lists, count_);
-    ParallelFor(count_, [&](std::size_t list) {
-      if (!members[list].empty()) WriteMean(vectors, members[list], centroid(list));
-    });
-    const std::vector<Move> moves = ChooseMoves(members, assignment, balance, context);
-    ParallelFor(moves.size(), [&](std::size_t i) {
-      Split(vectors, members[moves[i].to], centroid(moves[i].to), centroid(moves[i].from));
-    });
-  }
-
-  std::vector<float> Finish() && { return std::move(values_); }
-
- private:
-  struct Move {
-    std::size_t from = 0;
-    std::size_t to = 0;
-  };
-
-  VectorRows centroids() const { return {values_.data(), dimension_, count_}; }
-  float* centroid(std::size_t list) { return values_.data() + list * dimension_; }
-
-  std::size_t NearestOther(std::size_t list) const {
-    const float* own = centroids().row(list);
-    Buffer<float> distances(count_);
-    Distances(Metric::kL2, {&own, 1}, centroids(), distances.data());
-    distances[list] = std::numeric_limits<float>::infinity();
-    return static_cast<std::size_t>(std::ranges::min_element(distances) - distances.begin());
-  }
-
-  // Pairs the smallest lists with the largest. No list is in two moves.
-  std::vector<Move> ChooseMoves(const ListMembers& members, const Assignment& assignment,
-                                bool balance, Context& context) const {
-    std::vector<std::size_t> order(count_);
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::size_t list) { return members[list].size(); });
-    const auto is_one_point = [&](Members list) {
-      return std::ranges::all_of(list, [&](auto i) { return assignment.distances[i] == 0; });
-    };
-    // A list that is about to take in a neighbour's vectors is no longer small.
-    std::vector<bool> grows(count_);
-    std::vector<Move> moves;
-    for (std::size_t low = 0, high = count_ - 1; low < high;) {
-      context.CheckCancelled();
-      const Members small = members[order[low]];
-      const Members large = members[order[high]];
-      if (large.size() <= kImbalance * small.size() || !(balance || small.empty())) break;
-      if (is_one_point(large)) {
-        --high;
-      } else if (grows[order[low]] && !small.empty()) {
-        ++low;
-      } else {
-        if (!small.empty()) grows[NearestOther(order[low])] = true;
-        moves.push_back({.from = order[low++], .to = order[high--]});
-      }
-    }
-    return moves;
-  }
-
-  std::size_t dimension_;
-  std::size_t count_;
-  std::vector<float> values_;
+struct Move {
+  std::size_t from = 0;
+  std::size_t to = 0;
 };
+
+// Pairs the smallest lists with the largest. No list is in two moves.
+std::vector<Move> ChooseMoves(VectorRows centroids, const ListMembers& members,
+                              const Assignment& assignment, bool balance, Context& context) {
+  std::vector<std::size_t> order(centroids.count);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t list) { return members[list].size(); });
+  const auto is_one_point = [&](Members list) {
+    return std::ranges::all_of(list, [&](auto i) { return assignment.distances[i] == 0; });
+  };
+  // A list that is about to take in a neighbour's vectors is no longer small.
+  std::vector<bool> grows(centroids.count);
+  std::vector<Move> moves;
+  for (std::size_t low = 0, high = centroids.count - 1; low < high;) {
+    context.CheckCancelled();
+    const Members small = members[order[low]];
+    const Members large = members[order[high]];
+    if (large.size() <= kImbalance * small.size() || !(balance || small.empty())) break;
+    if (is_one_point(large)) {
+      --high;
+    } else if (grows[order[low]] && !small.empty()) {
+      ++low;
+    } else {
+      if (!small.empty()) grows[NearestOther(centroids, order[low])] = true;
+      moves.push_back({.from = order[low++], .to = order[high--]});
+    }
+  }
+  return moves;
+}
+
+// One iteration, which updates the centroids in `values`.
+void RunRound(VectorRows vectors, bool balance, std::span<float> values, Context& context) {
+  const VectorRows centroids{values.data(), vectors.dimension, values.size() / vectors.dimension};
+  const auto centroid = [&](std::size_t list) { return &values[list * vectors.dimension]; };
+  const Assignment assignment = AssignToCentroids(vectors, centroids, context);
+  const ListMembers members(assignment.lists, centroids.count);
+  ParallelFor(centroids.count, [&](std::size_t list) {
+    if (!members[list].empty()) WriteMean(vectors, members[list], centroid(list));
+  });
+  const std::vector<Move> moves = ChooseMoves(centroids, members, assignment, balance, context);
+  ParallelFor(moves.size(), [&](std::size_t i) {
+    Split(vectors, members[moves[i].to], centroid(moves[i].to), centroid(moves[i].from));
+  });
+}
 
 }  // namespace
 
@@ -141,14 +128,14 @@ std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context&
   LAKESIFT_CHECK(count > 0 && count <= sample.count);
   VectorRows part = sample;
   part.count = std::min(sample.count, count * kRoughSamplePerCentroid);
-  Trainer trainer(sample, count);
+  std::vector<float> centroids(sample.values, sample.row(count));
   for (int round = 0; round < kRounds; ++round) {
     context.ReportProgress("training", round, kRounds);
     const bool rough = round < kRoughRounds;
-    trainer.RunRound(rough ? part : sample, /*balance=*/rough, context);
+    RunRound(rough ? part : sample, /*balance=*/rough, centroids, context);
   }
   context.ReportProgress("training", kRounds, kRounds);
-  return std::move(trainer).Finish();
+  return centroids;
 }
 
 }  // namespace lakesift

@@ -8,10 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "vector/compressed_codecs.h"
 #include "vector/compressed_format.h"
-#include "vector/distance.h"
-#include "vector/ivf_header.h"
+#include "vector/ivf_codec.h"
 #include "vector/pq_kernels.h"
 
 namespace lakesift {
@@ -201,10 +199,7 @@ class PqCodec final : public IvfCodec {
 
 }  // namespace
 
-IvfPreamble ReadPqPreamble(const FileReader& file) {
-  const Buffer<std::uint8_t> header = file.Read(0, kIvfHeaderBytes, "the header");
-  ByteReader in(header, file.path());
-  in.ReadBytes(8, "the magic and version");
+IvfPreamble ReadPqPreamble(ByteReader& in, const FileReader& file) {
   IvfPreamble preamble;
   PqSections stored;
   const std::size_t dimension = preamble.dimension = stored.dimension = ReadDimension(in);
@@ -232,7 +227,7 @@ IvfPreamble ReadPqPreamble(const FileReader& file) {
   stored.residual = (flags & kResidualFlag) != 0;
   ExpectZerosToEnd(in);
 
-  std::int64_t offset = kIvfHeaderBytes;
+  std::int64_t& offset = preamble.table_offset;
   if ((flags & kRotatedFlag) != 0) {
     stored.rotation = ReadFiniteFloats(file, offset, dimension * dimension, "the OPQ matrix");
   }
@@ -246,8 +241,7 @@ IvfPreamble ReadPqPreamble(const FileReader& file) {
   if (!AllFinite(preamble.centroids)) {
     throw Corrupt("{} is damaged: the OPQ matrix is not a rotation", file.path());
   }
-  preamble.table_offset = offset;
-  preamble.payload_bytes_per_row = static_cast<std::int64_t>(stored.row_bytes());
+  preamble.layout.payload_bytes_per_row = stored.row_bytes();
   preamble.codec = std::make_unique<PqCodec>(std::move(stored));
   return preamble;
 }

@@ -7,11 +7,9 @@
 #include <cstring>
 #include <vector>
 
-#include "vector/compressed_codecs.h"
 #include "vector/compressed_format.h"
 #include "vector/compressed_levels.h"
-#include "vector/distance.h"
-#include "vector/ivf_header.h"
+#include "vector/ivf_codec.h"
 #include "vector/rq_rotation.h"
 
 namespace lakesift {
@@ -155,10 +153,7 @@ class RqCodec final : public IvfCodec {
 
 }  // namespace
 
-IvfPreamble ReadRqPreamble(const FileReader& file) {
-  const Buffer<std::uint8_t> header = file.Read(0, kIvfHeaderBytes, "the header");
-  ByteReader in(header, file.path());
-  in.ReadBytes(8, "the magic and version");
+IvfPreamble ReadRqPreamble(ByteReader& in, const FileReader& file) {
   IvfPreamble preamble;
   const std::size_t dimension = preamble.dimension = ReadDimension(in);
   RqLayout stored{.padded_dimension = RqRotation::PaddedDimension(dimension)};
@@ -177,15 +172,11 @@ IvfPreamble ReadRqPreamble(const FileReader& file) {
   ExpectU32(in, kRqRotationType, "the rotation type");
   ExpectU32(in, kRqFactorLayout, "the factor layout");
 
-  std::int64_t offset = kIvfHeaderBytes;
-  preamble.centroids =
-      ReadFiniteFloats(file, offset, preamble.list_count * dimension, "the centroids");
-  preamble.table_offset = offset;
-  preamble.payload_bytes_per_row = static_cast<std::int64_t>(stored.row_bytes());
-  preamble.id_gap = sizeof(std::int32_t);  // The size of the bit planes, which the count implies.
-  preamble.codec = std::make_unique<RqCodec>(
-      preamble.metric, VectorRows{preamble.centroids.data(), dimension, preamble.list_count},
-      RqRotation(dimension, seed), stored);
+  preamble.ReadCentroids(file);
+  preamble.layout = {.payload_bytes_per_row = stored.row_bytes(),
+                     .code_bytes_per_row = stored.code_bytes()};
+  preamble.codec = std::make_unique<RqCodec>(preamble.metric, preamble.centroid_rows(),
+                                             RqRotation(dimension, seed), stored);
   return preamble;
 }
 

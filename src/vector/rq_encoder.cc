@@ -5,9 +5,8 @@
 #include <vector>
 
 #include "base/byte_writer.h"
-#include "vector/compressed_encoders.h"
 #include "vector/compressed_format.h"
-#include "vector/ivf_header.h"
+#include "vector/ivf_encoder.h"
 #include "vector/rq_kernels.h"
 #include "vector/rq_rotation.h"
 
@@ -46,8 +45,8 @@ class RqEncoder final : public IvfEncoder {
         stored_{.padded_dimension = RqRotation::PaddedDimension(dimension_), .bits = bits} {}
 
   IvfListLayout layout() const override {
-    return {.payload_bytes_per_row = static_cast<std::int64_t>(stored_.row_bytes()),
-            .code_bytes_per_row = static_cast<std::int64_t>(stored_.code_bytes())};
+    return {.payload_bytes_per_row = stored_.row_bytes(),
+            .code_bytes_per_row = stored_.code_bytes()};
   }
 
   std::string Preamble() const override {
@@ -66,7 +65,6 @@ class RqEncoder final : public IvfEncoder {
     AppendLe(out, static_cast<std::int32_t>(stored_.plane_bytes()));
     AppendLe(out, kRqRotationType);
     AppendLe(out, kRqFactorLayout);
-    AppendFloats(out, {shape_.centroids.values, shape_.centroids.count * dimension_});
     return out;
   }
 

@@ -4,11 +4,10 @@
 #include <cmath>
 #include <vector>
 
-#include "vector/compressed_codecs.h"
+#include "base/scratch.h"
 #include "vector/compressed_format.h"
 #include "vector/compressed_levels.h"
-#include "vector/distance.h"
-#include "vector/ivf_header.h"
+#include "vector/ivf_codec.h"
 #include "vector/sq_kernels.h"
 
 namespace lakesift {
@@ -68,9 +67,9 @@ class SqCodec final : public IvfCodec {
   void Estimate(const Query& query, const List& list, const std::uint64_t* mask,
                 float* out) const override {
     const std::vector<float>& padded = static_cast<const SqQuery&>(query).padded;
-    thread_local Buffer<float> weights;
-    if (weights.size() < padded.size()) weights = Buffer<float>(padded.size());
-    ScanLevels(layout_, WeighSqQuery(metric_, Grid(list.number), padded.data(), weights.data()),
+    thread_local Scratch<float> scratch;
+    float* weights = scratch.Get(padded.size());
+    ScanLevels(layout_, WeighSqQuery(metric_, Grid(list.number), padded.data(), weights),
                list.codes, list.count, mask, out);
   }
 
@@ -125,9 +124,10 @@ class SqCodec final : public IvfCodec {
 };
 
 // Reads `sets` of lower bounds followed by upper bounds.
-Buffer<float> ReadBounds(const FileReader& file, std::int64_t& offset, std::size_t sets,
-                         std::size_t dimension, const char* what) {
-  Buffer<float> bounds = ReadFiniteFloats(file, offset, sets * 2 * dimension, what);
+Buffer<float> ReadBounds(const FileReader& file, IvfPreamble& preamble, std::size_t sets,
+                         const char* what) {
+  const std::size_t dimension = preamble.dimension;
+  Buffer<float> bounds = ReadFiniteFloats(file, preamble.table_offset, sets * 2 * dimension, what);
   for (const float* low = bounds.begin(); low != bounds.end(); low += 2 * dimension) {
     for (std::size_t j = 0; j < dimension; ++j) {
       if (low[j] > low[dimension + j]) {
@@ -141,12 +141,9 @@ Buffer<float> ReadBounds(const FileReader& file, std::int64_t& offset, std::size
 
 }  // namespace
 
-IvfPreamble ReadSqPreamble(const FileReader& file) {
-  const Buffer<std::uint8_t> header = file.Read(0, kIvfHeaderBytes, "the header");
-  ByteReader in(header, file.path());
-  in.ReadBytes(8, "the magic and version");
+IvfPreamble ReadSqPreamble(ByteReader& in, const FileReader& file) {
   IvfPreamble preamble;
-  const std::size_t dimension = preamble.dimension = ReadDimension(in);
+  preamble.dimension = ReadDimension(in);
   preamble.list_count = ReadListCount(in);
   preamble.metric = ReadMetric(in);
   preamble.vector_count = ReadVectorCount(in);
@@ -156,23 +153,17 @@ IvfPreamble ReadSqPreamble(const FileReader& file) {
   const auto highest = in.ReadLe<float>("the highest bound");
   ExpectZerosToEnd(in);
 
-  std::int64_t offset = kIvfHeaderBytes;
-  const Buffer<float> global = ReadBounds(file, offset, 1, dimension, "the global bounds");
+  const Buffer<float> global = ReadBounds(file, preamble, 1, "the global bounds");
   if (lowest != std::ranges::min(global) || highest != std::ranges::max(global)) {
     throw Corrupt(
         "{} is damaged: the header's bounds, {} and {}, are not those of the global bounds",
         file.path(), lowest, highest);
   }
-  const Buffer<float> bounds =
-      ReadBounds(file, offset, preamble.list_count, dimension, "the list bounds");
-  preamble.centroids =
-      ReadFiniteFloats(file, offset, preamble.list_count * dimension, "the centroids");
-  preamble.table_offset = offset;
-  preamble.payload_bytes_per_row = static_cast<std::int64_t>(dimension);
-  preamble.payload_first = true;
-  preamble.codec = std::make_unique<SqCodec>(
-      preamble.metric, VectorRows{preamble.centroids.data(), dimension, preamble.list_count},
-      bounds.data());
+  const Buffer<float> bounds = ReadBounds(file, preamble, preamble.list_count, "the list bounds");
+  preamble.ReadCentroids(file);
+  preamble.layout = {.payload_bytes_per_row = preamble.dimension, .payload_first = true};
+  preamble.codec =
+      std::make_unique<SqCodec>(preamble.metric, preamble.centroid_rows(), bounds.data());
   return preamble;
 }
 

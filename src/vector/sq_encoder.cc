@@ -4,9 +4,8 @@
 #include <vector>
 
 #include "base/byte_writer.h"
-#include "vector/compressed_encoders.h"
 #include "vector/compressed_format.h"
-#include "vector/ivf_header.h"
+#include "vector/ivf_encoder.h"
 #include "vector/sq_kernels.h"
 
 namespace lakesift {
@@ -20,7 +19,7 @@ class SqEncoder final : public IvfEncoder {
         bounds_(shape.centroids.count * 2 * dimension_) {}
 
   IvfListLayout layout() const override {
-    return {.payload_bytes_per_row = static_cast<std::int64_t>(dimension_), .payload_first = true};
+    return {.payload_bytes_per_row = dimension_, .payload_first = true};
   }
 
   bool observes() const override { return true; }
@@ -64,7 +63,6 @@ class SqEncoder final : public IvfEncoder {
     out.resize(kIvfHeaderBytes);
     AppendFloats(out, global);
     AppendFloats(out, bounds_);
-    AppendFloats(out, {shape_.centroids.values, shape_.centroids.count * dimension_});
     return out;
   }
 

@@ -25,14 +25,11 @@ class ScalarIndexBuildTest : public testing::Test {
 
   ScalarShard Build(const Field& field, ScalarIndexKind kind, RowRange rows,
                     const OptionMap& options = {}) {
-    const auto new_file = [&] {
-      return Locate(fmt::format("{}/{}.index", folder_.path(), files_++));
-    };
     std::vector<ScalarIndexFile> files;
-    for (const BuiltScalarFile& built :
+    for (const NewIndexFile& built :
          BuildScalarIndex(*snapshot_, field, ScalarBuildOptions::Parse(kind, field, options), rows,
-                          new_file, context_)) {
-      const File file(Locate(folder_.path() + "/" + built.name), built.size, 0);
+                          new_files_, context_)) {
+      const File file(Locate(folder_.path() + "/index/" + built.name), built.size, 0);
       files.push_back(
           ScalarIndexFile::Describe(file, kind, field.type, rows, built.row_count, built.meta));
     }
@@ -54,7 +51,7 @@ class ScalarIndexBuildTest : public testing::Test {
 
   Context context_;
   TempDir folder_;
-  int files_ = 0;
+  NewFiles new_files_{Locate(folder_.path())};
   std::shared_ptr<const TableSnapshot> snapshot_;
 };
 

@@ -1,4 +1,4 @@
-#include "vector/compressed_encoders.h"
+#include "vector/ivf_encoder.h"
 
 #include <cmath>
 

@@ -4,7 +4,6 @@
 #include <random>
 
 #include "base/bits.h"
-#include "vector/compressed_encoders.h"
 #include "vector/ivf_writer.h"
 
 namespace lakesift::codec_test {
