@@ -1,5 +1,3 @@
-#include "scalar_index/bitmap_reader.h"
-
 #include <algorithm>
 #include <array>
 #include <numeric>
@@ -7,6 +5,7 @@
 
 #include "scalar_index/file_formats.h"
 #include "scalar_index/index_input.h"
+#include "scalar_index/index_readers.h"
 #include "scalar_index/stored_block.h"
 
 namespace lakesift {
@@ -18,12 +17,6 @@ constexpr std::int64_t kPageSize = 16 << 10;
 // Row sets have no checksum. Within these limits, all are checked against each other on opening.
 constexpr std::int64_t kMaxCrossCheckedBytes = 2 << 20;
 constexpr std::size_t kMaxCrossCheckedKeys = 4096;
-
-// Keys and the regions that they point to, as an index or dictionary block lists them.
-struct Entries {
-  KeyList keys;
-  std::vector<FileRegion> regions;
-};
 
 struct Dictionary {
   KeyList keys;                           // Ascending.
@@ -50,32 +43,32 @@ void ExpectEnd(const ByteReader& in, std::string_view what) {
   if (!in.done()) throw in.Corrupt("{} has {} bytes too many", what, in.remaining());
 }
 
-// Appends a block's entries. The regions must ascend, so that no byte is decoded twice.
-void ReadEntries(const IndexInput& input, ByteReader in, std::int64_t trailer, Entries& entries) {
+// Appends the keys of an index or dictionary block, and the regions that they point to. These must
+// ascend, so that no byte is decoded twice.
+void ReadEntries(const IndexInput& input, ByteReader in, std::int64_t trailer, KeyList& keys,
+                 std::vector<FileRegion>& regions) {
   for (std::uint64_t count = in.ReadVarint("entry count"); count > 0; --count) {
-    entries.keys.Read(in);
+    keys.Read(in);
     const FileRegion region = input.ReadHandle(in, trailer);
-    if (!entries.regions.empty() && region.offset < entries.regions.back().end()) {
+    if (!regions.empty() && region.offset < regions.back().end()) {
       throw in.Corrupt("its blocks overlap");
     }
-    entries.regions.push_back(region);
+    regions.push_back(region);
   }
   ExpectEnd(in, "a dictionary block");
 }
 
 // Nothing tells whether the writer sorted keys by value or by bytes, so all blocks are read.
-Entries ReadAllEntries(IndexInput& input, std::span<const FileRegion> blocks) {
+void ReadAllEntries(IndexInput& input, std::span<const FileRegion> blocks, Dictionary& dictionary) {
   std::vector<std::string> contents(blocks.size());
   input.Read(blocks, [&](std::size_t i, ByteReader stored) {
     Buffer<std::uint8_t> scratch;
     contents[i] = AsText(OpenStoredBlock(stored, scratch).rest());
   });
-  Entries entries{KeyList(input.index().codec)};
   for (std::size_t i = 0; i < blocks.size(); ++i) {
     const ByteReader in(AsBytes(contents[i]), input.index().file.path(), blocks[i].offset);
-    ReadEntries(input, in, 0, entries);
+    ReadEntries(input, in, 0, dictionary.keys, dictionary.row_sets);
   }
-  return entries;
 }
 
 void SortKeys(Dictionary& dictionary) {
@@ -182,22 +175,22 @@ Dictionary ReadDictionary(IndexInput& input) {
   const std::array sections{read_handle(0), read_handle(0), read_handle(kBlockTrailerSize)};
 
   Dictionary dictionary{KeyList(index.codec)};
-  Entries blocks{KeyList(index.codec)};
+  std::vector<FileRegion> blocks;
   input.Read(sections, [&](std::size_t section, ByteReader in) {
     if (section == 2) {
       Buffer<std::uint8_t> scratch;
-      return ReadEntries(input, OpenStoredBlock(in, scratch), kBlockTrailerSize, blocks);
+      KeyList first_keys(index.codec);
+      return ReadEntries(input, OpenStoredBlock(in, scratch), kBlockTrailerSize, first_keys,
+                         blocks);
     }
     (section == 0 ? dictionary.null_rows : dictionary.non_null_rows) =
         RowSet::ReadRoaring64(in, index.rows);
     ExpectEnd(in, "a row set");
   });
-  Entries entries = ReadAllEntries(input, blocks.regions);
-  if (entries.keys.size() != key_count) {
-    throw footer.Corrupt("it counts {} keys but has {}", key_count, entries.keys.size());
+  ReadAllEntries(input, blocks, dictionary);
+  if (dictionary.keys.size() != key_count) {
+    throw footer.Corrupt("it counts {} keys but has {}", key_count, dictionary.keys.size());
   }
-  dictionary.keys = std::move(entries.keys);
-  dictionary.row_sets = std::move(entries.regions);
   SortKeys(dictionary);
   CutPages(dictionary);
   if (index.kind == ScalarIndexKind::kBitmap) CrossCheck(input, dictionary);

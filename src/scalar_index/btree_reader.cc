@@ -1,15 +1,18 @@
-#include "scalar_index/btree_reader.h"
-
-#include <algorithm>
+#include <map>
+#include <utility>
 #include <vector>
 
-#include "scalar_index/btree_bands.h"
 #include "scalar_index/file_formats.h"
 #include "scalar_index/index_input.h"
+#include "scalar_index/index_readers.h"
 #include "scalar_index/stored_block.h"
 
 namespace lakesift {
 namespace {
+
+// More bands leave fewer rows at a range's ends to set one by one, but take more memory. With this
+// many, the bitmaps together are as large as the decoded row ids.
+constexpr std::uint32_t kBands = 32;
 
 // What starts a value in version 2.
 enum class RowListTag : std::uint8_t { kSingle = 0, kDeltas = 1, kRoaring = 2 };
@@ -21,6 +24,7 @@ struct Directory {
   FileRegion null_rows;  // Empty when there are none.
 
   std::size_t bytes() const { return last_keys.bytes() + blocks.capacity() * sizeof(FileRegion); }
+  std::uint32_t blocks_per_band() const { return last_keys.size() / kBands + 1; }
 };
 
 struct DataBlock {
@@ -34,6 +38,14 @@ struct NullRows {
   RowSet rows;
 
   std::size_t bytes() const { return rows.bytes(); }
+};
+
+// All the rows of a 32nd of the blocks, as one dense bitmap. A wide range of keys then unites a few
+// cached bitmaps instead of setting a bit for each row.
+struct Band {
+  std::vector<std::uint64_t> words;
+
+  std::size_t bytes() const { return words.capacity() * sizeof(std::uint64_t); }
 };
 
 // Adds a stored block's keys to `keys`, and has `read_value` consume each one's value.
@@ -168,6 +180,49 @@ std::vector<KeySpan> WholeBlocksFor(const KeyList& last_keys, const KeyTest& tes
   return blocks;
 }
 
+// Each of `holes` lies inside one of `spans`.
+std::vector<KeySpan> Without(std::span<const KeySpan> spans, std::span<const KeySpan> holes) {
+  std::vector<KeySpan> rest;
+  auto hole = holes.begin();
+  for (KeySpan span : spans) {
+    for (; hole != holes.end() && hole->begin < span.end; ++hole) {
+      if (span.begin < hole->begin) rest.push_back({span.begin, hole->begin});
+      span.begin = hole->end;
+    }
+    if (span.begin < span.end) rest.push_back(span);
+  }
+  return rest;
+}
+
+// Collects the cached bands whose keys all pass, and takes their blocks out of `wanted`. Returns an
+// empty collector, by number, for each such band that is not cached yet.
+std::map<std::uint32_t, RowCollector> CollectBands(const ScalarIndexFile& index,
+                                                   const Directory& directory, const KeyTest& test,
+                                                   std::vector<KeySpan>& wanted,
+                                                   RowCollector& collector) {
+  // Limits a bitmap by its band's stored bytes, in case the row count is damaged and huge.
+  constexpr std::int64_t kMaxRowsPerStoredByte = 64;
+  const std::uint32_t size = directory.blocks_per_band();
+  std::map<std::uint32_t, RowCollector> new_bands;
+  std::vector<KeySpan> collected;
+  for (const KeySpan span : WholeBlocksFor(directory.last_keys, test)) {
+    for (auto number = (span.begin + size - 1) / size; number < span.end / size; ++number) {
+      const KeySpan blocks{number * size, (number + 1) * size};
+      const std::int64_t stored =
+          directory.blocks[blocks.end - 1].end() - directory.blocks[blocks.begin].offset;
+      if (stored * kMaxRowsPerStoredByte < index.rows.size()) continue;
+      if (const auto band = Cache::Global().Find<Band>({index.id, number})) {
+        collector.AddBits(band->words);
+        collected.push_back(blocks);
+      } else {
+        new_bands.try_emplace(number, index.rows);
+      }
+    }
+  }
+  if (!collected.empty()) wanted = Without(wanted, collected);
+  return new_bands;
+}
+
 }  // namespace
 
 void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
@@ -187,8 +242,8 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
   }
   if (!index.summary.MayHaveKeys(test)) return;
   std::vector<KeySpan> blocks = BlocksFor(directory->last_keys, test);
-  BTreeBands bands(index, directory->blocks, collector);
-  if (!first_visit) bands.CollectCached(WholeBlocksFor(directory->last_keys, test), blocks);
+  std::map<std::uint32_t, RowCollector> new_bands;
+  if (!first_visit) new_bands = CollectBands(index, *directory, test, blocks, collector);
   std::vector<KeySpan> spans;
   input.ForEachPage<DataBlock>(
       blocks, directory->blocks,
@@ -197,10 +252,16 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
       },
       [&](std::uint32_t number, const DataBlock& block) {
         block.keys.Select(test, spans);
-        RowCollector& into = bands.CollectorFor(number);
+        const auto band = new_bands.find(number / directory->blocks_per_band());
+        RowCollector& into = band == new_bands.end() ? collector : band->second;
         for (const KeySpan span : spans) block.postings.Collect(span, into);
       });
-  bands.Finish();
+  for (auto& [number, rows] : new_bands) {
+    Band band{std::vector<std::uint64_t>(WordsFor(index.rows.size()))};
+    std::move(rows).Finish().CopyBits(index.rows, band.words);
+    collector.AddBits(band.words);
+    Cache::Global().Insert({index.id, number}, std::move(band));
+  }
 }
 
 bool IsBTreeCached(const ScalarIndexFile& index) {

@@ -7,7 +7,6 @@
 
 #include "base/byte_writer.h"
 #include "base/errors.h"
-#include "base/row_set.h"
 #include "scalar_index/file_formats.h"
 #include "scalar_index/key_summary.h"
 #include "scalar_index/postings.h"
@@ -30,25 +29,22 @@ void AppendSized(std::string& out, std::string_view bytes) {
   out += bytes;
 }
 
-std::string EncodeRowSet(const RowSet& rows) {
+std::string EncodeRowSet(std::span<const LocalId> ids) {
+  const std::int64_t end = ids.empty() ? 0 : static_cast<std::int64_t>(std::ranges::max(ids)) + 1;
+  RowCollector collector({RowId{0}, RowId{end}});
+  collector.Add(ids);
   std::string bytes;
-  rows.AppendRoaring64(bytes, RowId{0});
+  std::move(collector).Finish().AppendRoaring64(bytes, RowId{0});
   return bytes;
 }
 
-RowSet ToRowSet(std::span<const LocalId> ids) {
-  if (ids.empty()) return {};
-  RowCollector collector({RowId{0}, RowId{static_cast<std::int64_t>(std::ranges::max(ids)) + 1}});
-  collector.Add(ids);
-  return std::move(collector).Finish();
-}
-
-// Gathers small writes into large ones, and tells where each lands.
-class BlockOutput {
+// What both kinds share. It gathers small writes into large ones, and tells where each lands.
+class BlockWriter : public ScalarIndexWriter {
  public:
-  BlockOutput(OutputStream& out, BlockCompression compression)
-      : out_(out), compression_(compression) {}
+  BlockWriter(std::int64_t block_size, BlockCompression compression, OutputStream& out)
+      : block_size_(block_size), compression_(compression), out_(out) {}
 
+ protected:
   // The handle leaves out the last `trailer` bytes.
   Handle Write(std::string_view bytes, std::int64_t trailer = 0) {
     if (bytes.size() > std::numeric_limits<std::int32_t>::max()) {
@@ -57,7 +53,10 @@ class BlockOutput {
     const Handle handle{position_, static_cast<std::int32_t>(std::ssize(bytes) - trailer)};
     position_ += std::ssize(bytes);
     pending_ += bytes;
-    if (pending_.size() >= kWriteSize) Flush();
+    if (pending_.size() >= kWriteSize) {
+      out_.Write(pending_);
+      pending_.clear();
+    }
     return handle;
   }
 
@@ -65,16 +64,20 @@ class BlockOutput {
     return Write(EncodeStoredBlock(content, compression_), kBlockTrailerSize);
   }
 
-  void Flush() {
-    out_.Write(pending_);
-    pending_.clear();
+  // Completes the file and returns its _INDEX_META.
+  std::string WriteFooter(std::string_view footer, bool has_nulls) {
+    out_.Write(pending_.append(footer));
+    return bounds_.EncodeMeta(has_nulls);
   }
+
+  std::int64_t block_size_;
+  KeyBounds bounds_;
 
  private:
   static constexpr std::size_t kWriteSize = 1 << 20;
 
-  OutputStream& out_;
   BlockCompression compression_;
+  OutputStream& out_;
   std::string pending_;
   std::int64_t position_ = 0;
 };
@@ -114,10 +117,9 @@ class BTreeBlock {
   bool equal_sizes_ = true;
 };
 
-class BTreeWriter final : public ScalarIndexWriter {
+class BTreeWriter final : public BlockWriter {
  public:
-  BTreeWriter(BlockOutput out, std::int64_t block_size)
-      : out_(std::move(out)), block_size_(block_size) {}
+  using BlockWriter::BlockWriter;
 
   void Add(std::string_view key, std::span<const LocalId> rows) override {
     value_.clear();
@@ -132,20 +134,18 @@ class BTreeWriter final : public ScalarIndexWriter {
     if (!data_.empty()) CloseBlock();
     Handle nulls;
     if (!null_rows.empty()) {
-      std::string bytes = EncodeRowSet(ToRowSet(null_rows));
+      std::string bytes = EncodeRowSet(null_rows);
       AppendLe(bytes, Crc32(AsBytes(bytes)));
-      nulls = out_.Write(bytes, sizeof(std::uint32_t));
+      nulls = Write(bytes, sizeof(std::uint32_t));
     }
     std::string footer(kBTreeBloomHandleSize, '\0');
-    for (const Handle handle : {out_.WriteBlock(std::move(index_).Finish()), nulls}) {
+    for (const Handle handle : {WriteBlock(std::move(index_).Finish()), nulls}) {
       AppendLe(footer, handle.offset);
       AppendLe(footer, handle.size);
     }
     AppendLe(footer, kVersion);
     AppendLe(footer, kBTreeMagic);
-    out_.Write(footer);
-    out_.Flush();
-    return bounds_.EncodeMeta(!null_rows.empty());
+    return WriteFooter(footer, !null_rows.empty());
   }
 
  private:
@@ -154,15 +154,12 @@ class BTreeWriter final : public ScalarIndexWriter {
 
   void CloseBlock() {
     value_.clear();
-    AppendHandle(value_, out_.WriteBlock(std::exchange(data_, {}).Finish()));
+    AppendHandle(value_, WriteBlock(std::exchange(data_, {}).Finish()));
     index_.Add(bounds_.last_key, value_);
   }
 
-  BlockOutput out_;
-  std::int64_t block_size_;
   BTreeBlock data_;
   BTreeBlock index_;
-  KeyBounds bounds_;
   std::string value_;
 };
 
@@ -185,46 +182,40 @@ struct DictionaryBlock {
 };
 
 // The dictionary blocks come last, so that one read at the file's end finds them all.
-class BitmapWriter final : public ScalarIndexWriter {
+class BitmapWriter final : public BlockWriter {
  public:
-  BitmapWriter(BlockOutput out, std::int64_t block_size)
-      : out_(std::move(out)), block_size_(block_size) {}
+  using BlockWriter::BlockWriter;
 
   void Add(std::string_view key, std::span<const LocalId> rows) override {
     if (blocks_.empty() || std::ssize(blocks_.back().entries) >= block_size_)
       blocks_.emplace_back();
-    blocks_.back().Add(key, out_.Write(EncodeRowSet(ToRowSet(rows))));
+    blocks_.back().Add(key, Write(EncodeRowSet(rows)));
     non_null_rows_.insert(non_null_rows_.end(), rows.begin(), rows.end());
     bounds_.Add(key);
     ++key_count_;
   }
 
   std::string Finish(std::span<const LocalId> null_rows) override {
-    const Handle nulls = out_.Write(EncodeRowSet(ToRowSet(null_rows)));
-    const Handle non_nulls = out_.Write(EncodeRowSet(ToRowSet(non_null_rows_)));
+    const Handle nulls = Write(EncodeRowSet(null_rows));
+    const Handle non_nulls = Write(EncodeRowSet(non_null_rows_));
     DictionaryBlock index;
     for (const DictionaryBlock& block : blocks_) {
-      index.Add(block.first_key, out_.WriteBlock(block.Encode()));
+      index.Add(block.first_key, WriteBlock(block.Encode()));
     }
     std::string footer;
-    for (const Handle handle : {nulls, non_nulls, out_.WriteBlock(index.Encode())}) {
+    for (const Handle handle : {nulls, non_nulls, WriteBlock(index.Encode())}) {
       AppendBe(footer, handle.offset);
       AppendBe(footer, handle.size);
     }
     AppendBe(footer, key_count_);
     AppendBe(footer, kBitmapVersion);
     AppendBe(footer, kBitmapMagic);
-    out_.Write(footer);
-    out_.Flush();
-    return bounds_.EncodeMeta(!null_rows.empty());
+    return WriteFooter(footer, !null_rows.empty());
   }
 
  private:
-  BlockOutput out_;
-  std::int64_t block_size_;
   std::vector<DictionaryBlock> blocks_;
   std::vector<LocalId> non_null_rows_;
-  KeyBounds bounds_;
   std::uint32_t key_count_ = 0;
 };
 
@@ -236,9 +227,9 @@ std::unique_ptr<ScalarIndexWriter> ScalarIndexWriter::Make(ScalarIndexKind kind,
                                                            OutputStream& out) {
   LAKESIFT_CHECK(kind != ScalarIndexKind::kMultivalue);
   if (kind == ScalarIndexKind::kBTree) {
-    return std::make_unique<BTreeWriter>(BlockOutput(out, compression), block_size);
+    return std::make_unique<BTreeWriter>(block_size, compression, out);
   }
-  return std::make_unique<BitmapWriter>(BlockOutput(out, compression), block_size);
+  return std::make_unique<BitmapWriter>(block_size, compression, out);
 }
 
 }  // namespace lakesift

@@ -1,18 +1,16 @@
 #include "scalar_index/key_codec.h"
 
 #include <bit>
-#include <cmath>
 #include <cstring>
 #include <limits>
 
 #include "base/byte_writer.h"
+#include "expr/key_set.h"
 #include "types/units.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kDoubleNanBits = 0x7FF8'0000'0000'0000;
-constexpr std::uint32_t kFloatNanBits = 0x7FC0'0000;
 constexpr int kMaxNarrowDecimalPrecision = 18;
 constexpr int kMillisPrecision = 3;
 
@@ -51,7 +49,9 @@ std::int64_t NanosOfMilli(std::string_view key) {
   return nanos < kNanosPerMilli ? nanos : -1;
 }
 
+// A NaN comes out as Java's canonical one, both as a double and narrowed to a float.
 double DoubleOfOrdinal(Int128 ordinal) {
+  if (ordinal == kDoubleNanKey) return std::numeric_limits<double>::quiet_NaN();
   const auto bits = static_cast<std::int64_t>(ordinal);
   return bits < 0 ? -std::bit_cast<double>(-bits) : std::bit_cast<double>(bits);
 }
@@ -63,12 +63,6 @@ void AppendShortestBigEndian(Int128 value, std::string& out) {
 }
 
 }  // namespace
-
-std::int64_t DoubleOrdinal(double value) {
-  if (std::isnan(value)) return kDoubleNanBits;
-  const auto magnitude = std::bit_cast<std::int64_t>(std::fabs(value));
-  return value < 0 ? -magnitude : magnitude;
-}
 
 std::optional<KeyCodec> KeyCodec::For(const DataType& type) {
   switch (type.kind) {
@@ -110,9 +104,9 @@ bool KeyCodec::IsValid(std::string_view key) const {
 Int128 KeyCodec::Ordinal(std::string_view key) const {
   switch (form_) {
     case Form::kFloat:
-      return DoubleOrdinal(Load<float>(key));
+      return KeyOf(double{Load<float>(key)});
     case Form::kDouble:
-      return DoubleOrdinal(Load<double>(key));
+      return KeyOf(Load<double>(key));
     case Form::kMillis:
       return Int128{Load<std::int64_t>(key)} * kNanosPerMilli;
     case Form::kMillisAndNanos:
@@ -140,14 +134,13 @@ std::weak_ordering KeyCodec::Compare(std::string_view a, std::string_view b) con
 
 std::weak_ordering KeyCodec::CompareToValue(std::string_view key, const Value& value) const {
   if (is_string()) return key <=> std::string_view(std::get<std::string>(value));
-  if (is_floating()) return Ordinal(key) <=> Int128{DoubleOrdinal(std::get<double>(value))};
+  if (is_floating()) return Ordinal(key) <=> Int128{KeyOf(std::get<double>(value))};
   return Ordinal(key) <=> std::get<Int128>(value);
 }
 
 void KeyCodec::AppendKey(Int128 ordinal, std::string& out) const {
   switch (form_) {
     case Form::kFloat:
-      if (ordinal == kDoubleNanBits) return AppendLe(out, kFloatNanBits);
       return AppendLe(out, static_cast<float>(DoubleOfOrdinal(ordinal)));
     case Form::kDouble:
       return AppendLe(out, DoubleOfOrdinal(ordinal));

@@ -13,7 +13,7 @@
 namespace lakesift {
 
 // Strings order by their bytes. Every other value has an *ordinal*, an integer that orders as the
-// value does: the Value's own integer, or DoubleOrdinal.
+// value does: the Value's own integer, or KeyOf its double (expr/key_set.h).
 class KeyCodec {
  public:
   // Nothing for a type that cannot be a key.
@@ -50,8 +50,5 @@ class KeyCodec {
   Form form_;
   std::size_t width_;  // 0 when it varies.
 };
-
-// The same for both zeros, and for every NaN.
-std::int64_t DoubleOrdinal(double value);
 
 }  // namespace lakesift

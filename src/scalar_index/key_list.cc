@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "base/bits.h"
 #include "base/row_set.h"
@@ -19,17 +20,7 @@ template <typename Holds>
 std::uint32_t PartitionPoint(std::uint32_t size, const Holds& holds) {
   if (size == 0 || !holds(0)) return 0;
   if (holds(size - 1)) return size;
-  std::uint32_t low = 1;
-  std::uint32_t high = size - 1;
-  while (low < high) {
-    const std::uint32_t middle = low + (high - low) / 2;
-    if (holds(middle)) {
-      low = middle + 1;
-    } else {
-      high = middle;
-    }
-  }
-  return low;
+  return *std::ranges::partition_point(std::views::iota(0U, size), holds);
 }
 
 }  // namespace

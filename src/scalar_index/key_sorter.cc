@@ -10,6 +10,8 @@
 
 #include "base/buffer.h"
 #include "base/errors.h"
+#include "expr/key_set.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -69,13 +71,7 @@ void ForEachRun(std::span<Entry> entries, const Same& same, const Visit& visit) 
 
 }  // namespace
 
-KeySorter::KeySorter(const DataType& type) : type_(type), codec_(CodecOf(type)) {
-  if (type.kind == TypeKind::kTimestamp || type.kind == TypeKind::kZonedTimestamp) {
-    if (type.precision <= 6) nanos_per_unit_ = type.precision <= 3 ? 1'000'000 : 1'000;
-  }
-}
-
-bool KeySorter::has_texts() const { return codec_.is_string() || codec_.is_wide_decimal(); }
+KeySorter::KeySorter(const DataType& type) : type_(type), codec_(CodecOf(type)) {}
 
 std::string_view KeySorter::TextOf(const Entry& entry) const {
   const std::size_t begin = text_offsets_[entry.text];
@@ -98,24 +94,11 @@ void KeySorter::AddValue(const arrow::Array& values, std::int64_t index, LocalId
   const auto add = [&](std::int64_t ordinal) {
     entries_.push_back({static_cast<std::uint64_t>(ordinal) ^ kSignBit, row, 0});
   };
-  const arrow::ArrayData& data = *values.data();
   switch (type_.kind) {
     case TypeKind::kString:
       return AddText(static_cast<const arrow::StringArray&>(values).GetView(index), row);
     case TypeKind::kBoolean:
       return add(static_cast<const arrow::BooleanArray&>(values).Value(index) ? 1 : 0);
-    case TypeKind::kTinyInt:
-      return add(data.GetValues<std::int8_t>(1)[index]);
-    case TypeKind::kSmallInt:
-      return add(data.GetValues<std::int16_t>(1)[index]);
-    case TypeKind::kInt:
-    case TypeKind::kDate:
-    case TypeKind::kTime:
-      return add(data.GetValues<std::int32_t>(1)[index]);
-    case TypeKind::kFloat:
-      return add(DoubleOrdinal(data.GetValues<float>(1)[index]));
-    case TypeKind::kDouble:
-      return add(DoubleOrdinal(data.GetValues<double>(1)[index]));
     case TypeKind::kDecimal: {
       std::array<std::uint64_t, 2> halves;  // Low, high.
       std::memcpy(halves.data(), static_cast<const arrow::Decimal128Array&>(values).GetValue(index),
@@ -125,7 +108,11 @@ void KeySorter::AddValue(const arrow::Array& values, std::int64_t index, LocalId
       return AddText({reinterpret_cast<const char*>(text.data()), sizeof(text)}, row);
     }
     default:
-      return add(data.GetValues<std::int64_t>(1)[index]);
+      return WithStorageType(type_.kind, [&]<typename T>(T /*tag*/) {
+        const T value = values.data()->GetValues<T>(1)[index];
+        add(std::is_floating_point_v<T> ? KeyOf(static_cast<double>(value))
+                                        : static_cast<std::int64_t>(value));
+      });
   }
 }
 
@@ -186,8 +173,8 @@ void KeySorter::AppendKey(const Entry& entry, std::string& out) const {
     const auto high = static_cast<std::int64_t>(WordAt(TextOf(entry), 0) ^ kSignBit);
     codec_.AppendKey((Int128{high} << 64) | WordAt(TextOf(entry), kWordBytes), out);
   } else {
-    codec_.AppendKey(Int128{static_cast<std::int64_t>(entry.word ^ kSignBit)} * nanos_per_unit_,
-                     out);
+    const auto stored = static_cast<std::int64_t>(entry.word ^ kSignBit);
+    codec_.AppendKey(Int128{stored} * NanosPerUnit(type_), out);
   }
 }
 

@@ -44,7 +44,7 @@ class KeySorter {
     std::uint32_t text;
   };
 
-  bool has_texts() const;
+  bool has_texts() const { return codec_.is_string() || codec_.is_wide_decimal(); }
   std::string_view TextOf(const Entry& entry) const;
   void AddValue(const arrow::Array& values, std::int64_t index, LocalId row);
   void AddText(std::string_view text, LocalId row);
@@ -53,7 +53,6 @@ class KeySorter {
 
   DataType type_;
   KeyCodec codec_;
-  std::int64_t nanos_per_unit_ = 1;  // Of a timestamp array.
   std::vector<Entry> entries_;
   std::vector<LocalId> null_rows_;
   std::string texts_;

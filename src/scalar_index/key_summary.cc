@@ -5,6 +5,7 @@
 
 #include "base/byte_reader.h"
 #include "base/byte_writer.h"
+#include "expr/value_set.h"
 
 namespace lakesift {
 namespace {
@@ -19,13 +20,10 @@ constexpr double kNullSelectivity = 0.01;
 // The ranges that reach into [min, max].
 std::span<const ValueRange> Overlapping(std::span<const ValueRange> ranges, const Value& min,
                                         const Value& max) {
-  const auto begin = std::ranges::partition_point(ranges, [&](const ValueRange& range) {
-    if (IsNull(range.high)) return false;
-    return range.includes_high ? Compare(range.high, min) < 0 : Compare(range.high, min) <= 0;
-  });
-  const auto end = std::partition_point(begin, ranges.end(), [&](const ValueRange& range) {
-    return range.includes_low ? Compare(range.low, max) <= 0 : Compare(range.low, max) < 0;
-  });
+  const auto begin = std::ranges::partition_point(
+      ranges, [&](const ValueRange& range) { return EndsBefore(range, min); });
+  const auto end = std::ranges::partition_point(
+      begin, ranges.end(), [&](const ValueRange& range) { return !StartsAfter(range, max); });
   return {begin, end};
 }
 

@@ -26,10 +26,7 @@ void RowCollector::Add(std::span<const LocalId> ids) {
     words_.resize(WordsFor(range_.size()));
   }
   std::uint64_t* words = words_.data();
-  const auto set = [words](LocalId id) {
-    const auto bit = static_cast<std::uint32_t>(id);
-    words[bit / 64] |= std::uint64_t{1} << (bit % 64);
-  };
+  const auto set = [words](LocalId id) { SetBit(words, static_cast<std::uint32_t>(id)); };
   // Four interleaved streams, since neighbouring ids often share a word and their stores would
   // stall.
   const std::size_t quarter = ids.size() / 4;

@@ -20,8 +20,7 @@ KeyCodec CodecFor(ScalarIndexKind kind, const DataType& column) {
   }
   // pypaimon cuts keys to microseconds, and a file does not tell who wrote it.
   constexpr int kMicrosPrecision = 6;
-  if (!multivalue && key.precision > kMicrosPrecision &&
-      (key.kind == TypeKind::kTimestamp || key.kind == TypeKind::kZonedTimestamp)) {
+  if (!multivalue && key.precision > kMicrosPrecision && IsTimestamp(key.kind)) {
     throw Unsupported("its keys may have lost their nanoseconds");
   }
   return *codec;

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "scalar_index/bitmap_reader.h"
-#include "scalar_index/btree_reader.h"
-#include "scalar_index/postings.h"
+#include "scalar_index/index_readers.h"
 
 namespace lakesift {
 namespace {

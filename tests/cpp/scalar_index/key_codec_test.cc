@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "expr/key_set.h"
 #include "scalar_index/key_summary.h"
 #include "support/test_support.h"
 
@@ -44,8 +45,7 @@ TEST(KeyCodecTest, KeysHaveTheBytesOfTheFormat) {
     const KeyCodec codec = KeyCodec::For(c.type).value();
     std::string key;
     codec.AppendKey(
-        codec.is_floating() ? DoubleOrdinal(std::get<double>(c.value)) : std::get<Int128>(c.value),
-        key);
+        codec.is_floating() ? KeyOf(std::get<double>(c.value)) : std::get<Int128>(c.value), key);
     EXPECT_EQ(key, c.key);
     ASSERT_TRUE(codec.IsValid(c.key));
     EXPECT_TRUE(Compare(codec.Decode(c.key), c.value) == 0);
