@@ -1,7 +1,7 @@
 // The verbs of the C interface. Each converts its arguments and calls its C++ counterpart.
 #include "lakesift/c_api.h"
 
-#include <arrow/type.h>
+#include <arrow/table.h>
 
 #include <utility>
 
@@ -94,8 +94,9 @@ lakesift_error* lakesift_table_search(const lakesift_table* table, const lakesif
                                       int64_t k, const lakesift_search_options* options,
                                       ArrowArrayStream* out) {
   return GuardInto(out, [&] {
-    return ExportStream(TableOf(table).Search(ToQueries(*Required(queries, "queries")),
-                                              ToSearchOptions(k, OrDefault(options))));
+    auto rows = TableOf(table).Search(ToQueries(*Required(queries, "queries")),
+                                      ToSearchOptions(k, OrDefault(options)));
+    return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(rows)));
   });
 }
 

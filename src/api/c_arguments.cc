@@ -1,10 +1,12 @@
 #include "api/c_arguments.h"
 
+#include <arrow/c/bridge.h>
+
 #include <span>
 #include <utility>
 #include <vector>
 
-#include "api/c_stream.h"
+#include "types/arrow_types.h"
 
 namespace lakesift::c {
 namespace {
@@ -189,7 +191,8 @@ IndexOptions ToIndexOptions(const lakesift_index_options& options) {
 Data ToData(const lakesift_data* data) {
   Data result;
   if (Required(data, "data")->stream != nullptr) {
-    result.source = ImportStream(*data->stream);
+    result.source = ValueOrThrow(arrow::ImportRecordBatchReader(data->stream),
+                                 ErrorKind::kInvalidArgument, "the data's stream");
   } else {
     result.source = Files{ToStrings(data->files)};
   }

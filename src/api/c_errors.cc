@@ -1,3 +1,4 @@
+#include <array>
 #include <new>
 
 #include "api/c_handles.h"
@@ -8,27 +9,12 @@ namespace {
 // Its message is short enough to need no allocation.
 lakesift_error out_of_memory{LAKESIFT_ERROR_OUT_OF_MEMORY, "out of memory"};
 
-lakesift_error_kind ToC(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::kInvalidArgument:
-      return LAKESIFT_ERROR_INVALID_ARGUMENT;
-    case ErrorKind::kNotFound:
-      return LAKESIFT_ERROR_NOT_FOUND;
-    case ErrorKind::kCorrupt:
-      return LAKESIFT_ERROR_CORRUPT;
-    case ErrorKind::kUnsupported:
-      return LAKESIFT_ERROR_UNSUPPORTED;
-    case ErrorKind::kConflict:
-      return LAKESIFT_ERROR_CONFLICT;
-    case ErrorKind::kIo:
-      return LAKESIFT_ERROR_IO;
-    case ErrorKind::kCancelled:
-      return LAKESIFT_ERROR_CANCELLED;
-    case ErrorKind::kInternal:
-      break;
-  }
-  return LAKESIFT_ERROR_INTERNAL;
-}
+// In the order of ErrorKind.
+constexpr std::array kErrorKinds = {LAKESIFT_ERROR_INVALID_ARGUMENT, LAKESIFT_ERROR_NOT_FOUND,
+                                    LAKESIFT_ERROR_CORRUPT,          LAKESIFT_ERROR_UNSUPPORTED,
+                                    LAKESIFT_ERROR_CONFLICT,         LAKESIFT_ERROR_IO,
+                                    LAKESIFT_ERROR_CANCELLED,        LAKESIFT_ERROR_INTERNAL};
+static_assert(kErrorKinds.size() == static_cast<std::size_t>(ErrorKind::kInternal) + 1);
 
 lakesift_error* NewError(lakesift_error_kind kind, const char* message) noexcept {
   try {
@@ -44,7 +30,7 @@ lakesift_error* CurrentError() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    return NewError(ToC(error.kind()), error.what());
+    return NewError(kErrorKinds[static_cast<std::size_t>(error.kind())], error.what());
   } catch (const OutOfMemory& error) {
     return NewError(LAKESIFT_ERROR_OUT_OF_MEMORY, error.what());
   } catch (const std::bad_alloc&) {

@@ -2,7 +2,6 @@
 
 #include <arrow/c/bridge.h>
 #include <arrow/record_batch.h>
-#include <arrow/table.h>
 
 #include <algorithm>
 #include <array>
@@ -83,15 +82,6 @@ ArrowSchema ExportSchema(const arrow::Schema& schema) {
 
 ArrowArrayStream ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader) {
   return {GetSchema, GetNext, GetLastError, Release, new Stream{std::move(reader)}};
-}
-
-ArrowArrayStream ExportStream(std::shared_ptr<arrow::Table> table) {
-  return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(table)));
-}
-
-std::shared_ptr<arrow::RecordBatchReader> ImportStream(ArrowArrayStream& stream) {
-  return ValueOrThrow(arrow::ImportRecordBatchReader(&stream), ErrorKind::kInvalidArgument,
-                      "the data's stream");
 }
 
 }  // namespace lakesift::c

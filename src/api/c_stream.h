@@ -1,4 +1,4 @@
-// Exports and imports rows as Arrow C streams.
+// Exports rows as Arrow C streams.
 #pragma once
 
 #include <memory>
@@ -8,10 +8,7 @@
 namespace lakesift::c {
 
 ArrowSchema ExportSchema(const arrow::Schema& schema);
-// Unlike Arrow's own export, these keep the kind of an error and let no exception through.
+// Unlike Arrow's own export, this keeps the kind of an error and lets no exception through.
 ArrowArrayStream ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader);
-ArrowArrayStream ExportStream(std::shared_ptr<arrow::Table> table);
-// Takes ownership of `stream`, even if it throws.
-std::shared_ptr<arrow::RecordBatchReader> ImportStream(ArrowArrayStream& stream);
 
 }  // namespace lakesift::c
