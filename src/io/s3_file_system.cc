@@ -1,44 +1,153 @@
+// S3 through the AWS SDK that comes with Arrow, because Arrow's file system has no conditional PUT,
+// and shows neither an object's ETag nor its size in a GET.
 #include "io/s3_file_system.h"
 
+#include <aws/core/utils/HashingUtils.h>
+#include <aws/core/utils/stream/PreallocatedStreamBuf.h>
+#include <aws/s3/S3Client.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <exception>
 #include <map>
 #include <mutex>
+#include <sstream>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/cache.h"
 #include "io/create_outcome.h"
-#include "io/s3_requests.h"
+#include "io/s3_call.h"
 #include "io/thread_pool.h"
 
 namespace lakesift {
 namespace {
 
-using Requests = std::shared_ptr<const S3Requests>;
+namespace model = Aws::S3::Model;
+using Aws::S3::S3Client;
+using Aws::S3::S3Error;
+using Status = Aws::Http::HttpResponseCode;
+
+constexpr const char* kBinary = "application/octet-stream";
+
+// Sends bytes without copying them.
+class RequestBody final : public Aws::IOStream {
+ public:
+  explicit RequestBody(std::string_view content)
+      : Aws::IOStream(nullptr),
+        bytes_(reinterpret_cast<unsigned char*>(const_cast<char*>(content.data())),
+               content.size()) {
+    rdbuf(&bytes_);
+  }
+
+ private:
+  Aws::Utils::Stream::PreallocatedStreamBuf bytes_;
+};
+
+template <typename Request>
+Request WithBody(Request request, std::string_view content) {
+  request.SetBody(std::make_shared<RequestBody>(content));
+  request.SetContentLength(std::ssize(content));
+  request.SetContentType(kBinary);
+  // Object Lock requires a checksum, and stores other than Amazon's know only this one. Directory
+  // buckets have neither the lock nor the header.
+  if (!request.GetBucket().ends_with("--x-s3")) {
+    using Aws::Utils::HashingUtils;
+    RequestBody body(content);
+    request.SetContentMD5(HashingUtils::Base64Encode(HashingUtils::CalculateMD5(body)));
+  }
+  return request;
+}
+
+// Receives a range into its place. It also keeps the start, from which the SDK reads an error.
+class RangeSink final : public std::stringbuf {
+ public:
+  explicit RangeSink(std::span<std::uint8_t> out) : out_(out) {}
+
+  std::size_t received() const { return received_; }
+  Aws::IOStream* Restart() {
+    str("");
+    received_ = 0;
+    return Aws::New<Aws::IOStream>("lakesift", this);
+  }
+
+ private:
+  static constexpr std::size_t kLongestError = 16 << 10;
+
+  std::streamsize xsputn(const char* bytes, std::streamsize count) override {
+    const auto size = static_cast<std::size_t>(count);
+    if (received_ + size > std::max(out_.size(), kLongestError)) return 0;
+    if (received_ < kLongestError) std::stringbuf::xsputn(bytes, count);
+    if (received_ + size <= out_.size()) std::copy_n(bytes, size, &out_[received_]);
+    received_ += size;
+    return count;
+  }
+
+  std::span<std::uint8_t> out_;
+  std::size_t received_ = 0;
+};
 
 // Every answer gives the object's size, so opening takes no request.
 class S3Input final : public InputStream {
  public:
-  S3Input(Requests requests, std::string path, std::int64_t size)
-      : requests_(std::move(requests)), path_(std::move(path)), size_(size) {}
+  S3Input(std::shared_ptr<const FileSystem> files, const S3Connection& connection, std::string path,
+          std::int64_t size)
+      : files_(std::move(files)), connection_(connection), path_(std::move(path)), size_(size) {}
 
   std::int64_t size() const override { return size_; }
 
   void ReadAt(std::int64_t offset, std::span<std::uint8_t> out) const override {
     if (out.empty()) return;
-    const std::optional<std::int64_t> found = requests_->GetRange(path_, offset, out);
-    CheckListedFile(path_, size_, found);
+    CheckListedFile(path_, size_, GetRange(offset, out));
     if (offset + std::ssize(out) > size_) {
       throw Corrupt("{} is damaged: it ends before byte {}", path_, offset + std::ssize(out));
     }
   }
 
  private:
-  Requests requests_;
+  // Gives the object's size, or nothing if it is missing. Fills `out` only if it is long enough.
+  std::optional<std::int64_t> GetRange(std::int64_t offset, std::span<std::uint8_t> out) const {
+    S3Call call(connection_, "read", path_);
+    const std::int64_t end = offset + std::ssize(out);
+    const std::string range = fmt::format("{}-{}", offset, end - 1);
+    RangeSink sink(out);
+    auto request = call.NewRequest<model::GetObjectRequest>();
+    request.SetRange("bytes=" + range);
+    request.SetResponseStreamFactory([&] { return sink.Restart(); });
+    auto outcome = call.Send(&S3Client::GetObject, request);
+    if (!outcome.IsSuccess()) {
+      if (IsMissingObject(outcome.GetError())) return std::nullopt;
+      if (outcome.GetError().GetResponseCode() == Status::REQUESTED_RANGE_NOT_SATISFIABLE) {
+        const std::optional<FileVersion> version = files_->Stat(path_);
+        if (!version) return std::nullopt;
+        if (version->size < end) return version->size;
+      }
+    }
+    const auto result = call.ResultOf(std::move(outcome));
+    // "bytes 0-9/100", or nothing if the whole object was sent.
+    const std::string_view sent = result.GetContentRange();
+    const std::optional<std::int64_t> size =
+        sent.empty() ? result.GetContentLength() : ParseInt64(sent.substr(sent.find('/') + 1));
+    const bool is_filled = sink.received() == out.size() &&
+                           (sent.empty() ? offset == 0 : sent.starts_with("bytes " + range + "/"));
+    if (!size || (*size >= end && !is_filled)) {
+      throw call.Failure(fmt::format("the server did not send bytes {}", range));
+    }
+    return size;
+  }
+
+  std::shared_ptr<const FileSystem> files_;  // Owns the connection.
+  const S3Connection& connection_;
   std::string path_;
   std::int64_t size_;
 };
@@ -46,14 +155,14 @@ class S3Input final : public InputStream {
 // A small file is one PUT. A larger one goes up in parts, a few at a time.
 class S3Output final : public OutputStream {
  public:
-  S3Output(Requests requests, std::string path)
-      : requests_(std::move(requests)), path_(std::move(path)) {}
+  S3Output(std::shared_ptr<FileSystem> files, const S3Connection& connection, std::string path)
+      : files_(std::move(files)), connection_(connection), path_(std::move(path)) {}
 
   ~S3Output() override {
     if (closed_) return;
     try {
-      if (upload_) requests_->AbortUpload(*upload_);
-      if (may_exist_) requests_->Delete(path_);
+      if (upload_id_) AbortUpload();
+      if (may_exist_) files_->Remove(path_);
     } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no snapshot names the file.
     }
   }
@@ -75,13 +184,13 @@ class S3Output final : public OutputStream {
   std::int64_t size() const override { return size_; }
 
   void Close() override {
-    if (!upload_ && parts_.size() <= 1) {
+    if (!upload_id_ && parts_.size() <= 1) {
       may_exist_ = true;
-      requests_->Put(path_, parts_.empty() ? std::string_view("") : parts_[0]);
+      files_->Replace(path_, parts_.empty() ? std::string_view("") : parts_[0]);
     } else {
       UploadParts();
       may_exist_ = true;
-      requests_->CompleteUpload(upload_.value(), etags_, size_);
+      CompleteUpload();
     }
     parts_.clear();
     closed_ = true;
@@ -96,22 +205,61 @@ class S3Output final : public OutputStream {
 
   std::size_t PartBytes() const { return kFirstPartBytes << (etags_.size() / kPartsPerDoubling); }
 
+  void StartUpload() {
+    S3Call call(connection_, "write", path_);
+    auto request = call.NewRequest<model::CreateMultipartUploadRequest>();
+    request.SetContentType(kBinary);
+    const auto started = call.ResultOf(call.Send(&S3Client::CreateMultipartUpload, request));
+    upload_id_ = started.GetUploadId();
+  }
+
   void UploadParts() {
-    if (!upload_) upload_ = requests_->StartUpload(path_);
+    if (!upload_id_) StartUpload();
     const std::size_t first = etags_.size();
     etags_.resize(first + parts_.size());
     ParallelFor(parts_.size(), [&](std::size_t i) {
-      etags_[first + i] =
-          requests_->UploadPart(*upload_, static_cast<int>(first + i) + 1, parts_[i]);
+      S3Call call(connection_, "write", path_);
+      auto request = call.NewRequest<model::UploadPartRequest>();
+      request.WithUploadId(upload_id_.value()).WithPartNumber(static_cast<int>(first + i) + 1);
+      const auto part = call.ResultOf(call.Send(
+          [&](const S3Client& client) { return client.UploadPart(WithBody(request, parts_[i])); }));
+      etags_[first + i] = part.GetETag();
     });
     parts_.clear();
   }
 
-  Requests requests_;
+  void CompleteUpload() const {
+    S3Call call(connection_, "write", path_);
+    model::CompletedMultipartUpload parts;
+    for (int number = 0; const std::string& etag : etags_) {
+      parts.AddParts(model::CompletedPart().WithPartNumber(++number).WithETag(etag));
+    }
+    auto request = call.NewRequest<model::CompleteMultipartUploadRequest>();
+    request.WithUploadId(upload_id_.value()).WithMultipartUpload(std::move(parts));
+    const auto outcome = call.Send(&S3Client::CompleteMultipartUpload, request);
+    // A try whose answer was lost may have ended the upload, and an answer that starts well may
+    // still report a failure. The object itself settles both.
+    if (const auto version = files_->Stat(path_); version && version->size == size_) return;
+    throw outcome.IsSuccess() ? call.Failure("the server did not put its parts together")
+                              : call.Failure(outcome.GetError());
+  }
+
+  void AbortUpload() const {
+    S3Call call(connection_, "abort the upload of", path_);
+    auto request = call.NewRequest<model::AbortMultipartUploadRequest>();
+    request.SetUploadId(upload_id_.value());
+    const auto outcome = call.Send(&S3Client::AbortMultipartUpload, request);
+    if (!outcome.IsSuccess() && !IsMissingObject(outcome.GetError())) {
+      throw call.Failure(outcome.GetError());
+    }
+  }
+
+  std::shared_ptr<FileSystem> files_;  // Owns the connection.
+  const S3Connection& connection_;
   std::string path_;
   std::vector<std::string> parts_;  // Not yet sent.
   std::vector<std::string> etags_;
-  std::optional<S3Requests::Upload> upload_;
+  std::optional<std::string> upload_id_;
   std::int64_t size_ = 0;
   bool may_exist_ = false;
   bool closed_ = false;
@@ -145,37 +293,9 @@ struct ConditionalPutWorks {
   static std::size_t bytes() { return 0; }
 };
 
-// Some stores and gateways ignore If-None-Match, and would let one commit overwrite another. This
-// tries to overwrite a scratch object in `folder`, under a name that Paimon's readers skip.
-void CheckConditionalPut(const Requests& requests, const std::string& folder) {
-  const std::string scratch = fmt::format("{}/.{}.tmp", folder, NewUuid());
-  const auto remove_scratch = [&] {
-    try {
-      requests->Delete(scratch);
-    } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a commit needs no right to delete.
-    }
-  };
-  bool was_overwritten = false;
-  try {
-    // The response proves nothing, since it may be to a retry.
-    requests->PutIfAbsent(scratch, "1");
-    was_overwritten = requests->PutIfAbsent(scratch, "2");
-  } catch (const Error& error) {
-    remove_scratch();
-    throw CreateRefused(error);
-  }
-  remove_scratch();
-  if (!was_overwritten) return;
-  throw CreateRefused(
-      Unsupported("cannot commit to {}: its store ignores If-None-Match, so racing writers could "
-                  "overwrite each other's commits; write to a store that has conditional writes",
-                  folder));
-}
-
-class S3 final : public FileSystem {
+class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
  public:
-  explicit S3(const S3Settings& settings)
-      : requests_(std::make_shared<const S3Requests>(settings)), service_(Digest(settings)) {}
+  explicit S3(const S3Settings& settings) : connection_(settings), service_(Digest(settings)) {}
 
   std::unique_ptr<InputStream> Open(const std::string& path) const override {
     const std::optional<FileVersion> version = Stat(path);
@@ -186,23 +306,57 @@ class S3 final : public FileSystem {
   std::unique_ptr<InputStream> OpenListed(const std::string& path,
                                           std::int64_t size) const override {
     if (size == kUnknownSize) return FileSystem::OpenListed(path, size);
-    return std::make_unique<S3Input>(requests_, path, size);
+    return std::make_unique<S3Input>(shared_from_this(), connection_, path, size);
   }
 
   std::optional<FileVersion> Stat(const std::string& path) const override {
-    return requests_->Head(path);
+    S3Call call(connection_, "look at", path);
+    const auto request = call.NewRequest<model::HeadObjectRequest>();
+    auto outcome = call.Send(&S3Client::HeadObject, request);
+    if (!outcome.IsSuccess() && IsMissingObject(outcome.GetError())) return std::nullopt;
+    const auto head = call.ResultOf(std::move(outcome));
+    const auto written = static_cast<std::uint64_t>(head.GetLastModified().Millis());
+    return FileVersion{head.GetContentLength(),
+                       CacheOwner().With(head.GetETag()).With(written).low};
   }
 
   std::optional<std::string> ReadIfExists(const std::string& path) const override {
-    return requests_->Get(path);
+    S3Call call(connection_, "read", path);
+    const auto request = call.NewRequest<model::GetObjectRequest>();
+    auto outcome = call.Send(&S3Client::GetObject, request);
+    if (!outcome.IsSuccess() && IsMissingObject(outcome.GetError())) return std::nullopt;
+    std::ostringstream content;
+    content << call.ResultOf(std::move(outcome)).GetBody().rdbuf();
+    return std::move(content).str();
   }
 
   std::vector<std::string> List(const std::string& folder) const override {
-    return requests_->List(folder);
+    S3Call call(connection_, "list", folder);
+    const S3Object object(folder);
+    const std::string prefix = object.key.empty() ? "" : object.key + "/";
+    model::ListObjectsV2Request request;
+    request.WithBucket(object.bucket).WithPrefix(prefix).WithDelimiter("/");
+    std::vector<std::string> names;
+    const auto add = [&](std::string_view key) {
+      if (key.ends_with('/')) key.remove_suffix(1);
+      // Some writers mark the folder itself with an empty object.
+      if (key.size() > prefix.size()) names.emplace_back(key.substr(prefix.size()));
+    };
+    for (;;) {
+      const auto page = call.ResultOf(call.Send(&S3Client::ListObjectsV2, request));
+      for (const auto& entry : page.GetContents()) add(entry.GetKey());
+      for (const auto& entry : page.GetCommonPrefixes()) add(entry.GetPrefix());
+      if (!page.GetIsTruncated()) return names;
+      const std::string& token = page.GetNextContinuationToken();
+      if (token.empty() || token == request.GetContinuationToken()) {
+        throw call.Failure("the server does not say where its list goes on");
+      }
+      request.SetContinuationToken(token);
+    }
   }
 
   std::unique_ptr<OutputStream> Create(const std::string& path) override {
-    return std::make_unique<S3Output>(requests_, path);
+    return std::make_unique<S3Output>(shared_from_this(), connection_, path);
   }
 
   bool CreateIfAbsent(const std::string& path, std::string_view content) override {
@@ -210,23 +364,90 @@ class S3 final : public FileSystem {
     const std::string folder = path.substr(0, path.rfind('/'));
     const std::string table = folder.substr(0, folder.rfind('/'));
     Cache::Global().GetOrLoad<ConditionalPutWorks>({CacheOwner().With(service_).With(table)}, [&] {
-      CheckConditionalPut(requests_, folder);
+      CheckConditionalPut(folder);
       return ConditionalPutWorks();
     });
-    return requests_->PutIfAbsent(path, content);
+    return PutIfAbsent(path, content);
   }
 
   void Replace(const std::string& path, std::string_view content) override {
-    requests_->Put(path, content);
+    S3Call call(connection_, "write", path);
+    const auto request = call.NewRequest<model::PutObjectRequest>();
+    call.ResultOf(call.Send(
+        [&](const S3Client& client) { return client.PutObject(WithBody(request, content)); }));
   }
 
-  void Remove(const std::string& path) override { requests_->Delete(path); }
+  void Remove(const std::string& path) override {
+    S3Call call(connection_, "remove", path);
+    const auto request = call.NewRequest<model::DeleteObjectRequest>();
+    const auto outcome = call.Send(&S3Client::DeleteObject, request);
+    if (!outcome.IsSuccess() && !IsMissingObject(outcome.GetError())) {
+      throw call.Failure(outcome.GetError());
+    }
+  }
 
   bool is_remote() const override { return true; }
   std::string_view service() const override { return service_; }
 
  private:
-  Requests requests_;
+  // False if the name is taken, which may be by this very call: the HTTP library silently repeats a
+  // request whose connection closed without an answer. Throws CreateRefused if no try can have
+  // created it.
+  bool PutIfAbsent(const std::string& path, std::string_view content) {
+    S3Call call(connection_, "create", path);
+    auto request = call.NewRequest<model::PutObjectRequest>();
+    request.SetIfNoneMatch("*");
+    std::int64_t bytes_sent = 0;
+    request.SetDataSentEventHandler(
+        [&](const auto* /*request*/, auto bytes) { bytes_sent += bytes; });
+    bool may_have_landed = false;
+    const auto outcome = call.Send([&](const S3Client& client) {
+      bytes_sent = 0;
+      auto tried = client.PutObject(WithBody(request, content));
+      // Only the bytes show that libcurl sent it again, in which case the answer is to the repeat.
+      const bool was_resent = bytes_sent > std::ssize(content);
+      if (tried.IsSuccess() || was_resent || !IsRefusal(tried.GetError())) may_have_landed = true;
+      return tried;
+    });
+    if (outcome.IsSuccess()) return true;
+    const S3Error& error = outcome.GetError();
+    if (error.GetResponseCode() == Status::PRECONDITION_FAILED) return false;
+    if (may_have_landed) throw call.Failure(error);
+    if (error.GetResponseCode() == Status::NOT_IMPLEMENTED) {
+      throw CreateRefused(call.Failure(DescribeFailure(error, connection_) +
+                                       "; a commit needs a store that supports If-None-Match"));
+    }
+    throw CreateRefused(call.Failure(error));
+  }
+
+  // Some stores and gateways ignore If-None-Match, and would let one commit overwrite another. This
+  // tries to overwrite a scratch object in `folder`, under a name that Paimon's readers skip.
+  void CheckConditionalPut(const std::string& folder) {
+    const std::string scratch = fmt::format("{}/.{}.tmp", folder, NewUuid());
+    const auto remove_scratch = [&] {
+      try {
+        Remove(scratch);
+      } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a commit needs no right to delete.
+      }
+    };
+    bool was_overwritten = false;
+    try {
+      // The response proves nothing, since it may be to a retry.
+      PutIfAbsent(scratch, "1");
+      was_overwritten = PutIfAbsent(scratch, "2");
+    } catch (const Error& error) {
+      remove_scratch();
+      throw CreateRefused(error);
+    }
+    remove_scratch();
+    if (!was_overwritten) return;
+    throw CreateRefused(
+        Unsupported("cannot commit to {}: its store ignores If-None-Match, so racing writers could "
+                    "overwrite each other's commits; write to a store that has conditional writes",
+                    folder));
+  }
+
+  S3Connection connection_;
   std::string service_;
 };
 

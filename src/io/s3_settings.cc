@@ -7,6 +7,7 @@
 #include <initializer_list>
 #include <vector>
 
+#include "base/ascii.h"
 #include "base/errors.h"
 #include "base/text.h"
 
@@ -35,8 +36,7 @@ constexpr std::array<Spellings, 8> kOptions = {{
 
 bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   return !text.empty() && std::ranges::all_of(text, [&](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           punctuation.find(c) != std::string_view::npos;
+    return IsLetter(c) || IsDigit(c) || punctuation.find(c) != std::string_view::npos;
   });
 }
 

@@ -1,11 +1,13 @@
-#include "io/s3_errors.h"
+#include "io/s3_call.h"
 
 #include <aws/core/utils/DateTime.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <random>
+#include <thread>
 
 #include "base/text.h"
 
@@ -62,14 +64,9 @@ std::string LikelyCause(Status status) {
   }
 }
 
-}  // namespace
-
 bool IsMissingBucket(const S3Error& error) { return error.GetExceptionName() == "NoSuchBucket"; }
 
-bool IsMissingObject(const S3Error& error) {
-  return error.GetResponseCode() == Status::NOT_FOUND && !IsMissingBucket(error);
-}
-
+// Whether the same request may succeed later.
 bool IsTransient(const S3Error& error) {
   const Status status = error.GetResponseCode();
   if (status == Status::NOT_IMPLEMENTED || IsUntrustedCertificate(error) || IsBadCaBundle(error)) {
@@ -80,6 +77,12 @@ bool IsTransient(const S3Error& error) {
          error.GetExceptionName() == "ConditionalRequestConflict";
 }
 
+}  // namespace
+
+bool IsMissingObject(const S3Error& error) {
+  return error.GetResponseCode() == Status::NOT_FOUND && !IsMissingBucket(error);
+}
+
 bool IsRefusal(const S3Error& error) {
   // A gateway may report a time-out, or a 5xx, for a request that it has passed on.
   const Status status = error.GetResponseCode();
@@ -88,13 +91,15 @@ bool IsRefusal(const S3Error& error) {
           status != Status::REQUEST_TIMEOUT);
 }
 
-milliseconds PauseAfter(const S3Error& error, int failures) {
+bool S3Call::PauseForRetry(const S3Error& error) const {
+  if (!IsTransient(error) || tries_ == connection_.settings().attempts) return false;
   milliseconds longest = kFirstPause;
-  for (int i = 1; i < failures; ++i) longest = std::min(longest * kPauseGrowth, kLongestPause);
+  for (int i = 1; i < tries_; ++i) longest = std::min(longest * kPauseGrowth, kLongestPause);
   std::random_device random;
   const milliseconds jittered(
       std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
-  return std::max(jittered, RetryAfter(error));
+  std::this_thread::sleep_for(std::max(jittered, RetryAfter(error)));
+  return true;
 }
 
 std::string DescribeFailure(const S3Error& error, const S3Connection& connection) {
@@ -118,6 +123,22 @@ std::string DescribeFailure(const S3Error& error, const S3Connection& connection
   if (IsUntrustedCertificate(error)) cause += "; AWS_CA_BUNDLE names the certificates to trust";
   if (IsBadCaBundle(error)) cause += fmt::format("; check the file {}", settings.ca_bundle);
   return cause;
+}
+
+Error S3Call::Failure(std::string_view cause, ErrorKind kind) const {
+  const S3Settings& settings = connection_.settings();
+  std::string route = settings.endpoint.empty() ? "" : " at " + settings.endpoint;
+  if (const auto& proxy = settings.proxy) {
+    route += fmt::format(" through the proxy {}:{}", proxy->host, proxy->port);
+  }
+  return {kind, fmt::format("cannot {} {}{}{}: {}", action_, path_, route,
+                            tries_ > 1 ? fmt::format(" in {} tries", tries_) : "",
+                            connection_.WithoutSecrets(std::string(cause)))};
+}
+
+Error S3Call::Failure(const S3Error& error) const {
+  if (IsMissingBucket(error)) return Failure("there is no such bucket", ErrorKind::kNotFound);
+  return Failure(DescribeFailure(error, connection_));
 }
 
 }  // namespace lakesift
