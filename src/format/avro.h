@@ -4,16 +4,16 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/byte_reader.h"
+#include "base/text.h"
+#include "format/avro_schema.h"
 
 namespace lakesift {
 
-struct AvroType;
 struct AvroValue;
 
 // A field that lakesift does not know, kept so that it can be written again.
@@ -63,6 +63,9 @@ class AvroDatum {
   [[nodiscard]] Error Invalid(std::string_view problem) const;
 
  private:
+  // Throws unless the value is of one of these kinds, which `noun` describes.
+  AvroValue& Expect(std::initializer_list<AvroKind> kinds, std::string_view noun) const;
+
   AvroValue* value_;
   std::string_view name_;
   std::string_view path_;
@@ -82,34 +85,16 @@ class AvroWriter {
   void Encoded(std::string_view value) { block_ += value; }
   void EndRecord();
 
-  // A value of the union of null and another type.
-  template <typename T, typename Write>
-  void Optional(const std::optional<T>& value, const Write& write) {
-    Long(value ? 1 : 0);
-    if (value) std::invoke(write, *this, *value);
-  }
-
-  template <typename T, typename Write>
-  void Array(const std::vector<T>& items, const Write& write) {
-    if (!items.empty()) Long(std::ssize(items));
-    for (const T& item : items) std::invoke(write, *this, item);
-    Long(0);
-  }
-
   // Returns the file.
   std::string Finish(std::string_view schema_json);
 
  private:
-  struct Block {
-    std::int64_t records = 0;
-    std::string compressed;
-  };
-
   void CloseBlock();
 
   std::string block_;
   std::int64_t block_records_ = 0;
-  std::vector<Block> blocks_;
+  std::string sync_ = NewUuid().substr(0, kAvroSyncSize);
+  std::string body_;  // The closed blocks.
 };
 
 // The unknown fields of all the records of one type in a file that is being written. They follow

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "format/avro.h"
-#include "format/avro_schema.h"
 #include "io/cache.h"
 #include "types/arrow_types.h"
 
@@ -201,12 +200,15 @@ Error AvroDatum::Invalid(std::string_view problem) const {
   return Corrupt("{}: {} {}", path_, name_, problem);
 }
 
-std::int64_t AvroDatum::Long() const {
-  if (is_null() ||
-      (value_->type->kind != AvroKind::kInt && value_->type->kind != AvroKind::kLong)) {
-    throw Invalid("is missing or not an integer");
+AvroValue& AvroDatum::Expect(std::initializer_list<AvroKind> kinds, std::string_view noun) const {
+  if (is_null() || std::ranges::count(kinds, value_->type->kind) == 0) {
+    throw Invalid(fmt::format("is missing or not {}", noun));
   }
-  return value_->number;
+  return *value_;
+}
+
+std::int64_t AvroDatum::Long() const {
+  return Expect({AvroKind::kInt, AvroKind::kLong}, "an integer").number;
 }
 
 int AvroDatum::Int() const {
@@ -216,28 +218,19 @@ int AvroDatum::Int() const {
 }
 
 std::string AvroDatum::Bytes() const {
-  if (is_null() ||
-      (value_->type->kind != AvroKind::kBytes && value_->type->kind != AvroKind::kString)) {
-    throw Invalid("is missing or not a string");
-  }
-  return std::string(AsText(value_->bytes));
+  return std::string(AsText(Expect({AvroKind::kBytes, AvroKind::kString}, "a string").bytes));
 }
 
 std::vector<AvroDatum> AvroDatum::Items() const {
-  if (is_null() || value_->type->kind != AvroKind::kArray) {
-    throw Invalid("is missing or not an array");
-  }
+  std::vector<AvroValue>& values = Expect({AvroKind::kArray}, "an array").items;
   std::vector<AvroDatum> items;
-  items.reserve(value_->items.size());
-  for (AvroValue& item : value_->items) items.emplace_back(&item, name_, path_);
+  items.reserve(values.size());
+  for (AvroValue& item : values) items.emplace_back(&item, name_, path_);
   return items;
 }
 
 AvroDatum AvroDatum::operator[](std::string_view field) const {
-  if (is_null() || value_->type->kind != AvroKind::kRecord) {
-    throw Invalid("is missing or not a record");
-  }
-  std::vector<AvroValue>& fields = value_->items;
+  std::vector<AvroValue>& fields = Expect({AvroKind::kRecord}, "a record").items;
   for (std::size_t tried = 0; tried < fields.size(); ++tried) {
     AvroValue& candidate = fields[value_->next_field++ % fields.size()];
     if (candidate.name == field) {

@@ -3,9 +3,7 @@
 #include <algorithm>
 
 #include "base/byte_writer.h"
-#include "base/text.h"
 #include "format/avro.h"
-#include "format/avro_schema.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -48,22 +46,17 @@ void AvroWriter::EndRecord() {
 }
 
 void AvroWriter::CloseBlock() {
-  blocks_.push_back({block_records_, CompressZstd(block_)});
+  AppendLong(body_, block_records_);
+  AppendSized(body_, CompressZstd(block_));
+  body_ += sync_;
   block_.clear();
   block_records_ = 0;
 }
 
 std::string AvroWriter::Finish(std::string_view schema_json) {
   if (block_records_ > 0) CloseBlock();
-  const std::string sync = NewUuid().substr(0, kAvroSyncSize);
-  std::string body;
-  for (const Block& block : blocks_) {
-    AppendLong(body, block.records);
-    AppendSized(body, block.compressed);
-    body += sync;
-  }
   constexpr std::string_view kCodec = "zstandard";
-  const std::string checksum = AvroChecksum(schema_json, kCodec, body);
+  const std::string checksum = AvroChecksum(schema_json, kCodec, body_);
   const std::pair<std::string_view, std::string_view> header[] = {
       {"avro.schema", schema_json}, {"avro.codec", kCodec}, {kAvroChecksumKey, checksum}};
 
@@ -74,7 +67,7 @@ std::string AvroWriter::Finish(std::string_view schema_json) {
     AppendSized(file, value);
   }
   AppendLong(file, 0);
-  return file + sync + body;
+  return file + sync_ + body_;
 }
 
 void UnknownColumns::Add(const UnknownFields& fields) {

@@ -1,248 +1,209 @@
-#include <fmt/ranges.h>
-
-#include <initializer_list>
+// Each record is described once, as a list of members that gives both its schema and its encoding.
+#include <functional>
+#include <vector>
 
 #include "format/manifest.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::string_view kInt = R"("int")";
-constexpr std::string_view kLong = R"("long")";
-constexpr std::string_view kString = R"("string")";
-constexpr std::string_view kBytes = R"("bytes")";
+// An Avro type: its JSON, and write(out, value).
+template <typename Json, typename Write>
+struct Type {
+  Json schema;
+  Write write;
+};
 
-std::string ArrayOf(std::string_view type) {
-  return fmt::format(R"({{"type":"array","items":{}}})", type);
+constexpr Type kInt{R"("int")", &AvroWriter::Long};
+constexpr Type kLong{R"("long")", &AvroWriter::Long};
+constexpr Type kMillis{R"({"type":"long","logicalType":"timestamp-millis"})", &AvroWriter::Long};
+constexpr Type kString{R"("string")", &AvroWriter::Bytes};
+constexpr Type kBytes{R"("bytes")", &AvroWriter::Bytes};
+
+auto ArrayOf(const auto& item) {
+  return Type{fmt::format(R"({{"type":"array","items":{}}})", item.schema),
+              [write = item.write](AvroWriter& out, const auto& values) {
+                if (!values.empty()) out.Long(std::ssize(values));
+                for (const auto& value : values) std::invoke(write, out, value);
+                out.Long(0);
+              }};
 }
 
 // Null comes first in the union, since Java assumes that branch 1 is the value.
-std::string OrNull(std::string_view type) { return fmt::format(R"(["null",{}])", type); }
-
-std::string Required(std::string_view name, std::string_view type) {
-  return fmt::format(R"({{"name":"{}","type":{}}})", name, type);
+auto Nullable(const auto& type) {
+  return Type{fmt::format(R"(["null",{}])", type.schema),
+              [write = type.write](AvroWriter& out, const auto& optional) {
+                out.Long(optional ? 1 : 0);
+                if (optional) std::invoke(write, out, *optional);
+              }};
 }
 
-std::string Nullable(std::string_view name, std::string_view type) {
-  return fmt::format(R"({{"name":"{}","type":{},"default":null}})", name, OrNull(type));
+// The same union, for a value that lakesift always has.
+auto NeverNull(const auto& type) {
+  const auto nullable = Nullable(type);
+  return Type{nullable.schema,
+              [write = nullable.write](AvroWriter& out, const auto& value) { write(out, &value); }};
 }
 
-std::string Record(std::string_view name, std::initializer_list<std::string> fields,
-                   const UnknownColumns& unknown = {}) {
-  return fmt::format(R"({{"type":"record","name":"{}","fields":[{}{}]}})", name,
-                     fmt::join(fields.begin(), fields.end(), ","), unknown.SchemaJson());
+// Part of the record of a T.
+template <typename T>
+struct Member {
+  // A field, whose value `get` takes from the T.
+  Member(std::string_view name, const auto& get, const auto& type)
+      : schema(fmt::format(R"(,{{"name":"{}","type":{}{}}})", name, type.schema,
+                           type.schema[0] == '[' ? R"(,"default":null)" : "")),
+        write([get, write_value = type.write](AvroWriter& out, const T& record) {
+          std::invoke(write_value, out, std::invoke(get, record));
+        }) {}
+
+  // The fields in `T::unknown`. `columns` must outlive the member.
+  Member(const UnknownColumns& columns)
+      : schema(columns.SchemaJson()), write([&columns](AvroWriter& out, const T& record) {
+          columns.Write(out, record.unknown);
+        }) {}
+
+  std::string schema;  // With a comma before each field.
+  std::function<void(AvroWriter&, const T&)> write;
+};
+
+template <typename T>
+auto Record(std::string_view name, const std::vector<Member<T>>& members) {
+  std::string fields;
+  for (const Member<T>& member : members) fields += member.schema;
+  return Type{
+      fmt::format(R"({{"type":"record","name":"{}","fields":[{}]}})", name, fields.substr(1)),
+      [members](AvroWriter& out, const T& record) {
+        for (const Member<T>& member : members) member.write(out, record);
+      }};
 }
 
-std::string StatsField(std::string_view name) {
-  return Required(name, Record(fmt::format("record{}", name),
-                               {Required("_MIN_VALUES", kBytes), Required("_MAX_VALUES", kBytes),
-                                Nullable("_NULL_COUNTS", ArrayOf(OrNull(kLong)))}));
+template <typename T>
+std::string EncodeEntries(std::span<const T> entries, int version, std::vector<Member<T>> members) {
+  UnknownColumns unknown;
+  for (const T& entry : entries) unknown.Add(entry.unknown);
+  members.emplace(members.begin(), "_VERSION", [version](const T&) { return version; }, kInt);
+  members.emplace_back(unknown);
+  const auto type = Record("entry", members);
+  AvroWriter out;
+  for (const T& entry : entries) {
+    type.write(out, entry);
+    out.EndRecord();
+  }
+  return out.Finish(type.schema);
 }
 
-void WriteOptionalLong(AvroWriter& out, const std::optional<std::int64_t>& value) {
-  out.Optional(value, &AvroWriter::Long);
+constexpr auto kKindNumber = [](const auto& entry) { return static_cast<int>(entry.kind); };
+
+auto StatsRecord(std::string_view name) {
+  return Record<RowStats>(
+      name, {{"_MIN_VALUES", &RowStats::min_values, kBytes},
+             {"_MAX_VALUES", &RowStats::max_values, kBytes},
+             {"_NULL_COUNTS", &RowStats::null_counts, NeverNull(ArrayOf(Nullable(kLong)))}});
 }
 
-void WriteLongs(AvroWriter& out, const std::vector<std::int64_t>& values) {
-  out.Array(values, &AvroWriter::Long);
+auto FileRecord(const UnknownColumns& unknown) {
+  using Meta = DataFileMeta;
+  return Record<Meta>(
+      "record_FILE",
+      {{"_FILE_NAME", &Meta::file_name, kString},
+       {"_FILE_SIZE", &Meta::file_size, kLong},
+       {"_ROW_COUNT", &Meta::row_count, kLong},
+       {"_MIN_KEY", &Meta::min_key, kBytes},
+       {"_MAX_KEY", &Meta::max_key, kBytes},
+       {"_KEY_STATS", &Meta::key_stats, StatsRecord("record_KEY_STATS")},
+       {"_VALUE_STATS", &Meta::value_stats, StatsRecord("record_VALUE_STATS")},
+       {"_MIN_SEQUENCE_NUMBER", &Meta::min_sequence_number, kLong},
+       {"_MAX_SEQUENCE_NUMBER", &Meta::max_sequence_number, kLong},
+       {"_SCHEMA_ID", &Meta::schema_id, kLong},
+       {"_LEVEL", &Meta::level, kInt},
+       {"_EXTRA_FILES", &Meta::extra_files, ArrayOf(kString)},
+       {"_CREATION_TIME", &Meta::creation_time, Nullable(kMillis)},
+       {"_DELETE_ROW_COUNT", &Meta::delete_row_count, Nullable(kLong)},
+       {"_EMBEDDED_FILE_INDEX", &Meta::embedded_file_index, Nullable(kBytes)},
+       {"_FILE_SOURCE", &Meta::file_source, Nullable(kInt)},
+       {"_VALUE_STATS_COLS", &Meta::value_stats_cols, Nullable(ArrayOf(kString))},
+       {"_EXTERNAL_PATH", &Meta::external_path, Nullable(kString)},
+       {"_FIRST_ROW_ID", &Meta::first_row_id, Nullable(kLong)},
+       {"_WRITE_COLS", &Meta::write_cols, Nullable(ArrayOf(kString))},
+       {"_WRITE_COLS_SEQUENCES", &Meta::write_cols_sequences, Nullable(ArrayOf(kLong))},
+       unknown});
 }
 
-void WriteStrings(AvroWriter& out, const std::vector<std::string>& values) {
-  out.Array(values, &AvroWriter::Bytes);
+auto DeletionVectorRecord(const UnknownColumns& unknown) {
+  using Meta = DeletionVectorMeta;
+  return Record<Meta>("record_DELETIONS_VECTORS_RANGES",
+                      {{"f0", &Meta::data_file_name, kString},
+                       {"f1", &Meta::offset, kInt},
+                       {"f2", &Meta::length, kInt},
+                       {"_CARDINALITY", &Meta::cardinality, Nullable(kLong)},
+                       unknown});
 }
 
-void WriteStats(AvroWriter& out, const RowStats& stats) {
-  out.Bytes(stats.min_values);
-  out.Bytes(stats.max_values);
-  out.Long(1);  // The counts are not null.
-  out.Array(stats.null_counts, WriteOptionalLong);
-}
-
-std::string FileSchema(const UnknownColumns& unknown) {
-  return Record("record_FILE",
-                {Required("_FILE_NAME", kString),
-                 Required("_FILE_SIZE", kLong),
-                 Required("_ROW_COUNT", kLong),
-                 Required("_MIN_KEY", kBytes),
-                 Required("_MAX_KEY", kBytes),
-                 StatsField("_KEY_STATS"),
-                 StatsField("_VALUE_STATS"),
-                 Required("_MIN_SEQUENCE_NUMBER", kLong),
-                 Required("_MAX_SEQUENCE_NUMBER", kLong),
-                 Required("_SCHEMA_ID", kLong),
-                 Required("_LEVEL", kInt),
-                 Required("_EXTRA_FILES", ArrayOf(kString)),
-                 Nullable("_CREATION_TIME", R"({"type":"long","logicalType":"timestamp-millis"})"),
-                 Nullable("_DELETE_ROW_COUNT", kLong),
-                 Nullable("_EMBEDDED_FILE_INDEX", kBytes),
-                 Nullable("_FILE_SOURCE", kInt),
-                 Nullable("_VALUE_STATS_COLS", ArrayOf(kString)),
-                 Nullable("_EXTERNAL_PATH", kString),
-                 Nullable("_FIRST_ROW_ID", kLong),
-                 Nullable("_WRITE_COLS", ArrayOf(kString)),
-                 Nullable("_WRITE_COLS_SEQUENCES", ArrayOf(kLong))},
-                unknown);
-}
-
-void WriteFile(AvroWriter& out, const DataFileMeta& file, const UnknownColumns& unknown) {
-  out.Bytes(file.file_name);
-  out.Long(file.file_size);
-  out.Long(file.row_count);
-  out.Bytes(file.min_key);
-  out.Bytes(file.max_key);
-  WriteStats(out, file.key_stats);
-  WriteStats(out, file.value_stats);
-  out.Long(file.min_sequence_number);
-  out.Long(file.max_sequence_number);
-  out.Long(file.schema_id);
-  out.Long(file.level);
-  WriteStrings(out, file.extra_files);
-  WriteOptionalLong(out, file.creation_time);
-  WriteOptionalLong(out, file.delete_row_count);
-  out.Optional(file.embedded_file_index, &AvroWriter::Bytes);
-  WriteOptionalLong(out, file.file_source);
-  out.Optional(file.value_stats_cols, WriteStrings);
-  out.Optional(file.external_path, &AvroWriter::Bytes);
-  WriteOptionalLong(out, file.first_row_id);
-  out.Optional(file.write_cols, WriteStrings);
-  out.Optional(file.write_cols_sequences, WriteLongs);
-  unknown.Write(out, file.unknown);
-}
-
-std::string DeletionVectorsSchema(const UnknownColumns& unknown) {
-  return ArrayOf(OrNull(Record("record_DELETIONS_VECTORS_RANGES",
-                               {Required("f0", kString), Required("f1", kInt), Required("f2", kInt),
-                                Nullable("_CARDINALITY", kLong)},
-                               unknown)));
-}
-
-void WriteDeletionVectors(AvroWriter& out, const std::vector<DeletionVectorMeta>& vectors,
-                          const UnknownColumns& unknown) {
-  out.Array(vectors, [&](AvroWriter&, const DeletionVectorMeta& vector) {
-    out.Long(1);  // The item is not null.
-    out.Bytes(vector.data_file_name);
-    out.Long(vector.offset);
-    out.Long(vector.length);
-    WriteOptionalLong(out, vector.cardinality);
-    unknown.Write(out, vector.unknown);
-  });
-}
-
-std::string GlobalIndexSchema(const UnknownColumns& unknown) {
-  return Record("record_GLOBAL_INDEX",
-                {Required("_ROW_RANGE_START", kLong), Required("_ROW_RANGE_END", kLong),
-                 Required("_INDEX_FIELD_ID", kInt), Nullable("_EXTRA_FIELD_IDS", ArrayOf(kInt)),
-                 Nullable("_INDEX_META", kBytes), Nullable("_SOURCE_META", kBytes)},
-                unknown);
-}
-
-void WriteGlobalIndex(AvroWriter& out, const GlobalIndexMeta& index,
-                      const UnknownColumns& unknown) {
-  out.Long(index.rows.begin.value);
-  out.Long(index.rows.end.value - 1);
-  out.Long(index.field_id);
-  out.Optional(index.extra_field_ids, WriteLongs);
-  out.Optional(index.index_meta, &AvroWriter::Bytes);
-  out.Optional(index.source_meta, &AvroWriter::Bytes);
-  unknown.Write(out, index.unknown);
+auto GlobalIndexRecord(const UnknownColumns& unknown) {
+  using Meta = GlobalIndexMeta;
+  return Record<Meta>(
+      "record_GLOBAL_INDEX",
+      {{"_ROW_RANGE_START", [](const Meta& index) { return index.rows.begin.value; }, kLong},
+       {"_ROW_RANGE_END", [](const Meta& index) { return index.rows.end.value - 1; }, kLong},
+       {"_INDEX_FIELD_ID", &Meta::field_id, kInt},
+       {"_EXTRA_FIELD_IDS", &Meta::extra_field_ids, Nullable(ArrayOf(kInt))},
+       {"_INDEX_META", &Meta::index_meta, Nullable(kBytes)},
+       {"_SOURCE_META", &Meta::source_meta, Nullable(kBytes)},
+       unknown});
 }
 
 }  // namespace
 
 std::string EncodeManifestList(std::span<const ManifestListEntry> entries) {
-  UnknownColumns unknown;
-  for (const ManifestListEntry& entry : entries) unknown.Add(entry.unknown);
-  AvroWriter out;
-  for (const ManifestListEntry& entry : entries) {
-    out.Long(2);
-    out.Bytes(entry.file_name);
-    out.Long(entry.file_size);
-    out.Long(entry.num_added_files);
-    out.Long(entry.num_deleted_files);
-    WriteStats(out, entry.partition_stats);
-    out.Long(entry.schema_id);
-    for (const auto& bound : {entry.min_bucket, entry.max_bucket, entry.min_level, entry.max_level,
-                              entry.min_row_id, entry.max_row_id}) {
-      WriteOptionalLong(out, bound);
-    }
-    unknown.Write(out, entry.unknown);
-    out.EndRecord();
-  }
-  return out.Finish(Record(
-      "entry",
-      {Required("_VERSION", kInt), Required("_FILE_NAME", kString), Required("_FILE_SIZE", kLong),
-       Required("_NUM_ADDED_FILES", kLong), Required("_NUM_DELETED_FILES", kLong),
-       StatsField("_PARTITION_STATS"), Required("_SCHEMA_ID", kLong), Nullable("_MIN_BUCKET", kInt),
-       Nullable("_MAX_BUCKET", kInt), Nullable("_MIN_LEVEL", kInt), Nullable("_MAX_LEVEL", kInt),
-       Nullable("_MIN_ROW_ID", kLong), Nullable("_MAX_ROW_ID", kLong)},
-      unknown));
+  using Entry = ManifestListEntry;
+  return EncodeEntries(
+      entries, /*version=*/2,
+      {{"_FILE_NAME", &Entry::file_name, kString},
+       {"_FILE_SIZE", &Entry::file_size, kLong},
+       {"_NUM_ADDED_FILES", &Entry::num_added_files, kLong},
+       {"_NUM_DELETED_FILES", &Entry::num_deleted_files, kLong},
+       {"_PARTITION_STATS", &Entry::partition_stats, StatsRecord("record_PARTITION_STATS")},
+       {"_SCHEMA_ID", &Entry::schema_id, kLong},
+       {"_MIN_BUCKET", &Entry::min_bucket, Nullable(kInt)},
+       {"_MAX_BUCKET", &Entry::max_bucket, Nullable(kInt)},
+       {"_MIN_LEVEL", &Entry::min_level, Nullable(kInt)},
+       {"_MAX_LEVEL", &Entry::max_level, Nullable(kInt)},
+       {"_MIN_ROW_ID", &Entry::min_row_id, Nullable(kLong)},
+       {"_MAX_ROW_ID", &Entry::max_row_id, Nullable(kLong)}});
 }
 
 std::string EncodeManifest(std::span<const ManifestEntry> entries) {
-  UnknownColumns unknown;
   UnknownColumns unknown_in_file;
-  for (const ManifestEntry& entry : entries) {
-    unknown.Add(entry.unknown);
-    unknown_in_file.Add(entry.file.unknown);
-  }
-  AvroWriter out;
-  for (const ManifestEntry& entry : entries) {
-    out.Long(2);
-    out.Long(static_cast<int>(entry.kind));
-    out.Bytes(entry.partition);
-    out.Long(entry.bucket);
-    out.Long(entry.total_buckets);
-    WriteFile(out, entry.file, unknown_in_file);
-    unknown.Write(out, entry.unknown);
-    out.EndRecord();
-  }
-  return out.Finish(
-      Record("entry",
-             {Required("_VERSION", kInt), Required("_KIND", kInt), Required("_PARTITION", kBytes),
-              Required("_BUCKET", kInt), Required("_TOTAL_BUCKETS", kInt),
-              Required("_FILE", FileSchema(unknown_in_file))},
-             unknown));
+  for (const ManifestEntry& entry : entries) unknown_in_file.Add(entry.file.unknown);
+  return EncodeEntries(entries, /*version=*/2,
+                       {{"_KIND", kKindNumber, kInt},
+                        {"_PARTITION", &ManifestEntry::partition, kBytes},
+                        {"_BUCKET", &ManifestEntry::bucket, kInt},
+                        {"_TOTAL_BUCKETS", &ManifestEntry::total_buckets, kInt},
+                        {"_FILE", &ManifestEntry::file, FileRecord(unknown_in_file)}});
 }
 
 std::string EncodeIndexManifest(std::span<const IndexEntry> entries) {
-  UnknownColumns unknown;
   UnknownColumns unknown_in_vector;
   UnknownColumns unknown_in_index;
   for (const IndexEntry& entry : entries) {
-    unknown.Add(entry.unknown);
     if (entry.global_index) unknown_in_index.Add(entry.global_index->unknown);
     if (!entry.deletion_vectors) continue;
     for (const auto& vector : *entry.deletion_vectors) unknown_in_vector.Add(vector.unknown);
   }
-  AvroWriter out;
-  for (const IndexEntry& entry : entries) {
-    out.Long(1);
-    out.Long(static_cast<int>(entry.kind));
-    out.Bytes(entry.partition);
-    out.Long(entry.bucket);
-    out.Bytes(entry.index_type);
-    out.Bytes(entry.file_name);
-    out.Long(entry.file_size);
-    out.Long(entry.row_count);
-    out.Optional(entry.deletion_vectors, [&](AvroWriter&, const auto& vectors) {
-      WriteDeletionVectors(out, vectors, unknown_in_vector);
-    });
-    out.Optional(entry.external_path, &AvroWriter::Bytes);
-    out.Optional(entry.global_index, [&](AvroWriter&, const GlobalIndexMeta& index) {
-      WriteGlobalIndex(out, index, unknown_in_index);
-    });
-    unknown.Write(out, entry.unknown);
-    out.EndRecord();
-  }
-  return out.Finish(Record(
-      "entry",
-      {Required("_VERSION", kInt), Required("_KIND", kInt), Required("_PARTITION", kBytes),
-       Required("_BUCKET", kInt), Required("_INDEX_TYPE", kString), Required("_FILE_NAME", kString),
-       Required("_FILE_SIZE", kLong), Required("_ROW_COUNT", kLong),
-       Nullable("_DELETIONS_VECTORS_RANGES", DeletionVectorsSchema(unknown_in_vector)),
-       Nullable("_EXTERNAL_PATH", kString),
-       Nullable("_GLOBAL_INDEX", GlobalIndexSchema(unknown_in_index))},
-      unknown));
+  return EncodeEntries(entries, /*version=*/1,
+                       {{"_KIND", kKindNumber, kInt},
+                        {"_PARTITION", &IndexEntry::partition, kBytes},
+                        {"_BUCKET", &IndexEntry::bucket, kInt},
+                        {"_INDEX_TYPE", &IndexEntry::index_type, kString},
+                        {"_FILE_NAME", &IndexEntry::file_name, kString},
+                        {"_FILE_SIZE", &IndexEntry::file_size, kLong},
+                        {"_ROW_COUNT", &IndexEntry::row_count, kLong},
+                        {"_DELETIONS_VECTORS_RANGES", &IndexEntry::deletion_vectors,
+                         Nullable(ArrayOf(NeverNull(DeletionVectorRecord(unknown_in_vector))))},
+                        {"_EXTERNAL_PATH", &IndexEntry::external_path, Nullable(kString)},
+                        {"_GLOBAL_INDEX", &IndexEntry::global_index,
+                         Nullable(GlobalIndexRecord(unknown_in_index))}});
 }
 
 }  // namespace lakesift
