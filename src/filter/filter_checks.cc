@@ -137,14 +137,10 @@ RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
 SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
                             const RowSet& candidates) {
   SettledRows settled;
-  const RowRange bounds = candidates.Bounds();
-  const std::span<const ColumnSource> sources = snapshot.SourcesOf(test.field);
-  auto source = std::ranges::partition_point(
-      sources, [&](const ColumnSource& s) { return s.rows.end <= bounds.begin; });
-  for (; source != sources.end() && source->rows.begin < bounds.end; ++source) {
-    const Verdict verdict = PruneByStats(test, source->stats);
-    if (verdict == Verdict::kCannotTell || !candidates.Intersects(source->rows)) continue;
-    (verdict == Verdict::kAllPass ? settled.passing : settled.failing).Add(source->rows);
+  for (const ColumnSource& source : snapshot.SourcesIn(test.field, candidates.Bounds())) {
+    const Verdict verdict = PruneByStats(test, source.stats);
+    if (verdict == Verdict::kCannotTell || !candidates.Intersects(source.rows)) continue;
+    (verdict == Verdict::kAllPass ? settled.passing : settled.failing).Add(source.rows);
   }
   return settled;
 }

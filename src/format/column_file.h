@@ -1,6 +1,8 @@
 // The interface through which a table reads its data files, whatever their format.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -9,10 +11,6 @@
 #include "base/context.h"
 #include "io/file.h"
 #include "types/schema.h"
-
-namespace arrow {
-class Array;
-}  // namespace arrow
 
 namespace lakesift {
 

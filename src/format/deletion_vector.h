@@ -3,7 +3,6 @@
 
 #include <string>
 
-#include "base/context.h"
 #include "base/row_set.h"
 #include "format/manifest.h"
 #include "io/file.h"

@@ -6,9 +6,7 @@
 #include <vector>
 
 #include "base/ids.h"
-#include "base/text.h"
 #include "format/json.h"
-#include "types/type_name.h"
 
 namespace lakesift {
 namespace {

@@ -2,14 +2,12 @@
 // of Java Paimon running in UTC.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <memory>
 #include <string_view>
 
 #include "types/schema.h"
-
-namespace arrow {
-class Array;
-}  // namespace arrow
 
 namespace lakesift {
 

@@ -3,9 +3,6 @@
 #include <arrow/array.h>
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "base/errors.h"
 #include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
@@ -48,17 +45,14 @@ std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field&
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
                                   const RowSet& wanted, Context& context) {
   const RowRange bounds = wanted.Bounds();
-  const std::span<const ColumnSource> all = snapshot.SourcesOf(field);
   const CacheOwner field_id = IdOf(field);
   std::vector<const ColumnSource*> sources;
   std::vector<std::optional<SourceChunks>> opened;
   std::vector<std::size_t> unopened;
-  for (auto source = std::ranges::upper_bound(all, bounds.begin, {},
-                                              [](const ColumnSource& s) { return s.rows.end; });
-       source != all.end() && source->rows.begin < bounds.end; ++source) {
-    if (!wanted.Intersects(source->rows)) continue;
-    sources.push_back(&*source);
-    opened.push_back(SourceChunks::Find(snapshot, *source, field_id));
+  for (const ColumnSource& source : snapshot.SourcesIn(field, bounds)) {
+    if (!wanted.Intersects(source.rows)) continue;
+    sources.push_back(&source);
+    opened.push_back(SourceChunks::Find(snapshot, source, field_id));
     if (!opened.back()) unopened.push_back(opened.size() - 1);
   }
   ParallelFor(unopened.size(), [&](std::size_t i) {

@@ -2,6 +2,8 @@
 // nothing of deletions. Safe from many threads.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <memory>
 #include <span>
 #include <vector>
@@ -9,11 +11,6 @@
 #include "base/context.h"
 #include "base/row_set.h"
 #include "table/table_snapshot.h"
-
-namespace arrow {
-class Array;
-class ChunkedArray;
-}  // namespace arrow
 
 namespace lakesift {
 

@@ -11,7 +11,10 @@
 
 #include "base/text.h"
 #include "format/json.h"
+#include "format/partition.h"
 #include "lakesift/printable.h"
+#include "types/units.h"
+#include "types/value_text.h"
 
 namespace lakesift {
 namespace {
@@ -49,11 +52,7 @@ Json DescribePartitions(const TableSnapshot& snapshot, const RowSet& live) {
   const Schema& schema = snapshot.schema();
   Json partitions = Json::array();
   if (schema.partition_keys.empty()) return partitions;
-  const auto less = [](const std::vector<Value>& a, const std::vector<Value>& b) {
-    return std::lexicographical_compare_three_way(a.begin(), a.end(), b.begin(), b.end(), Compare) <
-           0;
-  };
-  std::map<std::vector<Value>, Totals, decltype(less)> totals;
+  std::map<std::vector<Value>, Totals, PartitionOrder> totals;
   for (const FileGroup& group : snapshot.groups()) totals[group.partition].Add(group, live);
   for (const auto& [values, total] : totals) {
     std::vector<std::string> parts;
@@ -125,8 +124,11 @@ Json DescribeOptions(const Schema& schema) {
   return options;
 }
 
-// Rows of cells, indented, with the columns aligned.
-std::string Section(std::string_view title, const std::vector<std::vector<std::string>>& rows) {
+// A row of `cells(key, item)` for each item, indented, with the columns aligned.
+template <typename Cells>
+std::string Section(std::string_view title, const Json& items, const Cells& cells) {
+  std::vector<std::vector<std::string>> rows;
+  for (const auto& item : items.items()) rows.push_back(cells(item.key(), item.value()));
   if (rows.empty()) return "";
   std::vector<std::size_t> widths(rows[0].size());
   for (const auto& row : rows) {
@@ -138,13 +140,6 @@ std::string Section(std::string_view title, const std::vector<std::vector<std::s
     text += '\n';
   }
   return text;
-}
-
-template <typename Cells>
-std::string Section(std::string_view title, const Json& items, const Cells& cells) {
-  std::vector<std::vector<std::string>> rows;
-  for (const auto& item : items.items()) rows.push_back(cells(item.key(), item.value()));
-  return Section(title, rows);
 }
 
 std::string Text(const Json& value) { return EscapeControls(value.get<std::string>()); }
@@ -161,11 +156,9 @@ std::string Size(const Json& item) {
 std::string SnapshotText(const Json& info) {
   if (info["snapshot_id"].is_null()) return "none yet";
   const DataType timestamp{.kind = TypeKind::kTimestamp, .precision = 3};
-  const std::string literal =
-      ToSqlLiteral(Int128{info["commit_time_millis"].get<std::int64_t>()} * 1'000'000, timestamp);
-  const std::size_t quote = literal.find('\'');
+  const Int128 nanos = Int128{info["commit_time_millis"].get<std::int64_t>()} * kNanosPerMilli;
   return fmt::format("{}, committed {} UTC", info["snapshot_id"].dump(),
-                     literal.substr(quote + 1, literal.size() - quote - 2));
+                     TemporalText(nanos, timestamp));
 }
 
 std::string ToText(const Json& info) {
@@ -187,13 +180,13 @@ std::string ToText(const Json& info) {
     return Cells{Text(index["column"]), Text(index["kind"]), Size(index),
                  fmt::format("covers {} ({}%)", Count(index["covered_rows"], "row"), percent)};
   });
-  std::vector<Cells> set_aside;
+  Json set_aside = Json::array();
   for (const Json& index : info["indexes"]) {
-    for (const Json& file : index["set_aside"]) {
-      set_aside.push_back({Text(file["file"]), Text(file["reason"])});
-    }
+    for (const Json& file : index["set_aside"]) set_aside.push_back(file);
   }
-  text += Section("Index files set aside", set_aside);
+  text += Section("Index files set aside", set_aside, [](const auto&, const Json& file) {
+    return Cells{Text(file["file"]), Text(file["reason"])};
+  });
   const Json& partitions = info["partitions"];
   const std::size_t shown = std::min(partitions.size(), kPartitionsInText);
   text += Section("Partitions",

@@ -21,7 +21,7 @@ std::string WhyUnreadable(const IndexEntry& entry) {
   const std::string& kind = entry.index_type;
   const std::string meta = index.index_meta.value_or("");
   if (index.extra_field_ids && !index.extra_field_ids->empty()) return "it covers several columns";
-  if (kind == "btree" || kind == "bitmap" || kind == "multivalue") {
+  if (!IsVectorIndexKind(kind)) {
     return meta.empty() ? "it has no key metadata, as in an obsolete format" : "";
   }
   if (IsVindexKind(kind)) {
@@ -124,7 +124,7 @@ class FreshnessChecker {
       return;
     }
     const auto built_from = DecodeIndexSource(entry.global_index->source_meta.value_or(""));
-    const std::span<const ColumnSource> sources = SourcesIn(index.rows);
+    const std::span<const ColumnSource> sources = snapshot_.SourcesIn(field_, index.rows);
     if (retyped_in_ && !HasPresentType(entry, built_from, sources)) {
       index.set_aside_reason = fmt::format("stale: column \"{}\" became {} in schema {}",
                                            field_.name, field_.type.ToString(), *retyped_in_);
@@ -148,13 +148,6 @@ class FreshnessChecker {
   }
 
  private:
-  std::span<const ColumnSource> SourcesIn(RowRange rows) const {
-    const std::span<const ColumnSource> all = snapshot_.SourcesOf(field_);
-    return {
-        std::ranges::partition_point(all, [&](const auto& s) { return s.rows.end <= rows.begin; }),
-        std::ranges::partition_point(all, [&](const auto& s) { return s.rows.begin < rows.end; })};
-  }
-
   // Whether the values are those of the commit that added the rows. Compaction keeps the lowest
   // sequence number of its inputs.
   bool IsOriginal(const ColumnSource& source) const {
@@ -200,7 +193,6 @@ std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& f
     indexes.push_back({.file = snapshot.folder().FileAt("index/" + entry.file_name, entry.file_size,
                                                         entry.external_path),
                        .kind = entry.index_type,
-                       .field_id = field.id,
                        .rows = entry.global_index->rows,
                        .row_count = entry.row_count,
                        .meta = entry.global_index->index_meta.value_or(""),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <set>
 #include <unordered_map>
-#include <utility>
 
 #include "io/cache.h"
 #include "io/thread_pool.h"

@@ -7,7 +7,10 @@ namespace lakesift {
 
 std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                                                  const StoredColumn& column, Context& context) {
-  if (format == "parquet") return OpenParquet(column, context);
+  if (format == "parquet") {
+    return std::make_unique<ParquetColumn>(column.file, column.field, column.row_count, context,
+                                           column.siblings);
+  }
   throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
                     column.file.path(), column.field.name, format);
 }

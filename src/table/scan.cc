@@ -9,7 +9,6 @@
 #include <deque>
 
 #include "io/thread_pool.h"
-#include "table/arrays.h"
 #include "table/column_reader.h"
 #include "table/expiry.h"
 #include "types/arrow_types.h"

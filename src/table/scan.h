@@ -1,5 +1,7 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -8,10 +10,6 @@
 #include "base/row_set.h"
 #include "lakesift/control.h"
 #include "table/table_snapshot.h"
-
-namespace arrow {
-class RecordBatchReader;
-}  // namespace arrow
 
 namespace lakesift {
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
 #include "format/column_file.h"
 #include "table/arrays.h"
 #include "table/open_column_file.h"
@@ -30,12 +29,8 @@ std::int64_t ConstantBytes(const ColumnSource& source) {
 struct CachedColumnFile {
   std::size_t bytes() const { return file->bytes(); }
 
-  std::unique_ptr<const ColumnFile> file;
+  std::shared_ptr<const ColumnFile> file;
 };
-
-std::shared_ptr<const ColumnFile> Unwrap(const std::shared_ptr<const CachedColumnFile>& cached) {
-  return {cached, cached->file.get()};
-}
 
 CacheKey ColumnFileKey(const ColumnSource& source) {
   return {source.file->file.id().With(source.file->schema->id), source.stored_field->id,
@@ -79,7 +74,7 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };
   return {snapshot, source, field_id,
-          Unwrap(Cache::Global().GetOrLoad<CachedColumnFile>(ColumnFileKey(source), open))};
+          Cache::Global().GetOrLoad<CachedColumnFile>(ColumnFileKey(source), open)->file};
 }
 
 std::optional<SourceChunks> SourceChunks::Find(const TableSnapshot& snapshot,
@@ -88,7 +83,7 @@ std::optional<SourceChunks> SourceChunks::Find(const TableSnapshot& snapshot,
   if (IsConstant(source)) return SourceChunks(snapshot, source, field_id, nullptr);
   const auto cached = Cache::Global().Find<CachedColumnFile>(ColumnFileKey(source));
   if (cached == nullptr) return std::nullopt;
-  return SourceChunks(snapshot, source, field_id, Unwrap(cached));
+  return SourceChunks(snapshot, source, field_id, cached->file);
 }
 
 double SourceChunks::bytes_per_row() const {

@@ -30,6 +30,14 @@ const T& MadeOnce(std::atomic<const T*>& slot, const Make& make) {
   return slot.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
 }
 
+// The items whose rows overlap `rows`. Theirs are ascending and disjoint.
+template <typename T>
+std::span<const T> Overlapping(std::span<const T> items, RowRange rows) {
+  if (rows.empty()) return {};
+  return {std::ranges::partition_point(items, [&](const T& t) { return t.rows.end <= rows.begin; }),
+          std::ranges::partition_point(items, [&](const T& t) { return t.rows.begin < rows.end; })};
+}
+
 File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
                         const FileGroup& group) {
   const TableFolder& folder = snapshot.folder();
@@ -162,12 +170,12 @@ std::span<const IndexFile> TableSnapshot::IndexesOf(const Field& field) const {
                   [&] { return FindIndexes(*this, *schema_->FindById(field.id)); });
 }
 
+std::span<const ColumnSource> TableSnapshot::SourcesIn(const Field& field, RowRange rows) const {
+  return Overlapping(SourcesOf(field), rows);
+}
+
 std::span<const FileGroup> TableSnapshot::GroupsIn(RowRange rows) const {
-  if (rows.empty()) return {};
-  return {std::ranges::partition_point(groups_,
-                                       [&](const auto& g) { return g.rows.end <= rows.begin; }),
-          std::ranges::partition_point(groups_,
-                                       [&](const auto& g) { return g.rows.begin < rows.end; })};
+  return Overlapping(groups(), rows);
 }
 
 RowSet TableSnapshot::Union(std::span<const DeletionVector* const> vectors, Context& context) {

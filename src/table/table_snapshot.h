@@ -56,7 +56,6 @@ struct FileGroup {
 struct IndexFile {
   File file;
   std::string kind;  // "btree", "ivf-flat", ...
-  int field_id = 0;
   RowRange rows;
   std::int64_t row_count = 0;
   std::string meta;  // _INDEX_META; empty when it is null.
@@ -92,6 +91,8 @@ class TableSnapshot {
   // schema()'s. A partition column has constant statistics, which give its value even where
   // there is no file.
   std::span<const ColumnSource> SourcesOf(const Field& field) const;
+  // Those that hold some of `rows`.
+  std::span<const ColumnSource> SourcesIn(const Field& field, RowRange rows) const;
   // The column's index files of every kind, by first row.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
 

@@ -34,34 +34,6 @@ struct CachedSnapshot {
   }
 };
 
-std::shared_ptr<const TableSnapshot> Load(const TableFolder& unstamped,
-                                          const std::optional<SnapshotFile>& file,
-                                          std::int64_t schema_id, Context& context) {
-  TableFolder folder = unstamped.Stamped();
-  const std::shared_ptr<const SchemaFile> schema = folder.ReadSchema(schema_id);
-  CheckOpenable(folder, *schema->schema);
-  // A tag's text may differ from its snapshot's, and the lists have unique names.
-  const SnapshotMeta meta = file ? file->meta : SnapshotMeta();
-  const CacheOwner owner = CacheOwner()
-                               .With(folder.SnapshotPath(meta.id))
-                               .With(folder.stamp())
-                               .With(meta.base_manifest_list)
-                               .With(meta.delta_manifest_list)
-                               .With(meta.index_manifest.value_or(""))
-                               .With(schema->json);
-  // A snapshot reads through its own file system, which it keeps alive.
-  const CacheKey key{owner, reinterpret_cast<std::intptr_t>(&folder.file_system())};
-  const auto load = [&] {
-    return CachedSnapshot{std::make_shared<const TableSnapshot>(
-        folder, file ? std::optional(meta) : std::nullopt, schema->schema, owner, context)};
-  };
-  try {
-    return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
-  } catch (const Error& error) {
-    throw BlameExpiry(error, folder, file ? std::optional(meta) : std::nullopt);
-  }
-}
-
 std::string DescribeRetained(const TableFolder& folder) {
   const std::optional<std::int64_t> earliest = folder.EarliestSnapshotId();
   if (!earliest) return "it has no snapshots";
@@ -150,7 +122,7 @@ std::shared_ptr<const TableStore::Newest> TableStore::LoadNewest(Context& contex
   newest->witnesses.push_back({folder_.SchemaPath(schema_id + 1)});
   // A schema that no snapshot uses can be rolled back by itself.
   if (!file || file->meta.schema_id != schema_id) watch(folder_.SchemaPath(schema_id));
-  newest->snapshot = Load(folder_, file, schema_id, context);
+  newest->snapshot = At(file ? std::optional(file->meta) : std::nullopt, schema_id, context);
   newest->refusal = ReadRefusal(folder_, newest->snapshot->schema());
   return newest;
 }
@@ -191,14 +163,35 @@ std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options
   const auto newest_schema = folder_.ReadSchema(folder_.LatestSchemaId());
   if (const auto refusal = ReadRefusal(folder_, *newest_schema->schema)) throw Error(*refusal);
   const SnapshotFile file = FindNamed(folder_, options);
-  return Load(folder_, file, file.meta.schema_id, context);
+  return At(file.meta, file.meta.schema_id, context);
 }
 
-std::shared_ptr<const TableSnapshot> TableStore::At(const std::optional<SnapshotMeta>& meta,
+std::shared_ptr<const TableSnapshot> TableStore::At(const std::optional<SnapshotMeta>& snapshot,
                                                     std::int64_t schema_id,
                                                     Context& context) const {
-  return Load(folder_, meta ? std::optional(SnapshotFile{*meta}) : std::nullopt, schema_id,
-              context);
+  TableFolder folder = folder_.Stamped();
+  const std::shared_ptr<const SchemaFile> schema = folder.ReadSchema(schema_id);
+  CheckOpenable(folder, *schema->schema);
+  // A tag's text may differ from its snapshot's, and the lists have unique names.
+  const SnapshotMeta meta = snapshot.value_or(SnapshotMeta());
+  const CacheOwner owner = CacheOwner()
+                               .With(folder.SnapshotPath(meta.id))
+                               .With(folder.stamp())
+                               .With(meta.base_manifest_list)
+                               .With(meta.delta_manifest_list)
+                               .With(meta.index_manifest.value_or(""))
+                               .With(schema->json);
+  // A snapshot reads through its own file system, which it keeps alive.
+  const CacheKey key{owner, reinterpret_cast<std::intptr_t>(&folder.file_system())};
+  const auto load = [&] {
+    return CachedSnapshot{
+        std::make_shared<const TableSnapshot>(folder, snapshot, schema->schema, owner, context)};
+  };
+  try {
+    return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
+  } catch (const Error& error) {
+    throw BlameExpiry(error, folder, snapshot);
+  }
 }
 
 }  // namespace lakesift

@@ -35,7 +35,7 @@ class TableStore {
   // none of them, Latest.
   std::shared_ptr<const TableSnapshot> Find(const OpenOptions& options, Context& context) const;
   // Loads a known snapshot, such as one that another process pinned.
-  std::shared_ptr<const TableSnapshot> At(const std::optional<SnapshotMeta>& meta,
+  std::shared_ptr<const TableSnapshot> At(const std::optional<SnapshotMeta>& snapshot,
                                           std::int64_t schema_id, Context& context) const;
 
  private:

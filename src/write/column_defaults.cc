@@ -6,7 +6,6 @@
 #include <arrow/type.h>
 
 #include <algorithm>
-#include <optional>
 #include <string_view>
 #include <vector>
 

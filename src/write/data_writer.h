@@ -1,15 +1,13 @@
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <vector>
 
 #include "base/context.h"
 #include "format/manifest.h"
 #include "types/schema.h"
 #include "write/new_files.h"
-
-namespace arrow {
-class RecordBatchReader;
-}  // namespace arrow
 
 namespace lakesift {
 

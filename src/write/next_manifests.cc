@@ -121,50 +121,35 @@ std::int64_t AssignRowIds(std::vector<ManifestEntry>& entries, std::int64_t next
   return next_row_id;
 }
 
-// Collects the deletion vectors of one partition into index files.
-class DeletionFileWriter {
- public:
-  DeletionFileWriter(const Schema& schema, std::vector<IndexEntry>& entries, NewFiles& files)
-      : schema_(schema), entries_(entries), files_(files) {}
-
-  void Add(const FileGroup& group, const RowSet& deleted, DeletionVectorMeta meta) {
-    const std::int64_t target =
-        schema_.ByteSizeOption("deletion-vector.index-file.target-size", kDefaultDeletionFileBytes);
-    if (group_ != nullptr && (std::ssize(bytes_) >= target ||
-                              group_->anchor->entry->partition != group.anchor->entry->partition)) {
-      Flush();
-    }
-    group_ = &group;
-    meta.data_file_name = group.anchor->name;
-    AppendDeletionVector(bytes_, deleted, group.rows,
-                         schema_.BoolOption("deletion-vectors.bitmap64", false), meta);
-    vectors_.push_back(std::move(meta));
+// Writes one index file with the deletion vectors of the first of `groups`, until it is full or the
+// partition changes. Its entry has a row for each.
+IndexEntry WriteDeletionFile(const Schema& schema, std::span<const FileGroup* const> groups,
+                             const RowSet& deleted,
+                             const std::map<std::string, DeletionVectorMeta>& metas,
+                             NewFiles& files) {
+  const std::int64_t target =
+      schema.ByteSizeOption("deletion-vector.index-file.target-size", kDefaultDeletionFileBytes);
+  const bool bitmap64 = schema.BoolOption("deletion-vectors.bitmap64", false);
+  std::string bytes;
+  std::vector<DeletionVectorMeta> vectors;
+  for (const FileGroup* group : groups) {
+    if (group->anchor->entry->partition != groups[0]->anchor->entry->partition) break;
+    vectors.push_back(metas.at(group->anchor->name));
+    AppendDeletionVector(bytes, deleted.Within(group->rows), group->rows, bitmap64, vectors.back());
+    if (std::ssize(bytes) >= target) break;
   }
-
-  void Flush() {
-    if (vectors_.empty()) return;
-    const std::string name = fmt::format("index-{}-0", NewUuid());
-    const bool beside_data = schema_.BoolOption("index-file-in-data-file-dir", false);
-    files_.Write((beside_data ? BucketFolder(schema_, group_->partition) : "index") + "/" + name,
-                 bytes_);
-    entries_.push_back({.partition = group_->anchor->entry->partition,
-                        .bucket = group_->anchor->entry->bucket,
-                        .index_type = std::string(kDeletionVectorsType),
-                        .file_name = name,
-                        .file_size = std::ssize(bytes_),
-                        .row_count = std::ssize(vectors_),
-                        .deletion_vectors = std::exchange(vectors_, {})});
-    bytes_.clear();
-  }
-
- private:
-  const Schema& schema_;
-  std::vector<IndexEntry>& entries_;
-  NewFiles& files_;
-  const FileGroup* group_ = nullptr;
-  std::string bytes_;
-  std::vector<DeletionVectorMeta> vectors_;
-};
+  const FileGroup& last = *groups[vectors.size() - 1];
+  const std::string name = fmt::format("index-{}-0", NewUuid());
+  const bool beside_data = schema.BoolOption("index-file-in-data-file-dir", false);
+  files.Write((beside_data ? BucketFolder(schema, last.partition) : "index") + "/" + name, bytes);
+  return {.partition = last.anchor->entry->partition,
+          .bucket = last.anchor->entry->bucket,
+          .index_type = std::string(kDeletionVectorsType),
+          .file_name = name,
+          .file_size = std::ssize(bytes),
+          .row_count = std::ssize(vectors),
+          .deletion_vectors = vectors};
+}
 
 // A data file has one vector, so the index files that hold the touched ones are replaced, and
 // their other vectors move to the new files.
@@ -172,7 +157,7 @@ void AddDeletions(const TableSnapshot& latest, const RowSet& rows, std::vector<I
                   NewFiles& files, Context& context) {
   std::map<std::string, DeletionVectorMeta> to_write;
   for (const FileGroup& group : latest.groups()) {
-    if (rows.Intersects(group.rows)) to_write[group.anchor->name];
+    if (rows.Intersects(group.rows)) to_write[group.anchor->name] = {group.anchor->name};
   }
   std::erase_if(entries, [&](const IndexEntry& entry) {
     if (!entry.deletion_vectors ||
@@ -196,11 +181,9 @@ void AddDeletions(const TableSnapshot& latest, const RowSet& rows, std::vector<I
     return group->anchor->entry->partition;
   });
   const RowSet deleted = latest.DeletedRows(their_rows, context) | rows;
-  DeletionFileWriter writer(latest.schema(), entries, files);
-  for (const FileGroup* group : groups) {
-    writer.Add(*group, deleted.Within(group->rows), to_write[group->anchor->name]);
+  for (std::span left(groups); !left.empty(); left = left.subspan(entries.back().row_count)) {
+    entries.push_back(WriteDeletionFile(latest.schema(), left, deleted, to_write, files));
   }
-  writer.Flush();
 }
 
 IndexEntry ToEntry(const TableSnapshot& base, const NewIndexFile& index) {

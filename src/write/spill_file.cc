@@ -60,11 +60,8 @@ SpillFile::~SpillFile() { close(descriptor_); }
 
 SpillFile::Extent SpillFile::Write(const arrow::RecordBatch& batch) {
   const auto options = WithoutArrowPools<arrow::ipc::IpcWriteOptions>();
-  const auto stream = ValueOrThrow(arrow::io::BufferOutputStream::Create(4096, options.memory_pool),
-                                   ErrorKind::kIo, subject_);
-  ThrowIfFailed(arrow::ipc::SerializeRecordBatch(batch, options, stream.get()), ErrorKind::kIo,
-                subject_);
-  const auto bytes = ValueOrThrow(stream->Finish(), ErrorKind::kIo, subject_);
+  const auto bytes =
+      ValueOrThrow(arrow::ipc::SerializeRecordBatch(batch, options), ErrorKind::kIo, subject_);
   const Extent extent{size_.fetch_add(bytes->size()), bytes->size()};
   Transfer(pwrite, descriptor_, bytes->data(), extent, subject_);
   return extent;

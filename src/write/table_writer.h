@@ -1,6 +1,8 @@
 // The writes that a user asks for. Each either happens whole or leaves the table as it was.
 #pragma once
 
+#include <arrow/type_fwd.h>
+
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -14,10 +16,6 @@
 #include "lakesift/options.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
-
-namespace arrow {
-class RecordBatchReader;
-}
 
 namespace lakesift {
 

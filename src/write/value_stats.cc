@@ -1,10 +1,7 @@
 #include "write/value_stats.h"
 
 #include <algorithm>
-#include <optional>
 
-#include "base/errors.h"
-#include "base/text.h"
 #include "base/utf8.h"
 #include "format/binary_row.h"
 #include "table/option_values.h"

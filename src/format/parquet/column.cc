@@ -5,11 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 
 #include "base/blame_file.h"
 #include "format/parquet/seal.h"
-#include "format/parquet/shape.h"
 #include "io/thread_pool.h"
 
 namespace lakesift {
@@ -97,44 +95,29 @@ FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) 
 
 }  // namespace
 
-struct ParquetColumn::RowGroup {
-  std::int64_t first_row = 0;
-  std::vector<ParquetLeaf> leaves;
-};
-
-struct ParquetColumn::Layout {
-  std::string subject;  // For errors.
-  ColumnShape shape;
-  std::vector<RowGroup> row_groups;
-};
-
 ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
                              Context& context, std::span<const Field> siblings)
-    : file_(std::move(file)) {
+    : file_(std::move(file)), subject_(fmt::format("{}: column \"{}\"", file_.path(), field.name)) {
   const FileReader reader = file_.Open(context);
-  const std::string subject = fmt::format("{}: column \"{}\"", file_.path(), field.name);
-  layout_ = BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
+  BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     const auto footer =
         Cache::Global().GetOrLoad<Footer>({file_.id()}, [&] { return ReadFooter(reader); });
-    const auto row_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
-    Layout layout{subject, {*footer->metadata->schema(), field, siblings, subject}};
-    if (layout.shape.root.is_absent) return std::make_shared<const Layout>(std::move(layout));
-    for (std::int64_t first_row = 0; const auto& row_group : row_groups) {
-      layout.row_groups.push_back({first_row});
-      first_row += row_group->num_rows();
+    const auto stored_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
+    shape_ = ColumnShape(*footer->metadata->schema(), field, siblings, subject_);
+    if (shape_.root.is_absent) return;
+    for (std::int64_t first_row = 0; const auto& stored : stored_groups) {
+      row_groups_.push_back({first_row});
+      first_row += stored->num_rows();
     }
-    ParallelFor(row_groups.size(), [&](std::size_t i) {
-      for (const int column : layout.shape.columns) {
-        layout.row_groups[i].leaves.emplace_back(reader, file_.id(), *row_groups[i], column);
+    ParallelFor(stored_groups.size(), [&](std::size_t i) {
+      for (const int column : shape_.columns) {
+        row_groups_[i].leaves.emplace_back(reader, file_.id(), *stored_groups[i], column);
       }
     });
-    return std::make_shared<const Layout>(std::move(layout));
   });
-  for (const RowGroup& row_group : layout_->row_groups) Tile(row_group);
+  for (const RowGroup& row_group : row_groups_) Tile(row_group);
   bytes_per_row_ /= static_cast<double>(std::max<std::int64_t>(row_count, 1));
 }
-
-bool ParquetColumn::is_absent() const { return layout_->shape.root.is_absent; }
 
 // Cuts a row group into chunks and pieces at the page edges of its largest leaf, so that none of
 // those pages is decompressed twice.
@@ -182,7 +165,7 @@ FileRange ParquetColumn::PieceAt(std::int64_t position) const {
 std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& context) const {
   LAKESIFT_CHECK(rows.begin < rows.end && rows.end <= ChunkAt(rows.begin).end);
   const RowGroup& row_group =
-      std::ranges::upper_bound(layout_->row_groups, rows.begin, {}, &RowGroup::first_row)[-1];
+      std::ranges::upper_bound(row_groups_, rows.begin, {}, &RowGroup::first_row)[-1];
   const FileReader reader = file_.Open(context);
   return BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     std::vector<LeafRows> leaves;
@@ -191,23 +174,18 @@ std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& conte
       leaves.push_back(
           leaf.Read(reader, rows.begin - row_group.first_row, rows.end - row_group.first_row));
     }
-    return layout_->shape.Assemble(leaves, layout_->subject);
+    return shape_.Assemble(leaves, subject_);
   });
 }
 
 std::size_t ParquetColumn::bytes() const {
-  std::size_t total = sizeof(*this) + sizeof(Layout) + 2 * layout_->subject.size() +
-                      layout_->shape.columns.size() * sizeof(ShapeNode) +
+  std::size_t total = sizeof(*this) + 2 * subject_.size() +
+                      shape_.columns.size() * sizeof(ShapeNode) +
                       (chunk_edges_.capacity() + piece_edges_.capacity()) * sizeof(std::int64_t);
-  for (const RowGroup& row_group : layout_->row_groups) {
+  for (const RowGroup& row_group : row_groups_) {
     for (const ParquetLeaf& leaf : row_group.leaves) total += leaf.bytes();
   }
   return total;
-}
-
-std::unique_ptr<const ColumnFile> OpenParquet(const StoredColumn& column, Context& context) {
-  return std::make_unique<ParquetColumn>(column.file, column.field, column.row_count, context,
-                                         column.siblings);
 }
 
 }  // namespace lakesift

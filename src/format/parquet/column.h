@@ -4,9 +4,11 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "format/column_file.h"
+#include "format/parquet/shape.h"
 
 namespace lakesift {
 
@@ -19,7 +21,7 @@ class ParquetColumn final : public ColumnFile {
   ParquetColumn(File file, const Field& field, std::int64_t row_count, Context& context,
                 std::span<const Field> siblings = {});
 
-  bool is_absent() const override;
+  bool is_absent() const override { return shape_.root.is_absent; }
   FileRange ChunkAt(std::int64_t position) const override;
   FileRange PieceAt(std::int64_t position) const override;
   double bytes_per_row() const override { return bytes_per_row_; }
@@ -27,18 +29,20 @@ class ParquetColumn final : public ColumnFile {
   std::size_t bytes() const override;
 
  private:
-  struct RowGroup;
-  struct Layout;
+  struct RowGroup {
+    std::int64_t first_row = 0;
+    std::vector<ParquetLeaf> leaves;
+  };
 
   void Tile(const RowGroup& row_group);
 
   File file_;
-  std::shared_ptr<const Layout> layout_;
+  std::string subject_;  // For errors.
+  ColumnShape shape_;
+  std::vector<RowGroup> row_groups_;
   std::vector<std::int64_t> chunk_edges_{0};
   std::vector<std::int64_t> piece_edges_{0};
   double bytes_per_row_ = 0;
 };
-
-std::unique_ptr<const ColumnFile> OpenParquet(const StoredColumn& column, Context& context);
 
 }  // namespace lakesift

@@ -6,6 +6,8 @@
 // over twice as fast for vectors, 1.5 times for strings and 1.2 times for numbers.
 #pragma once
 
+#include <parquet/type_fwd.h>
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -16,10 +18,6 @@
 #include "format/parquet/schema.h"
 #include "format/parquet/slices.h"
 #include "types/value.h"
-
-namespace parquet {
-class ColumnDescriptor;
-}  // namespace parquet
 
 namespace lakesift {
 

@@ -1,6 +1,8 @@
 // One leaf column of one row group, with a directory of its pages.
 #pragma once
 
+#include <parquet/type_fwd.h>
+
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -9,10 +11,6 @@
 #include "format/parquet/page.h"
 #include "format/parquet/values.h"
 #include "io/file.h"
-
-namespace parquet {
-class RowGroupMetaData;
-}  // namespace parquet
 
 namespace lakesift {
 

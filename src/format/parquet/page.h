@@ -13,7 +13,6 @@
 
 #include "base/buffer.h"
 #include "base/byte_reader.h"
-#include "base/errors.h"
 
 namespace lakesift {
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <arrow/type_fwd.h>
+#include <parquet/type_fwd.h>
 
 #include <memory>
 #include <span>
@@ -11,10 +12,6 @@
 
 #include "format/parquet/leaf.h"
 #include "types/schema.h"
-
-namespace parquet {
-class SchemaDescriptor;
-}  // namespace parquet
 
 namespace lakesift {
 
@@ -32,6 +29,7 @@ struct ShapeNode {
 
 // The Paimon type decides what a column becomes; a stored Arrow schema plays no part.
 struct ColumnShape {
+  ColumnShape() = default;
   // Finds `field`, and the fields of its rows, by name. One that the file lacks is NULL, unless the
   // file has a field in its place that is none of its `siblings`, as when a name is damaged. Then,
   // and for a field of another type, throws kCorrupt, starting with `subject`.

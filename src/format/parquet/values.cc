@@ -2,7 +2,6 @@
 
 #include <arrow/memory_pool.h>
 #include <arrow/util/float16.h>
-#include <arrow/util/utf8.h>
 #include <parquet/encoding.h>
 #include <parquet/schema.h>
 
@@ -11,7 +10,7 @@
 #include <limits>
 
 #include "base/errors.h"
-#include "types/arrow_types.h"
+#include "base/utf8.h"
 #include "types/units.h"
 #include "types/value.h"
 
@@ -199,12 +198,12 @@ LeafValues WithOffsets(LeafValues values, std::string_view subject) {
 bool IsUtf8(const LeafValues& values) {
   const std::size_t size = values.data.size();
   if (size == 0) return true;
-  arrow::util::InitializeUTF8();
-  if (!arrow::util::ValidateUTF8(values.data.data(), size)) return false;
+  const std::string_view text = AsText({values.data.data(), size});
+  if (!IsValidUtf8(text)) return false;
   // If the concatenation is valid UTF-8, so is each string, unless one starts inside a character.
   return std::none_of(
       values.offsets.data(), values.offsets.data() + values.size(),
-      [&](std::size_t start) { return start < size && (values.data[start] & 0xC0) == 0x80; });
+      [&](std::size_t start) { return start < size && IsUtf8Continuation(text[start]); });
 }
 
 }  // namespace

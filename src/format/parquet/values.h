@@ -1,6 +1,7 @@
 // The values of a Parquet leaf column, from their encodings to Arrow's layout.
 #pragma once
 
+#include <parquet/type_fwd.h>
 #include <parquet/types.h>
 
 #include <cstdint>
@@ -9,10 +10,6 @@
 #include "base/byte_reader.h"
 #include "format/array_buffer.h"
 #include "types/schema.h"
-
-namespace parquet {
-class ColumnDescriptor;
-}  // namespace parquet
 
 namespace lakesift {
 
