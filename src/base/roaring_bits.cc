@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "base/bits.h"
-#include "base/buffer.h"
 #include "base/byte_writer.h"
+#include "base/scratch.h"
 
 namespace lakesift {
 namespace {
@@ -30,8 +30,9 @@ Roaring RoaringFromBits(const std::uint64_t* words, std::size_t first_bit, std::
                         std::int64_t end) {
   // The header takes a word, and one more for each container. It is put just before the bodies.
   const std::size_t max_count = (end - 1) / kContainerValues - begin / kContainerValues + 1;
-  Buffer<std::uint64_t> buffer(1 + max_count + max_count * kContainerWords);
-  std::uint64_t* const bodies = buffer.data() + 1 + max_count;
+  thread_local Scratch<std::uint64_t> scratch;
+  std::uint64_t* const bodies =
+      scratch.Get(1 + max_count + max_count * kContainerWords) + 1 + max_count;
   std::vector<std::uint16_t> keys;
   for (std::int64_t first = begin & -kContainerValues; first < end; first += kContainerValues) {
     const std::span body(bodies + keys.size() * kContainerWords, kContainerWords);
@@ -68,20 +69,25 @@ Roaring RoaringFromBits(const std::uint64_t* words, std::size_t first_bit, std::
 
 void OrRoaringIntoBits(const Roaring& values, std::int64_t begin, std::int64_t end,
                        std::uint64_t* words, std::size_t first_bit) {
-  // CRoaring exports only a whole set, from value 0. So unless that is wanted, the containers that
-  // overlap the range are copied out and moved down.
+  // CRoaring exports only a whole set, from value 0. So it is given a view that borrows the range's
+  // containers under lower keys. Copying them by its own calls would cost more than the export.
   const std::int64_t origin = begin & -kContainerValues;
-  const Roaring* exported = &values;
-  Roaring window;
-  if (origin > 0 || values.maximum() >= end) {
-    window.addRange(origin, (end + kContainerValues - 1) & -kContainerValues);
-    window &= values;
-    if (origin > 0) window = OwnRoaring(api::roaring_bitmap_add_offset(&window.roaring, -origin));
-    exported = &window;
-  }
+  api::roaring_bitmap_t view = values.roaring;
+  api::roaring_array_t& borrowed = view.high_low_container;
+  const std::span all_keys(borrowed.keys, borrowed.size);
+  const auto first = std::ranges::lower_bound(all_keys, origin / kContainerValues);
+  std::vector<std::uint16_t> keys(first,
+                                  std::ranges::upper_bound(all_keys, (end - 1) / kContainerValues));
+  if (keys.empty()) return;
+  for (std::uint16_t& key : keys) key -= origin / kContainerValues;
+  borrowed.size = static_cast<std::int32_t>(keys.size());
+  borrowed.keys = keys.data();
+  borrowed.containers += first - all_keys.begin();
+  borrowed.typecodes += first - all_keys.begin();
+
   const std::unique_ptr<api::bitset_t, decltype(&api::bitset_free)> bits(api::bitset_create(),
                                                                          api::bitset_free);
-  if (bits == nullptr || !api::roaring_bitmap_to_bitset(&exported->roaring, bits.get())) {
+  if (bits == nullptr || !api::roaring_bitmap_to_bitset(&view, bits.get())) {
     throw std::bad_alloc();
   }
   const auto held = static_cast<std::int64_t>(api::bitset_size_in_bits(bits.get()));
