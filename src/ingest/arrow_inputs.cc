@@ -58,11 +58,7 @@ std::shared_ptr<parquet::arrow::FileReader> OpenParquetReader(const std::string&
   return Check(builder.properties(properties)->Build(), path);
 }
 
-arrow::ipc::IpcReadOptions IpcOptions() {
-  arrow::ipc::IpcReadOptions options;
-  options.use_threads = false;
-  return options;
-}
+arrow::ipc::IpcReadOptions IpcOptions() { return {.use_threads = false}; }
 
 }  // namespace
 

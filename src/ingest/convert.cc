@@ -8,6 +8,7 @@
 #include <arrow/compute/cast.h>
 #include <arrow/extension_type.h>
 #include <arrow/util/bitmap_ops.h>
+#include <arrow/visit_type_inline.h>
 
 #include <algorithm>
 #include <bit>
@@ -59,26 +60,15 @@ std::int64_t FirstNull(const arrow::Array& array) {
   return index;
 }
 
-// Any kind of list or map as 32-bit offsets into just the items of the rows that are not null.
+// Any kind of list or map, as 32-bit offsets into the items of its non-null rows.
 class Lists {
  public:
   explicit Lists(const ArrayPtr& array) : array_(array) {
-    switch (array->type_id()) {
-      case Type::LARGE_LIST:
-        Load<arrow::LargeListArray>();
-        break;
-      case Type::FIXED_SIZE_LIST:
-        Load<arrow::FixedSizeListArray>();
-        break;
-      case Type::LIST_VIEW:
-        Load<arrow::ListViewArray>();
-        break;
-      case Type::LARGE_LIST_VIEW:
-        Load<arrow::LargeListViewArray>();
-        break;
-      default:
-        Load<arrow::ListArray>();
-    }
+    arrow::VisitType(*array->type(), [&]<typename T>(const T&) {
+      if constexpr (arrow::is_list_like_type<T>::value || arrow::is_list_view_type<T>::value) {
+        Load<typename arrow::TypeTraits<T>::ArrayType>();
+      }
+    });
   }
 
   const ArrayPtr& items() const { return items_; }

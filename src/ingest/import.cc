@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <set>
 
 #include "base/errors.h"
 #include "ingest/column_names.h"
@@ -47,12 +48,12 @@ class ImportReader final : public arrow::RecordBatchReader {
     arrow::FieldVector columns;
     for (const Field& field : table_.fields) {
       columns.push_back(ToArrowField(field));
+      if (!field.type.is_vector()) continue;
       const auto given = table_.dimensions.find(field.name);
       const bool known = field.type.kind != TypeKind::kVector && given != table_.dimensions.end();
-      dimensions_.push_back(known ? given->second : field.type.length);
+      dimensions_[field.name] = known ? given->second : field.type.length;
     }
     schema_ = arrow::schema(columns);
-    has_vectors_.resize(table_.fields.size());
     for (const Input& input : inputs_) {
       targets_.push_back(Match(input, options.vector_column));
       total_rows_ += input.rows.value_or(0);
@@ -80,11 +81,8 @@ class ImportReader final : public arrow::RecordBatchReader {
 
   // As far as the rows read so far show.
   Dimensions dimensions() const {
-    Dimensions known;
-    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
-      if (table_.fields[i].type.is_vector() && dimensions_[i] > 0)
-        known[table_.fields[i].name] = dimensions_[i];
-    }
+    Dimensions known = dimensions_;
+    std::erase_if(known, [](const auto& column) { return column.second <= 0; });
     return known;
   }
 
@@ -92,13 +90,11 @@ class ImportReader final : public arrow::RecordBatchReader {
   // kind applies only if there is one vector column, so with several each needs its own.
   std::map<std::string, std::string> DimensionOptions() const {
     std::map<std::string, std::string> options;
-    if (std::ranges::count_if(table_.fields, &DataType::is_vector, &Field::type) < 2)
-      return options;
-    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
-      const std::string& name = table_.fields[i].name;
-      if (!table_.fields[i].type.is_vector() || dimensions_[i] == 0 || has_vectors_[i]) continue;
+    if (dimensions_.size() < 2) return options;
+    for (const auto& [name, dimension] : dimensions_) {
+      if (dimension == 0 || has_vectors_.contains(name)) continue;
       if (name.find_first_of(".,") != std::string::npos) continue;  // Paimon splits a key there.
-      options[fmt::format("fields.{}.dimension", name)] = std::to_string(dimensions_[i]);
+      options[fmt::format("fields.{}.dimension", name)] = std::to_string(dimension);
     }
     return options;
   }
@@ -137,11 +133,10 @@ class ImportReader final : public arrow::RecordBatchReader {
 
   Batch Conform(const arrow::RecordBatch& batch, const InputRows& rows) {
     arrow::ArrayVector columns;
-    for (std::size_t i = 0; i < table_.fields.size(); ++i) {
-      const Field& field = table_.fields[i];
+    for (const Field& field : table_.fields) {
       const ArrayPtr values = ValuesFor(field, batch);
       try {
-        columns.push_back(Convert(values, i));
+        columns.push_back(Convert(values, field));
       } catch (const BadValue& bad) {
         throw rows.Locate(field.name, bad);
       }
@@ -150,11 +145,10 @@ class ImportReader final : public arrow::RecordBatchReader {
     return arrow::RecordBatch::Make(schema_, batch.num_rows(), std::move(columns));
   }
 
-  ArrayPtr Convert(const ArrayPtr& values, std::size_t position) {
-    const Field& field = table_.fields[position];
+  ArrayPtr Convert(const ArrayPtr& values, const Field& field) {
     if (field.type.is_vector()) {
-      if (values->null_count() < values->length()) has_vectors_[position] = true;
-      return ConvertVectors(values, field.type, dimensions_[position], LargeIntegers::kRefuse);
+      if (values->null_count() < values->length()) has_vectors_.insert(field.name);
+      return ConvertVectors(values, field.type, dimensions_[field.name], LargeIntegers::kRefuse);
     }
     if (table_.source_types.Of(field) == SourceType::kUuid) return ConvertUuids(values, field.type);
     return table_.declared.contains(field.name) ? ConvertAsDeclared(values, field.type)
@@ -183,9 +177,9 @@ class ImportReader final : public arrow::RecordBatchReader {
   std::int64_t first_id_;
   Context& context_;
   std::shared_ptr<arrow::Schema> schema_;
-  std::vector<Targets> targets_;          // For each input.
-  std::vector<std::int64_t> dimensions_;  // For each field; 0 until it is known.
-  std::vector<bool> has_vectors_;         // For each field, in the rows read so far.
+  std::vector<Targets> targets_;       // For each input.
+  Dimensions dimensions_;              // Of every vector column; 0 until it is known.
+  std::set<std::string> has_vectors_;  // The columns that had one in the rows read so far.
   std::int64_t total_rows_ = 0;
 
   std::size_t current_ = 0;

@@ -12,7 +12,7 @@
 namespace lakesift::ingest {
 namespace {
 
-// Strings are checked as bytes here, so that conversion can name the row of invalid UTF-8.
+// Views strings as bytes, so that invalid UTF-8 passes validation and conversion names its row.
 ArrayPtr WithoutEncoding(const std::shared_ptr<arrow::ArrayData>& column) {
   const std::shared_ptr<arrow::ArrayData> data = column->Copy();
   if (data->type->id() == arrow::Type::STRING) data->type = arrow::binary();

@@ -148,33 +148,6 @@ class JsonParser {
   Record& record_;
 };
 
-class JsonReader {
- public:
-  explicit JsonReader(TextStream& text) : text_(text) {}
-
-  bool operator()(Record& record) {
-    SkipSpaceAndComments(text_);
-    while (text_.Skip(in_array_ ? ']' : '[')) {
-      in_array_ = !in_array_;
-      SkipSpaceAndComments(text_);
-    }
-    if (text_.Peek() == TextStream::kEnd && !in_array_) return false;
-    if (text_.Peek() != '{') {
-      throw Expected(text_, in_array_ ? "an object for each row, then \"]\"," : "an object");
-    }
-    record.Clear();
-    record.line = text_.line();
-    JsonParser(text_, record).ParseValue({}, 0);
-    SkipSpaceAndComments(text_);
-    text_.Skip(',');
-    return true;
-  }
-
- private:
-  TextStream& text_;
-  bool in_array_ = false;
-};
-
 }  // namespace
 
 void SkipSpaceAndComments(TextStream& text) {
@@ -193,7 +166,25 @@ void SkipSpaceAndComments(TextStream& text) {
   }
 }
 
-RecordReader MakeJsonReader(TextStream& text) { return JsonReader(text); }
+RecordReader MakeJsonReader(TextStream& text) {
+  return [&text, in_array = false](Record& record) mutable {
+    SkipSpaceAndComments(text);
+    while (text.Skip(in_array ? ']' : '[')) {
+      in_array = !in_array;
+      SkipSpaceAndComments(text);
+    }
+    if (text.Peek() == TextStream::kEnd && !in_array) return false;
+    if (text.Peek() != '{') {
+      throw Expected(text, in_array ? "an object for each row, then \"]\"," : "an object");
+    }
+    record.Clear();
+    record.line = text.line();
+    JsonParser(text, record).ParseValue({}, 0);
+    SkipSpaceAndComments(text);
+    text.Skip(',');
+    return true;
+  };
+}
 
 Record ParseJson(std::string_view json) {
   TextStream text("its text", json);

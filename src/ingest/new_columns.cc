@@ -215,7 +215,8 @@ std::int64_t DeclaredLength(const std::shared_ptr<arrow::DataType>& encoded) {
   return length;
 }
 
-// An input with the first one's columns, and with rows if any has: jobs leave empty parts.
+// The first input that has rows and the same columns as inputs[0], else inputs[0]. Spark and
+// Hadoop jobs leave empty part files.
 const Input& SampleOf(std::span<const Input> inputs) {
   const auto name = [](const auto& column) { return column->name(); };
   const auto found = std::ranges::find_if(inputs, [&](const Input& input) {
@@ -283,8 +284,10 @@ void ReportStandInType(const Field& field, const arrow::Field& column, Context& 
   }
 }
 
-TableColumns ColumnsOf(std::span<const Input> inputs, const ImportOptions& options,
-                       Context& context) {
+}  // namespace
+
+TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& options,
+                        Context& context) try {
   const Input& sample = SampleOf(inputs);
   arrow::FieldVector columns = WidestColumns(inputs);
   if (sample.bare_vectors) NameBareVectors(columns, options.vector_column);
@@ -323,17 +326,8 @@ TableColumns ColumnsOf(std::span<const Input> inputs, const ImportOptions& optio
   }
   ReportVectorColumns(table.fields, sample.name, context);
   return table;
-}
-
-}  // namespace
-
-TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& options,
-                        Context& context) {
-  try {
-    return ColumnsOf(inputs, options, context);
-  } catch (const BadValue& bad) {
-    throw InvalidArgument("{}: {}", inputs[0].name, bad.what());
-  }
+} catch (const BadValue& bad) {
+  throw InvalidArgument("{}: {}", inputs[0].name, bad.what());
 }
 
 }  // namespace lakesift::ingest

@@ -45,7 +45,7 @@ void Profile::Add(const Record& record, const Node& node, const Spelling& spelli
     case NodeKind::kArray:
       ++arrays_;
       if (element_ == nullptr) element_ = std::make_unique<Profile>();
-      for (const Node& child : Children(node)) element_->Add(record, child, spelling);
+      for (const Node& child : Children{node}) element_->Add(record, child, spelling);
       break;
     case NodeKind::kObject:
       if (node.span > 1) AddMembers(record, node, spelling);
@@ -56,7 +56,7 @@ void Profile::Add(const Record& record, const Node& node, const Spelling& spelli
 void Profile::AddMembers(const Record& record, const Node& object, const Spelling& spelling) {
   ++objects_;
   std::size_t position = 0;
-  for (const Node& child : Children(object)) {
+  for (const Node& child : Children{object}) {
     position = AddMember(record.View(child.key), position);
     Profile& member = members_[position++];
     if (member.last_object_ == objects_) {

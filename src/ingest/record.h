@@ -33,9 +33,8 @@ struct Node {
   Extent text;
 };
 
-// For `for (const Node& child : Children(node))`.
-class Children {
- public:
+// For `for (const Node& child : Children{node})`.
+struct Children {
   struct Iterator {
     const Node& operator*() const { return *node; }
     void operator++() { node += node->span; }
@@ -44,12 +43,10 @@ class Children {
     const Node* node;
   };
 
-  explicit Children(const Node& parent) : parent_(&parent) {}
-  Iterator begin() const { return {parent_ + 1}; }
-  Iterator end() const { return {parent_ + parent_->span}; }
+  Iterator begin() const { return {&parent + 1}; }
+  Iterator end() const { return {&parent + parent.span}; }
 
- private:
-  const Node* parent_;
+  const Node& parent;
 };
 
 struct Record {

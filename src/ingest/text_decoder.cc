@@ -49,7 +49,7 @@ iconv_t OpenConverter(const std::string& encoding) {
 }  // namespace
 
 TextDecoder::TextDecoder(std::string_view head, std::string_view given)
-    : encoding_(given.empty() ? kUtf8 : given), converter_(OpenConverter(encoding_)) {
+    : encoding_(given.empty() ? kUtf8 : given), converter_(OpenConverter(encoding_), iconv_close) {
   for (const auto& [mark, encoding] : kByteOrderMarks) {
     if (!head.starts_with(mark)) continue;
     encoding_ = encoding;

@@ -22,13 +22,9 @@ class TextDecoder {
   void Decode(std::string& bytes, bool last, std::string& out);
 
  private:
-  struct Close {
-    void operator()(iconv_t converter) const { iconv_close(converter); }
-  };
-
   std::string encoding_;
   std::size_t mark_bytes_ = 0;  // Still to be skipped.
-  std::unique_ptr<std::remove_pointer_t<iconv_t>, Close> converter_;
+  std::unique_ptr<std::remove_pointer_t<iconv_t>, int (*)(iconv_t)> converter_;
 };
 
 }  // namespace lakesift::ingest

@@ -63,7 +63,7 @@ Spelling GivenSpelling(const ImportOptions& options) {
 bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
   bool lacks_vector = false;
   bool labelled = false;
-  for (const Node& cell : Children(row.root())) {
+  for (const Node& cell : Children{row.root()}) {
     const Profile& column = profile.Member(row.View(cell.key));
     const std::string_view text = row.View(cell.text);
     if (IsMissing(text)) {
@@ -80,7 +80,7 @@ bool IsAnnotation(const Record& row, const Profile& profile, bool last) {
   return lacks_vector && labelled;
 }
 
-// A text file, and what reading it once has shown.
+// A text file, with the layout and the column types that a first pass over it found.
 class ProfiledText {
  public:
   ProfiledText(const std::string& path, const ImportOptions& options, Context& context)
@@ -233,7 +233,7 @@ class ProfiledText::Source {
 
   void AppendRecord() {
     std::size_t guess = 0;
-    for (const Node& node : Children(record_.root())) {
+    for (const Node& node : Children{record_.root()}) {
       const std::optional<std::size_t> i =
           input_.profile_.FindMember(record_.View(node.key), guess);
       if (!i || builders_[*i]->length() == std::ssize(lines_)) throw Changed();

@@ -43,25 +43,18 @@ BadValue Misfit(std::string_view text, const DataType& type) {
 
 // `text` is as C writes numbers.
 void AppendNumber(std::string_view text, const Column& column) {
-  switch (column.type.kind) {
-    case TypeKind::kFloat:
-      return Put<arrow::FloatBuilder>(column, ToFloat(text));
-    case TypeKind::kDouble:
-      return Put<arrow::DoubleBuilder>(column, ToDouble(text));
-    case TypeKind::kTinyInt:
-      return Put<arrow::Int8Builder>(column, ToExact(text, column.type));
-    case TypeKind::kSmallInt:
-      return Put<arrow::Int16Builder>(column, ToExact(text, column.type));
-    case TypeKind::kInt:
-      return Put<arrow::Int32Builder>(column, ToExact(text, column.type));
-    case TypeKind::kBigInt:
-      return Put<arrow::Int64Builder>(column, ToExact(text, column.type));
-    default: {
-      const Int128 value = ToExact(text, column.type);
-      return Built(As<arrow::Decimal128Builder>(column).Append(arrow::Decimal128(
+  const TypeKind kind = column.type.kind;
+  if (kind == TypeKind::kFloat) return Put<arrow::FloatBuilder>(column, ToFloat(text));
+  if (kind == TypeKind::kDouble) return Put<arrow::DoubleBuilder>(column, ToDouble(text));
+  const Int128 value = ToExact(text, column.type);
+  WithStorageType(kind, [&]<typename T>(T) {
+    if constexpr (std::is_same_v<T, Int128>) {
+      Built(As<arrow::Decimal128Builder>(column).Append(arrow::Decimal128(
           static_cast<std::int64_t>(value >> 64), static_cast<std::uint64_t>(value))));
+    } else {
+      Put<typename arrow::CTypeTraits<T>::BuilderType>(column, value);
     }
-  }
+  });
 }
 
 // Appends NULL, or NaN where that is a value, if the text stands for one.
@@ -142,7 +135,7 @@ void ValueParser::AppendArray(const Record& record, const Node& array, const Col
     return AppendArray(record, *row, column);
   }
   const Column items = OpenList(column);
-  for (const Node& child : Children(array)) Append(record, child, items);
+  for (const Node& child : Children{array}) Append(record, child, items);
 }
 
 void ValueParser::AppendListText(std::string_view text, const Column& column) {
@@ -157,7 +150,7 @@ void ValueParser::AppendRow(const Record& record, const Node& object, const Colu
   auto& row = As<arrow::StructBuilder>(column);
   Built(row.Append());
   const std::vector<Field>& fields = column.type.children;
-  for (const Node& child : Children(object)) {
+  for (const Node& child : Children{object}) {
     const std::string_view key = record.View(child.key);
     const Field& field = MatchName(key, fields, "field");
     arrow::ArrayBuilder& builder = *row.field_builder(static_cast<int>(&field - fields.data()));
@@ -173,7 +166,7 @@ void ValueParser::AppendMap(const Record& record, const Node& object, const Colu
   auto& map = As<arrow::MapBuilder>(column);
   Built(map.Append());
   const Column keys{column.type.children[0].type, column.profile.Element(), *map.key_builder()};
-  for (const Node& child : Children(object)) {
+  for (const Node& child : Children{object}) {
     const std::string_view key = record.View(child.key);
     Append(record, {.kind = NodeKind::kString, .text = child.key}, keys);
     if (keys.builder.null_count() > 0) throw Misfit(key, keys.type);

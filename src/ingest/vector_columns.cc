@@ -210,8 +210,8 @@ class VectorChooser {
     return lists.empty() && large == LargeIntegers::kRound ? integers : lists;
   }
 
-  // Vectors in text, or in a matrix of one row. With a vector's name the first value settles it,
-  // so that a bad row is reported. Without, all the first rows must fit, and not be codes.
+  // Vectors in text, or in a matrix of one row. If `by_name`, only the first value must convert, so
+  // that a later bad row is reported. Otherwise the whole sample must, and not look like ids.
   Positions TextOrNestedVectors(bool by_name) const {
     const Positions candidates = Select([&](std::size_t i) {
       return shape(i) > Shape::kIntegers && shape(i) != Shape::kNone && HasVectorName(i) == by_name;
