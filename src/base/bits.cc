@@ -17,21 +17,6 @@ std::uint64_t ReadBits(const std::uint64_t* words, std::size_t bit, std::size_t 
 
 }  // namespace
 
-void SetBitRange(std::uint64_t* words, std::size_t begin, std::size_t end) {
-  if (begin >= end) return;
-  const std::size_t first = begin / 64;
-  const std::size_t last = (end - 1) / 64;
-  const std::uint64_t head = ~std::uint64_t{0} << (begin % 64);
-  const std::uint64_t tail = LowBits((end - 1) % 64 + 1);
-  if (first == last) {
-    words[first] |= head & tail;
-    return;
-  }
-  words[first] |= head;
-  std::fill(words + first + 1, words + last, ~std::uint64_t{0});
-  words[last] |= tail;
-}
-
 void OrBits(const std::uint64_t* from, std::size_t from_bit, std::uint64_t* to, std::size_t to_bit,
             std::size_t count) {
   if (count > 0 && to_bit % 64 != 0) {

@@ -24,8 +24,6 @@ void ForEachSetBit(std::span<const std::uint64_t> words, const Visit& visit) {
   }
 }
 
-// Sets bits [begin, end).
-void SetBitRange(std::uint64_t* words, std::size_t begin, std::size_t end);
 // ORs `count` bits of `from`, starting at `from_bit`, into `to` at `to_bit`.
 void OrBits(const std::uint64_t* from, std::size_t from_bit, std::uint64_t* to, std::size_t to_bit,
             std::size_t count);

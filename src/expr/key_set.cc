@@ -1,5 +1,7 @@
 #include "expr/key_set.h"
 
+#include <arrow/util/bit_util.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstring>
@@ -7,7 +9,6 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/bits.h"
 #include "expr/bit_words.h"
 #include "types/units.h"
 
@@ -77,9 +78,10 @@ void KeySet::FillBuckets() {
   bucket_count_ = static_cast<std::size_t>(bucket_of(ranges_.back().high)) + 1;
   buckets_.resize(bucket_count_ / 64 + 1);
   for (const KeyRange& range : ranges_) {
-    const auto first = static_cast<std::size_t>(bucket_of(range.low));
-    const auto last = static_cast<std::size_t>(bucket_of(range.high));
-    SetBitRange(buckets_.data(), first, last + 1);
+    const auto first = static_cast<std::int64_t>(bucket_of(range.low));
+    const auto last = static_cast<std::int64_t>(bucket_of(range.high));
+    arrow::bit_util::SetBitsTo(reinterpret_cast<std::uint8_t*>(buckets_.data()), first,
+                               last + 1 - first, true);
   }
 }
 

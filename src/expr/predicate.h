@@ -62,10 +62,6 @@ class LookupSlot {
  public:
   LookupSlot() = default;
   LookupSlot(const LookupSlot& /*other*/) noexcept {}
-  LookupSlot& operator=(const LookupSlot& other) noexcept {
-    if (this != &other) lookup_ = nullptr;
-    return *this;
-  }
 
   template <typename Make>
   const ValueLookup& GetOrMake(const Make& make) const {

@@ -145,12 +145,12 @@ void Normalize(ValueSet& set, const DataType& type) {
   Tidy(ranges.back(), domain);
 }
 
-ValueSet Complement(ValueSet set, const DataType& type) {
+std::vector<ValueRange> Gaps(std::vector<ValueRange> ranges) {
   // In place: each range is overwritten by the gap before it.
   std::size_t gaps = 0;
   ValueRange gap;
   bool has_last_gap = true;
-  for (ValueRange& range : set.ranges) {
+  for (ValueRange& range : ranges) {
     has_last_gap = !IsNull(range.high);
     ValueRange next{.low = std::move(range.high),
                     .includes_low = !range.includes_high,
@@ -159,12 +159,17 @@ ValueSet Complement(ValueSet set, const DataType& type) {
       gap.high = std::move(range.low);
       gap.includes_high = !range.includes_low;
       gap.high_written_open = !range.low_written_open;
-      set.ranges[gaps++] = std::move(gap);
+      ranges[gaps++] = std::move(gap);
     }
     gap = std::move(next);
   }
-  set.ranges.resize(gaps);
-  if (has_last_gap) set.ranges.push_back(std::move(gap));
+  ranges.resize(gaps);
+  if (has_last_gap) ranges.push_back(std::move(gap));
+  return ranges;
+}
+
+ValueSet Complement(ValueSet set, const DataType& type) {
+  set.ranges = Gaps(std::move(set.ranges));
   TidyAll(set.ranges, DomainOf(type));
   set.includes_null = !set.includes_null;
   return set;

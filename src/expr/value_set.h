@@ -26,6 +26,9 @@ bool HasAllValues(const ValueSet& set);
 // Takes ranges that are in any order, overlap, are empty or reach beyond the type. In the result
 // no two touch, and a bound at the end of the type is dropped unless its range is a point.
 void Normalize(ValueSet& set, const DataType& type);
+// What lies before, between and after ascending, disjoint ranges. Some gaps may be empty.
+std::vector<ValueRange> Gaps(std::vector<ValueRange> ranges);
+
 // `set` is normalized. The result includes NULL if `set` does not.
 ValueSet Complement(ValueSet set, const DataType& type);
 

@@ -34,12 +34,6 @@ struct DataBlock {
   std::size_t bytes() const { return keys.bytes() + postings.bytes(); }
 };
 
-struct NullRows {
-  RowSet rows;
-
-  std::size_t bytes() const { return rows.bytes(); }
-};
-
 // All the rows of a 32nd of the blocks, as one dense bitmap. A wide range of keys then unites a few
 // cached bitmaps instead of setting a bit for each row.
 struct Band {
@@ -143,12 +137,12 @@ DataBlock DecodeDataBlock(const ScalarIndexFile& index, const Directory& directo
   return block;
 }
 
-NullRows DecodeNullRows(const ScalarIndexFile& index, ByteReader stored) {
+RowSet DecodeNullRows(const ScalarIndexFile& index, ByteReader stored) {
   ByteReader body = stored.ReadSlice(stored.remaining() - sizeof(std::uint32_t), "null rows");
   if (stored.ReadLe<std::uint32_t>("checksum") != Crc32(body.rest())) {
     throw body.Corrupt("the checksum of the null rows does not match");
   }
-  return {RowSet::ReadRoaring64(body, index.rows)};
+  return RowSet::ReadRoaring64(body, index.rows);
 }
 
 std::vector<KeySpan> BlocksFor(const KeyList& last_keys, const KeyTest& test) {
@@ -235,10 +229,10 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
   });
   if (test.nulls && index.summary.has_nulls) {
     const KeySpan only{0, 1};
-    input.ForEachPage<NullRows>(
+    input.ForEachPage<RowSet>(
         {&only, 1}, {&directory->null_rows, 1},
         [&](std::uint32_t, ByteReader stored) { return DecodeNullRows(index, stored); },
-        [&](std::uint32_t, const NullRows& nulls) { collector.Add(nulls.rows); });
+        [&](std::uint32_t, const RowSet& nulls) { collector.Add(nulls); });
   }
   if (!index.summary.MayHaveKeys(test)) return;
   std::vector<KeySpan> blocks = BlocksFor(directory->last_keys, test);

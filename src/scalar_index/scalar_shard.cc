@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "expr/value_set.h"
 #include "scalar_index/index_readers.h"
 
 namespace lakesift {
@@ -31,22 +32,8 @@ KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
   const auto* contains = std::get_if<ContainsTest>(&test.test);
   if (contains == nullptr) return {.pattern = &test};
-  element = {contains->element, contains->element};
+  element = PointRange(contains->element);
   return {.ranges = {&element, 1}};
-}
-
-std::vector<ValueRange> Gaps(std::span<const ValueRange> ranges) {
-  std::vector<ValueRange> gaps;
-  ValueRange gap;
-  for (const ValueRange& range : ranges) {
-    if (!IsNull(range.low)) {
-      gaps.push_back({std::move(gap.low), range.low, gap.includes_low, !range.includes_low});
-    }
-    if (IsNull(range.high)) return gaps;
-    gap = {.low = range.high, .includes_low = !range.includes_high};
-  }
-  gaps.push_back(std::move(gap));
-  return gaps;
 }
 
 void SearchFile(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
@@ -138,7 +125,7 @@ std::optional<RowSet> ScalarShard::Lookup(const ColumnTest& column_test, Context
   ValueRange element;
   const KeyTest test = ToKeyTest(column_test, element);
   if (!PrefersComplement(test, EstimateSelectivity(test))) return Search(test, context);
-  const std::vector<ValueRange> gaps = Gaps(test.ranges);
+  const std::vector<ValueRange> gaps = Gaps({test.ranges.begin(), test.ranges.end()});
   const std::optional<RowSet> failing = Search({gaps, !test.nulls}, context);
   if (!failing) return std::nullopt;
   return RowSet(rows()) - *failing;

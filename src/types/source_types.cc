@@ -34,10 +34,6 @@ SourceType SourceTypes::Of(const Field& field) const {
   return found == by_field_id_.end() ? SourceType::kNone : found->second;
 }
 
-void SourceTypes::Set(const Field& field, SourceType type) {
-  if (type != SourceType::kNone) by_field_id_[field.id] = type;
-}
-
 std::string SourceTypes::ToString() const {
   std::vector<std::string> entries;
   for (const auto& [id, type] : by_field_id_) {

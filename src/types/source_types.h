@@ -29,7 +29,7 @@ class SourceTypes {
   explicit SourceTypes(const Schema& schema);
 
   SourceType Of(const Field& field) const;
-  void Set(const Field& field, SourceType type);
+  void Set(const Field& field, SourceType type) { by_field_id_[field.id] = type; }
   // The option's value, which is empty if there is nothing to record.
   std::string ToString() const;
 

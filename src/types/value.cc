@@ -12,13 +12,10 @@ namespace lakesift {
 namespace {
 
 std::string DecimalText(Int128 unscaled, int scale) {
-  std::string digits = fmt::to_string(unscaled).substr(unscaled < 0 ? 1 : 0);
-  if (scale > 0) {
-    const auto places = static_cast<std::size_t>(scale);
-    if (digits.size() <= places) digits.insert(0, places + 1 - digits.size(), '0');
-    digits.insert(digits.size() - places, ".");
-  }
-  return unscaled < 0 ? "-" + digits : digits;
+  // Zeros pad it to one digit before the point. The width counts a minus sign.
+  std::string text = fmt::format("{:0{}}", unscaled, scale + (unscaled < 0 ? 2 : 1));
+  if (scale > 0) text.insert(text.end() - scale, '.');
+  return text;
 }
 
 std::string IntegerLiteral(Int128 value, const DataType& type) {
@@ -63,8 +60,7 @@ std::string ToSqlLiteral(const Value& value, const DataType& type) {
   }
   const auto* number = std::get_if<double>(&value);
   if (number == nullptr) return "NULL";
-  if (std::isnan(*number)) return "NaN";
-  if (std::isinf(*number)) return *number > 0 ? "Infinity" : "-Infinity";
+  if (!std::isfinite(*number)) return JavaRealText(*number, type);
   return type.kind == TypeKind::kFloat ? fmt::to_string(static_cast<float>(*number))
                                        : fmt::to_string(*number);
 }
