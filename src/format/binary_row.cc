@@ -2,6 +2,7 @@
 // an 8-byte slot per field | longer values. Offsets count from the row kind.
 #include "format/binary_row.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <cstring>
@@ -27,19 +28,9 @@ bool IsWideTimestamp(const DataType& type) { return IsTimestamp(type.kind) && ty
 
 // The bytes that an integer takes in its slot.
 int IntegerBytes(TypeKind kind) {
-  switch (kind) {
-    case TypeKind::kBoolean:
-    case TypeKind::kTinyInt:
-      return 1;
-    case TypeKind::kSmallInt:
-      return 2;
-    case TypeKind::kInt:
-    case TypeKind::kDate:
-    case TypeKind::kTime:
-      return 4;
-    default:
-      return 8;
-  }
+  if (kind == TypeKind::kBoolean) return 1;
+  return WithStorageType(
+      kind, [](auto value) { return static_cast<int>(std::min(sizeof(value), kSlotBytes)); });
 }
 
 std::int64_t FloorMillis(Int128 nanos) {

@@ -146,8 +146,7 @@ Speller JavaSpeller(const Schema& schema) {
 }
 
 bool IsPortable(const Schema& schema, const DataType& type) {
-  return type.is_scalar() && type.kind != TypeKind::kFloat && type.kind != TypeKind::kDouble &&
-         type.kind != TypeKind::kBinary &&
+  return type.is_scalar() && !type.is_floating() && type.kind != TypeKind::kBinary &&
          (type.kind != TypeKind::kZonedTimestamp || JavaSpeller(schema) != Speller::kJavaCast);
 }
 

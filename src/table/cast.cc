@@ -22,21 +22,9 @@ using enum TypeKind;
 // Casts a value that is not NULL. Nothing if Java would fail.
 using Rule = std::function<std::optional<Value>(const Value&)>;
 
-bool IsReal(TypeKind kind) { return kind == kFloat || kind == kDouble; }
-bool IsList(TypeKind kind) { return kind == kArray || kind == kVector; }
-
 // Java narrows an integer by dropping its high bits.
 Int128 Wrap(Int128 number, TypeKind kind) {
-  switch (kind) {
-    case kTinyInt:
-      return static_cast<std::int8_t>(number);
-    case kSmallInt:
-      return static_cast<std::int16_t>(number);
-    case kBigInt:
-      return static_cast<std::int64_t>(number);
-    default:
-      return static_cast<std::int32_t>(number);
-  }
+  return WithStorageType(kind, [&]<typename T>(T) { return Int128(static_cast<T>(number)); });
 }
 
 template <typename T>
@@ -55,7 +43,7 @@ Rule OnIntegers(Convert convert) {
 }
 
 Rule ToInteger(const DataType& from, TypeKind to) {
-  if (IsReal(from.kind)) {
+  if (from.is_floating()) {
     return [to](const Value& value) {
       const double number = std::get<double>(value);
       return to == kBigInt ? Saturate<std::int64_t>(number)
@@ -70,7 +58,7 @@ Rule ToInteger(const DataType& from, TypeKind to) {
 }
 
 Rule ToReal(const DataType& from, TypeKind to) {
-  if (IsReal(from.kind)) return [](const Value& value) { return value; };
+  if (from.is_floating()) return [](const Value& value) { return value; };
   if (from.kind > kDecimal) return nullptr;
   if (from.kind != kDecimal) {
     return OnIntegers(
@@ -143,7 +131,7 @@ Rule FindRule(const DataType& from, const DataType& to) {
     return [&to](const Value& value) { return ParseAsJava(std::get<std::string>(value), to); };
   }
   if (IsInteger(to.kind)) return ToInteger(from, to.kind);
-  if (IsReal(to.kind)) return ToReal(from, to.kind);
+  if (to.is_floating()) return ToReal(from, to.kind);
   if (IsTimestamp(to.kind)) return ToTimestamp(from, to.precision);
   if (to.kind == kDecimal) return ToDecimal(from, to);
   if (to.kind == kBoolean && IsInteger(from.kind)) {
@@ -200,7 +188,7 @@ std::shared_ptr<arrow::Array> CastArray(const std::shared_ptr<arrow::Array>& arr
                                         const DataType& from, const DataType& to,
                                         std::string_view subject) {
   if (KeepsValues(from, to)) return array;
-  const bool are_lists = IsList(from.kind) && IsList(to.kind);
+  const bool are_lists = from.is_list() && to.is_list();
   if (!are_lists && (from.is_scalar() || from.kind != to.kind)) {
     return CastScalars(*array, from, to, subject);
   }

@@ -23,21 +23,15 @@ std::string FormatTemporal(const Value& value, const DataType& type, std::size_t
   return text;
 }
 
-std::optional<Value> ParseBoolean(std::string_view text) {
-  if (const auto value = ParseBool(text, /*loose=*/true)) return Int128{*value ? 1 : 0};
-  return std::nullopt;
-}
-
 // Drops a fraction.
-template <typename T>
-std::optional<Value> ParseInteger(std::string_view text) {
+std::optional<Value> ParseInteger(std::string_view text, TypeKind kind) {
   const std::optional<ScannedDecimal> scanned = ScanDecimal(text);
   if (!scanned || !scanned->exponent.empty() || (scanned->whole.empty() && !scanned->has_point)) {
     return std::nullopt;
   }
   const Int128 number =
       ExactNumber({.sign = scanned->sign, .whole = scanned->whole}).ScaledFloor(0).value;
-  if (number != static_cast<T>(number)) return std::nullopt;
+  if (number < ~MaxStoredInteger(kind) || number > MaxStoredInteger(kind)) return std::nullopt;
   return number;
 }
 
@@ -90,7 +84,7 @@ bool IsWholeNumber(std::string_view text) {
 }
 
 std::optional<Value> ParseJavaDate(std::string_view text) {
-  if (IsWholeNumber(text)) return ParseInteger<std::int32_t>(text);
+  if (IsWholeNumber(text)) return ParseInteger(text, TypeKind::kDate);
   TextScanner in(text);
   const std::int64_t days = ExpectJavaDate(in);
   if (!in.ok() || !(in.AtEnd() || in.Skip(' '))) return std::nullopt;
@@ -156,17 +150,11 @@ std::optional<std::string> FormatAsJava(const Value& value, const DataType& type
 }
 
 std::optional<Value> ParseAsJava(std::string_view text, const DataType& type) {
+  if (IsInteger(type.kind)) return ParseInteger(text, type.kind);
   switch (type.kind) {
     case TypeKind::kBoolean:
-      return ParseBoolean(text);
-    case TypeKind::kTinyInt:
-      return ParseInteger<std::int8_t>(text);
-    case TypeKind::kSmallInt:
-      return ParseInteger<std::int16_t>(text);
-    case TypeKind::kInt:
-      return ParseInteger<std::int32_t>(text);
-    case TypeKind::kBigInt:
-      return ParseInteger<std::int64_t>(text);
+      if (const auto value = ParseBool(text, /*loose=*/true)) return Int128{*value ? 1 : 0};
+      return std::nullopt;
     case TypeKind::kFloat:
       return ParseReal<float>(text);
     case TypeKind::kDouble:

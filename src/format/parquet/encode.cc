@@ -3,10 +3,10 @@
 #include <arrow/array/data.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/bit_util.h>
+#include <arrow/util/ubsan.h>
 #include <parquet/schema.h>
 
 #include <cmath>
-#include <cstring>
 #include <limits>
 
 #include "base/byte_writer.h"
@@ -35,38 +35,18 @@ T At(const arrow::ArrayData& array, std::int64_t i) {
     return {array.GetValues<char>(2, offsets[0]),
             static_cast<std::size_t>(offsets[1] - offsets[0])};
   } else {
-    T value;
-    std::memcpy(&value, array.buffers[1]->data() + (array.offset + i) * sizeof(T), sizeof(T));
-    return value;
+    return arrow::util::SafeLoadAs<T>(array.buffers[1]->data() + (array.offset + i) * sizeof(T));
   }
 }
 
 // Calls `visit` with a value of the C++ type in which Arrow holds the type's values.
 template <typename Visit>
 auto WithValueType(const DataType& type, const Visit& visit) {
-  switch (type.kind) {
-    case TypeKind::kBoolean:
-      return visit(false);
-    case TypeKind::kTinyInt:
-      return visit(std::int8_t{0});
-    case TypeKind::kSmallInt:
-      return visit(std::int16_t{0});
-    case TypeKind::kInt:
-    case TypeKind::kDate:
-    case TypeKind::kTime:
-      return visit(std::int32_t{0});
-    case TypeKind::kFloat:
-      return visit(0.0F);
-    case TypeKind::kDouble:
-      return visit(0.0);
-    case TypeKind::kDecimal:
-      return visit(Int128{0});
-    case TypeKind::kString:
-    case TypeKind::kBinary:
-      return visit(std::string_view());
-    default:
-      return visit(std::int64_t{0});
+  if (type.kind == TypeKind::kBoolean) return visit(false);
+  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+    return visit(std::string_view());
   }
+  return WithStorageType(type.kind, visit);
 }
 
 // A boolean takes a byte.

@@ -58,7 +58,7 @@ class ShapeMatcher {
                       levels.slot, levels.definition, shape_.columns.size()};
     if (node.is_repeated() && !is_element) {
       // With no LIST around it, a repeated field is a list of itself that is never null.
-      Require(type.kind == TypeKind::kArray || type.kind == TypeKind::kVector, type);
+      Require(type.is_list(), type);
       matched.children = {Match(node, type.children[0].type, levels.InsideList(), true)};
       return matched;
     }
@@ -91,7 +91,7 @@ class ShapeMatcher {
     const Node& repeated = *group.field(0);
     const auto* entry = repeated.is_group() ? static_cast<const GroupNode*>(&repeated) : nullptr;
     const DataType& first = type.children[0].type;
-    if (type.kind == TypeKind::kArray || type.kind == TypeKind::kVector) {
+    if (type.is_list()) {
       // Early writers left out the middle of the three levels.
       const bool has_middle = entry != nullptr && entry->field_count() == 1 &&
                               entry->name() != "array" && entry->name() != group.name() + "_tuple";

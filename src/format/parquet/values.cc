@@ -2,6 +2,7 @@
 
 #include <arrow/memory_pool.h>
 #include <arrow/util/float16.h>
+#include <arrow/util/ubsan.h>
 #include <parquet/encoding.h>
 #include <parquet/schema.h>
 
@@ -17,6 +18,7 @@
 namespace lakesift {
 namespace {
 
+using arrow::util::SafeLoadAs;
 using parquet::Encoding;
 using parquet::Type;
 
@@ -26,13 +28,6 @@ int ScaleOf(parquet::LogicalType::TimeUnit::unit unit) {
   using Unit = parquet::LogicalType::TimeUnit;
   if (unit == Unit::MILLIS) return 3;
   return unit == Unit::MICROS ? 6 : 9;
-}
-
-template <typename T>
-T Load(const std::uint8_t* bytes) {
-  T value;
-  std::memcpy(&value, bytes, sizeof(T));
-  return value;
 }
 
 template <typename T>
@@ -128,12 +123,14 @@ std::optional<Int128> IntegerOf(ByteSpan value, const StoredType& stored) {
   const std::uint8_t* bytes = value.data();
   switch (stored.physical) {
     case Type::INT32:
-      return stored.is_unsigned ? Int128{Load<std::uint32_t>(bytes)} : Load<std::int32_t>(bytes);
+      return stored.is_unsigned ? Int128{SafeLoadAs<std::uint32_t>(bytes)}
+                                : SafeLoadAs<std::int32_t>(bytes);
     case Type::INT64:
-      return stored.is_unsigned ? Int128{Load<std::uint64_t>(bytes)} : Load<std::int64_t>(bytes);
+      return stored.is_unsigned ? Int128{SafeLoadAs<std::uint64_t>(bytes)}
+                                : SafeLoadAs<std::int64_t>(bytes);
     case Type::INT96:
-      return Int128{Load<std::int32_t>(bytes + 8) - kJulianDayOf1970} * kNanosPerDay +
-             Load<std::int64_t>(bytes);
+      return Int128{SafeLoadAs<std::int32_t>(bytes + 8) - kJulianDayOf1970} * kNanosPerDay +
+             SafeLoadAs<std::int64_t>(bytes);
     default: {  // Big-endian two's complement.
       Int128 number = !value.empty() && value[0] >= 0x80 ? -1 : 0;
       for (const std::uint8_t byte : value) {
@@ -145,13 +142,24 @@ std::optional<Int128> IntegerOf(ByteSpan value, const StoredType& stored) {
   }
 }
 
-// Converts to integers with `scale` decimal digits, rounding down.
+// Converts to the type's units in Arrow, rounding down.
 template <typename T>
 LeafValues ConvertIntegers(LeafValues values, const StoredType& stored, const DataType& type,
-                           int scale, std::string_view subject,
-                           // NOLINTNEXTLINE(bugprone-signed-char-misuse): a TINYINT is a number.
-                           Int128 lowest = std::numeric_limits<T>::min(),
-                           Int128 highest = std::numeric_limits<T>::max()) {
+                           std::string_view subject) {
+  int scale = 0;  // As in StoredType.
+  Int128 highest = MaxStoredInteger(type.kind);
+  Int128 lowest = ~highest;
+  if (type.kind == TypeKind::kDecimal) {
+    scale = type.scale;
+    highest = PowerOfTen(type.precision) - 1;
+    lowest = -highest;
+  } else if (type.kind == TypeKind::kTime) {
+    scale = 3;
+    highest = kMillisPerDay - 1;
+    lowest = 0;
+  } else if (IsTimestamp(type.kind)) {
+    scale = std::max(3, (type.precision + 2) / 3 * 3);
+  }
   const int shift = stored.scale < 0 ? 0 : scale - stored.scale;
   if (shift == 0 && stored.width == sizeof(T) && !stored.is_unsigned &&
       type.kind != TypeKind::kDecimal && type.kind != TypeKind::kTime) {
@@ -182,7 +190,7 @@ LeafValues WidenFloats(LeafValues values) {
   for (std::size_t i = 0, count = values.size(); i < count; ++i) {
     const std::uint8_t* bytes = values[i].data();
     Store<T>(values.width == 2 ? arrow::util::Float16::FromLittleEndian(bytes).ToFloat()
-                               : Load<float>(bytes),
+                               : SafeLoadAs<float>(bytes),
              out);
   }
   return out;
@@ -291,43 +299,21 @@ bool CanHold(const StoredType& stored, const DataType& type) {
 
 LeafValues ConvertValues(LeafValues values, const StoredType& stored, const DataType& type,
                          std::string_view subject) {
-  switch (type.kind) {
-    case TypeKind::kTinyInt:
-      return ConvertIntegers<std::int8_t>(std::move(values), stored, type, 0, subject);
-    case TypeKind::kSmallInt:
-      return ConvertIntegers<std::int16_t>(std::move(values), stored, type, 0, subject);
-    case TypeKind::kInt:
-    case TypeKind::kDate:
-      return ConvertIntegers<std::int32_t>(std::move(values), stored, type, 0, subject);
-    case TypeKind::kBigInt:
-      return ConvertIntegers<std::int64_t>(std::move(values), stored, type, 0, subject);
-    case TypeKind::kTime:
-      return ConvertIntegers<std::int32_t>(std::move(values), stored, type, 3, subject, 0,
-                                           kMillisPerDay - 1);
-    case TypeKind::kTimestamp:
-    case TypeKind::kZonedTimestamp: {
-      const int scale = std::max(3, (type.precision + 2) / 3 * 3);
-      return ConvertIntegers<std::int64_t>(std::move(values), stored, type, scale, subject);
+  if (type.kind == TypeKind::kBoolean) return values;
+  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+    values = WithOffsets(std::move(values), subject);
+    if (type.kind == TypeKind::kString && !IsUtf8(values)) {
+      throw Corrupt("{} holds a string that is not UTF-8", subject);
     }
-    case TypeKind::kDecimal: {
-      const Int128 highest = PowerOfTen(type.precision) - 1;
-      return ConvertIntegers<Int128>(std::move(values), stored, type, type.scale, subject, -highest,
-                                     highest);
-    }
-    case TypeKind::kFloat:
-      return WidenFloats<float>(std::move(values));
-    case TypeKind::kDouble:
-      return WidenFloats<double>(std::move(values));
-    case TypeKind::kString:
-    case TypeKind::kBinary:
-      values = WithOffsets(std::move(values), subject);
-      if (type.kind == TypeKind::kString && !IsUtf8(values)) {
-        throw Corrupt("{} holds a string that is not UTF-8", subject);
-      }
-      return values;
-    default:
-      return values;
+    return values;
   }
+  return WithStorageType(type.kind, [&]<typename T>(T) {
+    if constexpr (std::is_floating_point_v<T>) {
+      return WidenFloats<T>(std::move(values));
+    } else {
+      return ConvertIntegers<T>(std::move(values), stored, type, subject);
+    }
+  });
 }
 
 }  // namespace lakesift
