@@ -91,8 +91,7 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
 // such a value in any other row does not fail the filter.
 RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& chunk,
                             const ColumnTest& test, const RowSet& candidates, Context& context) {
-  RowSet live = candidates.Within(chunk.rows);
-  live -= snapshot.DeletedRows(live, context);
+  const RowSet live = snapshot.LiveRows(candidates.Within(chunk.rows), context);
   if (live.empty()) return {};
   const std::vector<RowId> rows = live.Ids(chunk.rows);
   Buffer<std::uint64_t> words(WordsFor(std::ssize(rows)));

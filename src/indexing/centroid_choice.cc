@@ -103,8 +103,7 @@ Reservoir Sample(const ColumnVectors& column, const IvfOptions& options,
       window |= all.Within(chunk->rows);
     }
     done += window.size();
-    window -= column.snapshot.DeletedRows(window, context);
-    reservoir.Add(column.Read(window, context).vectors());
+    reservoir.Add(column.Read(column.snapshot.LiveRows(window, context), context).vectors());
     context.ReportProgress("sampling", done, total);
   }
   return reservoir;
@@ -131,7 +130,8 @@ StoredVectors ReadRunsOf(const ColumnVectors& column, RowRange range, Context& c
     const RowId first = range.begin + range.size() * i / kFitRuns;
     rows.Add(RowRange{first, first + std::int64_t{kFitSample} / kFitRuns});
   }
-  return column.Read(rows & LiveRows(column.snapshot, range, context), context);
+  rows &= column.snapshot.stored_rows().Within(range);
+  return column.Read(column.snapshot.LiveRows(rows, context), context);
 }
 
 // The largest fresh index file of the kind, and the last, whose rows are most like newer ones.

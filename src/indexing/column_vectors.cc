@@ -84,7 +84,7 @@ std::optional<std::size_t> FirstVectorLength(const TableSnapshot& snapshot, cons
     context.CheckCancelled();
     const auto array = DecodeChunk(chunk, field, context);
     const auto& lists = static_cast<const arrow::ListArray&>(*array);
-    const RowSet live = rows & LiveRows(snapshot, chunk.rows, context);
+    const RowSet live = snapshot.LiveRows(rows.Within(chunk.rows), context);
     for (const RowId row : live.Ids(chunk.rows)) {
       if (lists.IsNull(row - chunk.rows.begin)) continue;
       const int length = lists.value_length(row - chunk.rows.begin);
@@ -96,12 +96,6 @@ std::optional<std::size_t> FirstVectorLength(const TableSnapshot& snapshot, cons
     }
   }
   return std::nullopt;
-}
-
-RowSet LiveRows(const TableSnapshot& snapshot, RowRange range, Context& context) {
-  RowSet rows = snapshot.stored_rows().Within(range);
-  rows -= snapshot.DeletedRows(rows, context);
-  return rows;
 }
 
 }  // namespace lakesift

@@ -39,7 +39,4 @@ struct ColumnVectors {
 std::optional<std::size_t> FirstVectorLength(const TableSnapshot& snapshot, const Field& field,
                                              const RowSet& rows, Context& context);
 
-// The stored rows of `range` that are not deleted.
-RowSet LiveRows(const TableSnapshot& snapshot, RowRange range, Context& context);
-
 }  // namespace lakesift

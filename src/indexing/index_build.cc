@@ -36,7 +36,7 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
                                         const IvfBuild& build, RowRange shard, NewFiles& files,
                                         Context& context) {
   const ColumnVectors column{snapshot, FieldOf(snapshot, recipe), build.dimension, build.metric};
-  const RowSet live = LiveRows(snapshot, shard, context);
+  const RowSet live = snapshot.LiveRows(snapshot.stored_rows().Within(shard), context);
   const StoredVectors stored = column.Read(live, context);
   if (stored.rows.empty()) return {};
   std::vector<LocalId> ids;
@@ -138,13 +138,11 @@ std::int64_t DropIndex(const TableStore& store, std::string_view column,
   const Field& field = snapshot->schema().Resolve(column);
   Changes changes;
   std::vector<std::string> kinds;
-  if (field.id != kRowIdFieldId) {
-    for (const IndexFile& index : snapshot->IndexesOf(field)) {
-      if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
-        changes.removed_indexes.push_back(index.name);
-      }
-      if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
+  for (const IndexFile& index : snapshot->IndexesOf(field)) {
+    if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
+      changes.removed_indexes.push_back(index.name);
     }
+    if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
   }
   if (kinds.empty()) throw InvalidArgument("column \"{}\" has no index", field.name);
   if (changes.removed_indexes.empty()) {

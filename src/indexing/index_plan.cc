@@ -9,6 +9,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/partition.h"
 #include "indexing/column_vectors.h"
 #include "table/table_rules.h"
 #include "table/vector_options.h"
@@ -104,13 +105,12 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& pl
 
 // The maximal ranges of `rows` that stay inside one partition.
 std::vector<RowRange> PartitionRuns(const TableSnapshot& snapshot, const RowSet& rows) {
-  const auto same = [](const Value& a, const Value& b) { return Compare(a, b) == 0; };
   std::vector<RowRange> runs;
   const FileGroup* previous = nullptr;
   for (const FileGroup& group : snapshot.groups()) {
     for (const RowRange range : rows.Within(group.rows).Ranges()) {
       if (previous != nullptr && runs.back().end == range.begin &&
-          std::ranges::equal(previous->partition, group.partition, same)) {
+          ComparePartitions(previous->partition, group.partition) == 0) {
         runs.back().end = range.end;
       } else {
         runs.push_back(range);

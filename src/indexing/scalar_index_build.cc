@@ -11,7 +11,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
 #include "scalar_index/index_writer.h"
 #include "scalar_index/key_sorter.h"
@@ -144,7 +143,7 @@ std::vector<NewIndexFile> BuildScalarIndex(const TableSnapshot& snapshot, const 
                                            const ScalarBuildOptions& options, RowRange rows,
                                            NewFiles& files, Context& context) {
   LAKESIFT_CHECK(rows.size() <= kMaxScalarIndexRows);
-  const RowSet live = LiveRows(snapshot, rows, context);
+  const RowSet live = snapshot.LiveRows(snapshot.stored_rows().Within(rows), context);
 
   // Readers unite the answers of a range's files, so each sorted run is a file and none is merged.
   std::vector<NewIndexFile> built;

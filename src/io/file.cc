@@ -21,13 +21,6 @@ std::int64_t EndOf(const FileReader::Piece& piece) { return piece.offset + std::
 
 }  // namespace
 
-// An aligned part of a remote file.
-struct FileReader::Block {
-  std::size_t bytes() const { return content.bytes(); }
-
-  Buffer<std::uint8_t> content;
-};
-
 void FileReader::CheckRange(std::int64_t offset, std::int64_t size, const char* what) const {
   if (offset < 0 || size < 0 || offset > this->size() || size > this->size() - offset) {
     throw Corrupt("{} is damaged: {} takes {} bytes at byte {}, but the file has {}", path_, what,
@@ -59,7 +52,7 @@ void FileReader::ReadInto(std::int64_t offset, std::span<std::uint8_t> out,
     if (block == nullptr) break;
     const std::int64_t within = offset % kBlockBytes;
     const std::int64_t count = std::min(std::ssize(out), kBlockBytes - within);
-    std::copy_n(block->content.data() + within, count, out.begin());
+    std::copy_n(block->data() + within, count, out.begin());
     offset += count;
     out = out.subspan(count);
   }
@@ -98,8 +91,8 @@ FileReader FileReader::ReadAhead(std::int64_t offset, std::int64_t size) const {
                                begin);
     Fetch(begin, bytes);
     for (std::int64_t at = 0; at < std::ssize(bytes); at += kBlockBytes) {
-      Block block{Buffer<std::uint8_t>(std::min(kBlockBytes, std::ssize(bytes) - at))};
-      std::copy_n(bytes.data() + at, block.content.size(), block.content.data());
+      Block block(std::min(kBlockBytes, std::ssize(bytes) - at));
+      std::copy_n(bytes.data() + at, block.size(), block.data());
       const std::int64_t number = (begin + at) / kBlockBytes;
       ahead.held_[number - ahead.first_held_] =
           Cache::Global().Insert({*remote_id_, number}, std::move(block));

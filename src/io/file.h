@@ -47,7 +47,7 @@ class FileReader {
   FileReader ReadAhead(std::int64_t offset, std::int64_t size) const;
 
  private:
-  struct Block;
+  using Block = Buffer<std::uint8_t>;  // An aligned part of a remote file.
 
   void CheckRange(std::int64_t offset, std::int64_t size, const char* what) const;
   void Fetch(std::int64_t offset, std::span<std::uint8_t> out) const;

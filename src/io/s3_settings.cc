@@ -70,8 +70,7 @@ std::string CheckedCredential(const std::string& text, std::string_view key) {
 }
 
 bool ParseFlag(std::string_view text, std::string_view key) {
-  if (EqualsIgnoreCase(text, "true")) return true;
-  if (EqualsIgnoreCase(text, "false")) return false;
+  if (const auto flag = ParseBool(text, /*loose=*/false)) return *flag;
   throw InvalidArgument("{} must be true or false", key);
 }
 

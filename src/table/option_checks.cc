@@ -199,14 +199,11 @@ void CheckCombination(const Schema& schema, const std::string& key) {
   }
 }
 
-bool Refuses(const Handling& handling, TableUse use) {
-  return handling.kind ==
-         (use == TableUse::kTagging ? Handling::Kind::kRefusedForTags : Handling::Kind::kRefused);
-}
-
 }  // namespace
 
 std::optional<std::string> RefusedOptions(const Schema& schema, TableUse use) {
+  const Handling::Kind refusal =
+      use == TableUse::kTagging ? Handling::Kind::kRefusedForTags : Handling::Kind::kRefused;
   std::vector<std::string> refused;
   for (const auto& [key, value] : schema.options) {
     const OptionRule* rule = FindOptionRule(key);
@@ -214,7 +211,7 @@ std::optional<std::string> RefusedOptions(const Schema& schema, TableUse use) {
     const bool as_reading =
         use == TableUse::kReading || rule->writing.kind == Handling::Kind::kAsForReading;
     const Handling& handling = as_reading ? rule->reading : rule->writing;
-    if (Refuses(handling, use) && !IsOneOf(Trim(value), handling.unless)) {
+    if (handling.kind == refusal && !IsOneOf(Trim(value), handling.unless)) {
       refused.push_back(fmt::format("{} = {:.200}: {}", key, value, handling.reason));
     }
   }

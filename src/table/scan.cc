@@ -148,9 +148,9 @@ class Scan : public arrow::RecordBatchReader {
       arrow::ArrayVector arrays;
     };
     std::vector<Task> tasks;
-    for (int round = 0;
-         std::ssize(tasks) < 2 * std::int64_t{ThreadCount()} && round < 2 * ThreadCount();
-         ++round) {
+    // Two for each thread, since chunks take unequal times.
+    const int enough = 2 * ThreadCount();
+    for (int round = 0; std::ssize(tasks) < enough && round < enough; ++round) {
       for (Cursor& cursor : cursors_) {
         if (!cursor.ready.empty() || cursor.chunks.empty()) continue;
         tasks.push_back({&cursor, std::move(cursor.chunks.front())});

@@ -1,6 +1,7 @@
 #include "table/table_folder.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/errors.h"
@@ -164,16 +165,11 @@ std::shared_ptr<const SchemaFile> TableFolder::ReadSchema(std::int64_t id) const
 
 std::int64_t TableFolder::FirstSnapshotWhere(
     std::int64_t end, const std::function<bool(const SnapshotMeta&)>& passes) const {
-  for (std::int64_t begin = EarliestSnapshotId().value_or(end); begin < end;) {
-    const std::int64_t middle = begin + (end - begin) / 2;
-    const std::optional<SnapshotFile> file = FindSnapshot(middle);
-    if (file && passes(file->meta)) {
-      end = middle;
-    } else {
-      begin = middle + 1;
-    }
-  }
-  return end;
+  const auto ids = std::views::iota(std::min(EarliestSnapshotId().value_or(end), end), end);
+  return *std::ranges::partition_point(ids, [&](std::int64_t id) {
+    const std::optional<SnapshotFile> file = FindSnapshot(id);
+    return !file || !passes(file->meta);
+  });
 }
 
 TableFolder TableFolder::Stamped() const {

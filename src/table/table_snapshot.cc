@@ -16,12 +16,6 @@
 namespace lakesift {
 namespace {
 
-struct CachedDeletions {
-  RowSet rows;
-
-  std::size_t bytes() const { return rows.bytes(); }
-};
-
 template <typename T, typename Make>
 const T& MadeOnce(std::atomic<const T*>& slot, const Make& make) {
   const T* current = slot.load(std::memory_order_acquire);
@@ -178,42 +172,32 @@ std::span<const FileGroup> TableSnapshot::GroupsIn(RowRange rows) const {
   return Overlapping(groups(), rows);
 }
 
-RowSet TableSnapshot::Union(std::span<const DeletionVector* const> vectors, Context& context) {
-  std::vector<std::shared_ptr<const CachedDeletions>> parts(vectors.size());
-  ParallelFor(vectors.size(), [&](std::size_t i) {
-    const DeletionVector& vector = *vectors[i];
-    const CacheKey key{vector.file.id(), vector.meta->offset, vector.rows.begin.value};
-    parts[i] = Cache::Global().GetOrLoad<CachedDeletions>(key, [&] {
-      return CachedDeletions{
-          ReadDeletionVector(vector.file.Open(context), *vector.meta, vector.rows)};
-    });
-  });
-  RowSet rows;
-  for (const auto& part : parts) rows |= part->rows;
-  return rows;
-}
-
-std::int64_t TableSnapshot::CountDeleted(Context& context) const {
-  std::int64_t count = 0;
-  std::vector<const DeletionVector*> uncounted;
-  for (const DeletionVector& vector : deletion_vectors_) {
-    count += vector.meta->cardinality.value_or(0);
-    if (!vector.meta->cardinality) uncounted.push_back(&vector);
-  }
-  return uncounted.empty() ? count : count + Union(uncounted, context).size();
-}
-
 RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const {
   std::vector<const DeletionVector*> touched;
   for (const DeletionVector& vector : deletion_vectors_) {
     if (within.Intersects(vector.rows)) touched.push_back(&vector);
   }
   if (touched.empty()) return {};
-  if (touched.size() < deletion_vectors_.size()) return Union(touched, context);
-  return Cache::Global()
-      .GetOrLoad<CachedDeletions>({cache_owner_},
-                                  [&] { return CachedDeletions{Union(touched, context)}; })
-      ->rows;
+  const auto unite = [&] {
+    std::vector<std::shared_ptr<const RowSet>> parts(touched.size());
+    ParallelFor(touched.size(), [&](std::size_t i) {
+      const DeletionVector& vector = *touched[i];
+      const CacheKey key{vector.file.id(), vector.meta->offset, vector.rows.begin.value};
+      parts[i] = Cache::Global().GetOrLoad<RowSet>(key, [&] {
+        return ReadDeletionVector(vector.file.Open(context), *vector.meta, vector.rows);
+      });
+    });
+    RowSet rows;
+    for (const auto& part : parts) rows |= *part;
+    return rows;
+  };
+  if (touched.size() < deletion_vectors_.size()) return unite();
+  return *Cache::Global().GetOrLoad<RowSet>({cache_owner_}, unite);
+}
+
+RowSet TableSnapshot::LiveRows(RowSet rows, Context& context) const {
+  rows -= DeletedRows(rows, context);
+  return rows;
 }
 
 }  // namespace lakesift

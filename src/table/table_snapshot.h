@@ -96,10 +96,10 @@ class TableSnapshot {
   // The column's index files of every kind, by first row.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
 
-  // From the manifest where it records counts, else from the deletion vectors.
-  std::int64_t CountDeleted(Context& context) const;
   // The deleted rows of the groups that `within` touches. Reads no other deletion vector.
   RowSet DeletedRows(const RowSet& within, Context& context) const;
+  // `rows`, which are stored rows, less the deleted ones.
+  RowSet LiveRows(RowSet rows, Context& context) const;
 
   const TableFolder& folder() const { return folder_; }
   const std::optional<SnapshotMeta>& meta() const { return meta_; }
@@ -122,7 +122,6 @@ class TableSnapshot {
 
   void AttachDeletionVectors(bool files_were_removed);
   ColumnState& StateOf(const Field& field) const;
-  static RowSet Union(std::span<const DeletionVector* const> vectors, Context& context);
 
   TableFolder folder_;
   std::optional<SnapshotMeta> meta_;

@@ -187,12 +187,13 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
   });
 }
 
-std::shared_ptr<const ListCodes> IvfFile::Codes(std::uint32_t list, Context& context) const {
-  return Cache::Global().GetOrLoad<ListCodes>({id_, list}, [&] {
+std::shared_ptr<const Buffer<std::uint8_t>> IvfFile::Codes(std::uint32_t list,
+                                                           Context& context) const {
+  return Cache::Global().GetOrLoad<Buffer<std::uint8_t>>({id_, list}, [&] {
     const List& entry = lists_[list];
     auto payload =
         file_.Open(context).Read(entry.payload_offset, PayloadSize(entry.count), "a list's codes");
-    return ListCodes{codec()->Arrange(std::move(payload), list, entry.count, file_.path())};
+    return codec()->Arrange(std::move(payload), list, entry.count, file_.path());
   });
 }
 

@@ -34,13 +34,6 @@ struct SlotMap {
   std::size_t bytes() const { return slots.bytes(); }
 };
 
-// A compressed list, as its codec arranged it.
-struct ListCodes {
-  Buffer<std::uint8_t> codes;
-
-  std::size_t bytes() const { return codes.bytes(); }
-};
-
 // Immutable and safe to share between threads. Damage is kCorrupt, naming the file.
 class IvfFile {
  public:
@@ -70,8 +63,8 @@ class IvfFile {
   std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context) const;
   // Reads the ids of every list.
   std::shared_ptr<const SlotMap> Slots(Context& context) const;
-  // For a file with a codec.
-  std::shared_ptr<const ListCodes> Codes(std::uint32_t list, Context& context) const;
+  // A compressed list, as its codec arranged it.
+  std::shared_ptr<const Buffer<std::uint8_t>> Codes(std::uint32_t list, Context& context) const;
   // For IVF-FLAT, and not cached. They fill `out` with a list's vectors from `first` on, or with
   // those at first + picks[i].
   void ReadVectors(std::uint32_t list, std::size_t first, std::span<float> out,

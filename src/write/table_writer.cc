@@ -105,8 +105,8 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
   for (int evaluations = 1;; ++evaluations) {
     const std::shared_ptr<const TableSnapshot> base = store.Latest(context);
     CheckWritable(base->schema());
-    Changes changes{.deleted_rows = choose(*base) & base->stored_rows()};
-    changes.deleted_rows -= base->DeletedRows(changes.deleted_rows, context);
+    const Changes changes{.deleted_rows =
+                              base->LiveRows(choose(*base) & base->stored_rows(), context)};
     if (changes.deleted_rows.empty()) return base->id();
     try {
       NewFiles files(store.location());

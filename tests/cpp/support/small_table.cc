@@ -238,4 +238,19 @@ std::set<std::string> FilesUnder(const std::string& folder) {
   return paths;
 }
 
+std::int64_t CountDeleted(const TableSnapshot& snapshot, Context& context) {
+  std::int64_t count = 0;
+  for (const IndexEntry& entry : snapshot.index_entries()) {
+    if (!entry.deletion_vectors) continue;
+    for (const DeletionVectorMeta& vector : *entry.deletion_vectors) {
+      for (const FileGroup& group : snapshot.groups()) {
+        if (group.anchor->name != vector.data_file_name) continue;
+        count += vector.cardinality ? *vector.cardinality
+                                    : snapshot.DeletedRows(RowSet(group.rows), context).size();
+      }
+    }
+  }
+  return count;
+}
+
 }  // namespace lakesift

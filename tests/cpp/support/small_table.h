@@ -34,6 +34,9 @@ class HookedFileSystem : public FileSystem {
   bool remote = false;
 };
 
+// From the index manifest where it records counts, else from the deletion vectors.
+std::int64_t CountDeleted(const TableSnapshot& snapshot, Context& context);
+
 // A table of `id` BIGINT, `p` STRING, which is "even" or "odd", and `v` ARRAY<FLOAT>, [id, 0].
 class SmallTable {
  public:

@@ -66,7 +66,7 @@ TEST(TestTablesTest, FilesExistAndOnlyStaleIndexHasStaleIndexes) {
       for (const auto& file : group.files) EXPECT_TRUE(fs::exists(file->file.path()));
     }
     Context context;
-    EXPECT_EQ(snapshot->CountDeleted(context),
+    EXPECT_EQ(CountDeleted(*snapshot, context),
               snapshot->DeletedRows(snapshot->stored_rows(), context).size());
     if (entry.path().filename() == "stale_index") continue;
     for (const Field& field : snapshot->schema().fields) {
@@ -225,7 +225,7 @@ TEST_F(TableSnapshotTest, ReadsOnlyTheDeletionVectorsAskedFor) {
   table_.Delete({1});
   table_.Delete({6});
   const auto snapshot = table_.Latest();
-  EXPECT_EQ(snapshot->CountDeleted(context_), 2);
+  EXPECT_EQ(CountDeleted(*snapshot, context_), 2);
   EXPECT_EQ(context_.counters.read_requests.value(), 0);
   EXPECT_EQ(snapshot->DeletedRows(RowSet(Rows(9, 10)), context_), RowSet(Rows(6, 7)));
   EXPECT_EQ(context_.counters.read_requests.value(), 1);

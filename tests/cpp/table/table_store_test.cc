@@ -89,7 +89,7 @@ TEST_F(TableStoreTest, ABranchHasItsOwnHistory) {
   const auto branch = TableStore::Open(path_, {.branch = "b"});
   EXPECT_EQ(branch->Latest(context_)->stored_rows().size(), 3);
   DeleteRows(*branch, [](const TableSnapshot&) { return RowSet(Rows(0, 1)); }, context_);
-  EXPECT_EQ(branch->Latest(context_)->CountDeleted(context_), 1);
+  EXPECT_EQ(CountDeleted(*branch->Latest(context_), context_), 1);
   EXPECT_THAT(table.Ids(), ElementsAre(0, 1, 2, 3, 4));
   EXPECT_EQ(Find(path_, {.branch = "main"}), table.Latest());
   EXPECT_THAT([&] { Find(path_, {.branch = "c"}); },

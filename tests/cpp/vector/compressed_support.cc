@@ -55,8 +55,8 @@ std::map<std::size_t, float> OpenedIndex::Distances(
     std::vector<float> out(mask.size() * 64, NAN);
     if (codec != nullptr) {
       const auto codes = file_->Codes(list, context);
-      codec->Estimate(*prepared, {list, count, codes->codes.data()},
-                      allowed ? mask.data() : nullptr, out.data());
+      codec->Estimate(*prepared, {list, count, codes->data()}, allowed ? mask.data() : nullptr,
+                      out.data());
     } else {
       const float* start = values.data();
       const Buffer<float> vectors = file_->ReadVectors(list, 0, count, context);
@@ -78,7 +78,7 @@ std::map<std::size_t, Vector> OpenedIndex::Decode() const {
     const auto ids = file_->Ids(list, context);
     const auto codes = file_->Codes(list, context);
     std::vector<float> values(count * dimension);
-    file_->codec()->Decode({list, count, codes->codes.data()}, values.data());
+    file_->codec()->Decode({list, count, codes->data()}, values.data());
     for (std::size_t row = 0; row < count; ++row) {
       const float* start = &values[row * dimension];
       vectors[static_cast<std::size_t>(ids->ids[row])].assign(start, start + dimension);

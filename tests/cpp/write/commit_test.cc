@@ -244,7 +244,7 @@ TEST_F(CommitTest, RandomWritesAgreeWithAModel) {
         table.Delete(ids);
       }
       ASSERT_THAT(table.Ids(), ElementsAreArray(model));
-      ASSERT_EQ(table.Latest()->CountDeleted(context_), next - std::ssize(model));
+      ASSERT_EQ(CountDeleted(*table.Latest(), context_), next - std::ssize(model));
     }
   }
 }
