@@ -25,7 +25,7 @@ Data: TypeAlias = ArrowStream | Path | Sequence[Path]
 Options: TypeAlias = Mapping[str, str | int | float | bool]
 RowIds: TypeAlias = Iterable[int] | npt.ArrayLike
 
-_NO_PARAMS = ()
+_NO_PARAMS = ()  # The default of every `params`, which needs no conversion.
 
 
 class Filter:
@@ -159,9 +159,11 @@ class Table:
         if type(query) is not np.ndarray or query.dtype is not _convert.FLOAT32:
             query = _convert.queries(query)
         rows = _where(where, params, row_ids)
+        # In the order that ToSearchOptions reads, in native/arguments.cc.
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
         found = self._native.search(query, rows, options, scheduler_of(executor))
+        # A reader comes back only where the extension cannot wrap a pyarrow.Table directly.
         return _convert.to_reader(found).read_all() if type(found) is _native.BatchReader else found
 
     def explain(

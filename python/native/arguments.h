@@ -23,7 +23,11 @@ std::vector<std::string> ToNames(nanobind::handle value, std::string_view name);
 Metric ToMetric(nanobind::handle value, std::string_view name);
 OptionMap ToOptionMap(const nanobind::dict& options);
 
-inline std::string FromBytes(const nanobind::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
+inline std::string_view ViewOf(const nanobind::bytes& data) { return {data.c_str(), data.size()}; }
+inline std::string FromBytes(const nanobind::bytes& data) { return std::string(ViewOf(data)); }
+inline nanobind::bytes ToBytes(std::string_view data) {
+  return nanobind::bytes(data.data(), data.size());
+}
 
 // Nothing for None.
 template <typename T>

@@ -13,9 +13,6 @@ namespace lakesift::python {
 namespace nb = nanobind;
 namespace {
 
-nb::bytes ToBytes(std::string_view bytes) { return nb::bytes(bytes.data(), bytes.size()); }
-std::string_view ViewOf(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
-
 nb::tuple ToTuple(const RemoteTask& task) {
   nb::list inputs;
   for (const Handoff& input : task.inputs) inputs.append(nb::make_tuple(input.task, input.number));

@@ -144,8 +144,7 @@ void BindReads(nb::class_<Table>& tables) {
   tables.def("pin", &Table::Pin, without_gil)
       .def("is_pinned", &Table::is_pinned)
       .def("snapshot_id", &Table::snapshot_id, without_gil)
-      .def("path",
-           [](const Table& table) { return nb::bytes(table.path().data(), table.path().size()); })
+      .def("path", [](const Table& table) { return ToBytes(table.path()); })
       .def("schema",
            [](const Table& table) { return ToPython(Call().Run([&] { return table.schema(); })); })
       .def("search", Search, kAny, kAny, kAny, kAny)
@@ -227,10 +226,8 @@ void Bind(nb::module_& module) {
   module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("configure", ConfigureProcess, kAny, kAny);
-  module.def("escape_controls", [](const nb::bytes& text) {
-    const std::string escaped = EscapeControls({text.c_str(), text.size()});
-    return nb::bytes(escaped.data(), escaped.size());
-  });
+  module.def("escape_controls",
+             [](const nb::bytes& text) { return ToBytes(EscapeControls(ViewOf(text))); });
   module.def("version", [] { return ToText(Version()); });
 }
 

@@ -84,16 +84,12 @@ ArrowArrayStream ExportStream(std::shared_ptr<arrow::RecordBatchReader> reader) 
   return {GetSchema, GetNext, GetLastError, Release, new Stream{std::move(reader)}};
 }
 
-}  // namespace lakesift::c
-
-lakesift_error* lakesift_stream_next(ArrowArrayStream* stream, ArrowArray* out) {
-  using lakesift::c::ErrnoOfKind;
-  using lakesift::c::kErrnos;
-  using lakesift::c::Required;
+// NOLINTNEXTLINE(readability-identifier-naming): c_api.h names it.
+extern "C" lakesift_error* lakesift_stream_next(ArrowArrayStream* stream, ArrowArray* out) {
   lakesift_error* failure = nullptr;
-  lakesift_error* misuse = lakesift::c::Guard([&] {
+  lakesift_error* misuse = Guard([&] {
     if (Required(stream, "stream")->release == nullptr) {
-      throw lakesift::InvalidArgument("the stream was released");
+      throw InvalidArgument("the stream was released");
     }
     const int number = stream->get_next(stream, Required(out, "out"));
     if (number == 0) return;
@@ -104,3 +100,5 @@ lakesift_error* lakesift_stream_next(ArrowArrayStream* stream, ArrowArray* out) 
   });
   return misuse != nullptr ? misuse : failure;
 }
+
+}  // namespace lakesift::c

@@ -1,12 +1,12 @@
-// The last word on what a public function throws.
+// Translates the exceptions that leave a public function.
 #pragma once
 
 #include "table/table_snapshot.h"
 
 namespace lakesift {
 
-// For a catch block. Throws its exception on, but a failed allocation as an OutOfMemory. If the
-// call read `snapshot`, what looks like damage but is its expiry is thrown as that.
+// For a catch block. Rethrows, with std::bad_alloc as OutOfMemory. A file that is missing because
+// `snapshot` has expired is reported as that expiry, and not as damage.
 [[noreturn]] void Rethrow(const TableSnapshot* snapshot = nullptr);
 
 }  // namespace lakesift

@@ -45,10 +45,10 @@ struct Table::State {
   std::shared_ptr<const TableSnapshot> SnapshotFor(const Where& where, Context& context) const;
   // That snapshot, with the filter's rows in this process.
   View ViewFor(const Where& where, Context& context) const;
-  // Calls `verb` with the SearchRunner that the options ask for.
+  // Calls `verb` with a LocalRunner, or with a RemoteRunner if the options have an executor.
   template <typename Verb>
   auto WithRunner(const SearchOptions& options, const Verb& verb) const;
-  // The snapshot that the filter or the pin holds on to, or null.
+  // The snapshot of the filter or the pin, which may expire while it is held, or null. For Rethrow.
   const TableSnapshot* HeldFor(const Where& where) const;
   // Throws kInvalidArgument if the table is pinned.
   const TableStore& WritableStore() const;

@@ -111,7 +111,8 @@ auto Table::State::WithRunner(const SearchOptions& options, const Verb& verb) co
   }
   const auto snapshot = SnapshotFor(options.where, context);
   const Filter::State* filter = options.where.filter ? options.where.filter->state_.get() : nullptr;
-  RemoteRunner runner(*snapshot, options, filter != nullptr ? filter->Recipe() : FilterRecipe(),
+  RemoteRunner runner(*snapshot, options.control,
+                      filter != nullptr ? filter->Recipe() : FilterRecipe(),
                       filter != nullptr ? &filter->report : nullptr, context);
   return verb(runner);
 }

@@ -66,8 +66,7 @@ bool HasValues(const TableSnapshot& snapshot, const Field& field) {
 Import ImportForTable(const Data& data, const TableSnapshot& snapshot, Context& context) {
   ImportOptions options{.table = &snapshot.schema(), .first_id = NextId(snapshot)};
   options.has_values = [&](const Field& field) { return HasValues(snapshot, field); };
-  for (const Field& field : snapshot.schema().fields) {
-    if (!field.type.is_vector()) continue;
+  for (const Field& field : VectorFields(snapshot.schema())) {
     if (const auto dimension = VectorColumn::Of(snapshot, field, context)->dimension) {
       options.dimensions[field.name] = static_cast<std::int64_t>(*dimension);
     }
@@ -79,8 +78,8 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
                  Context& context) {
   const Schema& schema = snapshot.schema();
   const std::string& path = snapshot.location().path;
-  for (const Field& field : schema.fields) {
-    if (!given.metric || !field.type.is_vector()) continue;
+  for (const Field& field : VectorFields(schema)) {
+    if (!given.metric) break;
     if (const Metric metric = VectorColumn::Of(snapshot, field, context)->metric;
         metric != given.metric) {
       throw InvalidArgument("the table at {} exists, and its metric is {}, not {}", path,
@@ -88,7 +87,6 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
     }
   }
   std::vector<std::string> keys;
-  keys.reserve(given.partition_by.size());
   for (const std::string& name : given.partition_by) keys.push_back(schema.Resolve(name).name);
   if (!keys.empty() && keys != schema.partition_keys) {
     throw InvalidArgument("the table at {} exists, and is partitioned by ({}), not by ({})", path,

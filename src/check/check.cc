@@ -1,18 +1,14 @@
 #include "check/check.h"
 
-#include <nlohmann/json.hpp>
-
 #include "base/errors.h"
 #include "base/text.h"
 #include "check/files.h"
 #include "check/recall.h"
-#include "lakesift/printable.h"
+#include "search/explain.h"
 #include "search/plan.h"
 
 namespace lakesift {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 // Builds a report's text and JSON side by side.
 class ReportBuilder {
@@ -76,9 +72,7 @@ class ReportBuilder {
   }
 
  private:
-  void Line(std::string_view label, std::string_view value) {
-    text_ += fmt::format("{:<11}{}\n", label, EscapeControls(value));
-  }
+  void Line(std::string_view label, std::string_view value) { text_ += ReportLine(label, value); }
 
   bool sound_;
   std::string text_;
@@ -95,9 +89,7 @@ std::vector<const Field*> ColumnsToMeasure(const TableSnapshot& snapshot,
   PredicateOf(options.where, snapshot.schema());
   if (options.column) return {&ChooseVectorField(snapshot.schema(), options.column)};
   std::vector<const Field*> fields;
-  for (const Field& field : snapshot.schema().fields) {
-    if (field.type.is_vector()) fields.push_back(&field);
-  }
+  for (const Field& field : VectorFields(snapshot.schema())) fields.push_back(&field);
   return fields;
 }
 

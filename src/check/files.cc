@@ -53,8 +53,7 @@ void VerifySource(const TableSnapshot& snapshot, const Field& field, const Colum
 
 void VerifyColumn(const TableSnapshot& snapshot, const Field& field, Findings& findings,
                   Context& context) {
-  const bool readable = findings.Try([&] { ToArrowField(field); });
-  if (!readable) return;
+  ToArrowField(field);  // Throws for a type that cannot be read.
   for (const ColumnSource& source : snapshot.SourcesOf(field)) {
     if (source.file == nullptr) continue;
     findings.Try([&] { VerifySource(snapshot, field, source, context); });

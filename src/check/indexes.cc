@@ -52,8 +52,7 @@ struct IndexedColumn {
 
   // Neither file need have a checksum, so either may be the damaged one.
   Error Disagreement(std::string_view index_path, RowId row, std::string_view how) const {
-    const ColumnSource& source = *std::ranges::upper_bound(
-        snapshot.SourcesOf(field), row, {}, [](const ColumnSource& s) { return s.rows.end; });
+    const ColumnSource& source = snapshot.SourcesIn(field, {row, row + 1}).front();
     return Corrupt("{} disagrees with column \"{}\"{} on the row with _ROW_ID {}: {}", index_path,
                    field.name, source.file != nullptr ? " of " + source.file->file.path() : "",
                    row.value, how);

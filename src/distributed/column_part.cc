@@ -64,21 +64,20 @@ std::shared_ptr<const VectorColumn> ColumnForDriver(Driver& driver, const Field&
   });
 }
 
-std::string ServeDimension(const Assignment& assignment) {
-  const Field& field = FieldInMessage(assignment.snapshot, FromWire<int>(assignment.body));
+std::string ServeDimension(const WorkerTask& task) {
+  const Field& field = FieldInMessage(task.snapshot, FromWire<int>(task.body));
   CheckMessage(field.type.is_vector(), "column");
-  const auto column = VectorColumn::Of(assignment.snapshot, field, assignment.context);
+  const auto column = VectorColumn::Of(task.snapshot, field, task.context);
   return ToWire(Dimension{column->dimension, column->dimension_source});
 }
 
-std::string DescribeColumnPart(const VectorColumn& column,
-                               const std::vector<const ShardEntry*>& shards, const RowSet& rows) {
+std::string EncodeColumnPart(const VectorColumn& column,
+                             const std::vector<const ShardEntry*>& shards, const RowSet& rows) {
   ColumnPart part{.field_id = column.field.id,
                   .metric = column.metric,
                   .dimension = {column.dimension, column.dimension_source},
                   .configured_refine = column.configured_refine,
                   .covered = column.covered & rows};
-  part.shards.reserve(shards.size());
   for (const ShardEntry* shard : shards) {
     part.shards.push_back(
         {shard->file.path(), shard->file.size(), shard->kind, shard->metric, shard->compressed,
@@ -87,13 +86,13 @@ std::string DescribeColumnPart(const VectorColumn& column,
   return ToWire(part);
 }
 
-std::shared_ptr<const VectorColumn> ResolveColumnPart(const TableSnapshot& snapshot,
-                                                      std::string_view description) {
-  const CacheOwner id = snapshot.cache_owner().With(description);
+std::shared_ptr<const VectorColumn> DecodeColumnPart(const TableSnapshot& snapshot,
+                                                     std::string_view encoded) {
+  const CacheOwner id = snapshot.cache_owner().With(encoded);
   // The shards' files read through this snapshot's file system, with its credentials.
   const CacheKey key{id, reinterpret_cast<std::intptr_t>(&snapshot.folder().file_system())};
   return Cache::Global().GetOrLoad<VectorColumn>(key, [&] {
-    auto part = FromWire<ColumnPart>(description);
+    auto part = FromWire<ColumnPart>(encoded);
     VectorColumn column{.field = FieldInMessage(snapshot, part.field_id),
                         .id = id,
                         .metric = part.metric,

@@ -26,31 +26,27 @@ Driver::Driver(const TableSnapshot& snapshot, const Control& control, Context& c
 }
 
 std::size_t Driver::Add(Task task) {
-  next_round_.push_back(std::move(task));
+  next_round_.push_back({NameOf(task.kind), ToWire(Request{task.kind, reference_, task.body}),
+                         std::move(task.inputs), task.handoff_count, task.affinity});
+  next_handlers_.push_back(std::move(task.on_reply));
+  records_.push_back({task.kind, task.rows});
   return next_round_.size() - 1;
 }
 
 void Driver::RunRound() {
-  std::vector<Task> tasks = std::exchange(next_round_, {});
+  const std::vector<RemoteTask> tasks = std::exchange(next_round_, {});
+  const std::vector<OnReply> handlers = std::exchange(next_handlers_, {});
   if (tasks.empty()) return;
-  const std::size_t first_record = records_.size();
-  std::vector<RemoteTask> remote;
-  remote.reserve(tasks.size());
-  for (Task& task : tasks) {
-    const std::string body = std::move(task.body);
-    remote.push_back({NameOf(task.kind), ToWire(Request{task.kind, reference_, body}),
-                      std::move(task.inputs), task.handoff_count, task.affinity});
-    records_.push_back({task.kind, task.rows});
-  }
+  const std::size_t first_record = records_.size() - tasks.size();
   std::vector<bool> replied(tasks.size());
   const auto on_reply = [&](std::size_t number, std::string_view message) {
     CheckMessage(number < tasks.size() && !replied[number], "number");
     auto reply = FromWire<Reply>(message);
-    records_[first_record + number].work = std::move(reply.work);
-    if (tasks[number].on_reply) tasks[number].on_reply(reply.body);
+    records_[first_record + number].cost = std::move(reply.cost);
+    if (handlers[number]) handlers[number](reply.body);
     replied[number] = true;
   };
-  executor_.Run(remote, on_reply, control_);
+  executor_.Run(tasks, on_reply, control_);
   if (const auto missing = std::count(replied.begin(), replied.end(), false); missing > 0) {
     throw IoError("the executor gave no reply for {} of {} tasks", missing, tasks.size());
   }

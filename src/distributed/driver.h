@@ -17,16 +17,17 @@ namespace lakesift {
 struct TaskRecord {
   TaskKind kind;
   std::optional<RowRange> rows;
-  Work work;
+  ProcessCost cost;
 };
 
 class Driver {
  public:
+  using OnReply = std::function<void(std::string_view body)>;
   struct Task {
     TaskKind kind;
     std::string body;
-    std::function<void(std::string_view body)> on_reply;  // May be empty.
-    std::optional<RowRange> rows;                         // For explain.
+    OnReply on_reply;              // May be empty.
+    std::optional<RowRange> rows;  // For explain.
     std::vector<Handoff> inputs;
     std::size_t handoff_count = 0;
     std::optional<std::size_t> affinity;  // As RemoteTask::place.
@@ -53,7 +54,8 @@ class Driver {
   Context& context_;
   ExecutorSettings settings_;
   std::string reference_;
-  std::vector<Task> next_round_;
+  std::vector<RemoteTask> next_round_;
+  std::vector<OnReply> next_handlers_;
   std::vector<TaskRecord> records_;
 };
 

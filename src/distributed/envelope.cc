@@ -7,15 +7,17 @@
 
 namespace lakesift {
 
-Work Work::Of(const Counters& counters, const std::set<std::string>& columns, double millis) {
+ProcessCost ProcessCost::Of(const Counters& counters, const std::set<std::string>& columns,
+                            double millis) {
   std::array<char, 256> host{};
   gethostname(host.data(), host.size() - 1);
-  Work work{.host = host.data(), .pid = getpid(), .threads = ThreadCount(), .millis = millis};
+  ProcessCost cost{
+      .host = host.data(), .pid = getpid(), .threads = ThreadCount(), .millis = millis};
   for (const auto& [name, counter] : kCounters) {
-    work.counters.push_back((counters.*counter).value());
+    cost.counters.push_back((counters.*counter).value());
   }
-  work.columns.assign(columns.begin(), columns.end());
-  return work;
+  cost.columns.assign(columns.begin(), columns.end());
+  return cost;
 }
 
 void CheckMessage(bool is_valid, std::string_view what) {

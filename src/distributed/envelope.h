@@ -51,8 +51,9 @@ inline constexpr auto kCounters = std::to_array<std::pair<const char*, Counter C
 });
 
 // What one process did for a call.
-struct Work {
-  static Work Of(const Counters& counters, const std::set<std::string>& columns, double millis);
+struct ProcessCost {
+  static ProcessCost Of(const Counters& counters, const std::set<std::string>& columns,
+                        double millis);
 
   std::string host;
   std::int64_t pid = 0;
@@ -61,11 +62,11 @@ struct Work {
   std::vector<std::int64_t> counters;  // In the order of kCounters.
   std::vector<std::string> columns;
 };
-inline auto Members(Work& work) {
-  return std::tie(work.host, work.pid, work.threads, work.millis, work.counters, work.columns);
+inline auto Members(ProcessCost& cost) {
+  return std::tie(cost.host, cost.pid, cost.threads, cost.millis, cost.counters, cost.columns);
 }
-inline bool IsValid(const Work& work) {
-  return work.counters.size() == kCounters.size() && std::ranges::all_of(work.counters, IsCount);
+inline bool IsValid(const ProcessCost& cost) {
+  return cost.counters.size() == kCounters.size() && std::ranges::all_of(cost.counters, IsCount);
 }
 
 struct Request {
@@ -78,13 +79,13 @@ inline auto Members(Request& request) {
 }
 
 struct Reply {
-  Work work;
+  ProcessCost cost;
   std::string_view body;
 };
-inline auto Members(Reply& reply) { return std::tie(reply.work, reply.body); }
+inline auto Members(Reply& reply) { return std::tie(reply.cost, reply.body); }
 
 // What a worker's function for one kind of task is given. It returns the body of the reply.
-struct Assignment {
+struct WorkerTask {
   const TableSnapshot& snapshot;
   std::string_view body;
   std::span<const std::string_view> inputs;

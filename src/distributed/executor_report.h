@@ -1,17 +1,13 @@
 // What explain says of an executor: how a search is split, and what each task did.
 #pragma once
 
-#include <span>
-
 #include "distributed/search_split.h"
 #include "search/explain.h"
 
 namespace lakesift {
 
-ExecutorReport DescribeSplit(const Driver& driver, const SearchSplit& split);
-
-// Lists the driver's and each task's work. The tasks' counters are also added to those of the
-// driver's context, and their bytes to the last of the driver's `stages`.
-void AddTaskCosts(const Driver& driver, std::span<StageCost> stages, ExecutorReport& report);
+// If the search ran, the tasks' counters are also added to those of the driver's context, and their
+// bytes to the last stage of the trace.
+void DescribeExecution(const Driver& driver, const SearchSplit& split, SearchTrace& trace);
 
 }  // namespace lakesift

@@ -44,12 +44,19 @@ std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
   return table;
 }
 
-// The columns of `field_ids`, with a chunk from each task.
-std::shared_ptr<arrow::Table> FetchOnWorkers(Driver& driver, const std::vector<int>& field_ids,
-                                             std::span<const RowId> rows,
-                                             std::size_t fewest_per_task) {
-  const std::vector<Slice> slices =
-      SliceEvenly(rows.size(), driver.settings().slots, fewest_per_task);
+}  // namespace
+
+arrow::ChunkedArrayVector FetchColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
+                                               std::span<const RowId> rows) {
+  const auto fewest = static_cast<std::size_t>(
+      std::min(driver.settings().rows_per_task.value_or(kFewestRowsPerFetch), kFewestRowsPerFetch));
+  const auto is_stored = [](const Field* field) { return field->id != kRowIdFieldId; };
+  if (rows.size() < fewest || std::ranges::none_of(fields, is_stored))
+    return FetchColumns(driver.snapshot(), fields, rows, driver.context());
+
+  std::vector<int> field_ids(fields.size());
+  std::ranges::transform(fields, field_ids.begin(), &Field::id);
+  const std::vector<Slice> slices = SliceEvenly(rows.size(), driver.settings().slots, fewest);
   std::vector<std::shared_ptr<arrow::Table>> pieces(slices.size());
   for (std::size_t i = 0; i < slices.size(); ++i) {
     const auto own = slices[i].Of(rows);
@@ -64,30 +71,15 @@ std::shared_ptr<arrow::Table> FetchOnWorkers(Driver& driver, const std::vector<i
                 .on_reply = take});
   }
   driver.RunRound();
-  return Checked(arrow::ConcatenateTables(pieces));
-}
-
-}  // namespace
-
-arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
-                                              std::span<const RowId> rows) {
-  const auto fewest = static_cast<std::size_t>(
-      std::min(driver.settings().rows_per_task.value_or(kFewestRowsPerFetch), kFewestRowsPerFetch));
-  const auto is_stored = [](const Field* field) { return field->id != kRowIdFieldId; };
-  if (rows.size() < fewest || std::ranges::none_of(fields, is_stored))
-    return TakeColumns(driver.snapshot(), fields, rows, driver.context());
-
-  std::vector<int> field_ids(fields.size());
-  std::ranges::transform(fields, field_ids.begin(), &Field::id);
-  const auto fetched = FetchOnWorkers(driver, field_ids, rows, fewest);
+  const auto fetched = Checked(arrow::ConcatenateTables(pieces));
   for (int i = 0; i < std::ssize(fields); ++i)
     CheckMessage(fetched->field(i)->type()->Equals(ToArrowField(*fields[i])->type()), "column");
   return fetched->columns();
 }
 
-std::string ServeFetch(const Assignment& assignment) {
-  const TableSnapshot& snapshot = assignment.snapshot;
-  const auto request = FromWire<FetchRequest>(assignment.body);
+std::string ServeFetch(const WorkerTask& task) {
+  const TableSnapshot& snapshot = task.snapshot;
+  const auto request = FromWire<FetchRequest>(task.body);
   const std::vector<RowId>& rows = request.rows;
   for (const RowId row : rows) CheckMessage(snapshot.stored_rows().Contains(row), "row");
   arrow::FieldVector fields;
@@ -95,7 +87,7 @@ std::string ServeFetch(const Assignment& assignment) {
   for (const int id : request.field_ids) {
     const Field& field = FieldInMessage(snapshot, id);
     fields.push_back(ToArrowField(field));
-    columns.push_back(TakeRows(snapshot, field, rows, assignment.context));
+    columns.push_back(TakeRows(snapshot, field, rows, task.context));
   }
   const auto table = arrow::Table::Make(arrow::schema(fields), columns, std::ssize(rows));
   const auto sink = Checked(arrow::io::BufferOutputStream::Create());

@@ -9,10 +9,10 @@
 
 namespace lakesift {
 
-// Returns what TakeColumns does.
-arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
-                                              std::span<const RowId> rows);
+// Returns what FetchColumns does.
+arrow::ChunkedArrayVector FetchColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
+                                               std::span<const RowId> rows);
 
-std::string ServeFetch(const Assignment& assignment);
+std::string ServeFetch(const WorkerTask& task);
 
 }  // namespace lakesift

@@ -174,32 +174,31 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
   return FinishIndexBuild(store, driver.snapshot(), plan, std::move(built), files, context);
 }
 
-std::string ServeTrain(const Assignment& assignment) {
-  auto plan = FromWire<IndexPlan>(assignment.body);
-  CheckPlan(assignment.snapshot, plan);
-  PrepareRecipe(assignment.snapshot, plan, assignment.context);
-  assignment.handoffs.push_back(ToWire(plan.recipe));
+std::string ServeTrain(const WorkerTask& task) {
+  auto plan = FromWire<IndexPlan>(task.body);
+  CheckPlan(task.snapshot, plan);
+  PrepareRecipe(task.snapshot, plan, task.context);
+  task.handoffs.push_back(ToWire(plan.recipe));
   return {};
 }
 
-std::string ServeBuild(const Assignment& assignment) {
-  auto plan = FromWire<IndexPlan>(assignment.body);
+std::string ServeBuild(const WorkerTask& task) {
+  auto plan = FromWire<IndexPlan>(task.body);
   const bool trained = std::holds_alternative<IvfBuild>(plan.recipe.build);
-  CheckMessage(assignment.inputs.size() == (trained ? 1 : 0), "number of inputs");
-  if (trained) plan.recipe = FromWire<IndexRecipe>(assignment.inputs.front());
-  CheckPlan(assignment.snapshot, plan);
+  CheckMessage(task.inputs.size() == (trained ? 1 : 0), "number of inputs");
+  if (trained) plan.recipe = FromWire<IndexRecipe>(task.inputs.front());
+  CheckPlan(task.snapshot, plan);
   // Training found no vector.
   if (const auto* ivf = std::get_if<IvfBuild>(&plan.recipe.build); ivf && ivf->centroids.empty()) {
     plan.shards.clear();
   }
-  NewFiles files(assignment.snapshot.location());
+  NewFiles files(task.snapshot.location());
   std::vector<NewIndexFile> built;
   for (const RowRange shard : plan.shards) {
-    std::ranges::move(
-        BuildShard(assignment.snapshot, plan.recipe, shard, files, assignment.context),
-        std::back_inserter(built));
+    std::ranges::move(BuildShard(task.snapshot, plan.recipe, shard, files, task.context),
+                      std::back_inserter(built));
   }
-  assignment.context.CheckCancelledNow();
+  task.context.CheckCancelledNow();
   files.Keep();
   return ToWire(built);
 }

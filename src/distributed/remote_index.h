@@ -17,7 +17,7 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
                                                  std::string_view column,
                                                  const IndexOptions& options);
 
-std::string ServeTrain(const Assignment& assignment);
-std::string ServeBuild(const Assignment& assignment);
+std::string ServeTrain(const WorkerTask& task);
+std::string ServeBuild(const WorkerTask& task);
 
 }  // namespace lakesift

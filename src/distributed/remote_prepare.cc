@@ -24,12 +24,9 @@ bool IsValid(const PrepareReply& reply) { return IsCount(reply.count); }
 // The parts that a search of the first vector column will most likely have.
 std::vector<RowRange> LikelyParts(const Driver& driver) {
   const TableSnapshot& snapshot = driver.snapshot();
-  const std::vector<Field>& fields = snapshot.schema().fields;
-  const auto vectors =
-      std::ranges::find_if(fields, [](const Field& field) { return field.type.is_vector(); });
   std::vector<RowRange> shards;
-  if (vectors != fields.end()) {
-    for (const IndexFile& index : snapshot.IndexesOf(*vectors)) {
+  if (auto fields = VectorFields(snapshot.schema()); !fields.empty()) {
+    for (const IndexFile& index : snapshot.IndexesOf(fields.front())) {
       if (!index.fresh_rows.empty()) shards.push_back(index.rows);
     }
   }
@@ -64,10 +61,10 @@ std::int64_t PrepareOnWorkers(Driver& driver, const FilterRecipe& recipe, Filter
   return count;
 }
 
-std::string ServePrepare(const Assignment& assignment) {
-  const auto request = FromWire<PrepareRequest>(assignment.body);
-  const auto rows = EvaluateRecipe(assignment.snapshot, request.range, request.recipe,
-                                   AnswersIn(assignment), assignment.context);
+std::string ServePrepare(const WorkerTask& task) {
+  const auto request = FromWire<PrepareRequest>(task.body);
+  const auto rows =
+      EvaluateRecipe(task.snapshot, request.range, request.recipe, AnswersIn(task), task.context);
   return ToWire(PrepareReply{rows->rows.size(), rows->report});
 }
 

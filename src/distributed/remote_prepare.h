@@ -12,6 +12,6 @@ namespace lakesift {
 // Evaluates the recipe, whose last condition is the new one, and returns how many rows pass.
 std::int64_t PrepareOnWorkers(Driver& driver, const FilterRecipe& recipe, FilterReport& report);
 
-std::string ServePrepare(const Assignment& assignment);
+std::string ServePrepare(const WorkerTask& task);
 
 }  // namespace lakesift

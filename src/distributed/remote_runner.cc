@@ -12,20 +12,18 @@
 namespace lakesift {
 namespace {
 
-// All parts of a split search, on workers.
+// Retrieves and refines by sending tasks, which search_tasks.cc serves.
 class WorkerRetriever final : public Retriever {
  public:
-  WorkerRetriever(Driver& driver, const SearchOptions& options, const SearchPlan& plan,
-                  const SearchSplit& split, bool explains)
-      : driver_(driver), options_(options), plan_(plan), split_(split), explains_(explains) {}
+  WorkerRetriever(Driver& driver, const SearchPlan& plan, const SearchSplit& split, bool explains)
+      : driver_(driver), plan_(plan), split_(split), explains_(explains) {}
 
   // One round of tasks, in which each runs SearchPart. Returns their hits, merged.
-  std::vector<Candidates> SearchEachPart(QueryVectors queries, SearchGoal goal,
-                                         const Round& round) {
+  std::vector<Candidates> SearchEachPart(QueryBatch queries, SearchGoal goal, const Round& round) {
     const std::size_t part_count = split_.parts.size();
     std::vector<std::vector<Handoff>> inputs(part_count);
     if (goal != SearchGoal::kReport)
-      inputs = AddLookups(driver_, split_.sharing, options_.where, split_.ranges);
+      inputs = AddLookups(driver_, split_.sharing, plan_.options->where, split_.ranges);
     const std::vector<Slice> slices =
         SliceEvenly(queries.size(), split_.tasks_per_part, kFewestQueriesPerTask);
     // Replies are merged as they come, so that the driver holds one at a time.
@@ -57,18 +55,18 @@ class WorkerRetriever final : public Retriever {
     return merged;
   }
 
-  std::vector<Candidates> Retrieve(QueryVectors queries, const Round& round) override {
+  std::vector<Candidates> Retrieve(QueryBatch queries, const Round& round) override {
     return SearchEachPart(queries, SearchGoal::kCandidates, round);
   }
 
-  std::vector<Neighbours> Refine(QueryVectors queries, std::vector<Candidates> candidates,
+  std::vector<Neighbours> Refine(QueryBatch queries, std::vector<Candidates> candidates,
                                  std::size_t pool) override {
     if (!NeedsRescoring(plan_, candidates)) {
       return RefineCandidates(driver_.snapshot(), plan_, queries, std::move(candidates), pool,
                               driver_.context());
     }
     std::vector<Neighbours> results(queries.size());
-    const std::string column = DescribeColumnPart(*plan_.column, {}, {});
+    const std::string column = EncodeColumnPart(*plan_.column, {}, {});
     for (const Slice slice :
          SliceEvenly(queries.size(), driver_.settings().slots, kFewestQueriesPerTask)) {
       RefineRequest request{.plan = RequestFor(column, {}, slice.Of(queries)), .pool = pool};
@@ -90,9 +88,9 @@ class WorkerRetriever final : public Retriever {
   const PartReport& report() const { return report_; }
 
  private:
-  PlanRequest RequestFor(std::string_view column, RowRange range, QueryVectors queries) const {
-    PlanRequest request{column, options_, static_cast<std::int64_t>(plan_.dimension)};
-    request.options.where = NarrowTo(range, options_.where);
+  PlanRequest RequestFor(std::string_view column, RowRange range, QueryBatch queries) const {
+    PlanRequest request{column, *plan_.options, static_cast<std::int64_t>(plan_.dimension)};
+    request.options.where = NarrowTo(range, plan_.options->where);
     request.queries.reserve(queries.size() * plan_.dimension);
     for (const float* query : queries)
       request.queries.insert(request.queries.end(), query, query + plan_.dimension);
@@ -111,7 +109,6 @@ class WorkerRetriever final : public Retriever {
   }
 
   Driver& driver_;
-  const SearchOptions& options_;
   const SearchPlan& plan_;
   const SearchSplit& split_;
   bool explains_;
@@ -120,27 +117,26 @@ class WorkerRetriever final : public Retriever {
 
 }  // namespace
 
-RemoteRunner::RemoteRunner(const TableSnapshot& snapshot, const SearchOptions& options,
+RemoteRunner::RemoteRunner(const TableSnapshot& snapshot, const Control& control,
                            FilterRecipe recipe, const FilterReport* prepared, Context& context)
-    : SearchRunner(snapshot, context),
-      driver_(snapshot, options.control, context),
-      options_(options),
-      recipe_(std::move(recipe)),
-      prepared_(prepared) {}
+    : SearchRunner(snapshot, prepared, context),
+      driver_(snapshot, control, context),
+      recipe_(std::move(recipe)) {}
 
 std::shared_ptr<const VectorColumn> RemoteRunner::OpenColumn(const Field& field) {
   return ColumnForDriver(driver_, field);
 }
 
-PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryVectors queries,
+PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
                                      const PartRequest& request) {
   split_ = SearchSplit::Make(driver_, plan, queries.size(), recipe_);
   clock().End("plan");
-  WorkerRetriever workers(driver_, options_, plan, split_, request.explains);
+  WorkerRetriever workers(driver_, plan, split_, request.explains);
   // If each part meets a recall target, so does their union, and one round of tasks is enough. But
-  // `nprobe` and `refine` count over all rows, so then the driver runs the rounds.
-  const bool counts_over_all = plan.nprobe || (split_.has_compressed_shards && plan.refine > 0U);
-  const bool driver_runs_rounds = request.goal == SearchGoal::kNeighbours && counts_over_all &&
+  // `nprobe` widens, and `refine` picks its candidates, by the hits of all parts together.
+  const bool needs_merged_hits =
+      plan.nprobe || (split_.has_compressed_shards && plan.refine.value_or(0) > 0);
+  const bool driver_runs_rounds = request.goal == SearchGoal::kNeighbours && needs_merged_hits &&
                                   split_.parts.size() > 1 && !queries.empty();
   std::vector<Candidates> found = driver_runs_rounds
                                       ? FindNeighbours(plan, queries, workers)
@@ -150,15 +146,13 @@ PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryVectors querie
 
 arrow::ChunkedArrayVector RemoteRunner::Fetch(std::span<const Field* const> fields,
                                               std::span<const RowId> rows) {
-  auto columns = TakeColumnsRemotely(driver_, fields, rows);
-  clock().End("tasks");
+  auto columns = FetchColumnsRemotely(driver_, fields, rows);
+  clock().End("tasks");  // Explain shows all that follows the plan as one stage.
   return columns;
 }
 
-void RemoteRunner::Complete(SearchTrace& trace) {
-  trace.prepared = prepared_;
-  trace.executor = DescribeSplit(driver_, split_);
-  if (trace.analysis) AddTaskCosts(driver_, trace.analysis->stages, *trace.executor);
+void RemoteRunner::AddExecutorReport(SearchTrace& trace) {
+  DescribeExecution(driver_, split_, trace);
 }
 
 }  // namespace lakesift

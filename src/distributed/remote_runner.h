@@ -11,23 +11,20 @@ namespace lakesift {
 
 class RemoteRunner final : public SearchRunner {
  public:
-  // `recipe` and `prepared` are those of `options.where.filter`: empty and null without one. The
-  // executor is that of `options.control`.
-  RemoteRunner(const TableSnapshot& snapshot, const SearchOptions& options, FilterRecipe recipe,
+  // `recipe` and `prepared` are those of the call's `where.filter`: empty and null without one.
+  RemoteRunner(const TableSnapshot& snapshot, const Control& control, FilterRecipe recipe,
                const FilterReport* prepared, Context& context);
 
   std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
-  PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+  PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
                          const PartRequest& request) override;
   arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                   std::span<const RowId> rows) override;
-  void Complete(SearchTrace& trace) override;
+  void AddExecutorReport(SearchTrace& trace) override;
 
  private:
   Driver driver_;
-  const SearchOptions& options_;
   FilterRecipe recipe_;
-  const FilterReport* prepared_;
   SearchSplit split_;  // Set by SearchParts.
 };
 

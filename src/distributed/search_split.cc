@@ -57,12 +57,13 @@ SearchSplit SearchSplit::Make(const Driver& driver, const SearchPlan& plan, std:
       shards[PartsIn(ranges, shard.range).data() - ranges.data()].push_back(&shard);
   }
   for (std::size_t i = 0; i < ranges.size(); ++i) {
-    const RowSet covered = plan.indexed_only ? StoredRowsIn(snapshot, ranges[i]) : RowSet();
-    split.parts.push_back({shards[i].size(), DescribeColumnPart(*plan.column, shards[i], covered),
+    // Only `indexed_only` asks which rows an index covers.
+    const RowSet rows = plan.options->indexed_only ? StoredRowsIn(snapshot, ranges[i]) : RowSet();
+    split.parts.push_back({shards[i].size(), EncodeColumnPart(*plan.column, shards[i], rows),
                            EncodeRecipe(snapshot, ranges[i], recipe)});
   }
 
-  const Predicate predicate = PredicateOf(*plan.where, snapshot.schema());
+  const Predicate predicate = PredicateOf(plan.options->where, snapshot.schema());
   if (plan.scalar_index_use != ScalarIndexUse::kNever)
     split.sharing = PlanSharing(driver, predicate, ranges, split.tasks_per_part);
   return split;

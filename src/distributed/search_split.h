@@ -18,7 +18,7 @@ struct SearchSplit {
   // What every task of one part is sent.
   struct Part {
     std::size_t shard_count = 0;
-    std::string column;  // From DescribeColumnPart.
+    std::string column;  // From EncodeColumnPart.
     std::string recipe;  // From EncodeRecipe.
   };
 

@@ -12,7 +12,7 @@ namespace lakesift {
 
 // What a worker makes its SearchPlan from.
 struct PlanRequest {
-  std::string_view column;  // From DescribeColumnPart.
+  std::string_view column;  // From EncodeColumnPart.
   SearchOptions options;
   std::int64_t dimension = 0;
   std::vector<float> queries;  // Normalised, for cosine.
@@ -32,7 +32,7 @@ inline auto Members(SearchRequest& request) {
   return std::tie(request.plan, request.range, request.recipe, request.part);
 }
 
-std::string ServeSearch(const Assignment& assignment);
+std::string ServeSearch(const WorkerTask& task);
 
 // Its reply is the result of RefineCandidates.
 struct RefineRequest {
@@ -44,6 +44,6 @@ inline auto Members(RefineRequest& request) {
   return std::tie(request.plan, request.candidates, request.pool);
 }
 
-std::string ServeRefine(const Assignment& assignment);
+std::string ServeRefine(const WorkerTask& task);
 
 }  // namespace lakesift

@@ -32,12 +32,6 @@ void ListTests(const Predicate& predicate, std::vector<const ColumnTest*>& tests
   for (const Predicate& child : predicate.children) ListTests(child, tests);
 }
 
-struct Costs {
-  IndexSharing sharing;
-  double once = 0;
-  double in_place = 0;
-};
-
 }  // namespace
 
 std::vector<IndexSharing> PlanSharing(const Driver& driver, const Predicate& predicate,
@@ -49,7 +43,7 @@ std::vector<IndexSharing> PlanSharing(const Driver& driver, const Predicate& pre
   std::vector<const ColumnTest*> tests;
   ListTests(predicate, tests);
 
-  std::map<std::pair<int, std::size_t>, Costs> shards;
+  std::map<std::pair<int, std::size_t>, IndexSharing> shards;
   for (std::size_t number = 0; number < tests.size(); ++number) {
     const ColumnTest& test = *tests[number];
     if (test.field.id == kRowIdFieldId) continue;
@@ -62,31 +56,30 @@ std::vector<IndexSharing> PlanSharing(const Driver& driver, const Predicate& pre
       const IndexChoice once = ChooseIndex(schema, *column, shard, test, shard.rows().size(), use);
       if (!once.uses_index()) continue;
 
-      Costs& costs = shards[{test.field.id, i}];
-      if (costs.sharing.tests.empty()) {
+      IndexSharing& index = shards[{test.field.id, i}];
+      if (index.tests.empty()) {
         const auto first = static_cast<std::size_t>(users.data() - parts.data());
-        costs.sharing = {.field = schema.FindById(test.field.id),
-                         .kind = std::string(ScalarIndexKindName(shard.kind())),
-                         .rows = shard.rows(),
-                         .shard = i,
-                         .parts = {first, first + users.size()},
-                         .tasks = users.size() * tasks_per_part};
+        index = {.field = schema.FindById(test.field.id),
+                 .kind = std::string(ScalarIndexKindName(shard.kind())),
+                 .rows = shard.rows(),
+                 .shard = i,
+                 .parts = {first, first + users.size()},
+                 .tasks = users.size() * tasks_per_part};
       }
-      costs.sharing.tests.push_back(number);
-      costs.once += once.cost;
+      index.tests.push_back(number);
+      index.cost_once += once.cost;
       for (const RowRange part : users) {
         const std::int64_t rows = part.Intersect(shard.rows()).size();
         const double scan = Weigh(EstimateScan(*column, test, rows, rows));
-        costs.in_place += static_cast<double>(tasks_per_part) * std::min(once.cost, scan);
+        index.cost_in_place += static_cast<double>(tasks_per_part) * std::min(once.cost, scan);
       }
     }
   }
 
   std::vector<IndexSharing> sharing;
-  sharing.reserve(shards.size());
-  for (auto& [key, costs] : shards) {
-    costs.sharing.shared = forced.value_or(costs.once + kCostOfHop < costs.in_place);
-    sharing.push_back(std::move(costs.sharing));
+  for (auto& [key, index] : shards) {
+    index.shared = forced.value_or(index.cost_once + kCostOfHop < index.cost_in_place);
+    sharing.push_back(std::move(index));
   }
   return sharing;
 }
@@ -115,9 +108,9 @@ std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const Ind
   return inputs;
 }
 
-std::string ServeLookup(const Assignment& assignment) {
-  const TableSnapshot& snapshot = assignment.snapshot;
-  const auto request = FromWire<LookupRequest>(assignment.body);
+std::string ServeLookup(const WorkerTask& task) {
+  const TableSnapshot& snapshot = task.snapshot;
+  const auto request = FromWire<LookupRequest>(task.body);
   const Predicate predicate = PredicateOf(request.where, snapshot.schema());
   std::vector<const ColumnTest*> tests;
   ListTests(predicate, tests);
@@ -133,7 +126,7 @@ std::string ServeLookup(const Assignment& assignment) {
   for (const std::uint64_t number : request.tests) {
     CheckMessage(number < tests.size() && tests[number]->field.id == request.field_id, "test");
     if (!usable || !fresh->shard.CanAnswer(*tests[number])) continue;
-    const std::optional<RowSet> rows = fresh->shard.Lookup(*tests[number], assignment.context);
+    const std::optional<RowSet> rows = fresh->shard.Lookup(*tests[number], task.context);
     for (std::size_t i = 0; rows && i < answers.size(); ++i) {
       const RowSet settled =
           fresh->fresh_rows.Within(request.parts[i].Intersect(request.shard_rows));
@@ -142,13 +135,13 @@ std::string ServeLookup(const Assignment& assignment) {
                             settled, *rows & settled});
     }
   }
-  for (const auto& slice : answers) assignment.handoffs.push_back(ToWire(slice));
+  for (const auto& slice : answers) task.handoffs.push_back(ToWire(slice));
   return {};
 }
 
-std::vector<IndexAnswer> AnswersIn(const Assignment& assignment) {
+std::vector<IndexAnswer> AnswersIn(const WorkerTask& task) {
   std::vector<IndexAnswer> answers;
-  for (const std::string_view input : assignment.inputs) {
+  for (const std::string_view input : task.inputs) {
     std::ranges::move(FromWire<std::vector<IndexAnswer>>(input), std::back_inserter(answers));
   }
   return answers;

@@ -20,6 +20,8 @@ struct IndexSharing {
   std::vector<std::uint64_t> tests;  // As IndexAnswer::test.
   Slice parts;                       // Those that overlap it.
   std::size_t tasks = 0;             // Those that need it.
+  double cost_once = 0;              // If one task answers for all.
+  double cost_in_place = 0;          // If each answers for itself.
   bool shared = false;
 };
 
@@ -31,8 +33,8 @@ std::vector<IndexSharing> PlanSharing(const Driver& driver, const Predicate& pre
 std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const IndexSharing> sharing,
                                              const Where& where, std::span<const RowRange> parts);
 
-std::string ServeLookup(const Assignment& assignment);
+std::string ServeLookup(const WorkerTask& task);
 // What lookups have handed to a task.
-std::vector<IndexAnswer> AnswersIn(const Assignment& assignment);
+std::vector<IndexAnswer> AnswersIn(const WorkerTask& task);
 
 }  // namespace lakesift

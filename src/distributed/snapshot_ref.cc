@@ -45,6 +45,11 @@ std::uint64_t HashOf(const Schema& schema) {
   return hash.low;
 }
 
+std::string Encode(const TableSnapshot& snapshot, std::string folder = "") {
+  const Schema& schema = snapshot.schema();
+  return ToWire(SnapshotRef{std::move(folder), snapshot.meta(), schema.id, HashOf(schema)});
+}
+
 }  // namespace
 
 std::string ReferTo(const TableFolder& folder) {
@@ -58,9 +63,7 @@ std::shared_ptr<const TableStore> ResolveStore(std::string_view reference) {
 }
 
 std::string ReferTo(const TableSnapshot& snapshot) {
-  const Schema& schema = snapshot.schema();
-  return ToWire(
-      SnapshotRef{ReferTo(snapshot.folder()), snapshot.meta(), schema.id, HashOf(schema)});
+  return Encode(snapshot, ReferTo(snapshot.folder()));
 }
 
 std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference, Context& context) {
@@ -84,12 +87,8 @@ std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference,
 }
 
 bool AreSameVersion(const TableSnapshot& a, const TableSnapshot& b) {
-  const auto version = [](const TableSnapshot& snapshot) {
-    const Schema& schema = snapshot.schema();
-    return ToWire(SnapshotRef{"", snapshot.meta(), schema.id, HashOf(schema)});
-  };
   return a.cache_owner() == b.cache_owner() ||
-         (a.folder().identity() == b.folder().identity() && version(a) == version(b));
+         (a.folder().identity() == b.folder().identity() && Encode(a) == Encode(b));
 }
 
 }  // namespace lakesift

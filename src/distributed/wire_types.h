@@ -1,5 +1,5 @@
-// The wire forms of other modules' types. Each names every member, so that a new one cannot be
-// forgotten.
+// The wire forms of other modules' types. A structured binding names every member, so that adding
+// one without deciding whether it travels fails to compile.
 #pragma once
 
 #include <cmath>
@@ -16,7 +16,7 @@ namespace lakesift {
 constexpr Metric LastOf(Metric /*tag*/) { return Metric::kCosine; }
 constexpr SearchGoal LastOf(SearchGoal /*tag*/) { return SearchGoal::kReport; }
 
-// Small enough that those of many tasks can be added up.
+// Whether a count is small enough that summing it over many tasks cannot overflow.
 inline bool IsCount(std::int64_t number) { return number >= 0 && number < std::int64_t{1} << 48; }
 
 inline auto Members(RowId& id) { return std::tie(id.value); }

@@ -31,7 +31,7 @@ TaskOutput RunRequest(std::string_view request, std::span<const std::string_view
   const std::string body = serve({*snapshot, decoded.body, inputs, output.handoffs, context});
   const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
   output.reply =
-      ToWire(Reply{Work::Of(context.counters, context.TakeColumns(), time.count()), body});
+      ToWire(Reply{ProcessCost::Of(context.counters, context.TakeColumns(), time.count()), body});
   return output;
 }
 

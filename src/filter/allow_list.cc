@@ -30,7 +30,6 @@ class RemainingRows {
   explicit RemainingRows(const RowSet& rows) : rows_(&rows) {}
   RemainingRows(const RemainingRows&) = delete;
   RemainingRows& operator=(const RemainingRows&) = delete;
-  ~RemainingRows() = default;
 
   const RowSet& rows() const { return *rows_; }
   bool empty() const { return rows_->empty(); }
@@ -69,7 +68,8 @@ void NoteStatistics(const Step& step) {
   NoteMethod(step, step.column->is_partition_key ? "partition" : "statistics");
 }
 
-// Without a context it only plans: it reads nothing, and returns the rows that may pass.
+// One evaluation of a predicate. With a null context it is a dry run for PredictFilter, which reads
+// nothing and returns the rows that may pass.
 class FilterRun {
  public:
   FilterRun(const TableSnapshot& snapshot, ScalarIndexUse index_use, Context* context,
@@ -90,12 +90,12 @@ class FilterRun {
       }
     }
     const bool one_conjunct = report_ != nullptr && !conjunction;
-    return Evaluate(Plan(predicate, one_conjunct ? report_->conjuncts.data() : nullptr),
+    return Evaluate(MakeStep(predicate, one_conjunct ? report_->conjuncts.data() : nullptr),
                     candidates);
   }
 
  private:
-  Step Plan(const Predicate& predicate, ConjunctReport* report) {
+  Step MakeStep(const Predicate& predicate, ConjunctReport* report) {
     Step step{.predicate = &predicate, .report = report};
     if (predicate.kind == Predicate::Kind::kTest) {
       step.test_number = tests_planned_++;
@@ -105,8 +105,8 @@ class FilterRun {
     const bool children_are_conjuncts = report_ != nullptr && report == nullptr;
     step.children.reserve(predicate.children.size());
     for (std::size_t i = 0; i < predicate.children.size(); ++i) {
-      Step& child = step.children.emplace_back(
-          Plan(predicate.children[i], children_are_conjuncts ? &report_->conjuncts[i] : report));
+      Step& child = step.children.emplace_back(MakeStep(
+          predicate.children[i], children_are_conjuncts ? &report_->conjuncts[i] : report));
       if (child.column) EstimateTest(child);
       step.scans = step.scans || child.scans;
       step.cost += child.cost;
@@ -233,14 +233,14 @@ class FilterRun {
       cost += choice.uses_index() ? choice.cost : 0;
       questions.push_back({&fresh, count, choice, {}});
     }
-    ParallelForEach(
-        questions.size(), cost < kMinParallelNanos ? questions.size() + 1 : 1, [&](std::size_t i) {
-          auto& [fresh, candidates, choice, rows] = questions[i];
-          if (!choice.uses_index()) return;
-          rows = context_ == nullptr ? fresh->fresh_rows : fresh->shard.Lookup(test, *context_);
-          if (rows && candidates < fresh->shard.rows().size()) *rows &= left.rows();
-          if (rows && !fresh->all_fresh) *rows &= fresh->fresh_rows;
-        });
+    const std::size_t per_thread = cost < kMinParallelNanos ? questions.size() + 1 : 1;
+    ParallelForEach(questions.size(), per_thread, [&](std::size_t i) {
+      auto& [fresh, candidates, choice, rows] = questions[i];
+      if (!choice.uses_index()) return;
+      rows = context_ == nullptr ? fresh->fresh_rows : fresh->shard.Lookup(test, *context_);
+      if (rows && candidates < fresh->shard.rows().size()) *rows &= left.rows();
+      if (rows && !fresh->all_fresh) *rows &= fresh->fresh_rows;
+    });
 
     RowSet passing;
     std::int64_t unsettled = left.rows().size();
@@ -251,7 +251,8 @@ class FilterRun {
       unsettled -= question.candidates;
       passing |= std::move(*question.rows);
     }
-    // Paimon forbids an overlap, but if there is one the count proves nothing.
+    // If the counts show that no row is left, nothing need be subtracted. Shards that overlap,
+    // which Paimon forbids, would count a row twice.
     const bool overlap =
         std::ranges::adjacent_find(shards, [](const FreshShard& a, const FreshShard& b) {
           return a.shard.rows().end > b.shard.rows().begin;
@@ -289,14 +290,15 @@ RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
                       FilterReport* report, std::span<const IndexAnswer> answers) {
   const RowSet& stored = snapshot.stored_rows();
   FilterRun run(snapshot, index_use, &context, report, answers);
+  // Most calls pass the stored rows themselves, and are spared the intersection.
   RowSet rows =
       &within == &stored ? run.Run(predicate, stored) : run.Run(predicate, within & stored);
   if (!rows.empty()) rows -= snapshot.DeletedRows(rows, context);
   return rows;
 }
 
-FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicate,
-                        ScalarIndexUse index_use) {
+FilterReport PredictFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                           ScalarIndexUse index_use) {
   FilterReport report;
   FilterRun(snapshot, index_use, nullptr, &report).Run(predicate, snapshot.stored_rows());
   return report;

@@ -47,7 +47,7 @@ RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
                       FilterReport* report = nullptr, std::span<const IndexAnswer> answers = {});
 
 // What EvaluateFilter expects to do, from metadata alone.
-FilterReport PlanFilter(const TableSnapshot& snapshot, const Predicate& predicate,
-                        ScalarIndexUse index_use);
+FilterReport PredictFilter(const TableSnapshot& snapshot, const Predicate& predicate,
+                           ScalarIndexUse index_use);
 
 }  // namespace lakesift

@@ -128,36 +128,26 @@ bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t 
 }
 
 std::string IndexChoice::Explain() const {
-  const std::string_view name = ScalarIndexKindName(kind);
-  switch (reason) {
-    case Reason::kCheaper:
-      return fmt::format("the {} index should be faster than reading the column", name);
-    case Reason::kForced:
-      return fmt::format("the {} index was asked for", name);
-    case Reason::kScanIsCheaper:
-      return fmt::format("reading the column should be faster than the {} index", name);
-    case Reason::kOverScanLimit:
-      return fmt::format("the {} index is too large to scan under {}", name, ScanLimitOption(kind));
-    case Reason::kWrongKind:
-      break;
-  }
-  return fmt::format("a {} index cannot answer this test", name);
+  return fmt::format(fmt::runtime(reason), ScalarIndexKindName(kind), ScanLimitOption(kind));
 }
 
 IndexChoice ChooseIndex(const Schema& schema, const FilterColumn& column, const ScalarShard& shard,
                         const ColumnTest& test, std::int64_t candidates, ScalarIndexUse index_use) {
-  using enum IndexChoice::Reason;
+  using enum IndexChoice::Way;
   const ScalarIndexKind kind = shard.kind();
   const double scan = Weigh(EstimateScan(column, test, candidates, shard.rows().size()));
-  if (!shard.CanAnswer(test)) return {kWrongKind, kind, scan};
+  if (!shard.CanAnswer(test)) return {kScan, kind, scan, "a {0} index cannot answer this test"};
   if (std::holds_alternative<PatternTest>(test.test)) {
     const std::int64_t limit = schema.ByteSizeOption(ScanLimitOption(kind), kDefaultScanLimit);
-    if (limit <= 0 || shard.file_bytes() > limit) return {kOverScanLimit, kind, scan};
+    if (limit <= 0 || shard.file_bytes() > limit)
+      return {kScan, kind, scan, "the {0} index is too large to scan under {1}"};
   }
   const double lookup = Weigh(shard.Estimate(test));
-  if (index_use == ScalarIndexUse::kAlways) return {kForced, kind, lookup};
-  return lookup <= scan ? IndexChoice{kCheaper, kind, lookup}
-                        : IndexChoice{kScanIsCheaper, kind, scan};
+  if (index_use == ScalarIndexUse::kAlways)
+    return {kIndex, kind, lookup, "the {0} index was asked for"};
+  if (lookup <= scan)
+    return {kIndex, kind, lookup, "the {0} index should be faster than reading the column"};
+  return {kScan, kind, scan, "reading the column should be faster than the {0} index"};
 }
 
 }  // namespace lakesift

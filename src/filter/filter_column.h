@@ -31,8 +31,7 @@ struct FilterColumn {
 
   std::size_t bytes() const;
 
-  // Reads no file. Throws kCorrupt for an invalid index entry; without
-  // `with_indexes` it looks at none.
+  // Reads no file. With indexes, throws kCorrupt for an invalid entry of the index manifest.
   static std::shared_ptr<const FilterColumn> Of(const TableSnapshot& snapshot, const Field& field,
                                                 bool with_indexes);
 };
@@ -54,20 +53,15 @@ WorkEstimate EstimateScan(const FilterColumn& column, const ColumnTest& test,
 bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t span);
 
 struct IndexChoice {
-  enum class Reason : std::uint8_t {
-    kCheaper,
-    kForced,
-    kScanIsCheaper,
-    kOverScanLimit,
-    kWrongKind
-  };
+  enum class Way : std::uint8_t { kIndex, kScan };
 
-  Reason reason;
-  ScalarIndexKind kind;
-  double cost = 0;  // Of the way chosen.
-
-  bool uses_index() const { return reason <= Reason::kForced; }
+  bool uses_index() const { return way == Way::kIndex; }
   std::string Explain() const;
+
+  Way way;
+  ScalarIndexKind kind;
+  double cost = 0;          // Of the way chosen.
+  std::string_view reason;  // A format: {0} is the kind, and {1} the option that limits its scans.
 };
 
 // For `candidates` rows of the shard's range. `index_use` is not kNever.

@@ -69,8 +69,7 @@ class Calibrator {
         metric_(metric),
         dimension_(cells_.shards.front().file().dimension()),
         context_(context),
-        squares_(cells_.cell_count),
-        sizes_(cells_.cell_count),
+        radii_(cells_.cell_count),
         tops_(kTrialKinds.size() * kSamples) {}
 
   Calibration Run() {
@@ -84,11 +83,9 @@ class Calibrator {
         result.trials_.push_back(ScoreTrial(kind));
     }
     for (const CentroidGroup& group : cells_.groups) {
-      auto& radii = result.groups_.emplace_back(group.id.low).radii;
-      for (std::uint32_t i = 0; i < group.centroids.count; ++i)
-        radii.push_back(Radius(group.first_cell + i));
+      const auto first = radii_.begin() + group.first_cell;
+      result.radii_.try_emplace(group.id.low, first, first + group.centroids.count);
     }
-    std::ranges::sort(result.groups_, {}, &Calibration::GroupRadii::id);
     return result;
   }
 
@@ -100,16 +97,10 @@ class Calibrator {
   static std::size_t PartnerOf(std::size_t sample) { return (sample + 1) % kSamples; }
   std::span<float> Query(std::size_t query) { return {&queries_[query * dimension_], dimension_}; }
 
-  float Radius(std::uint32_t cell) const {
-    return sizes_[cell] == 0
-               ? 0
-               : static_cast<float>(std::sqrt(squares_[cell] / static_cast<double>(sizes_[cell])));
-  }
-
   // False if the index holds no vector.
   bool DrawQueries() {
     std::vector<std::int64_t> ends;
-    for (const Shard& shard : cells_.shards)
+    for (const ShardView& shard : cells_.shards)
       ends.push_back((ends.empty() ? 0 : ends.back()) + shard.file().vector_count());
     if (ends.back() == 0) return false;
     std::mt19937_64 random(kSamples);  // NOLINT(bugprone-random-generator-seed): it must repeat.
@@ -119,7 +110,7 @@ class Calibrator {
     queries_ = Buffer<float>(2 * kSamples * dimension_);
     ParallelFor(kSamples, [&](std::size_t sample) {
       const auto end = std::ranges::upper_bound(ends, draws[sample]);
-      const Shard& shard = cells_.shards[end - ends.begin()];
+      const ShardView& shard = cells_.shards[end - ends.begin()];
       auto skip = static_cast<std::size_t>(*end - 1 - draws[sample]);
       std::uint32_t list = 0;
       for (; skip >= shard.file().list_size(list); ++list) skip -= shard.file().list_size(list);
@@ -179,29 +170,31 @@ class Calibrator {
           queries[kind].push_back({Query(query).data(), &tops_[kind * kSamples + sample]});
         }
       }
+      double squares = 0;
       for (const std::uint32_t number : group.shards) {
-        const Shard& shard = cells_.shards[number];
+        const ShardView& shard = cells_.shards[number];
         shard.ForEachBlock(static_cast<std::uint32_t>(list), [&](ListBlock block) {
           shard.VisitVectors(
               block,
               [&](BlockVectors& vectors, BlockRows rows) {
                 rows.origin = cell;
-                AddToRadius(vectors, rows, group.centroids.row(list));
+                squares += SumOfSquares(vectors, group.centroids.row(list));
                 for (std::size_t kind = 0; kind < kTrialKinds.size(); ++kind)
                   Score(vectors, rows, kTrialKinds[kind], queries[kind]);
               },
               floats_fit_cache_, context_);
         });
       }
+      if (const auto rows = static_cast<double>(cells_.RowsOf(cell)); rows > 0)
+        radii_[cell] = static_cast<float>(std::sqrt(squares / rows));
     });
   }
 
-  void AddToRadius(BlockVectors& vectors, const BlockRows& rows, const float* centroid) {
-    Buffer<float> squares(rows.ids.size());
+  static double SumOfSquares(BlockVectors& vectors, const float* centroid) {
+    Buffer<float> squares(vectors.All().count);
     if (!Distances(Metric::kL2, {&centroid, 1}, vectors.All(), squares.data()))
       vectors.ThrowNotFinite();
-    squares_[rows.origin] += std::accumulate(squares.begin(), squares.end(), 0.0);
-    sizes_[rows.origin] += std::ssize(rows.ids);
+    return std::accumulate(squares.begin(), squares.end(), 0.0);
   }
 
   void Score(BlockVectors& vectors, BlockRows rows, const TrialKind& kind,
@@ -250,7 +243,7 @@ class Calibrator {
     Distances(CentroidMetric(metric_), {&vector, 1},
               {group.centroids.row(cell - group.first_cell), dimension_, 1}, &to_centroid);
     const float reach =
-        CellGeometry{metric_, Norm(Query(query))}.ReachFor(to_centroid, Radius(cell), limit);
+        CellGeometry{metric_, Norm(Query(query))}.LeastReach(to_centroid, radii_[cell], limit);
     return std::isnan(reach) ? kExcluded : std::max(reach, kLeastReach);
   }
 
@@ -262,8 +255,7 @@ class Calibrator {
   Buffer<float> queries_;
   std::array<RowId, kSamples> sources_{};
   std::vector<std::uint32_t> nearest_cells_;  // By group, then by query.
-  std::vector<double> squares_;               // By cell.
-  std::vector<std::int64_t> sizes_;           // By cell.
+  std::vector<float> radii_;                  // By cell.
   std::vector<TopK> tops_;                    // By kind of trial, then by sample.
 };
 
@@ -299,14 +291,14 @@ std::optional<float> Calibration::ReachFor(std::size_t k, double recall, FilterS
 }
 
 std::span<const float> Calibration::RadiiOf(const CentroidGroup& group) const {
-  const auto found = std::ranges::lower_bound(groups_, group.id.low, {}, &GroupRadii::id);
-  LAKESIFT_CHECK(found != groups_.end() && found->id == group.id.low);
-  return found->radii;
+  const auto found = radii_.find(group.id.low);
+  LAKESIFT_CHECK(found != radii_.end());
+  return found->second;
 }
 
 std::size_t Calibration::bytes() const {
   std::size_t floats = 0;
-  for (const GroupRadii& group : groups_) floats += group.radii.size();
+  for (const auto& [id, radii] : radii_) floats += radii.size();
   for (const Trial& trial : trials_) {
     for (const std::vector<float>& needed : trial.needed) floats += needed.size();
   }

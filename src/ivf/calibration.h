@@ -9,6 +9,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <vector>
@@ -51,13 +52,8 @@ class Calibration {
     std::array<std::vector<float>, kDepths.size()> needed;
   };
 
-  struct GroupRadii {
-    std::uint64_t id = 0;
-    std::vector<float> radii;
-  };
-
   std::vector<Trial> trials_;
-  std::vector<GroupRadii> groups_;  // By id.
+  std::map<std::uint64_t, std::vector<float>> radii_;  // By the low half of a group's id.
 };
 
 }  // namespace lakesift

@@ -32,7 +32,7 @@ void CellGeometry::ToBounds(std::span<float> to_centroids, std::span<const float
   }
 }
 
-float CellGeometry::ReachFor(float to_centroid, float radius, float distance) const {
+float CellGeometry::LeastReach(float to_centroid, float radius, float distance) const {
   constexpr float kTiny = 1e-30F;
   if (metric == Metric::kInnerProduct)
     return (to_centroid - distance) / std::max(query_norm * radius, kTiny);

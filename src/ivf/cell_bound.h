@@ -26,7 +26,7 @@ struct CellGeometry {
   // grows.
   void ToBounds(std::span<float> to_centroids, std::span<const float> radii, float reach) const;
   // The least reach at which a cell's bound is at most `distance`.
-  float ReachFor(float to_centroid, float radius, float distance) const;
+  float LeastReach(float to_centroid, float radius, float distance) const;
 };
 
 }  // namespace lakesift

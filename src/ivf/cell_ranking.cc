@@ -15,18 +15,6 @@ constexpr std::size_t kTileQueries = 16;
 constexpr std::size_t kSliceBytes = 256 << 10;
 constexpr std::size_t kKernelRows = 4;  // The distance kernel takes this many rows at once.
 
-void TakeSmallest(std::span<float> keys, std::uint32_t first_cell, float limit, std::size_t count,
-                  std::vector<std::uint32_t>& taken) {
-  thread_local Scratch<std::uint32_t> scratch;
-  std::uint32_t* const found = scratch.Get(keys.size() + kSelectionPadding);
-  const std::span chosen(found, SelectSmallest(keys, limit, count, found));
-  std::ranges::sort(chosen, {}, [&](std::uint32_t i) { return std::pair(keys[i], i); });
-  for (const std::uint32_t i : chosen.first(std::min(count, chosen.size()))) {
-    taken.push_back(first_cell + i);
-    keys[i] = kExcluded;
-  }
-}
-
 }  // namespace
 
 CellRanking::CellRanking(const CellSet& cells, Metric metric, std::span<const IndexQuery> queries)
@@ -58,13 +46,16 @@ CellRanking::CellRanking(const CellSet& cells, Metric metric, std::span<const In
 }
 
 void CellRanking::Take(std::size_t query, std::size_t count, float limit,
-                       std::vector<std::uint32_t>& taken) {
-  TakeSmallest(keys(query), 0, limit, count, taken);
-}
-
-void CellRanking::Take(std::size_t query, std::size_t count, const CentroidGroup& group,
-                       std::vector<std::uint32_t>& taken) {
-  TakeSmallest(keys(query, group), group.first_cell, kNoLimit, count, taken);
+                       std::vector<std::uint32_t>& taken, const CentroidGroup* group) {
+  const std::span<float> among = group != nullptr ? keys(query, *group) : keys(query);
+  thread_local Scratch<std::uint32_t> scratch;
+  std::uint32_t* const found = scratch.Get(among.size() + kSelectionPadding);
+  const std::span chosen(found, SelectSmallest(among, limit, count, found));
+  std::ranges::sort(chosen, {}, [&](std::uint32_t i) { return std::pair(among[i], i); });
+  for (const std::uint32_t i : chosen.first(std::min(count, chosen.size()))) {
+    taken.push_back(group != nullptr ? group->first_cell + i : i);
+    among[i] = kExcluded;
+  }
 }
 
 }  // namespace lakesift

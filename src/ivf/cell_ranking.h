@@ -10,7 +10,8 @@
 
 namespace lakesift {
 
-// A key for each query and cell, of which lower is better. A cell that is taken gets kExcluded.
+// A sort key for each query and cell, of which lower is better. A cell that is taken gets
+// kExcluded.
 class CellRanking {
  public:
   // The keys start as the distances to the centroids.
@@ -21,11 +22,10 @@ class CellRanking {
     return keys(query).subspan(group.first_cell, group.centroids.count);
   }
 
-  // Append the best `count` cells to `taken`, best first: of all whose key is at most `limit`, or
-  // of one group.
-  void Take(std::size_t query, std::size_t count, float limit, std::vector<std::uint32_t>& taken);
-  void Take(std::size_t query, std::size_t count, const CentroidGroup& group,
-            std::vector<std::uint32_t>& taken);
+  // Appends the best `count` cells whose key is at most `limit` to `taken`, best first. They are of
+  // one group, if that is given.
+  void Take(std::size_t query, std::size_t count, float limit, std::vector<std::uint32_t>& taken,
+            const CentroidGroup* group = nullptr);
 
  private:
   std::size_t cell_count_;

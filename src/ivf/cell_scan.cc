@@ -86,7 +86,7 @@ void CellScan::RunWork(std::uint32_t round) {
 }
 
 void CellScan::ScanBlock(Work& work, std::uint32_t round) {
-  const Shard& shard = cells_.shards[work.shard];
+  const ShardView& shard = cells_.shards[work.shard];
   const IvfCodec* codec = shard.file().codec();
   const std::uint32_t* visitors = &visitors_[work.first_visitor];
   thread_local Scratch<BlockQuery> scratch;

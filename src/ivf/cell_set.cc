@@ -16,11 +16,11 @@ namespace {
 constexpr std::int64_t kOneSearchSparsity = 32;
 constexpr std::int64_t kReusedSparsity = 2;
 
-CellSet GroupByCentroids(std::vector<std::optional<Shard>> shards) {
+CellSet GroupByCentroids(std::vector<std::optional<ShardView>> shards) {
   CellSet cells;
   cells.shards.reserve(shards.size());
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::size_t> group_numbers;
-  for (std::optional<Shard>& shard : shards) {
+  for (std::optional<ShardView>& shard : shards) {
     if (!shard) continue;
     const IvfFile& file = shard->file();
     const CacheOwner& id = file.centroids_id();
@@ -44,7 +44,7 @@ CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const 
                       Reuse reuse, Context& context) {
   const std::vector<ShardEntry>& entries = shards.entries;
   const std::int64_t sparsity = reuse == Reuse::kNone ? kOneSearchSparsity : kReusedSparsity;
-  std::vector<std::optional<Shard>> opened(entries.size());
+  std::vector<std::optional<ShardView>> opened(entries.size());
   std::vector<std::int64_t> counts(entries.size());
   ParallelFor(entries.size(), [&](std::size_t i) {
     const ShardEntry& entry = entries[i];
@@ -77,7 +77,7 @@ CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const 
 }
 
 CellSet CellSet::OpenAll(const ShardList& shards, Context& context) {
-  std::vector<std::optional<Shard>> opened(shards.entries.size());
+  std::vector<std::optional<ShardView>> opened(shards.entries.size());
   ParallelFor(opened.size(), [&](std::size_t i) {
     const ShardEntry& entry = shards.entries[i];
     opened[i].emplace(IvfFile::Open(entry.file, entry.range.size(), context), entry.range);
@@ -105,7 +105,7 @@ bool CellSet::FitsCache() const {
 
 std::size_t CellSet::bytes() const {
   std::size_t total = groups.size() * sizeof(CentroidGroup);
-  for (const Shard& shard : shards) total += sizeof(shard) + shard.bytes();
+  for (const ShardView& shard : shards) total += sizeof(shard) + shard.bytes();
   return total;
 }
 

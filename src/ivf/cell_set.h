@@ -34,7 +34,7 @@ struct CellSet {
   bool FitsCache() const;
   std::size_t bytes() const;
 
-  std::vector<Shard> shards;
+  std::vector<ShardView> shards;
   std::vector<CentroidGroup> groups;
   std::uint32_t cell_count = 0;
   std::int64_t skipped_shards = 0;

@@ -10,12 +10,12 @@ GatheredRows::GatheredRows(const CellSet& cells, Context& context)
     : metric_(cells.shards.front().file().metric()),
       dimension_(cells.shards.front().file().dimension()) {
   struct Piece {
-    const Shard* shard;
+    const ShardView* shard;
     ListBlock block;
     PickedRows rows;
   };
   std::vector<Piece> pieces;
-  for (const Shard& shard : cells.shards) {
+  for (const ShardView& shard : cells.shards) {
     for (std::uint32_t list = 0; list < shard.file().list_count(); ++list) {
       shard.ForEachBlock(list, [&](ListBlock block) { pieces.push_back({&shard, block, {}}); });
     }

@@ -170,9 +170,9 @@ void ProbeByRank(const CellSet& cells, ListRanks lists, std::span<const IndexQue
     std::vector<std::uint32_t> probed_before;
     for (const CentroidGroup& group : cells.groups) {
       if (lists.begin >= group.centroids.count) continue;
-      if (lists.begin > 0) ranking.Take(q, lists.begin, group, probed_before);
-      ranking.Take(q, std::min(lists.end, group.centroids.count) - lists.begin, group,
-                   scan.next_cells(q));
+      if (lists.begin > 0) ranking.Take(q, lists.begin, kNoLimit, probed_before, &group);
+      ranking.Take(q, std::min(lists.end, group.centroids.count) - lists.begin, kNoLimit,
+                   scan.next_cells(q), &group);
     }
   });
   scan.VisitNext(1);

@@ -9,7 +9,7 @@
 namespace lakesift {
 
 // The vectors of a call's queries, or of some of them. Normalised, for cosine.
-using QueryVectors = std::span<const float* const>;
+using QueryBatch = std::span<const float* const>;
 
 // Points at each of the vectors that lie end to end in `values`.
 std::vector<const float*> SplitVectors(std::span<const float> values, std::size_t dimension);
@@ -18,7 +18,7 @@ std::vector<const float*> SplitVectors(std::span<const float> values, std::size_
 struct Candidates {
   std::size_t size() const { return exact.size() + estimated.size(); }
 
-  std::vector<Hit> exact;      // At most k.
+  std::vector<Hit> exact;      // From raw rows and IVF-FLAT, or the outcome of refining. At most k.
   std::vector<Hit> estimated;  // From compressed shards. At most the round's pool.
 };
 

@@ -2,24 +2,25 @@
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
-#include <utility>
+#include <string_view>
 #include <vector>
 
+#include "format/json.h"
 #include "lakesift/report.h"
 #include "search/part_search.h"
 
 namespace lakesift {
 
-// What an executor adds to a report.
-struct ExecutorReport {
-  using Lines = std::vector<std::pair<std::string, std::string>>;  // A label and its text.
+// One line of a report's text, with the value in a column beside its label.
+std::string ReportLine(std::string_view label, std::string_view value);
 
-  Lines plan;
-  Lines analysis;
-  nlohmann::ordered_json json;
+// What an executor adds to a report: lines after the plan, lines after the analysis, and JSON.
+struct ExecutorReport {
+  std::string plan;
+  std::string analysis;
+  Json json;
 };
 
 // What a search did, or would do.
@@ -31,7 +32,7 @@ struct SearchTrace {
 
   std::size_t query_count = 0;
   PartReport report;                       // Of all parts together.
-  const FilterReport* prepared = nullptr;  // Of `where.filter`.
+  const FilterReport* prepared = nullptr;  // How `where.filter` was evaluated, if there is one.
   std::optional<Analysis> analysis;        // If the search ran.
   std::optional<ExecutorReport> executor;
 };

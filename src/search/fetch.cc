@@ -49,9 +49,9 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
   return selected;
 }
 
-arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
-                                      std::span<const Field* const> fields,
-                                      std::span<const RowId> rows, Context& context) {
+arrow::ChunkedArrayVector FetchColumns(const TableSnapshot& snapshot,
+                                       std::span<const Field* const> fields,
+                                       std::span<const RowId> rows, Context& context) {
   arrow::ChunkedArrayVector columns;
   columns.reserve(fields.size());
   for (const Field* field : fields) columns.push_back(TakeRows(snapshot, *field, rows, context));
@@ -59,7 +59,7 @@ arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
 }
 
 std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,
-                                              const ScoredLists& lists, const ColumnTaker& take) {
+                                              const ScoredLists& lists, const ColumnFetcher& take) {
   std::size_t count = 0;
   for (const std::vector<ScoredRow>& list : lists) count += list.size();
   const auto concatenate = [&]<typename T>(T ScoredRow::* member) {

@@ -31,16 +31,16 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
                                         const std::optional<std::vector<std::string>>& select);
 
 // Gives the values of some columns in some rows, which may repeat and come in any order.
-using ColumnTaker = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,
-                                                            std::span<const RowId> rows)>;
+using ColumnFetcher = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,
+                                                              std::span<const RowId> rows)>;
 
 // The same in this process. It reads only the pages that hold the rows.
-arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
-                                      std::span<const Field* const> fields,
-                                      std::span<const RowId> rows, Context& context);
+arrow::ChunkedArrayVector FetchColumns(const TableSnapshot& snapshot,
+                                       std::span<const Field* const> fields,
+                                       std::span<const RowId> rows, Context& context);
 
 // The result's columns are `_query` for a batch, then the selected ones, then `_score`.
 std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,
-                                              const ScoredLists& lists, const ColumnTaker& take);
+                                              const ScoredLists& lists, const ColumnFetcher& take);
 
 }  // namespace lakesift

@@ -9,14 +9,14 @@ class LocalRunner final : public SearchRunner {
  public:
   // `prepared` holds the rows of the call's `where.filter`, or is null.
   LocalRunner(const TableSnapshot& snapshot, const PreparedFilter* prepared, Context& context)
-      : SearchRunner(snapshot, context), prepared_(prepared) {}
+      : SearchRunner(snapshot, prepared != nullptr ? &prepared->report : nullptr, context),
+        prepared_(prepared) {}
 
   std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
-  PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+  PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
                          const PartRequest& request) override;
   arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                   std::span<const RowId> rows) override;
-  void Complete(SearchTrace& trace) override;
 
  private:
   const PreparedFilter* prepared_;

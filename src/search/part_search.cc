@@ -19,20 +19,21 @@ std::vector<Hit> TakeBest(Collector& collector, std::size_t count) {
   return hits;
 }
 
-// A scope in this process.
+// Retrieves from one scope, in this process. It notes its largest pool in the report.
 class ScopeRetriever final : public Retriever {
  public:
   ScopeRetriever(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchScope& scope,
-                 const IndexScan& scan, StageClock& clock, Context& context)
+                 const IndexScan& scan, PartReport& report, StageClock& clock, Context& context)
       : snapshot_(snapshot),
         plan_(plan),
         scope_(scope),
         scan_(scan),
+        report_(report),
         clock_(clock),
         context_(context) {}
 
-  std::vector<Candidates> Retrieve(QueryVectors queries, const Round& round) override {
-    largest_pool_ = round.pool;
+  std::vector<Candidates> Retrieve(QueryBatch queries, const Round& round) override {
+    report_.largest_pool = round.pool;
     std::vector<Candidates> found(queries.size());
     const std::size_t step = scan_.max_batch();
     for (std::size_t first = 0; first < queries.size(); first += step) {
@@ -43,18 +44,15 @@ class ScopeRetriever final : public Retriever {
     return found;
   }
 
-  std::vector<Neighbours> Refine(QueryVectors queries, std::vector<Candidates> candidates,
+  std::vector<Neighbours> Refine(QueryBatch queries, std::vector<Candidates> candidates,
                                  std::size_t pool) override {
     auto refined =
         RefineCandidates(snapshot_, plan_, queries, std::move(candidates), pool, context_);
-    if (gives_estimates()) clock_.End("refine");
+    if (report_.gives_estimates) clock_.End("refine");
     return refined;
   }
 
-  Extent extent() const override {
-    return {scope_.allowed_rows(), scope_.index->summary().most_lists};
-  }
-  std::size_t largest_pool() const { return largest_pool_; }
+  Extent extent() const override { return report_.extent; }
 
  private:
   struct Collectors {
@@ -62,19 +60,16 @@ class ScopeRetriever final : public Retriever {
     TopK estimates;
   };
 
-  bool gives_estimates() const { return scope_.index->summary().gives_estimates; }
-
-  void RetrieveBatch(QueryVectors vectors, const Round& round, std::span<Candidates> found) {
+  void RetrieveBatch(QueryBatch vectors, const Round& round, std::span<Candidates> found) {
     // Probing stops by the k-th distance, so it needs k rows even if they are below `min_score`.
     const float limit = scan_.is_exhaustive() && !plan_.nprobe ? plan_.distance_limit : kNoLimit;
     const std::size_t exact_capacity = scan_.CapacityFor(plan_.k);
     const std::size_t estimates_capacity = scan_.CapacityFor(round.pool);
-    const bool estimates = gives_estimates();
     std::vector<Collectors> collectors(vectors.size());
     std::vector<IndexQuery> queries(vectors.size());
     for (std::size_t q = 0; q < queries.size(); ++q) {
       collectors[q].exact.Reset(exact_capacity, limit);
-      if (estimates) collectors[q].estimates.Reset(estimates_capacity);
+      if (report_.gives_estimates) collectors[q].estimates.Reset(estimates_capacity);
       queries[q] = {vectors[q], &collectors[q].exact, &collectors[q].estimates};
     }
 
@@ -94,24 +89,24 @@ class ScopeRetriever final : public Retriever {
   const SearchPlan& plan_;
   const SearchScope& scope_;
   const IndexScan& scan_;
+  PartReport& report_;
   StageClock& clock_;
   Context& context_;
-  std::size_t largest_pool_ = 0;
 };
 
 }  // namespace
 
-PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryVectors queries,
+PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBatch queries,
                       const PartRequest& request, StageClock& clock, Context& context) {
   PartResult result;
   PartReport& report = result.report;
   const bool searches = request.goal != SearchGoal::kReport;
 
   std::shared_ptr<const SearchScope> scope;
-  if (searches && NeedsEvaluation(*plan.where)) {
+  if (searches && NeedsEvaluation(plan.options->where)) {
     const RowSet allowed =
-        AllowedRows(part.snapshot, *plan.where, part.prepared, plan.scalar_index_use, context,
-                    request.explains ? &report.filter : nullptr, part.answers);
+        AllowedRows(part.snapshot, plan.options->where, part.prepared, plan.scalar_index_use,
+                    context, request.explains ? &report.filter : nullptr, part.answers);
     clock.End("filter");
     const Reuse reuse = queries.size() >= kLargeBatch ? Reuse::kLargeBatch : Reuse::kNone;
     scope = std::make_shared<const SearchScope>(SearchScope::Make(plan, allowed, reuse, context));
@@ -128,11 +123,10 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryVec
   if (searches) {
     const std::unique_ptr<IndexScan> scan = index.PlanScan(plan, queries.size(), context);
     clock.End("strategy");
-    ScopeRetriever retriever(part.snapshot, plan, *scope, *scan, clock, context);
+    ScopeRetriever retriever(part.snapshot, plan, *scope, *scan, report, clock, context);
     result.found = request.goal == SearchGoal::kNeighbours
                        ? FindNeighbours(plan, queries, retriever)
                        : retriever.Retrieve(queries, request.round);
-    report.largest_pool = retriever.largest_pool();
     if (request.explains) report.strategy = scan->Describe();
   } else {
     result.found.resize(queries.size());

@@ -15,7 +15,7 @@ namespace lakesift {
 
 struct SnapshotPart {
   const TableSnapshot& snapshot;
-  RowRange range;
+  RowRange range;  // Only for the report. It is `prepared` that confines the search to the part.
   // The part's live rows that pass `where.filter`. May be null only for a whole snapshot.
   const PreparedFilter* prepared = nullptr;
   std::span<const IndexAnswer> answers;  // From scalar indexes that other tasks have searched.
@@ -54,7 +54,7 @@ struct PartResult {
 
 // Filters the part, chooses a strategy, retrieves and refines. The plan's column need hold only the
 // part's shards.
-PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryVectors queries,
+PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBatch queries,
                       const PartRequest& request, StageClock& clock, Context& context);
 
 }  // namespace lakesift

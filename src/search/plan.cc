@@ -75,13 +75,12 @@ SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorCo
   SearchPlan plan;
   plan.selected = ResolveSelect(schema, options.select);
   plan.column = std::move(column);
-  plan.where = &options.where;
+  plan.options = &options;
   if (!options.use_indexes) plan.scalar_index_use = ScalarIndexUse::kNever;
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);
   plan.k = static_cast<std::size_t>(options.k);
-  plan.indexed_only = options.indexed_only;
   plan.recall = options.recall.value_or(kDefaultRecall);
   plan.exact = options.exact || plan.recall == 1;
   plan.shard_use = !options.use_indexes ? ShardUse::kNone

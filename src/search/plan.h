@@ -23,9 +23,8 @@ struct SearchPlan : IndexParams {
   static SearchPlan Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
                          const Queries& queries, const SearchOptions& options);
 
+  const SearchOptions* options = nullptr;  // As the caller gave them.
   std::shared_ptr<const VectorColumn> column;
-  bool indexed_only = false;
-  const Where* where = nullptr;
   ScalarIndexUse scalar_index_use = ScalarIndexUse::kWhenCheaper;
   std::optional<std::size_t> refine;  // Absent: as much as `recall` needs.
   std::optional<float> min_score;

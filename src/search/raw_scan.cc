@@ -25,18 +25,12 @@ struct ChunkLayout {
   }
 };
 
-// The vectors of a chunk that are not dense in its array, or must be normalised.
-struct CopiedVectors {
-  Buffer<float> values;
-
-  std::size_t bytes() const { return values.bytes(); }
-};
-
 class RawBlock final : public BlockVectors {
  public:
   RawBlock(const SearchPlan& plan, const ColumnChunk& chunk, Context& context)
       : BlockVectors(plan.metric, plan.dimension),
-        key_(KeyOf(plan, chunk)),
+        key_{chunk.id, static_cast<std::int64_t>(plan.metric),
+             static_cast<std::int64_t>(plan.dimension)},
         field_(plan.column->field),
         chunk_(chunk),
         context_(context),
@@ -51,16 +45,11 @@ class RawBlock final : public BlockVectors {
     if (layout_->dense && metric() != Metric::kCosine)
       return {StoredVector(0), dimension(), layout_->ids.size()};
     if (copy_ == nullptr)
-      copy_ = Cache::Global().GetOrLoad<CopiedVectors>(key_, [&] { return Copy(); });
-    return {copy_->values.data(), dimension(), layout_->ids.size()};
+      copy_ = Cache::Global().GetOrLoad<Buffer<float>>(key_, [&] { return Copy(); });
+    return {copy_->data(), dimension(), layout_->ids.size()};
   }
 
  private:
-  static CacheKey KeyOf(const SearchPlan& plan, const ColumnChunk& chunk) {
-    return {chunk.id, static_cast<std::int64_t>(plan.metric),
-            static_cast<std::int64_t>(plan.dimension)};
-  }
-
   std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override {
     return CachedCodes(key_, many_queries || scanned_before_);
   }
@@ -93,10 +82,11 @@ class RawBlock final : public BlockVectors {
     return layout;
   }
 
-  CopiedVectors Copy() {
-    CopiedVectors copy{Buffer<float>(layout_->ids.size() * dimension())};
+  // For vectors that are not dense in their array, or must be normalised.
+  Buffer<float> Copy() {
+    Buffer<float> copy(layout_->ids.size() * dimension());
     for (std::size_t i = 0; i < layout_->ids.size(); ++i) {
-      const std::span<float> vector(&copy.values[i * dimension()], dimension());
+      const std::span<float> vector(&copy[i * dimension()], dimension());
       std::copy_n(StoredVector(i), dimension(), vector.begin());
       if (metric() == Metric::kCosine) Normalize(vector);
     }
@@ -110,7 +100,7 @@ class RawBlock final : public BlockVectors {
   std::shared_ptr<const ChunkLayout> layout_;
   bool scanned_before_;
   std::shared_ptr<arrow::Array> array_;
-  std::shared_ptr<const CopiedVectors> copy_;
+  std::shared_ptr<const Buffer<float>> copy_;
 };
 
 void ScanChunk(const SearchPlan& plan, const ColumnChunk& chunk, const RowSet& rows,

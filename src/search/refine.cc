@@ -19,7 +19,7 @@ std::size_t SaturatingProduct(std::size_t a, std::size_t b) {
 }
 
 // One candidate of one query, and where its exact distance goes.
-struct Request {
+struct Rescoring {
   RowId row;
   const float* query = nullptr;
   float* distance = nullptr;
@@ -27,7 +27,7 @@ struct Request {
 
 // The requests ascend by row. A row without a usable vector keeps its distance.
 void MeasureRows(const TableSnapshot& snapshot, const SearchPlan& plan,
-                 std::span<const Request> requests, Context& context) {
+                 std::span<const Rescoring> requests, Context& context) {
   std::vector<RowId> rows;
   std::vector<std::size_t> first_request;
   for (std::size_t i = 0; i < requests.size(); ++i) {
@@ -68,20 +68,22 @@ void MeasureRows(const TableSnapshot& snapshot, const SearchPlan& plan,
   context.counters.rows_refined += std::ssize(requests);
 }
 
-// For each query, the exact distance of each estimated candidate, or kExcluded.
-std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
-                                                  const SearchPlan& plan, QueryVectors queries,
-                                                  std::span<const Candidates> candidates,
-                                                  Context& context) {
-  std::vector<std::vector<float>> distances(candidates.size());
-  std::vector<Request> requests;
+// For each query, its estimated candidates in their order, with exact distances. A row without a
+// usable vector gets kExcluded, which no collector takes.
+std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
+                                                const SearchPlan& plan, QueryBatch queries,
+                                                std::span<const Candidates> candidates,
+                                                Context& context) {
+  std::vector<std::vector<Hit>> measured(candidates.size());
+  std::vector<Rescoring> requests;
   for (std::size_t q = 0; q < candidates.size(); ++q) {
-    distances[q].assign(candidates[q].estimated.size(), kExcluded);
-    for (std::size_t i = 0; i < distances[q].size(); ++i) {
-      requests.push_back({candidates[q].estimated[i].row, queries[q], &distances[q][i]});
+    measured[q] = candidates[q].estimated;
+    for (Hit& hit : measured[q]) {
+      hit.distance = kExcluded;
+      requests.push_back({hit.row, queries[q], &hit.distance});
     }
   }
-  std::ranges::sort(requests, {}, &Request::row);
+  std::ranges::sort(requests, {}, &Rescoring::row);
   constexpr std::size_t kFetchBytes = 16 << 20;  // Bounds the vectors that are held at once.
   const std::size_t step = 1 + kFetchBytes / (plan.dimension * sizeof(float));
   for (std::size_t first = 0; first < requests.size(); first += step) {
@@ -89,7 +91,7 @@ std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
                 std::span(requests).subspan(first, std::min(step, requests.size() - first)),
                 context);
   }
-  return distances;
+  return measured;
 }
 
 // How many rows of the pool's worse half are expected to lie within `limit`, if estimates err as
@@ -98,19 +100,19 @@ std::vector<std::vector<float>> MeasureCandidates(const TableSnapshot& snapshot,
 //
 // Rows at the distance `zero_vector` are left out, as their errors are not typical. If they are
 // most of the half, nothing is known, and the result is infinite.
-double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const float> exact,
-                           float limit, float zero_vector) {
+double ExpectedInWorseHalf(std::span<const Hit> estimated, std::span<const Hit> exact, float limit,
+                           float zero_vector) {
   double count = 0;
   double sum = 0;
   double squares = 0;
   double within = 0;
   for (std::size_t i = estimated.size() / 2; i < estimated.size(); ++i) {
-    if (exact[i] == kExcluded || exact[i] == zero_vector) continue;
-    const double error = double{exact[i]} - estimated[i].distance;
+    if (exact[i].distance == kExcluded || exact[i].distance == zero_vector) continue;
+    const double error = double{exact[i].distance} - estimated[i].distance;
     count += 1;
     sum += error;
     squares += error * error;
-    within += exact[i] < limit ? 1 : 0;
+    within += exact[i].distance < limit ? 1 : 0;
   }
   if (count * 4 < static_cast<double>(estimated.size())) return kExcluded;
   const double spread = std::sqrt(squares / count - sum * sum / (count * count));
@@ -140,16 +142,17 @@ std::size_t FirstPool(const SearchPlan& plan) {
 }
 
 bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates) {
+  // An absent `refine` is not 0.
   return plan.refine != 0 && std::ranges::any_of(candidates, [](const Candidates& found) {
            return !found.estimated.empty();
          });
 }
 
 std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const SearchPlan& plan,
-                                         QueryVectors queries, std::vector<Candidates> candidates,
+                                         QueryBatch queries, std::vector<Candidates> candidates,
                                          std::size_t pool, Context& context) {
   const bool rescores = NeedsRescoring(plan, candidates);
-  std::vector<std::vector<float>> exact;
+  std::vector<std::vector<Hit>> exact;
   if (rescores) exact = MeasureCandidates(snapshot, plan, queries, candidates, context);
 
   std::vector<Neighbours> results(candidates.size());
@@ -157,11 +160,7 @@ std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const Se
     std::vector<Hit>& hits = results[q].hits = std::move(candidates[q].exact);
     const std::vector<Hit>& estimated = candidates[q].estimated;
     if (estimated.empty()) continue;
-    // A row without a usable vector has kExcluded, which no collector takes.
-    std::vector<Hit> rescored = estimated;
-    for (std::size_t i = 0; rescores && i < rescored.size(); ++i)
-      rescored[i].distance = exact[q][i];
-    MergeHits(rescored, plan.k, hits);
+    MergeHits(rescores ? exact[q] : estimated, plan.k, hits);
     if (plan.refine || estimated.size() < pool) continue;
     // Probing has the other half of the tolerated misses.
     const double tolerated = static_cast<double>(plan.k) * (1 - plan.recall) / 2;

@@ -24,7 +24,7 @@ bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidat
 
 // Gives each query's best rows. The vectors of all queries' candidates are fetched together.
 std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const SearchPlan& plan,
-                                         QueryVectors queries, std::vector<Candidates> candidates,
+                                         QueryBatch queries, std::vector<Candidates> candidates,
                                          std::size_t pool, Context& context);
 
 }  // namespace lakesift

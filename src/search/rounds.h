@@ -1,5 +1,4 @@
-// Retrieves and refines in rounds, until each query has its neighbours. The same loop drives one
-// part in this process, and many parts on workers.
+// Retrieves and refines in rounds, until each query has its neighbours.
 #pragma once
 
 #include <cstdint>
@@ -17,7 +16,7 @@ struct Round {
   ListRanks lists;
 };
 
-// The rows that a search looks through.
+// What the rounds are run on: one part in this process, or all parts on workers.
 class Retriever {
  public:
   // How much there is to find.
@@ -29,8 +28,8 @@ class Retriever {
   virtual ~Retriever() = default;
 
   // Each gives one result for each query.
-  virtual std::vector<Candidates> Retrieve(QueryVectors queries, const Round& round) = 0;
-  virtual std::vector<Neighbours> Refine(QueryVectors queries, std::vector<Candidates> candidates,
+  virtual std::vector<Candidates> Retrieve(QueryBatch queries, const Round& round) = 0;
+  virtual std::vector<Neighbours> Refine(QueryBatch queries, std::vector<Candidates> candidates,
                                          std::size_t pool) = 0;
 
   // Known once Retrieve has run.
@@ -39,7 +38,7 @@ class Retriever {
 
 // Each query's best rows, all in `exact`. There are further rounds for the queries that `nprobe`
 // leaves short of k rows, and for those whose pool proves too small.
-std::vector<Candidates> FindNeighbours(const SearchPlan& plan, QueryVectors queries,
+std::vector<Candidates> FindNeighbours(const SearchPlan& plan, QueryBatch queries,
                                        Retriever& retriever);
 
 }  // namespace lakesift

@@ -15,7 +15,7 @@ RowSet Unindexed(const SearchPlan& plan, RowSet rows) {
 
 RowSet RawRows(const SearchPlan& plan, RowSet unindexed) {
   // A fresh index that the plan cannot search, such as a DiskANN one, still counts as an index.
-  if (plan.indexed_only) unindexed &= plan.column->covered;
+  if (plan.options->indexed_only) unindexed &= plan.column->covered;
   return unindexed;
 }
 
@@ -36,9 +36,9 @@ std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snap
                                                        Context& context) {
   const CacheOwner owner =
       prepared != nullptr ? plan.column->id.With(prepared->id) : plan.column->id;
-  const CacheKey key{owner,
-                     static_cast<std::int64_t>(plan.shard_use) * 2 + (plan.indexed_only ? 1 : 0),
-                     static_cast<std::int64_t>(plan.metric)};
+  const CacheKey key{
+      owner, static_cast<std::int64_t>(plan.shard_use) * 2 + (plan.options->indexed_only ? 1 : 0),
+      static_cast<std::int64_t>(plan.metric)};
   return Cache::Global().GetOrLoad<SearchScope>(key, [&] {
     if (prepared != nullptr) return Make(plan, prepared->rows, Reuse::kLaterCalls, context);
     // Nearly all rows are live, so no layout or copy of them would pay.

@@ -30,7 +30,7 @@ struct SearchScope {
 // How a plan would search some stored rows if there were no filter. Those that `indexed_only`
 // leaves out are in none of these.
 struct Coverage {
-  // Reads deletion vectors, and no index.
+  // For explain. Reads deletion vectors, and no index.
   static Coverage Of(const TableSnapshot& snapshot, const SearchPlan& plan, RowRange range);
 
   std::int64_t indexed = 0;

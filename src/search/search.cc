@@ -59,20 +59,23 @@ Report ExplainSearch(SearchRunner& runner, const Queries& queries, const SearchO
   FilterReport expected;
   if (!analyze) {
     const Predicate predicate = PredicateOf(options.where, snapshot.schema());
-    if (options.where.predicate) expected = PlanFilter(snapshot, predicate, plan.scalar_index_use);
+    if (options.where.predicate)
+      expected = PredictFilter(snapshot, predicate, plan.scalar_index_use);
   }
   PartResult result = runner.SearchParts(
       plan, vectors,
       {.goal = analyze ? SearchGoal::kNeighbours : SearchGoal::kReport, .explains = true});
 
-  SearchTrace trace{.query_count = vectors.size(), .report = std::move(result.report)};
+  SearchTrace trace{.query_count = vectors.size(),
+                    .report = std::move(result.report),
+                    .prepared = runner.prepared_report()};
   if (analyze) {
     const std::int64_t rows = FetchResult(runner, plan, queries.batch, result.found)->num_rows();
     trace.analysis = {runner.clock().stages(), rows};
   } else {
     trace.report.filter = std::move(expected);
   }
-  runner.Complete(trace);
+  runner.AddExecutorReport(trace);
   return Explain(snapshot, plan, trace, runner.context().counters);
 }
 

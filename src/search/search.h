@@ -1,5 +1,5 @@
-// The search pipeline. Its caller pins a snapshot. It then plans, searches the snapshot's parts
-// (filter, retrieve, refine: see part_search.h), scores the hits, and fetches their columns.
+// The search pipeline, for a snapshot that the caller has chosen: plan, SearchPart for each part of
+// the rows (filter, scope, retrieve, refine), score, fetch.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -14,29 +14,31 @@ namespace lakesift {
 
 struct SearchTrace;
 
-// Where one call's stages run: in this process, or on an executor's workers.
+// Where one call's stages run: in this process (LocalRunner), or on an executor (RemoteRunner).
 class SearchRunner {
  public:
-  SearchRunner(const TableSnapshot& snapshot, Context& context)
-      : snapshot_(snapshot), context_(context) {}
+  // `prepared` tells how the call's `where.filter` was evaluated, and is null without one.
+  SearchRunner(const TableSnapshot& snapshot, const FilterReport* prepared, Context& context)
+      : snapshot_(snapshot), prepared_report_(prepared), context_(context) {}
   virtual ~SearchRunner() = default;
 
   const TableSnapshot& snapshot() const { return snapshot_; }
+  const FilterReport* prepared_report() const { return prepared_report_; }
   Context& context() const { return context_; }
   StageClock& clock() { return clock_; }
 
   virtual std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) = 0;
-  // As SearchPart, for all of the snapshot's rows. The goal is not kCandidates.
-  virtual PartResult SearchParts(const SearchPlan& plan, QueryVectors queries,
+  // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport.
+  virtual PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
                                  const PartRequest& request) = 0;
-  // As TakeColumns. It is the last stage.
+  // As FetchColumns.
   virtual arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                           std::span<const RowId> rows) = 0;
-  // For explain: adds what only this runner knows.
-  virtual void Complete(SearchTrace& trace) = 0;
+  virtual void AddExecutorReport(SearchTrace& /*trace*/) {}
 
  private:
   const TableSnapshot& snapshot_;
+  const FilterReport* prepared_report_;
   Context& context_;
   StageClock clock_;
 };

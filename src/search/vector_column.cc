@@ -23,20 +23,18 @@ bool HasVindexHeader(const IndexFile& index) {
 
 std::optional<std::int64_t> ConfiguredRefine(const Schema& schema, const Field& field,
                                              const std::string& kind) {
+  static constexpr std::array<std::string_view, 4> kNames = {"refine_factor", "refine-factor",
+                                                             "rerank_factor", "rerank-factor"};
   std::string underscored = kind;
   std::ranges::replace(underscored, '-', '_');
   for (const std::string& scope : {FieldPrefix(field), std::string()}) {
     for (const std::string& prefix :
          {kind + ".", underscored + ".", std::string("ivf."), std::string()}) {
-      for (const char* name :
-           {"refine_factor", "refine-factor", "rerank_factor", "rerank-factor"}) {
-        const std::string key = fmt::format("{}{}{}", scope, prefix, name);
-        if (!schema.Option(key)) continue;
-        const std::int64_t factor = schema.IntOption(key, 0);
-        if (factor < 1)
-          throw InvalidArgument("table option {} must be at least 1, not {}", key, factor);
-        return factor;
-      }
+      const auto* option = FindOption(schema.options, scope + prefix, kNames);
+      if (option == nullptr) continue;
+      const std::int64_t factor = schema.IntOption(option->first, 0);
+      if (factor >= 1) return factor;
+      throw InvalidArgument("table option {} must be at least 1, not {}", option->first, factor);
     }
   }
   return std::nullopt;
@@ -59,8 +57,8 @@ std::optional<Metric> MetricOf(const IndexFile& index, const std::optional<Vinde
   return std::nullopt;
 }
 
-void TakeMetric(VectorColumn& column, std::span<const IndexFile> indexes,
-                std::span<const std::optional<VindexHeader>> headers) {
+void SetMetricFromIndexes(VectorColumn& column, std::span<const IndexFile> indexes,
+                          std::span<const std::optional<VindexHeader>> headers) {
   const IndexFile* first = nullptr;
   for (std::size_t i = 0; i < indexes.size(); ++i) {
     const std::optional<Metric> metric = MetricOf(indexes[i], headers[i]);
@@ -95,10 +93,9 @@ void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& 
 }
 
 // An ARRAY's type has no dimension, so without an index the first live vector tells it.
-void TakeDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, Context& context) {
+void SetDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, Context& context) {
   for (const FileGroup& group : snapshot.groups()) {
-    RowSet live(group.rows);
-    live -= snapshot.DeletedRows(live, context);
+    const RowSet live = snapshot.LiveRows(RowSet(group.rows), context);
     for (const ColumnChunk& chunk : ChunksOf(snapshot, column.field, live, context)) {
       const auto array = ReadChunk(chunk, column.field, context);
       const auto& vectors = static_cast<const arrow::ListArray&>(*array);
@@ -114,9 +111,9 @@ void TakeDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, 
 }
 
 // For a column with no vector left. A dimension for a whole kind may be meant for another column.
-void TakeDimensionFromOptions(VectorColumn& column, const Schema& schema) {
+void SetDimensionFromOptions(VectorColumn& column, const Schema& schema) {
   std::vector<std::string> prefixes = {FieldPrefix(column.field)};
-  if (std::ranges::count_if(schema.fields, &DataType::is_vector, &Field::type) == 1) {
+  if (std::ranges::distance(VectorFields(schema)) == 1) {
     for (const std::string_view kind : kVindexKinds) prefixes.push_back(fmt::format("{}.", kind));
   }
   for (const std::string& prefix : prefixes) {
@@ -144,12 +141,13 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
   ParallelFor(indexes.size(), [&](std::size_t i) {
     if (HasVindexHeader(indexes[i])) headers[i] = ReadVindexHeader(indexes[i].file, context);
   });
-  TakeMetric(column, indexes, headers);
+  SetMetricFromIndexes(column, indexes, headers);
   if (!column.metric_is_indexed) {
     const std::string kind = indexes.empty() ? "" : indexes[0].kind;
     column.metric = ConfiguredMetric(snapshot.schema(), field, kind).value_or(Metric::kL2);
   }
 
+  // A row goes to the first shard that is fresh for it. IVF-FLAT needs no refining, so it leads.
   RowSet served;
   for (const bool flat : {true, false}) {
     for (std::size_t i = 0; i < indexes.size(); ++i) {
@@ -173,32 +171,27 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
 }
 
 const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name) {
-  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
   if (name) {
     const Field& field = schema.Resolve(*name);
-    if (is_vector(field)) return field;
+    if (field.type.is_vector()) return field;
     throw InvalidArgument(
         "column \"{}\" is {}, but a search needs ARRAY<FLOAT> or VECTOR<FLOAT, n>", field.name,
         field.type.ToString());
   }
-  const auto count = std::ranges::count_if(schema.fields, is_vector);
-  if (count == 1) return *std::ranges::find_if(schema.fields, is_vector);
-  if (count == 0)
+  auto fields = VectorFields(schema);
+  if (std::ranges::distance(fields) == 1) return fields.front();
+  if (fields.empty())
     throw InvalidArgument("the table has no column of type ARRAY<FLOAT> or VECTOR<FLOAT, n>");
-  std::vector<std::string_view> names;
-  for (const Field& field : schema.fields) {
-    if (is_vector(field)) names.push_back(field.name);
-  }
   throw InvalidArgument("the table has several vector columns ({}): name the column to search",
-                        fmt::join(names, ", "));
+                        fmt::join(fields | std::views::transform(&Field::name), ", "));
 }
 
 std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapshot,
                                                      const Field& field, Context& context) {
   return Cache::Global().GetOrLoad<VectorColumn>({IdOf(snapshot, field)}, [&] {
     VectorColumn column = FromMetadata(snapshot, field, context);
-    if (!column.dimension) TakeDimensionFromRows(column, snapshot, context);
-    if (!column.dimension) TakeDimensionFromOptions(column, snapshot.schema());
+    if (!column.dimension) SetDimensionFromRows(column, snapshot, context);
+    if (!column.dimension) SetDimensionFromOptions(column, snapshot.schema());
     return column;
   });
 }

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,10 @@
 #include "vector/vector_index.h"
 
 namespace lakesift {
+
+inline auto VectorFields(const Schema& schema) {
+  return schema.fields | std::views::filter([](const Field& f) { return f.type.is_vector(); });
+}
 
 // The named column, or else the only vector column. Throws kInvalidArgument.
 const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name);

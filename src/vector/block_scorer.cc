@@ -51,9 +51,10 @@ void OfferNearest(std::span<const float> distances, std::span<const std::uint32_
   collector.Offer({hits, chosen.size()});
 }
 
-// Measures the rows with the best bounds first. That tightens the limit for the others.
-void Rescore(std::span<float> bounds, BlockVectors& vectors, const BlockRows& rows,
-             const BlockQuery& query, Workspace& workspace) {
+// Measures in floats the rows that their lower bounds do not rule out. The best bounds go first,
+// which tightens the limit for the others.
+void MeasureUnpruned(std::span<float> bounds, BlockVectors& vectors, const BlockRows& rows,
+                     const BlockQuery& query, Workspace& workspace) {
   Collector& collector = *query.collector;
   for (const std::size_t want : {collector.capacity(), bounds.size()}) {
     const auto picks = Choose(bounds, collector.limit(), want, workspace);
@@ -111,7 +112,7 @@ std::shared_ptr<const ByteCodes> BlockVectors::CachedCodes(const CacheKey& key, 
 }
 
 std::shared_ptr<const ByteCodes> VectorsInMemory::FindCodes(bool many_queries) {
-  if (given_codes_ != nullptr || !many_queries) return given_codes_;
+  if (!many_queries) return nullptr;
   return std::make_shared<const ByteCodes>(ByteCodes::Encode(metric(), rows_));
 }
 
@@ -142,7 +143,7 @@ void ScoreBlock(BlockVectors& vectors, const BlockRows& rows, std::span<const Bl
       codes->LowerBounds({query_vectors.data(), some.size()}, rows.mask, values, least.data());
       for (std::size_t q = 0; q < some.size(); ++q) {
         if (least[q] > some[q].collector->limit()) continue;
-        Rescore({values + q * stride, stride}, vectors, rows, some[q], workspace);
+        MeasureUnpruned({values + q * stride, stride}, vectors, rows, some[q], workspace);
       }
     }
   }

@@ -1,5 +1,5 @@
-// Scores the allowed rows of one block for some queries. IVF lists of every kind and a table's raw
-// vectors all come through here.
+// Scores the allowed rows of one block for some queries. IVF-FLAT lists and a table's raw vectors
+// go through ScoreBlock, and the estimates of compressed lists through OfferAllowed.
 #pragma once
 
 #include <cstdint>
@@ -35,9 +35,9 @@ struct BlockRows {
 // A block's vectors, fetched only when needed. Made for one scan by one thread.
 class BlockVectors {
  public:
-  BlockVectors(Metric metric, std::size_t dimension) : metric_(metric), dimension_(dimension) {}
-  BlockVectors(const BlockVectors&) = delete;
-  BlockVectors& operator=(const BlockVectors&) = delete;
+  BlockVectors(Metric metric, std::size_t dimension,
+               std::shared_ptr<const ByteCodes> codes = nullptr)
+      : metric_(metric), dimension_(dimension), codes_(std::move(codes)) {}
   virtual ~BlockVectors() = default;
 
   Metric metric() const { return metric_; }
@@ -68,7 +68,7 @@ class BlockVectors {
 class VectorsInMemory final : public BlockVectors {
  public:
   VectorsInMemory(Metric metric, VectorRows rows, std::shared_ptr<const ByteCodes> codes = nullptr)
-      : BlockVectors(metric, rows.dimension), rows_(rows), given_codes_(std::move(codes)) {}
+      : BlockVectors(metric, rows.dimension, std::move(codes)), rows_(rows) {}
 
   VectorRows All() override { return rows_; }
 
@@ -76,7 +76,6 @@ class VectorsInMemory final : public BlockVectors {
   std::shared_ptr<const ByteCodes> FindCodes(bool many_queries) override;
 
   VectorRows rows_;
-  std::shared_ptr<const ByteCodes> given_codes_;
 };
 
 // Offers every row that can enter to each query's collector, with its exact distance.

@@ -16,7 +16,7 @@ struct Hit {
   RowId row;
   // Lower is better. It need not come from a metric: a score that is better when higher is negated.
   float distance = 0;
-  std::uint32_t origin = 0;  // A scan's own tag for the hit, such as the round that found it.
+  std::uint32_t origin = 0;  // The scan's own tag: probing's round, or calibration's cell.
 
   // Nearer first, then by row id.
   friend bool operator<(const Hit& a, const Hit& b) {
@@ -28,14 +28,11 @@ struct Hit {
 // a time. Threads may offer at once, and what is kept does not depend on their order.
 class Collector {
  public:
-  Collector() = default;
-  Collector(const Collector&) = delete;
-  Collector& operator=(const Collector&) = delete;
   virtual ~Collector() = default;
 
   // No hit farther than this can enter. It only falls.
   float limit() const { return limit_.load(std::memory_order_relaxed); }
-  // Of one offer, no more than this many of the nearest can enter.
+  // The most hits that it keeps, so a scan need offer only that many of a block's nearest.
   std::size_t capacity() const { return capacity_; }
 
   virtual void Offer(std::span<const Hit> hits) = 0;

@@ -137,7 +137,7 @@ class FlatBlock final : public BlockVectors {
 Buffer<float> DecodeList(const IvfFile& file, std::uint32_t list, Context& context) {
   const std::size_t count = file.list_size(list);
   Buffer<float> values(count * file.dimension());
-  file.codec()->Decode({list, count, file.Codes(list, context)->codes.data()}, values.data());
+  file.codec()->Decode({list, count, file.Codes(list, context)->data()}, values.data());
   if (!AllFinite(values)) throw NotFinite(file, list);
   for (std::size_t i = 0; file.metric() == Metric::kCosine && i < count; ++i) {
     Normalize({&values[i * file.dimension()], file.dimension()});
@@ -147,12 +147,12 @@ Buffer<float> DecodeList(const IvfFile& file, std::uint32_t list, Context& conte
 
 }  // namespace
 
-Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range)
+ShardView::ShardView(std::shared_ptr<const IvfFile> file, RowRange range)
     : file_(std::move(file)), range_(range), block_rows_(BlockRowsOf(*file_)) {}
 
-Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
-             bool by_slot, Context& context)
-    : Shard(std::move(file), range) {
+ShardView::ShardView(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
+                     bool by_slot, Context& context)
+    : ShardView(std::move(file), range) {
   // A single list is in the order of its ids already. The map from id to slot spans the whole
   // range, so it is not built for a range that holds few vectors.
   constexpr std::int64_t kMostRowsPerVector = 16;
@@ -172,16 +172,16 @@ Shard::Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& 
   }
 }
 
-std::span<const std::uint64_t> Shard::SlotBits(ListBlock block) const {
+std::span<const std::uint64_t> ShardView::SlotBits(ListBlock block) const {
   return {&bits_[(file_->first_slot(block.list) + block.first) / 64], WordsFor(block.count)};
 }
 
-bool Shard::MayAllow(ListBlock block) const {
+bool ShardView::MayAllow(ListBlock block) const {
   return !by_slot_ ||
          std::ranges::any_of(SlotBits(block), [](std::uint64_t word) { return word != 0; });
 }
 
-BlockRows Shard::AllowedRows(ListBlock block, const ListIds& ids) const {
+BlockRows ShardView::AllowedIn(ListBlock block, const ListIds& ids) const {
   BlockRows rows{range_, {&ids.ids[block.first], block.count}, nullptr, block.count};
   if (by_slot_) {
     rows.mask = SlotBits(block).data();
@@ -195,10 +195,10 @@ BlockRows Shard::AllowedRows(ListBlock block, const ListIds& ids) const {
   return rows;
 }
 
-std::size_t Shard::Scan(ListBlock block, std::span<const BlockQuery> queries, std::uint32_t origin,
-                        bool floats_fit_cache, Context& context) const {
+std::size_t ShardView::Scan(ListBlock block, std::span<const BlockQuery> queries,
+                            std::uint32_t origin, bool floats_fit_cache, Context& context) const {
   const auto ids = file_->Ids(block.list, context);
-  BlockRows rows = AllowedRows(block, *ids);
+  BlockRows rows = AllowedIn(block, *ids);
   if (rows.allowed == 0) return 0;
   rows.origin = origin;
 
@@ -208,7 +208,7 @@ std::size_t Shard::Scan(ListBlock block, std::span<const BlockQuery> queries, st
     float* estimates = scratch.Get(64 * WordsFor(block.count));
     for (const BlockQuery& query : queries) {
       context.CheckCancelled();
-      codec->Estimate(*query.prepared, {block.list, block.count, codes->codes.data()}, rows.mask,
+      codec->Estimate(*query.prepared, {block.list, block.count, codes->data()}, rows.mask,
                       estimates);
       OfferAllowed({estimates, block.count}, rows, *query.collector);
     }
@@ -220,9 +220,9 @@ std::size_t Shard::Scan(ListBlock block, std::span<const BlockQuery> queries, st
   return rows.allowed;
 }
 
-PickedRows Shard::CopyAllowed(ListBlock block, Context& context) const {
+PickedRows ShardView::CopyAllowed(ListBlock block, Context& context) const {
   const auto ids = file_->Ids(block.list, context);
-  const BlockRows rows = AllowedRows(block, *ids);
+  const BlockRows rows = AllowedIn(block, *ids);
   if (rows.allowed == 0) return {};
   std::vector<std::uint32_t> picks(rows.allowed + kSelectionPadding);
   std::iota(picks.begin(), picks.end(), 0);
@@ -237,9 +237,9 @@ PickedRows Shard::CopyAllowed(ListBlock block, Context& context) const {
   return picked;
 }
 
-void Shard::VisitVectors(ListBlock block,
-                         const std::function<void(BlockVectors&, BlockRows)>& visit,
-                         bool floats_fit_cache, Context& context) const {
+void ShardView::VisitVectors(ListBlock block,
+                             const std::function<void(BlockVectors&, BlockRows)>& visit,
+                             bool floats_fit_cache, Context& context) const {
   const auto ids = file_->Ids(block.list, context);
   const BlockRows rows{range_, {&ids->ids[block.first], block.count}, nullptr, block.count};
   if (file_->codec() != nullptr) {

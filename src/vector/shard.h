@@ -26,15 +26,15 @@ struct PickedRows {
 };
 
 // Immutable and safe to share between threads.
-class Shard {
+class ShardView {
  public:
   // Allows every row.
-  Shard(std::shared_ptr<const IvfFile> file, RowRange range);
+  ShardView(std::shared_ptr<const IvfFile> file, RowRange range);
   // Copies the allow-list into a bitmap. With `by_slot` its bits are in the lists' own order, so a
   // scan needs no lookup by id. That reads every list's ids first, and pays when few rows are
   // allowed or many searches will follow.
-  Shard(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed, bool by_slot,
-        Context& context);
+  ShardView(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
+            bool by_slot, Context& context);
 
   const IvfFile& file() const { return *file_; }
   RowRange range() const { return range_; }
@@ -66,7 +66,7 @@ class Shard {
  private:
   bool MayAllow(ListBlock block) const;
   // The mask is valid until this thread's next call.
-  BlockRows AllowedRows(ListBlock block, const ListIds& ids) const;
+  BlockRows AllowedIn(ListBlock block, const ListIds& ids) const;
   std::span<const std::uint64_t> SlotBits(ListBlock block) const;
 
   std::shared_ptr<const IvfFile> file_;

@@ -84,7 +84,7 @@ struct StrategyReport {
   bool needs_many_rows = false;  // It gives way to scoring every allowed row if those are few.
 };
 
-// An index with its strategy chosen for one call.
+// One call's search of a VectorIndex, with its strategy chosen.
 class IndexScan {
  public:
   virtual ~IndexScan() = default;

@@ -15,7 +15,7 @@ namespace {
 constexpr RowId kFirstRow{1000};
 constexpr std::size_t kSeedRows = 36;
 
-void Search(const Shard& shard, const RowSet& allowed, Context& context) {
+void Search(const ShardView& shard, const RowSet& allowed, Context& context) {
   const IvfFile& file = shard.file();
   std::vector<float> query(file.dimension(), 0.25F);
   query[0] = -1;
@@ -36,7 +36,7 @@ void Search(const Shard& shard, const RowSet& allowed, Context& context) {
   }
 }
 
-void ReadVectors(const Shard& shard, Context& context) {
+void ReadVectors(const ShardView& shard, Context& context) {
   for (std::uint32_t list = 0; list < shard.file().list_count(); ++list) {
     shard.ForEachBlock(list, [&](ListBlock block) {
       if (shard.file().codec() == nullptr) shard.CopyAllowed(block, context);
@@ -55,8 +55,8 @@ void Use(ByteReader input) {
   const auto file = IvfFile::Open(PutFile("index", AsText(input.rest())), range.size(), context);
   RowSet allowed(range);
   if (way != 0) allowed -= RowSet({kFirstRow + 2, kFirstRow + 20});
-  const Shard shard =
-      way == 0 ? Shard(file, range) : Shard(file, range, allowed, /*by_slot=*/way == 2, context);
+  const ShardView shard = way == 0 ? ShardView(file, range)
+                                   : ShardView(file, range, allowed, /*by_slot=*/way == 2, context);
   Search(shard, allowed, context);
   ReadVectors(shard, context);
 }

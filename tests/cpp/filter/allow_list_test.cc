@@ -334,7 +334,7 @@ TEST_F(AllowListTest, AStaleIndexIsReportedAsSetAside) {
 }
 
 TEST_F(AllowListTest, ThePlanNamesEachConjunctsMethod) {
-  const FilterReport plan = PlanFilter(
+  const FilterReport plan = PredictFilter(
       *plain_, ParsePredicate("price < 20 AND (stock = 1 OR _ROW_ID = 4)", {}, plain_->schema()),
       kWhenCheaper);
   ASSERT_EQ(plan.conjuncts.size(), 2);

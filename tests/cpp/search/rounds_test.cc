@@ -16,7 +16,7 @@ class ScriptedRetriever final : public Retriever {
  public:
   explicit ScriptedRetriever(Extent extent) : extent_(extent) {}
 
-  std::vector<Candidates> Retrieve(QueryVectors queries, const Round& round) override {
+  std::vector<Candidates> Retrieve(QueryBatch queries, const Round& round) override {
     std::vector<Candidates> found(queries.size());
     std::vector<std::size_t> asked;
     for (std::size_t q = 0; q < queries.size(); ++q) {
@@ -31,7 +31,7 @@ class ScriptedRetriever final : public Retriever {
     return found;
   }
 
-  std::vector<Neighbours> Refine(QueryVectors queries, std::vector<Candidates> candidates,
+  std::vector<Neighbours> Refine(QueryBatch queries, std::vector<Candidates> candidates,
                                  std::size_t pool) override {
     std::vector<Neighbours> results(queries.size());
     for (std::size_t q = 0; q < queries.size(); ++q)
