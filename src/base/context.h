@@ -45,6 +45,8 @@ class Context {
   Context() = default;
   // `control` must outlive the context, which must be made on the calling thread.
   explicit Context(const Control& control) : control_(&control) {}
+  // For work that can be cancelled with this call, but is left out of its counters.
+  Context WithOwnCounters() const { return control_ != nullptr ? Context(*control_) : Context(); }
 
   // Throws kCancelled once the caller has asked to stop. Call it at least every few milliseconds.
   // It asks the caller only every 10 ms, and not in the first 10.

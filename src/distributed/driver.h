@@ -1,7 +1,6 @@
 // The calling process's side of one call: it sends rounds of tasks about one snapshot.
 #pragma once
 
-#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>

@@ -77,6 +77,9 @@ struct Request {
 inline auto Members(Request& request) {
   return std::tie(request.kind, request.snapshot, request.body);
 }
+// This one covers every task's body, handoffs and reply too. Pickles outlive changes to those.
+template <>
+inline constexpr std::uint32_t kWireVersion<Request> = 2;
 
 struct Reply {
   ProcessCost cost;

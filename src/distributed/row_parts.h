@@ -5,7 +5,6 @@
 #include <span>
 #include <vector>
 
-#include "base/row_set.h"
 #include "lakesift/executor.h"
 #include "table/table_snapshot.h"
 

@@ -8,17 +8,15 @@ namespace lakesift {
 namespace {
 
 constexpr std::uint32_t kMagic = 0x5446534C;
-// Goes up with every change to a message.
-constexpr std::uint32_t kVersion = 2;
 
-ByteReader OpenMessage(std::string_view message) {
+ByteReader OpenMessage(std::string_view message, std::uint32_t expected) {
   ByteReader in(AsBytes(message), "a lakesift task or pickle");
   if (in.ReadLe<std::uint32_t>("the magic") != kMagic) throw in.Corrupt("unknown magic");
-  if (const auto version = in.ReadLe<std::uint32_t>("the version"); version != kVersion) {
+  if (const auto version = in.ReadLe<std::uint32_t>("the version"); version != expected) {
     throw Unsupported(
         "a task or pickle has format {}, but this lakesift reads format {}; every process needs "
         "the same release",
-        version, kVersion);
+        version, expected);
   }
   const ByteReader value = in.ReadSlice(in.remaining() - sizeof(std::uint32_t), "the value");
   const std::uint32_t crc = Crc32(AsBytes(message).first(in.position()));
@@ -28,9 +26,9 @@ ByteReader OpenMessage(std::string_view message) {
 
 }  // namespace
 
-WireWriter::WireWriter() {
+WireWriter::WireWriter(std::uint32_t version) {
   Put(kMagic);
-  Put(kVersion);
+  Put(version);
 }
 
 std::string WireWriter::Finish() && {
@@ -60,7 +58,8 @@ void WireWriter::Put(const std::map<std::string, std::string>& entries) {
   }
 }
 
-WireReader::WireReader(std::string_view message) : in_(OpenMessage(message)) {}
+WireReader::WireReader(std::string_view message, std::uint32_t version)
+    : in_(OpenMessage(message, version)) {}
 
 void WireReader::Finish() const {
   if (!in_.done()) throw in_.Corrupt("{} bytes are left over", in_.remaining());

@@ -27,9 +27,13 @@ concept WireNumber = std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
 template <typename T>
 concept WireStruct = requires(T& value) { Members(value); };
 
+// The format of a message of type T. It goes up with every change to what that holds.
+template <typename T>
+inline constexpr std::uint32_t kWireVersion = 1;
+
 class WireWriter {
  public:
-  WireWriter();
+  explicit WireWriter(std::uint32_t version);
   std::string Finish() &&;
 
   template <WireNumber T>
@@ -83,7 +87,7 @@ class WireWriter {
 // quotes them, since they may hold secrets.
 class WireReader {
  public:
-  explicit WireReader(std::string_view message);
+  WireReader(std::string_view message, std::uint32_t version);
   void Finish() const;
 
   template <WireNumber T>
@@ -145,14 +149,14 @@ class WireReader {
 
 template <typename T>
 std::string ToWire(const T& value) {
-  WireWriter writer;
+  WireWriter writer(kWireVersion<T>);
   writer.Put(value);
   return std::move(writer).Finish();
 }
 
 template <typename T>
 T FromWire(std::string_view message) {
-  WireReader reader(message);
+  WireReader reader(message, kWireVersion<T>);
   T value{};
   reader.Get(value);
   reader.Finish();

@@ -2,7 +2,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/errors.h"
 #include "base/utf8.h"
 #include "expr/junction.h"
 #include "expr/lexer.h"

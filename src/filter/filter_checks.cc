@@ -8,7 +8,6 @@
 
 #include "base/bits.h"
 #include "base/buffer.h"
-#include "base/errors.h"
 #include "expr/evaluate.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"

@@ -4,7 +4,6 @@
 #include <map>
 #include <utility>
 
-#include "base/errors.h"
 #include "io/cache.h"
 
 namespace lakesift {

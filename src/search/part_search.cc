@@ -52,6 +52,7 @@ class ScopeRetriever final : public Retriever {
     return refined;
   }
 
+  bool can_resume() const override { return true; }
   Extent extent() const override { return report_.extent; }
 
  private:
@@ -132,7 +133,10 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
     result.found.resize(queries.size());
     report.strategy = index.PredictScan(plan, queries.size());
   }
-  if (request.explains) report.coverage = Coverage::Of(part.snapshot, plan, part.range);
+  if (request.explains) {
+    report.coverage = Coverage::Of(part.snapshot, plan, part.range, context);
+    clock.Skip();
+  }
   return result;
 }
 

@@ -34,11 +34,14 @@ std::vector<Candidates> RetrieveAtLeastK(const SearchPlan& plan, QueryBatch quer
   while (round.lists.end < extent.most_lists) {
     PendingQueries pending;
     for (std::size_t q = 0; q < queries.size(); ++q) {
-      if (found[q].size() < std::min(plan.k, allowed)) pending.Add(queries, q);
+      if (found[q].size() >= std::min(plan.k, allowed)) continue;
+      pending.Add(queries, q);
+      if (!retriever.can_resume()) found[q] = {};
     }
     if (pending.positions.empty()) break;
     // If every allowed row belongs to the result, no list can be spared.
-    round.lists = {round.lists.end, allowed <= plan.k ? extent.most_lists : 2 * round.lists.end};
+    round.lists = {retriever.can_resume() ? round.lists.end : 0,
+                   allowed <= plan.k ? extent.most_lists : 2 * round.lists.end};
     const std::vector<Candidates> more = retriever.Retrieve(pending.vectors, round);
     for (std::size_t i = 0; i < more.size(); ++i)
       MergeCandidates(more[i], plan.k, pool, found[pending.positions[i]]);

@@ -34,6 +34,9 @@ class Retriever {
 
   // Known once Retrieve has run.
   virtual Extent extent() const = 0;
+  // Whether every round ranks the lists alike, so that one can go on where the last ended. Workers
+  // may not, since their CPUs can order near ties differently.
+  virtual bool can_resume() const { return false; }
 };
 
 // Each query's best rows, all in `exact`. There are further rounds for the queries that `nprobe`

@@ -47,8 +47,9 @@ std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snap
   });
 }
 
-Coverage Coverage::Of(const TableSnapshot& snapshot, const SearchPlan& plan, RowRange range) {
-  Context uncounted;  // Explain reports the search's reads, and these are not among them.
+Coverage Coverage::Of(const TableSnapshot& snapshot, const SearchPlan& plan, RowRange range,
+                      const Context& context) {
+  Context uncounted = context.WithOwnCounters();  // Explain reports only the search's reads.
   const RowSet stored = StoredRowsIn(snapshot, range);
   const RowSet live = stored - snapshot.DeletedRows(stored, uncounted);
   const RowSet unindexed = Unindexed(plan, live);

@@ -31,7 +31,8 @@ struct SearchScope {
 // leaves out are in none of these.
 struct Coverage {
   // For explain. Reads deletion vectors, and no index.
-  static Coverage Of(const TableSnapshot& snapshot, const SearchPlan& plan, RowRange range);
+  static Coverage Of(const TableSnapshot& snapshot, const SearchPlan& plan, RowRange range,
+                     const Context& context);
 
   std::int64_t indexed = 0;
   std::int64_t raw = 0;

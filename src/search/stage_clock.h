@@ -27,6 +27,8 @@ class StageClock {
   void End(std::string_view name) {
     if (context_ != nullptr) Record(name);
   }
+  // Counts the time since the last call towards no stage.
+  void Skip() { last_ = std::chrono::steady_clock::now(); }
 
   // In the order in which they first ended.
   const std::vector<StageCost>& stages() const { return stages_; }

@@ -3,8 +3,10 @@
 import os
 import pickle
 import signal
+import struct
 import subprocess
 import sys
+import zlib
 
 import pytest
 
@@ -39,6 +41,21 @@ def test_pickled_filter_keeps_its_snapshot_and_table_in_another_process(tmp_path
     assert ids(table.search([0, 0], 3, where=copied(odd))) == [1, 3, 5]
     with pytest.raises(lakesift.InvalidArgument, match="another table"):
         lakesift.open(PLAIN).count(copied(odd))
+
+
+def test_a_table_pickled_by_the_first_release_opens(tmp_path):
+    def message(*parts):
+        content = b"LSFT" + struct.pack("<I", 1) + b"".join(parts)
+        return content + struct.pack("<I", zlib.crc32(content))
+
+    def text(value):
+        size = len(value)
+        return (bytes([size]) if size < 128 else bytes([size % 128 + 128, size // 128])) + value
+
+    load, _ = lakesift.create(tmp_path / "t", line(range(5))).__reduce__()
+    no_options, not_pinned = b"\0", b"\0"
+    folder = message(text(bytes(tmp_path / "t")), text(b"main"), no_options)
+    assert load(message(text(folder), not_pinned)).count() == 5
 
 
 def test_damaged_pickle_is_refused(plain):

@@ -40,7 +40,9 @@ class ScriptedRetriever final : public Retriever {
   }
 
   Extent extent() const override { return extent_; }
+  bool can_resume() const override { return resumes; }
 
+  bool resumes = true;
   std::vector<std::string> rounds;
 
  private:
@@ -67,6 +69,13 @@ TEST(RoundsTest, ListsAreDoubledOnlyForTheQueriesThatAreShortOfK) {
               ElementsAre(ElementsAre(7, 8), ElementsAre(0, 1), ElementsAre(1, 2)));
   EXPECT_THAT(retriever.rounds, ElementsAre("7,0,1 lists 0-2 pool 40", "7,1 lists 2-4 pool 40",
                                             "7 lists 4-8 pool 40", "7 lists 8-16 pool 40"));
+}
+
+TEST(RoundsTest, ARetrieverThatCannotResumeStartsAgainAndGivesNoRowTwice) {
+  ScriptedRetriever retriever({.allowed_rows = 100, .most_lists = 64});
+  retriever.resumes = false;
+  EXPECT_THAT(Find({1, 0}, 2, retriever), ElementsAre(ElementsAre(1, 2), ElementsAre(0, 1)));
+  EXPECT_THAT(retriever.rounds, ElementsAre("1,0 lists 0-2 pool 40", "1 lists 0-4 pool 40"));
 }
 
 TEST(RoundsTest, DoublingEndsWithTheLists) {
