@@ -37,9 +37,14 @@ Roaring RoaringFromBits(const std::uint64_t* words, std::size_t first_bit, std::
   for (std::int64_t first = begin & -kContainerValues; first < end; first += kContainerValues) {
     const std::span body(bodies + keys.size() * kContainerWords, kContainerWords);
     const std::int64_t from = std::max(begin, first);
-    std::ranges::fill(body, 0);
-    OrBits(words, first_bit + (from - begin), body.data(), from - first,
-           std::min(end, first + kContainerValues) - from);
+    const std::size_t from_bit = first_bit + (from - begin);
+    const std::int64_t count = std::min(end, first + kContainerValues) - from;
+    if (count == kContainerValues && from_bit % 64 == 0) {
+      std::copy_n(words + from_bit / 64, kContainerWords, body.data());
+    } else {
+      std::ranges::fill(body, 0);
+      OrBits(words, from_bit, body.data(), from - first, count);
+    }
     if (std::ranges::any_of(body, [](std::uint64_t word) { return word != 0; })) {
       keys.push_back(static_cast<std::uint16_t>(first / kContainerValues));
     }
