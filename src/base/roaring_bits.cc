@@ -74,30 +74,27 @@ Roaring RoaringFromBits(const std::uint64_t* words, std::size_t first_bit, std::
 
 void OrRoaringIntoBits(const Roaring& values, std::int64_t begin, std::int64_t end,
                        std::uint64_t* words, std::size_t first_bit) {
-  // CRoaring exports only a whole set, from value 0. So it is given a view that borrows the range's
-  // containers under lower keys. Copying them by its own calls would cost more than the export.
-  const std::int64_t origin = begin & -kContainerValues;
-  api::roaring_bitmap_t view = values.roaring;
-  api::roaring_array_t& borrowed = view.high_low_container;
-  const std::span all_keys(borrowed.keys, borrowed.size);
-  const auto first = std::ranges::lower_bound(all_keys, origin / kContainerValues);
-  std::vector<std::uint16_t> keys(first,
-                                  std::ranges::upper_bound(all_keys, (end - 1) / kContainerValues));
-  if (keys.empty()) return;
-  for (std::uint16_t& key : keys) key -= origin / kContainerValues;
-  borrowed.size = static_cast<std::int32_t>(keys.size());
-  borrowed.keys = keys.data();
-  borrowed.containers += first - all_keys.begin();
-  borrowed.typecodes += first - all_keys.begin();
-
   const std::unique_ptr<api::bitset_t, decltype(&api::bitset_free)> bits(api::bitset_create(),
                                                                          api::bitset_free);
-  if (bits == nullptr || !api::roaring_bitmap_to_bitset(&view, bits.get())) {
-    throw std::bad_alloc();
+  if (bits == nullptr) throw std::bad_alloc();
+  const api::roaring_array_t& all = values.roaring.high_low_container;
+  auto i = std::lower_bound(all.keys, all.keys + all.size, begin / kContainerValues) - all.keys;
+  for (; i < all.size && all.keys[i] * kContainerValues < end; ++i) {
+    // CRoaring exports only a whole set, from value 0. So it is given a view that borrows one
+    // container under key 0. Copying that out by its own calls would cost more than the export.
+    std::uint16_t key = 0;
+    const api::roaring_bitmap_t view{{.size = 1,
+                                      .containers = &all.containers[i],
+                                      .keys = &key,
+                                      .typecodes = &all.typecodes[i]}};
+    api::bitset_clear(bits.get());
+    if (!api::roaring_bitmap_to_bitset(&view, bits.get())) throw std::bad_alloc();
+    const std::int64_t first = all.keys[i] * kContainerValues;
+    const std::int64_t from = std::max(begin, first);
+    const std::int64_t to =
+        std::min<std::int64_t>(end, first + api::bitset_size_in_bits(bits.get()));
+    if (from < to) OrBits(bits->array, from - first, words, first_bit + (from - begin), to - from);
   }
-  const auto held = static_cast<std::int64_t>(api::bitset_size_in_bits(bits.get()));
-  const std::int64_t count = std::min(end, origin + held) - begin;
-  if (count > 0) OrBits(bits->array, begin - origin, words, first_bit, count);
 }
 
 Roaring OwnRoaring(api::roaring_bitmap_t* bitmap) {
