@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib.util
 import operator
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, overload
 
 from lakesift import _native
 from lakesift._errors import InvalidArgument, Unsupported, wrong_type
@@ -56,6 +56,10 @@ class RayExecutor:
         self._scheduler = Scheduler(concurrency, remote_args or {}, rows_per_task, share_indexes)
 
 
+@overload
+def scheduler_of(executor: RayExecutor) -> _native.Executor: ...
+@overload
+def scheduler_of(executor: object) -> _native.Executor | None: ...
 def scheduler_of(executor: object) -> _native.Executor | None:
     if executor is None:
         return None

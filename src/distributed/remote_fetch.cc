@@ -1,5 +1,6 @@
 #include "distributed/remote_fetch.h"
 
+#include <arrow/buffer.h>
 #include <arrow/chunked_array.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>

@@ -1,4 +1,6 @@
 // Turns a syntax tree into a Predicate: resolves names, types the literals and pushes NOT down.
+#include <fmt/format.h>
+
 #include <optional>
 #include <utility>
 

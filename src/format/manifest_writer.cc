@@ -57,7 +57,7 @@ struct Member {
         }) {}
 
   // The fields in `T::unknown`. `columns` must outlive the member.
-  Member(const UnknownColumns& columns)
+  Member(const UnknownColumns& columns)  // NOLINT(google-explicit-constructor): listed as a field.
       : schema(columns.SchemaJson()), write([&columns](AvroWriter& out, const T& record) {
           columns.Write(out, record.unknown);
         }) {}

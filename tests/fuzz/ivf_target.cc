@@ -43,7 +43,7 @@ void ReadVectors(const ShardView& shard, Context& context) {
       const auto visit = [](BlockVectors& vectors, BlockRows rows) {
         LAKESIFT_CHECK(vectors.All().count == rows.ids.size());
       };
-      shard.VisitVectors(block, visit, /*keep=*/false, context);
+      shard.VisitVectors(block, visit, /*floats_fit_cache=*/false, context);
     });
   }
 }
