@@ -23,6 +23,7 @@ dependencies:
   - indicators
   - libutf8proc
   - libiconv
+  - tsl_robin_map
   - nanobind
   - scikit-build-core
   - numpy

@@ -20,4 +20,5 @@ dependencies:
   - indicators
   - libutf8proc
   - libiconv
+  - tsl_robin_map
   - numpy

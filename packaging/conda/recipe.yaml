@@ -44,6 +44,7 @@ requirements:
     - indicators
     - libutf8proc
     - libiconv
+    - tsl_robin_map
   run:
     - python
     - numpy

@@ -1,6 +1,7 @@
 #include "io/cache.h"
 
 #include <pthread.h>
+#include <tsl/robin_map.h>
 
 #include <array>
 #include <atomic>
@@ -8,7 +9,6 @@
 #include <cstring>
 #include <deque>
 #include <mutex>
-#include <unordered_map>
 #include <vector>
 
 #include "io/machine.h"
@@ -58,12 +58,23 @@ struct Entry {
   }
 };
 
+// A search looks up each list that it scans, and each lookup misses the CPU's cache. A flat map
+// misses once, where std::unordered_map misses for the bucket and for each node.
 struct alignas(64) Stripe {
+  // The map is kept within these shares of its slots, so that its size follows kEntryOverhead.
+  static constexpr float kMinLoad = 0.15F;
+  static constexpr float kMaxLoad = 0.8F;
+
+  Stripe() {
+    entries.min_load_factor(kMinLoad);
+    entries.max_load_factor(kMaxLoad);
+  }
+
   std::mutex mutex;
-  std::unordered_map<FullKey, Entry, KeyHash> entries;
+  tsl::robin_map<FullKey, Entry, KeyHash> entries;
 };
 
-// The map's node, the clock's key and the value's control block.
+// A typical share of the map's slots, the clock's key and the value's control block.
 constexpr std::int64_t kEntryOverhead = 192;
 // Keys are spread over 64 locks, so that threads seldom contend for one.
 constexpr int kStripeBits = 6;
@@ -111,14 +122,14 @@ struct Cache::State {
       const FullKey key = clock.front();
       Stripe& stripe = StripeOf(key);
       const std::scoped_lock lock(stripe.mutex);
-      const auto found = stripe.entries.find(key);
-      if (found->second.lives-- > 0 && skips_left > 0) {
+      Entry& entry = stripe.entries.at(key);
+      if (entry.lives-- > 0 && skips_left > 0) {
         --skips_left;
         clock.push_back(key);
       } else {
-        used -= found->second.bytes;
-        evicted.push_back(std::move(found->second.value));
-        stripe.entries.erase(found);
+        used -= entry.bytes;
+        evicted.push_back(std::move(entry.value));
+        stripe.entries.erase(key);
       }
     }
     return evicted;
@@ -163,9 +174,9 @@ std::shared_ptr<const void> Cache::FindErased(const void* type, const CacheKey& 
   const FullKey full{key.owner, key.part, key.subpart, type};
   Stripe& stripe = state_->StripeOf(full);
   const std::scoped_lock lock(stripe.mutex);
-  const auto found = stripe.entries.find(full);
+  auto found = stripe.entries.find(full);
   if (found == stripe.entries.end()) return nullptr;
-  found->second.Renew();
+  found.value().Renew();
   return found->second.value;
 }
 
@@ -181,11 +192,11 @@ std::shared_ptr<const void> Cache::InsertErased(const void* type, const CacheKey
   evicted = state_->EvictDownTo(capacity() - charge);
   Stripe& stripe = state_->StripeOf(full);
   const std::scoped_lock lock(stripe.mutex);
-  const auto entry = stripe.entries.emplace(full, Entry{value, charge}).first;
+  stripe.entries.emplace(full, Entry{value, charge});
   try {
     state_->clock.push_back(full);
   } catch (...) {
-    stripe.entries.erase(entry);
+    stripe.entries.erase(full);
     throw;
   }
   state_->used += charge;
