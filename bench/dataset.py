@@ -1,4 +1,7 @@
-"""A workload's arrays and exact answers, made once and kept on disk."""
+"""A workload's arrays and exact answers, made once and kept on disk.
+
+`dataset.py WORKLOAD ROOT` makes one, for a workload that needs another Python's packages.
+"""
 
 import shutil
 import sys
@@ -10,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from workloads import ANSWERED, SEED, WORKLOADS, Array, Columns, Filter, Workload, exact
+from workloads import ANSWERED, WORKLOADS, Array, Columns, Filter, Workload, exact
 
 BATCH_ROWS = 50_000
 
@@ -59,6 +62,9 @@ class Dataset:
         """The rows, mapped into memory a piece at a time."""
         return map(_map_piece, sorted(self.folder.glob("piece-*")))
 
+    def vector_bytes(self) -> int:
+        return sum(piece["embedding"].nbytes for piece in self.pieces())
+
     def mask(self, where: Filter) -> Array:
         return np.concatenate([where.mask(piece) for piece in self.pieces()])
 
@@ -85,7 +91,7 @@ def _arrow(values: Array) -> pa.Array:
 
 
 def _generate(workload: Workload, data: Dataset) -> None:
-    queries, pieces = workload.make(np.random.default_rng(SEED))
+    queries, pieces = workload.make(np.random.default_rng(workload.seed))
     for number, piece in enumerate(pieces):
         folder = data.folder / f"piece-{number:02d}"
         folder.mkdir(parents=True)
@@ -95,3 +101,7 @@ def _generate(workload: Workload, data: Dataset) -> None:
     for where in workload.filters:
         truth = exact(data.pieces(), queries[:ANSWERED], where)
         np.save(data.folder / f"truth-{where.label}.npy", truth)
+
+
+if __name__ == "__main__":
+    Dataset.of(WORKLOADS[sys.argv[1]], Path(sys.argv[2]))

@@ -7,13 +7,13 @@ from statistics import median
 
 from dataset import Dataset, log
 from engines.base import Engine, Ids, Request, Settings
-from store import PEERS, Store, Table
+from store import FAISS_KINDS, FLAT, PEERS, Store, Table
 from tuning import TARGET, Tuned, Tuner
 from worker import Worker
-from workloads import ANSWERED, Filter, K, recall
+from workloads import ANSWERED, Filter, K, Workload, recall
 
 WARM_UP = 20
-TIMED = 500
+TIMED = ANSWERED
 ROUNDS = 20
 FEWEST_FAST = 300
 FEWEST_SLOW = 3
@@ -21,6 +21,7 @@ PATIENCE = 2.0  # Seconds, after which a slow peer gets no more queries in a cel
 STEADY = 200  # The fewest queries whose mean recall is more than noise.
 BATCH = ANSWERED
 BATCH_ROUNDS = 3
+OUTCLASSED = 3  # An index this many times slower than another of its engine is not timed.
 SLOW_ENGINES = ("pypaimon", "lance")
 
 
@@ -33,13 +34,23 @@ class Contender:
     prepared: bool = False
     settings: Settings | None = field(default=None, hash=False)
     threads: int | None = None
+    cache_bytes: int | None = None
 
     @property
     def label(self) -> str:
         shared_format = self.engine == "lakesift" or self.engine != self.table.writer
         name = f"{self.engine}, {self.table.owner}" if shared_format else self.engine
         name += ", prepared" if self.prepared and self.engine == "lakesift" else ""
+        name += f", {self.table.kind}" if self.engine == "faiss" else ""
+        name += ", grown" if self.table.grown else ""
+        name += f", cache {self.cache_bytes / 1e6:,.0f} MB" if self.cache_bytes else ""
         return name if self.threads is None else f"{name}, threads={self.threads}"
+
+
+def faiss_indexes(workload: Workload) -> list[Contender]:
+    """A workload of a fixed shape is compared with that shape alone."""
+    kinds = (FLAT,) if workload.nlist else FAISS_KINDS
+    return [Contender("faiss", Table(workload, "faiss", kind), prepared=True) for kind in kinds]
 
 
 @dataclass(frozen=True)
@@ -83,13 +94,16 @@ class Runner:
         self.slow = c.engine in SLOW_ENGINES
         self.data: Dataset = self.store.data(c.table.workload)
         self.queries = self.data.queries()
+        count = BATCH if self.batch else STEADY if self.slow else TIMED
+        self.tuner = Tuner(self.store, c.engine, c.table, self.where, count, self.batch)
         self.tuned: Tuned | None = None
         if c.engine in PEERS and c.settings is None:
-            count = BATCH if self.batch else STEADY if self.slow else TIMED
-            tuner = Tuner(self.store, c.engine, c.table, self.where, count, self.batch)
-            self.tuned = tuner.best(self.worker)
+            self.tuned = self.tuner.best(self.worker)
         settings = self.tuned.settings if self.tuned else c.settings or {}
         self.request = Request(self.where, settings, c.prepared)
+
+    def trial(self) -> float:
+        return self.tuner.trial(self.worker, self.request.settings)
 
     def warm_up(self, seconds: float) -> None:
         # Lance has caches to fill. pypaimon opens its files again for every query.
@@ -102,7 +116,7 @@ class Runner:
             self._time(int(share * FEWEST_SLOW), PATIENCE - sum(self.times))
         else:
             self._time(int(share * FEWEST_FAST), float("inf"))
-        # Faiss is tuned on all the queries, so it and its rivals get longer to finish them.
+        # A fast peer is tuned on all the queries, so it and its rivals get longer to finish them.
         allowance = seconds if self.slow else 3 * seconds
         self._time(int(share * TIMED), share * allowance - sum(self.times))
 
@@ -145,6 +159,8 @@ def opened(store: Store, contenders: Sequence[Contender]) -> Iterator[dict[Conte
         for c in contenders:
             path = store.path(c.table)
             workers[c] = stack.enter_context(store.worker(c.engine, c.threads))
+            if c.cache_bytes is not None:
+                workers[c].call(Engine.limit_cache, c.cache_bytes)
             workers[c].call(Engine.open, path, store.data(c.table.workload))
             workers[c].call(Engine.load)
         yield workers
@@ -154,7 +170,7 @@ def time_singles(
     store: Store, workers: dict[Contender, Worker], where: Filter, seconds: float = 1.0
 ) -> dict[Contender, Timing]:
     """Warm single queries. Each contender gets its fewest, and more while `seconds` last."""
-    runners = [Runner(store, c, worker, where) for c, worker in workers.items()]
+    runners = _shortlist([Runner(store, c, worker, where) for c, worker in workers.items()])
     _announce(runners, "single queries")
     for runner in runners:
         runner.warm_up(seconds)
@@ -168,7 +184,7 @@ def time_batches(
     store: Store, workers: dict[Contender, Worker], where: Filter, laps: int = 1
 ) -> dict[Contender, Timing]:
     """Batches of different queries, `laps` times over, after a warm-up. Recall is of the first."""
-    runners = [Runner(store, c, worker, where, batch=True) for c, worker in workers.items()]
+    runners = _shortlist([Runner(store, c, w, where, batch=True) for c, w in workers.items()])
     _announce(runners, "batches")
     for runner in runners:
         runner.worker.call(Engine.time_batch, runner.request, runner.queries[-BATCH:])
@@ -199,6 +215,16 @@ def time_cold(
             runner.times.append(seconds)
             runner.found += found
     return {runner.contender: runner.timing("cold") for runner in runners}
+
+
+def _shortlist(runners: list[Runner]) -> list[Runner]:
+    """Leaves out those of Faiss's indexes that miss the recall target or are outclassed."""
+    indexes = {r.contender: r for r in runners if r.contender.engine == "faiss" and r.tuned}
+    if len(indexes) < 2:
+        return runners
+    trials = {c: r.trial() for c, r in indexes.items() if r.tuned and r.tuned.reaches_target}
+    kept = {c for c, seconds in trials.items() if seconds <= OUTCLASSED * min(trials.values())}
+    return [r for r in runners if r.contender in kept or r.contender not in indexes]
 
 
 def _announce(runners: Sequence[Runner], what: str) -> None:

@@ -69,11 +69,13 @@ class Report:
         self.figures += [dict(zip(header, row, strict=True)) for row in rows]
         self.table(header, rows)
 
-    def timing_table(self, suite: str, title: str, timings: Sequence[Timing]) -> None:
-        """A row for each contender and a column for each filter, of `ms (recall)`."""
+    def timing_table(
+        self, suite: str, title: str, timings: Sequence[Timing], labels: Sequence[str] = ()
+    ) -> None:
+        """A row for each contender, `labels` first, and a column for each filter: `ms (recall)`."""
         self.timings.setdefault(suite, []).extend(timings)
         filters = list(dict.fromkeys(t.filter for t in timings))
-        rows: dict[str, dict[str, str]] = {}
+        rows: dict[str, dict[str, str]] = {label: {} for label in labels}
         for timing in timings:
             rows.setdefault(timing.label, {})[timing.filter] = cell(timing)
         self.table(

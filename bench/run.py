@@ -1,4 +1,4 @@
-"""Times lakesift beside pypaimon, Lance and Faiss. See README.md in this folder."""
+"""Times lakesift beside pypaimon, Lance, Faiss and zvec. See README.md in this folder."""
 
 import argparse
 import importlib
@@ -15,7 +15,7 @@ import suites
 from dataset import log
 from engines.base import Engine
 from session import Choices, Session
-from store import PEERS, Store
+from store import COMPRESSED, FLAT, PEERS, Store
 from worker import EngineError
 from workloads import WORKLOADS
 
@@ -38,7 +38,7 @@ def parse_arguments(suite_names: list[str]) -> argparse.Namespace:
         "--workload": WORKLOADS,
         "--engine": ENGINES,
         "--filter": filters,
-        "--kind": ("ivf-flat", "ivf-sq", "ivf-pq", "ivf-rq"),
+        "--kind": (FLAT, *COMPRESSED),
         "--table": WRITERS,
     }
     for flag, names in narrowing.items():

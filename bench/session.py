@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 from measure import Contender, Timing, opened, time_singles
 from report import Goal, Report
-from store import Store
+from store import PAIMON_WRITERS, Store
 from worker import Worker
 from workloads import Filter, Workload
 
@@ -47,7 +47,7 @@ class Session:
             c
             for c in offered
             if self.has(c.engine)
-            and _allows(self.choices.kinds, c.table.kind)
+            and (c.table.writer not in PAIMON_WRITERS or _allows(self.choices.kinds, c.table.kind))
             and (c.engine != "lakesift" or _allows(self.choices.tables, c.table.writer))
         ]
 
@@ -64,22 +64,25 @@ class Session:
             return []
         with opened(self.store, chosen) as workers:
             rows = [method(self.store, workers, where) for where in filters]
-        self.report.timing_table(self.suite, title, [t for row in rows for t in row.values()])
+        timings = [timing for row in rows for timing in row.values()]
+        self.report.timing_table(self.suite, title, timings, [c.label for c in chosen])
         return rows
 
     def check_each(
-        self, goal: Goal, rows: Sequence[Row], ours: Contender, other: Contender
+        self, goal: Goal, rows: Sequence[Row], ours: Contender, *others: Contender
     ) -> None:
-        """Checks, for each filter, our speed over the other's, or our time over it if `at_most`."""
-        for mine, ratio in _ratios(goal, rows, ours, other):
-            self.report.check(goal, f"{mine.workload}, {mine.filter}", ratio, mine)
+        """Checks, for each filter, our speed over the fastest other's; our time if `at_most`."""
+        for mine, fastest, ratio in _ratios(goal, rows, ours, others):
+            case = f"{mine.workload}, {mine.filter}"
+            case += f" ({fastest.kind})" if len(others) > 1 else ""
+            self.report.check(goal, case, ratio, mine)
 
     def check_mean(
-        self, goal: Goal, rows: Sequence[Row], ours: Contender, other: Contender
+        self, goal: Goal, rows: Sequence[Row], ours: Contender, *others: Contender
     ) -> None:
         """Checks the geometric mean of the same ratios."""
-        if pairs := list(_ratios(goal, rows, ours, other)):
-            mine, ratios = zip(*pairs, strict=True)
+        if cells := list(_ratios(goal, rows, ours, others)):
+            mine, _, ratios = zip(*cells, strict=True)
             case = f"{mine[0].workload}, geometric mean"
             self.report.check(goal, case, geometric_mean(ratios), *mine)
 
@@ -89,9 +92,12 @@ def _allows(chosen: Collection[str], name: str | None) -> bool:
 
 
 def _ratios(
-    goal: Goal, rows: Sequence[Row], ours: Contender, other: Contender
-) -> Iterator[tuple[Timing, float]]:
+    goal: Goal, rows: Sequence[Row], ours: Contender, others: Sequence[Contender]
+) -> Iterator[tuple[Timing, Timing, float]]:
+    """Our timing, the fastest of the others', and the ratio, for each row that has both."""
     for row in rows:
-        if ours in row and other in row:
-            slowness = row[ours].ms / row[other].ms
-            yield row[ours], slowness if goal.at_most else 1 / slowness
+        timed = [row[other] for other in others if other in row]
+        if ours in row and timed:
+            fastest = min(timed, key=lambda timing: timing.ms)
+            slowness = row[ours].ms / fastest.ms
+            yield row[ours], fastest, slowness if goal.at_most else 1 / slowness

@@ -2,17 +2,24 @@
 
 import os
 import shutil
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+import dataset
 from dataset import Dataset, log, making
 from engines.base import Engine
 from worker import Worker
 from workloads import Workload
 
-PEERS = ("pypaimon", "lance", "faiss")
+PEERS = ("pypaimon", "lance", "faiss", "zvec")
+PAIMON_WRITERS = ("lakesift", "pypaimon")
 FLAT = "ivf-flat"
+COMPRESSED = ("ivf-sq", "ivf-pq", "ivf-rq")
+FAISS_FASTSCAN = ("pq-fastscan", "rabitq-fastscan")
+GRAPH = "hnsw-sq8"
+FAISS_KINDS = (FLAT, *FAISS_FASTSCAN, GRAPH)
 LINKED_BYTES = 1 << 20
 
 
@@ -23,6 +30,7 @@ class Table:
     workload: Workload
     writer: str
     kind: str | None = FLAT
+    grown: bool = False  # Written by the workload's `growth`, and not at once.
 
     @property
     def owner(self) -> str:
@@ -40,10 +48,16 @@ class Store:
         return Worker(engine, python, threads or self.threads)
 
     def data(self, workload: Workload) -> Dataset:
-        return Dataset.of(workload, self.root / "data")
+        root = self.root / "data"
+        if workload.made_by_peers and not (root / workload.name).exists():
+            command = [self.peer_python, dataset.__file__, workload.name, str(root)]
+            if subprocess.run(command, check=False).returncode:
+                sys.exit(f"The {workload.name} workload could not be made.")
+        return Dataset.of(workload, root)
 
     def location(self, table: Table) -> Path:
-        return self.root / "tables" / table.writer / f"{table.workload.name}-{table.kind or 'rows'}"
+        name = f"{table.workload.name}-{table.kind or 'rows'}{'-grown' if table.grown else ''}"
+        return self.root / "tables" / table.writer / name
 
     def path(self, table: Table) -> Path:
         """Where the table is, after building it if need be."""
@@ -55,6 +69,10 @@ class Store:
     def build(self, table: Table, worker: Worker, target: Path) -> float:
         """Builds the table at `target`. Returns the seconds for its vector index, else its rows."""
         data = self.data(table.workload)
+        if table.grown:
+            log(f"growing {table.workload.name} by {table.writer}")
+            with making(target) as partial:
+                return worker.call(Engine.grow, partial, data, table.kind or FLAT)
         rows = self.path(Table(table.workload, table.writer, None)) if table.kind else None
         log(f"building {table.workload.name} by {table.writer}: {table.kind or 'rows'}")
         with making(target) as partial:

@@ -3,11 +3,14 @@
 import gzip
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
 import numpy.typing as npt
+
+import embeddings
 
 Array: TypeAlias = npt.NDArray[Any]
 Columns: TypeAlias = Mapping[str, Array]
@@ -46,8 +49,17 @@ NONE = Filter("none")
 TAG = Filter("tag", "tag", "=", 0)
 LIKE = Filter("like", "name", "LIKE", "%needle%")
 PRICES = tuple(Filter(f"{n / 1000:g}%", "price", "<", n) for n in (100, 1000, 10_000, 50_000))
-TENTH = PRICES[2]
+TENTH, HALF = PRICES[2:]
 BROAD = Filter("broad", "id", ">=", 10_000)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """A table's history: equal commits, with the vector index updated after every so many."""
+
+    commits: int = 1
+    index_every: int = 1
+    partition_by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -60,6 +72,9 @@ class Workload:
     scalar_indexes: tuple[tuple[str, str], ...] = (("tag", "bitmap"), ("price", "btree"))
     shard_rows: int | None = None  # With `nlist`, fixes a shape that engines otherwise choose.
     nlist: int | None = None
+    growth: Growth = Growth()  # For a table that is `grown`. Any other is written at once.
+    seed: int = SEED
+    made_by_peers: bool = False  # `make` needs packages that only the peers' Python has.
 
 
 def needle(rng: np.random.Generator, rows: int = 1_000_000) -> tuple[Array, Iterable[Columns]]:
@@ -71,12 +86,14 @@ def needle(rng: np.random.Generator, rows: int = 1_000_000) -> tuple[Array, Iter
     return queries, [{"id": np.arange(rows), "tag": tag, "name": names, "embedding": base}]
 
 
-def million(rng: np.random.Generator, pieces: int = 1) -> tuple[Array, Iterable[Columns]]:
+def million(
+    rng: np.random.Generator, pieces: int = 1, rows: int = 1_000_000
+) -> tuple[Array, Iterable[Columns]]:
     """1M x 128 a piece, in 1,000 overlapping clusters of intrinsic dimension 24.
 
     `tag` follows the cluster, and no query is of a cluster with tag 0.
     """
-    rows, latent = 1_000_000, 24
+    latent = 24
     centres = rng.normal(size=(1000, latent)).astype(np.float32)
     lift = rng.normal(size=(latent, 128)).astype(np.float32) / np.float32(latent**0.5)
 
@@ -138,6 +155,23 @@ def wide(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
     return rng.random((QUERIES, 768), dtype=np.float32), [columns]
 
 
+def grown(
+    name: str, rows: int, growth: Growth, partitions: int = 1, skewed: bool = False
+) -> Workload:
+    """Rows like `million`'s, with no scalar index, and a column `part` to partition by.
+
+    Rows fall in the partitions at random. If `skewed`, all but partition 0 have one row each.
+    """
+
+    def make(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+        queries, (piece,) = million(rng, rows=rows)
+        numbers = rng.permutation(rows)
+        part = np.where(numbers < partitions, numbers, 0) if skewed else numbers % partitions
+        return queries, [{**piece, "part": part}]
+
+    return Workload(name, make, (NONE, HALF), (), growth=growth)
+
+
 NEEDLE = Workload(
     "needle", needle, (NONE, TAG, LIKE), (("tag", "bitmap"), ("name", "btree")), 125_000, 1
 )
@@ -146,12 +180,33 @@ SMALL_NEEDLE = Workload(
 )
 MILLION = Workload("million", million, (NONE, TAG, *PRICES))
 FASHION_MNIST = Workload("fashion", fashion, (NONE, TAG, *PRICES))
+GLOSSES = Workload(
+    "glosses",
+    partial(embeddings.glosses, queries=QUERIES),
+    MILLION.filters,
+    seed=SEED + 1,
+    made_by_peers=True,
+)
+WORDS = Workload(
+    "words", partial(embeddings.words, queries=QUERIES), MILLION.filters, seed=SEED + 1
+)
 TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
 LINE = Workload("line", line, (NONE, BROAD), ())
 LINE_BTREE = Workload("line-btree", line, (NONE, BROAD), (("id", "btree"),))
 WIDE = Workload("wide", wide, (TAG,), ())
 MAIN = (NEEDLE, MILLION, FASHION_MNIST)
-WORKLOADS = {w.name: w for w in (*MAIN, TEN_MILLION, LINE, LINE_BTREE, WIDE, SMALL_NEEDLE)}
+EMBEDDINGS = (GLOSSES, WORDS)
+GROWN = (
+    grown("commits", 300_000, Growth(commits=3000, index_every=10)),
+    grown("partitions-100", 400_000, Growth(partition_by=("part",)), partitions=100),
+    grown("partitions-2000", 400_000, Growth(partition_by=("part",)), partitions=2000),
+    grown("appends", 300_000, Growth(15, index_every=15, partition_by=("part",)), partitions=20),
+    grown("skewed", 100_000, Growth(partition_by=("part",)), partitions=151, skewed=True),
+)
+WORKLOADS = {
+    w.name: w
+    for w in (*MAIN, *EMBEDDINGS, *GROWN, TEN_MILLION, LINE, LINE_BTREE, WIDE, SMALL_NEEDLE)
+}
 
 
 def exact(pieces: Iterable[Columns], queries: Array, where: Filter) -> Array:
@@ -173,7 +228,11 @@ def exact(pieces: Iterable[Columns], queries: Array, where: Filter) -> Array:
     return np.take_along_axis(ids, distances.argsort(1), 1)
 
 
-def recall(found: Iterable[Iterable[int]], truth: Array) -> float:
-    """The mean share of each query's exact answer that was found; `truth` may be longer."""
+def hits(found: Iterable[Iterable[int]], truth: Array) -> Array:
+    """How many rows of each query's exact answer were found; `truth` may be longer."""
     pairs = zip(found, truth.tolist(), strict=False)
-    return float(np.mean([len(set(ids) & set(expected)) / K for ids, expected in pairs]))
+    return np.array([len(set(ids) & set(expected)) for ids, expected in pairs])
+
+
+def recall(found: Iterable[Iterable[int]], truth: Array) -> float:
+    return float(hits(found, truth).mean() / K)

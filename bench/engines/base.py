@@ -53,6 +53,10 @@ class Engine(ABC):
         """Adds a vector index, and returns the seconds that building it took."""
         raise ValueError(f"{type(self).__name__} builds no {kind} index")
 
+    def grow(self, table: Path, data: Dataset, kind: str) -> float:
+        """Writes and indexes a table as the workload's `growth` says, and returns the seconds."""
+        raise ValueError(f"{type(self).__name__} grows no tables")
+
     def load(self) -> None:
         """Fills the caches that the engine lets a user fill."""
         return
@@ -61,13 +65,21 @@ class Engine(ABC):
         """The largest `nprobe` that means anything."""
         return 1
 
+    def effort(self) -> tuple[str, range]:
+        """The setting that says how far to search, and the values that mean anything."""
+        return "nprobe", range(1, self.lists() + 1)
+
     def ladder(self, kind: str) -> list[Settings]:
-        """The settings other than `nprobe` that buy recall with time, cheapest first."""
+        """The settings other than the effort that buy recall with time, cheapest first."""
         return [{}]
 
     def variants(self, where: Filter, batch: bool) -> list[Settings]:
         """The settings that may be faster and never lower recall."""
         return [{}]
+
+    def configure(self, settings: Settings) -> None:
+        """Applies, before a timing starts, the settings that belong to the whole process."""
+        return
 
     def limit_cache(self, size: int) -> None:
         raise ValueError(f"{type(self).__name__} has no cache to limit")
@@ -119,6 +131,7 @@ class Engine(ABC):
         return int(found[1]) * 1024
 
     def _search(self, request: Request) -> Search:
+        self.configure(request.settings)
         key = repr(request)
         if key not in self._searches:
             self._searches[key] = self.searcher(request)

@@ -24,6 +24,19 @@ class Lakesift(Engine):
         lakesift.open(table).create_index("embedding", kind)
         return perf_counter() - start
 
+    def grow(self, table: Path, data: Dataset, kind: str) -> float:
+        growth, rows = data.workload.growth, data.reader().read_all()
+        size = len(rows) // growth.commits
+        start = perf_counter()
+        grown = lakesift.create(table, rows.slice(0, size), partition_by=growth.partition_by)
+        for commits in range(1, growth.commits):
+            if commits % growth.index_every == 0:
+                grown.create_index("embedding", kind)
+            last = commits == growth.commits - 1
+            grown.append(rows.slice(commits * size, None if last else size))
+        grown.create_index("embedding", kind)
+        return perf_counter() - start
+
     def open(self, table: Path, data: Dataset) -> None:
         self._table = lakesift.open(table)
 

@@ -7,13 +7,27 @@ The filter is a string, evaluated again on each call. The floor reads 64 MB for 
 from measure import Contender
 from report import Goal
 from session import Session
-from store import Table
-from workloads import MAIN, NEEDLE
+from store import GRAPH, Table
+from workloads import EMBEDDINGS, MAIN, NEEDLE
 
 ORDER = 10
 
 
 def run(session: Session) -> None:
+    _on_embeddings(session)
+    _beside_pypaimon(session)
+
+
+def _on_embeddings(session: Session) -> None:
+    for workload in session.workloads(*EMBEDDINGS):
+        ours, lance = (Contender(e, Table(workload, e)) for e in ("lakesift", "lance"))
+        zvec = Contender("zvec", Table(workload, "zvec", GRAPH))
+        rows = session.compare(workload.name, [ours, zvec, lance], workload.filters)
+        session.check_each(Goal("our table: speed over zvec", must=1, aim=3), rows, ours, zvec)
+        session.check_each(Goal("our table: speed over Lance"), rows, ours, lance)
+
+
+def _beside_pypaimon(session: Session) -> None:
     for workload in session.workloads(*MAIN):
         upstream = Contender("lakesift", Table(workload, "pypaimon"))
         ours, pypaimon, lance, floor = (
