@@ -1,0 +1,113 @@
+"""The benchmark's own logic: tuning, ratios, grown tables and index sizes. No peer is needed."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import lakesift
+from support import HANG, ROOT
+
+sys.path.append(str(ROOT / "bench"))
+
+import workloads
+from dataset import Dataset
+from engines.base import Request
+from engines.lakesift_engine import Lakesift
+from measure import Contender, Timing, faiss_indexes
+from report import Goal
+from session import Choices, Session
+from store import Store, Table
+from suites.build import added_index_bytes
+from tuning import TARGET, least_effort
+from workloads import GLOSSES, HALF, Growth, K
+
+QUERIES = 400
+
+
+def index_that_needs(needs):
+    """Finds a query's neighbour once the effort reaches that neighbour's entry in `needs`."""
+    return lambda effort, asked: (needs[asked] <= effort).sum(axis=1)
+
+
+@pytest.mark.parametrize("scale", [0.1, 3, 100])
+def test_tuning_finds_the_least_effort_that_reaches_the_target(scale):
+    needs = np.random.default_rng(1).exponential(scale, (QUERIES, K))
+    effort, recall = least_effort(index_that_needs(needs), range(1, 1025), QUERIES)
+    least = next(n for n in range(1, 1025) if (needs <= n).mean() >= TARGET)
+    assert least <= effort <= least * 1.02
+    assert recall == pytest.approx((needs <= effort).mean())
+
+
+@pytest.mark.parametrize("never_found", [1, 5])
+def test_tuning_reports_an_index_that_cannot_reach_the_target(never_found):
+    needs = np.random.default_rng(1).exponential(3, (QUERIES, K))
+    needs[:, :never_found] = np.inf
+    _, recall = least_effort(index_that_needs(needs), range(1, 1025), QUERIES)
+    assert recall == pytest.approx(1 - never_found / K, abs=0.01)
+
+
+@pytest.mark.parametrize(("recall", "verdict"), [(0.96, "met"), (0.94, "MISSED: recall or rows")])
+def test_a_ratio_is_against_the_fastest_index_that_was_timed(tmp_path, recall, verdict):
+    def timing(c, ms):
+        return Timing(
+            "glosses", "none", "prepared", c.engine, c.table.owner, c.table.kind, c.label, {},
+            ms, QUERIES, recall, QUERIES, False,
+        )  # fmt: skip
+
+    ours, faiss = Contender("lakesift", Table(GLOSSES, "lakesift")), faiss_indexes(GLOSSES)
+    row = {c: timing(c, ms) for c, ms in ((ours, 1.0), (faiss[0], 4.0), (faiss[1], 1.5))}
+    session = Session(Store(tmp_path, sys.executable, 1), Choices())
+    session.check_each(Goal("speed", must=1), [row], ours, *faiss)
+    (outcome,) = session.report.outcomes
+    assert (outcome.case, outcome.value) == ("glosses, none (pq-fastscan)", 1.5)
+    assert outcome.verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("growth", "partitions", "skewed"),
+    [
+        (Growth(commits=7, index_every=2), 1, False),
+        (Growth(commits=3, index_every=3, partition_by=("part",)), 4, False),
+        (Growth(partition_by=("part",)), 6, True),
+    ],
+)
+def test_a_grown_table_has_every_row_once(tmp_path, monkeypatch, growth, partitions, skewed):
+    workload = workloads.grown("small", 1000, growth, partitions, skewed)
+    monkeypatch.setitem(workloads.WORKLOADS, "small", workload)
+    data, engine = Dataset.of(workload, tmp_path / "data"), Lakesift(threads=1)
+    engine.grow(tmp_path / "table", data, "ivf-flat")
+    table = lakesift.open(tmp_path / "table")
+    assert table.count() == 1000
+    assert table.count("part = 1") == (1 if skewed else 0 if partitions == 1 else 250)
+    assert len(list((tmp_path / "table").glob("part=*"))) == partitions * len(growth.partition_by)
+    engine.open(tmp_path / "table", data)
+    found = engine.answers(Request(HALF, {"exact": True}), data.queries()[:20])
+    assert workloads.recall(found, data.truth(HALF)) == 1
+
+
+def test_index_size_counts_only_the_files_that_a_build_adds(tmp_path):
+    files = {
+        "before/index/btree-1": 5,
+        "after/index/btree-1": 5,
+        "after/index/vector-1": 100,
+        "after/index/lakesift-1": 20,
+        "after/manifest/index-manifest-1": 7,
+    }
+    for name, size in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(bytes(size))
+    added = added_index_bytes(tmp_path / "before", tmp_path / "after")
+    assert added == {"vector-1": 100, "lakesift-1": 20}
+
+
+def test_a_narrowed_run_that_selects_nothing_builds_nothing(tmp_path):
+    suites = ["warm", "prepared", "batch", "grown", "small-cache", "build"]
+    narrowing = ["--only", *suites, "--workload", "line", "--engine", "lakesift"]
+    command = [sys.executable, ROOT / "bench/run.py", "--cache", tmp_path, *narrowing]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
+    assert done.returncode == 0, done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["results"]
+    assert json.loads((tmp_path / "results/results.json").read_text())["failures"] == []
