@@ -218,10 +218,26 @@ void AddCheck(CLI::App& app, Arguments& args) {
   CommandBuilder add(app, args, "check", "Verify a table's files, and measure recall and latency",
                      RunCheck,
                      "  lakesift check items\n"
+                     "  lakesift check items --queries queries.npy\n"
                      "  lakesift check items --where \"price < 20\" -k 100 --recall 0.99");
+  add.Heading("Queries (at most one of the first three)");
+  CommandBuilder::ExcludeOneAnother(
+      {add.Value("--queries", "N|FILE",
+                 "How many of the rows that pass to draw: 100 by default, and 0 only verifies the "
+                 "files. Or your own vectors, in any kind of file that import reads",
+                 [&args](const std::string& text) {
+                   if (text.find_first_not_of("+-0123456789") == std::string::npos) {
+                     args.check.queries = ParseInteger(text);
+                   } else {
+                     args.queries_file = text;
+                   }
+                 }),
+       add.Value("--vector", "'[..]'", args.vector, "One vector"),
+       add.Value("--similar-to", "SQL", args.similar_to,
+                 "The vector of the one row for which this is true")});
+  add.Value("--encoding", "NAME", args.data.encoding, "Of a --queries file that is not UTF-8")
+      ->needs("--queries");
   add.Heading("The searches to measure");
-  add.Value("--queries", "N", args.check.queries,
-            "How many; 100 by default, and 0 only verifies the files", ParseInteger);
   add.Value("-k", "N", args.check.k, "The rows to find for each; 10 by default", ParseInteger);
   add.Value("--recall", "R", args.check.recall, "The target; 0.95 by default", ParseNumber);
   add.Value("--column", "NAME", args.column, "By default every vector column");

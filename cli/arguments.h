@@ -36,7 +36,7 @@ struct Arguments {
   bool ray = false;  // search and index
   std::optional<std::int64_t> ray_concurrency;
 
-  // search: one of the first three is given.
+  // search: one of the first three is given. check takes at most one of them.
   std::optional<std::string> vector;
   std::optional<std::string> queries_file;
   std::optional<std::string> similar_to;

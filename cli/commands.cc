@@ -99,7 +99,13 @@ void RunCheck(const Arguments& args) {
     options.where = args.where;
     options.column = args.column;
     options.control = control;
-    return Open(args).Check(options);
+    const Table table = Open(args);
+    Vectors vectors;
+    if (args.queries_file || args.vector || args.similar_to) {
+      vectors = QueryVectors(table, args);
+      options.vectors = {vectors.values, vectors.dimension, args.queries_file.has_value()};
+    }
+    return table.Check(options);
   });
   PrintReport(report, args.output.format);
   if (!report.sound()) throw Error(ErrorKind::kCorrupt, args.table + " is damaged");

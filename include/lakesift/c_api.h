@@ -229,6 +229,11 @@ lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_
 lakesift_error* lakesift_table_check(const lakesift_table* table,
                                      const lakesift_check_options* options, bool* out_sound,
                                      lakesift_report** out);
+// The same, measured with your own queries: CheckOptions::vectors.
+lakesift_error* lakesift_table_check_vectors(const lakesift_table* table,
+                                             const lakesift_queries* vectors,
+                                             const lakesift_check_options* options, bool* out_sound,
+                                             lakesift_report** out);
 
 // Calls the stream's get_next, and returns a failure as an error with its kind. After the last
 // batch, `out->release` is NULL. Called directly, get_next fails with EINVAL, ENOENT, EBADMSG

@@ -17,8 +17,12 @@ struct CheckOptions {
   std::int64_t k = 10;
   std::optional<double> recall;       // The target; 0.95 when none is given.
   std::optional<std::string> column;  // By default every vector column.
-  std::int64_t queries = 100;         // 0 only verifies the files.
+  // How many rows are drawn as queries, those that pass `where` first. 0 only verifies the files.
+  std::int64_t queries = 100;
   Control control;
+  // Queries of your own, which are all measured in place of drawn ones. As in a search, they need
+  // `column` if the table has several vector columns.
+  std::optional<Queries> vectors;
 };
 
 class CheckReport : public Report {

@@ -80,7 +80,7 @@ class Table {
   // The snapshot, columns, files, options and what each index covers.
   Report Info(const Control& control = {}) const;
   // Reads every file of the snapshot again and lists the damaged ones, then measures recall and
-  // latency against exact search on the table's own vectors.
+  // latency against exact search on the table's own vectors or the caller's.
   CheckReport Check(const CheckOptions& options = {}) const;
 
   // Each write is one atomic commit, and returns the id of the table's snapshot after it.

@@ -102,6 +102,13 @@ def _require_elements(
             raise wrong_type(f"each value of {name}", expected, element)
 
 
+def is_array(value: object) -> bool:
+    """Whether it holds several values, unlike a number, text or an array of no dimensions."""
+    if isinstance(value, _TEXT) or getattr(value, "ndim", None) == 0:
+        return False
+    return isinstance(value, Iterable | pa.ListScalar) or hasattr(value, "__array__")
+
+
 def queries(query: object) -> npt.NDArray[np.float32]:
     if isinstance(query, set | frozenset):
         raise wrong_type("query", "a sequence of numbers", query)

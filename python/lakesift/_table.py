@@ -249,14 +249,20 @@ class Table:
         k: int = 10,
         recall: float | None = None,
         column: str | None = None,
-        queries: int = 100,
+        queries: int | npt.ArrayLike = 100,
     ) -> CheckReport:
-        """Verifies every file, and measures recall and latency on the table's own vectors.
+        """Verifies every file, and measures recall and latency against exact search.
 
-        The arguments shape the searches that are measured, as in `search`. ``queries`` is their
-        number, and 0 only verifies the files. Damage is listed in the report, not raised.
+        ``queries`` is how many of the rows that pass the filter to draw as queries, where 0 only
+        verifies the files; or your own query vectors, as `search` takes them. The other arguments
+        shape the searches, as in `search`. Damage is listed in the report, not raised.
         """
-        report = self._native.check(_where(where, params, row_ids), k, recall, column, queries)
+        vectors = None
+        if _convert.is_array(queries):
+            vectors = _convert.queries(queries)
+            queries = 1  # Any count but 0 has them all measured.
+        allowed = _where(where, params, row_ids)
+        report = self._native.check(allowed, k, recall, column, queries, vectors)
         return CheckReport(*report)
 
     def append(

@@ -120,14 +120,17 @@ nb::object Scan(const Table& table, const nb::tuple& where, nb::handle select, n
 }
 
 nb::tuple Check(const Table& table, const nb::tuple& where, nb::handle k, nb::handle recall,
-                nb::handle column, nb::handle queries) {
+                nb::handle column, nb::handle queries, nb::handle vectors) {
   Call call;
+  std::optional<QueryCopy> copy;
+  if (!vectors.is_none()) copy.emplace(vectors);
   const CheckOptions options{.where = ToWhere(where),
                              .k = ToInteger(k, "k"),
                              .recall = Optional(ToDouble, recall, "recall"),
                              .column = Optional(ToString, column, "column"),
                              .queries = ToInteger(queries, "queries"),
-                             .control = call.control()};
+                             .control = call.control(),
+                             .vectors = copy ? std::optional(copy->queries()) : std::nullopt};
   return ToTuple(call.Run([&] { return table.Check(options); }));
 }
 
@@ -150,7 +153,7 @@ void BindReads(nb::class_<Table>& tables) {
       .def("search", Search, kAny, kAny, kAny, kAny)
       .def("explain", Explain, kAny, kAny, kAny, kAny, kAny)
       .def("scan", Scan, kAny, kAny, kAny)
-      .def("check", Check, kAny, kAny, kAny, kAny, kAny)
+      .def("check", Check, kAny, kAny, kAny, kAny, kAny, kAny)
       .def("count", RunWhere<&Table::Count>)
       .def("prepare", Prepare, kAny, kAny)
       .def("info", [](const Table& table) {

@@ -19,6 +19,15 @@ lakesift_vectors* NewVector(std::vector<float> values) {
   return new lakesift_vectors{{std::move(values), dimension}};
 }
 
+lakesift_report* CheckInto(const lakesift_table* table, const CheckOptions& options,
+                           bool* out_sound) {
+  Required(out_sound, "out_sound");
+  const CheckReport report = TableOf(table).Check(options);
+  auto* handle = new lakesift_report{static_cast<const Report&>(report)};
+  *out_sound = report.sound();
+  return handle;
+}
+
 template <typename Write>
 lakesift_error* GuardWrite(std::int64_t* out_snapshot, const Write& write) noexcept {
   return Guard([&] {
@@ -148,12 +157,18 @@ lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_
 lakesift_error* lakesift_table_check(const lakesift_table* table,
                                      const lakesift_check_options* options, bool* out_sound,
                                      lakesift_report** out) {
+  return GuardInto(out,
+                   [&] { return CheckInto(table, ToCheckOptions(OrDefault(options)), out_sound); });
+}
+
+lakesift_error* lakesift_table_check_vectors(const lakesift_table* table,
+                                             const lakesift_queries* vectors,
+                                             const lakesift_check_options* options, bool* out_sound,
+                                             lakesift_report** out) {
   return GuardInto(out, [&] {
-    Required(out_sound, "out_sound");
-    const CheckReport report = TableOf(table).Check(ToCheckOptions(OrDefault(options)));
-    auto* handle = new lakesift_report{static_cast<const Report&>(report)};
-    *out_sound = report.sound();
-    return handle;
+    CheckOptions converted = ToCheckOptions(OrDefault(options));
+    converted.vectors = ToQueries(*Required(vectors, "vectors"));
+    return CheckInto(table, converted, out_sound);
   });
 }
 

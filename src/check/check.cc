@@ -10,6 +10,16 @@
 namespace lakesift {
 namespace {
 
+std::string DescribeQueries(const CheckOptions& options, const Measurement& measured) {
+  const std::string count = WithCommas(measured.queries);
+  if (options.vectors)
+    return fmt::format("{} given {}", count, measured.queries == 1 ? "query" : "queries");
+  const std::int64_t others = measured.queries - measured.queries_from_allowed_rows;
+  if (others == 0) return fmt::format("{} of their vectors", count);
+  return fmt::format("{} of their vectors and {} of other rows",
+                     WithCommas(measured.queries_from_allowed_rows), WithCommas(others));
+}
+
 // Builds a report's text and JSON side by side.
 class ReportBuilder {
  public:
@@ -42,21 +52,25 @@ class ReportBuilder {
     json_["searches"].push_back({{"column", field.name},
                                  {"k", options.k},
                                  {"queries", measured.queries},
+                                 {"queries_from_allowed_rows", measured.queries_from_allowed_rows},
+                                 {"query_source", options.vectors ? "given" : "table"},
                                  {"rows_allowed", measured.rows_allowed},
                                  {"target_recall", target},
                                  {"recall", measured.recall},
                                  {"recall_error", measured.recall_error},
+                                 {"worst_tenth_recall", measured.worst_tenth_recall},
                                  {"lowest_recall", measured.lowest_recall},
                                  {"median_ms", measured.median_ms},
                                  {"p95_ms", measured.p95_ms},
                                  {"exact_median_ms", measured.exact_median_ms}});
     text_ += '\n';
-    Line("Search",
-         fmt::format("the {} nearest of {} rows in column {}, for {} of its vectors", options.k,
-                     WithCommas(measured.rows_allowed), field.name, WithCommas(measured.queries)));
-    Line("Recall",
-         fmt::format("{:.3f} +/- {:.3f} for a target of {}; the lowest is {:.2f}", measured.recall,
-                     measured.recall_error, target, measured.lowest_recall));
+    Line("Search", fmt::format("the {} nearest of {} rows in column {}, for {}", options.k,
+                               WithCommas(measured.rows_allowed), field.name,
+                               DescribeQueries(options, measured)));
+    Line("Recall", fmt::format("{:.3f} +/- {:.3f} for a target of {}; the worst tenth has {:.3f}, "
+                               "and the lowest {:.2f}",
+                               measured.recall, measured.recall_error, target,
+                               measured.worst_tenth_recall, measured.lowest_recall));
     Line("Latency", fmt::format("median {:.3f} ms, 95th percentile {:.3f} ms; exact {:.3f} ms",
                                 measured.median_ms, measured.p95_ms, measured.exact_median_ms));
   }
@@ -81,13 +95,17 @@ class ReportBuilder {
 
 // Also refuses bad options, before the long part.
 std::vector<const Field*> ColumnsToMeasure(const TableSnapshot& snapshot,
-                                           const CheckOptions& options) {
+                                           const CheckOptions& options, Context& context) {
   if (options.queries < 0) {
     throw InvalidArgument("queries must be at least 0, not {}", options.queries);
   }
   CheckSearchOptions({.k = options.k, .recall = options.recall});
   PredicateOf(options.where, snapshot.schema());
-  if (options.column) return {&ChooseVectorField(snapshot.schema(), options.column)};
+  if (options.column || options.vectors) {
+    const Field& field = ChooseVectorField(snapshot.schema(), options.column);
+    if (options.vectors) CheckQueryVectors(snapshot, field, *options.vectors, context);
+    return {&field};
+  }
   std::vector<const Field*> fields;
   for (const Field& field : VectorFields(snapshot.schema())) fields.push_back(&field);
   return fields;
@@ -97,7 +115,7 @@ std::vector<const Field*> ColumnsToMeasure(const TableSnapshot& snapshot,
 
 CheckReport CheckTable(const TableSnapshot& snapshot, const CheckOptions& options,
                        const PreparedFilter* prepared, Context& context) {
-  const std::vector<const Field*> fields = ColumnsToMeasure(snapshot, options);
+  const std::vector<const Field*> fields = ColumnsToMeasure(snapshot, options, context);
   Findings findings;
   VerifyFiles(snapshot, findings, context);
   ReportBuilder report(snapshot.folder(), snapshot.id(), findings,

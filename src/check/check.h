@@ -1,4 +1,4 @@
-// Verifies a snapshot's files, and measures search on the table's own vectors.
+// Verifies a snapshot's files, and measures search on its own vectors or the caller's.
 #pragma once
 
 #include "base/context.h"

@@ -21,9 +21,10 @@ namespace {
 
 struct Sample {
   std::size_t dimension = 0;
-  std::vector<RowId> rows;
+  std::vector<RowId> rows;  // Where the queries were drawn from. Empty for the caller's own.
   std::vector<float> values;
 
+  std::size_t size() const { return values.size() / dimension; }
   Queries Query(std::size_t q) const {
     return Queries::One(std::span(values).subspan(q * dimension, dimension));
   }
@@ -37,13 +38,12 @@ RowId RowAtRank(const RowSet& rows, std::int64_t rank) {
       [&](std::int64_t row) { return rows.CountIn({bounds.begin, {row + 1}}) <= rank; })};
 }
 
-// Steps through the live rows with a stride of their number divided by the golden ratio. That
-// spreads any number of draws evenly, and repeats no row.
-Sample DrawQueries(const TableSnapshot& snapshot, const Field& field, std::int64_t wanted,
-                   Context& context) {
-  Sample sample{.dimension = VectorColumn::Of(snapshot, field, context)->dimension.value_or(0)};
-  const RowSet live = AllowedRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context);
-  const std::int64_t size = sample.dimension > 0 ? live.size() : 0;
+// Adds vectors of `rows` until the sample has `wanted`. It steps through them with a stride of
+// their number divided by the golden ratio, which spreads any number of draws evenly and repeats no
+// row.
+void DrawQueries(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
+                 std::int64_t wanted, Sample& sample, Context& context) {
+  const std::int64_t size = sample.dimension > 0 ? rows.size() : 0;
   auto stride = static_cast<std::int64_t>(static_cast<double>(size) / std::numbers::phi);
   while (std::gcd(stride, size) != 1) ++stride;
   constexpr std::int64_t kMostDrawsPerQuery = 1000;  // For columns that are nearly all NULL.
@@ -53,7 +53,7 @@ Sample DrawQueries(const TableSnapshot& snapshot, const Field& field, std::int64
        ++draws) {
     context.CheckCancelled();
     rank = (rank + stride) % size;
-    const RowId row = RowAtRank(live, rank);
+    const RowId row = RowAtRank(rows, rank);
     const auto taken = TakeRows(snapshot, field, {&row, 1}, context);
     const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
     if (std::cmp_not_equal(lists.value_length(0), sample.dimension)) continue;
@@ -62,8 +62,22 @@ Sample DrawQueries(const TableSnapshot& snapshot, const Field& field, std::int64
       sample.values.insert(sample.values.end(), vector, vector + sample.dimension);
     }
   }
-  if (sample.rows.empty()) throw InvalidArgument("no row with a vector was found");
-  return sample;
+}
+
+Sample ChooseQueries(const TableSnapshot& snapshot, const Field& field, const CheckOptions& options,
+                     const RowSet& allowed, Context& context) {
+  // One is drawn even beside the caller's own, to show that the column can be searched.
+  const std::int64_t wanted = options.vectors ? 1 : options.queries;
+  Sample drawn{.dimension = VectorColumn::Of(snapshot, field, context)->dimension.value_or(0)};
+  DrawQueries(snapshot, field, allowed, wanted, drawn, context);
+  if (std::ssize(drawn.rows) < wanted) {
+    const RowSet others = snapshot.LiveRows(snapshot.stored_rows() - allowed, context);
+    DrawQueries(snapshot, field, others, wanted, drawn, context);
+  }
+  if (drawn.rows.empty()) throw InvalidArgument("no row with a vector was found");
+  if (!options.vectors) return drawn;
+  const std::span<const float> given = options.vectors->values;
+  return {.dimension = drawn.dimension, .values = {given.begin(), given.end()}};
 }
 
 // Ascending.
@@ -85,12 +99,29 @@ double Quantile(std::vector<double> values, double fraction) {
   return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size()))];
 }
 
+double Mean(std::span<const double> values) {
+  return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
+}
+
 }  // namespace
+
+void CheckQueryVectors(const TableSnapshot& snapshot, const Field& field, const Queries& vectors,
+                       Context& context) try {
+  if (vectors.values.empty()) throw InvalidArgument("no query vector was given");
+  Context uncounted = context.WithOwnCounters();
+  LocalRunner runner(snapshot, nullptr, uncounted);
+  Search(runner, vectors,
+         {.where = {.row_ids = std::vector<std::int64_t>()},
+          .select = std::vector<std::string>(),
+          .column = field.name});
+} catch (const Error& error) {
+  // These are the table's faults, which the report tells of.
+  if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kUnsupported) throw;
+}
 
 Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
                           const CheckOptions& options, const PreparedFilter* prepared,
                           Context& context) {
-  const Sample sample = DrawQueries(snapshot, field, options.queries, context);
   const SearchOptions search{.k = options.k,
                              .where = options.where,
                              .select = std::vector<std::string>{"_distance"},
@@ -103,28 +134,31 @@ Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
   };
   const PreparedFilter allowed{.rows = AllowedRows(snapshot, options.where, prepared,
                                                    ScalarIndexUse::kWhenCheaper, context)};
+  const Sample sample = ChooseQueries(snapshot, field, options, allowed.rows, context);
   const auto run = [&](const Queries& queries, const SearchOptions& how,
                        const PreparedFilter* filter) {
     LocalRunner runner(snapshot, filter, context);
     return Search(runner, queries, how);
   };
-  // Warms the cache and calibrates the index, as a stream of queries would.
-  run(sample.All(), search, prepared);
 
   std::vector<double> recalls;
-  for (std::size_t q = 0; q < sample.rows.size(); ++q) {
-    context.ReportProgress("measuring recall", std::ssize(recalls), std::ssize(sample.rows));
+  for (std::size_t q = 0; q < sample.size(); ++q) {
+    context.ReportProgress("measuring recall", std::ssize(recalls), std::ssize(sample));
     SearchOptions others = search;
-    others.where = {.predicate = fmt::format("_ROW_ID <> {}", sample.rows[q].value)};
+    others.where = {};
+    // A drawn query would find its own row, however poor the index.
+    if (!sample.rows.empty())
+      others.where.predicate = fmt::format("_ROW_ID <> {}", sample.rows[q].value);
     const auto distances = [&](const SearchOptions& how) {
       return DistancesOf(*run(sample.Query(q), how, &allowed));
     };
     recalls.push_back(Recall(distances(others), distances(exactly(others))));
   }
 
+  run(sample.All(), search, prepared);  // Warms the cache, as a stream of queries would.
   const auto time = [&](const SearchOptions& how, std::size_t count) {
     std::vector<double> millis;
-    for (std::size_t q = 0; q < std::min(count, sample.rows.size()); ++q) {
+    for (std::size_t q = 0; q < std::min(count, sample.size()); ++q) {
       context.CheckCancelled();
       const auto start = std::chrono::steady_clock::now();
       run(sample.Query(q), how, prepared);
@@ -133,18 +167,22 @@ Measurement MeasureSearch(const TableSnapshot& snapshot, const Field& field,
     }
     return millis;
   };
-  const std::vector<double> millis = time(search, sample.rows.size());
+  const std::vector<double> millis = time(search, sample.size());
   constexpr std::size_t kTimedExactQueries = 11;  // They all do the same work.
 
   const auto count = static_cast<double>(recalls.size());
-  const double mean = std::reduce(recalls.begin(), recalls.end()) / count;
+  const double mean = Mean(recalls);
+  std::ranges::sort(recalls);
   double squares = 0;
   for (const double recall : recalls) squares += (recall - mean) * (recall - mean);
+  const auto passes = [&](RowId row) { return allowed.rows.Contains(row); };
   return {.queries = std::ssize(recalls),
+          .queries_from_allowed_rows = std::ranges::count_if(sample.rows, passes),
           .rows_allowed = allowed.rows.size(),
           .recall = mean,
           .recall_error = std::sqrt(squares / std::max(count - 1, 1.0) / count),
-          .lowest_recall = std::ranges::min(recalls),
+          .worst_tenth_recall = Mean(std::span(recalls).first((recalls.size() + 9) / 10)),
+          .lowest_recall = recalls.front(),
           .median_ms = Quantile(millis, 0.5),
           .p95_ms = Quantile(millis, 0.95),
           .exact_median_ms = Quantile(time(exactly(search), kTimedExactQueries), 0.5)};

@@ -190,6 +190,10 @@ static void TestWrites(const lakesift_table* table, const char* path) {
                           &report));
   CHECK(sound);
   lakesift_report_free(report);
+  const lakesift_queries own = {.values = (float[]){1, 0, 2, 0}, .count = 2, .dimension = 2};
+  OK(lakesift_table_check_vectors(table, &own, NULL, &sound, &report));
+  CHECK(strstr(lakesift_report_json(report), "\"queries\":2,") != NULL);
+  lakesift_report_free(report);
   OK(lakesift_table_drop_index(table, "v", NULL, &snapshot));
   int64_t newest = 0;
   OK(lakesift_table_snapshot_id(table, &newest));

@@ -156,6 +156,8 @@ FUNCTION(lakesift_error*, lakesift_table_info, const lakesift_table*, const lake
          lakesift_report**);
 FUNCTION(lakesift_error*, lakesift_table_check, const lakesift_table*,
          const lakesift_check_options*, bool*, lakesift_report**);
+FUNCTION(lakesift_error*, lakesift_table_check_vectors, const lakesift_table*,
+         const lakesift_queries*, const lakesift_check_options*, bool*, lakesift_report**);
 FUNCTION(lakesift_error*, lakesift_stream_next, struct ArrowArrayStream*, struct ArrowArray*);
 FUNCTION(lakesift_error*, lakesift_table_create_or_append, const char*, const lakesift_data*,
          const lakesift_create_options*, int64_t*);

@@ -114,6 +114,7 @@ void PinOptions() {
       .Next<optional<string>>(&CheckOptions::column, nullopt)
       .Next<int64_t>(&CheckOptions::queries, 100)
       .Next<Control>(&CheckOptions::control)
+      .Next<optional<Queries>>(&CheckOptions::vectors)
       .End();
   Fields<CreateOptions>()
       .Next<Metric>(&CreateOptions::metric, Metric::kL2)
