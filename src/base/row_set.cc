@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/bits.h"
 #include "base/byte_writer.h"
 #include "base/roaring_bits.h"
 
@@ -24,6 +25,8 @@ constexpr std::int64_t kBucketRows = std::int64_t{1} << 32;
 // Values read from an iterator at a time: enough to amortise the call, and few enough for the
 // stack.
 constexpr std::size_t kIteratorBatch = 256;
+// Adding this many rows one by one takes about as long as filling a container's 8 KB bitset.
+constexpr std::int64_t kMaxBitsAddedSingly = 256;
 
 // Calls visit(base, part) for each bucket's part of the range.
 template <typename Visit>
@@ -174,6 +177,15 @@ void RowSet::Add(std::span<const RowId> ids) {
 
 void RowSet::AddBits(RowRange range, std::span<const std::uint64_t> words) {
   LAKESIFT_CHECK(words.size() >= WordsFor(range.size()));
+  if (range.size() <= kMaxBitsAddedSingly) {
+    std::array<RowId, kMaxBitsAddedSingly + 1> ids;
+    std::size_t count = 0;
+    ForEachSetBit(words.first(WordsFor(range.size())), [&](std::size_t bit) {
+      ids[count] = range.begin + static_cast<std::int64_t>(bit);
+      if (ids[count] < range.end) ++count;
+    });
+    return Add(std::span(ids).first(count));
+  }
   ForEachBucketPart(range, [&](std::int64_t base, RowRange part) {
     Roaring added = RoaringFromBits(words.data(), part.begin - range.begin, part.begin.value - base,
                                     part.end.value - base);
