@@ -6,8 +6,10 @@
 #include <tuple>
 #include <utility>
 
+#include "base/row_ranges.h"
 #include "filter/filter_checks.h"
 #include "filter/filter_column.h"
+#include "filter/small_shards.h"
 #include "io/thread_pool.h"
 
 namespace lakesift {
@@ -64,8 +66,34 @@ void AddReason(ConjunctReport& report, std::string_view reason) {
   report.reason += reason;
 }
 
-void NoteStatistics(const Step& step) {
+void NoteStatistics(const Step& step, const RowSet& settled, const RowSet& candidates) {
+  if (step.report == nullptr || (settled & candidates).empty()) return;
   NoteMethod(step, step.column->is_partition_key ? "partition" : "statistics");
+}
+
+// Returns the candidates that pass by statistics, and removes all that those settle from `left`.
+RowSet ApplyStatistics(const Step& step, const SettledRows& settled, RemainingRows& left) {
+  NoteStatistics(step, settled.passing, left.rows());
+  NoteStatistics(step, settled.failing, left.rows());
+  RowSet passing = settled.passing & left.rows();
+  left.Remove(settled.passing);
+  left.Remove(settled.failing);
+  return passing;
+}
+
+// A shard to look up, for this many candidates.
+struct Question {
+  const FreshShard* fresh;
+  std::int64_t candidates;
+  IndexChoice choice;
+  std::optional<RowSet> rows;
+};
+
+using MergedCopies = std::vector<PartRun::Copy<MergedShards>>;
+
+std::int64_t CountFresh(const FreshShard& fresh, const RowSet& candidates) {
+  const std::int64_t count = candidates.CountIn(fresh.shard.rows());
+  return count > 0 && !fresh.all_fresh ? (candidates & fresh.fresh_rows).size() : count;
 }
 
 // One evaluation of a predicate. With a null context it is a dry run for PredictFilter, which reads
@@ -134,25 +162,39 @@ class FilterRun {
     const ColumnTest& test = *step.predicate->test;
     const std::int64_t stored = snapshot_.stored_rows().size();
     std::int64_t unindexed = stored;
-    for (const FreshShard& fresh : step.column->shards) {
-      if (unindexed <= 0) break;
-      const std::int64_t rows = fresh.fresh_rows.size();
-      const IndexChoice choice =
-          ChooseIndex(snapshot_.schema(), *step.column, fresh.shard, test, rows, index_use_);
-      if (!choice.uses_index()) continue;
+    const auto add = [&](const IndexChoice& choice, std::int64_t rows) {
+      if (!choice.uses_index() || unindexed <= 0) return;
       step.cost += choice.cost;
       unindexed -= rows;
+    };
+    for (const ShardsOfKind& kind : step.column->kinds) {
+      if (unindexed <= 0) break;
+      for (const PartRun& run : kind.runs)
+        add(ChooseForRun(step, run), kind.fresh_in_runs.CountIn(run.rows()));
+      for (const std::size_t position : kind.others) {
+        const FreshShard& fresh = step.column->shards[position];
+        const std::int64_t rows = fresh.fresh_rows.size();
+        add(ChooseIndex(snapshot_.schema(), *step.column, fresh.shard, test, rows, index_use_),
+            rows);
+      }
     }
     if (unindexed > 0) step.cost += Weigh(EstimateScan(*step.column, test, unindexed, unindexed));
     step.scans = unindexed == stored;
   }
 
-  RowSet Evaluate(const Step& step, const RowSet& candidates) {
+  IndexChoice ChooseForRun(const Step& step, const PartRun& run) const {
+    return ChooseIndexForRun(snapshot_.schema(), *step.column, run, *step.predicate->test,
+                             index_use_);
+  }
+
+  // `settled`, if given, is what statistics say of the step's test for these candidates or more.
+  RowSet Evaluate(const Step& step, const RowSet& candidates,
+                  const SettledRows* settled = nullptr) {
     if (candidates.empty()) return {};
     if (context_ != nullptr) context_->CheckCancelled();
     if (step.predicate->kind == Predicate::Kind::kAnd) return EvaluateAnd(step, candidates);
     if (step.predicate->kind == Predicate::Kind::kOr) return EvaluateOr(step, candidates);
-    if (step.column) return EvaluateTest(step, candidates);
+    if (step.column) return EvaluateTest(step, candidates, settled);
     NoteMethod(step, "row id");
     return CheckRowIds(std::get<ValueSet>(step.predicate->test->test), candidates);
   }
@@ -160,13 +202,16 @@ class FilterRun {
   RowSet EvaluateAnd(const Step& step, const RowSet& candidates) {
     RemainingRows left(candidates);
     // Statistics cost no read, so every conjunct prunes by them before any conjunct reads.
-    for (const Step& child : step.children) {
+    std::vector<SettledRows> settled(step.children.size());
+    for (std::size_t i = 0; i < settled.size(); ++i) {
+      const Step& child = step.children[i];
       if (!child.column) continue;
-      const SettledRows settled = CheckStatistics(snapshot_, *child.predicate->test, left.rows());
-      if (!settled.failing.empty()) NoteStatistics(child);
-      left.Remove(settled.failing);
+      settled[i] = CheckStatistics(snapshot_, *child.column, *child.predicate->test, left.rows());
+      NoteStatistics(child, settled[i].failing, left.rows());
+      left.Remove(std::exchange(settled[i].failing, {}));
     }
-    for (const Step& child : step.children) left.Replace(Evaluate(child, left.rows()));
+    for (std::size_t i = 0; i < settled.size(); ++i)
+      left.Replace(Evaluate(step.children[i], left.rows(), &settled[i]));
     return left.Take();
   }
 
@@ -181,14 +226,21 @@ class FilterRun {
     return passing;
   }
 
-  RowSet EvaluateTest(const Step& step, const RowSet& candidates) {
+  RowSet EvaluateTest(const Step& step, const RowSet& candidates, const SettledRows* settled) {
     const ColumnTest& test = *step.predicate->test;
+    const FilterColumn& column = *step.column;
     RemainingRows left(candidates);
-    const SettledRows settled = CheckStatistics(snapshot_, test, candidates);
-    if (!settled.empty()) NoteStatistics(step);
-    RowSet passing = settled.passing & candidates;
-    left.Remove(settled.passing);
-    left.Remove(settled.failing);
+    RowSet passing;
+    // Merged shards come first: they read nothing either, and cost less than their files'
+    // statistics.
+    std::vector<MergedCopies> merged(column.kinds.size());
+    for (std::size_t i = 0; i < merged.size(); ++i)
+      passing |= AskMergedShards(step, column.kinds[i], merged[i], left);
+    if (left.empty()) return passing;
+    passing |=
+        settled != nullptr
+            ? ApplyStatistics(step, *settled, left)
+            : ApplyStatistics(step, CheckStatistics(snapshot_, column, test, left.rows()), left);
 
     for (const IndexAnswer& answer : answers_) {
       if (answer.test != step.test_number || left.empty()) continue;
@@ -197,14 +249,8 @@ class FilterRun {
       left.Remove(answer.settled);
     }
     // Shards of one kind do not overlap, so they can be asked at once.
-    for (std::span<const FreshShard> shards = step.column->shards;
-         !shards.empty() && !left.empty();) {
-      const auto others = std::ranges::find_if(shards, [&](const FreshShard& fresh) {
-        return fresh.shard.kind() != shards[0].shard.kind();
-      });
-      passing |= AskIndexes(step, {shards.begin(), others}, left);
-      shards = {others, shards.end()};
-    }
+    for (std::size_t i = 0; i < merged.size() && !left.empty(); ++i)
+      passing |= AskIndexes(step, column.kinds[i], merged[i], left);
     if (left.empty()) return passing;
     NoteMethod(step, "column scan");
     passing |= context_ == nullptr
@@ -213,26 +259,71 @@ class FilterRun {
     return passing;
   }
 
-  // Returns the candidates that pass by the shards, and removes all that they settle from `left`.
-  RowSet AskIndexes(const Step& step, std::span<const FreshShard> shards, RemainingRows& left) {
-    struct Question {
-      const FreshShard* fresh;
-      std::int64_t candidates;
-      IndexChoice choice;
-      std::optional<RowSet> rows;
-    };
-    const ColumnTest& test = *step.predicate->test;
-    std::vector<Question> questions;
-    double cost = 0;
-    for (const FreshShard& fresh : shards) {
-      std::int64_t count = left.rows().CountIn(fresh.shard.rows());
-      if (count > 0 && !fresh.all_fresh) count = (left.rows() & fresh.fresh_rows).size();
-      if (count == 0) continue;
-      const IndexChoice choice =
-          ChooseIndex(snapshot_.schema(), *step.column, fresh.shard, test, count, index_use_);
-      cost += choice.uses_index() ? choice.cost : 0;
-      questions.push_back({&fresh, count, choice, {}});
+  // Like AskIndexes, for the shards that are merged. Sets `copies` to what the cache has.
+  RowSet AskMergedShards(const Step& step, const ShardsOfKind& kind, MergedCopies& copies,
+                         RemainingRows& left) {
+    if (context_ == nullptr || kind.runs.empty()) return {};
+    copies = MergedShardsFor(*step.column, kind, left.rows(), *context_);
+    RowSet passing;
+    RowSet settled;
+    for (const auto& copy : copies) {
+      if (copy.content == nullptr) continue;
+      const IndexChoice choice = ChooseForRun(step, *copy.run);
+      if (!choice.uses_index()) continue;
+      context_->CheckCancelled();
+      context_->counters.scalar_index_files += 1;
+      const RowSet fresh = copy.rows & kind.fresh_in_runs;
+      passing |= copy.content->Lookup(*step.predicate->test) & fresh;
+      settled |= fresh;
+      NoteMethod(step, ScalarIndexKindName(choice.kind));
+      if (report_ != nullptr) AddReason(*step.report, choice.Explain());
     }
+    passing &= left.rows();
+    left.Remove(settled);
+    return passing;
+  }
+
+  // For the shards that hold a candidate. Those of a run that is better scanned are left out.
+  std::vector<Question> QuestionsFor(const Step& step, const ShardsOfKind& kind,
+                                     const MergedCopies& copies, const RowSet& candidates) {
+    const FilterColumn& column = *step.column;
+    std::vector<Question> questions;
+    for (const std::size_t position : kind.others) {
+      const FreshShard& fresh = column.shards[position];
+      const std::int64_t count = CountFresh(fresh, candidates);
+      if (count == 0) continue;
+      questions.push_back({&fresh, count,
+                           ChooseIndex(snapshot_.schema(), column, fresh.shard,
+                                       *step.predicate->test, count, index_use_)});
+    }
+    if (kind.runs.empty()) return questions;
+    const RowSet indexed = candidates & kind.fresh_in_runs;
+    for (const PartRun& run : kind.runs) {
+      if (!indexed.Intersects(run.rows())) continue;
+      IndexChoice choice = ChooseForRun(step, run);
+      if (!choice.uses_index()) {
+        if (report_ != nullptr) AddReason(*step.report, choice.Explain());
+        continue;
+      }
+      choice.cost /= static_cast<double>(run.parts().size());
+      const auto before = std::ssize(questions);
+      ForEachHolding(run.parts(), indexed, [&](const SmallPart& part) {
+        questions.push_back({&column.shards[part.position], indexed.CountIn(part.rows), choice});
+      });
+      const auto copy = std::ranges::find(copies, &run, &MergedCopies::value_type::run);
+      if (copy != copies.end()) copy->NoteSingleUses(std::ssize(questions) - before);
+    }
+    return questions;
+  }
+
+  // Returns the candidates that pass by the shards, and removes all that they settle from `left`.
+  RowSet AskIndexes(const Step& step, const ShardsOfKind& kind, const MergedCopies& copies,
+                    RemainingRows& left) {
+    const ColumnTest& test = *step.predicate->test;
+    std::vector<Question> questions = QuestionsFor(step, kind, copies, left.rows());
+    double cost = 0;
+    for (const Question& question : questions)
+      cost += question.choice.uses_index() ? question.choice.cost : 0;
     const std::size_t per_thread = cost < kMinParallelNanos ? questions.size() + 1 : 1;
     ParallelForEach(questions.size(), per_thread, [&](std::size_t i) {
       auto& [fresh, candidates, choice, rows] = questions[i];
@@ -253,11 +344,7 @@ class FilterRun {
     }
     // If the counts show that no row is left, nothing need be subtracted. Shards that overlap,
     // which Paimon forbids, would count a row twice.
-    const bool overlap =
-        std::ranges::adjacent_find(shards, [](const FreshShard& a, const FreshShard& b) {
-          return a.shard.rows().end > b.shard.rows().begin;
-        }) != shards.end();
-    if (unsettled == 0 && !overlap) left.Replace({});
+    if (unsettled == 0 && !kind.overlap) left.Replace({});
     for (const Question& question : questions) {
       if (question.rows && !left.empty()) left.Remove(question.fresh->fresh_rows);
     }
@@ -293,8 +380,7 @@ RowSet EvaluateFilter(const TableSnapshot& snapshot, const Predicate& predicate,
   // Most calls pass the stored rows themselves, and are spared the intersection.
   RowSet rows =
       &within == &stored ? run.Run(predicate, stored) : run.Run(predicate, within & stored);
-  if (!rows.empty()) rows -= snapshot.DeletedRows(rows, context);
-  return rows;
+  return snapshot.LiveRows(std::move(rows), context);
 }
 
 FilterReport PredictFilter(const TableSnapshot& snapshot, const Predicate& predicate,

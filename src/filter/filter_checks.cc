@@ -8,13 +8,19 @@
 
 #include "base/bits.h"
 #include "base/buffer.h"
+#include "base/row_ranges.h"
 #include "expr/evaluate.h"
+#include "filter/ranked_stats.h"
 #include "io/thread_pool.h"
+#include "table/coalesced_values.h"
 #include "table/column_reader.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
 namespace {
+
+// Up to this many files are pruned faster one by one than by their ranks.
+constexpr std::size_t kFewSources = 32;
 
 // The first row id above a bound, or at it if `at_bound`.
 RowId FirstFrom(const Value& bound, bool at_bound) {
@@ -50,6 +56,32 @@ ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
   return {{.row_count = values.length()}};
 }
 
+// `values` are those of `rows`.
+RowSet CheckArray(const arrow::Array& values, RowRange rows, const ColumnTest& test,
+                  const RowSet& candidates, Context& context) {
+  const std::int64_t size = rows.size();
+  const std::int64_t count = candidates.CountIn(rows);
+  context.counters.filter_rows_checked += count;
+
+  const std::size_t word_count = WordsFor(size);
+  Buffer<std::uint64_t> buffer(2 * word_count);
+  const std::span<std::uint64_t> words(buffer.data(), word_count);
+  if (count == size) {
+    Evaluate(test, values, words);
+  } else if (ScansDensely(test, count, size)) {
+    const std::span<std::uint64_t> wanted(buffer.data() + word_count, word_count);
+    Evaluate(test, values, words);
+    candidates.CopyBits(rows, wanted);
+    for (std::size_t i = 0; i < word_count; ++i) words[i] &= wanted[i];
+  } else {
+    candidates.CopyBits(rows, words);
+    EvaluateSelected(test, values, words);
+  }
+  RowSet passing;
+  passing.AddBits(rows, words);
+  return passing;
+}
+
 // A chunk's bounds are worth finding only for a column that was `scanned_before`.
 RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet& candidates,
                   bool scanned_before, Context& context) {
@@ -62,28 +94,50 @@ RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet
     if (verdict == Verdict::kNonePass) return {};
     if (verdict == Verdict::kAllPass) return candidates.Within(chunk.rows);
   }
-  const std::shared_ptr<arrow::Array> values = ReadChunk(chunk, test.field, context);
-  const std::int64_t size = chunk.rows.size();
-  const std::int64_t count = candidates.CountIn(chunk.rows);
-  context.counters.filter_rows_checked += count;
+  return CheckArray(*ReadChunk(chunk, test.field, context), chunk.rows, test, candidates, context);
+}
 
-  const std::size_t word_count = WordsFor(size);
-  Buffer<std::uint64_t> buffer(2 * word_count);
-  const std::span<std::uint64_t> words(buffer.data(), word_count);
-  if (count == size) {
-    Evaluate(test, *values, words);
-  } else if (ScansDensely(test, count, size)) {
-    const std::span<std::uint64_t> wanted(buffer.data() + word_count, word_count);
-    Evaluate(test, *values, words);
-    candidates.CopyBits(chunk.rows, wanted);
-    for (std::size_t i = 0; i < word_count; ++i) words[i] &= wanted[i];
-  } else {
-    candidates.CopyBits(chunk.rows, words);
-    EvaluateSelected(test, *values, words);
+// The candidates that pass, of those that the copy stands for.
+RowSet CheckCopy(const CoalescedValues& copy, const ColumnTest& test, const RowSet& candidates,
+                 Context& context) {
+  context.CheckCancelled();
+  const RowSet wanted = candidates & copy.rows;
+  if (wanted.empty()) return {};
+  context.NoteColumn(test.field.name);
+  // From a whole word of the array's validity bitmap.
+  const RowId origin = copy.run->rows().begin;
+  const RowRange rows{origin + (wanted.Bounds().begin - origin) / 64 * 64, wanted.Bounds().end};
+  const auto values = copy.content->array->Slice(rows.begin - origin, rows.size());
+  return CheckArray(*values, rows, test, wanted, context);
+}
+
+// Counts the chunks of each copy's run, which are read one by one.
+void NoteSingleChunks(std::span<const CoalescedValues> copies,
+                      std::span<const ColumnChunk> chunks) {
+  for (const CoalescedValues& copy : copies) {
+    const RowRange rows = copy.run->rows();
+    using std::ranges::partition_point;
+    copy.NoteSingleUses(
+        partition_point(chunks, [&](const ColumnChunk& c) { return c.rows.begin < rows.end; }) -
+        partition_point(chunks, [&](const ColumnChunk& c) { return c.rows.end <= rows.begin; }));
   }
-  RowSet passing;
-  passing.AddBits(chunk.rows, words);
-  return passing;
+}
+
+std::vector<Verdict> PruneSources(const TableSnapshot& snapshot, const FilterColumn& column,
+                                  const ColumnTest& test, std::span<const ColumnSource> sources) {
+  if (sources.size() > kFewSources) {
+    if (column.pruned->load(std::memory_order_relaxed)) {
+      const std::span<const ColumnSource> all = snapshot.SourcesOf(test.field);
+      const auto ranked = Cache::Global().GetOrLoad<RankedStats>(
+          {snapshot.cache_owner(), test.field.id}, [&] { return RankedStats(all); });
+      return ranked->Prune(test, sources, sources.data() - all.data());
+    }
+    column.pruned->store(true, std::memory_order_relaxed);
+  }
+  std::vector<Verdict> verdicts;
+  verdicts.reserve(sources.size());
+  for (const ColumnSource& source : sources) verdicts.push_back(PruneByStats(test, source.stats));
+  return verdicts;
 }
 
 // For a chunk with a value that cannot be decoded. It decodes only the live candidates, so that
@@ -133,38 +187,53 @@ RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
   return rows;
 }
 
-SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
-                            const RowSet& candidates) {
-  SettledRows settled;
-  for (const ColumnSource& source : snapshot.SourcesIn(test.field, candidates.Bounds())) {
-    const Verdict verdict = PruneByStats(test, source.stats);
-    if (verdict == Verdict::kCannotTell || !candidates.Intersects(source.rows)) continue;
-    (verdict == Verdict::kAllPass ? settled.passing : settled.failing).Add(source.rows);
+SettledRows CheckStatistics(const TableSnapshot& snapshot, const FilterColumn& column,
+                            const ColumnTest& test, const RowSet& candidates) {
+  const std::span<const ColumnSource> sources = snapshot.SourcesIn(test.field, candidates.Bounds());
+  const std::vector<Verdict> verdicts = PruneSources(snapshot, column, test, sources);
+  std::vector<RowRange> passing;
+  std::vector<RowRange> failing;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (verdicts[i] == Verdict::kCannotTell) continue;
+    AppendRange(verdicts[i] == Verdict::kAllPass ? passing : failing, sources[i].rows);
   }
-  return settled;
+  return {RowsOfRanges(passing), RowsOfRanges(failing)};
 }
 
 RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
                    const ColumnTest& test, const RowSet& candidates, Context& context) {
-  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, test.field, candidates, context);
-  std::int64_t span = 0;
+  const auto small = SmallSources::Of(snapshot, test.field);
+  std::vector<CoalescedValues> copies = small->CopiesFor(snapshot, test.field, candidates);
+  RowSet copied;
+  for (const CoalescedValues& copy : copies) copied |= copy.rows;
+  const RowSet rest = copied.empty() ? RowSet() : candidates - copied;
+  const RowSet& uncopied = copied.empty() ? candidates : rest;
+  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, test.field, uncopied, context);
+  NoteSingleChunks(copies, chunks);
+  std::erase_if(copies, [](const CoalescedValues& copy) { return copy.content == nullptr; });
+
+  std::int64_t span = copied.size();
   for (const ColumnChunk& chunk : chunks) span += chunk.rows.size();
   const WorkEstimate work = EstimateScan(column, test, candidates.size(), span);
 
   const bool scanned_before = column.scanned->load(std::memory_order_relaxed);
-  std::vector<RowSet> parts(chunks.size());
+  std::vector<RowSet> parts(chunks.size() + copies.size());
   const auto check = [&](std::size_t i) {
+    if (i >= chunks.size()) {
+      parts[i] = CheckCopy(copies[i - chunks.size()], test, candidates, context);
+      return;
+    }
     try {
-      parts[i] = CheckChunk(chunks[i], test, candidates, scanned_before, context);
+      parts[i] = CheckChunk(chunks[i], test, uncopied, scanned_before, context);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
-      parts[i] = CheckCandidatesAlone(snapshot, chunks[i], test, candidates, context);
+      parts[i] = CheckCandidatesAlone(snapshot, chunks[i], test, uncopied, context);
     }
   };
   // With more chunks than this, some are likely to be uncached, whatever the estimate says.
   constexpr std::size_t kMaxSerialChunks = 32;
-  const bool serial = work.run + work.load < kMinParallelNanos && chunks.size() <= kMaxSerialChunks;
-  ParallelForEach(chunks.size(), serial ? kMaxSerialChunks : 1, check);
+  const bool serial = work.run + work.load < kMinParallelNanos && parts.size() <= kMaxSerialChunks;
+  ParallelForEach(parts.size(), serial ? kMaxSerialChunks : 1, check);
   column.scanned->store(true, std::memory_order_relaxed);
 
   RowSet passing;

@@ -16,13 +16,11 @@ RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates);
 struct SettledRows {
   RowSet passing;
   RowSet failing;
-
-  bool empty() const { return passing.empty() && failing.empty(); }
 };
 
 // Prunes the files that hold a candidate by their partition and statistics. Reads nothing.
-SettledRows CheckStatistics(const TableSnapshot& snapshot, const ColumnTest& test,
-                            const RowSet& candidates);
+SettledRows CheckStatistics(const TableSnapshot& snapshot, const FilterColumn& column,
+                            const ColumnTest& test, const RowSet& candidates);
 
 // The candidates that pass. Reads only those chunks of the column that hold one.
 RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,

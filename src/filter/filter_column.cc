@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "filter/small_shards.h"
 #include "io/cache.h"
 
 namespace lakesift {
@@ -16,8 +17,8 @@ constexpr std::int64_t kDefaultScanLimit = std::int64_t{256} << 20;  // Paimon's
 
 // Costs are rough nanoseconds, in proportion to those of ScalarShard::Estimate.
 constexpr double kCostPerScan = 1500;
-constexpr double kCostToOpenColumn = 100'000;
-constexpr double kRowsPerChunk = 65536;  // Reading one row decodes its whole chunk.
+constexpr double kCostToOpenColumn = 100'000;  // In each data file.
+constexpr double kRowsPerChunk = 65536;        // Reading one row decodes its whole chunk.
 // Up to this many ranges are compared with SIMD. More are searched for each row.
 constexpr std::size_t kMostRangesForSimd = 8;
 
@@ -77,6 +78,12 @@ void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn&
     }
   }
   for (const auto& [key, entries] : shards) AddShard(field, key.first, entries, column);
+  const auto kind_of = [](const FreshShard& fresh) { return fresh.shard.kind(); };
+  for (std::span<const FreshShard> left = column.shards; !left.empty();) {
+    const auto end = std::ranges::upper_bound(left, kind_of(left[0]), {}, kind_of);
+    column.kinds.push_back(GroupShards({left.begin(), end}, left.data() - column.shards.data()));
+    left = {end, left.end()};
+  }
 }
 
 }  // namespace
@@ -86,6 +93,10 @@ std::size_t FilterColumn::bytes() const {
   std::size_t total = set_aside.size() * kBytesPerFile;
   for (const FreshShard& fresh : shards) {
     total += fresh.fresh_rows.bytes() + fresh.shard.files().size() * kBytesPerFile;
+  }
+  for (const ShardsOfKind& kind : kinds) {
+    total += kind.fresh_in_runs.bytes() + std::span(kind.others).size_bytes();
+    for (const PartRun& run : kind.runs) total += run.bytes();
   }
   return total;
 }
@@ -97,6 +108,9 @@ std::shared_ptr<const FilterColumn> FilterColumn::Of(const TableSnapshot& snapsh
     FilterColumn column;
     const std::vector<std::string>& keys = snapshot.schema().partition_keys;
     column.is_partition_key = std::ranges::find(keys, field.name) != keys.end();
+    column.files_per_row =
+        static_cast<double>(snapshot.groups().size()) /
+        static_cast<double>(std::max<std::int64_t>(snapshot.stored_rows().size(), 1));
     if (with_indexes) AddIndexes(snapshot, field, column);
     return column;
   });
@@ -115,7 +129,8 @@ WorkEstimate EstimateScan(const FilterColumn& column, const ColumnTest& test,
   const auto all = static_cast<double>(span);
   WorkEstimate work{.run = kCostPerScan + std::min(costs.dense * all, costs.selected * wanted)};
   if (!column.scanned->load(std::memory_order_relaxed)) {
-    work.load = kCostToOpenColumn + costs.load * std::min(all, wanted * kRowsPerChunk);
+    const double files = std::max(1.0, std::min(wanted, all * column.files_per_row));
+    work.load = kCostToOpenColumn * files + costs.load * std::min(all, wanted * kRowsPerChunk);
   }
   return work;
 }
@@ -124,6 +139,10 @@ bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t 
   const RowCosts costs = CostsOf(test);
   return costs.dense * static_cast<double>(span) <=
          costs.selected * static_cast<double>(candidates);
+}
+
+IndexChoice IndexChoice::FasterIndex(ScalarIndexKind kind, double cost) {
+  return {Way::kIndex, kind, cost, "the {0} index should be faster than reading the column"};
 }
 
 std::string IndexChoice::Explain() const {
@@ -144,8 +163,7 @@ IndexChoice ChooseIndex(const Schema& schema, const FilterColumn& column, const 
   const double lookup = Weigh(shard.Estimate(test));
   if (index_use == ScalarIndexUse::kAlways)
     return {kIndex, kind, lookup, "the {0} index was asked for"};
-  if (lookup <= scan)
-    return {kIndex, kind, lookup, "the {0} index should be faster than reading the column"};
+  if (lookup <= scan) return IndexChoice::FasterIndex(kind, lookup);
   return {kScan, kind, scan, "reading the column should be faster than the {0} index"};
 }
 

@@ -11,6 +11,7 @@
 #include "expr/predicate.h"
 #include "filter/allow_list.h"
 #include "scalar_index/scalar_shard.h"
+#include "table/coalescing.h"
 #include "table/table_snapshot.h"
 
 namespace lakesift {
@@ -21,11 +22,23 @@ struct FreshShard {
   bool all_fresh = false;
 };
 
+// A column's shards of one kind, by their positions among all its shards.
+struct ShardsOfKind {
+  std::vector<PartRun> runs;  // Of small shards.
+  RowSet fresh_in_runs;
+  std::vector<std::size_t> others;
+  bool overlap = false;  // Paimon forbids it. There are then no runs.
+};
+
 // Owns all that it holds, so it may outlive the snapshot in the cache.
 struct FilterColumn {
-  std::vector<FreshShard> shards;      // Bitmaps first.
+  std::vector<FreshShard> shards;  // Bitmaps first.
+  std::vector<ShardsOfKind> kinds;
   std::vector<std::string> set_aside;  // "<file name>: <reason>"
   bool is_partition_key = false;
+  double files_per_row = 0;
+  // Set by the first use of its statistics. Ranking them pays only from the second.
+  std::unique_ptr<std::atomic<bool>> pruned = std::make_unique<std::atomic<bool>>(false);
   // Set by the first scan. From then on, estimates assume that the column is cached.
   std::unique_ptr<std::atomic<bool>> scanned = std::make_unique<std::atomic<bool>>(false);
 
@@ -54,6 +67,8 @@ bool ScansDensely(const ColumnTest& test, std::int64_t candidates, std::int64_t 
 
 struct IndexChoice {
   enum class Way : std::uint8_t { kIndex, kScan };
+
+  static IndexChoice FasterIndex(ScalarIndexKind kind, double cost);
 
   bool uses_index() const { return way == Way::kIndex; }
   std::string Explain() const;

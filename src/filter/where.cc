@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/errors.h"
+#include "base/row_ranges.h"
 
 namespace lakesift {
 namespace {
@@ -39,16 +40,16 @@ RowSet AllowedRows(const TableSnapshot& snapshot, const Where& where,
     listed = ToRowSet(*where.row_ids) & *within;
     within = &listed;
   }
-  if (!where.predicate)
-    return prepared != nullptr ? *within : *within - snapshot.DeletedRows(*within, context);
+  if (!where.predicate) return prepared != nullptr ? *within : snapshot.LiveRows(*within, context);
   context.counters.filter_evaluations += 1;
   return EvaluateFilter(snapshot, predicate, *within, index_use, context, report, answers);
 }
 
 RowSet StoredRowsIn(const TableSnapshot& snapshot, RowRange range) {
-  RowSet rows;
-  for (const FileGroup& group : snapshot.GroupsIn(range)) rows.Add(group.rows.Intersect(range));
-  return rows;
+  std::vector<RowRange> ranges;
+  for (const FileGroup& group : snapshot.GroupsIn(range))
+    AppendRange(ranges, group.rows.Intersect(range));
+  return RowsOfRanges(ranges);
 }
 
 }  // namespace lakesift

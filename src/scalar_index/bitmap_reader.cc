@@ -224,6 +224,28 @@ void SearchBitmap(const ScalarIndexFile& index, const KeyTest& test, RowCollecto
   CollectRowSets(input, *dictionary, spans, collector);
 }
 
+void ListBitmap(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context) {
+  IndexInput input(index, context);
+  const auto dictionary =
+      Cache::Global().GetOrLoad<Dictionary>({index.id}, [&] { return ReadDictionary(input); });
+  // Held here, since the keys' order need not be that of the pages.
+  std::vector<Postings> pages(dictionary->pages.size(), Postings(index.rows));
+  const KeySpan all{0, static_cast<std::uint32_t>(pages.size())};
+  input.ForEachPage<Postings>(
+      {&all, 1}, dictionary->pages,
+      [&](std::uint32_t page, ByteReader bytes) {
+        return DecodePage(index, *dictionary, page, bytes);
+      },
+      [&](std::uint32_t page, const Postings& postings) { pages[page] = postings; });
+  std::vector<RowId> rows;
+  for (std::uint32_t key = 0; key < dictionary->keys.size(); ++key) {
+    const std::uint32_t set = dictionary->set_of_key.empty() ? key : dictionary->set_of_key[key];
+    const std::uint32_t page = dictionary->PageOf(set);
+    pages[page].List(set - dictionary->page_starts[page], rows);
+    visit(dictionary->keys[key], rows);
+  }
+}
+
 bool IsBitmapCached(const ScalarIndexFile& index) {
   return Cache::Global().Find<Dictionary>({index.id}) != nullptr;
 }

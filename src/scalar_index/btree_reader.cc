@@ -258,6 +258,25 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
   }
 }
 
+void ListBTree(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context) {
+  IndexInput input(index, context);
+  const auto directory =
+      Cache::Global().GetOrLoad<Directory>({index.id}, [&] { return ReadDirectory(input); });
+  const KeySpan all{0, directory->last_keys.size()};
+  std::vector<RowId> rows;
+  input.ForEachPage<DataBlock>(
+      {&all, 1}, directory->blocks,
+      [&](std::uint32_t number, ByteReader stored) {
+        return DecodeDataBlock(index, *directory, number, stored);
+      },
+      [&](std::uint32_t, const DataBlock& block) {
+        for (std::uint32_t key = 0; key < block.keys.size(); ++key) {
+          block.postings.List(key, rows);
+          visit(block.keys[key], rows);
+        }
+      });
+}
+
 bool IsBTreeCached(const ScalarIndexFile& index) {
   return Cache::Global().Find<Directory>({index.id}) != nullptr;
 }

@@ -1,6 +1,8 @@
 // Reads BTree files of versions 1 and 2, and bitmap and multivalue files with keys in any order.
 #pragma once
 
+#include <functional>
+
 #include "base/context.h"
 #include "scalar_index/key_list.h"
 #include "scalar_index/postings.h"
@@ -13,6 +15,14 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
                  Context& context);
 void SearchBitmap(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
                   Context& context);
+
+// Both call `visit` for every key, one at a time and in long ascending runs, and throw as above.
+using KeyVisitor = std::function<void(std::string_view key, std::span<const RowId> rows)>;
+void ListBTree(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context);
+void ListBitmap(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context);
+
+// What a test asks of an index. `element` receives the range that a ContainsTest points to.
+KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element);
 
 // Whether an earlier search left the file's directory, or dictionary, in the cache.
 bool IsBTreeCached(const ScalarIndexFile& index);

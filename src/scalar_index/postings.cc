@@ -54,8 +54,8 @@ RowSet RowCollector::Finish() && {
   return std::move(rows_);
 }
 
-bool Postings::IsLarge(std::uint64_t count) const {
-  return count >= kMinLargeKeyRows && std::cmp_greater_equal(count * kMaxLargeKeys, range_.size());
+bool IsLargeKey(std::uint64_t count, RowRange range) {
+  return count >= kMinLargeKeyRows && std::cmp_greater_equal(count * kMaxLargeKeys, range.size());
 }
 
 void Postings::AddLargeKey(RowSet rows) {
@@ -73,7 +73,7 @@ void Postings::ReadVarints(ByteReader& in, std::uint64_t count, bool deltas) {
     ids_.push_back(static_cast<LocalId>(base + number));
     if (deltas) base += number;
   }
-  if (!IsLarge(count)) return starts_.push_back(static_cast<std::uint32_t>(ids_.size()));
+  if (!IsLargeKey(count, range_)) return starts_.push_back(static_cast<std::uint32_t>(ids_.size()));
   RowCollector collector(range_);
   collector.Add(std::span(ids_).last(count));
   ids_.resize(starts_.back());
@@ -86,7 +86,7 @@ void Postings::ReadRoaring64(ByteReader& in) {
   const auto count = static_cast<std::uint64_t>(rows.size());
   if (count == 0) throw in.Corrupt("a key has no rows");
   // More rows than bytes means run-length encoding, which would take far more memory as ids.
-  if (IsLarge(count) || count > encoded_bytes) return AddLargeKey(std::move(rows));
+  if (IsLargeKey(count, range_) || count > encoded_bytes) return AddLargeKey(std::move(rows));
   for (const RowId id : rows.Ids(range_)) ids_.push_back(range_.LocalIdOf(id));
   starts_.push_back(static_cast<std::uint32_t>(ids_.size()));
 }
@@ -114,6 +114,13 @@ void Postings::Collect(KeySpan keys, RowCollector& collector) const {
   }
   auto large = std::ranges::lower_bound(large_keys_, keys.begin, {}, &LargeKey::key);
   for (; large != large_keys_.end() && large->key < keys.end; ++large) collector.Add(large->rows);
+}
+
+void Postings::List(std::uint32_t key, std::vector<RowId>& rows) const {
+  rows.clear();
+  for (auto i = starts_[key]; i < starts_[key + 1]; ++i) rows.push_back(range_.At(ids_[i]));
+  const auto large = std::ranges::lower_bound(large_keys_, key, {}, &LargeKey::key);
+  if (large != large_keys_.end() && large->key == key) rows = large->rows.Ids(range_);
 }
 
 }  // namespace lakesift

@@ -31,6 +31,9 @@ class RowCollector {
   std::vector<std::uint64_t> words_;
 };
 
+// Whether a key with `count` rows of the range is frequent enough to keep them as a RowSet.
+bool IsLargeKey(std::uint64_t count, RowRange range);
+
 // A frequent key keeps a RowSet. The ids of the others lie end to end, so
 // that a span of keys is one pass over an array.
 class Postings {
@@ -46,6 +49,8 @@ class Postings {
   std::size_t bytes() const;
   bool IsSubsetOf(const RowSet& rows) const;
   void Collect(KeySpan keys, RowCollector& collector) const;
+  // Replaces `rows` with those of one key.
+  void List(std::uint32_t key, std::vector<RowId>& rows) const;
 
  private:
   struct LargeKey {
@@ -53,7 +58,6 @@ class Postings {
     RowSet rows;
   };
 
-  bool IsLarge(std::uint64_t count) const;
   void AddLargeKey(RowSet rows);
 
   RowRange range_;

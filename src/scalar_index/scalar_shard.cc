@@ -27,7 +27,18 @@ struct UnreadableFile {
   std::size_t bytes() const { return reason.size(); }
 };
 
-// `element` receives the range that the result of a ContainsTest points to.
+void SearchFile(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
+                Context& context) {
+  const auto search = index.kind == ScalarIndexKind::kBTree ? SearchBTree : SearchBitmap;
+  search(index, test, collector, context);
+}
+
+bool IsCached(const ScalarIndexFile& index) {
+  return index.kind == ScalarIndexKind::kBTree ? IsBTreeCached(index) : IsBitmapCached(index);
+}
+
+}  // namespace
+
 KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
   const auto* contains = std::get_if<ContainsTest>(&test.test);
@@ -35,14 +46,6 @@ KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
   element = PointRange(contains->element);
   return {.ranges = {&element, 1}};
 }
-
-void SearchFile(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
-                Context& context) {
-  const auto search = index.kind == ScalarIndexKind::kBTree ? SearchBTree : SearchBitmap;
-  search(index, test, collector, context);
-}
-
-}  // namespace
 
 ScalarShard::ScalarShard(std::vector<ScalarIndexFile> files) : files_(std::move(files)) {
   for (const ScalarIndexFile& index : files_) {
@@ -97,7 +100,7 @@ WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
   for (const ScalarIndexFile& index : files_) {
     if (!index.summary.MayHaveRows(test)) continue;
     work.run += kCostPerFile;
-    if (btree ? IsBTreeCached(index) : IsBitmapCached(index)) continue;
+    if (IsCached(index)) continue;
     work.load +=
         kCostToOpen + kCostPerLoadedByte * fraction_read * static_cast<double>(index.file.size());
   }
@@ -130,6 +133,8 @@ std::optional<RowSet> ScalarShard::Lookup(const ColumnTest& column_test, Context
   if (!failing) return std::nullopt;
   return RowSet(rows()) - *failing;
 }
+
+bool ScalarShard::WasOpened() const { return std::ranges::any_of(files_, IsCached); }
 
 void ScalarShard::Verify(Context& context) const {
   const ValueRange everything;

@@ -37,6 +37,8 @@ class ScalarShard {
   // The indexed rows that pass. Throws kCorrupt naming the file. Gives nothing if a file turns out
   // to have a version or codec that lakesift does not read; SetAsideReason then tells which.
   std::optional<RowSet> Lookup(const ColumnTest& test, Context& context) const;
+  // Whether the cache shows that a lookup has read one of its files.
+  bool WasOpened() const;
 
   // Decodes every block and row set, and checks that no row is missing. Throws kCorrupt naming the
   // file, or kUnsupported where Lookup would give nothing.

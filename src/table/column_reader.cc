@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <fmt/format.h>
 
+#include "base/row_ranges.h"
 #include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
@@ -49,12 +50,11 @@ std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& fi
   std::vector<const ColumnSource*> sources;
   std::vector<std::optional<SourceChunks>> opened;
   std::vector<std::size_t> unopened;
-  for (const ColumnSource& source : snapshot.SourcesIn(field, bounds)) {
-    if (!wanted.Intersects(source.rows)) continue;
+  ForEachHolding(snapshot.SourcesIn(field, bounds), wanted, [&](const ColumnSource& source) {
     sources.push_back(&source);
     opened.push_back(SourceChunks::Find(snapshot, source, field_id));
     if (!opened.back()) unopened.push_back(opened.size() - 1);
-  }
+  });
   ParallelFor(unopened.size(), [&](std::size_t i) {
     opened[unopened[i]] = SourceChunks::Open(snapshot, *sources[unopened[i]], field_id, context);
   });

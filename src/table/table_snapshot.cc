@@ -5,9 +5,8 @@
 #include <unordered_map>
 #include <utility>
 
-#include "format/deletion_vector.h"
+#include "format/manifest.h"
 #include "format/partition.h"
-#include "io/thread_pool.h"
 #include "table/column_sources.h"
 #include "table/file_groups.h"
 #include "table/index_freshness.h"
@@ -170,34 +169,6 @@ std::span<const ColumnSource> TableSnapshot::SourcesIn(const Field& field, RowRa
 
 std::span<const FileGroup> TableSnapshot::GroupsIn(RowRange rows) const {
   return Overlapping(groups(), rows);
-}
-
-RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const {
-  std::vector<const DeletionVector*> touched;
-  for (const DeletionVector& vector : deletion_vectors_) {
-    if (within.Intersects(vector.rows)) touched.push_back(&vector);
-  }
-  if (touched.empty()) return {};
-  const auto unite = [&] {
-    std::vector<std::shared_ptr<const RowSet>> parts(touched.size());
-    ParallelFor(touched.size(), [&](std::size_t i) {
-      const DeletionVector& vector = *touched[i];
-      const CacheKey key{vector.file.id(), vector.meta->offset, vector.rows.begin.value};
-      parts[i] = Cache::Global().GetOrLoad<RowSet>(key, [&] {
-        return ReadDeletionVector(vector.file.Open(context), *vector.meta, vector.rows);
-      });
-    });
-    RowSet rows;
-    for (const auto& part : parts) rows |= *part;
-    return rows;
-  };
-  if (touched.size() < deletion_vectors_.size()) return unite();
-  return *Cache::Global().GetOrLoad<RowSet>({cache_owner_}, unite);
-}
-
-RowSet TableSnapshot::LiveRows(RowSet rows, Context& context) const {
-  rows -= DeletedRows(rows, context);
-  return rows;
 }
 
 }  // namespace lakesift
