@@ -41,6 +41,17 @@ RowRange RowsOf(const DataFile& file, FileRange range) {
   return {file.rows.begin + range.begin, file.rows.begin + range.end};
 }
 
+CacheOwner SourceId(const TableSnapshot& snapshot, const ColumnSource& source,
+                    const CacheOwner& field_id) {
+  return (IsConstant(source) ? snapshot.cache_owner()
+                             : source.file->file.id().With(source.file->rows.begin.value))
+      .With(field_id);
+}
+
+CacheOwner ChunkId(const CacheOwner& source_id, RowRange rows) {
+  return source_id.With(rows.begin.value).With(rows.end.value);
+}
+
 }  // namespace
 
 CacheOwner IdOf(const Field& field) {
@@ -58,9 +69,7 @@ SourceChunks::SourceChunks(const TableSnapshot& snapshot, const ColumnSource& so
                            const CacheOwner& field_id,
                            std::shared_ptr<const ColumnFile> column_file)
     : source_(&source),
-      id_((column_file == nullptr ? snapshot.cache_owner()
-                                  : source.file->file.id().With(source.file->rows.begin.value))
-              .With(field_id)),
+      id_(SourceId(snapshot, source, field_id)),
       column_file_(column_file != nullptr && column_file->is_absent() ? nullptr
                                                                       : std::move(column_file)) {}
 
@@ -108,9 +117,16 @@ ColumnChunk SourceChunks::PieceAt(RowId row) const {
 
 ColumnChunk SourceChunks::Clip(RowRange rows) const {
   rows = rows.Intersect(source_->rows);
-  return {rows, source_, id_.With(rows.begin.value).With(rows.end.value), column_file_};
+  return {rows, source_, ChunkId(id_, rows), column_file_};
 }
 
 std::size_t CachedChunk::bytes() const { return BytesOf(*array->data()); }
+
+std::shared_ptr<const CachedChunk> FindWholeSource(const TableSnapshot& snapshot,
+                                                   const ColumnSource& source,
+                                                   const CacheOwner& field_id) {
+  return Cache::Global().Find<CachedChunk>(
+      {ChunkId(SourceId(snapshot, source, field_id), source.rows)});
+}
 
 }  // namespace lakesift

@@ -46,4 +46,10 @@ struct CachedChunk {
   std::shared_ptr<arrow::Array> array;
 };
 
+// All of a source's values, if the cache has them as one chunk. It takes one lookup, where finding
+// the source's chunks first takes two.
+std::shared_ptr<const CachedChunk> FindWholeSource(const TableSnapshot& snapshot,
+                                                   const ColumnSource& source,
+                                                   const CacheOwner& field_id);
+
 }  // namespace lakesift

@@ -20,6 +20,8 @@ constexpr std::size_t kRecentRuns = 16;
 // After this many calls have decoded pieces of a chunk, the next decodes and caches all of it.
 // Fewer would slow one-off fetches, and more would slow repeated ones.
 constexpr int kVisitsBeforeWholeChunk = 2;
+// A file of up to this many rows is likely to be one chunk, so that is looked for first.
+constexpr std::int64_t kMaxOneChunkRows = 1 << 13;
 constexpr std::size_t kRowsPerCancelCheck = 1 << 16;
 
 // Counts the calls that have decoded pieces of a chunk.
@@ -88,6 +90,10 @@ class Taker {
     }
     if (!current_ || !current_->source().rows.Contains(row)) {
       const ColumnSource& source = SourceOf(row);
+      if (source.rows.size() <= kMaxOneChunkRows) {
+        if (auto whole = FindWholeSource(snapshot_, source, field_id_))
+          return runs_.emplace_back(source.rows, std::move(whole));
+      }
       current_ = SourceChunks::Find(snapshot_, source, field_id_);
       if (!current_) return runs_.emplace_back(source.rows, nullptr);
     }
