@@ -123,17 +123,20 @@ void NoteSingleChunks(std::span<const CoalescedValues> copies,
   }
 }
 
-std::vector<Verdict> PruneSources(const TableSnapshot& snapshot, const FilterColumn& column,
-                                  const ColumnTest& test, std::span<const ColumnSource> sources) {
-  if (sources.size() > kFewSources) {
-    if (column.pruned->load(std::memory_order_relaxed)) {
-      const std::span<const ColumnSource> all = snapshot.SourcesOf(test.field);
-      const auto ranked = Cache::Global().GetOrLoad<RankedStats>(
-          {snapshot.cache_owner(), test.field.id}, [&] { return RankedStats(all); });
-      return ranked->Prune(test, sources, sources.data() - all.data());
-    }
+// Null if ranking would not pay for pruning `count` sources.
+std::shared_ptr<const RankedStats> RankedStatsFor(const TableSnapshot& snapshot,
+                                                  const FilterColumn& column, const Field& field,
+                                                  std::size_t count) {
+  if (count <= kFewSources) return nullptr;
+  if (!column.pruned->load(std::memory_order_relaxed)) {
     column.pruned->store(true, std::memory_order_relaxed);
+    return nullptr;
   }
+  return Cache::Global().GetOrLoad<RankedStats>(
+      {snapshot.cache_owner(), field.id}, [&] { return RankedStats(snapshot.SourcesOf(field)); });
+}
+
+std::vector<Verdict> PruneEach(const ColumnTest& test, std::span<const ColumnSource> sources) {
   std::vector<Verdict> verdicts;
   verdicts.reserve(sources.size());
   for (const ColumnSource& source : sources) verdicts.push_back(PruneByStats(test, source.stats));
@@ -190,7 +193,13 @@ RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
 SettledRows CheckStatistics(const TableSnapshot& snapshot, const FilterColumn& column,
                             const ColumnTest& test, const RowSet& candidates) {
   const std::span<const ColumnSource> sources = snapshot.SourcesIn(test.field, candidates.Bounds());
-  const std::vector<Verdict> verdicts = PruneSources(snapshot, column, test, sources);
+  const auto ranked = RankedStatsFor(snapshot, column, test.field, sources.size());
+  const Verdict of_all = ranked ? ranked->PruneAll(test) : Verdict::kCannotTell;
+  if (of_all == Verdict::kAllPass) return {.passing = candidates};
+  if (of_all == Verdict::kNonePass) return {.failing = candidates};
+  const std::vector<Verdict> verdicts =
+      ranked ? ranked->Prune(test, sources, sources.data() - snapshot.SourcesOf(test.field).data())
+             : PruneEach(test, sources);
   std::vector<RowRange> passing;
   std::vector<RowRange> failing;
   for (std::size_t i = 0; i < sources.size(); ++i) {

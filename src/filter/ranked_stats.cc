@@ -53,7 +53,14 @@ RankedStats::RankedStats(std::span<const ColumnSource> sources) : ranks_(sources
     *rank = static_cast<std::uint32_t>(bounds_.size() - 1);
   }
   bounds_.shrink_to_fit();
+
+  if (!bounds_.empty() && unranked.size() == 2 * sources.size())
+    overall_ = {.min = bounds_.front(), .max = bounds_.back()};
+  if (std::ranges::all_of(ranks_, [](const Ranks& ranks) { return (ranks.kind & kNoNulls) != 0; }))
+    overall_.null_count = 0;
 }
+
+Verdict RankedStats::PruneAll(const ColumnTest& test) const { return PruneByStats(test, overall_); }
 
 // For each rank: 2 * i + 1 if its bound is inside range i, or 2 * i if it is in the gap before it.
 std::vector<std::uint32_t> RankedStats::ZonesOf(std::span<const ValueRange> ranges) const {

@@ -17,6 +17,8 @@ class RankedStats {
  public:
   explicit RankedStats(std::span<const ColumnSource> sources);
 
+  // One verdict for all the sources together, at no cost for their number.
+  Verdict PruneAll(const ColumnTest& test) const;
   // PruneByStats for each of `sources`, which start at position `first` of those given above.
   std::vector<Verdict> Prune(const ColumnTest& test, std::span<const ColumnSource> sources,
                              std::size_t first) const;
@@ -33,6 +35,7 @@ class RankedStats {
 
   std::vector<Value> bounds_;  // Ascending and distinct.
   std::vector<Ranks> ranks_;
+  ColumnStats overall_;
 };
 
 }  // namespace lakesift

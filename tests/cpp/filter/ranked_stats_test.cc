@@ -53,5 +53,21 @@ TEST(RankedStatsTest, AgreesWithPruningEachSource) {
                      {"x = 'b'", "x > 'b'", "x LIKE 'b%'", "x LIKE 'b%z'", "x LIKE '%z'"});
 }
 
+TEST(RankedStatsTest, OneVerdictForAllNeedsEverySourcesBoundsAndNulls) {
+  const Schema schema{.fields = {{0, "x", {TypeKind::kInt}}}};
+  const auto verdict = [&](const std::string& sql, const ColumnStats& second) {
+    const std::vector<ColumnSource> sources = {{.stats = {Int128{1}, Int128{3}, 0, 9}},
+                                               {.stats = second}};
+    return RankedStats(sources).PruneAll(*ParsePredicate(sql, {}, schema).test);
+  };
+  EXPECT_EQ(verdict("x < 7", {Int128{2}, Int128{6}, 0, 9}), Verdict::kAllPass);
+  EXPECT_EQ(verdict("x > 6", {Int128{2}, Int128{6}, 1, 9}), Verdict::kNonePass);
+  EXPECT_EQ(verdict("x < 6", {Int128{2}, Int128{6}, 0, 9}), Verdict::kCannotTell);
+  EXPECT_EQ(verdict("x < 7", {Int128{2}, Int128{6}, 1, 9}), Verdict::kCannotTell);
+  EXPECT_EQ(verdict("x < 7", {Int128{2}, Int128{6}, std::nullopt, 9}), Verdict::kCannotTell);
+  EXPECT_EQ(verdict("x < 7", {Int128{2}, Value(), 0, 9}), Verdict::kCannotTell);
+  EXPECT_EQ(verdict("x < 7", {Value(), Value(), 0, 9}), Verdict::kCannotTell);
+}
+
 }  // namespace
 }  // namespace lakesift
