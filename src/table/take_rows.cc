@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <atomic>
 #include <ranges>
+#include <set>
 
 #include "base/errors.h"
 #include "io/thread_pool.h"
@@ -125,6 +126,54 @@ class Taker {
                    std::ssize(Before(load->rows, rows[i])), 1};
       if (i % kRowsPerCancelCheck == 0) context_.CheckCancelled();
     }
+    ReadSmallNeighbours(loads);
+  }
+
+  // Among thousands of small files, most searches would meet one that none has met before. So once
+  // that has happened often, the files around such a one are cached with it.
+  void ReadSmallNeighbours(std::span<const Load> loads) const {
+    constexpr std::int64_t kSmallRows = 1024;
+    constexpr std::int64_t kMissesBefore = 256;
+    constexpr std::size_t kNeighbours = 16;
+    constexpr std::size_t kMostFiles = 256;  // For one call.
+    const auto is_small = [](const ColumnSource& source) {
+      return source.file != nullptr && source.file->rows.size() <= kSmallRows &&
+             !source.file->file.is_remote();
+    };
+    std::set<std::size_t> neighbours;
+    double row_bytes = 0;
+    for (const Load& load : loads) {
+      if (!is_small(*load.chunk.source) || neighbours.size() >= kMostFiles) continue;
+      const CacheKey key{field_id_.With(snapshot_.location().path)};
+      if (++*Cache::Global().GetOrLoad<Visits>(key, [] { return Visits(); })->count <=
+          kMissesBefore)
+        continue;
+      const auto first =
+          static_cast<std::size_t>(load.chunk.source - sources_.data()) / kNeighbours * kNeighbours;
+      for (std::size_t i = first; i < std::min(first + kNeighbours, sources_.size()); ++i) {
+        if (is_small(sources_[i])) neighbours.insert(i);
+      }
+      row_bytes =
+          SourceChunks::Open(snapshot_, *load.chunk.source, field_id_, context_).bytes_per_row();
+    }
+    // Each file's footer is cached too.
+    constexpr double kFooterBytes = 4 << 10;
+    const double column_bytes = row_bytes * static_cast<double>(snapshot_.stored_rows().size()) +
+                                kFooterBytes * static_cast<double>(sources_.size());
+    if (neighbours.empty() || 4 * column_bytes > static_cast<double>(Cache::Global().capacity()))
+      return;
+    const std::vector<std::size_t> wanted(neighbours.begin(), neighbours.end());
+    ParallelFor(wanted.size(), [&](std::size_t i) {
+      const ColumnSource& source = sources_[wanted[i]];
+      try {
+        ReadChunk(
+            SourceChunks::Open(snapshot_, source, field_id_, context_).ChunkAt(source.rows.begin),
+            field_, context_);
+      } catch (const Error& error) {
+        // None of its rows was asked for. A call that needs them will report it.
+        if (error.kind() == ErrorKind::kCancelled) throw;
+      }
+    });
   }
 
   std::vector<Load> Plan(std::span<const RowId> rows) const {

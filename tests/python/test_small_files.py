@@ -183,3 +183,14 @@ def test_on_s3_only_the_files_that_may_pass_are_requested(rows, minio, proxy):
         assert table.count("p < 40 AND u < 0.5") == kept.filter(u < 0.5).num_rows
     requested = [request.path for request in proxy.take() if request.path.endswith(".parquet")]
     assert len(requested) == len(kept["p"].unique()) < 12
+
+
+def test_searches_soon_stop_meeting_small_files_for_the_first_time(tmp_path):
+    numbers = np.arange(1500)
+    vectors = np.random.default_rng(0).normal(size=(len(numbers), 4)).astype(np.float32)
+    rows = pa.table({"id": numbers, "part": numbers, "v": list(vectors)})
+    table = lakesift.create(tmp_path / "t", rows, partition_by=["part"]).pin()
+    for vector in vectors[:80]:
+        table.search(vector, select=["id"])
+    later = table.explain(vectors[80:], select=["id"], analyze=True).to_dict()["analysis"]
+    assert later["read_requests"] < 300  # Some 900 files have been in no result.
