@@ -1,6 +1,7 @@
 #include "vector/byte_codes.h"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -128,6 +129,40 @@ QueryTerms PrepareQuery(const ByteCodes& block, const float* query, std::int8_t*
   return {base - kSmallest * kSmallest, per_dot, per_dot * error * (1 + slack), -128 * v.code_sum};
 }
 
+// Without an instruction for products of bytes, a query's codes are widened once beforehand: each
+// four to a pair of words for the even ones, and a pair for the odd.
+constexpr bool kWidensQueries = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3_DL;
+constexpr std::size_t kQuadBytes = kWidensQueries ? 8 : 4;
+
+void WidenInPlace(std::int8_t* codes, std::size_t quads) {
+  for (std::size_t quad = quads; quad-- > 0;) {
+    const std::int8_t* from = codes + 4 * quad;
+    const std::array<std::int16_t, 4> words = {from[0], from[2], from[1], from[3]};
+    std::memcpy(codes + sizeof(words) * quad, words.data(), sizeof(words));
+  }
+}
+
+HWY_INLINE hn::Vec<Sums> AddQuad(hn::Vec<hn::Repartition<std::uint8_t, Sums>> codes,
+                                 const std::int8_t* query, hn::Vec<Sums> sum) {
+  const Sums ds;
+  const auto broadcast = [&](std::size_t at) HWY_ATTR {
+    std::int32_t four = 0;
+    std::memcpy(&four, query + at, 4);
+    return hn::Set(ds, four);
+  };
+  if constexpr (kWidensQueries) {
+    const hn::Repartition<std::int16_t, Sums> dw;
+    const hn::RebindToUnsigned<decltype(dw)> du;
+    const auto even = hn::And(hn::BitCast(dw, codes), hn::Set(dw, 0xFF));
+    const auto odd = hn::BitCast(dw, hn::ShiftRight<8>(hn::BitCast(du, codes)));
+    return hn::Add(sum, hn::Add(hn::WidenMulPairwiseAdd(ds, even, hn::BitCast(dw, broadcast(0))),
+                                hn::WidenMulPairwiseAdd(ds, odd, hn::BitCast(dw, broadcast(4)))));
+  } else {
+    return hn::SumOfMulQuadAccumulate(
+        ds, codes, hn::BitCast(hn::Repartition<std::int8_t, Sums>(), broadcast(0)), sum);
+  }
+}
+
 // The dot products of some of a group's rows with each query. Several sums for a query, when there
 // are few queries, hide the multiplier's latency.
 template <std::size_t kQueries>
@@ -146,11 +181,8 @@ HWY_INLINE void DotRows(const std::uint8_t* rows, std::size_t quads, const std::
     const auto codes = hn::Load(hn::Repartition<std::uint8_t, Sums>(), rows + quad * kLineBytes);
     HWY_UNROLL(8)
     for (std::size_t q = 0; q < kQueries; ++q) {
-      std::int32_t four = 0;
-      std::memcpy(&four, queries + q * query_stride + 4 * quad, 4);
-      const auto query = hn::BitCast(hn::Repartition<std::int8_t, Sums>(), hn::Set(ds, four));
       sums[way * kQueries + q] =
-          hn::SumOfMulQuadAccumulate(ds, codes, query, sums[way * kQueries + q]);
+          AddQuad(codes, queries + q * query_stride + kQuadBytes * quad, sums[way * kQueries + q]);
     }
   };
   std::size_t quad = 0;
@@ -214,13 +246,15 @@ std::size_t CodeStride(std::size_t dimension) { return hwy::RoundUpTo(dimension,
 void LowerBoundsImpl(const ByteCodes& block, std::span<const float* const> queries,
                      const std::uint64_t* mask, float* out, float* least) {
   thread_local std::vector<std::int8_t> storage;
-  const std::size_t stride = CodeStride(block.dimension);
+  const std::size_t stride = CodeStride(block.dimension) * kQuadBytes / 4;
   if (storage.size() < ByteCodes::kMaxQueries * stride)
     storage.resize(ByteCodes::kMaxQueries * stride);
   std::int8_t* const codes = storage.data();
   QueryTerms terms[ByteCodes::kMaxQueries];
-  for (std::size_t q = 0; q < queries.size(); ++q)
+  for (std::size_t q = 0; q < queries.size(); ++q) {
     terms[q] = PrepareQuery(block, queries[q], codes + q * stride);
+    if (kWidensQueries) WidenInPlace(codes + q * stride, QuadsOf(block.dimension));
+  }
 
   for (std::size_t q = 0; q < queries.size();) {
     const std::size_t width = std::bit_floor(queries.size() - q);
