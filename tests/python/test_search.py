@@ -65,7 +65,15 @@ def test_small_batch_is_still_a_batch(plain, count):
 
 
 def test_k_may_be_huge(plain, plain_rows, query):
-    assert ids(plain.search(query, 2**63 - 1)) == nearest(plain_rows, query, EVERY)
+    found, expected = ids(plain.search(query, 2**63 - 1)), nearest(plain_rows, query, EVERY)
+    assert sorted(found) == sorted(expected)
+    # Two of the rows are nearer to each other's distance than a float32 can tell.
+    vectors = {row["id"]: row["embedding"] for row in plain_rows.values()}
+    ours, true = (
+        np.square(np.subtract([vectors[n] for n in order], query)).sum(1)
+        for order in (found, expected)
+    )
+    assert ours == pytest.approx(true, rel=2**-22, abs=0)
 
 
 def test_min_score_drops_worse_rows(plain, query):
