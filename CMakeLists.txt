@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(lakesift VERSION 0.1.0 LANGUAGES CXX)
+project(lakesift VERSION 0.2.0 LANGUAGES CXX)
 
 option(LAKESIFT_BUILD_CLI "Build the lakesift command" ON)
 option(LAKESIFT_BUILD_PYTHON "Build the Python package" ON)

@@ -28,7 +28,7 @@ lakesift_install(lakesift library ${CMAKE_INSTALL_LIBDIR} .)
 install(DIRECTORY include/lakesift TYPE INCLUDE COMPONENT library)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/lakesift)
-write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(lakesift-config-version.cmake COMPATIBILITY SameMajorVersion)
 configure_file(cmake/lakesift-config.cmake lakesift-config.cmake @ONLY)
 install(EXPORT library FILE lakesift-targets.cmake NAMESPACE lakesift::
   DESTINATION ${package_folder} COMPONENT library)

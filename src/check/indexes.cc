@@ -8,12 +8,14 @@
 #include <map>
 
 #include "base/errors.h"
+#include "companion/segment.h"
 #include "filter/filter_column.h"
 #include "io/thread_pool.h"
 #include "search/stored_vectors.h"
 #include "search/vector_column.h"
 #include "table/arrays.h"
 #include "table/column_reader.h"
+#include "table/companion_files.h"
 #include "types/arrow_types.h"
 #include "vector/ivf_checksum.h"
 #include "vector/ivf_file.h"
@@ -282,6 +284,8 @@ void VerifyVectorIndexes(const IndexedColumn& column, Findings& findings) {
 void VerifyIndexes(const TableSnapshot& snapshot, const Field& field, Findings& findings,
                    Context& context) {
   const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
+  for (const CompanionFile& companion : FindCompanions(snapshot, field))
+    findings.Try([&] { Segment::Verify(companion.file, context); });
   if (indexes.empty()) return;
   for (const IndexFile& index : indexes) findings.Try([&] { index.file.Open(context); });
   const IndexedColumn column{snapshot, field, context};

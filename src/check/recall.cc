@@ -11,6 +11,7 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/quantile.h"
 #include "search/local_runner.h"
 #include "search/stored_vectors.h"
 #include "search/vector_column.h"
@@ -92,11 +93,6 @@ double Recall(const std::vector<float>& found, const std::vector<float>& exact) 
   const float limit = exact.back() + 1e-6F * std::abs(exact.back());
   return static_cast<double>(std::ranges::upper_bound(found, limit) - found.begin()) /
          static_cast<double>(exact.size());
-}
-
-double Quantile(std::vector<double> values, double fraction) {
-  std::ranges::sort(values);
-  return values[static_cast<std::size_t>(fraction * static_cast<double>(values.size()))];
 }
 
 double Mean(std::span<const double> values) {

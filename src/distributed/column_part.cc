@@ -26,6 +26,12 @@ auto Members(ShardPart& shard) {
                   shard.served);
 }
 
+struct CompanionPart {
+  std::string path;
+  std::int64_t size = 0;
+};
+auto Members(CompanionPart& companion) { return std::tie(companion.path, companion.size); }
+
 struct ColumnPart {
   int field_id = 0;
   Metric metric = Metric::kL2;
@@ -33,16 +39,17 @@ struct ColumnPart {
   std::optional<std::int64_t> configured_refine;
   RowSet covered;
   std::vector<ShardPart> shards;
+  std::vector<CompanionPart> companions;
 };
 auto Members(ColumnPart& column) {
   return std::tie(column.field_id, column.metric, column.dimension, column.configured_refine,
-                  column.covered, column.shards);
+                  column.covered, column.shards, column.companions);
 }
 
-File FileOf(const TableSnapshot& snapshot, const ShardPart& shard) {
+File FileOf(const TableSnapshot& snapshot, const std::string& path, std::int64_t size) {
   const std::string folder = snapshot.location().path + "/";
-  if (!shard.path.starts_with(folder)) return snapshot.folder().FileAt("", shard.size, shard.path);
-  return snapshot.folder().FileAt(shard.path.substr(folder.size()), shard.size);
+  if (!path.starts_with(folder)) return snapshot.folder().FileAt("", size, path);
+  return snapshot.folder().FileAt(path.substr(folder.size()), size);
 }
 
 }  // namespace
@@ -83,6 +90,8 @@ std::string EncodeColumnPart(const VectorColumn& column,
         {shard->file.path(), shard->file.size(), shard->kind, shard->metric, shard->compressed,
          shard->range, shard->serves_whole_range ? std::nullopt : std::optional(shard->served)});
   }
+  for (const File& file : column.shards.companions)
+    part.companions.push_back({file.path(), file.size()});
   return ToWire(part);
 }
 
@@ -105,10 +114,13 @@ std::shared_ptr<const VectorColumn> DecodeColumnPart(const TableSnapshot& snapsh
       CheckMessage(shard.range.begin.value >= 0 && !shard.range.empty() &&
                        shard.range.size() <= IvfFile::kMaxRows,
                    "shard");
-      column.shards.Add({FileOf(snapshot, shard), shard.kind, shard.metric, shard.compressed,
-                         shard.range, shard.served ? *shard.served : RowSet(shard.range),
-                         !shard.served});
+      column.shards.Add({FileOf(snapshot, shard.path, shard.size), shard.kind, shard.metric,
+                         shard.compressed, shard.range,
+                         shard.served ? *shard.served : RowSet(shard.range), !shard.served});
     }
+    column.shards.dimension = column.dimension.value_or(0);
+    for (const CompanionPart& companion : part.companions)
+      column.shards.companions.push_back(FileOf(snapshot, companion.path, companion.size));
     return column;
   });
 }

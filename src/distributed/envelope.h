@@ -25,13 +25,14 @@ enum class TaskKind : std::uint8_t {
   kRefine,
   kFetch,
   kTrain,
-  kBuild
+  kBuild,
+  kCompanion,
 };
-constexpr TaskKind LastOf(TaskKind /*tag*/) { return TaskKind::kBuild; }
+constexpr TaskKind LastOf(TaskKind /*tag*/) { return TaskKind::kCompanion; }
 
 constexpr std::string_view NameOf(TaskKind kind) {
-  constexpr std::array kNames{"dimension", "lookup", "prepare", "search",
-                              "refine",    "fetch",  "train",   "build"};
+  constexpr std::array kNames{"dimension", "lookup", "prepare", "search",   "refine",
+                              "fetch",     "train",  "build",   "companion"};
   return kNames.at(static_cast<std::size_t>(kind));
 }
 

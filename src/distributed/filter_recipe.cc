@@ -41,7 +41,7 @@ std::shared_ptr<const PreparedFilter> EvaluateRecipe(const TableSnapshot& snapsh
     if (recipe.rows) {
       result.rows &= *recipe.rows;
     } else {
-      result.rows -= snapshot.DeletedRows(result.rows, context);
+      result.rows = snapshot.LiveRows(std::move(result.rows), context);
     }
     for (const Where& where : recipe.conditions) {
       const bool last = &where == &recipe.conditions.back();

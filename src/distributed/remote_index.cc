@@ -6,8 +6,10 @@
 #include "base/errors.h"
 #include "distributed/row_parts.h"
 #include "format/manifest.h"
+#include "indexing/companion_build.h"
 #include "indexing/index_build.h"
 #include "io/thread_pool.h"
+#include "table/companion_files.h"
 #include "vector/ivf_file.h"
 
 namespace lakesift {
@@ -54,6 +56,21 @@ static auto Members(IndexRecipe& value) {
 static auto Members(NewIndexFile& value) {
   auto& [kind, name, size, field_id, rows, row_count, meta] = value;
   return std::tie(kind, name, size, field_id, rows, row_count, meta);
+}
+
+static auto Members(SegmentSource& value) {
+  auto& [name, size, range] = value;
+  return std::tie(name, size, range);
+}
+
+static auto Members(CompanionTask& value) {
+  auto& [field_id, sources, donor] = value;
+  return std::tie(field_id, sources, donor);
+}
+
+static auto Members(NewCompanionFile& value) {
+  auto& [name, size, row_count, span] = value;
+  return std::tie(name, size, row_count, span);
 }
 
 // Only the driver needs the rest.
@@ -118,7 +135,8 @@ void CheckBuilt(const NewIndexFile& file, const IndexRecipe& recipe,
 
 // A worker that has only a copy of the table writes into that copy, and a commit would then name
 // files that nobody else finds.
-void CheckArrived(const Location& table, std::span<const NewIndexFile> built, Context& context) {
+template <typename NewFile>
+void CheckArrived(const Location& table, const std::vector<NewFile>& built, Context& context) {
   ParallelFor(built.size(), [&](std::size_t i) {
     context.CheckCancelled();
     const std::string path = table.path + "/index/" + built[i].name;
@@ -129,6 +147,43 @@ void CheckArrived(const Location& table, std::span<const NewIndexFile> built, Co
         "not a copy",
         path, found ? "a file of another size" : "no such file");
   });
+}
+
+void CheckCompanionTask(const TableSnapshot& snapshot, const CompanionTask& task) {
+  CheckMessage(FieldInMessage(snapshot, task.field_id).type.is_vector(), "column");
+  RowId end;
+  for (const SegmentSource& source : task.sources) {
+    CheckMessage(IsPlainFileName(source.name) && source.range.begin >= end && !source.range.empty(),
+                 "shard");
+    end = source.range.end;
+  }
+  CheckMessage(
+      !task.sources.empty() && end - task.sources.front().range.begin <= SegmentHead::kMaxSpan,
+      "shard");
+}
+
+// A second round, since the tasks read the files of the first.
+void BuildCompanionsOnWorkers(Driver& driver, const IndexPlan& plan, BuiltIndex& built,
+                              NewFiles& files) {
+  CompanionPlan companions =
+      PlanCompanions(driver.snapshot(), plan, built.shards, driver.context());
+  built.replaced_companions = std::move(companions.replaced_files);
+  if (companions.tasks.empty()) return;
+  built.companions.resize(companions.tasks.size());
+  for (std::size_t i = 0; i < companions.tasks.size(); ++i) {
+    const auto adopt = [&, i](std::string_view body) {
+      const NewCompanionFile& file = built.companions[i] = FromWire<NewCompanionFile>(body);
+      const std::vector<SegmentSource>& sources = companions.tasks[i].sources;
+      CheckMessage(IsPlainFileName(file.name) && IsCompanionOf(file.name, plan.recipe.field_id) &&
+                       file.span == RowRange{sources.front().range.begin, sources.back().range.end},
+                   "companion file");
+      files.Adopt("index/" + file.name);
+    };
+    driver.Add(
+        {.kind = TaskKind::kCompanion, .body = ToWire(companions.tasks[i]), .on_reply = adopt});
+  }
+  driver.RunRound();
+  CheckArrived(driver.snapshot().location(), built.companions, driver.context());
 }
 
 }  // namespace
@@ -168,9 +223,10 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
   if (total > 0) context.ReportProgress("indexing", done, total);
   driver.RunRound();
 
-  std::vector<NewIndexFile> built;
-  for (auto& reply : replies) std::ranges::move(reply, std::back_inserter(built));
-  CheckArrived(store.location(), built, context);
+  BuiltIndex built;
+  for (auto& reply : replies) std::ranges::move(reply, std::back_inserter(built.shards));
+  CheckArrived(store.location(), built.shards, context);
+  BuildCompanionsOnWorkers(driver, plan, built, files);
   return FinishIndexBuild(store, driver.snapshot(), plan, std::move(built), files, context);
 }
 
@@ -198,6 +254,16 @@ std::string ServeBuild(const WorkerTask& task) {
     std::ranges::move(BuildShard(task.snapshot, plan.recipe, shard, files, task.context),
                       std::back_inserter(built));
   }
+  task.context.CheckCancelledNow();
+  files.Keep();
+  return ToWire(built);
+}
+
+std::string ServeCompanion(const WorkerTask& task) {
+  const auto companion = FromWire<CompanionTask>(task.body);
+  CheckCompanionTask(task.snapshot, companion);
+  NewFiles files(task.snapshot.location());
+  const NewCompanionFile built = BuildCompanion(task.snapshot, companion, files, task.context);
   task.context.CheckCancelledNow();
   files.Keep();
   return ToWire(built);

@@ -19,5 +19,6 @@ std::optional<std::int64_t> CreateIndexOnWorkers(Driver& driver, const TableStor
 
 std::string ServeTrain(const WorkerTask& task);
 std::string ServeBuild(const WorkerTask& task);
+std::string ServeCompanion(const WorkerTask& task);
 
 }  // namespace lakesift

@@ -14,8 +14,8 @@ namespace lakesift {
 namespace {
 
 // In the order of TaskKind.
-constexpr std::array kServers{ServeDimension, ServeLookup, ServePrepare, ServeSearch,
-                              ServeRefine,    ServeFetch,  ServeTrain,   ServeBuild};
+constexpr std::array kServers{ServeDimension, ServeLookup, ServePrepare, ServeSearch,   ServeRefine,
+                              ServeFetch,     ServeTrain,  ServeBuild,   ServeCompanion};
 static_assert(kServers.size() == static_cast<std::size_t>(LastOf(TaskKind())) + 1);
 
 }  // namespace

@@ -13,7 +13,9 @@
 #include "base/text.h"
 #include "indexing/centroid_choice.h"
 #include "indexing/column_vectors.h"
+#include "indexing/companion_build.h"
 #include "io/thread_pool.h"
+#include "table/companion_files.h"
 #include "vector/ivf_writer.h"
 #include "write/table_writer.h"
 
@@ -76,13 +78,16 @@ std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexR
 }
 
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
-                                             const IndexPlan& plan, std::vector<NewIndexFile> built,
+                                             const IndexPlan& plan, BuiltIndex built,
                                              NewFiles& files, Context& context) {
   context.CheckCancelledNow();
   std::optional<std::int64_t> id = snapshot.id();
-  if (!built.empty() || !plan.replaced_files.empty()) {
-    const Changes changes{.added_indexes = std::move(built),
-                          .removed_indexes = plan.replaced_files};
+  Changes changes{.added_indexes = std::move(built.shards),
+                  .removed_indexes = plan.replaced_files,
+                  .added_companions = std::move(built.companions)};
+  std::ranges::move(built.replaced_companions, std::back_inserter(changes.removed_indexes));
+  if (!changes.added_indexes.empty() || !changes.removed_indexes.empty() ||
+      !changes.added_companions.empty()) {
     id = Commit(store, snapshot, changes, files, context);
   }
   if (plan.table_options.empty()) return id;
@@ -108,7 +113,7 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
   std::int64_t total = 0;
   for (const RowRange shard : plan.shards) total += shard.size();
   NewFiles files(store.location());
-  std::vector<NewIndexFile> built;
+  BuiltIndex built;
   std::int64_t done = 0;
   if (total > 0) context.ReportProgress("indexing", done, total);
   // Shards are built two at a time: writing a file keeps only one core busy, but each build holds
@@ -124,10 +129,14 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
     ParallelFor(pair.size(), [&](std::size_t i) {
       results[i] = BuildShard(*snapshot, plan.recipe, pair[i], files, context);
     });
-    for (auto& result : results) std::ranges::move(result, std::back_inserter(built));
+    for (auto& result : results) std::ranges::move(result, std::back_inserter(built.shards));
     for (const RowRange shard : pair) done += shard.size();
     context.ReportProgress("indexing", done, total);
   }
+  CompanionPlan companions = PlanCompanions(*snapshot, plan, built.shards, context);
+  for (const CompanionTask& task : companions.tasks)
+    built.companions.push_back(BuildCompanion(*snapshot, task, files, context));
+  built.replaced_companions = std::move(companions.replaced_files);
   return FinishIndexBuild(store, *snapshot, plan, std::move(built), files, context);
 }
 
@@ -138,17 +147,25 @@ std::int64_t DropIndex(const TableStore& store, std::string_view column,
   const Field& field = snapshot->schema().Resolve(column);
   Changes changes;
   std::vector<std::string> kinds;
+  bool keeps_shards = false;
   for (const IndexFile& index : snapshot->IndexesOf(field)) {
     if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
       changes.removed_indexes.push_back(index.name);
+    } else {
+      keeps_shards = keeps_shards || index.kind.starts_with("ivf-");
     }
     if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
   }
-  if (kinds.empty()) throw InvalidArgument("column \"{}\" has no index", field.name);
-  if (changes.removed_indexes.empty()) {
+  if (changes.removed_indexes.empty() && !kinds.empty()) {
     throw InvalidArgument("column \"{}\" has no index of kind \"{}\", only {}", field.name,
                           kind.value_or(""), fmt::join(kinds, " and "));
   }
+  // Also those that another engine left behind when it dropped the index.
+  for (const CompanionFile& companion : FindCompanions(*snapshot, field)) {
+    if (!keeps_shards) changes.removed_indexes.push_back(companion.name);
+  }
+  if (changes.removed_indexes.empty())
+    throw InvalidArgument("column \"{}\" has no index", field.name);
   NewFiles files(store.location());
   return Commit(store, *snapshot, changes, files, context);
 }

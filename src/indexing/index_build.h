@@ -15,10 +15,10 @@
 
 namespace lakesift {
 
-// Indexes the rows of the latest snapshot that no index of the kind covers, or covers stale, and
-// returns the id of the snapshot that it commits. With no such rows it commits nothing and returns
-// the latest id, if there is one. It reads `options.kind` and
-// `options.options`; progress and cancellation go through `context`.
+// Indexes the rows of the latest snapshot that no index of the kind covers, or covers stale, gives
+// vector shards their companion files, and returns the id of the snapshot that it commits. With
+// nothing to do it commits nothing and returns the latest id, if there is one. It reads
+// `options.kind` and `options.options`; progress and cancellation go through `context`.
 std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_view column,
                                         const IndexOptions& options, Context& context);
 
@@ -38,9 +38,18 @@ void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& cont
 std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
                                      RowRange shard, NewFiles& files, Context& context);
 
-// Commits what the shards wrote, which `files` owns. Returns as CreateIndex does.
+// Then come PlanCompanions and BuildCompanion.
+
+// What a build has written, and the companion files that it no longer needs.
+struct BuiltIndex {
+  std::vector<NewIndexFile> shards;
+  std::vector<NewCompanionFile> companions;
+  std::vector<std::string> replaced_companions;
+};
+
+// Commits what was written, which `files` owns. Returns as CreateIndex does.
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
-                                             const IndexPlan& plan, std::vector<NewIndexFile> built,
+                                             const IndexPlan& plan, BuiltIndex built,
                                              NewFiles& files, Context& context);
 
 }  // namespace lakesift

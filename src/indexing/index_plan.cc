@@ -11,6 +11,8 @@
 #include "base/text.h"
 #include "format/partition.h"
 #include "indexing/column_vectors.h"
+#include "indexing/companion_build.h"
+#include "table/companion_files.h"
 #include "table/table_rules.h"
 #include "table/vector_options.h"
 #include "vector/ivf_file.h"
@@ -262,6 +264,31 @@ void SettleOtherKinds(const TableSnapshot& snapshot, const Field& field, bool ki
                      : fmt::format("build with --kind {} to keep that alone", plan.recipe.kind)));
 }
 
+// lakesift cannot extend an IVF-PQ index, but it can give it companion files. Returns false where
+// that is not what was asked for, or is of no use.
+bool PlanCompanionsAlone(const TableSnapshot& snapshot, const Field& field,
+                         const IndexOptions& options, IndexPlan& plan, Context& context) {
+  constexpr std::string_view kKind = "ivf-pq";
+  const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
+  if (indexes.empty() || !options.options.empty() ||
+      (options.kind && !EqualsIgnoreCase(Trim(*options.kind), kKind)) ||
+      std::ranges::any_of(indexes, [&](const IndexFile& index) { return index.kind != kKind; })) {
+    return false;
+  }
+  plan.recipe.kind = kKind;
+  RowSet uncovered = snapshot.stored_rows();
+  for (const IndexFile& index : indexes) uncovered -= index.fresh_rows;
+  if (PlanCompanions(snapshot, plan, {}, context).tasks.empty())
+    return uncovered.empty() && !FindCompanions(snapshot, field).empty();
+  if (!uncovered.empty()) {
+    context.Warn(fmt::format(
+        "the ivf-pq index of column \"{}\" gets companion files, but lakesift cannot add the {} "
+        "rows that it lacks: extend it with the engine that built it, or name another kind",
+        field.name, WithCommas(uncovered.size())));
+  }
+  return true;
+}
+
 }  // namespace
 
 IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
@@ -271,6 +298,7 @@ IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
   if (field.id == kRowIdFieldId) throw InvalidArgument("_ROW_ID needs no index, and takes none");
   IndexPlan plan;
   plan.recipe.field_id = field.id;
+  if (PlanCompanionsAlone(snapshot, field, options, plan, context)) return plan;
   plan.recipe.kind =
       options.kind ? AsciiLower(Trim(*options.kind)) : DefaultKind(snapshot, field, context);
   if (const auto scalar = ParseScalarIndexKind(plan.recipe.kind)) {

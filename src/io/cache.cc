@@ -180,6 +180,21 @@ std::shared_ptr<const void> Cache::FindErased(const void* type, const CacheKey& 
   return found->second.value;
 }
 
+// It searches the whole clock, and so is for rare use.
+void Cache::EraseErased(const void* type, const CacheKey& key) {
+  const FullKey full{key.owner, key.part, key.subpart, type};
+  std::shared_ptr<const void> erased;  // Freed under no lock.
+  const std::scoped_lock clock_lock(state_->clock_mutex);
+  Stripe& stripe = state_->StripeOf(full);
+  const std::scoped_lock lock(stripe.mutex);
+  auto found = stripe.entries.find(full);
+  if (found == stripe.entries.end()) return;
+  erased = std::move(found.value().value);
+  state_->used -= found->second.bytes;
+  stripe.entries.erase(found);
+  std::erase(state_->clock, full);
+}
+
 std::shared_ptr<const void> Cache::InsertErased(const void* type, const CacheKey& key,
                                                 std::shared_ptr<const void> value,
                                                 std::size_t bytes) {

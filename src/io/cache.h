@@ -61,6 +61,13 @@ class Cache {
         InsertErased(&kTypeTag<T>, key, std::make_shared<const T>(std::move(value)), bytes));
   }
 
+  // The same, but it takes the place of a value that is there.
+  template <Cacheable T>
+  std::shared_ptr<const T> Replace(const CacheKey& key, T value) {
+    EraseErased(&kTypeTag<T>, key);
+    return Insert<T>(key, std::move(value));
+  }
+
   // `load` returns a T. It runs under no lock, so two threads may both run it.
   template <Cacheable T, typename Load>
   std::shared_ptr<const T> GetOrLoad(const CacheKey& key, const Load& load) {
@@ -76,6 +83,7 @@ class Cache {
 
   Cache();
   std::shared_ptr<const void> FindErased(const void* type, const CacheKey& key);
+  void EraseErased(const void* type, const CacheKey& key);
   std::shared_ptr<const void> InsertErased(const void* type, const CacheKey& key,
                                            std::shared_ptr<const void> value, std::size_t bytes);
 

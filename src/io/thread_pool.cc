@@ -177,27 +177,7 @@ class Pool {
   bool StartThread(const std::function<void()>& run) const {
     // The threads leave the work at least as much address space as they take.
     const std::size_t each = ThreadStackBytes() + kArenaBytes;
-    if (!HasAddressSpace(each + (started_ + stand_ins_ + 1) * each)) return false;
-    // The thread inherits a mask that leaves signals such as Ctrl-C to the application's threads.
-    sigset_t blocked;
-    sigset_t before;
-    sigfillset(&blocked);
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, fault);
-    pthread_sigmask(SIG_BLOCK, &blocked, &before);
-    bool started = true;
-    try {
-      const auto ready = std::make_shared<std::latch>(1);
-      std::thread([run, ready] {
-        ClaimThreadLocalData();
-        ready->count_down();
-        run();
-      }).detach();
-      ready->wait();
-    } catch (const std::exception&) {
-      started = false;  // The callers do the work themselves.
-    }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
-    return started;
+    return HasAddressSpace(each + (started_ + stand_ins_ + 1) * each) && StartDetachedThread(run);
   }
 
   [[noreturn]] void Serve(int number) {
@@ -268,6 +248,29 @@ class Pool {
 };
 
 }  // namespace
+
+bool StartDetachedThread(std::function<void()> run) {
+  // The thread inherits a mask that leaves signals such as Ctrl-C to the application's threads.
+  sigset_t blocked;
+  sigset_t before;
+  sigfillset(&blocked);
+  for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGPROF}) sigdelset(&blocked, fault);
+  pthread_sigmask(SIG_BLOCK, &blocked, &before);
+  bool started = true;
+  try {
+    const auto ready = std::make_shared<std::latch>(1);
+    std::thread([run = std::move(run), ready] {
+      ClaimThreadLocalData();
+      ready->count_down();
+      run();
+    }).detach();
+    ready->wait();
+  } catch (const std::exception&) {
+    started = false;
+  }
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  return started;
+}
 
 int ThreadCount() {
   if (int unset = 0; thread_count == 0)

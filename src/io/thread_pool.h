@@ -7,6 +7,9 @@
 
 namespace lakesift {
 
+// Starts a thread that takes none of the application's signals. Returns false if it cannot.
+bool StartDetachedThread(std::function<void()> run);
+
 // The most threads that work on one call, the caller included.
 int ThreadCount();
 void SetThreadCount(int threads);

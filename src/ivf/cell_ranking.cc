@@ -17,7 +17,7 @@ constexpr std::size_t kKernelRows = 4;  // The distance kernel takes this many r
 
 }  // namespace
 
-CellRanking::CellRanking(const CellSet& cells, Metric metric, std::span<const IndexQuery> queries)
+CellRanking::CellRanking(const CellSet& cells, std::span<const IndexQuery> queries)
     : cell_count_(cells.cell_count), keys_(queries.size() * cell_count_) {
   const std::size_t dimension = cells.groups.front().centroids.dimension;
   const std::size_t slice_cells =
@@ -36,7 +36,7 @@ CellRanking::CellRanking(const CellSet& cells, Metric metric, std::span<const In
     for (std::size_t cell = part % slices * slice_cells; cell < end;) {
       const CentroidGroup& group = cells.GroupOf(static_cast<std::uint32_t>(cell));
       const std::size_t run = std::min(end, group.first_cell + group.centroids.count) - cell;
-      Distances(metric, {vectors.data(), count},
+      Distances(Metric::kL2, {vectors.data(), count},
                 {group.centroids.row(cell - group.first_cell), dimension, run}, distances);
       for (std::size_t q = 0; q < count; ++q)
         std::copy_n(distances + q * run, run, &keys(first_query + q)[cell]);
@@ -45,12 +45,12 @@ CellRanking::CellRanking(const CellSet& cells, Metric metric, std::span<const In
   });
 }
 
-void CellRanking::Take(std::size_t query, std::size_t count, float limit,
-                       std::vector<std::uint32_t>& taken, const CentroidGroup* group) {
+void CellRanking::Take(std::size_t query, std::size_t count, std::vector<std::uint32_t>& taken,
+                       const CentroidGroup* group) {
   const std::span<float> among = group != nullptr ? keys(query, *group) : keys(query);
   thread_local Scratch<std::uint32_t> scratch;
   std::uint32_t* const found = scratch.Get(among.size() + kSelectionPadding);
-  const std::span chosen(found, SelectSmallest(among, limit, count, found));
+  const std::span chosen(found, SelectSmallest(among, kNoLimit, count, found));
   std::ranges::sort(chosen, {}, [&](std::uint32_t i) { return std::pair(among[i], i); });
   for (const std::uint32_t i : chosen.first(std::min(count, chosen.size()))) {
     taken.push_back(group != nullptr ? group->first_cell + i : i);

@@ -14,17 +14,17 @@ namespace lakesift {
 // kExcluded.
 class CellRanking {
  public:
-  // The keys start as the distances to the centroids.
-  CellRanking(const CellSet& cells, Metric metric, std::span<const IndexQuery> queries);
+  // The keys start as the L2 distances to the centroids, by which Paimon ranks for every metric.
+  CellRanking(const CellSet& cells, std::span<const IndexQuery> queries);
 
   std::span<float> keys(std::size_t query) { return {&keys_[query * cell_count_], cell_count_}; }
   std::span<float> keys(std::size_t query, const CentroidGroup& group) {
     return keys(query).subspan(group.first_cell, group.centroids.count);
   }
 
-  // Appends the best `count` cells whose key is at most `limit` to `taken`, best first. They are of
+  // Appends the best `count` cells to `taken`, best first. They are of
   // one group, if that is given.
-  void Take(std::size_t query, std::size_t count, float limit, std::vector<std::uint32_t>& taken,
+  void Take(std::size_t query, std::size_t count, std::vector<std::uint32_t>& taken,
             const CentroidGroup* group = nullptr);
 
  private:

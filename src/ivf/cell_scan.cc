@@ -11,7 +11,7 @@ namespace lakesift {
 CellScan::CellScan(const CellSet& cells, std::span<const IndexQuery> queries, Context& context)
     : cells_(cells),
       queries_(queries),
-      floats_fit_cache_(cells.FitsCache()),
+      floats_fit_cache_(FloatsFitCache(cells.file_bytes)),
       context_(context),
       visits_(queries.size()),
       prepared_(cells.compressed_shards > 0 ? queries.size() * cells.shards.size() : 0) {}

@@ -76,30 +76,11 @@ CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const 
   return cells;
 }
 
-CellSet CellSet::OpenAll(const ShardList& shards, Context& context) {
-  std::vector<std::optional<ShardView>> opened(shards.entries.size());
-  ParallelFor(opened.size(), [&](std::size_t i) {
-    const ShardEntry& entry = shards.entries[i];
-    opened[i].emplace(IvfFile::Open(entry.file, entry.range.size(), context), entry.range);
-  });
-  CellSet cells = GroupByCentroids(std::move(opened));
-  cells.allowed_rows = cells.rows;
-  return cells;
-}
-
 const CentroidGroup& CellSet::GroupOf(std::uint32_t cell) const {
   return *(std::ranges::upper_bound(groups, cell, {}, &CentroidGroup::first_cell) - 1);
 }
 
-std::int64_t CellSet::RowsOf(std::uint32_t cell) const {
-  const CentroidGroup& group = GroupOf(cell);
-  std::size_t total = 0;
-  for (const std::uint32_t shard : group.shards)
-    total += shards[shard].file().list_size(cell - group.first_cell);
-  return static_cast<std::int64_t>(total);
-}
-
-bool CellSet::FitsCache() const {
+bool FloatsFitCache(std::int64_t file_bytes) {
   return file_bytes + file_bytes / 4 <= Cache::Global().capacity();
 }
 

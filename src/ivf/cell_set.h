@@ -20,18 +20,15 @@ struct CentroidGroup {
   std::vector<std::uint32_t> shards;  // Positions in CellSet::shards.
 };
 
+// Whether the cache has room for IVF-FLAT files of this size, to which 8-bit copies add a quarter.
+bool FloatsFitCache(std::int64_t file_bytes);
+
 struct CellSet {
   // Opens the shards that `params` may use, and skips those without an allowed row.
   static CellSet Open(const ShardList& shards, const IndexParams& params, const RowSet& allowed,
                       Reuse reuse, Context& context);
-  // Every shard, with all its rows allowed.
-  static CellSet OpenAll(const ShardList& shards, Context& context);
 
   const CentroidGroup& GroupOf(std::uint32_t cell) const;
-  // The rows of a cell, allowed or not.
-  std::int64_t RowsOf(std::uint32_t cell) const;
-  // Whether the cache has room for the shards, to which 8-bit copies add a quarter.
-  bool FitsCache() const;
   std::size_t bytes() const;
 
   std::vector<ShardView> shards;

@@ -33,12 +33,16 @@ GatheredRows::GatheredRows(const CellSet& cells, Context& context)
   for (Piece& piece : pieces) {
     const PickedRows rows = std::move(piece.rows);
     if (rows.ids.empty()) continue;
-    if (blocks_.empty() || blocks_.back().range != piece.shard->range() ||
-        blocks_.back().ids.size() >= block_rows) {
-      blocks_.push_back({piece.shard->range()});
+    // A block takes rows of several shards, as far as its ids reach.
+    const RowRange range = piece.shard->range();
+    if (blocks_.empty() || blocks_.back().ids.size() >= block_rows ||
+        range.begin < blocks_.back().range.begin ||
+        range.end - blocks_.back().range.begin > IvfFile::kMaxRows) {
+      blocks_.push_back({range});
     }
     Block& block = blocks_.back();
-    block.ids.insert(block.ids.end(), rows.ids.begin(), rows.ids.end());
+    block.range.end = std::max(block.range.end, range.end);
+    for (const LocalId id : rows.ids) block.ids.push_back(block.range.LocalIdOf(range.At(id)));
     block.values.insert(block.values.end(), rows.values.begin(), rows.values.end());
   }
   ParallelFor(blocks_.size(), [&](std::size_t i) {

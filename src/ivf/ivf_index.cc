@@ -4,7 +4,6 @@
 #include <utility>
 #include <vector>
 
-#include "ivf/calibration_cache.h"
 #include "ivf/gathered_rows.h"
 #include "ivf/probing.h"
 #include "ivf/strategy.h"
@@ -17,10 +16,7 @@ class IvfScan final : public IndexScan {
   // `gathered` is null unless the strategy is kGathered.
   IvfScan(const CellSet& cells, const IndexParams& params, Strategy strategy,
           std::shared_ptr<const GatheredRows> gathered)
-      : cells_(cells),
-        params_(params),
-        strategy_(std::move(strategy)),
-        gathered_(std::move(gathered)) {}
+      : cells_(cells), params_(params), strategy_(strategy), gathered_(std::move(gathered)) {}
 
   bool is_exhaustive() const override { return strategy_.is_exhaustive(); }
 
@@ -52,7 +48,7 @@ class IvfScan final : public IndexScan {
     } else if (strategy_.kind == Strategy::Kind::kFixedProbes) {
       ProbeByRank(cells_, lists, queries, context);
     } else {
-      ProbeForRecall(cells_, params_, strategy_, queries, context);
+      ProbeByDoubling(cells_, strategy_.recall, queries, context);
     }
   }
 
@@ -65,9 +61,9 @@ class IvfScan final : public IndexScan {
 
 class IvfIndex final : public VectorIndex {
  public:
-  IvfIndex(std::shared_ptr<const ShardList> shards, CellSet cells)
-      : shards_(std::move(shards)),
-        cells_(std::move(cells)),
+  IvfIndex(CellSet cells, std::string_view why_every_row)
+      : cells_(std::move(cells)),
+        why_every_row_(why_every_row),
         summary_{.allowed_rows = cells_.allowed_rows,
                  .shards = std::ssize(cells_.shards),
                  .skipped_shards = cells_.skipped_shards,
@@ -79,26 +75,15 @@ class IvfIndex final : public VectorIndex {
   const Summary& summary() const override { return summary_; }
   std::size_t bytes() const override { return sizeof(*this) + cells_.bytes(); }
 
-  std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
+  std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t /*query_count*/,
                                       Context& context) const override {
-    std::optional<Strategy> strategy = ChooseFixedStrategy(params, cells_);
-    if (!strategy) {
-      strategy = ChooseAdaptiveStrategy(
-          params, cells_, CalibrateIfDue(*shards_, params.metric, cells_, query_count, context));
-    }
-    auto gathered = strategy->kind == Strategy::Kind::kGathered ? Gather(context) : nullptr;
-    return std::make_unique<IvfScan>(cells_, params, std::move(*strategy), std::move(gathered));
+    const Strategy strategy = ChooseStrategy(params, cells_, why_every_row_);
+    auto gathered = strategy.kind == Strategy::Kind::kGathered ? Gather(context) : nullptr;
+    return std::make_unique<IvfScan>(cells_, params, strategy, std::move(gathered));
   }
 
-  StrategyReport PredictScan(const IndexParams& params, std::size_t query_count) const override {
-    if (const auto fixed = ChooseFixedStrategy(params, cells_)) return Describe(*fixed, params);
-    auto calibration = FindCalibration(*shards_);
-    if (calibration == nullptr && IsCalibrationDue(*shards_, cells_, query_count)) {
-      return Describe({Strategy::Kind::kCalibrated,
-                       "calibrating the index now costs less than searching on without"},
-                      params);
-    }
-    return Describe(ChooseAdaptiveStrategy(params, cells_, std::move(calibration)), params);
+  StrategyReport PredictScan(const IndexParams& params) const override {
+    return Describe(ChooseStrategy(params, cells_, why_every_row_), params);
   }
 
  private:
@@ -109,19 +94,19 @@ class IvfIndex final : public VectorIndex {
                                                    [&] { return GatheredRows(cells_, context); });
   }
 
-  std::shared_ptr<const ShardList> shards_;  // Calibration reads all of them, whatever the filter.
   CellSet cells_;
+  std::string_view why_every_row_;
   Summary summary_;
   CacheOwner id_ = CacheOwner::Unique();
 };
 
 }  // namespace
 
-std::unique_ptr<const VectorIndex> OpenIvfIndex(std::shared_ptr<const ShardList> shards,
-                                                const IndexParams& params, const RowSet& allowed,
-                                                Reuse reuse, Context& context) {
-  CellSet cells = CellSet::Open(*shards, params, allowed, reuse, context);
-  return std::make_unique<IvfIndex>(std::move(shards), std::move(cells));
+std::unique_ptr<const VectorIndex> OpenIvfIndex(const ShardList& shards, const IndexParams& params,
+                                                const RowSet& allowed, Reuse reuse,
+                                                std::string_view why_every_row, Context& context) {
+  return std::make_unique<IvfIndex>(CellSet::Open(shards, params, allowed, reuse, context),
+                                    why_every_row);
 }
 
 }  // namespace lakesift

@@ -12,10 +12,10 @@ namespace lakesift {
 void ProbeByRank(const CellSet& cells, ListRanks lists, std::span<const IndexQuery> queries,
                  Context& context);
 
-// Visits cells in rounds, best first, until the strategy's rule for early termination holds. The
-// strategy is kCalibrated or kDoubling. A round depends only on the hits of the rounds before it,
-// so the number of threads does not change the answer.
-void ProbeForRecall(const CellSet& cells, const IndexParams& params, const Strategy& strategy,
-                    std::span<const IndexQuery> queries, Context& context);
+// Visits cells in rounds, nearest first, until doubling them adds too little to matter to `recall`.
+// A round depends only on the hits of the rounds before it, so the number of threads does not
+// change the answer. The metric is not the inner product.
+void ProbeByDoubling(const CellSet& cells, double recall, std::span<const IndexQuery> queries,
+                     Context& context);
 
 }  // namespace lakesift

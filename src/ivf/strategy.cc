@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <utility>
 
 namespace lakesift {
 namespace {
@@ -13,9 +12,8 @@ using Kind = Strategy::Kind;
 
 // A recall target needs several lists of each shard, so with no more than these it saves nothing.
 constexpr std::size_t kTooFewLists = 8;
-// If k is one in this many allowed rows, the neighbours are spread over most lists.
-constexpr std::size_t kAllowedRowsPerResult = 16;
-// The same for the rows that kDoubling watches, since its last round doubles the work for nothing.
+// As kAllowedRowsPerResult, for the rows that kDoubling watches: its last round doubles the work
+// for nothing.
 constexpr std::size_t kAllowedRowsPerWatchedRow = 32;
 
 // What probing costs before it scores a row: as much as scoring some rows for each cell, to rank
@@ -38,56 +36,47 @@ std::string_view WhyEveryList(const IndexParams& params, const CellSet& cells) {
   if (params.exact) return "an exact search was asked for";
   if (cells.cell_count <= kTooFewLists * cells.groups.size())
     return "the shards have too few lists for probing to save work";
-  if (params.k >= rows / kAllowedRowsPerResult) return "k is a large share of the allowed rows";
+  if (params.k >= rows / kAllowedRowsPerResult) return kLargeK;
   const std::size_t row_bytes = sizeof(float) * params.dimension + kRowOverheadBytes;
   if (rows <= kRankingRowsPerCell * cells.cell_count + kProbingOverheadBytes / row_bytes)
-    return "scoring the few allowed rows costs less than ranking and probing the lists";
+    return kFewRows;
+  // A long vector can be the best for a query from which its centroid points away.
+  if (params.metric == Metric::kInnerProduct)
+    return "the index has no codes yet, and its centroids alone do not bound inner products";
   return {};
-}
-
-bool GatheringPays(const IndexParams& params, const CellSet& cells) {
-  // A float and an 8-bit code for each dimension, the row's id, and the two terms of its bound.
-  const std::size_t row_bytes =
-      (sizeof(float) + 1) * params.dimension + sizeof(LocalId) + 2 * sizeof(float);
-  return cells.reuse != Reuse::kNone && cells.compressed_shards == 0 &&
-         cells.allowed_rows <= cells.rows / kRowsPerGatheredRow &&
-         cells.allowed_rows <= kGatheredRowsPerCell * cells.cell_count &&
-         cells.allowed_rows * static_cast<std::int64_t>(row_bytes) <=
-             Cache::Global().capacity() / kCacheBytesPerGatheredByte;
 }
 
 }  // namespace
 
-std::optional<Strategy> ChooseFixedStrategy(const IndexParams& params, const CellSet& cells) {
-  if (cells.shards.empty())
-    return Strategy{Kind::kEveryList, "no index is searched for the allowed rows"};
-  if (params.nprobe) return Strategy{Kind::kFixedProbes, "nprobe was given"};
-  if (GatheringPays(params, cells)) {
-    return Strategy{Kind::kGathered,
-                    "many queries share few allowed rows, which are copied side by side"};
-  }
-  if (const auto reason = WhyEveryList(params, cells); !reason.empty())
-    return Strategy{Kind::kEveryList, reason};
-  return std::nullopt;
+bool CanGather(std::int64_t rows, std::int64_t all_rows, std::size_t dimension) {
+  // A float and an 8-bit code for each dimension, the row's id, and the two terms of its bound.
+  const std::size_t row_bytes =
+      (sizeof(float) + 1) * dimension + sizeof(LocalId) + 2 * sizeof(float);
+  return rows <= all_rows / kRowsPerGatheredRow &&
+         rows * static_cast<std::int64_t>(row_bytes) <=
+             Cache::Global().capacity() / kCacheBytesPerGatheredByte;
 }
 
-Strategy ChooseAdaptiveStrategy(const IndexParams& params, const CellSet& cells,
-                                std::shared_ptr<const Calibration> calibration) {
+Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
+                        std::string_view why_every_row) {
+  if (cells.shards.empty()) return {Kind::kEveryList, "no index is searched for the allowed rows"};
+  if (params.nprobe) return {Kind::kFixedProbes, "nprobe was given"};
+  if (cells.reuse != Reuse::kNone && cells.compressed_shards == 0 &&
+      (why_every_row == kFewRows ||
+       cells.allowed_rows <= kGatheredRowsPerCell * cells.cell_count) &&
+      CanGather(cells.allowed_rows, cells.rows, params.dimension)) {
+    return {Kind::kGathered, "many queries share few allowed rows, which are copied side by side"};
+  }
+  if (why_every_row.empty()) why_every_row = WhyEveryList(params, cells);
+  if (!why_every_row.empty()) return {Kind::kEveryList, why_every_row};
+
   // With estimates, probing and refining each get half of the tolerated misses.
   const double recall = cells.compressed_shards > 0 ? (1 + params.recall) / 2 : params.recall;
-  if (const auto reach = calibration ? calibration->ReachFor(params.k, recall) : std::nullopt) {
-    return {Kind::kCalibrated, "the index is calibrated against exact answers", recall,
-            std::move(calibration), *reach};
-  }
   if (DoublingDepth(params.k, recall) >=
       static_cast<std::size_t>(cells.allowed_rows) / kAllowedRowsPerWatchedRow) {
-    return {Kind::kEveryList,
-            "without calibration, probing would visit most of the few allowed rows"};
+    return {Kind::kEveryList, "without codes, probing would visit most of the few allowed rows"};
   }
-  return {Kind::kDoubling,
-          calibration ? "the calibration's sample is too small to vouch for this recall"
-                      : "too few searches so far to pay for calibrating the index",
-          recall};
+  return {Kind::kDoubling, "the index has no codes yet, which create_index adds", recall};
 }
 
 std::size_t DoublingDepth(std::size_t k, double recall) {
@@ -106,11 +95,6 @@ StrategyReport Describe(const Strategy& strategy, const IndexParams& params) {
               fmt::format("probe {} lists of each shard, and more only to reach k rows",
                           params.nprobe.value_or(0)),
               reason};
-    case Kind::kCalibrated:
-      return {
-          "calibrated",
-          fmt::format("probe the best lists of all shards until recall {} is met", params.recall),
-          reason, /*needs_many_rows=*/true};
     case Kind::kDoubling:
       return {
           "doubling",

@@ -1,12 +1,9 @@
-// Chooses between scoring every allowed row and the ways to probe. See docs/recall.md.
+// Chooses between scoring every allowed row and probing Paimon's lists. See docs/recall.md.
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <optional>
 #include <string_view>
 
-#include "ivf/calibration.h"
 #include "ivf/cell_set.h"
 
 namespace lakesift {
@@ -16,7 +13,6 @@ struct Strategy {
     kEveryList,    // Scores every allowed row where it lies.
     kGathered,     // Scores every allowed row from a copy: see GatheredRows.
     kFixedProbes,  // `nprobe` lists of each shard.
-    kCalibrated,   // Best cell first, until the calibrated bounds rule out the rest.
     kDoubling,     // Doubles the cells until the last ones add almost nothing.
   };
 
@@ -25,17 +21,20 @@ struct Strategy {
   Kind kind = Kind::kEveryList;
   std::string_view reason;
   double recall = 1;  // What probing must reach. Refine may miss the rest of what is tolerated.
-  std::shared_ptr<const Calibration> calibration;  // For kCalibrated.
-  float reach = 0;                                 // For kCalibrated: enough under any filter.
 };
 
-// The strategy where the options or the few allowed rows decide it. Nothing if the search should
-// probe for its recall target.
-std::optional<Strategy> ChooseFixedStrategy(const IndexParams& params, const CellSet& cells);
+// If k is one in this many allowed rows, the neighbours are spread over most lists.
+inline constexpr std::size_t kAllowedRowsPerResult = 16;
+inline constexpr std::string_view kLargeK = "k is a large share of the allowed rows";
+inline constexpr std::string_view kFewRows =
+    "scoring the few allowed rows costs less than ranking and probing the lists";
 
-// How to probe for the recall target. `calibration` is null if the index has none yet.
-Strategy ChooseAdaptiveStrategy(const IndexParams& params, const CellSet& cells,
-                                std::shared_ptr<const Calibration> calibration);
+// With `why_every_row`, the caller has decided to score them all.
+Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
+                        std::string_view why_every_row = {});
+
+// Whether there is room for a copy of so many allowed rows, of shards that have `all_rows`.
+bool CanGather(std::int64_t rows, std::int64_t all_rows, std::size_t dimension);
 
 // How many of the best rows kDoubling watches: at least k, and enough that the fraction which may
 // be missed comes to a few whole rows.

@@ -131,7 +131,7 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
     if (request.explains) report.strategy = scan->Describe();
   } else {
     result.found.resize(queries.size());
-    report.strategy = index.PredictScan(plan, queries.size());
+    report.strategy = index.PredictScan(plan);
   }
   if (request.explains) {
     report.coverage = Coverage::Of(part.snapshot, plan, part.range, context);

@@ -89,6 +89,7 @@ SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorCo
   plan.nprobe = options.nprobe;
   // A recall that the caller names outranks the table's factor.
   plan.refine = options.refine || options.recall ? options.refine : plan.column->configured_refine;
+  plan.returns_estimates = plan.refine == 0;
   if (options.min_score) {
     // Rounded as scores are, so that a score taken from one result admits its own row.
     plan.min_score = static_cast<float>(*options.min_score);

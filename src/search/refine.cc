@@ -161,7 +161,14 @@ std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const Se
     const std::vector<Hit>& estimated = candidates[q].estimated;
     if (estimated.empty()) continue;
     MergeHits(rescores ? exact[q] : estimated, plan.k, hits);
-    if (plan.refine || estimated.size() < pool) continue;
+    if (estimated.size() < pool) continue;
+    if (plan.refine) {
+      // Rows that could not be estimated come first, and take none of the candidates' places.
+      const auto unknown = std::ranges::count(estimated, -kNoLimit, &Hit::distance);
+      results[q].pool_too_small =
+          rescores && pool - static_cast<std::size_t>(unknown) < FirstPool(plan);
+      continue;
+    }
     // Probing has the other half of the tolerated misses.
     const double tolerated = static_cast<double>(plan.k) * (1 - plan.recall) / 2;
     results[q].pool_too_small =

@@ -1,13 +1,19 @@
 #include "search/scope.h"
 
-#include "ivf/ivf_index.h"
+#include <algorithm>
+#include <utility>
+
+#include "companion/companion_index.h"
 
 namespace lakesift {
 namespace {
 
 // Those of `rows` that are left once the plan's shards have taken theirs.
 RowSet Unindexed(const SearchPlan& plan, RowSet rows) {
-  for (const ShardEntry& shard : plan.column->shards.entries) {
+  const std::vector<ShardEntry>& shards = plan.column->shards.entries;
+  if (std::ranges::all_of(shards, [&](const ShardEntry& shard) { return plan.Uses(shard); }))
+    return std::move(rows -= plan.column->shards.served);
+  for (const ShardEntry& shard : shards) {
     if (plan.Uses(shard)) rows -= shard.served;
   }
   return rows;
@@ -19,31 +25,40 @@ RowSet RawRows(const SearchPlan& plan, RowSet unindexed) {
   return unindexed;
 }
 
+IndexOpener OpenerFor(const SearchPlan& plan, Context& context) {
+  return {{plan.column, &plan.column->shards}, plan, context};
+}
+
+SearchScope MakeScope(const SearchPlan& plan, const IndexOpener& opener, const RowSet& allowed,
+                      Reuse reuse, Context& context) {
+  SearchScope scope{opener.Open(allowed, reuse, context)};
+  if (scope.index->summary().allowed_rows < allowed.size())
+    scope.raw = RawRows(plan, Unindexed(plan, allowed));
+  return scope;
+}
+
 }  // namespace
 
 SearchScope SearchScope::Make(const SearchPlan& plan, const RowSet& allowed, Reuse reuse,
                               Context& context) {
-  const std::shared_ptr<const ShardList> shards(plan.column, &plan.column->shards);
-  SearchScope scope{OpenIvfIndex(shards, plan, allowed, reuse, context)};
-  if (scope.index->summary().allowed_rows < allowed.size())
-    scope.raw = RawRows(plan, Unindexed(plan, allowed));
-  return scope;
+  return MakeScope(plan, OpenerFor(plan, context), allowed, reuse, context);
 }
 
 std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snapshot,
                                                        const SearchPlan& plan,
                                                        const PreparedFilter* prepared,
                                                        Context& context) {
-  const CacheOwner owner =
-      prepared != nullptr ? plan.column->id.With(prepared->id) : plan.column->id;
-  const CacheKey key{
-      owner, static_cast<std::int64_t>(plan.shard_use) * 2 + (plan.options->indexed_only ? 1 : 0),
-      static_cast<std::int64_t>(plan.metric)};
+  const IndexOpener opener = OpenerFor(plan, context);
+  const CacheOwner owner = plan.column->id.With(opener.id());
+  const CacheKey key{prepared != nullptr ? owner.With(prepared->id) : owner,
+                     plan.options->indexed_only ? 1 : 0};
   return Cache::Global().GetOrLoad<SearchScope>(key, [&] {
-    if (prepared != nullptr) return Make(plan, prepared->rows, Reuse::kLaterCalls, context);
+    if (prepared != nullptr)
+      return MakeScope(plan, opener, prepared->rows, Reuse::kLaterCalls, context);
     // Nearly all rows are live, so no layout or copy of them would pay.
-    return Make(plan, AllowedRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context),
-                Reuse::kNone, context);
+    return MakeScope(plan, opener,
+                     AllowedRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context),
+                     Reuse::kNone, context);
   });
 }
 
@@ -51,7 +66,7 @@ Coverage Coverage::Of(const TableSnapshot& snapshot, const SearchPlan& plan, Row
                       const Context& context) {
   Context uncounted = context.WithOwnCounters();  // Explain reports only the search's reads.
   const RowSet stored = StoredRowsIn(snapshot, range);
-  const RowSet live = stored - snapshot.DeletedRows(stored, uncounted);
+  const RowSet live = snapshot.LiveRows(stored, uncounted);
   const RowSet unindexed = Unindexed(plan, live);
   return {.indexed = live.size() - unindexed.size(),
           .raw = RawRows(plan, unindexed).size(),

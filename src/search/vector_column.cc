@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
+#include "table/companion_files.h"
 #include "table/vector_options.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
@@ -77,16 +78,14 @@ void SetMetricFromIndexes(VectorColumn& column, std::span<const IndexFile> index
   }
 }
 
-void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& header,
-              RowSet& served) {
-  RowSet rows = index.fresh_rows - served;
+void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& header) {
+  RowSet rows = index.fresh_rows - column.shards.served;
   if (rows.empty()) return;
   if (column.dimension.value_or(header.dimension) != header.dimension) {
     throw Corrupt("{} holds vectors of {} dimensions, but column \"{}\" has {}", index.file.path(),
                   header.dimension, column.field.name, *column.dimension);
   }
-  column.dimension = header.dimension;
-  served |= rows;
+  column.dimension = column.shards.dimension = header.dimension;
   const bool whole = rows.size() == index.rows.size();
   column.shards.Add({index.file, index.kind, header.metric, header.magic != VindexMagic::kFlat,
                      index.rows, std::move(rows), whole});
@@ -148,7 +147,6 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
   }
 
   // A row goes to the first shard that is fresh for it. IVF-FLAT needs no refining, so it leads.
-  RowSet served;
   for (const bool flat : {true, false}) {
     for (std::size_t i = 0; i < indexes.size(); ++i) {
       const IndexFile& index = indexes[i];
@@ -157,12 +155,14 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
         continue;
       column.covered |= index.fresh_rows;
       const std::string unreadable = WhyUnreadable(index, header);
-      if (header && unreadable.empty()) AddShard(column, index, *header, served);
+      if (header && unreadable.empty()) AddShard(column, index, *header);
       const std::string& reason =
           index.set_aside_reason.empty() ? unreadable : index.set_aside_reason;
       if (!reason.empty()) column.set_aside.push_back(fmt::format("{}: {}", index.name, reason));
     }
   }
+  for (CompanionFile& companion : FindCompanions(snapshot, field))
+    column.shards.companions.push_back(std::move(companion.file));
   if (!column.shards.entries.empty() && column.shards.entries.back().compressed) {
     column.configured_refine =
         ConfiguredRefine(snapshot.schema(), field, column.shards.entries.back().kind);

@@ -13,6 +13,7 @@
 #include "format/json.h"
 #include "format/partition.h"
 #include "lakesift/printable.h"
+#include "table/companion_files.h"
 #include "types/units.h"
 #include "types/value_text.h"
 
@@ -91,12 +92,23 @@ Json DescribeIndex(const Field& field, const std::vector<const IndexFile*>& file
           {"set_aside", std::move(set_aside)}};
 }
 
+Json DescribeCompanions(const TableSnapshot& snapshot, const Field& field) {
+  const std::vector<CompanionFile> companions = FindCompanions(snapshot, field);
+  std::uint64_t bytes = 0;
+  for (const CompanionFile& companion : companions) bytes += companion.file.size();
+  return {{"files", companions.size()}, {"bytes", bytes}};
+}
+
 Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live) {
   Json indexes = Json::array();
   for (const Field& field : snapshot.schema().fields) {
     std::map<std::string, std::vector<const IndexFile*>> by_kind;
     for (const IndexFile& file : snapshot.IndexesOf(field)) by_kind[file.kind].push_back(&file);
-    for (const auto& [kind, files] : by_kind) indexes.push_back(DescribeIndex(field, files, live));
+    for (const auto& [kind, files] : by_kind) {
+      Json index = DescribeIndex(field, files, live);
+      if (kind.starts_with("ivf-")) index["companions"] = DescribeCompanions(snapshot, field);
+      indexes.push_back(std::move(index));
+    }
   }
   return indexes;
 }
@@ -177,8 +189,11 @@ std::string ToText(const Json& info) {
   text += Section("Indexes", info["indexes"], [](const auto&, const Json& index) {
     // Rounded down, so that 100% means every row.
     const int percent = static_cast<int>(100 * index["coverage"].get<double>());
-    return Cells{Text(index["column"]), Text(index["kind"]), Size(index),
-                 fmt::format("covers {} ({}%)", Count(index["covered_rows"], "row"), percent)};
+    std::string covers =
+        fmt::format("covers {} ({}%)", Count(index["covered_rows"], "row"), percent);
+    if (index.contains("companions") && index["companions"]["files"] != 0)
+      covers += "; companions: " + Size(index["companions"]);
+    return Cells{Text(index["column"]), Text(index["kind"]), Size(index), covers};
   });
   Json set_aside = Json::array();
   for (const Json& index : info["indexes"]) {

@@ -16,7 +16,7 @@ struct Hit {
   RowId row;
   // Lower is better. It need not come from a metric: a score that is better when higher is negated.
   float distance = 0;
-  std::uint32_t origin = 0;  // The scan's own tag: probing's round, or calibration's cell.
+  std::uint32_t origin = 0;  // The scan's own tag: probing's round.
 
   // Nearer first, then by row id.
   friend bool operator<(const Hit& a, const Hit& b) {

@@ -199,8 +199,8 @@ std::shared_ptr<const Buffer<std::uint8_t>> IvfFile::Codes(std::uint32_t list,
 
 void IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::span<float> out,
                           Context& context) const {
-  file_.Open(context).ReadInto(lists_[list].payload_offset + PayloadSize(first),
-                               WritableBytes(out.data(), out.size()), "a list's vectors");
+  file_.Open(context).ReadInto(VectorOffset(list, first), WritableBytes(out.data(), out.size()),
+                               "a list's vectors");
 }
 
 void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
@@ -208,7 +208,7 @@ void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
                           Context& context) const {
   std::vector<FileReader::Piece> pieces(picks.size());
   for (std::size_t i = 0; i < picks.size(); ++i) {
-    pieces[i] = {lists_[list].payload_offset + PayloadSize(first + picks[i]),
+    pieces[i] = {VectorOffset(list, first + picks[i]),
                  WritableBytes(out + i * dimension(), dimension())};
   }
   file_.Open(context).ReadPieces(pieces, "a list's vectors");

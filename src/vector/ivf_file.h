@@ -74,6 +74,14 @@ class IvfFile {
   Buffer<float> ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,
                             Context& context) const;
 
+  // Where a vector of an IVF-FLAT list starts in the file.
+  std::int64_t VectorOffset(std::uint32_t list, std::size_t row) const {
+    return lists_[list].payload_offset + PayloadSize(row);
+  }
+  [[nodiscard]] Error NotFinite(std::uint32_t list) const {
+    return Corrupt("{} is damaged: a vector of list {} is not finite", file_.path(), list);
+  }
+
   std::size_t bytes() const;
 
  private:

@@ -79,13 +79,15 @@ struct Move {
 };
 
 // Pairs the smallest lists with the largest. No list is in two moves.
-std::vector<Move> ChooseMoves(VectorRows centroids, const ListMembers& members,
-                              const Assignment& assignment, bool balance, Context& context) {
+std::vector<Move> ChooseMoves(VectorRows centroids, VectorRows vectors, const ListMembers& members,
+                              bool balance, Context& context) {
   std::vector<std::size_t> order(centroids.count);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](std::size_t list) { return members[list].size(); });
   const auto is_one_point = [&](Members list) {
-    return std::ranges::all_of(list, [&](auto i) { return assignment.distances[i] == 0; });
+    return std::ranges::all_of(list, [&](auto i) {
+      return std::equal(vectors.row(i), vectors.row(i + 1), vectors.row(list[0]));
+    });
   };
   // A list that is about to take in a neighbour's vectors is no longer small.
   std::vector<bool> grows(centroids.count);
@@ -107,22 +109,21 @@ std::vector<Move> ChooseMoves(VectorRows centroids, const ListMembers& members,
   return moves;
 }
 
-// One iteration, which updates the centroids in `values`.
-void RunRound(VectorRows vectors, bool balance, std::span<float> values, Context& context) {
+}  // namespace
+
+void UpdateCentroids(VectorRows vectors, std::span<const std::uint32_t> nearest, bool balance,
+                     std::span<float> values, Context& context) {
   const VectorRows centroids{values.data(), vectors.dimension, values.size() / vectors.dimension};
   const auto centroid = [&](std::size_t list) { return &values[list * vectors.dimension]; };
-  const Assignment assignment = AssignToCentroids(vectors, centroids, context);
-  const ListMembers members(assignment.lists, centroids.count);
+  const ListMembers members(nearest, centroids.count);
   ParallelFor(centroids.count, [&](std::size_t list) {
     if (!members[list].empty()) WriteMean(vectors, members[list], centroid(list));
   });
-  const std::vector<Move> moves = ChooseMoves(centroids, members, assignment, balance, context);
+  const std::vector<Move> moves = ChooseMoves(centroids, vectors, members, balance, context);
   ParallelFor(moves.size(), [&](std::size_t i) {
     Split(vectors, members[moves[i].to], centroid(moves[i].to), centroid(moves[i].from));
   });
 }
-
-}  // namespace
 
 std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context& context) {
   LAKESIFT_CHECK(count > 0 && count <= sample.count);
@@ -132,7 +133,10 @@ std::vector<float> TrainCentroids(VectorRows sample, std::size_t count, Context&
   for (int round = 0; round < kRounds; ++round) {
     context.ReportProgress("training", round, kRounds);
     const bool rough = round < kRoughRounds;
-    RunRound(rough ? part : sample, /*balance=*/rough, centroids, context);
+    const VectorRows used = rough ? part : sample;
+    const Assignment nearest =
+        AssignToCentroids(used, {centroids.data(), sample.dimension, count}, context);
+    UpdateCentroids(used, nearest.lists, /*balance=*/rough, centroids, context);
   }
   context.ReportProgress("training", kRounds, kRounds);
   return centroids;

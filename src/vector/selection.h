@@ -29,8 +29,7 @@ std::size_t SelectSetBits(std::span<const std::uint64_t> words, std::uint32_t* o
 
 std::size_t CountSetBits(std::span<const std::uint64_t> words);
 
-// Sets bit i of `mask` to bit ids[i] of `allowed`, and the rest of its last word to zero. The ids
-// ascend strictly.
+// Sets bit i of `mask` to bit ids[i] of `allowed`, and the rest of its last word to zero.
 void GatherBits(const std::uint64_t* allowed, std::span<const LocalId> ids, std::uint64_t* mask);
 
 }  // namespace lakesift

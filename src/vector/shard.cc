@@ -23,10 +23,6 @@ std::uint32_t BlockRowsOf(const IvfFile& file) {
   return static_cast<std::uint32_t>(std::clamp<std::size_t>(rows / 64 * 64, 64, kMostBlockRows));
 }
 
-Error NotFinite(const IvfFile& file, std::uint32_t list) {
-  return Corrupt("{} is damaged: a vector of list {} is not finite", file.file().path(), list);
-}
-
 // Marks the block as visited, and tells whether it was already.
 bool WasVisited(const ListIds& ids, std::size_t block_number) {
   const std::uint64_t bit = std::uint64_t{1} << (block_number % 64);
@@ -85,7 +81,7 @@ class FlatBlock final : public BlockVectors {
     return rows;
   }
 
-  [[noreturn]] void ThrowNotFinite() const override { throw NotFinite(file_, block_.list); }
+  [[noreturn]] void ThrowNotFinite() const override { throw file_.NotFinite(block_.list); }
 
  private:
   CacheKey key() const { return {file_.id(), block_.list, block_.first}; }
@@ -133,17 +129,6 @@ class FlatBlock final : public BlockVectors {
   const float* values_ = nullptr;
   std::size_t rows_read_ = 0;
 };
-
-Buffer<float> DecodeList(const IvfFile& file, std::uint32_t list, Context& context) {
-  const std::size_t count = file.list_size(list);
-  Buffer<float> values(count * file.dimension());
-  file.codec()->Decode({list, count, file.Codes(list, context)->data()}, values.data());
-  if (!AllFinite(values)) throw NotFinite(file, list);
-  for (std::size_t i = 0; file.metric() == Metric::kCosine && i < count; ++i) {
-    Normalize({&values[i * file.dimension()], file.dimension()});
-  }
-  return values;
-}
 
 }  // namespace
 
@@ -235,21 +220,6 @@ PickedRows ShardView::CopyAllowed(ListBlock block, Context& context) const {
   picked.ids.reserve(picks.size());
   for (const std::uint32_t pick : picks) picked.ids.push_back(rows.ids[pick]);
   return picked;
-}
-
-void ShardView::VisitVectors(ListBlock block,
-                             const std::function<void(BlockVectors&, BlockRows)>& visit,
-                             bool floats_fit_cache, Context& context) const {
-  const auto ids = file_->Ids(block.list, context);
-  const BlockRows rows{range_, {&ids->ids[block.first], block.count}, nullptr, block.count};
-  if (file_->codec() != nullptr) {
-    const Buffer<float> values = DecodeList(*file_, block.list, context);
-    VectorsInMemory vectors(file_->metric(), {values.data(), file_->dimension(), block.count});
-    visit(vectors, rows);
-  } else {
-    FlatBlock vectors(*file_, block, /*visited_before=*/true, floats_fit_cache, context);
-    visit(vectors, rows);
-  }
 }
 
 }  // namespace lakesift

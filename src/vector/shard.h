@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -58,10 +57,6 @@ class ShardView {
 
   // For IVF-FLAT.
   PickedRows CopyAllowed(ListBlock block, Context& context) const;
-
-  // Gives `visit` all the block's rows, whatever the allow-list. Compressed ones are decoded.
-  void VisitVectors(ListBlock block, const std::function<void(BlockVectors&, BlockRows)>& visit,
-                    bool floats_fit_cache, Context& context) const;
 
  private:
   bool MayAllow(ListBlock block) const;

@@ -6,13 +6,15 @@ namespace lakesift {
 
 void ShardList::Add(ShardEntry shard) {
   id = id.With(shard.file.id()).With(static_cast<std::uint64_t>(shard.range.begin.value));
+  served |= shard.served;
   rows += shard.range.size();
   file_bytes += shard.file.size();
   entries.push_back(std::move(shard));
 }
 
 std::size_t ShardList::bytes() const {
-  std::size_t total = 0;
+  std::size_t total = served.bytes();
+  for (const File& file : companions) total += sizeof(file) + file.path().size();
   for (const ShardEntry& shard : entries)
     total += sizeof(shard) + shard.file.path().size() + shard.served.bytes();
   return total;

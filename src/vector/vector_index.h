@@ -34,7 +34,11 @@ struct ShardList {
   std::size_t bytes() const;
 
   std::vector<ShardEntry> entries;  // IVF-FLAT first, then by row.
-  CacheOwner id;                    // The same in every snapshot that has these shards.
+  std::vector<File> companions;     // They may also describe shards that are not here.
+  std::size_t dimension = 0;
+  CacheOwner id;                               // The same in every snapshot that has these shards.
+  CacheOwner instance = CacheOwner::Unique();  // Of this list, with the rows that it serves.
+  RowSet served;                               // By any of them.
   std::int64_t rows = 0;
   std::int64_t file_bytes = 0;
 };
@@ -55,6 +59,7 @@ struct IndexParams {
   ShardUse shard_use = ShardUse::kAll;
   bool exact = false;
   std::optional<std::size_t> nprobe;
+  bool returns_estimates = false;  // Those of compressed shards are not refined.
   double recall = 1;
 };
 
@@ -123,7 +128,7 @@ class VectorIndex {
   virtual std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
                                               Context& context) const = 0;
   // What PlanScan would choose now. It reads nothing, and has no effect on later choices.
-  virtual StrategyReport PredictScan(const IndexParams& params, std::size_t query_count) const = 0;
+  virtual StrategyReport PredictScan(const IndexParams& params) const = 0;
 };
 
 }  // namespace lakesift

@@ -26,6 +26,14 @@ struct NewIndexFile {
   std::string meta;  // _INDEX_META.
 };
 
+// A companion file that has been written to "index/<name>".
+struct NewCompanionFile {
+  std::string name;
+  std::int64_t size = 0;
+  std::int64_t row_count = 0;
+  RowRange span;  // Its entry takes the partition of the first stored row in this.
+};
+
 struct Changes {
   // New rows. Dedicated vector files follow the normal file whose rows they hold.
   std::vector<ManifestEntry> data_files;
@@ -33,7 +41,8 @@ struct Changes {
   RowSet deleted_rows;
   // They may overlap no index of their kind and column that stays.
   std::vector<NewIndexFile> added_indexes;
-  std::vector<std::string> removed_indexes;  // By IndexFile::name.
+  std::vector<std::string> removed_indexes;  // By IndexFile::name, or CompanionFile::name.
+  std::vector<NewCompanionFile> added_companions;
 };
 
 // Commits changes that were made from `base`, a result of store.Latest(), on top of whatever is

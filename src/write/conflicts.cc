@@ -81,7 +81,7 @@ void CheckIndexEntries(const TableSnapshot& latest, const Changes& changes) {
     added[{index.kind, index.field_id}].Add(index.rows);
   }
   for (const IndexEntry& entry : latest.index_entries()) {
-    if (!entry.global_index || to_remove.erase(entry.file_name) > 0) continue;
+    if (to_remove.erase(entry.file_name) > 0 || !entry.global_index) continue;
     const GlobalIndexMeta& kept = *entry.global_index;
     const auto rows = added.find({entry.index_type, kept.field_id});
     if (rows != added.end() && rows->second.Intersects(kept.rows)) {
@@ -124,7 +124,8 @@ void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
   if (latest.schema().id < base.schema().id) {
     throw Conflict("schema {} was rolled back meanwhile", base.schema().id);
   }
-  if (!changes.deleted_rows.empty() || !changes.added_indexes.empty()) {
+  if (!changes.deleted_rows.empty() || !changes.added_indexes.empty() ||
+      !changes.added_companions.empty()) {
     CheckNotRolledBack(base, latest);
   }
   CheckDeletion(base, latest, changes.deleted_rows);

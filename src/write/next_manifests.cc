@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "format/deletion_vector.h"
 #include "format/partition.h"
+#include "table/companion_files.h"
 #include "table/manifest_set.h"
 
 namespace lakesift {
@@ -200,6 +201,16 @@ IndexEntry ToEntry(const TableSnapshot& base, const NewIndexFile& index) {
                                           .source_meta = EncodeIndexSource(base.meta()->id)}};
 }
 
+IndexEntry ToEntry(const TableSnapshot& base, const NewCompanionFile& companion) {
+  const std::span<const FileGroup> groups = base.GroupsIn(companion.span);
+  LAKESIFT_CHECK(!groups.empty());
+  return {.partition = groups[0].anchor->entry->partition,
+          .index_type = std::string(kCompanionType),
+          .file_name = companion.name,
+          .file_size = companion.size,
+          .row_count = companion.row_count};
+}
+
 }  // namespace
 
 void WriteDataManifests(const TableSnapshot& latest, std::vector<ManifestEntry> new_files,
@@ -238,7 +249,7 @@ std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
                                               const TableSnapshot& latest, const Changes& changes,
                                               NewFiles& files, Context& context) {
   if (changes.deleted_rows.empty() && changes.added_indexes.empty() &&
-      changes.removed_indexes.empty()) {
+      changes.removed_indexes.empty() && changes.added_companions.empty()) {
     return latest.meta() ? latest.meta()->index_manifest : std::nullopt;
   }
   std::vector<IndexEntry> entries = latest.index_entries();
@@ -247,6 +258,8 @@ std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
   std::erase_if(entries,
                 [&](const IndexEntry& entry) { return removed.contains(entry.file_name); });
   for (const NewIndexFile& index : changes.added_indexes) entries.push_back(ToEntry(base, index));
+  for (const NewCompanionFile& companion : changes.added_companions)
+    entries.push_back(ToEntry(base, companion));
   AddDeletions(latest, changes.deleted_rows, entries, files, context);
   if (entries.empty()) return std::nullopt;
   std::string name = fmt::format("index-manifest-{}-0", NewUuid());

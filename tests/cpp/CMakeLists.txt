@@ -24,9 +24,10 @@ function(lakesift_test name)
 endfunction()
 
 # One program for each folder of src/.
-foreach(module base io types expr format vector scalar_index table write ingest filter ivf search
-    indexing distributed api)
+foreach(module base io types expr format vector scalar_index table write ingest filter ivf
+    companion search indexing distributed api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   lakesift_test(${module} ${sources})
   target_link_libraries(${module}_test PRIVATE lakesift_${module})
 endforeach()
+target_sources(companion_test PRIVATE ivf/ivf_fixture.cc)

@@ -30,6 +30,7 @@ extern const Target kBinaryRow;
 extern const Target kBitmap;
 extern const Target kBTree;
 extern const Target kCast;
+extern const Target kCompanion;
 extern const Target kDeletionVector;
 extern const Target kImport;
 extern const Target kIvf;

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/byte_writer.h"
+#include "companion/shard_vectors.h"
 #include "harness.h"
 #include "memory_files.h"
 #include "vector/compressed_model.h"
@@ -40,12 +41,15 @@ void ReadVectors(const ShardView& shard, Context& context) {
   for (std::uint32_t list = 0; list < shard.file().list_count(); ++list) {
     shard.ForEachBlock(list, [&](ListBlock block) {
       if (shard.file().codec() == nullptr) shard.CopyAllowed(block, context);
-      const auto visit = [](BlockVectors& vectors, BlockRows rows) {
-        LAKESIFT_CHECK(vectors.All().count == rows.ids.size());
-      };
-      shard.VisitVectors(block, visit, /*floats_fit_cache=*/false, context);
     });
   }
+  const IvfFile& file = shard.file();
+  const ShardEntry entry{.file = file.file(), .range = shard.range()};
+  std::int64_t rows = 0;
+  ReadShardVectors(
+      {&entry, 1}, file.metric(), file.dimension(),
+      [&](const VectorBatch& batch) { rows += std::ssize(batch.rows); }, context);
+  LAKESIFT_CHECK(rows == file.vector_count());
 }
 
 void Use(ByteReader input) {

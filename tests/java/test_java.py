@@ -6,6 +6,7 @@ import pytest
 
 import lakesift
 from interop import KEYS, PeerError, spelt
+from support import ids
 from test_pypaimon import DELETIONS, PARTITIONED, TestRoundTrips, WithSharedTable
 
 __all__ = ["TestRoundTrips"]
@@ -125,6 +126,30 @@ class TestJavaOnly(WithSharedTable):
         assert table.check_filters("word") > 0
         table.check_rows()
         table.check_peer_lookups("word")
+
+    @PARTITIONED
+    def test_companion_files_outlast_appends_and_go_stale_by_compaction(self, share, partition_by):
+        table = share(["shop"])
+        table.columns["shop"] = table.columns["shop"]._replace(values=[])
+        table.create(120, partition_by=partition_by)
+        table.open().create_index("v", options={"global-index.row-count-per-shard": 3})
+
+        def strategy():
+            query, opened = table.vector(), table.open()
+            assert ids(opened.search(query, 3, recall=0.999)) == list(table.nearest(query, 3, None))
+            return opened.explain(query, 3).to_dict()["strategy"]["name"]
+
+        for _ in range(5):
+            table.peer_append(10)
+        table.check_rows()
+        assert strategy() == "calibrated"
+        table.ask("compact")
+        table.check_rows()
+        assert strategy() == "exact"
+        table.open().create_index("v", options={"global-index.row-count-per-shard": 3})
+        assert strategy() == "calibrated"
+        assert table.index_info("v")["companions"]["files"] == 1
+        table.check_rows()
 
     @pytest.mark.parametrize("column", KEYS)
     def test_a_retyped_column_reads_as_in_java_or_is_refused(self, share, column):

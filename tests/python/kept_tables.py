@@ -125,6 +125,19 @@ def options(new):
     return table
 
 
+def companions(new):
+    """Two companion files, over many small shards in several partitions."""
+    table = new(["shop", "medium"])
+    table.create(105, partition_by=["shop"])
+    table.index("v", "ivf-flat", {"global-index.row-count-per-shard": 3})
+    table.append(12)
+    table.index("v", "ivf-flat")
+    table.delete(8)
+    table.check_rows()
+    assert table.index_info("v")["companions"]["files"] == 2
+    return table
+
+
 def partition_keys(new, legacy_names=True):
     """Every type of partition key, which each has its own spelling in a folder's name."""
     keys = ["flag", "tiny", "big", "price", "word", "day", "clock", "micros"]
@@ -145,7 +158,7 @@ def main():
     with contextlib.closing(
         Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")
     ) as peer:
-        for write in (types, history, options, partition_keys, cast_partition_keys):
+        for write in (types, history, options, companions, partition_keys, cast_partition_keys):
             with tempfile.TemporaryDirectory() as folder:
                 table = write(
                     lambda *args, **more: ModelledTable(peer, Path(folder), *args, **more)

@@ -22,7 +22,9 @@ DAMAGE = {
     "cut by a byte": lambda content: content.rstrip(b"\n")[:-1],
 }
 HINTS = ("LATEST", "EARLIEST")  # They are read, but their damage is no error.
-OURS = [VERSIONS / lakesift.__version__ / name for name in ("types", "history", "options")]
+OURS = [
+    VERSIONS / lakesift.__version__ / name for name in ("types", "history", "options", "companions")
+]
 THEIRS = ["deletion_vectors", "vector_files", "ivf_pq", "ivf_rq", "ivf_sq"]
 
 
@@ -62,6 +64,7 @@ class Sweep:
         yield lambda: table.scan().read_all()
         yield lambda: table.search(self._query, 20, nprobe=EVERY, refine=EVERY, select=["_ROW_ID"])
         yield lambda: table.search(self._query, 20, nprobe=1, refine=0, select=["_ROW_ID"])
+        yield lambda: table.search(self._query, 3, recall=0.999, select=["_ROW_ID"])
         for where, value in self._lookups:
             yield lambda w=where, v=value: table.count(w, params=[v])
         for tag in self._tags:

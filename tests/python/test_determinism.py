@@ -85,7 +85,7 @@ def test_the_caches_warmth_does_not_matter(searches, configure):
     configure(cache_bytes=size)
     for _ in range(3):
         assert searches.answers(batch=1) == searches.expected
-        searches.table.search(searches.queries)  # Default searches calibrate the index.
+        searches.table.search(searches.queries)  # Default searches fill the cache in other ways.
 
 
 @pytest.mark.parametrize("batch", [1, 2, 9])

@@ -5,7 +5,7 @@ import pytest
 import lakesift
 from interop import KEYS, spelt
 from kept_tables import ModelledTable
-from support import VERSIONS, kept_tables
+from support import VERSIONS, ids, kept_tables
 
 
 @pytest.fixture(params=kept_tables(), ids=lambda path: str(path.relative_to(VERSIONS)))
@@ -20,6 +20,9 @@ def check_answers(table):
     for column in table.columns.keys() & KEYS.keys():
         assert (table.check_filters(column) > 0) == (column in indexed), column
     assert (table.check_search()["index_rows_scored"] > 0) == ("v" in indexed)
+    query = table.vector()
+    found = table.open().search(query, 3, recall=0.999, select=["id"])
+    assert ids(found) == list(table.nearest(query, 3, None))
     facts = table.open().check(queries=3).to_dict()
     assert (facts["problems"], facts["unverified"]) == ([], [])
 

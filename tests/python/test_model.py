@@ -168,9 +168,7 @@ def test_random_history(seed, tmp_path):
     model = Model(tmp_path / "t", seed)
     model.table.create_index("v", INDEXES[seed // 2][1], options={"fields.v.nlist": 24})
     model.compare_search(model.table, model.rows, broad=True)
-    model.table.search([model.vector() for _ in range(100)])  # A batch calibrates the index.
-    model.compare_search(model.table, model.rows, broad=True)
-    assert model.strategies >= {"exact", "nprobe", "doubling", "calibrated"}
+    assert model.strategies >= {"exact", "nprobe", "calibrated"}
 
     writes = [model.append, model.delete, model.build, model.drop, model.tag]
     for _ in range(STEPS):

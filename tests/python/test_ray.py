@@ -320,6 +320,25 @@ def test_index_built_on_ray_is_one_commit_and_equals_a_local_one(tmp_path):
     assert remote.search(QUERIES, **options) == local.search(QUERIES, **options)
 
 
+def test_workers_build_companion_files_and_search_their_parts_by_them(tmp_path):
+    table = lakesift.create(tmp_path / "t", rows(0, INDEXED))
+    before, shards = table.snapshot_id, {"global-index.row-count-per-shard": 40}
+    assert table.create_index("v", options=shards, executor=split()) == before + 1
+    assert table.info().to_dict()["indexes"][0]["companions"]["files"] == 1
+    assert table.check(queries=0).sound
+    options = {"where": "price < 900", "executor": lakesift.RayExecutor(rows_per_task=INDEXED // 2)}
+    assert analyse(table, **options)["tasks"][0]["rows"] != [0, INDEXED]
+    assert (
+        table.explain(QUERY, analyze=True, **options).to_dict()["strategy"]["name"] == "calibrated"
+    )
+    allowed = np.flatnonzero(PRICES[:INDEXED] < 900)
+    hits = 0
+    for query in QUERIES[:20]:
+        best = allowed[np.argsort(np.square(VECTORS[allowed] - query).sum(axis=1))[:10]]
+        hits += np.isin(ids(table.search(query, **options)), best).sum()
+    assert hits >= 190
+
+
 def test_table_and_filter_work_inside_ray_tasks(shop):
     @ray.remote
     def nearest(table, where):

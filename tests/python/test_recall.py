@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import time
 
 import numpy as np
 import pyarrow as pa
@@ -119,7 +120,15 @@ def strategy(workload, queries, **options):
     return plan["strategy"]["name"], plan["analysis"]["index_rows_scored"] / len(queries)
 
 
+def wait_for_codes(workload):
+    """Searches have them derived, where the table has none."""
+    deadline = time.monotonic() + 60
+    while strategy(workload, workload.queries[:50])[0] != "calibrated":
+        assert time.monotonic() < deadline
+
+
 def test_a_calibrated_search_meets_each_target(workload):
+    wait_for_codes(workload)
     missed = []
     for where in workload.filters:
         for k in (1, 10, 100):
@@ -134,6 +143,7 @@ def test_a_calibrated_search_meets_each_target(workload):
 
 
 def test_calibration_saves_work_and_a_higher_target_costs_more(workload):
+    wait_for_codes(workload)
     name, usual = strategy(workload, workload.queries)
     assert name == "calibrated"
     assert usual < ROWS / 2
@@ -149,8 +159,10 @@ def test_a_cold_search_meets_each_target_without_calibrating(workload, configure
         configure(cache_bytes=capacity)
 
     forget()
-    assert strategy(workload, workload.queries[:1])[0] == "doubling"
-    few = 6  # Too few queries to pay for calibration.
+    [index] = workload.table.info().to_dict()["indexes"]
+    first = "calibrated" if index["companions"]["files"] else "doubling"
+    assert strategy(workload, workload.queries[:1])[0] == first
+    few = 6  # Too few queries to have codes derived.
     for where in workload.filters:
         for k, target in ((1, 0.95), (10, 0.9), (10, 0.95), (10, 0.99), (100, 0.95)):
             found = []

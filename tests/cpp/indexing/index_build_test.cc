@@ -395,7 +395,7 @@ TEST_F(IndexBuildTest, OfTwoRacingBuildsTheLaterConflictsAndCleansUp) {
     NewFiles files(store_->location());
     const auto built = BuildShard(*planned_from, plan.recipe, plan.shards.at(0), files, context_);
     Build();
-    EXPECT_THAT([&] { FinishIndexBuild(*store_, *planned_from, plan, built, files, context_); },
+    EXPECT_THAT([&] { FinishIndexBuild(*store_, *planned_from, plan, {built}, files, context_); },
                 Fails(ErrorKind::kConflict, ""));
   }
   EXPECT_THAT(FilesOnDisk(), ElementsAre(Indexes().at(0).name));

@@ -91,6 +91,16 @@ void MeetOnAllThreads(int threads) {
   ParallelFor(threads, [&](std::size_t) { meeting.arrive_and_wait(); });
 }
 
+TEST_F(IoTest, AReplacedValueLeavesTheCacheAndItsBudget) {
+  cache.Clear();
+  cache.Insert({owner}, Sized{1 << 20});
+  EXPECT_EQ(cache.Replace({owner}, Sized{7})->size, 7);
+  EXPECT_EQ(cache.Find<Sized>({owner})->size, 7);
+  EXPECT_LT(cache.used_bytes(), 1 << 10);
+  cache.Clear();
+  EXPECT_EQ(cache.used_bytes(), 0);
+}
+
 TEST_F(IoTest, AForkedChildHasThreadsAndACache) {
   SetThreadCount(3);
   MeetOnAllThreads(3);

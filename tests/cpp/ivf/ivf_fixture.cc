@@ -23,6 +23,8 @@ void IvfTest::AddShard(const std::vector<float>& centroids, const std::vector<fl
   out->Close();
 
   const RowRange range{{shards_.rows}, {shards_.rows + std::ssize(ids)}};
+  shards_.dimension = dimension;
+  shards_.instance = CacheOwner::Unique();
   shards_.Add({.file = folder_.Write(name, ReadWholeFile(location.path)),
                .kind = "ivf-flat",
                .metric = params_.metric,

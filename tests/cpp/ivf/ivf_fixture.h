@@ -31,9 +31,9 @@ class IvfTest : public testing::Test {
   IndexParams params_{.dimension = 2, .k = 10, .recall = 0.95};
   ShardList shards_;
   Context context_;
+  TempDir folder_;
 
  private:
-  TempDir folder_;
   std::vector<float> vectors_;  // Of all shards.
 };
 

@@ -36,16 +36,13 @@ class ProbingTest : public IvfTest {
 
   // The best k rows, and the rows scored to find them.
   std::pair<std::vector<std::int64_t>, std::int64_t> Probe(const CellSet& cells,
-                                                           const Strategy& strategy,
                                                            const float* vector) {
     TopK exact;
     TopK estimates;
-    exact.Reset(strategy.kind == Strategy::Kind::kDoubling
-                    ? DoublingDepth(params_.k, strategy.recall)
-                    : params_.k);
+    exact.Reset(DoublingDepth(params_.k, params_.recall));
     const IndexQuery query{vector, &exact, &estimates};
     Context counted;
-    ProbeForRecall(cells, params_, strategy, {&query, 1}, counted);
+    ProbeByDoubling(cells, params_.recall, {&query, 1}, counted);
     std::vector<std::int64_t> rows = RowsOf(exact.TakeSorted());
     rows.resize(std::min(rows.size(), params_.k));
     return {rows, counted.counters.index_rows_scored.value()};
@@ -80,8 +77,7 @@ TEST_F(ProbingTest, DoublingStopsEarlyWhenTheNeighboursAreNear) {
   AddLineShard(200, kListRows);
   const RowSet all = RowsWhere([](std::int64_t) { return true; });
   const std::array<float, 2> query = {1001, 0};
-  const auto [rows, scored] =
-      Probe(Open(all), {.kind = Strategy::Kind::kDoubling, .recall = 0.95}, query.data());
+  const auto [rows, scored] = Probe(Open(all), query.data());
   EXPECT_EQ(rows, TrueNeighbours(query.data(), all));
   EXPECT_LE(scored, all.size() / 8);
 }
@@ -90,38 +86,7 @@ TEST_F(ProbingTest, DoublingGoesOnPastStrayRowsToWhereTheFilterAllowsMost) {
   AddLineShard(200, kListRows);
   const RowSet allowed = RowsWhere([](std::int64_t row) { return row < 3 || row >= 9000; });
   const std::array<float, 2> query = {0, 0};
-  EXPECT_EQ(
-      Probe(Open(allowed), {.kind = Strategy::Kind::kDoubling, .recall = 0.95}, query.data()).first,
-      TrueNeighbours(query.data(), allowed));
-}
-
-TEST_F(ProbingTest, CalibratedProbingMeetsItsRecallAndPrunes) {
-  const std::vector<float> queries = AddClusteredShard();
-  const auto calibration =
-      std::make_shared<const Calibration>(Calibration::Measure(shards_, Metric::kL2, context_));
-  for (const RowSet& allowed : {RowsWhere([](std::int64_t) { return true; }),
-                                RowsWhere([](std::int64_t row) { return row % 5 == 0; }),
-                                RowsWhere([](std::int64_t row) { return row < 5000; })}) {
-    SCOPED_TRACE(allowed.size());
-    const CellSet cells = Open(allowed);
-    const Strategy strategy = ChooseAdaptiveStrategy(params_, cells, calibration);
-    ASSERT_EQ(strategy.kind, Strategy::Kind::kCalibrated);
-    double found = 0;
-    double wanted = 0;
-    std::int64_t scored = 0;
-    std::int64_t exhaustive = 0;
-    for (std::size_t at = 0; at < queries.size(); at += 2 * params_.dimension) {
-      const auto [rows, count] = Probe(cells, strategy, &queries[at]);
-      for (const std::int64_t row : TrueNeighbours(&queries[at], allowed)) {
-        found += static_cast<double>(std::ranges::count(rows, row));
-        wanted += 1;
-      }
-      scored += count;
-      exhaustive += allowed.size();
-    }
-    EXPECT_GE(found / wanted, params_.recall);
-    EXPECT_LT(scored, exhaustive / 2);
-  }
+  EXPECT_EQ(Probe(Open(allowed), query.data()).first, TrueNeighbours(query.data(), allowed));
 }
 
 // Keeps every row within a radius, however many.
@@ -152,8 +117,7 @@ TEST_F(ProbingTest, AnIndexFillsAnyKindOfCollector) {
   AddLineShard(20, kListRows);
   params_.exact = true;
   const RowSet allowed = RowsWhere([](std::int64_t row) { return row % 2 == 0; });
-  const auto index = OpenIvfIndex(std::make_shared<const ShardList>(shards_), params_, allowed,
-                                  Reuse::kNone, context_);
+  const auto index = OpenIvfIndex(shards_, params_, allowed, Reuse::kNone, {}, context_);
   const std::array<float, 2> vector = {0, 0};
   RadiusCollector within(25 * 25);
   TopK estimates;

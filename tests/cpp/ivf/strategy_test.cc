@@ -8,7 +8,6 @@ namespace lakesift {
 namespace {
 
 using Kind = Strategy::Kind;
-using testing::HasSubstr;
 
 class StrategyTest : public IvfTest {
  protected:
@@ -17,66 +16,59 @@ class StrategyTest : public IvfTest {
   RowSet OneRowIn(int n) const {
     return RowsWhere([=](std::int64_t row) { return row % n == 0; });
   }
-  std::optional<Kind> Fixed(const RowSet& allowed, Reuse reuse = Reuse::kNone) {
-    const auto strategy = ChooseFixedStrategy(params_, Open(allowed, reuse));
-    return strategy ? std::optional(strategy->kind) : std::nullopt;
+  Kind Chosen(const RowSet& allowed, Reuse reuse = Reuse::kNone) {
+    return ChooseStrategy(params_, Open(allowed, reuse)).kind;
   }
 };
 
 TEST_F(StrategyTest, ManyAllowedRowsAreProbedAndFewAreAllScored) {
-  EXPECT_EQ(Fixed(OneRowIn(1)), std::nullopt);
-  EXPECT_EQ(Fixed(OneRowIn(2)), std::nullopt);
-  EXPECT_EQ(Fixed(OneRowIn(100)), Kind::kEveryList);
-  EXPECT_EQ(Fixed(RowSet()), Kind::kEveryList);
+  EXPECT_EQ(Chosen(OneRowIn(1)), Kind::kDoubling);
+  EXPECT_EQ(Chosen(OneRowIn(2)), Kind::kDoubling);
+  EXPECT_EQ(Chosen(OneRowIn(100)), Kind::kEveryList);
+  EXPECT_EQ(Chosen(RowSet()), Kind::kEveryList);
 }
 
 TEST_F(StrategyTest, ExactOrALargeKScoresEveryRow) {
   params_.k = 10'000;
-  EXPECT_EQ(Fixed(OneRowIn(1)), Kind::kEveryList);
+  EXPECT_EQ(Chosen(OneRowIn(1)), Kind::kEveryList);
   params_.k = 10;
   params_.exact = true;
-  EXPECT_EQ(Fixed(OneRowIn(1)), Kind::kEveryList);
+  EXPECT_EQ(Chosen(OneRowIn(1)), Kind::kEveryList);
 }
 
 TEST_F(StrategyTest, ShardsOfFewListsAreNotProbed) {
   AddLineShard(4, 10'000, /*offset=*/5);
-  EXPECT_EQ(Fixed(RowsWhere([](std::int64_t row) { return row >= 40'000; })), Kind::kEveryList);
+  EXPECT_EQ(Chosen(RowsWhere([](std::int64_t row) { return row >= 40'000; })), Kind::kEveryList);
 }
 
 TEST_F(StrategyTest, NprobeIsObeyedHoweverFewRowsAreAllowed) {
   params_.nprobe = 3;
-  EXPECT_EQ(Fixed(OneRowIn(1)), Kind::kFixedProbes);
-  EXPECT_EQ(Fixed(OneRowIn(10'000), Reuse::kLaterCalls), Kind::kFixedProbes);
+  EXPECT_EQ(Chosen(OneRowIn(1)), Kind::kFixedProbes);
+  EXPECT_EQ(Chosen(OneRowIn(10'000), Reuse::kLaterCalls), Kind::kFixedProbes);
 }
 
 TEST_F(StrategyTest, RowsAreGatheredOnlyIfFewAndReused) {
-  EXPECT_EQ(Fixed(OneRowIn(100), Reuse::kLaterCalls), Kind::kGathered);
-  EXPECT_EQ(Fixed(OneRowIn(100), Reuse::kLargeBatch), Kind::kGathered);
-  EXPECT_EQ(Fixed(OneRowIn(2), Reuse::kLaterCalls), std::nullopt);
+  EXPECT_EQ(Chosen(OneRowIn(100), Reuse::kLaterCalls), Kind::kGathered);
+  EXPECT_EQ(Chosen(OneRowIn(100), Reuse::kLargeBatch), Kind::kGathered);
+  EXPECT_EQ(Chosen(OneRowIn(2), Reuse::kLaterCalls), Kind::kDoubling);
 }
 
-TEST_F(StrategyTest, CalibrationIsUsedOnlyForARecallThatItCanVouchFor) {
-  const CellSet cells = OpenAll();
-  const auto calibration =
-      std::make_shared<const Calibration>(Calibration::Measure(shards_, Metric::kL2, context_));
-  EXPECT_EQ(ChooseAdaptiveStrategy(params_, cells, nullptr).kind, Kind::kDoubling);
-  EXPECT_EQ(ChooseAdaptiveStrategy(params_, cells, calibration).kind, Kind::kCalibrated);
-
-  params_.recall = 0.9965;
-  const Strategy doubling = ChooseAdaptiveStrategy(params_, cells, calibration);
-  EXPECT_EQ(doubling.kind, Kind::kDoubling);
-  EXPECT_THAT(doubling.reason, HasSubstr("sample is too small"));
-  // Doubling would have to watch 4,000 of the 40,000 rows.
+TEST_F(StrategyTest, DoublingIsNotUsedWhereItCannotVouchForTheRecall) {
+  // It would have to watch 4,000 of the 40,000 rows.
   params_.recall = 0.999;
-  EXPECT_EQ(ChooseAdaptiveStrategy(params_, cells, calibration).kind, Kind::kEveryList);
+  EXPECT_EQ(Chosen(OneRowIn(1)), Kind::kEveryList);
+  const CellSet cells = OpenAll();
+  params_.recall = 0.95;
+  params_.metric = Metric::kInnerProduct;
+  EXPECT_EQ(ChooseStrategy(params_, cells).kind, Kind::kEveryList);
 }
 
 TEST_F(StrategyTest, ProbingLeavesHalfOfTheMissesToRefining) {
   CellSet cells = OpenAll();
   params_.recall = 0.9;
-  EXPECT_DOUBLE_EQ(ChooseAdaptiveStrategy(params_, cells, nullptr).recall, 0.9);
+  EXPECT_DOUBLE_EQ(ChooseStrategy(params_, cells).recall, 0.9);
   cells.compressed_shards = 1;
-  EXPECT_DOUBLE_EQ(ChooseAdaptiveStrategy(params_, cells, nullptr).recall, 0.95);
+  EXPECT_DOUBLE_EQ(ChooseStrategy(params_, cells).recall, 0.95);
 }
 
 }  // namespace

@@ -312,6 +312,8 @@ TEST_F(CommitTest, ChangesDoNotOutliveARollbackOrTheTable) {
   table.Append(7, 9);
   EXPECT_THAT([&] { table.AddIndex(*base, Rows(0, 2), "a"); },
               Fails(ErrorKind::kConflict, "rolled back"));
+  EXPECT_THAT([&] { table.Commit(*base, {.added_companions = {{"a", 1, 2, Rows(0, 2)}}}); },
+              Fails(ErrorKind::kConflict, "rolled back"));
   fs::rename(path_, path_ + "-old");
   Create(2);
   EXPECT_THAT([&] { table.Commit(*base, {.data_files = {FakeEntry("a", Rows(0, 1), 0)}}); },

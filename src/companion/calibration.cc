@@ -1,0 +1,128 @@
+#include "companion/calibration.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <random>
+#include <vector>
+
+#include "base/bits.h"
+#include "base/quantile.h"
+#include "base/row_set.h"
+#include "companion/code_scan.h"
+#include "io/thread_pool.h"
+
+namespace lakesift {
+namespace {
+
+constexpr std::size_t kQueriesOfEachKind = 128;
+constexpr std::size_t kNeighbours = 10;
+// The shares of missed neighbours that so many queries can measure.
+constexpr std::array kMissLevels = {0.1, 0.04, 0.015};
+constexpr float kUnmeasuredCaution = 2;
+// Queries may differ from both kinds, so forecasts that look too wary are trusted only a little
+// more.
+constexpr float kLeastCaution = 0.92F;
+constexpr float kMostCaution = 8;
+
+enum class QueryKind : std::uint8_t {
+  kOwn,
+  kScrambled,  // As far from the mean, with components on either side of it at random.
+  kFar,
+};
+
+std::vector<float> MakeQuery(const SegmentHead& head, QueryKind kind, const float* vector,
+                             std::uint64_t seed) {
+  std::mt19937_64 random(seed);
+  std::vector<float> query(vector, vector + head.dimension);
+  for (std::size_t j = 0; kind != QueryKind::kOwn && j < query.size(); ++j) {
+    const float factor = kind == QueryKind::kFar ? Cautions::kFarther : random() % 2 == 0 ? -1 : 1;
+    query[j] = head.mean[j] + factor * (query[j] - head.mean[j]);
+  }
+  if (head.metric == Metric::kCosine && AllFinite(query)) Normalize(query);
+  return query;
+}
+
+// The share behind each of the query's neighbours. A vector of the segment is not its own.
+std::vector<float> SharesOf(const SegmentView& view, const float* vector, bool is_own,
+                            Context& context) {
+  SegmentQuery query(view.segment());
+  if (!query.Set(vector, /*shares_work=*/false)) return {};
+  const std::shared_ptr<const SegmentBody> body = view.segment().Body(/*fits_cache=*/true);
+  constexpr float kDeviations = 3;
+  CodeScan scan({&view, 1}, {&body, 1}, {&query, 1}, kDeviations, /*shares_work=*/false, context);
+  StoppingRule rule({&view, 1}, {&query, 1}, /*misses=*/1, /*growth=*/0);
+  const std::size_t depth = kNeighbours + (is_own ? 1 : 0);
+  scan.Start(depth, {});
+  rule.Start();
+  std::vector<ListRef> lists;
+  constexpr std::size_t kGrowth = 16;
+  for (std::size_t rows = depth; rule.TakeNearest(rows, lists), !lists.empty(); rows *= kGrowth)
+    scan.Visit(lists, nullptr);
+
+  const float limit = scan.limit();
+  const std::span<Finalist> best = scan.Finish();
+  if (best.size() < depth) return {};
+  std::ranges::stable_sort(best, {}, &Finalist::distance);
+  for (const Finalist& row : best.first(depth).last(kNeighbours)) lists.push_back(row.list);
+  rule.Start();
+  return rule.SharesBehind(limit, depth, lists);
+}
+
+float MeasureCaution(const SegmentView& view, VectorRows sample, QueryKind kind, Context& context) {
+  std::vector<std::vector<float>> found(std::min(kQueriesOfEachKind, sample.count));
+  ParallelFor(found.size(), [&](std::size_t q) {
+    const std::vector<float> query = MakeQuery(view.segment().head(), kind, sample.row(q), q);
+    found[q] = SharesOf(view, query.data(), kind == QueryKind::kOwn, context);
+  });
+  std::vector<float> shares;
+  for (const auto& some : found) shares.insert(shares.end(), some.begin(), some.end());
+  std::erase_if(shares, [](float share) { return std::isnan(share); });
+  if (shares.empty()) return kUnmeasuredCaution;
+  constexpr double kMargin = 0.05;  // About the standard error of the measurement.
+  double caution = kMargin;
+  for (const double level : kMissLevels)
+    caution +=
+        std::log(Quantile(shares, level)) / std::log(ToleranceFor(level)) / kMissLevels.size();
+  return static_cast<float>(std::clamp<double>(caution, kLeastCaution, kMostCaution));
+}
+
+SegmentView KeepOneIn(std::size_t rows, const std::shared_ptr<const Segment>& segment,
+                      Context& context) {
+  const auto span = static_cast<std::size_t>(segment->head().span().size());
+  Buffer<std::uint64_t> bits(WordsFor(segment->head().span().size()));
+  std::ranges::fill(bits, 0);
+  std::mt19937_64 random(rows);
+  for (std::size_t first = 0; first + rows <= span; first += rows)
+    SetBit(bits.data(), first + random() % rows);
+  return {segment, std::move(bits), static_cast<std::int64_t>(span / rows), /*reused=*/true,
+          context};
+}
+
+}  // namespace
+
+Cautions Calibrate(const std::shared_ptr<const Segment>& segment, VectorRows sample,
+                   Context& context) {
+  Cautions cautions;
+  if (segment->first_stray_list() == 0) return cautions;  // Every search scans all of it.
+  auto& by_filter = cautions.by_filter;
+  const SegmentHead& head = segment->head();
+  const SegmentView all(segment);
+  const float foreign = MeasureCaution(all, sample, QueryKind::kScrambled, context);
+  by_filter[0] = std::max(foreign, MeasureCaution(all, sample, QueryKind::kOwn, context));
+  // Only under L2 does a query's length matter.
+  cautions.far = head.metric == Metric::kL2 ? MeasureCaution(all, sample, QueryKind::kFar, context)
+                                            : by_filter[0];
+  std::size_t one_in = 1;
+  for (std::size_t i = 1; i < by_filter.size(); ++i) {
+    constexpr std::size_t kFewestAllowed = 128;  // Fewer are all scored.
+    one_in *= Cautions::kSparser;
+    by_filter[i] = by_filter[i - 1];
+    if (static_cast<std::size_t>(head.rows) / one_in < kFewestAllowed) continue;
+    const SegmentView filtered = KeepOneIn(one_in, segment, context);
+    by_filter[i] = std::max(foreign, MeasureCaution(filtered, sample, QueryKind::kOwn, context));
+  }
+  return cautions;
+}
+
+}  // namespace lakesift

@@ -1,0 +1,25 @@
+// Segments for shards that have no companion file, made in the cache. One thread of the process
+// makes them, beside the searches, which never wait for it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "companion/segment.h"
+#include "vector/vector_index.h"
+
+namespace lakesift {
+
+// Counts searches of `shards`, in whole searches of all of them. Once those have cost about as much
+// as reading the shards, it has their segments derived, if the cache can hold them.
+void CountUncodedSearches(const std::shared_ptr<const ShardList>& shards, double searches);
+
+// Null unless the cache has one with this shard.
+std::shared_ptr<const Segment> FindDerivedSegment(const ShardEntry& shard);
+// By Segment::id().
+bool IsDerivedSegmentCached(const CacheOwner& id);
+
+// It grows whenever a segment has been derived.
+std::uint64_t DerivationCount();
+
+}  // namespace lakesift

@@ -1,0 +1,154 @@
+#include "companion/preload.h"
+
+#include <algorithm>
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "io/background.h"
+#include "io/thread_pool.h"
+
+namespace lakesift {
+namespace {
+
+// A process that makes fewer searches is not taken to be serving.
+constexpr std::int64_t kQueriesBeforeLocal = 8;
+// A batch takes a step for each so many of its queries.
+constexpr std::int64_t kQueriesPerStep = 16;
+constexpr std::int64_t kLocalStepBytes = 2 * ShardPiece::kBytes;
+constexpr std::int64_t kRemoteStepBytes = 16 * ShardPiece::kBytes;
+// Reading one vector takes about as long as reading so many bytes in bulk. Remote files are
+// preloaded, and local ones again after an eviction, when single reads have cost as much.
+constexpr std::int64_t kLocalReadBytes = 3 << 10;
+constexpr std::int64_t kRemoteReadBytes = 1 << 20;
+
+struct Preloading {
+  std::atomic<std::int64_t> queries = 0;
+  std::atomic<std::int64_t> steps = 0;
+  std::atomic<std::int64_t> spent = 0;
+  std::atomic<bool> is_done = false;
+  std::mutex stepping;  // Only tried, so that no search waits for another.
+};
+
+struct CachedPreloading {
+  std::unique_ptr<Preloading> progress = std::make_unique<Preloading>();
+
+  static std::size_t bytes() { return sizeof(Preloading); }
+};
+
+// The next reads of what the cache lacks: the segments' lists first, and then the vectors.
+class Step {
+ public:
+  Step(const SegmentLayout& layout, std::int64_t bytes, Context& context)
+      : room_(bytes), context_(context) {
+    for (const SegmentUse& use : layout.segments) AddLists(*use.segment);
+    // A quarter of the cache is left to everything else.
+    if (layout.shards->file_bytes + layout.body_bytes > Cache::Global().capacity() / 4 * 3) return;
+    for (const SegmentUse& use : layout.segments) {
+      for (const ShardEntry* shard : use.shards) {
+        if (shard != nullptr && !shard->compressed) AddPieces(*shard, layout.shards->dimension);
+      }
+    }
+  }
+
+  // Returns whether it was the last.
+  bool Run() const {
+    ParallelFor(reads_.size(), [&](std::size_t i) { reads_[i](); });
+    return room_ > 0;
+  }
+
+ private:
+  void AddLists(const Segment& segment) {
+    const std::shared_ptr<const SegmentBody> body = segment.Body(/*fits_cache=*/true);
+    Segment::Pins none;
+    std::vector<std::uint32_t> missing;
+    for (std::uint32_t list = 0; list < segment.head().lists.size() && room_ > 0; ++list) {
+      if (segment.FindList(list, body.get(), none) != nullptr) continue;
+      missing.push_back(list);
+      room_ -= static_cast<std::int64_t>(segment.ListBytes(list));
+    }
+    if (missing.empty()) return;
+    reads_.emplace_back([this, &segment, body, missing] {
+      Segment::Pins pins;
+      segment.ReadLists(missing, body.get(), pins, context_);
+    });
+  }
+
+  void AddPieces(const ShardEntry& shard, std::size_t dimension) {
+    const File& file = shard.file;
+    for (std::int64_t first = 0; first < file.size() && room_ > 0; first += ShardPiece::kBytes) {
+      const std::int64_t number = first / ShardPiece::kBytes;
+      if (FindShardPiece(shard, number) != nullptr) continue;
+      const std::int64_t size =
+          std::min(file.size() - first,
+                   ShardPiece::kBytes + static_cast<std::int64_t>(dimension * sizeof(float)));
+      constexpr std::int64_t kOpenBytes = 16 << 10;  // What opening a file costs.
+      room_ -= size + kOpenBytes;
+      reads_.emplace_back([this, &file, first, size, number] {
+        Cache::Global().Insert({file.id(), number},
+                               ShardPiece{file.Open(context_).Read(first, size, "its vectors")});
+      });
+    }
+  }
+
+  std::int64_t room_;
+  Context& context_;
+  std::vector<std::function<void()>> reads_;
+};
+
+// Bounds the steps, since a cache that is contended may evict as fast as they load.
+std::int64_t MostSteps(const SegmentLayout& layout, std::int64_t step_bytes) {
+  return 2 * (layout.shards->file_bytes + layout.body_bytes) / step_bytes + 8;
+}
+
+}  // namespace
+
+std::shared_ptr<const ShardPiece> FindShardPiece(const ShardEntry& shard, std::int64_t number) {
+  return Cache::Global().Find<ShardPiece>({shard.file.id(), number});
+}
+
+void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std::int64_t queries,
+                        std::int64_t vectors, Context& context) {
+  const ShardList& shards = *layout->shards;
+  if (!CodesFitCache(layout->body_bytes)) return;
+  const auto cached =
+      Cache::Global().GetOrLoad<CachedPreloading>({shards.id}, [] { return CachedPreloading(); });
+  Preloading& progress = *cached->progress;
+  const bool remote = shards.entries.front().file.is_remote();
+  const bool is_due =
+      vectors > 0 && (progress.spent += vectors * (remote ? kRemoteReadBytes : kLocalReadBytes)) >=
+                         shards.file_bytes;
+  if (remote) {
+    if (!is_due) return;
+    TryInBackground([layout, cached](Context& own) {
+      cached->progress->spent = 0;
+      for (auto left = MostSteps(*layout, kRemoteStepBytes); left > 0; --left) {
+        if (Step(*layout, kRemoteStepBytes, own).Run()) break;
+      }
+      cached->progress->spent = 0;
+    });
+    return;
+  }
+  if (progress.is_done) {
+    if (!is_due) return;
+    progress.is_done = false;
+    progress.steps = 0;
+  }
+  if (progress.queries.fetch_add(queries) < kQueriesBeforeLocal) return;
+  const std::unique_lock lock(progress.stepping, std::try_to_lock);
+  if (!lock) return;
+  progress.spent = 0;
+  Context uncounted = context.WithOwnCounters();  // Explain reports only the search's reads.
+  try {
+    progress.is_done =
+        Step(*layout, kLocalStepBytes * (1 + queries / kQueriesPerStep), uncounted).Run() ||
+        ++progress.steps >= MostSteps(*layout, kLocalStepBytes);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+    progress.is_done =
+        true;  // The search has its answer. One that needs those bytes will report it.
+  }
+}
+
+}  // namespace lakesift

@@ -1,0 +1,115 @@
+// Chooses the lists that one query visits, of all segments together. docs/recall.md has the rule.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "companion/segment_query.h"
+#include "companion/segment_view.h"
+
+namespace lakesift {
+
+struct ListRef {
+  std::uint32_t segment = 0;
+  std::uint32_t list = 0;
+};
+
+// The share of the expected neighbours that may go unvisited, for `misses` of the true ones to be.
+// Real distances have heavier tails than the forecasts, so it falls faster than they do.
+double ToleranceFor(double misses);
+
+// It serves one query after another.
+class StoppingRule {
+ public:
+  // There is a query for each view. `misses` is the share of the neighbours that may lie in lists
+  // which are not visited. A round costs at most `growth` times the rounds before it.
+  StoppingRule(std::span<const SegmentView> views, std::span<const SegmentQuery> queries,
+               double misses, float growth);
+
+  // Begins anew, once the queries are set.
+  void Start();
+  // Reports a list's true number of allowed rows.
+  void SetRows(ListRef list, std::size_t rows) {
+    parts_[list.segment].rows[list.list] = static_cast<float>(rows);
+  }
+
+  // These three give lists that were not given before, best first, and none when the search is
+  // over. For a search that has too few rows yet for a limit: lists with about so many allowed
+  // rows.
+  void TakeNearest(std::size_t rows, std::vector<ListRef>& out);
+  // `depth` rows are known within `limit`, of which `elsewhere` are in none of these lists.
+  void TakeNeeded(float limit, std::size_t depth, std::size_t elsewhere, std::vector<ListRef>& out);
+  // Once TakeNeeded gives none, if fewer rows are wanted than it followed: the same for those.
+  void TakeNeededByBest(float limit, std::size_t wanted, std::vector<ListRef>& out);
+
+  // For calibration on one segment, before any list is taken: for each of `lists`, the share of the
+  // expected neighbours that is in it and in the lists that rank behind it.
+  std::vector<float> SharesBehind(float limit, std::size_t depth, std::span<const ListRef> lists);
+
+ private:
+  // The lists of a segment that are still in the running: all, or a shortlist with copies of their
+  // figures. These arrays are by position among them.
+  struct Running {
+    ListForecast forecast;
+    const float* rows = nullptr;
+    const float* inverse_costs = nullptr;
+  };
+
+  // One segment. Its arrays have room for all its lists.
+  struct Part {
+    std::size_t first = 0;  // Of its places in `keys_`.
+    float caution = 1;
+    float inflation = 1;  // Of its expected rows, from the caution that suits the query.
+    // By list.
+    float* rows = nullptr;
+    float* inverse_costs = nullptr;  // 0 once a list is taken.
+    bool is_shortened = false;
+    std::vector<std::uint32_t> shortlist;
+    float* copies = nullptr;
+    Running running;
+    // By position in the running.
+    float* scores = nullptr;
+    float* expected = nullptr;
+  };
+
+  struct Choice {
+    ListRef list;
+    float expected = 0;
+    std::uint32_t rank = 0;  // Coarse, and lower is better.
+  };
+
+  void Standardise(float limit);
+  // Drops the lists that cannot matter at this limit or a nearer one. Returns whether it did.
+  bool Shorten();
+  void FitSpread(std::size_t found);
+  // Fills each part's expected rows, and returns their sum.
+  float Expect(float spread, std::size_t found);
+  void TakeUntilWithin(float tolerated, std::vector<ListRef>& out);
+  std::span<const Choice> RankAbove(float least_yield);
+  void Take(ListRef first, std::vector<ListRef>& out);
+  void TakeBest(std::size_t count, std::vector<ListRef>& out);
+  // The lists in which the query would be stored, and so its duplicates are.
+  void TakeHome(std::uint32_t segment, std::vector<ListRef>& out);
+  // No forecast can tell where they lie, so every search takes them.
+  void TakeStrays(std::vector<ListRef>& out);
+
+  std::span<const SegmentView> views_;
+  std::span<const SegmentQuery> queries_;
+  float tolerance_;
+  float growth_;
+  float least_spread_;
+  float total_cost_ = 0;
+  float rows_per_list_ = 0;
+
+  Buffer<float> memory_;
+  std::vector<Part> parts_;
+  std::span<float> keys_;
+  Buffer<std::uint32_t> picks_;
+  std::vector<Choice> choices_;
+  std::vector<Choice> ranked_;
+  float cost_taken_ = 0;
+  float spread_ = 1;
+};
+
+}  // namespace lakesift

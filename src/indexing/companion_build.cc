@@ -1,0 +1,242 @@
+#include "indexing/companion_build.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "companion/segment_builder.h"
+#include "companion/shard_vectors.h"
+#include "indexing/column_vectors.h"
+#include "io/thread_pool.h"
+#include "table/column_reader.h"
+#include "table/companion_files.h"
+#include "vector/ivf_file.h"
+#include "vector/ivf_header.h"
+
+namespace lakesift {
+namespace {
+
+// A companion is merged with new shards if it has at most this many times their rows.
+constexpr std::int64_t kMergeRatio = 2;
+
+struct Shard {
+  File file;
+  RowRange range;
+  RowSet fresh_rows;
+};
+
+SegmentSource SourceOf(const Shard& shard) {
+  return SourceFor({.file = shard.file, .range = shard.range});
+}
+
+Shard BuiltShard(const TableSnapshot& snapshot, const std::string& name, std::int64_t size,
+                 RowRange range) {
+  return {snapshot.folder().FileAt("index/" + name, size), range,
+          snapshot.stored_rows().Within(range)};
+}
+
+// By the names that segments know them by.
+std::map<std::string, Shard> ListedShards(const TableSnapshot& snapshot, const Field& field,
+                                          const std::set<std::string>& except = {}) {
+  std::map<std::string, Shard> shards;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (!index.kind.starts_with("ivf-") || index.fresh_rows.empty() ||
+        index.rows.size() > IvfFile::kMaxRows || except.contains(index.name)) {
+      continue;
+    }
+    const Shard shard{index.file, index.rows, index.fresh_rows};
+    shards.emplace(SourceOf(shard).name, shard);
+  }
+  return shards;
+}
+
+std::int64_t RowsOf(std::span<const Shard> shards) {
+  std::int64_t rows = 0;
+  for (const Shard& shard : shards) rows += shard.range.size();
+  return rows;
+}
+
+std::vector<VindexHeader> ReadHeaders(std::span<const Shard> shards, Context& context) {
+  std::vector<VindexHeader> headers(shards.size());
+  ParallelFor(shards.size(),
+              [&](std::size_t i) { headers[i] = ReadVindexHeader(shards[i].file, context); });
+  return headers;
+}
+
+struct Kept {
+  std::string name;
+  std::vector<Shard> shards;
+};
+
+// Moves the shards that have a sound companion out of `uncoded`, and lists the other companions as
+// replaced: those that are missing or cannot tell their sources, and those that have lost half
+// their rows.
+std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
+                           std::map<std::string, Shard>& uncoded, CompanionPlan& plan,
+                           Context& context) {
+  const std::vector<CompanionFile> companions = FindCompanions(snapshot, field);
+  std::vector<std::optional<SegmentHead>> heads(companions.size());
+  ParallelFor(companions.size(), [&](std::size_t i) {
+    try {
+      heads[i] = ReadSegmentSources(companions[i].file, context);
+    } catch (const Error& error) {
+      if (error.kind() == ErrorKind::kUnsupported) return;  // A later release's, and left to it.
+      if (error.kind() != ErrorKind::kCorrupt) throw;
+      heads[i].emplace();
+    }
+  });
+  std::vector<Kept> kept;
+  for (std::size_t i = 0; i < companions.size(); ++i) {
+    const std::optional<SegmentHead>& head = heads[i];
+    if (!head) continue;
+    Kept companion{companions[i].name};
+    std::int64_t all_rows = 0;
+    for (const SegmentSource& source : head->sources) {
+      all_rows += source.range.size();
+      const auto found = uncoded.find(source.name);
+      if (found != uncoded.end() && SourceOf(found->second) == source)
+        companion.shards.push_back(found->second);
+    }
+    if (2 * RowsOf(companion.shards) <= all_rows) {
+      plan.replaced_files.push_back(companion.name);
+      continue;
+    }
+    for (const Shard& shard : companion.shards) uncoded.erase(SourceOf(shard).name);
+    kept.push_back(std::move(companion));
+  }
+  return kept;
+}
+
+// Keeps the shards that lakesift can search. Returns their dimension, unless there is none, or they
+// disagree on it or on the metric: no search can use them then.
+std::optional<std::size_t> KeepReadable(std::vector<Shard>& shards, Context& context) {
+  const std::vector<VindexHeader> headers = ReadHeaders(shards, context);
+  std::vector<Shard> readable;
+  const VindexHeader* first = nullptr;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (!headers[i].known_version || headers[i].magic == VindexMagic::kDiskAnn) continue;
+    if (first == nullptr) first = &headers[i];
+    if (headers[i].metric != first->metric || headers[i].dimension != first->dimension)
+      return std::nullopt;
+    readable.push_back(std::move(shards[i]));
+  }
+  shards = std::move(readable);
+  return first != nullptr ? std::optional(first->dimension) : std::nullopt;
+}
+
+// The codes of very short vectors are larger than the vectors. Paimon's lists serve those well
+// enough until codes are derived, unless the shards are many.
+bool IsWorthStoring(std::span<const Shard> shards, std::size_t dimension) {
+  constexpr std::size_t kFewShards = 8;
+  return IsWorthCoding(RowsOf(shards), shards.size(), dimension) &&
+         (std::cmp_less_equal(SegmentBytes(1, dimension), dimension * sizeof(float)) ||
+          shards.size() > kFewShards);
+}
+
+std::optional<SegmentHead> ReadDonor(const TableSnapshot& snapshot, const Field& field,
+                                     const std::string& name, Context& context) {
+  for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
+    if (companion.name == name) return ReadSegmentHead(companion.file, context).head;
+  }
+  return std::nullopt;
+}
+
+// Compressed shards have lost what finer codes would keep, so their vectors come from the table.
+void ReadTableVectors(const ColumnVectors& column, const RowSet& rows, const BatchVisitor& visit,
+                      Context& context) {
+  const RowSet live = column.snapshot.LiveRows(rows, context);
+  const auto batch_rows =
+      static_cast<std::int64_t>(kVectorBatchBytes / sizeof(float) / column.dimension);
+  const std::vector<ColumnChunk> chunks = ChunksOf(column.snapshot, column.field, live, context);
+  for (auto chunk = chunks.begin(); chunk != chunks.end();) {
+    RowSet batch;
+    for (; chunk != chunks.end() && batch.size() < batch_rows; ++chunk)
+      batch |= live.Within(chunk->rows);
+    const StoredVectors stored = column.Read(batch, context);
+    if (!stored.rows.empty()) visit({stored.vectors(), stored.rows, {}});
+  }
+}
+
+}  // namespace
+
+CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& plan,
+                             std::span<const NewIndexFile> built, Context& context) {
+  if (!plan.recipe.kind.starts_with("ivf-")) return {};
+  const Field& field = *snapshot.schema().FindById(plan.recipe.field_id);
+  std::map<std::string, Shard> uncoded =
+      ListedShards(snapshot, field, {plan.replaced_files.begin(), plan.replaced_files.end()});
+  for (const NewIndexFile& file : built)
+    uncoded.emplace(file.name, BuiltShard(snapshot, file.name, file.size, file.rows));
+  CompanionPlan companions;
+  std::vector<Kept> kept = FindKept(snapshot, field, uncoded, companions, context);
+
+  std::vector<Shard> shards;
+  for (auto& [name, shard] : uncoded) shards.push_back(std::move(shard));
+  const std::optional<std::size_t> dimension = KeepReadable(shards, context);
+  if (!dimension || (kept.empty() && !IsWorthStoring(shards, *dimension))) return companions;
+
+  std::ranges::stable_sort(kept, {}, [](const Kept& one) { return RowsOf(one.shards); });
+  std::string donor = kept.empty() ? "" : kept.back().name;
+  for (const Kept& companion : kept) {
+    const std::int64_t rows = RowsOf(companion.shards);
+    if (rows > kMergeRatio * RowsOf(shards) || !FitsOneSegment(rows + RowsOf(shards), *dimension))
+      break;
+    shards.insert(shards.end(), companion.shards.begin(), companion.shards.end());
+    companions.replaced_files.push_back(companion.name);
+    if (companion.name == donor) donor.clear();
+  }
+
+  std::ranges::stable_sort(shards, {}, &Shard::range);
+  std::vector<RowRange> ranges(shards.size());
+  std::ranges::transform(shards, ranges.begin(), &Shard::range);
+  auto next = shards.begin();
+  for (const std::size_t length : GroupIntoSegments(ranges, *dimension)) {
+    CompanionTask& task = companions.tasks.emplace_back(field.id);
+    task.donor = donor;
+    while (task.sources.size() < length) task.sources.push_back(SourceOf(*next++));
+  }
+  return companions;
+}
+
+NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTask& task,
+                                NewFiles& files, Context& context) {
+  const Field& field = *snapshot.schema().FindById(task.field_id);
+  const std::map<std::string, Shard> listed = ListedShards(snapshot, field);
+  std::vector<Shard> shards;
+  for (const SegmentSource& source : task.sources) {
+    const auto found = listed.find(source.name);
+    shards.push_back(found != listed.end()
+                         ? found->second
+                         : BuiltShard(snapshot, source.name, source.size, source.range));
+  }
+  const std::vector<VindexHeader> headers = ReadHeaders(shards, context);
+  std::vector<ShardEntry> flat;
+  RowSet compressed;
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    if (headers[i].magic == VindexMagic::kFlat) {
+      flat.push_back({.file = shards[i].file, .range = shards[i].range});
+    } else {
+      compressed |= shards[i].fresh_rows;
+    }
+  }
+
+  const ColumnVectors column{snapshot, field, headers.front().dimension, headers.front().metric};
+  const std::optional<SegmentHead> donor = ReadDonor(snapshot, field, task.donor, context);
+  const Segment segment = BuildSegment(
+      {.sources = task.sources, .metric = column.metric, .dimension = column.dimension},
+      [&](const BatchVisitor& visit) {
+        ReadShardVectors(flat, column.metric, column.dimension, visit, context);
+        ReadTableVectors(column, compressed, visit, context);
+      },
+      context, donor ? &*donor : nullptr);
+  const std::string name = NewCompanionName(field.id);
+  const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
+  segment.WriteTo(*out, context);
+  const std::int64_t size = out->size();
+  out->Close();
+  return {name, size, segment.head().rows, segment.head().span()};
+}
+
+}  // namespace lakesift
