@@ -109,6 +109,7 @@ class Runner:
         # Lance has caches to fill. pypaimon opens its files again for every query.
         limit = seconds / 4 if self.contender.engine == "pypaimon" else float("inf")
         self.worker.call(Engine.time_each, self.request, self.queries[-WARM_UP:], limit)
+        self.worker.call(Engine.settle, self.request, self.queries[-WARM_UP:])
 
     def advance(self, share: float, seconds: float) -> None:
         """Times queries until `share` of the queries, or of the `seconds`, is used up."""

@@ -84,6 +84,9 @@ class Engine(ABC):
     def limit_cache(self, size: int) -> None:
         raise ValueError(f"{type(self).__name__} has no cache to limit")
 
+    def settle(self, request: Request, queries: Array) -> None:  # noqa: B027
+        """Waits for any work that the engine's first searches have set going in the background."""
+
     def answers(self, request: Request, queries: Array) -> Ids:
         """Finds what single searches would, by the engine's quickest way."""
         return self.time_batch(request, queries)[1]

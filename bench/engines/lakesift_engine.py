@@ -1,13 +1,15 @@
 """lakesift, with default options throughout."""
 
 from pathlib import Path
-from time import perf_counter
+from time import perf_counter, sleep
 from typing import Any
 
 import lakesift
 from dataset import Dataset
 from engines.base import Engine, Ids, Request, Search, split_by_query
-from workloads import K
+from workloads import Array, K
+
+SETTLE_SECONDS = 20  # For deriving the codes of a table that has none.
 
 
 class Lakesift(Engine):
@@ -47,6 +49,15 @@ class Lakesift(Engine):
         table, settings = self._table, dict(request.settings)
         where = table.prepare(request.where.sql) if request.prepared else request.where.sql
         return lambda query: table.search(query, K, where=where, select=["id"], **settings)
+
+    def settle(self, request: Request, queries: Array) -> None:
+        deadline = perf_counter() + SETTLE_SECONDS
+        while perf_counter() < deadline:
+            plan = self._table.explain(queries[0], K, **request.settings).to_dict()
+            if plan["strategy"]["name"] != "doubling":
+                return
+            self._table.search(queries[0], K, select=[], **request.settings)
+            sleep(0.1)
 
     def ids(self, answer: Any, count: int) -> Ids:
         if "_query" not in answer.column_names:

@@ -1,8 +1,8 @@
 """Requests and bytes on S3.
 
 The tables are copied to MinIO on this machine, behind a proxy that counts. A new process opens
-the table and searches (cold), repeats that query (warm), and goes on with other queries, among
-which one reads the whole vector index to calibrate it. No times are given: loopback is not S3.
+the table and searches (cold), repeats that query (warm), and goes on with other queries. No
+times are given: loopback is not S3.
 """
 
 import os
