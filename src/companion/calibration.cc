@@ -108,7 +108,10 @@ Cautions Calibrate(const std::shared_ptr<const Segment>& segment, VectorRows sam
   auto& by_filter = cautions.by_filter;
   const SegmentHead& head = segment->head();
   const SegmentView all(segment);
-  const float foreign = MeasureCaution(all, sample, QueryKind::kScrambled, context);
+  // Scrambled vectors only stand in for foreign ones, so what they need is taken with more margin.
+  constexpr float kForeignMargin = 0.08F;
+  const float scrambled = MeasureCaution(all, sample, QueryKind::kScrambled, context);
+  const float foreign = scrambled > kLeastCaution ? scrambled + kForeignMargin : scrambled;
   by_filter[0] = std::max(foreign, MeasureCaution(all, sample, QueryKind::kOwn, context));
   // Only under L2 does a query's length matter.
   cautions.far = head.metric == Metric::kL2 ? MeasureCaution(all, sample, QueryKind::kFar, context)
