@@ -12,7 +12,6 @@
 #include "base/quantile.h"
 #include "io/thread_pool.h"
 #include "vector/kmeans.h"
-#include "vector/selection.h"
 
 namespace lakesift {
 namespace {
@@ -193,7 +192,7 @@ Clustering::Clustering(VectorRows sample, std::size_t count, Context& context)
 }
 
 Clustering::Clustering(std::size_t width)
-    : width_(width), misfit_distances_{kExcluded}, concentration_(1 / static_cast<float>(width)) {
+    : width_(width), concentration_(1 / static_cast<float>(width)) {
   AddOrigin();
 }
 
@@ -218,8 +217,8 @@ Clustering::Clustering(const SegmentHead& donor)
 
 bool Clustering::Suits(VectorRows vectors, Context& context) const {
   constexpr std::size_t kRowsPerMisfit = 5;
-  constexpr float kMostMedianRatio =
-      0.65F;  // To the misfits' distance, of which the donor's have half.
+  // To the misfits' distance. The donor's own rows have 0.5.
+  constexpr float kMostMedianRatio = 0.65F;
   const Buffer<std::uint32_t> nearest = Assign(vectors, context);
   std::vector<float> ratios(vectors.count);
   for (std::size_t i = 0; i < vectors.count; ++i) {
@@ -348,7 +347,7 @@ void Clustering::FindMisfitDistances(VectorRows sample, const ListMembers& membe
 }
 
 Buffer<std::uint32_t> Clustering::AddCentroidsFor(VectorRows misfits, Context& context) {
-  if (misfit_distances_.front() == kExcluded) return {};  // It has only the origin.
+  if (is_origin_alone()) return {};
   constexpr std::size_t kMisfitsPerCentroid = 6;
   const std::size_t count = std::min(misfits.count / kMisfitsPerCentroid, scales_.size() / 4);
   if (count > 0) {
@@ -366,8 +365,8 @@ Buffer<std::uint32_t> Clustering::AddCentroidsFor(VectorRows misfits, Context& c
 
   // Every search scans the strays, so they are kept to what costs little beside the centroids.
   constexpr std::size_t kStraysPerCentroid = 1;
-  constexpr float kLeastStrayRatio =
-      1.3F;  // To the misfits' distance. Nearer ones are only a fringe.
+  // To the misfits' distance. Nearer ones are only a fringe.
+  constexpr float kLeastStrayRatio = 1.3F;
   const float usual = Quantile(misfit_distances_, 0.5);
   std::vector<std::pair<float, std::size_t>> strays;
   for (std::size_t i = 0; i < misfits.count; ++i) {

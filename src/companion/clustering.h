@@ -41,7 +41,7 @@ class Clustering {
   // Whether a vector is much farther from its centroid than the sample's are. Such misfits are
   // mostly of topics too rare to have drawn a centroid, and would be scattered over far lists.
   bool IsMisfit(std::uint32_t centroid, float distance) const {
-    return distance > misfit_distances_[centroid];
+    return !is_origin_alone() && distance > misfit_distances_[centroid];
   }
   // Adds centroids for them, and last the origin. Each misfit gets its nearest centroid, except
   // that those which are left the farthest out get the origin. It comes after Assign.
@@ -55,6 +55,7 @@ class Clustering {
     std::size_t count = 0;
   };
 
+  bool is_origin_alone() const { return misfit_distances_.empty(); }
   VectorRows cells() const { return {cells_.data(), width_, cells_.size() / width_}; }
   Sorted SortIntoCells(VectorRows vectors, Context& context) const;
   std::vector<std::uint32_t> CentroidsAround(std::size_t cell, std::size_t count) const;
@@ -68,8 +69,8 @@ class Clustering {
 
   std::size_t width_;
   std::vector<float> cells_;  // None if the centroids were not trained here.
-  std::vector<std::vector<std::uint32_t>>
-      choices_;  // By cell: the centroids nearest to its centre.
+  // By cell: the centroids nearest to its centre.
+  std::vector<std::vector<std::uint32_t>> choices_;
   std::vector<float> values_;
   std::vector<float> scales_;
   std::vector<std::int8_t> bytes_;

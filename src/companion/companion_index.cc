@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -195,23 +196,23 @@ class CompanionIndex final : public VectorIndex {
 };
 
 // Why scoring every allowed row exactly costs no more than searching the codes, if so.
-std::string_view WhyEveryRow(const ShardList& list, const IndexParams& params, std::int64_t rows,
-                             std::int64_t shards, Reuse reuse) {
+std::optional<EveryRowReason> WhyEveryRow(const ShardList& list, const IndexParams& params,
+                                          std::int64_t rows, std::int64_t shards, Reuse reuse) {
   if (params.k > kUsualK &&
       static_cast<std::size_t>(rows) / kAllowedRowsPerResult <= LargestK(params))
-    return kLargeK;
+    return EveryRowReason::kLargeK;
   // That many 8-bit codes, end to end, are scanned in the time of a search by codes.
   constexpr std::int64_t kMostGatheredBytes = 2 << 20;
   if (!list.entries.back().compressed && reuse != Reuse::kNone &&
       rows * static_cast<std::int64_t>(params.dimension + 2 * sizeof(float)) <=
           kMostGatheredBytes &&
       CanGather(rows, list.rows, params.dimension)) {
-    return kFewRows;
+    return EveryRowReason::kFewRows;
   }
   // Paimon's lists are visited in every shard, and read anew unless they stay in the cache.
   if (!IsWorthCoding(rows, shards, params.dimension) && FloatsFitCache(list.file_bytes))
-    return kFewRows;
-  return {};
+    return EveryRowReason::kFewRows;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -246,7 +247,7 @@ std::unique_ptr<const VectorIndex> IndexOpener::Open(const RowSet& allowed, Reus
     shards += parts.back().shards;
   }
   if (rows > uncoded->summary().allowed_rows) {
-    if (const auto reason = WhyEveryRow(*shards_, params_, rows, shards, reuse); !reason.empty())
+    if (const auto reason = WhyEveryRow(*shards_, params_, rows, shards, reuse))
       return OpenIvfIndex(*shards_, params_, allowed, reuse, reason, context);
   }
   return std::make_unique<CompanionIndex>(layout_, std::move(uncoded), parts, reuse, context);

@@ -53,8 +53,8 @@ class VectorMeasurer {
   Metric metric_;
   bool shares_work_;
   Context& context_;
-  std::map<const ShardEntry*, FileReader>
-      readers_;  // A few, since opening costs as much as reading.
+  // A few stay open, since opening costs as much as reading.
+  std::map<const ShardEntry*, FileReader> readers_;
   std::vector<std::span<const VectorPlace>> runs_;
   Workspace workspace_;
   std::int64_t vectors_read_ = 0;

@@ -35,8 +35,9 @@ class StoppingRule {
   }
 
   // These three give lists that were not given before, best first, and none when the search is
-  // over. For a search that has too few rows yet for a limit: lists with about so many allowed
-  // rows.
+  // over.
+  //
+  // For a search that has too few rows yet for a limit: lists with about so many allowed rows.
   void TakeNearest(std::size_t rows, std::vector<ListRef>& out);
   // `depth` rows are known within `limit`, of which `elsewhere` are in none of these lists.
   void TakeNeeded(float limit, std::size_t depth, std::size_t elsewhere, std::vector<ListRef>& out);

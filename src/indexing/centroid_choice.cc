@@ -7,7 +7,6 @@
 #include <optional>
 
 #include "io/thread_pool.h"
-#include "table/column_reader.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 #include "vector/kmeans.h"
@@ -62,20 +61,14 @@ Reservoir Sample(const ColumnVectors& column, const IvfOptions& options,
   const std::int64_t total = all.size();
   const std::size_t most_lists = ListCount(options, total, shards.size());
   Reservoir reservoir(SampleSize(options, most_lists, total, column.dimension), column.dimension);
-  const auto window_rows =
-      static_cast<std::int64_t>(ThreadCount() * kWindowBytes / sizeof(float) / column.dimension);
-  const std::vector<ColumnChunk> chunks = ChunksOf(column.snapshot, column.field, all, context);
-  std::int64_t done = 0;
-  context.ReportProgress("sampling", done, total);
-  for (auto chunk = chunks.begin(); chunk != chunks.end();) {
-    RowSet window;
-    for (; chunk != chunks.end() && window.size() < window_rows; ++chunk) {
-      window |= all.Within(chunk->rows);
-    }
-    done += window.size();
-    reservoir.Add(column.Read(column.snapshot.LiveRows(window, context), context).vectors());
-    context.ReportProgress("sampling", done, total);
-  }
+  context.ReportProgress("sampling", 0, total);
+  column.ReadInWindows(
+      all, ThreadCount() * kWindowBytes,
+      [&](const StoredVectors& window, std::int64_t done) {
+        reservoir.Add(window.vectors());
+        context.ReportProgress("sampling", done, total);
+      },
+      context);
   return reservoir;
 }
 

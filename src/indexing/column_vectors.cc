@@ -78,6 +78,21 @@ StoredVectors ColumnVectors::Read(const RowSet& rows, Context& context) const {
   return stored;
 }
 
+void ColumnVectors::ReadInWindows(
+    const RowSet& rows, std::size_t window_bytes,
+    const std::function<void(const StoredVectors&, std::int64_t)>& visit, Context& context) const {
+  const auto window_rows = static_cast<std::int64_t>(window_bytes / sizeof(float) / dimension);
+  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, field, rows, context);
+  std::int64_t done = 0;
+  for (auto chunk = chunks.begin(); chunk != chunks.end();) {
+    RowSet window;
+    for (; chunk != chunks.end() && window.size() < window_rows; ++chunk)
+      window |= rows.Within(chunk->rows);
+    done += window.size();
+    visit(Read(snapshot.LiveRows(window, context), context), done);
+  }
+}
+
 std::optional<std::size_t> FirstVectorLength(const TableSnapshot& snapshot, const Field& field,
                                              const RowSet& rows, Context& context) {
   for (const ColumnChunk& chunk : ChunksOf(snapshot, field, rows, context)) {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -32,6 +34,11 @@ struct ColumnVectors {
   // Reads stored rows on all threads, and for cosine normalises them. Throws kInvalidArgument,
   // naming the row, for a vector of another length or with a NULL or non-finite component.
   StoredVectors Read(const RowSet& rows, Context& context) const;
+  // Reads the live ones of `rows` in order, about `window_bytes` at a time. `visit` also gets the
+  // number of `rows` that are done.
+  void ReadInWindows(const RowSet& rows, std::size_t window_bytes,
+                     const std::function<void(const StoredVectors&, std::int64_t)>& visit,
+                     Context& context) const;
 };
 
 // The length of the first live vector among `rows`; nothing if there is none. Throws

@@ -10,7 +10,6 @@
 #include "companion/shard_vectors.h"
 #include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
-#include "table/column_reader.h"
 #include "table/companion_files.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
@@ -146,17 +145,12 @@ std::optional<SegmentHead> ReadDonor(const TableSnapshot& snapshot, const Field&
 // Compressed shards have lost what finer codes would keep, so their vectors come from the table.
 void ReadTableVectors(const ColumnVectors& column, const RowSet& rows, const BatchVisitor& visit,
                       Context& context) {
-  const RowSet live = column.snapshot.LiveRows(rows, context);
-  const auto batch_rows =
-      static_cast<std::int64_t>(kVectorBatchBytes / sizeof(float) / column.dimension);
-  const std::vector<ColumnChunk> chunks = ChunksOf(column.snapshot, column.field, live, context);
-  for (auto chunk = chunks.begin(); chunk != chunks.end();) {
-    RowSet batch;
-    for (; chunk != chunks.end() && batch.size() < batch_rows; ++chunk)
-      batch |= live.Within(chunk->rows);
-    const StoredVectors stored = column.Read(batch, context);
-    if (!stored.rows.empty()) visit({stored.vectors(), stored.rows, {}});
-  }
+  column.ReadInWindows(
+      rows, kVectorBatchBytes,
+      [&](const StoredVectors& window, std::int64_t /*done*/) {
+        if (!window.rows.empty()) visit({window.vectors(), window.rows, {}});
+      },
+      context);
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 
 #include "ivf/gathered_rows.h"
 #include "ivf/probing.h"
-#include "ivf/strategy.h"
 
 namespace lakesift {
 namespace {
@@ -61,9 +60,9 @@ class IvfScan final : public IndexScan {
 
 class IvfIndex final : public VectorIndex {
  public:
-  IvfIndex(CellSet cells, std::string_view why_every_row)
+  IvfIndex(CellSet cells, std::optional<EveryRowReason> every_row)
       : cells_(std::move(cells)),
-        why_every_row_(why_every_row),
+        every_row_(every_row),
         summary_{.allowed_rows = cells_.allowed_rows,
                  .shards = std::ssize(cells_.shards),
                  .skipped_shards = cells_.skipped_shards,
@@ -77,13 +76,13 @@ class IvfIndex final : public VectorIndex {
 
   std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t /*query_count*/,
                                       Context& context) const override {
-    const Strategy strategy = ChooseStrategy(params, cells_, why_every_row_);
+    const Strategy strategy = ChooseStrategy(params, cells_, every_row_);
     auto gathered = strategy.kind == Strategy::Kind::kGathered ? Gather(context) : nullptr;
     return std::make_unique<IvfScan>(cells_, params, strategy, std::move(gathered));
   }
 
   StrategyReport PredictScan(const IndexParams& params) const override {
-    return Describe(ChooseStrategy(params, cells_, why_every_row_), params);
+    return Describe(ChooseStrategy(params, cells_, every_row_), params);
   }
 
  private:
@@ -95,7 +94,7 @@ class IvfIndex final : public VectorIndex {
   }
 
   CellSet cells_;
-  std::string_view why_every_row_;
+  std::optional<EveryRowReason> every_row_;
   Summary summary_;
   CacheOwner id_ = CacheOwner::Unique();
 };
@@ -104,9 +103,10 @@ class IvfIndex final : public VectorIndex {
 
 std::unique_ptr<const VectorIndex> OpenIvfIndex(const ShardList& shards, const IndexParams& params,
                                                 const RowSet& allowed, Reuse reuse,
-                                                std::string_view why_every_row, Context& context) {
+                                                std::optional<EveryRowReason> every_row,
+                                                Context& context) {
   return std::make_unique<IvfIndex>(CellSet::Open(shards, params, allowed, reuse, context),
-                                    why_every_row);
+                                    every_row);
 }
 
 }  // namespace lakesift

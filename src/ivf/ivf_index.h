@@ -2,16 +2,18 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
+#include <optional>
 
+#include "ivf/strategy.h"
 #include "vector/vector_index.h"
 
 namespace lakesift {
 
-// `params` of later scans must select the same shards as these. With `why_every_row`, which must
-// outlive the index, they score every allowed row.
+// `params` of later scans must select the same shards as these. With `every_row`, they score every
+// allowed row.
 std::unique_ptr<const VectorIndex> OpenIvfIndex(const ShardList& shards, const IndexParams& params,
                                                 const RowSet& allowed, Reuse reuse,
-                                                std::string_view why_every_row, Context& context);
+                                                std::optional<EveryRowReason> every_row,
+                                                Context& context);
 
 }  // namespace lakesift

@@ -30,6 +30,10 @@ constexpr std::int64_t kGatheredRowsPerCell = 32;
 constexpr std::int64_t kRowsPerGatheredRow = 4;
 constexpr std::int64_t kCacheBytesPerGatheredByte = 16;
 
+constexpr std::string_view kLargeK = "k is a large share of the allowed rows";
+constexpr std::string_view kFewRows =
+    "scoring the few allowed rows costs less than ranking and probing the lists";
+
 // Why scoring every allowed row costs no more than choosing among lists, if so.
 std::string_view WhyEveryList(const IndexParams& params, const CellSet& cells) {
   const auto rows = static_cast<std::size_t>(cells.allowed_rows);
@@ -58,17 +62,19 @@ bool CanGather(std::int64_t rows, std::int64_t all_rows, std::size_t dimension) 
 }
 
 Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
-                        std::string_view why_every_row) {
+                        std::optional<EveryRowReason> every_row) {
   if (cells.shards.empty()) return {Kind::kEveryList, "no index is searched for the allowed rows"};
   if (params.nprobe) return {Kind::kFixedProbes, "nprobe was given"};
   if (cells.reuse != Reuse::kNone && cells.compressed_shards == 0 &&
-      (why_every_row == kFewRows ||
+      (every_row == EveryRowReason::kFewRows ||
        cells.allowed_rows <= kGatheredRowsPerCell * cells.cell_count) &&
       CanGather(cells.allowed_rows, cells.rows, params.dimension)) {
     return {Kind::kGathered, "many queries share few allowed rows, which are copied side by side"};
   }
-  if (why_every_row.empty()) why_every_row = WhyEveryList(params, cells);
-  if (!why_every_row.empty()) return {Kind::kEveryList, why_every_row};
+  if (every_row)
+    return {Kind::kEveryList, every_row == EveryRowReason::kFewRows ? kFewRows : kLargeK};
+  if (const std::string_view reason = WhyEveryList(params, cells); !reason.empty())
+    return {Kind::kEveryList, reason};
 
   // With estimates, probing and refining each get half of the tolerated misses.
   const double recall = cells.compressed_shards > 0 ? (1 + params.recall) / 2 : params.recall;
@@ -76,7 +82,8 @@ Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
       static_cast<std::size_t>(cells.allowed_rows) / kAllowedRowsPerWatchedRow) {
     return {Kind::kEveryList, "without codes, probing would visit most of the few allowed rows"};
   }
-  return {Kind::kDoubling, "the index has no codes yet, which create_index adds", recall};
+  return {Kind::kDoubling, "the index has no companion files, and no codes are derived yet",
+          recall};
 }
 
 std::size_t DoublingDepth(std::size_t k, double recall) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "ivf/cell_set.h"
@@ -25,13 +26,12 @@ struct Strategy {
 
 // If k is one in this many allowed rows, the neighbours are spread over most lists.
 inline constexpr std::size_t kAllowedRowsPerResult = 16;
-inline constexpr std::string_view kLargeK = "k is a large share of the allowed rows";
-inline constexpr std::string_view kFewRows =
-    "scoring the few allowed rows costs less than ranking and probing the lists";
 
-// With `why_every_row`, the caller has decided to score them all.
+// Why a caller wants every allowed row scored.
+enum class EveryRowReason : std::uint8_t { kFewRows, kLargeK };
+
 Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
-                        std::string_view why_every_row = {});
+                        std::optional<EveryRowReason> every_row = {});
 
 // Whether there is room for a copy of so many allowed rows, of shards that have `all_rows`.
 bool CanGather(std::int64_t rows, std::int64_t all_rows, std::size_t dimension);

@@ -53,6 +53,13 @@ TEST_F(StrategyTest, RowsAreGatheredOnlyIfFewAndReused) {
   EXPECT_EQ(Chosen(OneRowIn(2), Reuse::kLaterCalls), Kind::kDoubling);
 }
 
+TEST_F(StrategyTest, ACallerCanHaveEveryRowScored) {
+  const CellSet cells = Open(OneRowIn(5), Reuse::kLaterCalls);
+  EXPECT_EQ(ChooseStrategy(params_, cells).kind, Kind::kDoubling);
+  EXPECT_EQ(ChooseStrategy(params_, cells, EveryRowReason::kFewRows).kind, Kind::kGathered);
+  EXPECT_EQ(ChooseStrategy(params_, cells, EveryRowReason::kLargeK).kind, Kind::kEveryList);
+}
+
 TEST_F(StrategyTest, DoublingIsNotUsedWhereItCannotVouchForTheRecall) {
   // It would have to watch 4,000 of the 40,000 rows.
   params_.recall = 0.999;
