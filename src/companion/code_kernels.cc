@@ -181,7 +181,7 @@ HWY_INLINE void ScanGroups(const SignScan& scan, std::size_t first, std::vector<
     allowed |= std::uint64_t{scan.masks[first + g]} << (g * kGroupRows);
   if (allowed == 0) return;
 
-  constexpr std::size_t kBytesAhead = 2048;
+  constexpr std::size_t kBytesAhead = 4096;
   const std::size_t group_bytes = scan.layout.group_bytes();
   const std::size_t all_bytes = scan.group_count * group_bytes;
   const std::size_t later = first * group_bytes + std::min(kBytesAhead, all_bytes);
@@ -240,18 +240,21 @@ HWY_INLINE void DotRows(const std::int8_t* rows, const std::int16_t* query, std:
   const hn::Rebind<std::int8_t, decltype(d)> d8;
   const hn::Repartition<std::int32_t, decltype(d)> d32;
   hn::Vec<decltype(d32)> sums[kRows];
-  for (auto& sum : sums) sum = hn::Zero(d32);
-  for (std::size_t first = 0; first < width; first += 32) {
+  hn::Vec<decltype(d32)> others[kRows];
+  for (std::size_t r = 0; r < kRows; ++r) sums[r] = others[r] = hn::Zero(d32);
+  for (std::size_t first = 0; first < width; first += 64) {
     HWY_UNROLL(4)
-    for (std::size_t j = first; j < first + 32; j += hn::Lanes(d)) {
+    for (std::size_t at = 0; at < 64; at += hn::Lanes(d)) {
+      const std::size_t j = first + at;
       const auto part = hn::Load(d, query + j);
       HWY_UNROLL(4)
       for (std::size_t r = 0; r < kRows; ++r) {
         const auto row = hn::PromoteTo(d, hn::LoadU(d8, rows + r * width + j));
-        sums[r] = hn::Add(sums[r], hn::WidenMulPairwiseAdd(d32, row, part));
+        sums[r] = hn::ReorderWidenMulAccumulate(d32, row, part, sums[r], others[r]);
       }
     }
   }
+  for (std::size_t r = 0; r < kRows; ++r) sums[r] = hn::RearrangeToOddPlusEven(sums[r], others[r]);
   if constexpr (kRows == 4) {
     // Transposing within blocks adds up the four rows at once.
     const auto pair = [&](auto tag, auto a, auto b) HWY_ATTR {

@@ -17,7 +17,7 @@ namespace {
 constexpr std::size_t kRoundBytes = 64 << 20;
 // A thread takes about this many bytes of sign codes at a time.
 constexpr std::size_t kPartBytes = 160 << 10;
-constexpr std::size_t kRecordsAhead = 8;
+constexpr std::size_t kRecordsAhead = 16;
 
 template <typename Visit>
 void ForEachAllowed(const SegmentView::Allowed& allowed, std::size_t rows, const Visit& visit) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <numbers>
 
 #include "base/simd_targets.h"
@@ -28,9 +27,9 @@ void ForecastImpl(const ListModel& model, const ListModel::Query& query, std::si
   const std::uint32_t* const centroids = model.centroids().data();
   const std::int32_t* const dots = query.dots;
   const std::uint32_t first_centroid = centroids[first];
-  for (std::size_t i = first; i < end; ++i)
-    std::memcpy(to_centroids + i, dots + (centroids[i] - first_centroid), sizeof(float));
   const Floats d;
+  const hn::RebindToSigned<Floats> di;
+  const hn::RebindToUnsigned<Floats> du;
   const auto square = hn::Set(d, query.square);
   const auto step = hn::Set(d, query.step);
   const auto two = hn::Set(d, 2);
@@ -38,7 +37,10 @@ void ForecastImpl(const ListModel& model, const ListModel::Query& query, std::si
     const auto get = [&](ListModel::Column name)
                          HWY_ATTR { return hn::Load(d, model.column(name) + i); };
     const auto norm = get(ListModel::kCentroidNorm);
-    const auto sum = hn::BitCast(hn::RebindToSigned<Floats>(), hn::Load(d, to_centroids + i));
+    // Each list has the centroid of the one before or the next, so one vector holds all their dots.
+    const auto places = hn::Sub(hn::LoadU(du, centroids + i), hn::Set(du, centroids[i]));
+    const auto sum = hn::TableLookupLanes(hn::LoadU(di, dots + (centroids[i] - first_centroid)),
+                                          hn::IndicesFromVec(di, places));
     const auto dot = hn::Mul(hn::ConvertTo(d, sum), hn::Mul(step, get(ListModel::kCentroidScale)));
     const auto squares = hn::MulAdd(norm, norm, square);
     const auto to_centroid = hn::ZeroIfNegative(hn::NegMulAdd(two, dot, squares));

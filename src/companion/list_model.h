@@ -12,8 +12,12 @@
 
 namespace lakesift {
 
-// The length of those arrays: whole vectors on any CPU.
-inline std::size_t PaddedListCount(std::size_t lists) { return (lists + 15) / 16 * 16; }
+// Whole vectors on any CPU.
+inline constexpr std::size_t kListPadding = 16;
+// The length of those arrays.
+inline std::size_t PaddedListCount(std::size_t lists) {
+  return (lists + kListPadding - 1) / kListPadding * kListPadding;
+}
 
 struct ListForecast {
   float* mean = nullptr;
@@ -42,14 +46,15 @@ class ListModel {
   std::size_t size() const { return size_; }
   std::size_t bytes() const { return columns_.bytes() + size_ * sizeof(centroids_[0]); }
   const float* column(Column name) const { return columns_.data() + name * size_; }
-  // They ascend. The padding has the last.
+  // They ascend by at most 1. The padding has the last.
   std::span<const std::uint32_t> centroids() const { return centroids_; }
 
   // The query's dot product with a centroid's bytes is `step` times its entry in `dots`.
   struct Query {
     float square = 0;
     float step = 0;
-    const std::int32_t* dots = nullptr;  // From the centroid of list `first` on.
+    // From the centroid of list `first` on, with room for kListPadding more.
+    const std::int32_t* dots = nullptr;
   };
   // For the lists from `first` to before `end`, which are padded counts. It also gives the squared
   // distances to their centroids.

@@ -156,7 +156,8 @@ void ReadModel(const FileReader& reader, Section section, SegmentHead& head) {
   std::uint32_t last = 0;
   for (const ListEntry& list : head.lists) {
     rows += list.rows;
-    if (list.centroid >= centroids || list.centroid < std::exchange(last, list.centroid) ||
+    const std::uint32_t step = list.centroid - std::exchange(last, list.centroid);
+    if (list.centroid >= centroids || step > 1 ||
         !AllFinite(std::bit_cast<std::array<float, sizeof(ListStats) / 4>>(list.stats))) {
       throw in.Corrupt("a list has no centroid, or no statistics");
     }

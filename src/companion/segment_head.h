@@ -111,7 +111,7 @@ struct SegmentHead {
   // rows that are near no other, or all the rows of a small segment.
   std::vector<float> centroid_scales;
   std::vector<std::int8_t> centroids;
-  // By centroid, and those of one from the inside out.
+  // By centroid, and those of one from the inside out. Every centroid has one.
   // The last list has the rows that are too far out to be coded, and is usually empty.
   std::vector<ListEntry> lists;
   std::uint32_t ids_crc = 0;

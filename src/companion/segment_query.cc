@@ -75,7 +75,7 @@ void SegmentQuery::MeasureCentroids(bool shares_work) {
     const std::size_t first_centroid = model.centroids()[first];
     const std::size_t count = model.centroids()[end - 1] + 1 - first_centroid;
     thread_local Scratch<std::int32_t> scratch;
-    std::int32_t* const dots = scratch.Get(count);
+    std::int32_t* const dots = scratch.Get(count + kListPadding);
     DotCentroids(centroids.subspan(first_centroid * width_, count * width_), words_.data(), width_,
                  dots);
     model.Forecast({mapping_.square, step, dots}, first, end, to_centroids_, forecast_);
