@@ -11,6 +11,7 @@
 #include "base/row_set.h"
 #include "companion/code_scan.h"
 #include "io/thread_pool.h"
+#include "vector/selection.h"
 
 namespace lakesift {
 namespace {
@@ -29,15 +30,38 @@ enum class QueryKind : std::uint8_t {
   kOwn,
   kScrambled,  // As far from the mean, with components on either side of it at random.
   kFar,
+  kDetail,  // As far from the mean, in the direction that sets a vector apart from a similar one.
 };
 
-std::vector<float> MakeQuery(const SegmentHead& head, QueryKind kind, const float* vector,
-                             std::uint64_t seed) {
-  std::mt19937_64 random(seed);
-  std::vector<float> query(vector, vector + head.dimension);
-  for (std::size_t j = 0; kind != QueryKind::kOwn && j < query.size(); ++j) {
-    const float factor = kind == QueryKind::kFar ? Cautions::kFarther : random() % 2 == 0 ? -1 : 1;
-    query[j] = head.mean[j] + factor * (query[j] - head.mean[j]);
+// What `vector` differs by from the nearest other one of some in the sample.
+std::vector<float> DetailOf(const float* vector, VectorRows sample) {
+  constexpr std::size_t kMostCompared = 4096;
+  sample.count = std::min(sample.count, kMostCompared);
+  std::vector<float> distances(sample.count);
+  Distances(Metric::kL2, {&vector, 1}, sample, distances.data());
+  std::ranges::replace(distances, 0.0F, kExcluded);
+  const float* const nearest = sample.row(std::ranges::min_element(distances) - distances.begin());
+  std::vector<float> detail(sample.dimension);
+  for (std::size_t j = 0; j < detail.size(); ++j) detail[j] = vector[j] - nearest[j];
+  return detail;
+}
+
+std::vector<float> MakeQuery(const SegmentHead& head, QueryKind kind, VectorRows sample,
+                             std::size_t number) {
+  std::vector<float> query(sample.row(number), sample.row(number + 1));
+  if (kind != QueryKind::kOwn) {
+    for (std::size_t j = 0; j < query.size(); ++j) query[j] -= head.mean[j];
+    float factor = kind == QueryKind::kFar ? Cautions::kFarther : 1;
+    if (kind == QueryKind::kDetail) {
+      factor = Norm(query);
+      query = DetailOf(sample.row(number), sample);
+      Normalize(query);
+    }
+    std::mt19937_64 random(number);
+    for (std::size_t j = 0; j < query.size(); ++j) {
+      const bool flips = kind == QueryKind::kScrambled && random() % 2 == 0;
+      query[j] = head.mean[j] + (flips ? -factor : factor) * query[j];
+    }
   }
   if (head.metric == Metric::kCosine && AllFinite(query)) Normalize(query);
   return query;
@@ -69,22 +93,45 @@ std::vector<float> SharesOf(const SegmentView& view, const float* vector, bool i
   return rule.SharesBehind(limit, depth, lists);
 }
 
+// Of at least one query, which has at least one share.
+double CautionFor(std::span<const std::vector<float>> queries) {
+  constexpr float kLeastShare = 1e-30F;
+  std::vector<float> shares;
+  for (const auto& some : queries) shares.insert(shares.end(), some.begin(), some.end());
+  double sum = 0;
+  for (const double level : kMissLevels)
+    sum += std::log(std::max(Quantile(shares, level), kLeastShare)) / std::log(ToleranceFor(level));
+  return sum / kMissLevels.size();
+}
+
+// Of CautionFor, by the bootstrap. It is large where a few queries have most of the misses.
+double StandardError(std::span<const std::vector<float>> queries) {
+  constexpr int kResamples = 32;
+  const double caution = CautionFor(queries);
+  std::mt19937_64 random(queries.size());
+  std::vector<std::vector<float>> drawn(queries.size());
+  double squares = 0;
+  for (int i = 0; i < kResamples; ++i) {
+    for (auto& shares : drawn) shares = queries[random() % queries.size()];
+    squares += std::pow(CautionFor(drawn) - caution, 2);
+  }
+  return std::sqrt(squares / kResamples);
+}
+
 float MeasureCaution(const SegmentView& view, VectorRows sample, QueryKind kind, Context& context) {
   std::vector<std::vector<float>> found(std::min(kQueriesOfEachKind, sample.count));
   ParallelFor(found.size(), [&](std::size_t q) {
-    const std::vector<float> query = MakeQuery(view.segment().head(), kind, sample.row(q), q);
+    const std::vector<float> query = MakeQuery(view.segment().head(), kind, sample, q);
     found[q] = SharesOf(view, query.data(), kind == QueryKind::kOwn, context);
   });
-  std::vector<float> shares;
-  for (const auto& some : found) shares.insert(shares.end(), some.begin(), some.end());
-  std::erase_if(shares, [](float share) { return std::isnan(share); });
-  if (shares.empty()) return kUnmeasuredCaution;
-  constexpr double kMargin = 0.05;  // About the standard error of the measurement.
-  double caution = kMargin;
-  for (const double level : kMissLevels)
-    caution +=
-        std::log(Quantile(shares, level)) / std::log(ToleranceFor(level)) / kMissLevels.size();
-  return static_cast<float>(std::clamp<double>(caution, kLeastCaution, kMostCaution));
+  for (auto& shares : found) std::erase_if(shares, [](float share) { return std::isnan(share); });
+  std::erase_if(found, [](const auto& shares) { return shares.empty(); });
+  if (found.empty()) return kUnmeasuredCaution;
+  // The margin is the measurement's standard error, and any beyond the usual counts twice.
+  constexpr double kUsualError = 0.05;
+  const double margin = kUsualError + 2 * std::max(0.0, StandardError(found) - kUsualError);
+  return static_cast<float>(
+      std::clamp<double>(CautionFor(found) + margin, kLeastCaution, kMostCaution));
 }
 
 SegmentView KeepOneIn(std::size_t rows, const std::shared_ptr<const Segment>& segment,
@@ -113,9 +160,8 @@ Cautions Calibrate(const std::shared_ptr<const Segment>& segment, VectorRows sam
   const float scrambled = MeasureCaution(all, sample, QueryKind::kScrambled, context);
   const float foreign = scrambled > kLeastCaution ? scrambled + kForeignMargin : scrambled;
   by_filter[0] = std::max(foreign, MeasureCaution(all, sample, QueryKind::kOwn, context));
-  // Only under L2 does a query's length matter.
-  cautions.far = head.metric == Metric::kL2 ? MeasureCaution(all, sample, QueryKind::kFar, context)
-                                            : by_filter[0];
+  cautions.unusual = std::max(MeasureCaution(all, sample, QueryKind::kDetail, context),
+                              MeasureCaution(all, sample, QueryKind::kFar, context));
   std::size_t one_in = 1;
   for (std::size_t i = 1; i < by_filter.size(); ++i) {
     constexpr std::size_t kFewestAllowed = 128;  // Fewer are all scored.

@@ -340,7 +340,7 @@ std::optional<Clustering> Borrow(const SegmentHead& donor, VectorRows sample, Se
   // Lists of a row or two are forecast worse than the donor's are under its sparsest filter.
   constexpr float kMoreCaution = 0.3F;
   head.cautions.by_filter.fill(std::ranges::max(donor.cautions.by_filter) + kMoreCaution);
-  head.cautions.far = std::max(donor.cautions.far, head.cautions.by_filter[0]);
+  head.cautions.unusual = std::max(donor.cautions.unusual, head.cautions.by_filter[0]);
   return clustering;
 }
 

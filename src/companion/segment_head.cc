@@ -70,7 +70,7 @@ std::string EncodeModel(const SegmentHead& head) {
   for (const float value : {head.scale, head.typical_norm, head.concentration})
     AppendLe(out, value);
   for (const float caution : head.cautions.by_filter) AppendLe(out, caution);
-  AppendLe(out, head.cautions.far);
+  AppendLe(out, head.cautions.unusual);
   AppendLe(out, head.ids_crc);
   AppendLe(out, static_cast<std::uint32_t>(head.centroid_scales.size()));
   AppendLe(out, static_cast<std::uint32_t>(head.lists.size()));
@@ -144,7 +144,7 @@ void ReadModel(const FileReader& reader, Section section, SegmentHead& head) {
   };
   for (float* value : {&head.scale, &head.typical_norm, &head.concentration}) read_positive(*value);
   std::ranges::for_each(head.cautions.by_filter, read_positive);
-  read_positive(head.cautions.far);
+  read_positive(head.cautions.unusual);
   head.ids_crc = in.ReadLe<std::uint32_t>("the checksum of the ids");
   const std::size_t centroids = in.ReadLe<std::uint32_t>("the number of centroids");
   const std::size_t lists = in.ReadLe<std::uint32_t>("the number of lists");
@@ -203,11 +203,6 @@ StoredHead ReadSegmentHead(const File& file, Context& context) {
   StoredHead stored{ReadSources(reader, header.sources), header.model.end()};
   ReadModel(reader, header.model, stored.head);
   return stored;
-}
-
-SegmentHead ReadSegmentSources(const File& file, Context& context) {
-  const FileReader reader = file.Open(context).ReadAhead(0, kHeaderBytes);
-  return ReadSources(reader, ReadHeader(reader).sources);
 }
 
 }  // namespace lakesift

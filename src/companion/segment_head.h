@@ -77,8 +77,9 @@ struct Cautions {
 
   // The first is for all rows, and each next for a filter that keeps one in kSparser of those.
   std::array<float, 3> by_filter = {1, 1, 1};
-  // For all rows, and a query that is kFarther times as far from their mean as they are.
-  float far = 1;
+  // For all rows, and a query that is near to no centroid, or kFarther times as far from the rows'
+  // mean as they are.
+  float unusual = 1;
 };
 
 struct SegmentHead {
@@ -127,9 +128,7 @@ struct StoredHead {
 
 [[nodiscard]] Error DamagedCompanion(std::string_view path, std::string_view how);
 
-// Both throw kCorrupt, naming the file, or kUnsupported for a later version of the format.
+// Throws kCorrupt, naming the file, or kUnsupported for a later version of the format.
 StoredHead ReadSegmentHead(const File& file, Context& context);
-// Fills only `sources`, `metric`, `dimension` and `rows`, and reads no more than those.
-SegmentHead ReadSegmentSources(const File& file, Context& context);
 
 }  // namespace lakesift

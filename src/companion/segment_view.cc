@@ -259,7 +259,9 @@ float SegmentView::caution() const {
   const auto last = static_cast<float>(cautions.size() - 1);
   if (steps >= last) return cautions.back() + kRisePerStep * (steps - last);
   const auto below = static_cast<std::size_t>(steps);
-  return std::lerp(cautions[below], cautions[below + 1], steps - static_cast<float>(below));
+  // What a sparser filter saves does not set in evenly.
+  return std::lerp(cautions[below], std::max(cautions[below], cautions[below + 1]),
+                   steps - static_cast<float>(below));
 }
 
 std::size_t SegmentView::bytes() const {

@@ -5,6 +5,7 @@
 #include <bit>
 #include <cmath>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 #include "vector/selection.h"
@@ -15,6 +16,7 @@ namespace {
 // The forecast's spread is fitted to each query, within these bounds, so that it expects as many
 // rows within the limit as were found there. Under a filter that follows the vectors it is never
 // narrowed: fewer rows than expected may then mean that the filter refuses the nearest ones.
+// Nor is it for a query far from all rows, whose distances have heavier tails.
 constexpr float kLeastSpread = 0.6F;
 constexpr float kMostSpread = 1.1F;
 constexpr int kFitSteps = 2;
@@ -29,12 +31,29 @@ constexpr float kMostExpectedPerFound = 1.5F;
 constexpr float kRoundGoal = 0.85F;
 constexpr std::size_t kFewestNearestLists = 2;
 
+// Rows much like the query, as other passages of its document, are stored by whichever of its
+// nearest centroids chance prefers. A forecast takes rows to be unrelated to the query, and would
+// skip them. So this many of the nearest lists are always taken: six for the default target.
+std::size_t HomeListsFor(double misses) {
+  constexpr double kListsPerLogarithm = 1.8;
+  return static_cast<std::size_t>(
+      std::max(1.0, std::round(-kListsPerLogarithm * std::log(misses))));
+}
+
 // From 0 for a query at the rows' usual distance from their mean, which is 1, to 1 at three times
 // that. By then its neighbours are already the outermost rows.
 float Farness(float square) {
   constexpr float kUsual = 1.5F;
   constexpr float kFar = 9;
   return std::log(std::clamp(square, kUsual, kFar) / kUsual) / std::log(kFar / kUsual);
+}
+
+// From 0 for a query that has a centroid near it, to 1 for one that none is much nearer to than the
+// rows' mean is. The argument is the ratio of those squared distances.
+float Novelty(float ratio) {
+  constexpr float kFamiliar = 0.8F;
+  constexpr float kNovel = 0.95F;
+  return std::clamp((ratio - kFamiliar) / (kNovel - kFamiliar), 0.0F, 1.0F);
 }
 
 float Counted(float expected, std::size_t found) {
@@ -55,8 +74,8 @@ StoppingRule::StoppingRule(std::span<const SegmentView> views,
     : views_(views),
       queries_(queries),
       tolerance_(static_cast<float>(std::max(ToleranceFor(misses), 1e-20))),
-      growth_(growth),
-      least_spread_(std::ranges::any_of(views, &SegmentView::follows_vectors) ? 1 : kLeastSpread) {
+      home_lists_(HomeListsFor(misses)),
+      growth_(growth) {
   std::size_t size = 0;
   for (const SegmentView& view : views) size += view.segment().model().size();
   // One allocation, since each costs as much as ranking a thousand lists.
@@ -86,13 +105,25 @@ StoppingRule::StoppingRule(std::span<const SegmentView> views,
 }
 
 void StoppingRule::Start() {
+  least_spread_ = kLeastSpread;
+  float novelty = 1;  // A query that one segment knows has its neighbours there.
+  for (std::uint32_t s = 0; s < parts_.size(); ++s) {
+    FindHomes(s);
+    if (parts_[s].homes.empty()) continue;
+    const float to_home = queries_[s].to_centroids()[parts_[s].homes.front()];
+    novelty = std::min(novelty, Novelty(to_home / (queries_[s].mapping().square + 1e-30F)));
+  }
   for (std::size_t s = 0; s < parts_.size(); ++s) {
     Part& part = parts_[s];
     part.running = {queries_[s].forecast(), part.rows, part.inverse_costs};
     part.is_shortened = false;
     const Cautions& cautions = views_[s].segment().head().cautions;
-    const float caution = part.caution + Farness(queries_[s].mapping().square) *
-                                             std::max(0.0F, cautions.far - cautions.by_filter[0]);
+    const float farness = Farness(queries_[s].mapping().square);
+    least_spread_ = std::max(
+        least_spread_, views_[s].follows_vectors() ? 1 : std::lerp(kLeastSpread, 1.0F, farness));
+    const float caution =
+        part.caution +
+        std::max(novelty, farness) * std::max(0.0F, cautions.unusual - cautions.by_filter[0]);
     constexpr double kMostInflation = 1e20;
     part.inflation =
         static_cast<float>(std::min(std::pow(double{tolerance_}, 1 - caution), kMostInflation));
@@ -116,10 +147,15 @@ void StoppingRule::Take(ListRef first, std::vector<ListRef>& out) {
   }
 }
 
+std::span<const std::uint32_t> StoppingRule::Smallest(std::span<const float> keys,
+                                                      std::size_t count) {
+  const std::span picks(picks_.data(), SelectSmallest(keys, kNoLimit, count, picks_.data()));
+  std::ranges::sort(picks, {}, [&](std::uint32_t i) { return std::pair(keys[i], i); });
+  return picks.first(std::min(count, picks.size()));
+}
+
 void StoppingRule::TakeBest(std::size_t count, std::vector<ListRef>& out) {
-  const std::span picks(picks_.data(), SelectSmallest(keys_, kNoLimit, count, picks_.data()));
-  std::ranges::sort(picks, {}, [&](std::uint32_t i) { return std::pair(keys_[i], i); });
-  for (const std::uint32_t i : picks.first(std::min(count, picks.size()))) {
+  for (const std::uint32_t i : Smallest(keys_, count)) {
     const auto part = std::ranges::upper_bound(parts_, i, {}, &Part::first) - 1;
     Take({static_cast<std::uint32_t>(part - parts_.begin()),
           static_cast<std::uint32_t>(i - part->first)},
@@ -127,11 +163,16 @@ void StoppingRule::TakeBest(std::size_t count, std::vector<ListRef>& out) {
   }
 }
 
-void StoppingRule::TakeHome(std::uint32_t segment, std::vector<ListRef>& out) {
+void StoppingRule::FindHomes(std::uint32_t segment) {
   const std::size_t clustered = views_[segment].segment().first_stray_list();
-  if (clustered == 0) return;
-  const std::size_t home = IndexOfSmallest({queries_[segment].to_centroids(), clustered});
-  if (home < clustered) Take({segment, static_cast<std::uint32_t>(home)}, out);
+  const auto homes = Smallest({queries_[segment].to_centroids(), clustered}, home_lists_);
+  parts_[segment].homes.assign(homes.begin(), homes.end());
+}
+
+void StoppingRule::TakeHomes(std::size_t count, std::vector<ListRef>& out) {
+  for (std::uint32_t s = 0; s < parts_.size(); ++s) {
+    for (const std::uint32_t list : parts_[s].homes | std::views::take(count)) Take({s, list}, out);
+  }
 }
 
 void StoppingRule::TakeStrays(std::vector<ListRef>& out) {
@@ -150,11 +191,10 @@ void StoppingRule::TakeNearest(std::size_t rows, std::vector<ListRef>& out) {
     // The strays are scanned much faster once there is a limit.
     std::ranges::fill(keys.subspan(views_[s].segment().first_stray_list()), kExcluded);
   }
-  const bool is_first = cost_taken_ == 0;
   TakeBest(
       kFewestNearestLists + static_cast<std::size_t>(static_cast<float>(rows) / rows_per_list_),
       out);
-  for (std::uint32_t s = 0; is_first && s < views_.size(); ++s) TakeHome(s, out);
+  TakeHomes(1, out);
   if (out.empty()) TakeStrays(out);
 }
 
@@ -274,6 +314,7 @@ std::span<const StoppingRule::Choice> StoppingRule::RankAbove(float least_yield)
 void StoppingRule::TakeNeeded(float limit, std::size_t depth, std::size_t elsewhere,
                               std::vector<ListRef>& out) {
   out.clear();
+  TakeHomes(home_lists_, out);
   TakeStrays(out);
   const std::size_t here = depth - std::min(elsewhere, depth - 1);
   Standardise(limit);

@@ -62,6 +62,7 @@ class StoppingRule {
     std::size_t first = 0;  // Of its places in `keys_`.
     float caution = 1;
     float inflation = 1;  // Of its expected rows, from the caution that suits the query.
+    std::vector<std::uint32_t> homes;  // The lists nearest to the query, in order.
     // By list.
     float* rows = nullptr;
     float* inverse_costs = nullptr;  // 0 once a list is taken.
@@ -89,17 +90,20 @@ class StoppingRule {
   void TakeUntilWithin(float tolerated, std::vector<ListRef>& out);
   std::span<const Choice> RankAbove(float least_yield);
   void Take(ListRef first, std::vector<ListRef>& out);
+  // Their positions, in order. The result lies in `picks_`.
+  std::span<const std::uint32_t> Smallest(std::span<const float> keys, std::size_t count);
   void TakeBest(std::size_t count, std::vector<ListRef>& out);
-  // The lists in which the query would be stored, and so its duplicates are.
-  void TakeHome(std::uint32_t segment, std::vector<ListRef>& out);
+  void FindHomes(std::uint32_t segment);
+  // The first so many of each segment's.
+  void TakeHomes(std::size_t count, std::vector<ListRef>& out);
   // No forecast can tell where they lie, so every search takes them.
   void TakeStrays(std::vector<ListRef>& out);
 
   std::span<const SegmentView> views_;
   std::span<const SegmentQuery> queries_;
   float tolerance_;
+  std::size_t home_lists_;
   float growth_;
-  float least_spread_;
   float total_cost_ = 0;
   float rows_per_list_ = 0;
 
@@ -110,6 +114,7 @@ class StoppingRule {
   std::vector<Choice> choices_;
   std::vector<Choice> ranked_;
   float cost_taken_ = 0;
+  float least_spread_ = 1;
   float spread_ = 1;
 };
 

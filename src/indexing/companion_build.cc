@@ -70,7 +70,7 @@ struct Kept {
 };
 
 // Moves the shards that have a sound companion out of `uncoded`, and lists the other companions as
-// replaced: those that are missing or cannot tell their sources, and those that have lost half
+// replaced: those that are missing or have a damaged head, and those that have lost half
 // their rows.
 std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
                            std::map<std::string, Shard>& uncoded, CompanionPlan& plan,
@@ -79,7 +79,7 @@ std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
   std::vector<std::optional<SegmentHead>> heads(companions.size());
   ParallelFor(companions.size(), [&](std::size_t i) {
     try {
-      heads[i] = ReadSegmentSources(companions[i].file, context);
+      heads[i] = ReadSegmentHead(companions[i].file, context).head;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUnsupported) return;  // A later release's, and left to it.
       if (error.kind() != ErrorKind::kCorrupt) throw;

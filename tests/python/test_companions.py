@@ -1,6 +1,7 @@
 """Companion files: when builds make, merge and remove them, and what searches do without."""
 
 import time
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -156,17 +157,27 @@ def test_each_vector_column_has_its_own(tmp_path):
     assert_right(table, range(6000), column="v")
 
 
-def test_a_lost_companion_is_named_and_a_build_replaces_it(tmp_path, configure):
+def garble_model(file):
+    content = bytearray(file.read_bytes())
+    content[1000] ^= 1
+    file.write_bytes(content)
+
+
+@pytest.mark.parametrize("harm", [Path.unlink, garble_model])
+@pytest.mark.parametrize("end", [6000, 6500])
+def test_a_lost_companion_is_named_and_a_build_replaces_it(harm, end, tmp_path, configure):
     configure(cache_bytes=0)
     table = lakesift.create(tmp_path / "t", rows(0, 6000))
     table.create_index("v")
     [file] = tmp_path.glob("t/index/lakesift-*")
-    file.unlink()
+    harm(file)
     with pytest.raises(lakesift.Corrupt, match=file.name):
         table.search(QUERIES[0])
     assert ids(table.search(VECTORS[7], 1, exact=True)) == [7]
+    if end > 6000:
+        table.append(rows(6000, end))
     table.create_index("v")
-    assert_right(table, range(6000))
+    assert_right(table, range(end))
     assert table.check(queries=0).sound
 
 

@@ -78,6 +78,21 @@ def long_queries(rng):
     )
 
 
+def keywords(rng):
+    """Single words, searched among the means of many."""
+    words, chances = rng.normal(size=(3000, 128)), 1 / np.arange(1, 3001)
+    drawn = rng.choice(len(words), (12, 40_000), p=chances / chances.sum())
+    return sum(words[some] for some in drawn) / 12, rng.choice(words, QUERIES), "l2", None
+
+
+def passages(rng):
+    """The last rows come in groups that are much alike, on topics that the table has."""
+    documents = balls(rng, QUERIES, 256)
+    groups = np.repeat(documents, 20, axis=0) + 0.2 * rng.normal(size=(20 * QUERIES, 256))
+    queries = documents + 0.2 * rng.normal(size=documents.shape)
+    return np.vstack([balls(rng, 60_000, 256), groups]), queries, "l2", None
+
+
 SHAPES = [small_tenant, rare_topics, long_vectors, heavy_norms, foreign_queries, wide]
 SHAPES += [far_from_the_origin, long_queries]
 
@@ -135,6 +150,17 @@ def test_each_target_is_met_under_each_filter(shape):
         for target in (0.8, 0.95, 0.99)
     }
     assert not {case: recall for case, recall in measured.items() if recall < case[1]}
+
+
+@pytest.mark.parametrize("draw", [keywords, passages])
+@pytest.mark.parametrize("grown", [False, True])
+def test_neighbours_that_forecasts_do_not_expect_are_found(draw, grown, tmp_path):
+    shape = Shape(draw, grown, tmp_path / "t")
+    measured = {
+        where: shape.recall(where, shape.search(shape.queries, where=where))
+        for where in shape.filters
+    }
+    assert min(measured.values()) >= 0.95, measured
 
 
 def test_a_first_query_finds_what_later_ones_and_batches_do(shape, configure):
