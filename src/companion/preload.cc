@@ -17,7 +17,10 @@ constexpr std::int64_t kQueriesBeforeLocal = 8;
 // A batch takes a step for each so many of its queries.
 constexpr std::int64_t kQueriesPerStep = 16;
 constexpr std::int64_t kLocalStepBytes = 2 * ShardPiece::kBytes;
-constexpr std::int64_t kRemoteStepBytes = 16 * ShardPiece::kBytes;
+// Searches load local files of up to this size themselves, in a few dozen steps. Larger ones would
+// slow hundreds of searches, and are left to the background, as remote ones are.
+constexpr std::int64_t kMostBytesInSearches = 1 << 30;
+constexpr std::int64_t kBackgroundStepBytes = 16 * ShardPiece::kBytes;
 // Reading one vector takes about as long as reading so many bytes in bulk. Remote files are
 // preloaded, and local ones again after an eviction, when single reads have cost as much.
 constexpr std::int64_t kLocalReadBytes = 3 << 10;
@@ -102,6 +105,20 @@ std::int64_t MostSteps(const SegmentLayout& layout, std::int64_t step_bytes) {
   return 2 * (layout.shards->file_bytes + layout.body_bytes) / step_bytes + 8;
 }
 
+void PreloadInBackground(const std::shared_ptr<const SegmentLayout>& layout,
+                         const std::shared_ptr<const CachedPreloading>& cached) {
+  TryInBackground([layout, cached](Context& context) {
+    Preloading& progress = *cached->progress;
+    // Set first, so that a failure is not repeated after every search.
+    progress.spent = 0;
+    progress.is_done = true;
+    for (auto left = MostSteps(*layout, kBackgroundStepBytes); left > 0; --left) {
+      if (Step(*layout, kBackgroundStepBytes, context).Run()) break;
+    }
+    progress.spent = 0;
+  });
+}
+
 }  // namespace
 
 std::shared_ptr<const ShardPiece> FindShardPiece(const ShardEntry& shard, std::int64_t number) {
@@ -120,14 +137,7 @@ void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std:
       vectors > 0 && (progress.spent += vectors * (remote ? kRemoteReadBytes : kLocalReadBytes)) >=
                          shards.file_bytes;
   if (remote) {
-    if (!is_due) return;
-    TryInBackground([layout, cached](Context& own) {
-      cached->progress->spent = 0;
-      for (auto left = MostSteps(*layout, kRemoteStepBytes); left > 0; --left) {
-        if (Step(*layout, kRemoteStepBytes, own).Run()) break;
-      }
-      cached->progress->spent = 0;
-    });
+    if (is_due) PreloadInBackground(layout, cached);
     return;
   }
   if (progress.is_done) {
@@ -136,6 +146,8 @@ void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std:
     progress.steps = 0;
   }
   if (progress.queries.fetch_add(queries) < kQueriesBeforeLocal) return;
+  if (shards.file_bytes + layout->body_bytes > kMostBytesInSearches)
+    return PreloadInBackground(layout, cached);
   const std::unique_lock lock(progress.stepping, std::try_to_lock);
   if (!lock) return;
   progress.spent = 0;
@@ -146,8 +158,8 @@ void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std:
         ++progress.steps >= MostSteps(*layout, kLocalStepBytes);
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::kCancelled) throw;
-    progress.is_done =
-        true;  // The search has its answer. One that needs those bytes will report it.
+    // The search has its answer. One that needs those bytes will report it.
+    progress.is_done = true;
   }
 }
 

@@ -22,8 +22,8 @@ struct ShardPiece {
 std::shared_ptr<const ShardPiece> FindShardPiece(const ShardEntry& shard, std::int64_t number);
 
 // Follows a call of so many queries, which has read so many single vectors from the layout's
-// shards. From local files it may preload a few milliseconds' worth. Remote ones are left to a
-// thread of their own.
+// shards. From local files it may preload a few milliseconds' worth. Remote or large ones are
+// left to a thread of their own.
 void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std::int64_t queries,
                         std::int64_t vectors, Context& context);
 
