@@ -1,5 +1,6 @@
 """lakesift, with default options throughout."""
 
+from contextlib import suppress
 from pathlib import Path
 from time import perf_counter, sleep
 from typing import Any
@@ -9,7 +10,15 @@ from dataset import Dataset
 from engines.base import Engine, Ids, Request, Search, split_by_query
 from workloads import Array, K
 
-SETTLE_SECONDS = 20  # For deriving the codes of a table that has none.
+SETTLE_SECONDS = 60  # For deriving the codes of a table that has none, or loading a large index.
+
+
+def works_in_background() -> bool:
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):  # The thread has ended.
+            if name.read_text().strip() == "lakesift-derive":
+                return True
+    return False
 
 
 class Lakesift(Engine):
@@ -54,7 +63,7 @@ class Lakesift(Engine):
         deadline = perf_counter() + SETTLE_SECONDS
         while perf_counter() < deadline:
             plan = self._table.explain(queries[0], K, **request.settings).to_dict()
-            if plan["strategy"]["name"] != "doubling":
+            if plan["strategy"]["name"] != "doubling" and not works_in_background():
                 return
             self._table.search(queries[0], K, select=[], **request.settings)
             sleep(0.1)
