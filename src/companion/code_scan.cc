@@ -135,6 +135,8 @@ std::size_t CodeScan::SplitIntoParts() {
 void CodeScan::ScanList(std::size_t visit, Part& part) {
   ListVisit& current = visits_[visit];
   const auto [segment, list] = current.list;
+  const ListVisit& next = visits_[std::min(visit + 1, visits_.size() - 1)];
+  views_[next.list.segment].PrefetchAllowed(next.list.list);
   const SegmentView::Allowed allowed = views_[segment].AllowedIn(list, part.masks);
   current.allowed = allowed.count;
   const std::size_t groups = ListLayout::GroupsOf(current.rows);
@@ -146,7 +148,7 @@ void CodeScan::ScanList(std::size_t visit, Part& part) {
   }
   const SignScan scan{.groups = current.bytes,
                       .group_count = groups,
-                      .next_groups = visits_[std::min(visit + 1, visits_.size() - 1)].bytes,
+                      .next_groups = next.bytes,
                       .masks = allowed.masks,
                       .visit = number};
   queries_[segment].Scan(list, scan, deviations_, limit_, part.candidates);

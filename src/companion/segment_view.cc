@@ -1,5 +1,7 @@
 #include "companion/segment_view.h"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
@@ -245,6 +247,15 @@ SegmentView::Allowed SegmentView::AllowedIn(std::uint32_t list,
   scratch.resize(WordsFor(rows));
   GatherBits(by_id_.data(), {slots_->ids.data() + first * kGroupRows, rows}, scratch.data());
   return {reinterpret_cast<const GroupMask*>(scratch.data()), CountSetBits(scratch)};
+}
+
+void SegmentView::PrefetchAllowed(std::uint32_t list) const {
+  if (by_id_.empty()) return;
+  constexpr std::size_t kMostGroups = 32;  // The hardware follows a longer list by itself.
+  const std::size_t first = segment_->first_group(list);
+  const std::size_t end =
+      std::min<std::size_t>(segment_->first_group(list + 1), first + kMostGroups);
+  for (std::size_t g = first; g < end; ++g) hwy::Prefetch(&slots_->ids[g * kGroupRows]);
 }
 
 float SegmentView::caution() const {

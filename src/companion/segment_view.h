@@ -49,6 +49,8 @@ class SegmentView {
   };
   // The result may point into `scratch`.
   Allowed AllowedIn(std::uint32_t list, std::vector<std::uint64_t>& scratch) const;
+  // Starts to fetch from memory what AllowedIn will read.
+  void PrefetchAllowed(std::uint32_t list) const;
 
   // Whether so few of a list's rows cost less to estimate one by one than their groups do to scan.
   static bool IsSparse(std::size_t allowed, std::size_t groups) { return allowed <= groups; }
