@@ -4,6 +4,8 @@
 A ratio is against Faiss's fastest index for that filter, which the case names.
 """
 
+from functools import partial
+
 from measure import Contender, faiss_indexes, time_batches
 from report import Goal
 from session import Session
@@ -18,7 +20,9 @@ def run(session: Session) -> None:
     for workload in session.workloads(*EMBEDDINGS, MILLION, FASHION_MNIST):
         ours = Contender("lakesift", Table(workload, "lakesift"), prepared=True)
         faiss = faiss_indexes(workload)
-        rows = session.compare(workload.name, [ours, *faiss], workload.filters, time_batches)
+        # The median of one lap's three batches varies by a third.
+        timer = partial(time_batches, laps=4)
+        rows = session.compare(workload.name, [ours, *faiss], workload.filters, timer)
         if workload in EMBEDDINGS:
             session.check_each(Goal(FIGURE, must=1, aim=2), rows, ours, *faiss)
         else:
