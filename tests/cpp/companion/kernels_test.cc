@@ -130,6 +130,33 @@ TEST_P(CodeKernelsTest, CentroidProductsAreExact) {
   });
 }
 
+TEST(ListModelTest, EachListIsMeasuredFromItsOwnCentroid) {
+  // Centroid c is c along the first axis, and has from one to three lists.
+  constexpr std::uint32_t kCentroids = 40;
+  SegmentHead head{.dimension = 64};
+  head.centroid_scales.assign(kCentroids, 1);
+  head.centroids.resize(kCentroids * head.dimension);
+  constexpr std::int32_t kQuery = 50;  // Along the same axis.
+  std::vector<std::int32_t> dots(kCentroids + kListPadding);
+  for (std::uint32_t c = 0; c < kCentroids; ++c) {
+    head.centroids[c * head.dimension] = static_cast<std::int8_t>(c);
+    head.lists.resize(head.lists.size() + 1 + c % 3, {.centroid = c});
+    dots[c] = kQuery * static_cast<std::int32_t>(c);
+  }
+  const ListModel model(head);
+  const std::size_t size = model.size();
+  ForEachSimdTarget([&] {
+    Buffer<float> out(3 * size);
+    for (const auto& [first, end] : {std::pair(0UL, kListPadding), std::pair(kListPadding, size)}) {
+      model.Forecast(
+          {.square = kQuery * kQuery, .step = 1, .dots = &dots[model.centroids()[first]]}, first,
+          end, out.data(), {&out[size], &out[2 * size], size});
+    }
+    for (std::size_t i = 0; i < head.lists.size(); ++i)
+      EXPECT_EQ(out[i], std::pow(kQuery - static_cast<double>(head.lists[i].centroid), 2)) << i;
+  });
+}
+
 TEST_P(CodeKernelsTest, TheRoughNearestIsWithinAFewPercentOfTheNearest) {
   constexpr std::size_t kRows = 37;
   constexpr std::size_t kCentroids = 45;
