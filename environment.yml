@@ -27,3 +27,4 @@ dependencies:
   - nanobind
   - scikit-build-core
   - numpy
+  - tqdm

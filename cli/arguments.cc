@@ -120,6 +120,12 @@ class CommandBuilder {
           ParseThreads);
     Value("--cache-bytes", "N", configuration.cache_bytes,
           "By default LAKESIFT_CACHE_BYTES, else a third of memory", ParseInteger);
+    Value("--cache-dir", "DIR", configuration.cache_dir,
+          "Keep what is read from S3 here, for later commands; by default LAKESIFT_CACHE_DIR");
+    Value("--cache-dir-bytes", "N", configuration.cache_dir_bytes,
+          "The most to keep there; by default LAKESIFT_CACHE_DIR_BYTES, else 10 GB", ParseInteger);
+    Switch("--verbose", args_.verbose,
+           "Print retries and set-aside indexes even to a file, and totals of requests at the end");
     Options("--storage", args_.open.storage, "A Paimon file system option; may be repeated");
   }
 
@@ -212,6 +218,14 @@ void AddOtherReads(CLI::App& app, Arguments& args) {
   info.ReportOutput();
   info.Version();
   info.Resources();
+
+  CommandBuilder warm(app, args, "warm", "Fill the disk cache with what searches of a table read",
+                      RunWarm,
+                      "  lakesift warm s3://lake/items --cache-dir ~/.cache\n"
+                      "  lakesift warm s3://lake/items --cache-dir ~/.cache --column embedding");
+  warm.Value("--column", "NAME", args.column, "Only this column's indexes and values");
+  warm.Version();
+  warm.Resources();
 }
 
 void AddCheck(CLI::App& app, Arguments& args) {

@@ -27,6 +27,7 @@ struct Arguments {
   std::string table;
   OpenOptions open;
   Configuration configuration;
+  bool verbose = false;
   OutputOptions output;
   Where where;
   std::optional<std::vector<std::string>> select;

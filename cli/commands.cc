@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lakesift/error.h"
+#include "lakesift/library.h"
 #include "lakesift/table.h"
 #include "progress.h"
 #include "ray_bridge.h"
@@ -65,7 +66,7 @@ void RunWrite(const Arguments& args, const char* why_unchanged, const Write& wri
 }  // namespace
 
 void RunSearch(const Arguments& args) {
-  const Table table = Open(args).Pin();  // For --similar-to, which makes two calls.
+  const Table table = args.similar_to ? Open(args).Pin() : Open(args);  // That makes two calls.
   const Vectors vectors = QueryVectors(table, args);
   const Queries queries{vectors.values, vectors.dimension, args.queries_file.has_value()};
   SearchOptions options = args.search;
@@ -92,6 +93,14 @@ void RunScan(const Arguments& args) {
 void RunCount(const Arguments& args) { Print(fmt::format("{}\n", Open(args).Count(args.where))); }
 
 void RunInfo(const Arguments& args) { PrintReport(Open(args).Info(), args.output.format); }
+
+void RunWarm(const Arguments& args) {
+  if (Configure().cache_dir.value_or("").empty()) {
+    throw Error(ErrorKind::kInvalidArgument,
+                "warm fills a disk cache, which needs --cache-dir or LAKESIFT_CACHE_DIR");
+  }
+  Watched([&](const Control& control) { Open(args).Warm(args.column, control); });
+}
 
 void RunCheck(const Arguments& args) {
   const CheckReport report = Watched([&](const Control& control) {

@@ -9,6 +9,7 @@ void RunSearch(const Arguments& args);
 void RunScan(const Arguments& args);
 void RunCount(const Arguments& args);
 void RunInfo(const Arguments& args);
+void RunWarm(const Arguments& args);
 void RunCheck(const Arguments& args);
 void RunImport(const Arguments& args);
 void RunDelete(const Arguments& args);

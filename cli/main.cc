@@ -1,9 +1,13 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <exception>
 #include <new>
 #include <variant>
 
 #include "arguments.h"
+#include "commands.h"
 #include "lakesift/error.h"
 #include "lakesift/library.h"
 #include "terminal.h"
@@ -11,12 +15,24 @@
 namespace lakesift::cli {
 namespace {
 
+void PrintWarning(const Notice& notice) { PrintError(fmt::format("warning: {}", notice.text)); }
+
+void PrintStats() {
+  std::string line;
+  for (const auto& [name, value] : Stats().Named())
+    line += fmt::format("{}{}={}", line.empty() ? "" : " ", name, value);
+  PrintError(line);
+}
+
 int Run(int argc, const char* const* argv) {
   const auto parsed = ParseCommandLine(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
   const auto& args = std::get<Arguments>(parsed);
+  if (args.verbose || args.command == RunWarm || isatty(STDERR_FILENO) != 0)
+    SetLogHandler(PrintWarning);
   Configure(args.configuration);
   args.command(args);
+  if (args.verbose) PrintStats();
   return 0;
 }
 

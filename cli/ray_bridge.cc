@@ -17,6 +17,7 @@
 #include <utility>
 
 #include "lakesift/error.h"
+#include "lakesift/library.h"
 
 namespace lakesift::cli {
 namespace {
@@ -59,8 +60,16 @@ void AppendText(std::string& out, std::string_view text) {
 RayBridge::RayBridge(std::optional<std::int64_t> concurrency, Control control)
     : python_(FindPython()), control_(std::move(control)) {
   const std::string limit = std::to_string(concurrency.value_or(0));
+  const Configuration settings = Configure();
+  const std::string cache_dir = settings.cache_dir.value_or("");
+  const std::string cache_dir_bytes = std::to_string(settings.cache_dir_bytes.value_or(0));
   // -P: a folder named lakesift or ray in the working directory must not be imported.
-  const std::array<const char*, 6> command{python_.c_str(), "-P", "-m", "lakesift._ray_bridge",
+  const std::array<const char*, 8> command{python_.c_str(),
+                                           "-P",
+                                           "-m",
+                                           "lakesift._ray_bridge",
+                                           cache_dir.c_str(),
+                                           cache_dir_bytes.c_str(),
                                            concurrency ? limit.c_str() : nullptr};
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {

@@ -22,3 +22,4 @@ dependencies:
   - libiconv
   - tsl_robin_map
   - numpy
+  - tqdm

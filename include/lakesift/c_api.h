@@ -189,11 +189,22 @@ const char* lakesift_version(void);
 lakesift_error* lakesift_configure(const int32_t* threads, const int64_t* cache_bytes);
 // Either argument may be NULL.
 lakesift_error* lakesift_get_configuration(int32_t* out_threads, int64_t* out_cache_bytes);
+// Configuration::cache_dir, where "" means none, and cache_dir_bytes. NULL leaves one as it is.
+lakesift_error* lakesift_configure_cache_dir(const char* directory, const int64_t* bytes);
+// The fields of Statistics.
+lakesift_error* lakesift_stats(lakesift_report** out);
+// For warnings such as retries. It is called on any thread, and must not call lakesift.
+void lakesift_set_log_handler(void (*handler)(const char* text));
 
 // Opening
 
 lakesift_error* lakesift_table_open(const char* path, const lakesift_open_options* options,
                                     lakesift_table** out);
+// The same, with OpenOptions::max_staleness.
+lakesift_error* lakesift_table_open_with_staleness(const char* path,
+                                                   const lakesift_open_options* options,
+                                                   int64_t max_staleness_millis,
+                                                   lakesift_table** out);
 lakesift_error* lakesift_table_create(const char* path, const lakesift_data* data,
                                       const lakesift_create_options* options, lakesift_table** out);
 lakesift_error* lakesift_table_pin(const lakesift_table* table, lakesift_table** out);
@@ -223,6 +234,9 @@ lakesift_error* lakesift_table_count(const lakesift_table* table, const lakesift
 lakesift_error* lakesift_table_vector_of(const lakesift_table* table, const lakesift_where* where,
                                          const char* column, const lakesift_control* control,
                                          lakesift_vectors** out);
+// A NULL `column` means all of them.
+lakesift_error* lakesift_table_warm(const lakesift_table* table, const char* column,
+                                    const lakesift_control* control);
 lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_control* control,
                                     lakesift_report** out);
 // Damaged files do not fail the call: `*out_sound` becomes false, and the report names them.

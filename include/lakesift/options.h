@@ -28,6 +28,11 @@ struct Configuration {
   // The budget for decoded index and column data. By default LAKESIFT_CACHE_BYTES, else a third of
   // the memory.
   std::optional<std::int64_t> cache_bytes;
+  // A directory in which this user's processes keep what they read from remote files. By default
+  // LAKESIFT_CACHE_DIR. Empty means none.
+  std::optional<std::string> cache_dir;
+  // The most that they keep there. By default LAKESIFT_CACHE_DIR_BYTES, else 10 GB.
+  std::optional<std::int64_t> cache_dir_bytes;
 };
 
 // Give at most one of `snapshot`, `tag` and `as_of`. Each pins the table to that snapshot.
@@ -37,6 +42,9 @@ struct OpenOptions {
   std::optional<std::chrono::sys_time<std::chrono::milliseconds>> as_of;
   std::optional<std::string> branch;
   OptionMap storage;  // S3's endpoint, credentials and the like: see docs/s3.md.
+  // For so long after looking up the newest snapshot, searches and counts use it without looking
+  // again. Writes, scans, Pin and Prepare always look, and the table always sees its own commits.
+  std::chrono::milliseconds max_staleness{0};
 };
 
 // A filter. A row passes if it is not deleted and meets every field that is given.

@@ -77,6 +77,10 @@ class Table {
   std::vector<float> VectorOf(const Where& where,
                               const std::optional<std::string>& column = std::nullopt,
                               const Control& control = {}) const;
+  // Loads what searches read, as far as the caches have room: a column's indexes and values, or by
+  // default those of all columns.
+  void Warm(const std::optional<std::string>& column = std::nullopt,
+            const Control& control = {}) const;
   // The snapshot, columns, files, options and what each index covers.
   Report Info(const Control& control = {}) const;
   // Reads every file of the snapshot again and lists the damaged ones, then measures recall and

@@ -48,6 +48,7 @@ requirements:
   run:
     - python
     - numpy
+    - tqdm
     - pyarrow-core ${{ arrow }}.*
 
 about:

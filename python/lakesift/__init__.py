@@ -21,6 +21,7 @@ from lakesift._errors import (
 )
 from lakesift._ray import RayExecutor
 from lakesift._report import CheckReport, Plan, Report
+from lakesift._settings import configure, stats
 from lakesift._table import Filter, Table, create, open
 
 __version__: str = _native.version()
@@ -43,17 +44,5 @@ __all__ = [
     "configure",
     "create",
     "open",
+    "stats",
 ]
-
-
-def configure(threads: int | None = None, cache_bytes: int | None = None) -> dict[str, int]:
-    """Changes the settings that are given, for the whole process, and returns those in force.
-
-    Args:
-        threads: The most threads that work on one call. At first ``LAKESIFT_THREADS``, else the
-            usable cores.
-        cache_bytes: The memory for decoded files; 0 caches nothing. At first
-            ``LAKESIFT_CACHE_BYTES``, else a third of the machine's.
-    """
-    threads, cache_bytes = _native.configure(threads, cache_bytes)
-    return {"threads": threads, "cache_bytes": cache_bytes}

@@ -208,6 +208,12 @@ def epoch_millis(as_of: object) -> int:
     return (as_of - _EPOCH) // dt.timedelta(milliseconds=1)
 
 
+def duration_millis(duration: object, name: str) -> int:
+    if not isinstance(duration, dt.timedelta):
+        raise wrong_type(name, "a timedelta", duration)
+    return duration // dt.timedelta(milliseconds=1)
+
+
 def path(value: Any, name: str) -> bytes:
     try:
         encoded = os.fsencode(value)

@@ -5,20 +5,28 @@ import warnings
 
 from lakesift import _native
 
+_LOGGER = logging.getLogger("lakesift")
+_LOGGER.addHandler(logging.NullHandler())  # Silent until the program sets logging up.
 
-def _printable(text: str) -> str:
+
+def printable(text: str) -> str:
     """Escapes control characters, with JSON's short forms. A path's lone surrogates are kept."""
     encoded = text.replace("\b", r"\b").replace("\f", r"\f").encode(errors="surrogatepass")
     return _native.escape_controls(encoded).decode(errors="surrogatepass")
 
 
 def inform(text: str) -> None:
-    logging.getLogger("lakesift").info("%s", _printable(text))
+    _LOGGER.info("%s", printable(text))
+
+
+def log_warning(text: str) -> None:
+    _LOGGER.warning("%s", printable(text))
 
 
 def warn(text: str) -> None:
+    log_warning(text)
     # Level 2 is the function of this package that called the engine, and 3 is its caller.
-    warnings.warn(_printable(text), UserWarning, stacklevel=3)
+    warnings.warn(printable(text), UserWarning, stacklevel=3)
 
 
 class Error(Exception):
@@ -28,7 +36,7 @@ class Error(Exception):
 
     def __str__(self) -> str:
         """Escapes control characters, which a table's names may hold. ``args`` keeps them."""
-        return _printable(super().__str__())
+        return printable(super().__str__())
 
 
 class InvalidArgument(Error, ValueError):

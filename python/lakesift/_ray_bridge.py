@@ -3,6 +3,7 @@ messages, which cross the socket that is its standard input."""
 
 from __future__ import annotations
 
+import contextlib
 import logging
 import os
 import signal
@@ -65,7 +66,10 @@ def main() -> None:
     warnings.simplefilter("ignore", FutureWarning)  # Ray's, which are for programmers.
     channel = _Channel(socket.socket(fileno=os.dup(0)).makefile("rwb"))  # type: ignore[arg-type]
     try:
-        _serve(channel, int(sys.argv[1]) if len(sys.argv) > 1 else None)
+        cache_dir, cache_dir_bytes, *concurrency = sys.argv[1:]
+        with contextlib.suppress(_errors.InvalidArgument):  # The command goes without it too.
+            _native.configure(None, None, os.fsencode(cache_dir), int(cache_dir_bytes))
+        _serve(channel, int(concurrency[0]) if concurrency else None)
     except _errors.Error as error:
         # The command answers an error with the signal.
         signal.signal(signal.SIGINT, signal.SIG_IGN)

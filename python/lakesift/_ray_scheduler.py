@@ -18,7 +18,7 @@ from ray.exceptions import RayError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from lakesift import _native
-from lakesift._errors import Error, InvalidArgument, IoError
+from lakesift._errors import Error, InvalidArgument, IoError, log_warning
 
 # How long a view of the cluster is used. Asking again costs about as much as a task.
 _VIEW_SECONDS = 5
@@ -180,7 +180,7 @@ class Scheduler:
         # As top-level arguments, Ray waits for the inputs before it gives the task a CPU.
         references = [handoffs[source][number] for source, number in inputs]
         function = self._variant(name, handoff_count, node)
-        made = function.remote(request, self._cpus, handoff_count, *references)
+        made = function.remote(request, self._cpus, _disk_cache(), handoff_count, *references)
         return made if handoff_count else [made]
 
     def _variant(self, name: str, handoff_count: int, node: str | None) -> Any:
@@ -220,23 +220,47 @@ def join_cluster(**options: Any) -> None:
         raise InvalidArgument(f"Ray cannot use RAY_ADDRESS, which is {address}: {error}") from error
 
 
-def _serve(request: bytes, cpus: float, handoff_count: int, *inputs: Any) -> object:
+def _disk_cache() -> tuple[bytes, int]:
+    """This process's directory, which is empty if it has none, and its size limit."""
+    return _native.configure(None, None, None, None)[2:]
+
+
+def _serve(
+    request: bytes, cpus: float, disk_cache: tuple[bytes, int], handoff_count: int, *inputs: Any
+) -> object:
     """Runs on a worker. Errors are returned, so that Ray neither wraps nor logs them."""
     values: Sequence[object]
-    threads, _ = _native.configure(None, None)
+    threads = _native.configure(None, None, None, None)[0]
     try:
         for value in inputs:
             if isinstance(value, Exception):
                 raise value
-        _native.configure(max(int(cpus), 1), _cache_share(cpus))
+        _native.configure(max(int(cpus), 1), _cache_share(cpus), None, None)
+        _follow_driver(disk_cache)
         with _interruptible():
             values = _native.serve_task(request, list(inputs))
     except (Error, MemoryError) as error:
         values = [error] * (1 + handoff_count)
     finally:
         # The worker may run the user's own tasks next.
-        _native.configure(threads, None)
+        _native.configure(threads, None, None, None)
     return values if handoff_count else values[0]
+
+
+_followed = (b"", 0)  # The last disk cache that a driver had this worker use.
+
+
+def _follow_driver(disk_cache: tuple[bytes, int]) -> None:
+    """A worker uses the driver's directory, on its own node, unless it was given another."""
+    global _followed
+    if os.environ.get("LAKESIFT_CACHE_DIR") or disk_cache == _followed:
+        return
+    if disk_cache[0] or _followed[0]:
+        try:
+            _native.configure(None, None, *disk_cache)
+        except InvalidArgument as error:
+            log_warning(f"this Ray worker has no disk cache: {error}")
+    _followed = disk_cache
 
 
 @contextlib.contextmanager
@@ -254,7 +278,7 @@ def _interruptible() -> Iterator[None]:
 
 @functools.cache
 def _whole_cache() -> int:
-    return _native.configure(None, None)[1]
+    return _native.configure(None, None, None, None)[1]
 
 
 @functools.cache

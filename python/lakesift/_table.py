@@ -236,6 +236,14 @@ class Table:
         """Returns the number of rows that pass a filter."""
         return self._native.count(_where(where, params, row_ids))
 
+    def warm(self, column: str | None = None) -> None:
+        """Loads what searches read, so that the first is as fast as later ones.
+
+        That is a column's indexes and values, or by default those of all columns. Indexes come
+        first. What memory has no room for goes to the disk cache, if there is one.
+        """
+        self._native.warm(column)
+
     def info(self) -> Report:
         """Describes the snapshot, columns, files, options and what each index covers."""
         return Report(*self._native.info())
@@ -332,6 +340,7 @@ def open(
     as_of: dt.datetime | None = None,
     branch: str | None = None,
     storage: Options | None = None,
+    max_staleness: dt.timedelta | None = None,
 ) -> Table:
     """Opens a Paimon table.
 
@@ -345,6 +354,9 @@ def open(
         as_of: A datetime with a time zone: the last snapshot that was committed by then.
         branch: A branch other than the main one.
         storage: Paimon's file system options.
+        max_staleness: For so long after looking up the newest snapshot, searches and counts use
+            it without looking again. Writes, ``scan``, ``pin`` and ``prepare`` always look, and
+            this object always sees its own commits.
     """
     return Table(
         _native.open(
@@ -354,6 +366,9 @@ def open(
             None if as_of is None else _convert.epoch_millis(as_of),
             branch,
             _convert.option_map(storage, "storage"),
+            0
+            if max_staleness is None
+            else _convert.duration_millis(max_staleness, "max_staleness"),
         )
     )
 

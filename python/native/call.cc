@@ -2,7 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <atomic>
+#include <string_view>
+
 #include "errors.h"
+#include "log_queue.h"
 
 namespace lakesift::python {
 namespace {
@@ -17,7 +22,17 @@ void TakeGilOrWaitForExit(const Take& take) noexcept {
   }
 }
 
+// A shorter call shows no bar, and does not take the GIL to ask.
+constexpr std::chrono::milliseconds kLongCall{500};
+constexpr std::chrono::milliseconds kReportInterval{100};
+// Of a long call that does not count its work.
+constexpr std::string_view kUnnamedStage = "working";
+
+std::atomic<ProgressMode> progress_mode{ProgressMode::kLongCalls};
+
 }  // namespace
+
+void SetProgressMode(ProgressMode mode) { progress_mode = mode; }
 
 WithoutGil::~WithoutGil() {
   TakeGilOrWaitForExit([this] { PyEval_RestoreThread(state_); });
@@ -30,9 +45,46 @@ WithGil::WithGil() {
 bool Call::ShouldStop() {
   if (Py_IsInitialized() == 0) return true;
   const WithGil held;
-  if (PyErr_CheckSignals() == 0) return false;
-  SetCause(std::make_exception_ptr(nanobind::python_error()));
-  return true;
+  try {
+    if (PyErr_CheckSignals() != 0) nanobind::raise_python_error();
+    LogQueuedWarnings();
+    if ((stage_.empty() || stage_ == kUnnamedStage) &&
+        Clock::now() >= std::max(start_ + kLongCall, next_report_))
+      Report({kUnnamedStage, 0, 0});
+    return false;
+  } catch (const nanobind::python_error&) {
+    SetCause(std::current_exception());
+    return true;
+  } catch (const Error&) {
+    return true;  // From Report, which has kept the cause.
+  }
+}
+
+void Call::Report(const Progress& progress) {
+  const ProgressMode mode = progress_mode;
+  const Clock::time_point now = Clock::now();
+  const bool is_routine = progress.stage == stage_ && progress.done != progress.total;
+  if (mode == ProgressMode::kNone ||
+      (mode == ProgressMode::kLongCalls && now < start_ + kLongCall) ||
+      (is_routine && now < next_report_) || Py_IsInitialized() == 0) {
+    return;
+  }
+  stage_ = progress.stage;
+  next_report_ = now + kReportInterval;
+  const WithGil held;
+  try {
+    if (!reporter_.is_valid())
+      reporter_ = nanobind::module_::import_("lakesift._progress").attr("Reporter")();
+    reporter_.attr("update")(ToText(progress.stage), progress.done, progress.total);
+  } catch (const nanobind::python_error&) {
+    SetCause(std::current_exception());
+    throw Error(ErrorKind::kCancelled, "cancelled");
+  }
+}
+
+void Call::End() {
+  if (reporter_.is_valid()) std::exchange(reporter_, {}).attr("close")();
+  LogQueuedWarnings();
 }
 
 void Call::Notify(const Notice& notice) {

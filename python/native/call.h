@@ -3,7 +3,10 @@
 
 #include <nanobind/nanobind.h>
 
+#include <chrono>
+#include <cstdint>
 #include <exception>
+#include <string>
 #include <utility>
 
 #include "lakesift/control.h"
@@ -35,13 +38,18 @@ class WithGil {
   PyGILState_STATE state_ = PyGILState_UNLOCKED;
 };
 
+// Which calls tell lakesift._progress how far they are.
+enum class ProgressMode : std::uint8_t { kNone, kLongCalls, kAllCalls };
+void SetProgressMode(ProgressMode mode);
+
 // One call into the engine, or one reader's calls.
 class Call {
  public:
   // Stops the call once a signal handler raises, as the one for Ctrl-C does, and passes its
-  // notices to Python. This object must outlive the result.
+  // notices and progress to Python. This object must outlive the result.
   Control control(Executor* executor = nullptr) {
     return {.should_stop = [this] { return ShouldStop(); },
+            .on_progress = [this](const Progress& progress) { Report(progress); },
             .on_notice = [this](const Notice& notice) { Notify(notice); },
             .executor = executor};
   }
@@ -52,20 +60,43 @@ class Call {
   // Needs the GIL, which `body` runs without.
   template <typename Body>
   auto Run(const Body& body) {
+    const Ending ending{*this};
     try {
       const WithoutGil released;
       return body();
     } catch (const Error&) {
-      if (cause_) std::rethrow_exception(std::exchange(cause_, nullptr));
+      const std::exception_ptr cause = std::exchange(cause_, nullptr);
+      End();
+      if (cause) std::rethrow_exception(cause);
       throw;
     }
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Ending {
+    ~Ending() noexcept(false) {
+      if (std::uncaught_exceptions() == exceptions) call.End();
+      call.reporter_ = {};
+    }
+
+    Call& call;
+    int exceptions = std::uncaught_exceptions();
+  };
+
   bool ShouldStop();
   void Notify(const Notice& notice);
+  void Report(const Progress& progress);
+  // Clears the progress bar, and logs what is queued. Raises what a signal handler raises
+  // meanwhile.
+  void End();
 
   std::exception_ptr cause_;
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point next_report_;
+  std::string stage_;
+  nanobind::object reporter_;  // Set only while Run is running.
 };
 
 }  // namespace lakesift::python

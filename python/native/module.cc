@@ -14,6 +14,7 @@
 #include "errors.h"
 #include "executor.h"
 #include "lakesift/lakesift.h"
+#include "log_queue.h"
 
 namespace lakesift::python {
 namespace nb = nanobind;
@@ -45,11 +46,12 @@ Data ToData(const nb::tuple& data, Call& call) {
 }
 
 Table Open(const nb::bytes& path, nb::handle snapshot, nb::handle tag, nb::handle as_of_millis,
-           nb::handle branch, const nb::dict& storage) {
+           nb::handle branch, const nb::dict& storage, std::int64_t max_staleness_millis) {
   OpenOptions options{.snapshot = Optional(ToInteger, snapshot, "snapshot"),
                       .tag = Optional(ToString, tag, "tag"),
                       .branch = Optional(ToString, branch, "branch"),
-                      .storage = ToOptionMap(storage)};
+                      .storage = ToOptionMap(storage),
+                      .max_staleness = std::chrono::milliseconds(max_staleness_millis)};
   if (const auto millis = Optional(ToInteger, as_of_millis, "as_of")) {
     options.as_of.emplace(std::chrono::milliseconds(*millis));
   }
@@ -70,15 +72,32 @@ Table Create(const nb::bytes& path, const nb::tuple& data, nb::handle metric,
   return call.Run([&] { return Table::Create(location, rows, options); });
 }
 
-nb::tuple ConfigureProcess(nb::handle threads, nb::handle cache_bytes) {
-  Configuration wanted{.cache_bytes = Optional(ToInteger, cache_bytes, "cache_bytes")};
+nb::tuple ConfigureProcess(nb::handle threads, nb::handle cache_bytes, nb::handle cache_dir,
+                           nb::handle cache_dir_bytes) {
+  Configuration wanted{.cache_bytes = Optional(ToInteger, cache_bytes, "cache_bytes"),
+                       .cache_dir_bytes = Optional(ToInteger, cache_dir_bytes, "cache_dir_bytes")};
+  if (!cache_dir.is_none()) wanted.cache_dir = FromBytes(nb::cast<nb::bytes>(cache_dir));
   if (const auto count = Optional(ToInteger, threads, "threads")) {
     using Limits = std::numeric_limits<int>;
     wanted.threads =
         static_cast<int>(std::clamp<std::int64_t>(*count, Limits::min(), Limits::max()));
   }
   const Configuration now = Call().Run([&] { return Configure(wanted); });
-  return nb::make_tuple(now.threads, now.cache_bytes);
+  return nb::make_tuple(now.threads, now.cache_bytes, ToBytes(now.cache_dir.value_or("")),
+                        now.cache_dir_bytes);
+}
+
+nb::dict ProcessStats() {
+  const Statistics stats = Call().Run(Stats);
+  nb::dict named;
+  for (const auto& [name, value] : stats.Named()) named[name] = value;
+  return named;
+}
+
+void Warm(const Table& table, nb::handle column) {
+  Call call;
+  const auto name = Optional(ToString, column, "column");
+  call.Run([&] { table.Warm(name, call.control()); });
 }
 
 nb::object Search(const Table& table, nb::handle query, const nb::tuple& where,
@@ -111,10 +130,11 @@ FilterHandle Prepare(const Table& table, const nb::tuple& arguments, nb::handle 
 
 nb::object Scan(const Table& table, const nb::tuple& where, nb::handle select, nb::handle limit) {
   auto call = std::make_unique<Call>();
-  const ScanOptions options{.where = ToWhere(where),
-                            .select = Optional(ToNames, select, "select"),
-                            .limit = Optional(ToInteger, limit, "limit"),
-                            .control = call->control()};
+  ScanOptions options{.where = ToWhere(where),
+                      .select = Optional(ToNames, select, "select"),
+                      .limit = Optional(ToInteger, limit, "limit"),
+                      .control = call->control()};
+  options.control.on_progress = nullptr;  // The loop over the batches is the caller's own.
   auto reader = call->Run([&] { return table.Scan(options); });
   return ToPython(std::move(reader), std::move(call));
 }
@@ -143,10 +163,10 @@ auto RunWhere(const Table& table, const nb::tuple& arguments) {
 }
 
 void BindReads(nb::class_<Table>& tables) {
-  const nb::call_guard<WithoutGil> without_gil;
-  tables.def("pin", &Table::Pin, without_gil)
+  tables.def("pin", [](const Table& table) { return Call().Run([&] { return table.Pin(); }); })
       .def("is_pinned", &Table::is_pinned)
-      .def("snapshot_id", &Table::snapshot_id, without_gil)
+      .def("snapshot_id",
+           [](const Table& table) { return Call().Run([&] { return table.snapshot_id(); }); })
       .def("path", [](const Table& table) { return ToBytes(table.path()); })
       .def("schema",
            [](const Table& table) { return ToPython(Call().Run([&] { return table.schema(); })); })
@@ -156,6 +176,7 @@ void BindReads(nb::class_<Table>& tables) {
       .def("check", Check, kAny, kAny, kAny, kAny, kAny, kAny)
       .def("count", RunWhere<&Table::Count>)
       .def("prepare", Prepare, kAny, kAny)
+      .def("warm", Warm, kAny)
       .def("info", [](const Table& table) {
         Call call;
         return ToTuple(call.Run([&] { return table.Info(call.control()); }));
@@ -211,6 +232,7 @@ void Bind(nb::module_& module) {
   // Tables that are still alive at exit, in a daemon thread or a traceback, are no leak.
   nb::set_leak_warnings(false);
   RegisterErrors();
+  StartQueueingWarnings();
   BindArrow(module);
 
   nb::class_<Decimal>(module, "Decimal").def(nb::init<std::string>());
@@ -226,9 +248,15 @@ void Bind(nb::module_& module) {
   BindWrites(tables);
   BindExecution(module, tables, filters);
 
-  module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny);
+  module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
-  module.def("configure", ConfigureProcess, kAny, kAny);
+  module.def("configure", ConfigureProcess, kAny, kAny, kAny, kAny);
+  module.def("stats", ProcessStats);
+  module.def("report_progress", [](bool of_long_calls, bool of_short_calls) {
+    SetProgressMode(!of_long_calls   ? ProgressMode::kNone
+                    : of_short_calls ? ProgressMode::kAllCalls
+                                     : ProgressMode::kLongCalls);
+  });
   module.def("escape_controls",
              [](const nb::bytes& text) { return ToBytes(EscapeControls(ViewOf(text))); });
   module.def("version", [] { return ToText(Version()); });

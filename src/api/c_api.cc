@@ -3,6 +3,8 @@
 
 #include <arrow/table.h>
 
+#include <atomic>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "api/c_arguments.h"
@@ -36,6 +38,12 @@ lakesift_error* GuardWrite(std::int64_t* out_snapshot, const Write& write) noexc
   });
 }
 
+std::atomic<void (*)(const char*)> log_handler{nullptr};
+
+void PassToLogHandler(const Notice& notice) {
+  if (const auto handler = log_handler.load()) handler(std::string(notice.text).c_str());
+}
+
 }  // namespace
 
 // C linkage makes these the functions that c_api.h declares, whatever the namespace.
@@ -56,11 +64,44 @@ lakesift_error* lakesift_get_configuration(int32_t* out_threads, int64_t* out_ca
   });
 }
 
+lakesift_error* lakesift_configure_cache_dir(const char* directory, const int64_t* bytes) {
+  return Guard([&] {
+    Configuration configuration{.cache_dir_bytes = ToOptional(bytes)};
+    if (directory != nullptr) configuration.cache_dir = directory;
+    Configure(configuration);
+  });
+}
+
+lakesift_error* lakesift_stats(lakesift_report** out) {
+  return GuardInto(out, [] {
+    std::string text;
+    nlohmann::ordered_json json;
+    for (const auto& [name, value] : Stats().Named()) {
+      text += fmt::format("{}: {}\n", name, value);
+      json[name] = value;
+    }
+    return new lakesift_report{{text, json.dump()}};
+  });
+}
+
+void lakesift_set_log_handler(void (*handler)(const char* text)) {
+  log_handler = handler;
+  SetLogHandler(handler != nullptr ? PassToLogHandler : nullptr);
+}
+
 lakesift_error* lakesift_table_open(const char* path, const lakesift_open_options* options,
                                     lakesift_table** out) {
+  return lakesift_table_open_with_staleness(path, options, 0, out);
+}
+
+lakesift_error* lakesift_table_open_with_staleness(const char* path,
+                                                   const lakesift_open_options* options,
+                                                   int64_t max_staleness_millis,
+                                                   lakesift_table** out) {
   return GuardInto(out, [&] {
-    return new lakesift_table{
-        Table::Open(Required(path, "path"), ToOpenOptions(OrDefault(options)))};
+    OpenOptions given = ToOpenOptions(OrDefault(options));
+    given.max_staleness = std::chrono::milliseconds(max_staleness_millis);
+    return new lakesift_table{Table::Open(Required(path, "path"), given)};
   });
 }
 
@@ -146,6 +187,11 @@ lakesift_error* lakesift_table_vector_of(const lakesift_table* table, const lake
     return NewVector(TableOf(table).VectorOf(ToWhere(OrDefault(where)), ToOptionalText(column),
                                              ToControl(OrDefault(control))));
   });
+}
+
+lakesift_error* lakesift_table_warm(const lakesift_table* table, const char* column,
+                                    const lakesift_control* control) {
+  return Guard([&] { TableOf(table).Warm(ToOptionalText(column), ToControl(OrDefault(control))); });
 }
 
 lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_control* control,

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "io/out_of_memory.h"
+#include "io/remote_reads.h"
 #include "table/expiry.h"
 
 namespace lakesift {
@@ -11,7 +12,9 @@ void Rethrow(const TableSnapshot* snapshot) {
   try {
     throw;
   } catch (const Error& error) {
-    if (snapshot == nullptr || error.kind() != ErrorKind::kCorrupt) throw;
+    if (error.kind() != ErrorKind::kCorrupt) throw;
+    ForgetFilesNamedIn(error.what());
+    if (snapshot == nullptr) throw;
     throw BlameExpiry(error, snapshot->folder(), snapshot->meta());
   } catch (const OutOfMemory&) {
     throw;

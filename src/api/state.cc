@@ -27,7 +27,7 @@ std::shared_ptr<const PreparedFilter> Filter::State::Rows(Context& context) cons
 }
 
 Table::State::State(std::shared_ptr<const TableStore> opened)
-    : store(std::move(opened)), identity(store->folder().Stamped().identity()) {}
+    : store(std::move(opened)), identity(store->FirstIdentity()) {}
 
 RowSet Table::State::View::Rows(const Where& where, Context& context, FilterReport* report) const {
   return AllowedRows(*snapshot, where, prepared.get(), ScalarIndexUse::kWhenCheaper, context,
@@ -35,7 +35,11 @@ RowSet Table::State::View::Rows(const Where& where, Context& context, FilterRepo
 }
 
 std::shared_ptr<const TableSnapshot> Table::State::Snapshot(Context& context) const {
-  return pinned ? pinned : store->Latest(context);
+  return pinned ? pinned : store->Load(*store->CheckHead(), {}, context);
+}
+
+std::shared_ptr<const TableSnapshot> Table::State::RecentSnapshot(Context& context) const {
+  return Read({}, context, [](std::shared_ptr<const TableSnapshot> snapshot) { return snapshot; });
 }
 
 std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& where,
@@ -64,8 +68,12 @@ std::shared_ptr<const TableSnapshot> Table::State::SnapshotFor(const Where& wher
 }
 
 Table::State::View Table::State::ViewFor(const Where& where, Context& context) const {
-  return {SnapshotFor(where, context),
-          where.filter ? where.filter->state_->Rows(context) : nullptr};
+  return ViewOf(SnapshotFor(where, context), where, context);
+}
+
+Table::State::View Table::State::ViewOf(std::shared_ptr<const TableSnapshot> snapshot,
+                                        const Where& where, Context& context) {
+  return {std::move(snapshot), where.filter ? where.filter->state_->Rows(context) : nullptr};
 }
 
 const TableSnapshot* Table::State::HeldFor(const Where& where) const {

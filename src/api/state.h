@@ -8,6 +8,7 @@
 #include "base/context.h"
 #include "distributed/filter_recipe.h"
 #include "lakesift/table.h"
+#include "table/read_newest.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
 
@@ -40,11 +41,36 @@ struct Table::State {
     RowSet Rows(const Where& where, Context& context, FilterReport* report = nullptr) const;
   };
 
+  // The pinned one, or else the newest.
   std::shared_ptr<const TableSnapshot> Snapshot(Context& context) const;
+  // The same, but it may be as old as `max_staleness` allows, and so may have lost its files.
+  std::shared_ptr<const TableSnapshot> RecentSnapshot(Context& context) const;
   // Throws kInvalidArgument for a filter of another table or snapshot.
   std::shared_ptr<const TableSnapshot> SnapshotFor(const Where& where, Context& context) const;
   // That snapshot, with the filter's rows in this process.
   View ViewFor(const Where& where, Context& context) const;
+  static View ViewOf(std::shared_ptr<const TableSnapshot> snapshot, const Where& where,
+                     Context& context);
+  // Returns verb(snapshot). That is as SnapshotFor gives it, or within `max_staleness` an older
+  // one.
+  template <typename Verb>
+  auto Read(const Where& where, Context& context, const Verb& verb) const {
+    if (pinned || where.filter) return verb(SnapshotFor(where, context));
+    return ReadNewest(*store, {}, /*is_repeatable=*/false, context, verb);
+  }
+  // Returns verb(view), for a verb that looks only at rows which pass `where`. The other arguments
+  // are as for ReadNewest.
+  template <typename Verb>
+  auto ReadPassing(const Where& where, ReadIntent intent, bool is_repeatable, Context& context,
+                   const Verb& verb) const {
+    if (pinned || where.filter) return verb(ViewFor(where, context));
+    if (where.predicate)
+      intent.predicate = [&](const Schema& schema) { return PredicateOf(where, schema); };
+    return ReadNewest(*store, intent, is_repeatable, context,
+                      [&](std::shared_ptr<const TableSnapshot> snapshot) {
+                        return verb(View{std::move(snapshot)});
+                      });
+  }
   // Calls `verb` with a LocalRunner, or with a RemoteRunner if the options have an executor.
   template <typename Verb>
   auto WithRunner(const SearchOptions& options, const Verb& verb) const;

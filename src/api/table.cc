@@ -17,6 +17,8 @@
 #include "distributed/remote_prepare.h"
 #include "distributed/remote_runner.h"
 #include "search/local_runner.h"
+#include "search/prefetch.h"
+#include "search/warm.h"
 #include "table/column_reader.h"
 #include "table/describe.h"
 #include "table/expiry.h"
@@ -47,6 +49,23 @@ std::vector<Field> ScanFields(const Schema& schema,
     fields.push_back(field);
   }
   return fields;
+}
+
+std::vector<float> OnlyVector(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
+                              Context& context) {
+  if (rows.size() != 1) {
+    throw InvalidArgument("the row to take a vector from must be exactly one, but {} rows match",
+                          WithCommas(rows.size()));
+  }
+  const RowId row = rows.Bounds().begin;
+  const auto taken = TakeRows(snapshot, field, {&row, 1}, context);
+  const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
+  const auto values = std::static_pointer_cast<arrow::FloatArray>(lists.value_slice(0));
+  if (lists.IsNull(0) || values->null_count() > 0) {
+    throw InvalidArgument("the row with _ROW_ID {} has no vector in column \"{}\"", row.value,
+                          field.name);
+  }
+  return {values->raw_values(), values->raw_values() + values->length()};
 }
 
 }  // namespace
@@ -83,14 +102,14 @@ const std::string& Table::path() const { return state_->store->location().path; 
 
 std::optional<std::int64_t> Table::snapshot_id() const try {
   Context context;
-  return state_->Snapshot(context)->id();
+  return state_->RecentSnapshot(context)->id();
 } catch (...) {
   Rethrow();
 }
 
 std::shared_ptr<arrow::Schema> Table::schema() const try {
   Context context;
-  const auto snapshot = state_->Snapshot(context);
+  const auto snapshot = state_->RecentSnapshot(context);
   arrow::FieldVector fields;
   for (const Field& field : snapshot->schema().fields) {
     fields.push_back(IsReadable(field.type) ? ToArrowField(field)
@@ -104,23 +123,44 @@ std::shared_ptr<arrow::Schema> Table::schema() const try {
 template <typename Verb>
 auto Table::State::WithRunner(const SearchOptions& options, const Verb& verb) const {
   Context context(options.control);
-  if (options.control.executor == nullptr) {
-    const View view = ViewFor(options.where, context);
-    LocalRunner runner(*view.snapshot, view.prepared.get(), context);
+  return Read(options.where, context, [&](const std::shared_ptr<const TableSnapshot>& snapshot) {
+    if (options.control.executor == nullptr) {
+      const View view = ViewOf(snapshot, options.where, context);
+      LocalRunner runner(*view.snapshot, view.prepared.get(), context);
+      return verb(runner);
+    }
+    const Filter::State* filter =
+        options.where.filter ? options.where.filter->state_.get() : nullptr;
+    RemoteRunner runner(*snapshot, options.control,
+                        filter != nullptr ? filter->Recipe() : FilterRecipe(),
+                        filter != nullptr ? &filter->report : nullptr, context);
     return verb(runner);
-  }
-  const auto snapshot = SnapshotFor(options.where, context);
-  const Filter::State* filter = options.where.filter ? options.where.filter->state_.get() : nullptr;
-  RemoteRunner runner(*snapshot, options.control,
-                      filter != nullptr ? filter->Recipe() : FilterRecipe(),
-                      filter != nullptr ? &filter->report : nullptr, context);
-  return verb(runner);
+  });
 }
 
 std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
                                             const SearchOptions& options) const try {
-  return state_->WithRunner(
-      options, [&](SearchRunner& runner) { return lakesift::Search(runner, queries, options); });
+  const auto search = [&](SearchRunner& runner) {
+    return lakesift::Search(runner, queries, options);
+  };
+  const std::int64_t count =
+      std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
+  std::shared_ptr<arrow::Table> found;
+  if (options.control.executor != nullptr) {
+    found = state_->WithRunner(options, search);
+  } else {
+    // A larger batch takes too long to run twice for the sake of one round trip.
+    constexpr std::int64_t kMostRepeatedQueries = 16;
+    Context context(options.control);
+    found =
+        state_->ReadPassing(options.where, {.prefetch = PrefetchForSearch(options, context)},
+                            count <= kMostRepeatedQueries, context, [&](const State::View& view) {
+                              LocalRunner runner(*view.snapshot, view.prepared.get(), context);
+                              return search(runner);
+                            });
+  }
+  process_counters.queries += count;
+  return found;
 } catch (...) {
   Rethrow(state_->HeldFor(options.where));
 }
@@ -161,17 +201,22 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
     throw InvalidArgument("limit must be at least 0, not {}", *options.limit);
   }
   Context context(options.control);
-  const State::View view = state_->ViewFor(options.where, context);
-  std::vector<Field> fields = ScanFields(view.snapshot->schema(), options.select);
-  return ScanRows(view.snapshot, view.Rows(options.where, context), std::move(fields),
-                  options.limit, options.control);
+  return state_->ReadPassing(options.where, {.outlives_call = true}, /*is_repeatable=*/true,
+                             context, [&](const State::View& view) {
+                               std::vector<Field> fields =
+                                   ScanFields(view.snapshot->schema(), options.select);
+                               return ScanRows(view.snapshot, view.Rows(options.where, context),
+                                               std::move(fields), options.limit, options.control);
+                             });
 } catch (...) {
   Rethrow(state_->HeldFor(options.where));
 }
 
 std::int64_t Table::Count(const Where& where, const Control& control) const try {
   Context context(control);
-  return state_->ViewFor(where, context).Rows(where, context).size();
+  return state_->ReadPassing(
+      where, {}, /*is_repeatable=*/true, context,
+      [&](const State::View& view) { return view.Rows(where, context).size(); });
 } catch (...) {
   Rethrow(state_->HeldFor(where));
 }
@@ -179,24 +224,21 @@ std::int64_t Table::Count(const Where& where, const Control& control) const try 
 std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::string>& column,
                                    const Control& control) const try {
   Context context(control);
-  const State::View view = state_->ViewFor(where, context);
-  const Field& field = ChooseVectorField(view.snapshot->schema(), column);
-  const RowSet rows = view.Rows(where, context);
-  if (rows.size() != 1) {
-    throw InvalidArgument("the row to take a vector from must be exactly one, but {} rows match",
-                          WithCommas(rows.size()));
-  }
-  const RowId row = rows.Bounds().begin;
-  const auto taken = TakeRows(*view.snapshot, field, {&row, 1}, context);
-  const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
-  const auto values = std::static_pointer_cast<arrow::FloatArray>(lists.value_slice(0));
-  if (lists.IsNull(0) || values->null_count() > 0) {
-    throw InvalidArgument("the row with _ROW_ID {} has no vector in column \"{}\"", row.value,
-                          field.name);
-  }
-  return {values->raw_values(), values->raw_values() + values->length()};
+  return state_->Read(where, context, [&](std::shared_ptr<const TableSnapshot> snapshot) {
+    const State::View view = State::ViewOf(std::move(snapshot), where, context);
+    return OnlyVector(*view.snapshot, ChooseVectorField(view.snapshot->schema(), column),
+                      view.Rows(where, context), context);
+  });
 } catch (...) {
   Rethrow(state_->HeldFor(where));
+}
+
+void Table::Warm(const std::optional<std::string>& column, const Control& control) const try {
+  Context context(control);
+  const auto snapshot = state_->Snapshot(context);
+  lakesift::Warm(*snapshot, column ? &snapshot->schema().Resolve(*column) : nullptr, context);
+} catch (...) {
+  Rethrow(state_->pinned.get());
 }
 
 Report Table::Info(const Control& control) const try {

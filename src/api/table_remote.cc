@@ -68,15 +68,25 @@ TaskOutput Table::ServeTask(std::string_view request, std::span<const std::strin
   Rethrow();
 }
 
+// `max_staleness` follows the message only if it is set, so that older pickles stay valid.
 std::string Table::Serialize() const {
   TableMessage message{ReferTo(state_->store->folder())};
   if (state_->pinned) message.pinned = ReferTo(*state_->pinned);
-  return ToWire(message);
+  WireWriter writer(kWireVersion<TableMessage>);
+  writer.Put(message);
+  if (const std::int64_t millis = state_->store->max_staleness().count(); millis > 0)
+    writer.Put(millis);
+  return std::move(writer).Finish();
 }
 
 Table Table::Deserialize(std::string_view bytes) {
-  const auto message = FromWire<TableMessage>(bytes);
-  State state(ResolveStore(message.folder));
+  WireReader reader(bytes, kWireVersion<TableMessage>);
+  TableMessage message;
+  reader.Get(message);
+  std::int64_t millis = 0;
+  if (!reader.done()) reader.Get(millis);
+  reader.Finish();
+  State state(ResolveStore(message.folder, std::chrono::milliseconds(millis)));
   Context context;
   if (message.pinned) state.pinned = ResolveSnapshot(*message.pinned, context);
   return Table(std::make_shared<const State>(std::move(state)));

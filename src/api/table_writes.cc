@@ -16,6 +16,7 @@
 #include "lakesift/table.h"
 #include "search/vector_column.h"
 #include "types/source_types.h"
+#include "write/commit.h"
 #include "write/table_writer.h"
 
 namespace lakesift {
@@ -161,8 +162,14 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
 std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const try {
   Context context(control);
   const TableStore& store = state_->WritableStore();
-  const auto base = store.Latest(context);
-  return lakesift::Append(store, *base, *ImportForTable(data, *base, context).batches, context);
+  std::shared_ptr<const TableSnapshot> base;
+  std::optional<Import> rows;
+  store.folder().file_system().Overlap({[&] {
+                                          base = store.Latest(context);
+                                          rows = ImportForTable(data, *base, context);
+                                        },
+                                        [&] { PrepareToCommit(store); }});
+  return lakesift::Append(store, *base, *rows.value().batches, context);
 } catch (...) {
   Rethrow();
 }

@@ -24,7 +24,8 @@ void Context::CheckCancelled() {
       if (!first_check && control_->should_stop()) cancelled_ = true;
     }
   }
-  if (cancelled_.load(std::memory_order_relaxed)) throw Error(ErrorKind::kCancelled, "cancelled");
+  if (cancelled_.load(std::memory_order_relaxed) || abandoned_.load(std::memory_order_relaxed))
+    throw Error(ErrorKind::kCancelled, "cancelled");
 }
 
 void Context::CheckCancelledNow() {

@@ -26,6 +26,16 @@ inline constexpr ErrorMaker<ErrorKind::kConflict> Conflict;
 inline constexpr ErrorMaker<ErrorKind::kIo> IoError;
 // NOLINTEND(readability-identifier-naming)
 
+// Runs work that only fills caches. Whoever needs what it could not read will meet the error again.
+template <typename Work>
+void TryToPrefetch(const Work& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::kCancelled) throw;
+  }
+}
+
 [[noreturn]] void FailCheck(const char* condition, const char* file, int line);
 
 }  // namespace lakesift

@@ -137,7 +137,7 @@ void CodeScan::ScanList(std::size_t visit, Part& part) {
   const auto [segment, list] = current.list;
   const ListVisit& next = visits_[std::min(visit + 1, visits_.size() - 1)];
   views_[next.list.segment].PrefetchAllowed(next.list.list);
-  const SegmentView::Allowed allowed = views_[segment].AllowedIn(list, part.masks);
+  const SegmentView::Allowed allowed = views_[segment].AllowedIn(list, part.masks, current.records);
   current.allowed = allowed.count;
   const std::size_t groups = ListLayout::GroupsOf(current.rows);
   const auto number = static_cast<std::uint32_t>(visit);
@@ -209,9 +209,14 @@ void CodeScan::Visit(std::span<const ListRef> lists, StoppingRule* rule) {
 }
 
 void CodeScan::TakeWhole(ListRef list) {
-  const SegmentView::Allowed allowed = views_[list.segment].AllowedIn(list.list, parts_[0].masks);
-  if (allowed.count == 0) return;
+  const SegmentView& view = views_[list.segment];
+  if (view.segment().head().lists[list.list].rows == 0 ||
+      (!view.needs_records() && view.AllowedIn(list.list, parts_[0].masks).count == 0)) {
+    return;
+  }
   Locate({&list, 1});
+  const SegmentView::Allowed allowed =
+      view.AllowedIn(list.list, parts_[0].masks, visits_[0].records);
   ForEachAllowed(allowed, visits_[0].rows, [&](std::uint32_t row) {
     finalists_.push_back(MakeFinalist(-kNoLimit, -kNoLimit, list, RecordOf({.row = row})));
   });

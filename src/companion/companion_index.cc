@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "companion/cold_cost.h"
 #include "companion/derivation.h"
 #include "companion/preload.h"
 #include "companion/segment_search.h"
@@ -19,10 +20,17 @@ namespace lakesift {
 namespace {
 
 constexpr std::size_t kUsualK = 16;
+// Reading all of such an index costs no more than the round trips of a search by codes.
+constexpr std::int64_t kSmallIndexBytes = 4 * kRoundTripCostBytes;
 
 // A cached index serves each k up to this, so that a few of them serve all.
 std::size_t LargestK(const IndexParams& params) {
   return std::bit_ceil(std::max(params.k, kUsualK));
+}
+
+bool IsLargeK(const IndexParams& params, std::int64_t allowed_rows) {
+  return params.k > kUsualK &&
+         static_cast<std::size_t>(allowed_rows) / kAllowedRowsPerResult <= LargestK(params);
 }
 
 // Of the bits from `begin` to before `end`.
@@ -86,12 +94,10 @@ struct AllowedInSegment {
   bool has_compressed = false;
 };
 
-// For shards whose allowed rows are all being scored. A few shards of a few lists each were built
-// to be searched so, and their answers stay exact.
-bool CodesWouldHelp(const VectorIndex::Summary& uncoded, std::size_t dimension) {
-  constexpr std::int64_t kFew = 8;
+// For shards whose allowed rows are all being scored.
+bool NeedsCodes(const VectorIndex::Summary& uncoded, std::size_t dimension) {
   return IsWorthCoding(uncoded.allowed_rows, uncoded.shards, dimension) &&
-         (uncoded.shards > kFew || uncoded.most_lists > kFew);
+         CodesWouldHelp(uncoded.shards, uncoded.most_lists);
 }
 
 class CompanionScan final : public IndexScan {
@@ -139,10 +145,17 @@ class CompanionIndex final : public VectorIndex {
                  std::unique_ptr<const VectorIndex> uncoded, std::span<AllowedInSegment> allowed,
                  Reuse reuse, Context& context)
       : layout_(std::move(layout)), uncoded_(std::move(uncoded)), summary_(uncoded_->summary()) {
-    for (AllowedInSegment& part : allowed) {
+    // Each view may have to fetch its segment's ids.
+    std::vector<std::optional<SegmentView>> views(allowed.size());
+    ParallelForEach(allowed.size(), layout_->shards->is_remote() ? 1 : allowed.size() + 1,
+                    [&](std::size_t i) {
+                      if (allowed[i].rows > 0) views[i] = allowed[i].TakeView(reuse, context);
+                    });
+    for (std::size_t i = 0; i < allowed.size(); ++i) {
+      const AllowedInSegment& part = allowed[i];
       if (part.rows == 0) continue;
       uses_.push_back(part.use);
-      views_.push_back(part.TakeView(reuse, context));
+      views_.push_back(std::move(views[i]).value());
       summary_.allowed_rows += part.rows;
       summary_.shards += part.shards;
       codes_give_estimates_ = codes_give_estimates_ || part.has_compressed;
@@ -162,11 +175,15 @@ class CompanionIndex final : public VectorIndex {
   std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
                                       Context& context) const override {
     std::unique_ptr<IndexScan> uncoded = uncoded_->PlanScan(params, query_count, context);
-    if (!uncoded->is_exhaustive() || CodesWouldHelp(uncoded_->summary(), params.dimension)) {
-      CountUncodedSearches(layout_->uncovered,
-                           static_cast<double>(query_count) *
-                               static_cast<double>(uncoded_->summary().shards) /
-                               static_cast<double>(layout_->uncovered->entries.size()));
+    if (!uncoded->is_exhaustive() || NeedsCodes(uncoded_->summary(), params.dimension)) {
+      const ShardList& shards = *layout_->uncovered;
+      // Of remote shards, a search of few rows reads only those.
+      const double share = shards.is_remote() && uncoded->is_exhaustive()
+                               ? static_cast<double>(uncoded_->summary().allowed_rows) /
+                                     static_cast<double>(shards.rows)
+                               : static_cast<double>(uncoded_->summary().shards) /
+                                     static_cast<double>(shards.entries.size());
+      CountUncodedSearches(layout_->uncovered, static_cast<double>(query_count) * share);
     }
     if (views_.empty()) return uncoded;
     SearchedSegments segments{layout_, uses_, views_, {}, codes_give_estimates_};
@@ -198,9 +215,7 @@ class CompanionIndex final : public VectorIndex {
 // Why scoring every allowed row exactly costs no more than searching the codes, if so.
 std::optional<EveryRowReason> WhyEveryRow(const ShardList& list, const IndexParams& params,
                                           std::int64_t rows, std::int64_t shards, Reuse reuse) {
-  if (params.k > kUsualK &&
-      static_cast<std::size_t>(rows) / kAllowedRowsPerResult <= LargestK(params))
-    return EveryRowReason::kLargeK;
+  if (IsLargeK(params, rows)) return EveryRowReason::kLargeK;
   // That many 8-bit codes, end to end, are scanned in the time of a search by codes.
   constexpr std::int64_t kMostGatheredBytes = 2 << 20;
   if (!list.entries.back().compressed && reuse != Reuse::kNone &&
@@ -219,7 +234,7 @@ std::optional<EveryRowReason> WhyEveryRow(const ShardList& list, const IndexPara
 
 IndexOpener::IndexOpener(std::shared_ptr<const ShardList> shards, const IndexParams& params,
                          Context& context)
-    : shards_(std::move(shards)), params_(params) {
+    : shards_(std::move(shards)), params_(params), is_cold_(AreCold(*shards_)) {
   // `nprobe` and unrefined estimates mean what they do in Paimon, so they need its lists.
   if (params.shard_use == ShardUse::kAll && !params.nprobe && !shards_->entries.empty() &&
       !(params.returns_estimates && shards_->entries.back().compressed)) {
@@ -228,9 +243,25 @@ IndexOpener::IndexOpener(std::shared_ptr<const ShardList> shards, const IndexPar
 }
 
 CacheOwner IndexOpener::id() const {
-  const CacheOwner id = layout_ != nullptr ? layout_->id.With(LargestK(params_)) : CacheOwner();
+  CacheOwner id = layout_ != nullptr ? layout_->id.With(LargestK(params_)) : CacheOwner();
+  if (shards_->is_remote()) {
+    // An index that was opened to read little gives way to a faster one, once the bytes are here.
+    const bool has_ids =
+        layout_ == nullptr || std::ranges::all_of(layout_->segments, [](const SegmentUse& use) {
+          return use.segment->UnfetchedIdBytes() == 0;
+        });
+    id = id.With(std::uint64_t{is_cold_})
+             .With(std::uint64_t{has_ids})
+             .With(params_.nprobe.value_or(0));
+    id = id.With(std::uint64_t{params_.exact}).With(std::uint64_t{params_.returns_estimates});
+  }
   return id.With(static_cast<std::uint64_t>(params_.shard_use))
       .With(static_cast<std::uint64_t>(params_.metric));
+}
+
+std::int64_t IndexOpener::ColdCost(const RowSet& allowed) const {
+  const bool uses_codes = layout_ != nullptr && !IsLargeK(params_, allowed.size());
+  return ColdSearchCost(*shards_, uses_codes ? layout_.get() : nullptr, params_, allowed);
 }
 
 std::unique_ptr<const VectorIndex> IndexOpener::Open(const RowSet& allowed, Reuse reuse,
@@ -247,7 +278,10 @@ std::unique_ptr<const VectorIndex> IndexOpener::Open(const RowSet& allowed, Reus
     shards += parts.back().shards;
   }
   if (rows > uncoded->summary().allowed_rows) {
-    if (const auto reason = WhyEveryRow(*shards_, params_, rows, shards, reuse))
+    // Finding a few rows in Paimon's lists takes a request for each list.
+    const bool lists_cost_more = is_cold_ && shards_->file_bytes > kSmallIndexBytes;
+    const auto reason = WhyEveryRow(*shards_, params_, rows, shards, reuse);
+    if (reason && (reason == EveryRowReason::kLargeK || !lists_cost_more))
       return OpenIvfIndex(*shards_, params_, allowed, reuse, reason, context);
   }
   return std::make_unique<CompanionIndex>(layout_, std::move(uncoded), parts, reuse, context);

@@ -19,10 +19,16 @@ class IndexOpener {
   std::unique_ptr<const VectorIndex> Open(const RowSet& allowed, Reuse reuse,
                                           Context& context) const;
 
+  // Whether the index lies on remote storage, and has not been loaded.
+  bool is_cold() const { return is_cold_; }
+  // As ColdSearchCost.
+  std::int64_t ColdCost(const RowSet& allowed) const;
+
  private:
   std::shared_ptr<const ShardList> shards_;
   const IndexParams& params_;
   std::shared_ptr<const SegmentLayout> layout_;  // Null if only Paimon's lists may be used.
+  bool is_cold_;
 };
 
 }  // namespace lakesift

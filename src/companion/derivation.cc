@@ -15,11 +15,13 @@ namespace {
 // A search without codes reads a sixteenth of the shards or more. Remote ones cost more to read
 // whole, in comparison, than the cached lists that searches go back to.
 constexpr double kLocalSearches = 8;
-constexpr double kRemoteSearches = 32;
+constexpr double kRemoteSearches = 64;
 
 std::atomic<std::uint64_t> derivation_count{0};
 
 struct SearchCount {
+  static constexpr bool kProtected = true;
+
   std::unique_ptr<std::atomic<double>> searches = std::make_unique<std::atomic<double>>(0);
   // Doubles with each derivation, so that one which fails or is soon evicted is seldom repeated.
   std::unique_ptr<std::atomic<double>> patience = std::make_unique<std::atomic<double>>(1);
@@ -28,8 +30,15 @@ struct SearchCount {
 };
 
 struct SegmentOfShard {
+  static constexpr bool kProtected = true;
+
   CacheOwner id;
 
+  static std::size_t bytes() { return 0; }
+};
+
+// It is cached only while it is being made.
+struct Derivation {
   static std::size_t bytes() { return 0; }
 };
 
@@ -67,22 +76,31 @@ void Derive(const ShardList& list, Context& context) {
 
 }  // namespace
 
+bool CanDerive(const ShardList& shards) {
+  return IsWorthCoding(shards.rows, shards.entries.size(), shards.dimension) &&
+         CodesFitCache(SegmentBytes(shards.rows, shards.dimension));
+}
+
+void DeriveSegments(const ShardList& shards, Context& context) {
+  Cache::Global().GetOrLoad<Derivation>({shards.id}, context, [&] {
+    Derive(shards, context);
+    return Derivation();
+  });
+  Cache::Global().Erase<Derivation>({shards.id});
+}
+
 void CountUncodedSearches(const std::shared_ptr<const ShardList>& shards, double searches) {
-  if (!IsWorthCoding(shards->rows, shards->entries.size(), shards->dimension) ||
-      !CodesFitCache(SegmentBytes(shards->rows, shards->dimension))) {
-    return;
-  }
+  if (!CanDerive(*shards)) return;
   const auto count =
       Cache::Global().GetOrLoad<SearchCount>({shards->id}, [] { return SearchCount(); });
-  const double due = *count->patience *
-                     (shards->entries.front().file.is_remote() ? kRemoteSearches : kLocalSearches);
+  const double due = *count->patience * (shards->is_remote() ? kRemoteSearches : kLocalSearches);
   if ((*count->searches += searches) < due) return;
   // If the thread is busy, a later search asks again. If it fails, the searches go on without, and
   // one that meets the same damage reports it.
   TryInBackground([shards, count](Context& context) {
     *count->patience = 2 * *count->patience;
     *count->searches = 0;
-    Derive(*shards, context);
+    DeriveSegments(*shards, context);
   });
 }
 

@@ -10,6 +10,17 @@
 
 namespace lakesift {
 
+// A few shards of a few lists each were built to be scored whole, and their answers stay exact.
+inline bool CodesWouldHelp(std::size_t shards, std::size_t most_lists) {
+  constexpr std::size_t kFew = 8;
+  return shards > kFew || most_lists > kFew;
+}
+
+// Whether the shards' segments are worth making, and the cache can hold them.
+bool CanDerive(const ShardList& shards);
+// Makes those that the cache lacks, now. Threads that ask at once share the work.
+void DeriveSegments(const ShardList& shards, Context& context);
+
 // Counts searches of `shards`, in whole searches of all of them. Once those have cost about as much
 // as reading the shards, it has their segments derived, if the cache can hold them.
 void CountUncodedSearches(const std::shared_ptr<const ShardList>& shards, double searches);

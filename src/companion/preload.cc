@@ -14,6 +14,7 @@ namespace {
 
 // A process that makes fewer searches is not taken to be serving.
 constexpr std::int64_t kQueriesBeforeLocal = 8;
+constexpr std::int64_t kQueriesBeforeRemote = 256;
 // A batch takes a step for each so many of its queries.
 constexpr std::int64_t kQueriesPerStep = 16;
 constexpr std::int64_t kLocalStepBytes = 2 * ShardPiece::kBytes;
@@ -24,7 +25,7 @@ constexpr std::int64_t kBackgroundStepBytes = 16 * ShardPiece::kBytes;
 // Reading one vector takes about as long as reading so many bytes in bulk. Remote files are
 // preloaded, and local ones again after an eviction, when single reads have cost as much.
 constexpr std::int64_t kLocalReadBytes = 3 << 10;
-constexpr std::int64_t kRemoteReadBytes = 1 << 20;
+constexpr std::int64_t kRemoteReadBytes = 64 << 10;
 
 struct Preloading {
   std::atomic<std::int64_t> queries = 0;
@@ -35,6 +36,8 @@ struct Preloading {
 };
 
 struct CachedPreloading {
+  static constexpr bool kProtected = true;
+
   std::unique_ptr<Preloading> progress = std::make_unique<Preloading>();
 
   static std::size_t bytes() { return sizeof(Preloading); }
@@ -43,8 +46,8 @@ struct CachedPreloading {
 // The next reads of what the cache lacks: the segments' lists first, and then the vectors.
 class Step {
  public:
-  Step(const SegmentLayout& layout, std::int64_t bytes, Context& context)
-      : room_(bytes), context_(context) {
+  Step(std::int64_t bytes, Context& context) : room_(bytes), context_(context) {}
+  Step(const SegmentLayout& layout, std::int64_t bytes, Context& context) : Step(bytes, context) {
     for (const SegmentUse& use : layout.segments) AddLists(*use.segment);
     // A quarter of the cache is left to everything else.
     if (layout.shards->file_bytes + layout.body_bytes > Cache::Global().capacity() / 4 * 3) return;
@@ -61,8 +64,9 @@ class Step {
     return room_ > 0;
   }
 
- private:
   void AddLists(const Segment& segment) {
+    if (segment.UnfetchedIdBytes() > 0)
+      reads_.emplace_back([this, &segment] { segment.Slots(context_); });
     const std::shared_ptr<const SegmentBody> body = segment.Body(/*fits_cache=*/true);
     Segment::Pins none;
     std::vector<std::uint32_t> missing;
@@ -82,6 +86,15 @@ class Step {
     const File& file = shard.file;
     for (std::int64_t first = 0; first < file.size() && room_ > 0; first += ShardPiece::kBytes) {
       const std::int64_t number = first / ShardPiece::kBytes;
+      if (file.is_remote()) {
+        // Its bytes are cached as they are fetched, where every kind of search finds them.
+        const ByteRange piece{first, std::min(file.size() - first, ShardPiece::kBytes)};
+        if (file.HasFetched(piece)) continue;
+        room_ -= piece.size;
+        reads_.emplace_back(
+            [this, &file, piece] { file.Open(context_).ReadAhead(piece.offset, piece.size); });
+        continue;
+      }
       if (FindShardPiece(shard, number) != nullptr) continue;
       const std::int64_t size =
           std::min(file.size() - first,
@@ -89,20 +102,35 @@ class Step {
       constexpr std::int64_t kOpenBytes = 16 << 10;  // What opening a file costs.
       room_ -= size + kOpenBytes;
       reads_.emplace_back([this, &file, first, size, number] {
-        Cache::Global().Insert({file.id(), number},
-                               ShardPiece{file.Open(context_).Read(first, size, "its vectors")});
+        Cache::Global().GetOrLoad<ShardPiece>({file.id(), number}, context_, [&] {
+          return ShardPiece{file.Open(context_).Read(first, size, "its vectors")};
+        });
       });
     }
   }
 
+ private:
   std::int64_t room_;
   Context& context_;
   std::vector<std::function<void()>> reads_;
 };
 
 // Bounds the steps, since a cache that is contended may evict as fast as they load.
+std::int64_t MostSteps(std::int64_t bytes, std::int64_t step_bytes) {
+  return 2 * bytes / step_bytes + 8;
+}
+
 std::int64_t MostSteps(const SegmentLayout& layout, std::int64_t step_bytes) {
-  return 2 * (layout.shards->file_bytes + layout.body_bytes) / step_bytes + 8;
+  return MostSteps(layout.shards->file_bytes + layout.body_bytes, step_bytes);
+}
+
+// `fill` adds to each step what is still missing of so many bytes.
+void RunSteps(std::int64_t bytes, Context& context, const std::function<void(Step&)>& fill) {
+  for (auto left = MostSteps(bytes, kBackgroundStepBytes); left > 0; --left) {
+    Step step(kBackgroundStepBytes, context);
+    fill(step);
+    if (step.Run()) return;
+  }
 }
 
 void PreloadInBackground(const std::shared_ptr<const SegmentLayout>& layout,
@@ -125,6 +153,28 @@ std::shared_ptr<const ShardPiece> FindShardPiece(const ShardEntry& shard, std::i
   return Cache::Global().Find<ShardPiece>({shard.file.id(), number});
 }
 
+bool AreCold(const ShardList& shards) {
+  if (!shards.is_remote()) return false;
+  constexpr std::size_t kSampledShards = 8;
+  constexpr std::int64_t kSampledBytes = 1 << 20;
+  for (std::size_t i = 0; i < shards.entries.size();
+       i += 1 + shards.entries.size() / kSampledShards) {
+    const File& file = shards.entries[i].file;
+    if (!file.HasFetched({file.size() / 2, std::min(kSampledBytes, file.size() / 2)})) return true;
+  }
+  return false;
+}
+
+void PreloadCodes(const Segment& segment, Context& context) {
+  segment.Slots(context);
+  RunSteps(static_cast<std::int64_t>(segment.body_bytes()), context,
+           [&](Step& step) { step.AddLists(segment); });
+}
+
+void PreloadVectors(const ShardEntry& shard, std::size_t dimension, Context& context) {
+  RunSteps(shard.file.size(), context, [&](Step& step) { step.AddPieces(shard, dimension); });
+}
+
 void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std::int64_t queries,
                         std::int64_t vectors, Context& context) {
   const ShardList& shards = *layout->shards;
@@ -132,12 +182,13 @@ void PreloadAfterSearch(const std::shared_ptr<const SegmentLayout>& layout, std:
   const auto cached =
       Cache::Global().GetOrLoad<CachedPreloading>({shards.id}, [] { return CachedPreloading(); });
   Preloading& progress = *cached->progress;
-  const bool remote = shards.entries.front().file.is_remote();
+  const bool remote = shards.is_remote();
   const bool is_due =
       vectors > 0 && (progress.spent += vectors * (remote ? kRemoteReadBytes : kLocalReadBytes)) >=
                          shards.file_bytes;
   if (remote) {
-    if (is_due) PreloadInBackground(layout, cached);
+    if ((progress.queries += queries) >= kQueriesBeforeRemote && is_due)
+      PreloadInBackground(layout, cached);
     return;
   }
   if (progress.is_done) {

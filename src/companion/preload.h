@@ -9,7 +9,7 @@
 
 namespace lakesift {
 
-// A part of an IVF-FLAT file, with the whole of each vector that starts in it.
+// A part of a local IVF-FLAT file, with the whole of each vector that starts in it.
 struct ShardPiece {
   static constexpr std::int64_t kBytes = 8 << 20;
 
@@ -20,6 +20,13 @@ struct ShardPiece {
 
 // The one that starts at `number` times kBytes. Null unless it has been preloaded.
 std::shared_ptr<const ShardPiece> FindShardPiece(const ShardEntry& shard, std::int64_t number);
+
+// Whether the shards are remote, and their vectors have not been preloaded. It looks at a sample.
+bool AreCold(const ShardList& shards);
+
+// These load all of it now, whether or not the cache has room.
+void PreloadCodes(const Segment& segment, Context& context);
+void PreloadVectors(const ShardEntry& shard, std::size_t dimension, Context& context);
 
 // Follows a call of so many queries, which has read so many single vectors from the layout's
 // shards. From local files it may preload a few milliseconds' worth. Remote or large ones are

@@ -50,6 +50,7 @@ Segment::Segment(SegmentHead head, Buffer<LocalId> ids, Buffer<std::uint8_t> lis
     head_.lists[list].crc = Crc32({lists.data() + offsets_[list], ListBytes(list)});
   });
   slots_ = std::make_shared<const SegmentSlots>(MapSlots(std::move(ids)));
+  head_.sample = slots_->sample;
   body_ = std::make_shared<const SegmentBody>(std::move(lists));
 }
 
@@ -59,9 +60,11 @@ void Segment::NumberGroups() {
     group_lists_.resize(first_groups_[list + 1], list);
 }
 
-std::shared_ptr<const Segment> Segment::Open(const File& file, Context& context) {
-  return Cache::Global().GetOrLoad<Segment>(
-      {file.id()}, [&] { return Segment(ReadSegmentHead(file, context), file); });
+std::shared_ptr<const Segment> Segment::Open(const File& file, Context& context,
+                                             std::size_t likely_dimension) {
+  return Cache::Global().GetOrLoad<Segment>({file.id()}, context, [&] {
+    return Segment(ReadSegmentHead(file, context, likely_dimension), file);
+  });
 }
 
 std::size_t Segment::bytes() const {
@@ -77,8 +80,8 @@ SegmentSlots Segment::MapSlots(Buffer<LocalId> ids) const {
   SegmentSlots map{std::move(ids)};
   if (span / kMostIdsPerRow <= head_.rows) map.slots = Buffer<std::uint32_t>(span);
   std::ranges::fill(map.slots, SegmentSlots::kAbsent);
-  constexpr std::size_t kSampled = SegmentSlots::kSampled;
-  map.sample = Buffer<LocalId>(kSampled * head_.lists.size());
+  constexpr std::size_t kSampled = SegmentHead::kSampledIds;
+  map.sample.resize(kSampled * head_.lists.size());
   for (std::size_t list = 0; list < head_.lists.size(); ++list) {
     const std::size_t first = first_groups_[list] * ListLayout::kGroupRows;
     for (std::size_t slot = first; slot < first + head_.lists[list].rows; ++slot) {
@@ -104,7 +107,16 @@ SegmentSlots Segment::ReadSlots(Context& context) const {
 
 std::shared_ptr<const SegmentSlots> Segment::Slots(Context& context) const {
   if (!file_) return slots_;
-  return Cache::Global().GetOrLoad<SegmentSlots>({id_}, [&] { return ReadSlots(context); });
+  return Cache::Global().GetOrLoad<SegmentSlots>({id_}, context,
+                                                 [&] { return ReadSlots(context); });
+}
+
+std::int64_t Segment::UnfetchedIdBytes() const {
+  const ByteRange ids{ids_offset_, static_cast<std::int64_t>(ids_bytes())};
+  return !is_remote() || Cache::Global().Find<SegmentSlots>({id_}) != nullptr ||
+                 file_.value().HasFetched(ids)
+             ? 0
+             : ids.size;
 }
 
 void Segment::VerifyList(std::size_t list, ByteSpan bytes) const {
@@ -175,7 +187,7 @@ std::vector<const std::uint8_t*> Segment::ReadLists(std::span<const std::uint32_
                    {claimed[i] ? body->lists.data() + offset : own[i].data(), ListBytes(lists[i])}};
     }
     const FileReader reader = file_.value().Open(context);
-    if (is_remote()) reader.ReadPieces(pieces, "a list");
+    if (is_remote()) reader.ReadPieces(pieces, "a list", Gaps::kSkip);
     ParallelFor(lists.size(), [&](std::size_t i) {
       if (!is_remote()) reader.ReadInto(pieces[i].offset, pieces[i].out, "a list");
       VerifyList(lists[i], pieces[i].out);

@@ -25,18 +25,16 @@ struct SegmentSlots {
 
   Buffer<LocalId> ids;          // By slot. Those that pad a group are kAbsent.
   Buffer<std::uint32_t> slots;  // By id. Empty if the rows are few for their span.
+  std::vector<LocalId> sample;  // As SegmentHead::sample.
 
-  // For each list, kSampled of its ids, evenly spaced. They tell whether a filter follows the
-  // lists.
-  static constexpr std::size_t kSampled = 4;
-  Buffer<LocalId> sample;
-
-  std::size_t bytes() const { return ids.bytes() + slots.bytes() + sample.bytes(); }
+  std::size_t bytes() const { return ids.bytes() + slots.bytes() + std::span(sample).size_bytes(); }
 };
 
 // Room for all of a segment's lists, each filled when it is first needed. A search then finds a
 // list without a lookup in the cache.
 struct SegmentBody {
+  static constexpr bool kProtected = true;
+
   // Any other value is the id of the process that is filling it. After a fork that is another.
   enum class State : std::int32_t { kEmpty = 0, kFilled = -1 };
 
@@ -54,8 +52,11 @@ inline bool CodesFitCache(std::int64_t bytes) {
 // Immutable and safe to share between threads. Damage is kCorrupt, naming the file.
 class Segment {
  public:
-  // Reads the head, through the cache.
-  static std::shared_ptr<const Segment> Open(const File& file, Context& context);
+  static constexpr bool kProtected = true;
+
+  // As ReadSegmentHead, through the cache.
+  static std::shared_ptr<const Segment> Open(const File& file, Context& context,
+                                             std::size_t likely_dimension = 0);
   // Reads all of the file, past the cache, and compares it with its checksums.
   static void Verify(const File& file, Context& context);
   // One that is held in memory. It sets the head's checksums.
@@ -76,8 +77,12 @@ class Segment {
   std::size_t ListBytes(std::size_t list) const { return offsets_[list + 1] - offsets_[list]; }
   std::size_t body_bytes() const { return offsets_.back(); }
   std::size_t bytes() const;
+  // Absent for one that is held in memory.
+  const std::optional<File>& file() const { return file_; }
 
   std::shared_ptr<const SegmentSlots> Slots(Context& context) const;
+  // What that would have to fetch from remote storage now.
+  std::int64_t UnfetchedIdBytes() const;
   // Null unless it is in memory already or `fits_cache`. Lists are then cached one by one.
   std::shared_ptr<const SegmentBody> Body(bool fits_cache) const;
 

@@ -18,8 +18,6 @@ namespace {
 constexpr std::string_view kMagic = "LKSFTSEG";
 constexpr std::uint32_t kVersion = 1;
 constexpr std::int64_t kHeaderBytes = 40;
-// On remote storage the first request takes this much, which is the whole head of most segments.
-constexpr std::int64_t kLikelyHeadBytes = 512 << 10;
 
 static_assert(sizeof(ListEntry) == 36 && sizeof(RowRecord) == 20);
 
@@ -78,7 +76,24 @@ std::string EncodeModel(const SegmentHead& head) {
   AppendArray(out, head.centroid_scales);
   AppendArray(out, head.centroids);
   AppendArray(out, head.lists);
+  AppendArray(out, head.sample);
   return out;
+}
+
+// A generous guess, from how builds size their lists. A small file is taken whole.
+std::int64_t LikelyHeadBytes(std::int64_t file_size, std::size_t dimension) {
+  constexpr std::int64_t kSmallFileBytes = 1 << 20;
+  constexpr std::int64_t kLeastBytes = 512 << 10;
+  constexpr double kListsPerRootOfRows = 3.25;
+  if (file_size <= kSmallFileBytes) return file_size;
+  const ListLayout layout{
+      RqRotation::PaddedDimension(std::clamp<std::size_t>(dimension, 1, kMaxStoredDimension))};
+  const double rows = static_cast<double>(file_size) * ListLayout::kGroupRows /
+                      static_cast<double>(layout.BytesOf(ListLayout::kGroupRows));
+  const std::size_t list_bytes =
+      layout.width + sizeof(float) + sizeof(ListEntry) + SegmentHead::kSampledIds * sizeof(LocalId);
+  return std::max(kLeastBytes, static_cast<std::int64_t>(kListsPerRootOfRows * std::sqrt(rows) *
+                                                         static_cast<double>(list_bytes)));
 }
 
 Header ReadHeader(const FileReader& reader) {
@@ -152,6 +167,12 @@ void ReadModel(const FileReader& reader, Section section, SegmentHead& head) {
   head.centroid_scales = ReadArray<float>(in, centroids, "the centroids' scales");
   head.centroids = ReadArray<std::int8_t>(in, centroids * head.layout().width, "the centroids");
   head.lists = ReadArray<ListEntry>(in, lists, "the lists");
+  if (!in.done())
+    head.sample = ReadArray<LocalId>(in, lists * SegmentHead::kSampledIds, "the sample");
+  if (std::ranges::any_of(head.sample, [&](LocalId id) {
+        return static_cast<std::uint32_t>(id) >= head.span().size();
+      }))
+    throw in.Corrupt("a sampled row is outside its sources");
   std::int64_t rows = 0;
   std::uint32_t last = 0;
   for (const ListEntry& list : head.lists) {
@@ -177,7 +198,7 @@ ListLayout SegmentHead::layout() const { return {RqRotation::PaddedDimension(dim
 
 std::size_t SegmentHead::bytes() const {
   std::size_t total = (mean.size() + centroid_scales.size()) * sizeof(float) + centroids.size() +
-                      lists.size() * sizeof(ListEntry);
+                      lists.size() * sizeof(ListEntry) + sample.size() * sizeof(LocalId);
   for (const SegmentSource& source : sources) total += sizeof(source) + source.name.size();
   return total;
 }
@@ -196,8 +217,9 @@ std::string EncodeSegmentHead(const SegmentHead& head) {
   return out + sections[0] + sections[1];
 }
 
-StoredHead ReadSegmentHead(const File& file, Context& context) {
-  const FileReader start = file.Open(context).ReadAhead(0, kLikelyHeadBytes);
+StoredHead ReadSegmentHead(const File& file, Context& context, std::size_t likely_dimension) {
+  const FileReader start =
+      file.Open(context).ReadAhead(0, LikelyHeadBytes(file.size(), likely_dimension));
   const Header header = ReadHeader(start);
   const FileReader reader = start.ReadAhead(0, header.model.end());
   StoredHead stored{ReadSources(reader, header.sources), header.model.end()};

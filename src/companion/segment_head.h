@@ -116,6 +116,10 @@ struct SegmentHead {
   // The last list has the rows that are too far out to be coded, and is usually empty.
   std::vector<ListEntry> lists;
   std::uint32_t ids_crc = 0;
+  // For each list, kSampledIds of its ids, evenly spaced. They tell whether a filter follows the
+  // lists, without reading all the ids. A file may lack them.
+  static constexpr std::size_t kSampledIds = 4;
+  std::vector<LocalId> sample;
 };
 
 // The start of a segment's file. Its ids follow, and then its lists.
@@ -128,7 +132,8 @@ struct StoredHead {
 
 [[nodiscard]] Error DamagedCompanion(std::string_view path, std::string_view how);
 
-// Throws kCorrupt, naming the file, or kUnsupported for a later version of the format.
-StoredHead ReadSegmentHead(const File& file, Context& context);
+// Throws kCorrupt, naming the file, or kUnsupported for a later version of the format. With
+// about the right dimension, a remote head takes one request.
+StoredHead ReadSegmentHead(const File& file, Context& context, std::size_t likely_dimension = 0);
 
 }  // namespace lakesift

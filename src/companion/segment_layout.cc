@@ -5,6 +5,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/log.h"
 #include "companion/derivation.h"
 #include "companion/segment_builder.h"
 #include "io/thread_pool.h"
@@ -51,9 +52,10 @@ SegmentLayout MakeLayout(const std::shared_ptr<const ShardList>& shards, Context
   std::vector<std::shared_ptr<const Segment>> stored(shards->companions.size());
   ParallelFor(stored.size(), [&](std::size_t i) {
     try {
-      stored[i] = Segment::Open(shards->companions[i], context);
+      stored[i] = Segment::Open(shards->companions[i], context, shards->dimension);
     } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kUnsupported) throw;  // A later release wrote it.
+      if (error.kind() != ErrorKind::kUnsupported) throw;
+      LogWarning(fmt::format("a later release's companion file is set aside: {}", error.what()));
     }
   });
   Matcher matcher(layout);
@@ -76,6 +78,8 @@ SegmentLayout MakeLayout(const std::shared_ptr<const ShardList>& shards, Context
 }
 
 bool IsCurrent(const SegmentLayout& layout) {
+  // The lookups also mark the segments as in use.
+  for (const SegmentUse& use : layout.segments) Cache::Global().Find<Segment>({use.segment->id()});
   return (layout.uncovered->entries.empty() || layout.derivations == DerivationCount()) &&
          std::ranges::all_of(layout.derived, IsDerivedSegmentCached);
 }
@@ -85,9 +89,12 @@ bool IsCurrent(const SegmentLayout& layout) {
 std::shared_ptr<const SegmentLayout> SegmentLayout::Of(
     const std::shared_ptr<const ShardList>& shards, Context& context) {
   const CacheKey key{shards->instance};
-  if (auto found = Cache::Global().Find<SegmentLayout>(key); found && IsCurrent(*found))
-    return found;
-  return Cache::Global().Replace(key, MakeLayout(shards, context));
+  if (auto found = Cache::Global().Find<SegmentLayout>(key)) {
+    if (IsCurrent(*found)) return found;
+    Cache::Global().Erase<SegmentLayout>(key);
+  }
+  return Cache::Global().GetOrLoad<SegmentLayout>(key, context,
+                                                  [&] { return MakeLayout(shards, context); });
 }
 
 std::size_t SegmentLayout::bytes() const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "io/thread_pool.h"
 #include "vector/selection.h"
 
 namespace lakesift {
@@ -48,9 +49,11 @@ SegmentSearch::SegmentSearch(const SearchedSegments& segments, const IndexParams
       params_(params),
       shares_work_(shares_work),
       context_(context),
+      is_remote_(std::ranges::any_of(
+          segments.views, [](const SegmentView& view) { return view.segment().is_remote(); })),
       queries_(QueriesFor(segments.views)),
       rule_(segments.views, queries_, ListsShare(params.k) * ToleratedMisses(segments, params),
-            segments.views.front().segment().is_remote() ? kRemoteGrowth : kLocalGrowth),
+            is_remote_ ? kRemoteGrowth : kLocalGrowth),
       scan_(segments.views, segments.bodies, queries_,
             ScoreOfChance(kCodeShare * ToleratedMisses(segments, params)), shares_work, context),
       measurer_(params.metric, shares_work, context) {}
@@ -93,6 +96,7 @@ void SegmentSearch::Probe(std::size_t wanted, std::size_t depth) {
   std::size_t rows = kFirstRowsPerDepth * depth;
   do {
     rule_.TakeNearest(rows, lists_);
+    if (is_remote_) rule_.TakeCertain(lists_);
     scan_.Visit(lists_, &rule_);
     rows *= 2;
   } while (scan_.limit() == kNoLimit && !lists_.empty());
@@ -123,7 +127,16 @@ void SegmentSearch::Offer(std::span<const Finalist> finalists, const IndexQuery&
     }
   }
   query.estimates->Offer(estimates_);
-  measurer_.Measure(places_, {query.vector, params_.dimension}, *query.exact);
+  const auto measure = [&] {
+    measurer_.Measure(places_, {query.vector, params_.dimension}, *query.exact);
+  };
+  const auto is_fetched = [&](const VectorPlace& place) {
+    return place.shard->file.HasFetched({place.offset, 1});
+  };
+  if (query.prefetch == nullptr || std::ranges::all_of(places_, is_fetched)) return measure();
+  std::vector<RowId> rows(places_.size());
+  std::ranges::transform(places_, rows.begin(), &VectorPlace::row);
+  RunTogether({measure, [&] { (*query.prefetch)(rows); }});
 }
 
 }  // namespace lakesift

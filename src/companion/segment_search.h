@@ -42,6 +42,7 @@ class SegmentSearch {
   const IndexParams& params_;
   bool shares_work_;
   Context& context_;
+  bool is_remote_;
   std::vector<SegmentQuery> queries_;
   StoppingRule rule_;
   CodeScan scan_;

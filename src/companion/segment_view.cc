@@ -6,6 +6,7 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -22,6 +23,8 @@ constexpr std::size_t kGroupRows = ListLayout::kGroupRows;
 constexpr std::int64_t kPlacedRowsPerList = 4;
 // Finding a list costs about as much as scanning this many of its groups.
 constexpr float kListOverhead = 2;
+// A filter that allows a larger share of the rows leaves the lists much as they were.
+constexpr float kMostAllowed = 0.98F;
 
 // Rows are placed a batch at a time, a step for all before the next, so that their lookups overlap.
 constexpr std::size_t kBatch = 1024;
@@ -77,17 +80,25 @@ SegmentView::SegmentView(std::shared_ptr<const Segment> segment, std::span<const
 
 SegmentView::SegmentView(std::shared_ptr<const Segment> segment, Buffer<std::uint64_t> bits,
                          std::int64_t allowed, bool reused, Context& context)
-    : segment_(std::move(segment)), slots_(segment_->Slots(context)) {
+    : segment_(std::move(segment)) {
   CountAllRows();
   const std::int64_t refused = segment_->head().span().size() - allowed;
   const std::int64_t placed = kPlacedRowsPerList * std::ssize(segment_->head().lists);
+  const std::span<const LocalId> sample = segment_->head().sample;
+  if (!reused && allowed >= 4 * placed && !sample.empty() && segment_->UnfetchedIdBytes() > 0 &&
+      EstimateEvenly(bits, allowed, sample)) {
+    by_id_ = std::move(bits);
+    Finish();
+    return;
+  }
+  slots_ = segment_->Slots(context);
   if (slots_->slots.empty()) {
     LookUpEachList(bits);
   } else if (reused || std::min(allowed, refused) < 4 * placed) {
     LayOutBySlot(bits, refused < allowed);
   } else {
     by_id_ = std::move(bits);
-    if (!EstimateEvenly(allowed))
+    if (!EstimateEvenly(by_id_, allowed, slots_->sample))
       EstimateRows(std::min<std::size_t>(64, std::bit_floor<std::size_t>(allowed / placed)));
   }
   Finish();
@@ -143,11 +154,12 @@ void SegmentView::LookUpEachList(const Buffer<std::uint64_t>& bits) {
   }
 }
 
-bool SegmentView::EstimateEvenly(std::int64_t allowed) {
-  constexpr std::size_t kSampled = SegmentSlots::kSampled;
+bool SegmentView::EstimateEvenly(const Buffer<std::uint64_t>& bits, std::int64_t allowed,
+                                 std::span<const LocalId> sample) {
+  constexpr std::size_t kSampled = SegmentHead::kSampledIds;
   const std::size_t lists = segment_->head().lists.size();
-  Buffer<std::uint64_t> passed(WordsFor(std::ssize(slots_->sample)));
-  GatherBits(by_id_.data(), slots_->sample, passed.data());
+  Buffer<std::uint64_t> passed(WordsFor(std::ssize(sample)));
+  GatherBits(bits.data(), sample, passed.data());
   const auto hits_of = [&](std::size_t list) {
     constexpr std::array<float, 16> kSetBits = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
     return kSetBits[passed[list * kSampled / 64] >> (list * kSampled % 64) & 15];
@@ -163,7 +175,8 @@ bool SegmentView::EstimateEvenly(std::int64_t allowed) {
     counted += is_whole;
   }
   constexpr float kMostDispersion = 1.15F;  // It is 1 by chance, and kSampled at the most.
-  if (squares >= kMostDispersion * kSampled * share * (1 - share) * counted) return false;
+  if (share < kMostAllowed && squares >= kMostDispersion * kSampled * share * (1 - share) * counted)
+    return false;
   // A few lists may still have far more than their share.
   for (std::size_t i = 0; i < lists; ++i) rows_[i] *= std::max(share, (hits_of(i) - 2) / kSampled);
   return true;
@@ -193,8 +206,6 @@ void SegmentView::EstimateRows(std::size_t stride) {
 
 // Pearson's test, of how many of each list's rows were counted.
 void SegmentView::TestForChance(std::span<const std::uint32_t> counts) {
-  // A filter that refuses fewer rows leaves the lists much as they were.
-  constexpr float kMostAllowed = 0.98F;
   constexpr float kMostDispersion = 1.25F;  // It is 1 by chance.
   const float share =
       static_cast<float>(std::reduce(counts.begin(), counts.end(), std::size_t{0})) /
@@ -238,19 +249,31 @@ void SegmentView::Finish() {
   total_cost_ = cost;
 }
 
-SegmentView::Allowed SegmentView::AllowedIn(std::uint32_t list,
-                                            std::vector<std::uint64_t>& scratch) const {
+SegmentView::Allowed SegmentView::AllowedIn(std::uint32_t list, std::vector<std::uint64_t>& scratch,
+                                            const std::uint8_t* records) const {
   const std::size_t first = segment_->first_group(list);
   const std::uint32_t rows = segment_->head().lists[list].rows;
   if (!counts_.empty()) return {by_slot_.data() + first, counts_[list]};
   if (by_id_.empty()) return {nullptr, rows};
   scratch.resize(WordsFor(rows));
-  GatherBits(by_id_.data(), {slots_->ids.data() + first * kGroupRows, rows}, scratch.data());
+  if (slots_ != nullptr) {
+    GatherBits(by_id_.data(), {slots_->ids.data() + first * kGroupRows, rows}, scratch.data());
+  } else {
+    std::ranges::fill(scratch, 0);
+    const std::size_t stride = segment_->head().layout().record_bytes();
+    const std::int64_t span = segment_->head().span().size();
+    for (std::size_t row = 0; row < rows; ++row) {
+      std::uint32_t id = 0;
+      std::memcpy(&id, records + row * stride + offsetof(RowRecord, id), sizeof(id));
+      if (id >= span) throw segment_->Damaged("a row is outside its sources");
+      if (TestBit(by_id_.data(), id)) SetBit(scratch.data(), row);
+    }
+  }
   return {reinterpret_cast<const GroupMask*>(scratch.data()), CountSetBits(scratch)};
 }
 
 void SegmentView::PrefetchAllowed(std::uint32_t list) const {
-  if (by_id_.empty()) return;
+  if (by_id_.empty() || slots_ == nullptr) return;
   constexpr std::size_t kMostGroups = 32;  // The hardware follows a longer list by itself.
   const std::size_t first = segment_->first_group(list);
   const std::size_t end =
@@ -277,7 +300,7 @@ float SegmentView::caution() const {
 
 std::size_t SegmentView::bytes() const {
   return by_id_.bytes() + by_slot_.bytes() + counts_.size() * sizeof(counts_[0]) + rows_.bytes() +
-         inverse_costs_.bytes();
+         inverse_costs_.bytes() + (slots_ != nullptr && segment_->file() ? slots_->bytes() : 0);
 }
 
 }  // namespace lakesift

@@ -19,7 +19,7 @@ class SegmentView {
   SegmentView(std::shared_ptr<const Segment> segment, std::span<const RowId> allowed,
               Context& context);
   // `bits` has `allowed` bits set, by id. It is laid out by slot if that is quick, or if it will be
-  // `reused`.
+  // `reused`. A remote segment's ids are left unread if the filter is broad and even.
   SegmentView(std::shared_ptr<const Segment> segment, Buffer<std::uint64_t> bits,
               std::int64_t allowed, bool reused, Context& context);
 
@@ -47,8 +47,11 @@ class SegmentView {
     const GroupMask* masks = nullptr;  // One for each group. Null allows all.
     std::size_t count = 0;
   };
+  // Whether AllowedIn takes the rows' ids from the list's own records, and so needs those.
+  bool needs_records() const { return !by_id_.empty() && slots_ == nullptr; }
   // The result may point into `scratch`.
-  Allowed AllowedIn(std::uint32_t list, std::vector<std::uint64_t>& scratch) const;
+  Allowed AllowedIn(std::uint32_t list, std::vector<std::uint64_t>& scratch,
+                    const std::uint8_t* records = nullptr) const;
   // Starts to fetch from memory what AllowedIn will read.
   void PrefetchAllowed(std::uint32_t list) const;
 
@@ -63,7 +66,8 @@ class SegmentView {
   void LayOutBySlot(const Buffer<std::uint64_t>& bits, bool mostly_allowed);
   void LookUpEachList(const Buffer<std::uint64_t>& bits);
   // Unless the lists' own samples show the filter to follow them.
-  bool EstimateEvenly(std::int64_t allowed);
+  bool EstimateEvenly(const Buffer<std::uint64_t>& bits, std::int64_t allowed,
+                      std::span<const LocalId> sample);
   void EstimateRows(std::size_t stride);
   void TestForChance(std::span<const std::uint32_t> counts);
   void Finish();

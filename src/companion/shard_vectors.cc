@@ -116,7 +116,7 @@ void ReadShardVectors(std::span<const ShardEntry> shards, Metric metric, std::si
                       const BatchVisitor& visit, Context& context) {
   std::vector<std::shared_ptr<const IvfFile>> files(shards.size());
   ParallelFor(shards.size(), [&](std::size_t i) {
-    files[i] = IvfFile::Open(shards[i].file, shards[i].range.size(), context);
+    files[i] = IvfFile::Open(shards[i].file, shards[i].range.size(), context, shards[i].summary);
     if (files[i]->metric() != metric || files[i]->dimension() != dimension) {
       throw Corrupt("{} has another metric or dimension than its column's other index files",
                     shards[i].file.path());
@@ -145,7 +145,7 @@ void VectorMeasurer::MeasureRun(std::span<const VectorPlace> places, const FileR
         {places[i].offset,
          {reinterpret_cast<std::uint8_t*>(values + i * query.size()), query.size_bytes()}});
   }
-  reader.ReadPieces(workspace.pieces, "a vector");
+  reader.ReadPieces(workspace.pieces, "a vector", Gaps::kSkip);
   Offer(places, values, query, collector, workspace);
 }
 
@@ -208,13 +208,14 @@ void VectorMeasurer::Measure(std::span<VectorPlace> places, std::span<const floa
                              Collector& collector) {
   std::ranges::sort(places, {},
                     [](const VectorPlace& place) { return std::tie(place.shard, place.offset); });
-  places = MeasurePreloaded(places, query, collector);
+  const bool remote = !places.empty() && places.front().shard->file.is_remote();
+  if (!remote) places = MeasurePreloaded(places, query, collector);
   if (places.empty()) return;
-  vectors_read_ += std::ssize(places);
-  // A run is read by one thread, and if it is remote by one request.
-  constexpr std::size_t kRunBytes = 256 << 10;
-  constexpr std::int64_t kRemoteSpan = 256 << 10;
-  const bool remote = places.front().shard->file.is_remote();
+  const auto unfetched = std::ranges::count_if(places, [&](const VectorPlace& place) {
+    return !remote || !place.shard->file.HasFetched({place.offset, 1});
+  });
+  vectors_read_ += unfetched;
+  constexpr std::size_t kRunBytes = 256 << 10;  // A run is read by one thread.
   const std::size_t threads = shares_work_ ? static_cast<std::size_t>(ThreadCount()) : 1;
   // One shard's rows are shared out only if no other's are there to share, since each run opens it.
   constexpr std::size_t kFewestRunRows = 5;
@@ -224,26 +225,19 @@ void VectorMeasurer::Measure(std::span<VectorPlace> places, std::span<const floa
                cuts ? std::max(kFewestRunRows, (places.size() + threads - 1) / threads) : SIZE_MAX);
   runs_.clear();
   for (std::size_t first = 0, i = 1; i <= places.size(); ++i) {
-    if (i < places.size() && places[i].shard == places[first].shard && i - first < run_rows &&
-        (!remote || places[i].offset - places[first].offset <= kRemoteSpan)) {
+    if (i < places.size() && places[i].shard == places[first].shard && i - first < run_rows)
       continue;
-    }
     runs_.emplace_back(places.subspan(first, i - first));
     first = i;
   }
-  if (!remote && (threads == 1 || runs_.size() == 1)) {
+  if (runs_.size() == 1 || (remote ? unfetched == 0 : threads == 1)) {
     for (const auto run : runs_)
       MeasureRun(run, ReaderOf(*run.front().shard), query, collector, workspace_);
     return;
   }
   ParallelFor(runs_.size(), [&](std::size_t i) {
-    const std::span<const VectorPlace> run = runs_[i];
-    // What is read ahead is cached, so a remote row takes a request only once.
-    const FileReader reader = run.front().shard->file.Open(context_).ReadAhead(
-        run.front().offset,
-        run.back().offset - run.front().offset + static_cast<std::int64_t>(query.size_bytes()));
     Workspace workspace;
-    MeasureRun(run, reader, query, collector, workspace);
+    MeasureRun(runs_[i], runs_[i].front().shard->file.Open(context_), query, collector, workspace);
   });
 }
 

@@ -180,6 +180,11 @@ void StoppingRule::TakeStrays(std::vector<ListRef>& out) {
     Take({s, views_[s].segment().first_stray_list()}, out);
 }
 
+void StoppingRule::TakeCertain(std::vector<ListRef>& out) {
+  TakeHomes(home_lists_, out);
+  TakeStrays(out);
+}
+
 void StoppingRule::TakeNearest(std::size_t rows, std::vector<ListRef>& out) {
   out.clear();
   if (total_cost_ == 0) return;
@@ -314,8 +319,7 @@ std::span<const StoppingRule::Choice> StoppingRule::RankAbove(float least_yield)
 void StoppingRule::TakeNeeded(float limit, std::size_t depth, std::size_t elsewhere,
                               std::vector<ListRef>& out) {
   out.clear();
-  TakeHomes(home_lists_, out);
-  TakeStrays(out);
+  TakeCertain(out);
   const std::size_t here = depth - std::min(elsewhere, depth - 1);
   Standardise(limit);
   if (Shorten()) Standardise(limit);

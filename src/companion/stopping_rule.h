@@ -44,6 +44,9 @@ class StoppingRule {
   // Once TakeNeeded gives none, if fewer rows are wanted than it followed: the same for those.
   void TakeNeededByBest(float limit, std::size_t wanted, std::vector<ListRef>& out);
 
+  // Adds the lists that every search visits, whatever it finds first.
+  void TakeCertain(std::vector<ListRef>& out);
+
   // For calibration on one segment, before any list is taken: for each of `lists`, the share of the
   // expected neighbours that is in it and in the lists that rank behind it.
   std::vector<float> SharesBehind(float limit, std::size_t depth, std::span<const ListRef> lists);

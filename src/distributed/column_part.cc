@@ -12,6 +12,11 @@ struct Dimension {
 };
 auto Members(Dimension& dimension) { return std::tie(dimension.value, dimension.source); }
 
+struct HeadPart : IvfHeadSummary {};
+auto Members(HeadPart& head) {
+  return std::tie(head.preamble_bytes, head.centroid_bytes, head.lists, head.centroids_hash);
+}
+
 struct ShardPart {
   std::string path;
   std::int64_t size = 0;
@@ -20,10 +25,11 @@ struct ShardPart {
   bool compressed = false;
   RowRange range;
   std::optional<RowSet> served;  // Absent: the whole range.
+  std::optional<HeadPart> summary;
 };
 auto Members(ShardPart& shard) {
   return std::tie(shard.path, shard.size, shard.kind, shard.metric, shard.compressed, shard.range,
-                  shard.served);
+                  shard.served, shard.summary);
 }
 
 struct CompanionPart {
@@ -89,6 +95,7 @@ std::string EncodeColumnPart(const VectorColumn& column,
     part.shards.push_back(
         {shard->file.path(), shard->file.size(), shard->kind, shard->metric, shard->compressed,
          shard->range, shard->serves_whole_range ? std::nullopt : std::optional(shard->served)});
+    if (shard->summary) part.shards.back().summary = HeadPart{*shard->summary};
   }
   for (const File& file : column.shards.companions)
     part.companions.push_back({file.path(), file.size()});
@@ -110,13 +117,15 @@ std::shared_ptr<const VectorColumn> DecodeColumnPart(const TableSnapshot& snapsh
                         .configured_refine = part.configured_refine,
                         .covered = std::move(part.covered)};
     CheckMessage(column.field.type.is_vector(), "column");
+    column.shards.instance = column.shards.instance.With(id);
     for (const ShardPart& shard : part.shards) {
       CheckMessage(shard.range.begin.value >= 0 && !shard.range.empty() &&
                        shard.range.size() <= IvfFile::kMaxRows,
                    "shard");
       column.shards.Add({FileOf(snapshot, shard.path, shard.size), shard.kind, shard.metric,
                          shard.compressed, shard.range,
-                         shard.served ? *shard.served : RowSet(shard.range), !shard.served});
+                         shard.served ? *shard.served : RowSet(shard.range), !shard.served,
+                         shard.summary});
     }
     column.shards.dimension = column.dimension.value_or(0);
     for (const CompanionPart& companion : part.companions)

@@ -35,7 +35,7 @@ std::shared_ptr<const PreparedFilter> EvaluateRecipe(const TableSnapshot& snapsh
                             .With(static_cast<std::uint64_t>(range.begin.value))
                             .With(static_cast<std::uint64_t>(range.end.value))
                             .With(encoded);
-  return Cache::Global().GetOrLoad<PreparedFilter>({id}, [&] {
+  return Cache::Global().GetOrLoad<PreparedFilter>({id}, context, [&] {
     const auto recipe = FromWire<FilterRecipe>(encoded);
     PreparedFilter result{.rows = StoredRowsIn(snapshot, range), .id = id};
     if (recipe.rows) {

@@ -46,13 +46,13 @@ std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
 
 }  // namespace
 
-arrow::ChunkedArrayVector FetchColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
-                                               std::span<const RowId> rows) {
+arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
+                                              std::span<const RowId> rows) {
   const auto fewest = static_cast<std::size_t>(
       std::min(driver.settings().rows_per_task.value_or(kFewestRowsPerFetch), kFewestRowsPerFetch));
   const auto is_stored = [](const Field* field) { return field->id != kRowIdFieldId; };
   if (rows.size() < fewest || std::ranges::none_of(fields, is_stored))
-    return FetchColumns(driver.snapshot(), fields, rows, driver.context());
+    return TakeColumns(driver.snapshot(), fields, rows, driver.context());
 
   std::vector<int> field_ids(fields.size());
   std::ranges::transform(fields, field_ids.begin(), &Field::id);

@@ -9,9 +9,9 @@
 
 namespace lakesift {
 
-// Returns what FetchColumns does.
-arrow::ChunkedArrayVector FetchColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
-                                               std::span<const RowId> rows);
+// Returns what TakeColumns does.
+arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Field* const> fields,
+                                              std::span<const RowId> rows);
 
 std::string ServeFetch(const WorkerTask& task);
 

@@ -146,7 +146,7 @@ PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
 
 arrow::ChunkedArrayVector RemoteRunner::Fetch(std::span<const Field* const> fields,
                                               std::span<const RowId> rows) {
-  auto columns = FetchColumnsRemotely(driver_, fields, rows);
+  auto columns = TakeColumnsRemotely(driver_, fields, rows);
   clock().End("tasks");  // Explain shows all that follows the plan as one stage.
   return columns;
 }

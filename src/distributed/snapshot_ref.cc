@@ -24,13 +24,13 @@ auto Members(SnapshotRef& ref) {
   return std::tie(ref.folder, ref.meta, ref.schema_id, ref.schema_hash);
 }
 
+// The table's own cache decides how long a snapshot stays.
 struct ResolvedSnapshot {
-  std::shared_ptr<const TableSnapshot> snapshot;
+  static constexpr bool kProtected = true;
 
-  std::size_t bytes() const {
-    constexpr std::size_t kBytesPerGroup = 2048;  // An estimate, with paths and statistics.
-    return (1 + snapshot->groups().size()) * kBytesPerGroup;
-  }
+  std::weak_ptr<const TableSnapshot> snapshot;
+
+  static std::size_t bytes() { return 0; }
 };
 
 // A schema that is rolled back leaves its id to another.
@@ -56,10 +56,11 @@ std::string ReferTo(const TableFolder& folder) {
   return ToWire(FolderRef{folder.location().path, folder.branch(), folder.storage()});
 }
 
-std::shared_ptr<const TableStore> ResolveStore(std::string_view reference) {
+std::shared_ptr<const TableStore> ResolveStore(std::string_view reference,
+                                               std::chrono::milliseconds max_staleness) {
   const auto ref = FromWire<FolderRef>(reference);
   return std::make_shared<const TableStore>(
-      TableFolder(Locate(ref.path, ref.storage), ref.branch, ref.storage));
+      TableFolder(Locate(ref.path, ref.storage), ref.branch, ref.storage), max_staleness);
 }
 
 std::string ReferTo(const TableSnapshot& snapshot) {
@@ -67,23 +68,23 @@ std::string ReferTo(const TableSnapshot& snapshot) {
 }
 
 std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference, Context& context) {
-  const auto load = [&] {
-    const auto ref = FromWire<SnapshotRef>(reference);
-    const auto store = ResolveStore(ref.folder);
-    const std::string& path = store->location().path;
-    if (!store->folder().HoldsTable()) {
-      throw NotFound("this process finds no table at {}; every node must reach it by that path",
-                     path);
-    }
-    auto snapshot = store->At(ref.meta, ref.schema_id, context);
-    if (HashOf(snapshot->schema()) != ref.schema_hash) {
-      throw Conflict("schema {} of the table at {} was replaced while in use", ref.schema_id, path);
-    }
-    return ResolvedSnapshot{std::move(snapshot)};
-  };
-  return Cache::Global()
-      .GetOrLoad<ResolvedSnapshot>({CacheOwner().With(reference)}, load)
-      ->snapshot;
+  const CacheKey key{CacheOwner().With(reference)};
+  if (const auto resolved = Cache::Global().Find<ResolvedSnapshot>(key)) {
+    if (auto snapshot = resolved->snapshot.lock()) return snapshot;
+  }
+  const auto ref = FromWire<SnapshotRef>(reference);
+  const auto store = ResolveStore(ref.folder);
+  const std::string& path = store->location().path;
+  if (!store->folder().HoldsTable())
+    throw NotFound("this process finds no table at {}; every node must reach it by that path",
+                   path);
+  auto snapshot = store->At(ref.meta, ref.schema_id, context);
+  if (HashOf(snapshot->schema()) != ref.schema_hash)
+    throw Conflict("schema {} of the table at {} was replaced while in use", ref.schema_id, path);
+  // It goes with the snapshot.
+  Cache::Global().Replace({{key.owner.high, key.owner.low, snapshot->cache_owner().lease}},
+                          ResolvedSnapshot{snapshot});
+  return snapshot;
 }
 
 bool AreSameVersion(const TableSnapshot& a, const TableSnapshot& b) {

@@ -12,7 +12,8 @@ namespace lakesift {
 
 std::string ReferTo(const TableFolder& folder);
 // Reads nothing.
-std::shared_ptr<const TableStore> ResolveStore(std::string_view reference);
+std::shared_ptr<const TableStore> ResolveStore(std::string_view reference,
+                                               std::chrono::milliseconds max_staleness = {});
 
 std::string ReferTo(const TableSnapshot& snapshot);
 // The very same snapshot and schema, whatever has been committed since, and even if the snapshot's

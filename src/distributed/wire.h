@@ -88,6 +88,7 @@ class WireWriter {
 class WireReader {
  public:
   WireReader(std::string_view message, std::uint32_t version);
+  bool done() const { return in_.done(); }
   void Finish() const;
 
   template <WireNumber T>

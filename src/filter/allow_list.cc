@@ -324,7 +324,7 @@ class FilterRun {
     double cost = 0;
     for (const Question& question : questions)
       cost += question.choice.uses_index() ? question.choice.cost : 0;
-    const std::size_t per_thread = cost < kMinParallelNanos ? questions.size() + 1 : 1;
+    const std::size_t per_thread = RunsSerially(snapshot_, cost) ? questions.size() + 1 : 1;
     ParallelForEach(questions.size(), per_thread, [&](std::size_t i) {
       auto& [fresh, candidates, choice, rows] = questions[i];
       if (!choice.uses_index()) return;

@@ -241,7 +241,8 @@ RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
   };
   // With more chunks than this, some are likely to be uncached, whatever the estimate says.
   constexpr std::size_t kMaxSerialChunks = 32;
-  const bool serial = work.run + work.load < kMinParallelNanos && parts.size() <= kMaxSerialChunks;
+  const bool serial =
+      RunsSerially(snapshot, work.run + work.load) && parts.size() <= kMaxSerialChunks;
   ParallelForEach(parts.size(), serial ? kMaxSerialChunks : 1, check);
   column.scanned->store(true, std::memory_order_relaxed);
 

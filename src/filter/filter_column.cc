@@ -6,6 +6,7 @@
 
 #include "filter/small_shards.h"
 #include "io/cache.h"
+#include "table/index_freshness.h"
 
 namespace lakesift {
 namespace {
@@ -112,6 +113,7 @@ std::shared_ptr<const FilterColumn> FilterColumn::Of(const TableSnapshot& snapsh
         static_cast<double>(snapshot.groups().size()) /
         static_cast<double>(std::max<std::int64_t>(snapshot.stored_rows().size(), 1));
     if (with_indexes) AddIndexes(snapshot, field, column);
+    WarnOfSetAside(snapshot, field, column.set_aside);
     return column;
   });
 }

@@ -53,7 +53,11 @@ struct FilterColumn {
 std::string SetAsideNote(const File& file, std::string_view reason);
 
 // Less work than this is done before a sleeping thread could join in.
-inline constexpr double kMinParallelNanos = 50'000;
+// The estimates are of local reads, and remote ones must not wait for each other.
+inline bool RunsSerially(const TableSnapshot& snapshot, double nanos) {
+  constexpr double kMinParallelNanos = 50'000;
+  return nanos < kMinParallelNanos && !snapshot.location().file_system->is_remote();
+}
 
 // One cost by which to compare an index with a scan. Loading is amortised over later queries.
 double Weigh(WorkEstimate work);

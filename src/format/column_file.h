@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "base/context.h"
 #include "io/file.h"
@@ -58,6 +59,10 @@ class ColumnFile {
   // kBufferPadding bytes past the end of its buffers (array_buffer.h). Throws kUnsupported if one
   // of the rows has a value that the Arrow type cannot hold.
   virtual std::shared_ptr<arrow::Array> Read(FileRange rows, Context& context) const = 0;
+
+  // The parts of the file that Read would fetch, so that a caller can weigh them, or fetch those of
+  // many reads together. It may leave some out.
+  virtual std::vector<ByteRange> RangesOf(FileRange /*rows*/) const { return {}; }
 
   // The memory that this object holds, which the cache counts against its budget.
   virtual std::size_t bytes() const = 0;

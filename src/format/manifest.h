@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "base/byte_reader.h"
@@ -23,6 +25,12 @@ struct RowStats {
   std::string max_values = EmptyBinaryRow();
   std::vector<std::optional<std::int64_t>> null_counts;
 };
+
+using SharedNames = std::shared_ptr<const std::vector<std::string>>;
+
+inline SharedNames ShareNames(std::vector<std::string> names) {
+  return std::make_shared<const std::vector<std::string>>(std::move(names));
+}
 
 // The defaults are those of a newly appended file. A writer sets the name, the size, the row count,
 // the schema and the statistics; the commit sets the rest.
@@ -43,8 +51,8 @@ struct DataFileMeta {
   std::optional<std::int64_t> delete_row_count = 0;
   std::optional<std::string> embedded_file_index;
   std::optional<std::int64_t> file_source = 0;
-  // The columns of `value_stats`; nullopt means all of the file's.
-  std::optional<std::vector<std::string>> value_stats_cols = std::vector<std::string>();
+  // The columns of `value_stats`; null means all of the file's. A manifest's entries share a list.
+  SharedNames value_stats_cols = ShareNames({});
   std::optional<std::string> external_path;
   std::optional<std::int64_t> first_row_id;
   // The file's columns; nullopt means all of its schema's.

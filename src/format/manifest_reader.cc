@@ -48,7 +48,15 @@ RowStats Stats(const AvroDatum& record) {
   return stats;
 }
 
-DataFileMeta FileMeta(const AvroDatum& record) {
+// Returns `last` if the names are the same, and else replaces it.
+SharedNames NamesLike(const AvroDatum& datum, SharedNames& last) {
+  if (datum.is_null()) return nullptr;
+  std::vector<std::string> names = Strings(datum);
+  if (last == nullptr || *last != names) last = ShareNames(std::move(names));
+  return last;
+}
+
+DataFileMeta FileMeta(const AvroDatum& record, SharedNames& last_names) {
   DataFileMeta file{.file_name = FileName(record["_FILE_NAME"]),
                     .file_size = Count(record["_FILE_SIZE"]),
                     .row_count = Count(record["_ROW_COUNT"]),
@@ -65,7 +73,7 @@ DataFileMeta FileMeta(const AvroDatum& record) {
                     .delete_row_count = OptionalLong(record["_DELETE_ROW_COUNT"]),
                     .embedded_file_index = OptionalBytes(record["_EMBEDDED_FILE_INDEX"]),
                     .file_source = OptionalLong(record["_FILE_SOURCE"]),
-                    .value_stats_cols = record["_VALUE_STATS_COLS"].IfPresent(Strings),
+                    .value_stats_cols = NamesLike(record["_VALUE_STATS_COLS"], last_names),
                     .external_path = OptionalBytes(record["_EXTERNAL_PATH"]),
                     .first_row_id = record["_FIRST_ROW_ID"].IfPresent(Count),
                     .write_cols = record["_WRITE_COLS"].IfPresent(Strings),
@@ -158,12 +166,13 @@ std::vector<ManifestListEntry> DecodeManifestList(ByteSpan bytes, std::string_vi
 }
 
 std::vector<ManifestEntry> DecodeManifest(ByteSpan bytes, std::string_view path) {
-  return DecodeEntries(bytes, path, 2, [](const AvroDatum& record) {
+  SharedNames last_names;
+  return DecodeEntries(bytes, path, 2, [&](const AvroDatum& record) {
     return ManifestEntry{.kind = Kind(record["_KIND"]),
                          .partition = record["_PARTITION"].Bytes(),
                          .bucket = record["_BUCKET"].Int(),
                          .total_buckets = record["_TOTAL_BUCKETS"].Int(),
-                         .file = FileMeta(record["_FILE"]),
+                         .file = FileMeta(record["_FILE"], last_names),
                          .unknown = record.Unread()};
   });
 }

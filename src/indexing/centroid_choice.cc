@@ -29,6 +29,7 @@ constexpr std::size_t kWindowBytes = 8 << 20;
 // An existing index's centroids are reused if they fit the new rows. The test takes this many new
 // vectors, and as many indexed ones, read in kFitRuns runs.
 constexpr std::size_t kFitSample = 4096;
+constexpr std::int64_t kLeastFitSample = 256;  // Of the indexed ones, if the new are fewer.
 constexpr std::int64_t kFitRuns = 32;
 // The new vectors' mean quantisation error may be this many times that of the indexed ones.
 constexpr double kMaxErrorRatio = 1.25;
@@ -87,11 +88,13 @@ double SameListChance(const Assignment& assignment, std::size_t list_count) {
   return count > 1 ? 2 * pairs / (count * (count - 1)) : 0;
 }
 
-StoredVectors ReadRunsOf(const ColumnVectors& column, RowRange range, Context& context) {
+// About `count` rows, in kFitRuns runs.
+StoredVectors ReadRunsOf(const ColumnVectors& column, RowRange range, std::int64_t count,
+                         Context& context) {
   RowSet rows;
   for (std::int64_t i = 0; i < kFitRuns; ++i) {
     const RowId first = range.begin + range.size() * i / kFitRuns;
-    rows.Add(RowRange{first, first + std::int64_t{kFitSample} / kFitRuns});
+    rows.Add(RowRange{first, first + count / kFitRuns});
   }
   rows &= column.snapshot.stored_rows().Within(range);
   return column.Read(column.snapshot.LiveRows(rows, context), context);
@@ -128,7 +131,8 @@ std::optional<std::vector<float>> KeptCentroids(const ColumnVectors& column,
     }
     const Assignment of_new = AssignToCentroids(reservoir.First(kFitSample), centroids, context);
     if (SameListChance(of_new, centroids.count) * new_lists > kMaxListRatio) continue;
-    const StoredVectors old = ReadRunsOf(column, index->rows, context);
+    const StoredVectors old = ReadRunsOf(
+        column, index->rows, std::max(std::ssize(of_new.lists), kLeastFitSample), context);
     if (!old.rows.empty() &&
         MeanError(of_new) <=
             kMaxErrorRatio * MeanError(AssignToCentroids(old.vectors(), centroids, context))) {

@@ -79,7 +79,7 @@ std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
   std::vector<std::optional<SegmentHead>> heads(companions.size());
   ParallelFor(companions.size(), [&](std::size_t i) {
     try {
-      heads[i] = ReadSegmentHead(companions[i].file, context).head;
+      heads[i] = ReadSegmentHead(companions[i].file, context, companions[i].likely_dimension).head;
     } catch (const Error& error) {
       if (error.kind() == ErrorKind::kUnsupported) return;  // A later release's, and left to it.
       if (error.kind() != ErrorKind::kCorrupt) throw;
@@ -137,7 +137,8 @@ bool IsWorthStoring(std::span<const Shard> shards, std::size_t dimension) {
 std::optional<SegmentHead> ReadDonor(const TableSnapshot& snapshot, const Field& field,
                                      const std::string& name, Context& context) {
   for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
-    if (companion.name == name) return ReadSegmentHead(companion.file, context).head;
+    if (companion.name == name)
+      return ReadSegmentHead(companion.file, context, companion.likely_dimension).head;
   }
   return std::nullopt;
 }

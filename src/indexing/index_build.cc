@@ -16,6 +16,7 @@
 #include "indexing/companion_build.h"
 #include "io/thread_pool.h"
 #include "table/companion_files.h"
+#include "vector/ivf_summary.h"
 #include "vector/ivf_writer.h"
 #include "write/table_writer.h"
 
@@ -55,7 +56,9 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
   const std::int64_t size = out->size();
   out->Close();
   // As in Paimon, the count includes the rows whose vector is NULL.
-  return {{recipe.kind, name, size, recipe.field_id, shard, live.size(), checksum.ToIndexMeta()}};
+  return {{recipe.kind, name, size, recipe.field_id, shard, live.size(),
+           WithSummary(checksum.ToIndexMeta(), build.metric, build.dimension,
+                       IvfHeadSummary::Of(std::ssize(encoder->Preamble()), centroids))}};
 }
 
 }  // namespace

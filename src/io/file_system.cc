@@ -7,6 +7,7 @@
 #include "io/local_file_system.h"
 #include "io/local_path.h"
 #include "io/s3_file_system.h"
+#include "io/thread_pool.h"
 
 namespace lakesift {
 
@@ -20,6 +21,19 @@ std::unique_ptr<InputStream> FileSystem::OpenListed(const std::string& path,
   }
   CheckListedFile(path, size, stream ? std::optional(stream->size()) : std::nullopt);
   return stream;
+}
+
+std::optional<VersionedContent> FileSystem::ReadWithVersion(const std::string& path) const {
+  // In this order, so that a change in between shows as a later version.
+  const std::optional<FileVersion> version = Stat(path);
+  std::optional<std::string> content = ReadIfExists(path);
+  if (!content) return std::nullopt;
+  return VersionedContent{std::move(*content), version.value_or(FileVersion())};
+}
+
+void FileSystem::Overlap(std::initializer_list<std::function<void()>> tasks) const {
+  if (is_remote()) return RunTogether(tasks);
+  for (const auto& task : tasks) task();
 }
 
 void CheckListedFile(const std::string& path, std::int64_t listed_size,

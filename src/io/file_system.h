@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <optional>
@@ -39,6 +41,11 @@ struct FileVersion {
   friend bool operator==(FileVersion, FileVersion) = default;
 };
 
+struct VersionedContent {
+  std::string content;
+  FileVersion version;  // Of this content, or of an earlier one.
+};
+
 // Safe to use from many threads. Writing a file makes its folders.
 class FileSystem {
  public:
@@ -54,6 +61,7 @@ class FileSystem {
   // Nothing if there is no such file.
   virtual std::optional<FileVersion> Stat(const std::string& path) const = 0;
   virtual std::optional<std::string> ReadIfExists(const std::string& path) const = 0;
+  virtual std::optional<VersionedContent> ReadWithVersion(const std::string& path) const;
   // The names of a folder's files and folders, in no order; none if there is no such folder.
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
 
@@ -62,6 +70,8 @@ class FileSystem {
   // Creates the whole file in one durable step, or returns false if the name is taken. After an
   // exception the file may or may not exist, unless it is a CreateRefused (create_outcome.h).
   virtual bool CreateIfAbsent(const std::string& path, std::string_view content) = 0;
+  // Does ahead of time what the first CreateIfAbsent in the folder would have to do first.
+  virtual void PrepareToCreateIn(const std::string& /*folder*/) {}
   // Creates or replaces the whole file in one step.
   virtual void Replace(const std::string& path, std::string_view content) = 0;
   // A missing file is no error.
@@ -71,6 +81,11 @@ class FileSystem {
   virtual bool is_remote() const = 0;
   // Distinguishes file systems with the same paths: different servers, or different credentials.
   virtual std::string_view service() const { return {}; }
+  // The same, but whatever the credentials, which change from one process to the next.
+  virtual std::string_view server() const { return {}; }
+
+  // Runs the tasks together if it is remote, and else in order.
+  void Overlap(std::initializer_list<std::function<void()>> tasks) const;
 };
 
 // Throws kCorrupt if the file was not found, or has another size than the one listed, if any.

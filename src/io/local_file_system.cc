@@ -13,6 +13,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/create_outcome.h"
+#include "io/descriptor.h"
 
 namespace lakesift {
 namespace {
@@ -22,22 +23,6 @@ bool IsAbsence(int code) { return code == ENOENT || code == ENOTDIR; }
 Error SystemError(const char* action, const std::string& path, int code = errno) {
   return IoError("cannot {} {}: {}", action, path, std::generic_category().message(code));
 }
-
-class Descriptor {
- public:
-  Descriptor(const std::string& path, int flags)
-      : fd_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {}
-  Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
-  ~Descriptor() {
-    if (fd_ >= 0) close(fd_);
-  }
-
-  int get() const { return fd_; }
-  bool is_open() const { return fd_ >= 0; }
-
- private:
-  int fd_;
-};
 
 std::string FolderOf(const std::string& path) {
   return path.substr(0, std::max<std::size_t>(path.rfind('/'), 1));

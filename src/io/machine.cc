@@ -19,6 +19,13 @@ std::string_view Variable(const char* name) {
   return value == nullptr ? std::string_view() : Trim(value);
 }
 
+std::optional<std::int64_t> SizeVariable(const char* name) {
+  const std::string_view text = Variable(name);
+  if (text.empty()) return std::nullopt;
+  if (const auto bytes = ParseByteSize(text)) return bytes;
+  throw InvalidArgument("{} must be a size such as 512mb, not \"{}\"", name, text);
+}
+
 }  // namespace
 
 int UsableCores() {
@@ -42,14 +49,17 @@ int DefaultThreadCount() {
 }
 
 std::int64_t DefaultCacheBytes() {
-  if (const std::string_view text = Variable("LAKESIFT_CACHE_BYTES"); !text.empty()) {
-    if (const auto bytes = ParseByteSize(text)) return *bytes;
-    throw InvalidArgument("LAKESIFT_CACHE_BYTES must be a size such as 512mb, not \"{}\"", text);
-  }
+  if (const auto bytes = SizeVariable("LAKESIFT_CACHE_BYTES")) return *bytes;
   const std::int64_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
   // The rest is left to the application, to builds and to the page cache.
   constexpr std::int64_t kMemoryPerCacheByte = 3;
   return std::min(memory, CgroupMemoryBytes().value_or(memory)) / kMemoryPerCacheByte;
+}
+
+std::string DefaultCacheDir() { return std::string(Variable("LAKESIFT_CACHE_DIR")); }
+
+std::int64_t DefaultCacheDirBytes() {
+  return SizeVariable("LAKESIFT_CACHE_DIR_BYTES").value_or(std::int64_t{10} << 30);
 }
 
 }  // namespace lakesift

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace lakesift {
 
@@ -13,5 +14,9 @@ int UsableCores();
 int DefaultThreadCount();
 // LAKESIFT_CACHE_BYTES, else a third of the machine's or the container's memory.
 std::int64_t DefaultCacheBytes();
+// LAKESIFT_CACHE_DIR, else empty.
+std::string DefaultCacheDir();
+// LAKESIFT_CACHE_DIR_BYTES, else 10 GB.
+std::int64_t DefaultCacheDirBytes();
 
 }  // namespace lakesift

@@ -9,6 +9,7 @@
 #include <random>
 #include <thread>
 
+#include "base/log.h"
 #include "base/text.h"
 
 namespace lakesift {
@@ -98,7 +99,10 @@ bool S3Call::PauseForRetry(const S3Error& error) const {
   std::random_device random;
   const milliseconds jittered(
       std::uniform_int_distribution(longest.count() / 2, longest.count())(random));
-  std::this_thread::sleep_for(std::max(jittered, RetryAfter(error)));
+  const milliseconds pause = std::max(jittered, RetryAfter(error));
+  process_counters.retries += 1;
+  LogWarning(fmt::format("{}; retrying in {} ms", Failure(error).what(), pause.count()));
+  std::this_thread::sleep_for(pause);
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/context.h"
 #include "io/remote_wait.h"
 #include "io/s3_connection.h"
 #include "lakesift/error.h"
@@ -21,11 +22,17 @@ bool IsRefusal(const Aws::S3::S3Error& error);
 // The cause, and any advice, without secrets.
 std::string DescribeFailure(const Aws::S3::S3Error& error, const S3Connection& connection);
 
-// The arguments must outlive it. `action` is a verb, for errors.
+// The arguments must outlive it. `action` is a verb, for errors. `bytes` is the size of the body,
+// where that is known.
 class S3Call {
  public:
-  S3Call(const S3Connection& connection, const char* action, const std::string& path)
-      : connection_(connection), client_(connection.Client()), action_(action), path_(path) {}
+  S3Call(const S3Connection& connection, const char* action, const std::string& path,
+         std::int64_t bytes = 0)
+      : connection_(connection),
+        client_(connection.Client()),
+        action_(action),
+        path_(path),
+        bytes_(bytes) {}
 
   template <typename Request>
   Request NewRequest() const {
@@ -40,8 +47,9 @@ class S3Call {
   // as often as the settings allow. Gives the last outcome.
   template <typename Attempt>
   auto Send(const Attempt& attempt) {
-    const RemoteWait wait;
+    const RemoteWait wait(bytes_);
     for (tries_ = 1;; ++tries_) {
+      process_counters.requests += 1;
       auto outcome = attempt(*client_);
       if (outcome.IsSuccess() || !PauseForRetry(outcome.GetError())) return outcome;
     }
@@ -70,6 +78,7 @@ class S3Call {
   std::shared_ptr<Aws::S3::S3Client> client_;
   const char* action_;
   const std::string& path_;
+  std::int64_t bytes_;
   int tries_ = 0;
 };
 

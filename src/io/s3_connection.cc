@@ -10,6 +10,7 @@
 #include <aws/core/utils/logging/CRTLogging.h>
 #include <aws/s3/S3Client.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #include <unistd.h>
 #if __has_include(<aws/core/config/EndpointResolver.h>)
 #include <aws/core/config/EndpointResolver.h>
@@ -30,12 +31,24 @@ namespace lakesift {
 namespace {
 
 // Requests in flight beyond this wait for a free connection.
-constexpr unsigned kMaxConnections = 128;
+constexpr unsigned kMaxConnections = 512;
 
 struct Session {
   std::shared_ptr<Aws::Auth::AWSCredentialsProvider> credentials;
-  std::shared_ptr<Aws::S3::S3Client> client;
+  std::shared_ptr<Aws::S3::S3Client> client;  // Null once it has been closed.
+  std::int64_t connections = 0;  // The client keeps as many as it has ever used at once.
 };
+
+// Of all clients together. Each takes three descriptors, and half are left to the application, also
+// of those that select() can watch.
+std::int64_t ConnectionBudget() {
+  constexpr rlim_t kDescriptorsPerConnection = 6;
+  constexpr rlim_t kSelectable = 1024;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return static_cast<std::int64_t>(std::min(descriptors.rlim_cur, kSelectable) /
+                                   kDescriptorsPerConnection);
+}
 
 // The SDK aborts the process if an allocation fails, or if its thread cannot start.
 void CheckRoomForSdk() {
@@ -107,7 +120,7 @@ void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) 
   config.nonProxyHosts = {proxy.direct_hosts.data(), proxy.direct_hosts.size()};
 }
 
-Session StartSession(const S3Settings& settings) {
+void StartClient(const S3Settings& settings, Session& session) {
   CheckRoomForSdk();
   // Asking a metadata service for the region takes seconds wherever there is none.
   Aws::S3::S3ClientConfiguration config(
@@ -129,15 +142,13 @@ Session StartSession(const S3Settings& settings) {
   config.checksumConfig.responseChecksumValidation =
       Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
-  Session session;
-  if (settings.access_key.empty()) {
+  if (session.credentials == nullptr && settings.access_key.empty()) {
     session.credentials = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  } else {
+  } else if (session.credentials == nullptr) {
     session.credentials = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
         settings.access_key, settings.secret_key, settings.session_token);
   }
   session.client = std::make_shared<Aws::S3::S3Client>(session.credentials, nullptr, config);
-  return session;
 }
 
 class Sessions {
@@ -149,11 +160,14 @@ class Sessions {
 
   Session Of(const S3Connection& connection) {
     const std::scoped_lock lock(mutex_);
-    auto found = open_->find(&connection);
-    if (found == open_->end()) {
-      found = open_->emplace(&connection, StartSession(connection.settings())).first;
+    Session& session = (*open_)[&connection];
+    if (session.client == nullptr) StartClient(connection.settings(), session);
+    // Each request holds the client while it is in flight.
+    if (session.client.use_count() > session.connections) {
+      session.connections = session.client.use_count();
+      MakeRoomFor(session);
     }
-    return found->second;
+    return session;
   }
 
   void End(const S3Connection& connection) {
@@ -179,6 +193,18 @@ class Sessions {
       const std::scoped_lock lock(Global().mutex_);
       Global().open_->clear();
     });
+  }
+
+  // Closes other clients that have many connections. Their requests in flight go on.
+  void MakeRoomFor(const Session& growing) {
+    constexpr std::int64_t kFewConnections = 8;
+    std::int64_t excess = -ConnectionBudget();
+    for (const auto& [connection, session] : *open_) excess += session.connections;
+    for (auto& [connection, session] : *open_) {
+      if (excess <= 0 || &session == &growing || session.connections <= kFewConnections) continue;
+      excess -= std::exchange(session.connections, 0);
+      session.client = nullptr;
+    }
   }
 
   std::mutex mutex_;

@@ -23,6 +23,7 @@
 #include <sstream>
 #include <utility>
 
+#include "base/context.h"
 #include "base/errors.h"
 #include "base/text.h"
 #include "io/cache.h"
@@ -117,7 +118,7 @@ class S3Input final : public InputStream {
  private:
   // Gives the object's size, or nothing if it is missing. Fills `out` only if it is long enough.
   std::optional<std::int64_t> GetRange(std::int64_t offset, std::span<std::uint8_t> out) const {
-    S3Call call(connection_, "read", path_);
+    S3Call call(connection_, "read", path_, std::ssize(out));
     const std::int64_t end = offset + std::ssize(out);
     const std::string range = fmt::format("{}-{}", offset, end - 1);
     RangeSink sink(out);
@@ -134,6 +135,7 @@ class S3Input final : public InputStream {
       }
     }
     const auto result = call.ResultOf(std::move(outcome));
+    process_counters.bytes_downloaded += static_cast<std::int64_t>(sink.received());
     // "bytes 0-9/100", or nothing if the whole object was sent.
     const std::string_view sent = result.GetContentRange();
     const std::optional<std::int64_t> size =
@@ -218,7 +220,7 @@ class S3Output final : public OutputStream {
     const std::size_t first = etags_.size();
     etags_.resize(first + parts_.size());
     ParallelFor(parts_.size(), [&](std::size_t i) {
-      S3Call call(connection_, "write", path_);
+      S3Call call(connection_, "write", path_, std::ssize(parts_[i]));
       auto request = call.NewRequest<model::UploadPartRequest>();
       request.WithUploadId(upload_id_.value()).WithPartNumber(static_cast<int>(first + i) + 1);
       const auto part = call.ResultOf(call.Send(
@@ -288,8 +290,16 @@ std::string Digest(const S3Settings& settings) {
   return fmt::format("{:x}", digest.high ^ digest.low);
 }
 
+// From the answer to a HEAD or a GET.
+FileVersion VersionOf(const auto& result) {
+  const auto written = static_cast<std::uint64_t>(result.GetLastModified().Millis());
+  return {result.GetContentLength(), CacheOwner().With(result.GetETag()).With(written).low};
+}
+
 // In the cache, it records that a store has passed CheckConditionalPut.
 struct ConditionalPutWorks {
+  static constexpr bool kProtected = true;
+
   static std::size_t bytes() { return 0; }
 };
 
@@ -314,20 +324,26 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
     const auto request = call.NewRequest<model::HeadObjectRequest>();
     auto outcome = call.Send(&S3Client::HeadObject, request);
     if (!outcome.IsSuccess() && IsMissingObject(outcome.GetError())) return std::nullopt;
-    const auto head = call.ResultOf(std::move(outcome));
-    const auto written = static_cast<std::uint64_t>(head.GetLastModified().Millis());
-    return FileVersion{head.GetContentLength(),
-                       CacheOwner().With(head.GetETag()).With(written).low};
+    return VersionOf(call.ResultOf(std::move(outcome)));
   }
 
   std::optional<std::string> ReadIfExists(const std::string& path) const override {
+    std::optional<VersionedContent> read = ReadWithVersion(path);
+    return read ? std::optional(std::move(read->content)) : std::nullopt;
+  }
+
+  std::optional<VersionedContent> ReadWithVersion(const std::string& path) const override {
     S3Call call(connection_, "read", path);
     const auto request = call.NewRequest<model::GetObjectRequest>();
     auto outcome = call.Send(&S3Client::GetObject, request);
     if (!outcome.IsSuccess() && IsMissingObject(outcome.GetError())) return std::nullopt;
+    const auto result = call.ResultOf(std::move(outcome));
     std::ostringstream content;
-    content << call.ResultOf(std::move(outcome)).GetBody().rdbuf();
-    return std::move(content).str();
+    content << result.GetBody().rdbuf();
+    VersionedContent read{std::move(content).str(), VersionOf(result)};
+    read.version.size = std::ssize(read.content);  // A chunked answer does not state it.
+    process_counters.bytes_downloaded += read.version.size;
+    return read;
   }
 
   std::vector<std::string> List(const std::string& folder) const override {
@@ -359,19 +375,22 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
     return std::make_unique<S3Output>(shared_from_this(), connection_, path);
   }
 
-  bool CreateIfAbsent(const std::string& path, std::string_view content) override {
+  void PrepareToCreateIn(const std::string& folder) override {
     // Snapshots, schemas and tags are in folders side by side, so this is once for a table.
-    const std::string folder = path.substr(0, path.rfind('/'));
     const std::string table = folder.substr(0, folder.rfind('/'));
     Cache::Global().GetOrLoad<ConditionalPutWorks>({CacheOwner().With(service_).With(table)}, [&] {
       CheckConditionalPut(folder);
       return ConditionalPutWorks();
     });
+  }
+
+  bool CreateIfAbsent(const std::string& path, std::string_view content) override {
+    PrepareToCreateIn(path.substr(0, path.rfind('/')));
     return PutIfAbsent(path, content);
   }
 
   void Replace(const std::string& path, std::string_view content) override {
-    S3Call call(connection_, "write", path);
+    S3Call call(connection_, "write", path, std::ssize(content));
     const auto request = call.NewRequest<model::PutObjectRequest>();
     call.ResultOf(call.Send(
         [&](const S3Client& client) { return client.PutObject(WithBody(request, content)); }));
@@ -388,6 +407,7 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
 
   bool is_remote() const override { return true; }
   std::string_view service() const override { return service_; }
+  std::string_view server() const override { return connection_.settings().endpoint; }
 
  private:
   // False if the name is taken, which may be by this very call: the HTTP library silently repeats a

@@ -2,6 +2,7 @@
 
 #include <hwy/cache_control.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <atomic>
@@ -12,6 +13,7 @@
 #include <latch>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <type_traits>
 #include <vector>
@@ -26,14 +28,26 @@ namespace {
 // Waking a sleeping thread takes as long as a whole warm query, so an idle one first spins.
 constexpr std::chrono::microseconds kSpinTime{200};
 // Stand-ins are extra threads that run steps while workers are blocked in a RemoteWait. More of
-// them keep more requests in flight, and each costs a stack.
-constexpr int kMaxStandIns = 32;
+// them keep more requests in flight, and each costs a stack and a connection. Beyond the first few,
+// they are called only while the requests are small, which bounds the memory in flight.
+constexpr int kStandInsForLargeRequests = 32;
+constexpr std::int64_t kSmallRequestsBytes = 16 << 20;
 // The address space that malloc reserves for each thread that allocates.
 constexpr std::size_t kArenaBytes = 64 << 20;
 // Reading the clock costs more than polling, so it is done only this often.
 constexpr int kPollsPerClockRead = 16;
 // The pool's mutex is held for nanoseconds, so a thread tries it this often before it sleeps.
 constexpr int kLockSpins = 64;
+
+// Leaves most of the process's descriptors to the application.
+int MaxStandIns() {
+  constexpr rlim_t kMost = 256;
+  constexpr rlim_t kDescriptorsPerStandIn = 8;
+  rlimit descriptors{};
+  getrlimit(RLIMIT_NOFILE, &descriptors);
+  return std::max(static_cast<int>(std::min(descriptors.rlim_cur / kDescriptorsPerStandIn, kMost)),
+                  kStandInsForLargeRequests);
+}
 
 template <typename Condition>
 bool SpinUntil(const Condition& condition) {
@@ -69,19 +83,24 @@ class Job {
 
   bool has_work() const { return next_.load(std::memory_order_relaxed) < count_; }
 
+  // Keeps the first step from the workers. The caller then runs it with RunStep.
+  void ReserveFirstStep() { next_ = 1; }
+
   // Takes steps until there are none, or `should_leave` is true after one.
   template <typename Condition = std::false_type>
   void Work(const Condition& should_leave = {}) noexcept {
-    for (std::size_t i = next_++; i < count_; i = should_leave() ? count_ : next_++) {
-      try {
-        body_(i);
-      } catch (...) {
-        next_ = count_;
-        const std::scoped_lock lock(error_mutex_);
-        if (error_ == nullptr || i < error_index_) {
-          error_ = std::current_exception();
-          error_index_ = i;
-        }
+    for (std::size_t i = next_++; i < count_; i = should_leave() ? count_ : next_++) RunStep(i);
+  }
+
+  void RunStep(std::size_t i) noexcept {
+    try {
+      body_(i);
+    } catch (...) {
+      next_ = count_;
+      const std::scoped_lock lock(error_mutex_);
+      if (error_ == nullptr || i < error_index_) {
+        error_ = std::current_exception();
+        error_index_ = i;
       }
     }
   }
@@ -116,8 +135,10 @@ class Pool {
     return *current;
   }
 
-  void Run(Job& job, int wanted_workers) {
+  void Run(Job& job, int wanted_workers, bool caller_takes_first = false) {
+    if (caller_takes_first) job.ReserveFirstStep();
     Post(job, wanted_workers);
+    if (caller_takes_first) job.RunStep(0);
     job.Work();
     {
       const auto lock = Acquire(mutex_);
@@ -125,25 +146,37 @@ class Pool {
     }
     const auto finished = [&] { return job.workers == 0; };
     if (SpinUntil(finished)) return;
+    // The last steps may be waiting for the network, and then so is this thread.
+    std::optional<RemoteWait> wait;
+    if (waiting_ > 0) wait.emplace();
     std::unique_lock lock(mutex_);
     job_left_.wait(lock, finished);
   }
 
-  void BeginWait() {
+  void BeginWait(std::int64_t bytes) {
     const auto lock = Acquire(mutex_);
     ++waiting_;
+    bytes_awaited_ += bytes;
+    CallStandIn();
+  }
+
+  void EndWait(std::int64_t bytes) {
+    --waiting_;
+    bytes_awaited_ -= bytes;
+  }
+
+ private:
+  // Needs the mutex.
+  void CallStandIn() {
     if (!NeedsStandIn()) return;
     if (stand_ins_ == standing_in_ + called_) {
-      if (stand_ins_ == kMaxStandIns || !StartThread([this] { StandIn(); })) return;
+      if (stand_ins_ >= max_stand_ins_ || !StartThread([this] { StandIn(); })) return;
       ++stand_ins_;
     }
     ++called_;
     stand_in_called_.notify_one();
   }
 
-  void EndWait() { --waiting_; }
-
- private:
   void Post(Job& job, int wanted_workers) {
     auto lock = Acquire(mutex_);
     CheckRoomForWorkers();
@@ -203,14 +236,22 @@ class Pool {
       while (NeedsStandIn()) {
         ++standing_in_;
         lock.unlock();
-        HelpOneJob([&] { return standing_in_ > waiting_; });
+        HelpOneJob([&] {
+          return standing_in_ > waiting_ || (standing_in_ > kStandInsForLargeRequests &&
+                                             bytes_awaited_ >= kSmallRequestsBytes);
+        });
         lock.lock();
         --standing_in_;
       }
     }
   }
 
-  bool NeedsStandIn() const { return standing_in_ + called_ < waiting_ && FindJob() != nullptr; }
+  bool NeedsStandIn() const {
+    const int active = standing_in_ + called_;
+    return active < waiting_ &&
+           (active < kStandInsForLargeRequests || bytes_awaited_ < kSmallRequestsBytes) &&
+           FindJob() != nullptr;
+  }
 
   Job* FindJob() const {
     const auto found = std::ranges::find_if(jobs_, &Job::has_work);
@@ -240,10 +281,12 @@ class Pool {
   int started_ = 0;
   int checked_ = 0;  // The most workers that have passed CheckRoomForWorkers.
   int sleepers_ = 0;
+  const int max_stand_ins_ = MaxStandIns();
   int stand_ins_ = 0;
   int called_ = 0;                   // Stand-ins that have yet to wake.
   std::atomic<int> standing_in_{0};  // Changes under the mutex.
   std::atomic<int> waiting_{0};
+  std::atomic<std::int64_t> bytes_awaited_{0};
   alignas(64) std::atomic<std::uint64_t> postings_{0};
 };
 
@@ -280,12 +323,21 @@ int ThreadCount() {
 
 void SetThreadCount(int threads) { thread_count = std::clamp(threads, 1, kMaxThreads); }
 
-RemoteWait::RemoteWait() {
+RemoteWait::RemoteWait(std::int64_t bytes) : bytes_(bytes) {
   has_waited = true;
-  Pool::Current().BeginWait();
+  Pool::Current().BeginWait(bytes_);
 }
 
-RemoteWait::~RemoteWait() { Pool::Current().EndWait(); }
+RemoteWait::~RemoteWait() { Pool::Current().EndWait(bytes_); }
+
+bool RemoteWait::HasBeenUsed() { return has_waited; }
+
+void RunTogether(std::initializer_list<std::function<void()>> tasks) {
+  const std::function<void(std::size_t)> body = [&](std::size_t i) { tasks.begin()[i](); };
+  Job job(tasks.size(), body);
+  Pool::Current().Run(job, static_cast<int>(tasks.size()) - 1, /*caller_takes_first=*/true);
+  job.RethrowError();
+}
 
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body) {
   if (count <= 1 || (ThreadCount() == 1 && !has_waited)) {

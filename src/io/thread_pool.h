@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <functional>
+#include <initializer_list>
 
 namespace lakesift {
 
@@ -20,7 +21,11 @@ void SetThreadCount(int threads);
 // while the workers are busy, and some tens after a pause.
 void ParallelFor(std::size_t count, const std::function<void(std::size_t)>& body);
 
-// The same for small steps, which a thread takes `step` at a time.
+// Runs tasks that wait for remote storage at the same time, even if there is only one thread. The
+// first runs on the caller, which alone can notice a cancellation. Errors are as in ParallelFor.
+void RunTogether(std::initializer_list<std::function<void()>> tasks);
+
+// ParallelFor for small steps, which a thread takes `step` at a time.
 template <typename Body>
 void ParallelForEach(std::size_t count, std::size_t step, const Body& body) {
   const auto run_part = [&](std::size_t part) {

@@ -58,7 +58,9 @@ void CellScan::AddWork(std::uint32_t cell, std::size_t first_visitor, std::size_
 void CellScan::RunWork(std::uint32_t round) {
   // Enough parts to keep the threads even, and few enough that taking one costs nothing.
   constexpr std::size_t kPartsPerThread = 32;
-  ParallelForEach(work_.size(), 1 + work_.size() / (kPartsPerThread * ThreadCount()),
+  // A part's remote reads would come one after another.
+  ParallelForEach(work_.size(),
+                  cells_.is_remote ? 1 : 1 + work_.size() / (kPartsPerThread * ThreadCount()),
                   [&](std::size_t i) { ScanBlock(work_[i], round); });
 
   std::int64_t lists = 0;

@@ -16,6 +16,28 @@ namespace {
 constexpr std::int64_t kOneSearchSparsity = 32;
 constexpr std::int64_t kReusedSparsity = 2;
 
+// With no more allowed rows than this in all, a request for each is quickly done.
+constexpr std::int64_t kMostSingleRows = 4096;
+
+// Gives a remote shard the view that reads least. One by slot reads the ids of all its lists.
+void OpenRemote(std::shared_ptr<const IvfFile> file, const ShardEntry& entry, const RowSet& rows,
+                std::int64_t count, const IndexParams& params, Reuse reuse,
+                std::optional<ShardView>& view, Context& context) {
+  const bool is_sparse = count * kOneSearchSparsity <= entry.range.size();
+  ListReads reads = 2 * count >= entry.range.size() ? ListReads::kWhole : ListReads::kIdsFirst;
+  bool by_slot = false;
+  if (params.nprobe >= file->list_count()) {
+    reads = ListReads::kWhole;
+    by_slot = is_sparse;
+  } else if (!params.nprobe && is_sparse && rows.size() <= kMostSingleRows) {
+    reads = ListReads::kSingleRows;
+    by_slot = true;
+  } else if (!params.nprobe) {
+    by_slot = reuse != Reuse::kNone && reads == ListReads::kIdsFirst;
+  }
+  view.emplace(std::move(file), entry.range, rows, by_slot, context, reads);
+}
+
 CellSet GroupByCentroids(std::vector<std::optional<ShardView>> shards) {
   CellSet cells;
   cells.shards.reserve(shards.size());
@@ -31,6 +53,7 @@ CellSet GroupByCentroids(std::vector<std::optional<ShardView>> shards) {
     }
     cells.groups[number->second].shards.push_back(static_cast<std::uint32_t>(cells.shards.size()));
     cells.compressed_shards += file.codec() != nullptr ? 1 : 0;
+    cells.is_remote = cells.is_remote || file.file().is_remote();
     cells.rows += shard->range().size();
     cells.file_bytes += file.file().size();
     cells.shards.push_back(std::move(*shard));
@@ -53,7 +76,7 @@ CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const 
     const RowSet& rows = entry.serves_whole_range ? allowed : narrowed;
     counts[i] = rows.CountIn(entry.range);
     if (counts[i] == 0) return;
-    auto file = IvfFile::Open(entry.file, entry.range.size(), context);
+    auto file = IvfFile::Open(entry.file, entry.range.size(), context, entry.summary);
     // A worker has the entry from a task, and not from the file's own header.
     if (file->dimension() != params.dimension || file->metric() != entry.metric ||
         (file->codec() != nullptr) != entry.compressed) {
@@ -61,6 +84,8 @@ CellSet CellSet::Open(const ShardList& shards, const IndexParams& params, const 
     }
     if (counts[i] == entry.range.size()) {
       opened[i].emplace(std::move(file), entry.range);
+    } else if (entry.file.is_remote()) {
+      OpenRemote(std::move(file), entry, rows, counts[i], params, reuse, opened[i], context);
     } else {
       const bool by_slot = counts[i] * sparsity <= entry.range.size();
       opened[i].emplace(std::move(file), entry.range, rows, by_slot, context);

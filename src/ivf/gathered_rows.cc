@@ -21,7 +21,7 @@ GatheredRows::GatheredRows(const CellSet& cells, Context& context)
     }
   }
   constexpr std::size_t kPiecesPerStep = 8;  // Most hold only a row or two.
-  ParallelForEach(pieces.size(), kPiecesPerStep, [&](std::size_t i) {
+  ParallelForEach(pieces.size(), cells.is_remote ? 1 : kPiecesPerStep, [&](std::size_t i) {
     pieces[i].rows = pieces[i].shard->CopyAllowed(pieces[i].block, context);
   });
 

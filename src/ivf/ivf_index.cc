@@ -47,7 +47,7 @@ class IvfScan final : public IndexScan {
     } else if (strategy_.kind == Strategy::Kind::kFixedProbes) {
       ProbeByRank(cells_, lists, queries, context);
     } else {
-      ProbeByDoubling(cells_, strategy_.recall, queries, context);
+      ProbeByDoubling(cells_, params_.k, strategy_.recall, queries, context);
     }
   }
 
@@ -67,6 +67,7 @@ class IvfIndex final : public VectorIndex {
                  .shards = std::ssize(cells_.shards),
                  .skipped_shards = cells_.skipped_shards,
                  .gives_estimates = cells_.compressed_shards > 0} {
+    if (cells_.reuse == Reuse::kLaterCalls) id_ = lease_.emplace().Bind(id_);
     for (const CentroidGroup& group : cells_.groups)
       summary_.most_lists = std::max(summary_.most_lists, group.centroids.count);
   }
@@ -89,13 +90,15 @@ class IvfIndex final : public VectorIndex {
   std::shared_ptr<const GatheredRows> Gather(Context& context) const {
     if (cells_.reuse != Reuse::kLaterCalls)
       return std::make_shared<const GatheredRows>(cells_, context);
-    return Cache::Global().GetOrLoad<GatheredRows>({id_},
+    return Cache::Global().GetOrLoad<GatheredRows>({id_}, context,
                                                    [&] { return GatheredRows(cells_, context); });
   }
 
   CellSet cells_;
   std::optional<EveryRowReason> every_row_;
   Summary summary_;
+  // Only for one that later calls will use. Ending a lease takes the cache's one shared lock.
+  std::optional<CacheLease> lease_;
   CacheOwner id_ = CacheOwner::Unique();
 };
 

@@ -1,6 +1,8 @@
 #include "ivf/probing.h"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "io/thread_pool.h"
 #include "ivf/cell_ranking.h"
@@ -17,6 +19,8 @@ constexpr std::size_t kQueriesPerStep = 16;
 constexpr std::size_t kFirstListsPerShard = 4;
 constexpr std::size_t kCellsPerFirstCell = 24;
 constexpr std::int64_t kAllowedRowsPerSeenRow = 16;
+// A query is slow to pass this share of the cells, since it may have to download them.
+constexpr double kAffordableShare = 0.24;
 
 // No row beyond this distance can enter the query's result.
 float LimitOf(const IndexQuery& query) {
@@ -25,9 +29,14 @@ float LimitOf(const IndexQuery& query) {
 
 class Prober {
  public:
-  Prober(const CellSet& cells, double recall, std::span<const IndexQuery> queries, Context& context)
+  Prober(const CellSet& cells, std::size_t k, double recall, std::span<const IndexQuery> queries,
+         Context& context)
       : cells_(cells),
+        k_(k),
         recall_(recall),
+        first_round_(std::max(kFirstListsPerShard * cells.groups.size(),
+                              cells.cell_count / kCellsPerFirstCell)),
+        affordable_(static_cast<std::size_t>(kAffordableShare * cells.cell_count)),
         queries_(queries),
         ranking_(cells, queries),
         scan_(cells, queries, context),
@@ -60,10 +69,17 @@ class Prober {
     progress.done = next.empty();
   }
 
+  // Or fewer, to end at the affordable cells, if that still makes a round worth judging by.
   void TakeAsManyAgain(std::size_t q, std::vector<std::uint32_t>& next) {
-    const std::size_t first_round = std::max(kFirstListsPerShard * cells_.groups.size(),
-                                             cells_.cell_count / kCellsPerFirstCell);
-    ranking_.Take(q, std::max(first_round, progress_[q].cells_taken), next);
+    const std::size_t taken = progress_[q].cells_taken;
+    const bool is_short = IsNextRoundCostly(q) && 3 * affordable_ >= 4 * taken;
+    ranking_.Take(q, is_short ? affordable_ - taken : std::max(first_round_, taken), next);
+  }
+
+  // Never with estimates, which are too rough to stop early by, nor with only a few cells.
+  bool IsNextRoundCostly(std::size_t q) const {
+    return 2 * progress_[q].cells_taken > affordable_ && affordable_ >= 2 * first_round_ &&
+           cells_.compressed_shards == 0;
   }
 
   // If doubling the work added few of the best rows, the cells beyond hold fewer
@@ -72,24 +88,37 @@ class Prober {
     const IndexQuery& query = queries_[q];
     const float limit = LimitOf(query);
     // A filter may leave stray rows near the query and most of its rows far away. So a round counts
-    // only if it added at least half as many allowed rows as were seen before it.
+    // only if it added at least half as many allowed rows as were seen before it, or a short one a
+    // quarter.
     const std::int64_t seen = scan_.rows_seen(q);
+    const std::int64_t before = progress_[q].rows_before_round;
     if (limit == kNoLimit || seen < cells_.allowed_rows / kAllowedRowsPerSeenRow ||
-        seen < progress_[q].rows_before_round * 3 / 2)
+        seen < before + before / (progress_[q].cells_taken == affordable_ ? 4 : 2))
       return false;
-    double best = 0;
-    double added = 0;
+    std::vector<Hit> best;
     for (const Collector* collector : {query.exact, query.estimates}) {
-      for (const Hit& hit : collector->unordered()) {
-        best += hit.distance <= limit ? 1 : 0;
-        added += hit.distance <= limit && hit.origin == last_round ? 1 : 0;
-      }
+      std::ranges::copy_if(collector->unordered(), std::back_inserter(best),
+                           [&](const Hit& hit) { return hit.distance <= limit; });
     }
-    return added <= best * (1 - recall_) / 2;
+    if (HoldsFewOf(best, last_round)) return true;
+    // Before a costly round it is enough that this holds for the nearest quarter of them.
+    const std::size_t nearer = std::max(k_, best.size() / 4);
+    if (!IsNextRoundCostly(q) || nearer >= best.size()) return false;
+    std::ranges::sort(best, {}, [](const Hit& hit) { return std::pair(hit.distance, hit.origin); });
+    return HoldsFewOf(std::span(best).first(nearer), last_round);
+  }
+
+  bool HoldsFewOf(std::span<const Hit> hits, std::uint32_t round) const {
+    return static_cast<double>(std::ranges::count(hits, round, &Hit::origin)) <=
+           static_cast<double>(hits.size()) * (1 - recall_) / 2;
   }
 
   const CellSet& cells_;
+  std::size_t k_;
   double recall_;
+  // Both in cells.
+  std::size_t first_round_;
+  std::size_t affordable_;
   std::span<const IndexQuery> queries_;
   CellRanking ranking_;
   CellScan scan_;
@@ -114,9 +143,9 @@ void ProbeByRank(const CellSet& cells, ListRanks lists, std::span<const IndexQue
   scan.VisitNext(1);
 }
 
-void ProbeByDoubling(const CellSet& cells, double recall, std::span<const IndexQuery> queries,
-                     Context& context) {
-  Prober(cells, recall, queries, context).Run();
+void ProbeByDoubling(const CellSet& cells, std::size_t k, double recall,
+                     std::span<const IndexQuery> queries, Context& context) {
+  Prober(cells, k, recall, queries, context).Run();
 }
 
 }  // namespace lakesift

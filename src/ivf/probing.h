@@ -15,7 +15,7 @@ void ProbeByRank(const CellSet& cells, ListRanks lists, std::span<const IndexQue
 // Visits cells in rounds, nearest first, until doubling them adds too little to matter to `recall`.
 // A round depends only on the hits of the rounds before it, so the number of threads does not
 // change the answer. The metric is not the inner product.
-void ProbeByDoubling(const CellSet& cells, double recall, std::span<const IndexQuery> queries,
-                     Context& context);
+void ProbeByDoubling(const CellSet& cells, std::size_t k, double recall,
+                     std::span<const IndexQuery> queries, Context& context);
 
 }  // namespace lakesift

@@ -19,6 +19,8 @@ constexpr std::int64_t kMaxCrossCheckedBytes = 2 << 20;
 constexpr std::size_t kMaxCrossCheckedKeys = 4096;
 
 struct Dictionary {
+  static constexpr bool kProtected = true;
+
   KeyList keys;                           // Ascending.
   std::vector<FileRegion> row_sets;       // In the file's order.
   std::vector<std::uint32_t> set_of_key;  // Empty when the two orders are the same.
@@ -215,8 +217,8 @@ void ToFileOrder(const Dictionary& dictionary, std::vector<KeySpan>& spans) {
 void SearchBitmap(const ScalarIndexFile& index, const KeyTest& test, RowCollector& collector,
                   Context& context) {
   IndexInput input(index, context);
-  const auto dictionary =
-      Cache::Global().GetOrLoad<Dictionary>({index.id}, [&] { return ReadDictionary(input); });
+  const auto dictionary = Cache::Global().GetOrLoad<Dictionary>(
+      {index.id}, context, [&] { return ReadDictionary(input); });
   if (test.nulls) collector.Add(dictionary->null_rows);
   std::vector<KeySpan> spans;
   dictionary->keys.Select(test, spans);
@@ -226,8 +228,8 @@ void SearchBitmap(const ScalarIndexFile& index, const KeyTest& test, RowCollecto
 
 void ListBitmap(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context) {
   IndexInput input(index, context);
-  const auto dictionary =
-      Cache::Global().GetOrLoad<Dictionary>({index.id}, [&] { return ReadDictionary(input); });
+  const auto dictionary = Cache::Global().GetOrLoad<Dictionary>(
+      {index.id}, context, [&] { return ReadDictionary(input); });
   // Held here, since the keys' order need not be that of the pages.
   std::vector<Postings> pages(dictionary->pages.size(), Postings(index.rows));
   const KeySpan all{0, static_cast<std::uint32_t>(pages.size())};

@@ -18,6 +18,8 @@ constexpr std::uint32_t kBands = 32;
 enum class RowListTag : std::uint8_t { kSingle = 0, kDeltas = 1, kRoaring = 2 };
 
 struct Directory {
+  static constexpr bool kProtected = true;
+
   std::uint32_t version = 0;
   KeyList last_keys;
   std::vector<FileRegion> blocks;
@@ -223,7 +225,7 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
                  Context& context) {
   IndexInput input(index, context);
   bool first_visit = false;
-  const auto directory = Cache::Global().GetOrLoad<Directory>({index.id}, [&] {
+  const auto directory = Cache::Global().GetOrLoad<Directory>({index.id}, context, [&] {
     first_visit = true;
     return ReadDirectory(input);
   });
@@ -260,8 +262,8 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
 
 void ListBTree(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context) {
   IndexInput input(index, context);
-  const auto directory =
-      Cache::Global().GetOrLoad<Directory>({index.id}, [&] { return ReadDirectory(input); });
+  const auto directory = Cache::Global().GetOrLoad<Directory>({index.id}, context,
+                                                              [&] { return ReadDirectory(input); });
   const KeySpan all{0, directory->last_keys.size()};
   std::vector<RowId> rows;
   input.ForEachPage<DataBlock>(

@@ -16,7 +16,7 @@ struct ReadShape {
 
 // A remote request costs far more than a local read, so it is worth more unwanted bytes.
 constexpr ReadShape kLocalReads{.tail = 32 << 10, .max_gap = 16 << 10, .max_request = 1 << 20};
-constexpr ReadShape kRemoteReads{.tail = 256 << 10, .max_gap = 1 << 20, .max_request = 16 << 20};
+constexpr ReadShape kRemoteReads{.tail = 128 << 10, .max_gap = 256 << 10, .max_request = 16 << 20};
 
 const ReadShape& ShapeFor(const File& file) {
   return file.is_remote() ? kRemoteReads : kLocalReads;
@@ -45,6 +45,11 @@ std::vector<Request> Coalesce(std::span<const FileRegion> regions,
 }
 
 }  // namespace
+
+ByteRange TailOf(const File& file) {
+  const std::int64_t size = std::clamp<std::int64_t>(file.size(), 0, ShapeFor(file).tail);
+  return {file.size() - size, size};
+}
 
 const FileReader& IndexInput::Open() {
   if (!reader_) file_size_ = reader_.emplace(index_.file.Open(context_)).size();

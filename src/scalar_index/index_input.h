@@ -25,6 +25,9 @@ struct FileRegion {
   std::int64_t end() const { return offset + size; }
 };
 
+// What a lookup reads first of a file: its last bytes.
+ByteRange TailOf(const File& file);
+
 class IndexInput {
  public:
   IndexInput(const ScalarIndexFile& index, Context& context) : index_(index), context_(context) {}

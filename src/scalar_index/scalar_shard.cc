@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/log.h"
 #include "expr/value_set.h"
 #include "scalar_index/index_readers.h"
 
@@ -116,6 +117,7 @@ std::optional<RowSet> ScalarShard::Search(const KeyTest& test, Context& context)
       SearchFile(index, test, collector, context);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::kUnsupported) throw;
+      LogWarning(fmt::format("the index {} is set aside: {}", index.file.path(), error.what()));
       Cache::Global().Insert<UnreadableFile>({index.id}, {error.what()});
       return std::nullopt;
     }

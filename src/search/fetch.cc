@@ -9,7 +9,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "table/column_reader.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -47,15 +46,6 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
     selected.push_back(field);
   }
   return selected;
-}
-
-arrow::ChunkedArrayVector FetchColumns(const TableSnapshot& snapshot,
-                                       std::span<const Field* const> fields,
-                                       std::span<const RowId> rows, Context& context) {
-  arrow::ChunkedArrayVector columns;
-  columns.reserve(fields.size());
-  for (const Field* field : fields) columns.push_back(TakeRows(snapshot, *field, rows, context));
-  return columns;
 }
 
 std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,

@@ -34,11 +34,6 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
 using ColumnFetcher = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,
                                                               std::span<const RowId> rows)>;
 
-// The same in this process. It reads only the pages that hold the rows.
-arrow::ChunkedArrayVector FetchColumns(const TableSnapshot& snapshot,
-                                       std::span<const Field* const> fields,
-                                       std::span<const RowId> rows, Context& context);
-
 // The result's columns are `_query` for a batch, then the selected ones, then `_score`.
 std::shared_ptr<arrow::Table> MakeResultTable(std::span<const Field* const> selected, bool batch,
                                               const ScoredLists& lists, const ColumnFetcher& take);

@@ -23,11 +23,13 @@ std::vector<Hit> TakeBest(Collector& collector, std::size_t count) {
 class ScopeRetriever final : public Retriever {
  public:
   ScopeRetriever(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchScope& scope,
-                 const IndexScan& scan, PartReport& report, StageClock& clock, Context& context)
+                 const IndexScan& scan, const RowPrefetch* prefetch, PartReport& report,
+                 StageClock& clock, Context& context)
       : snapshot_(snapshot),
         plan_(plan),
         scope_(scope),
         scan_(scan),
+        prefetch_(prefetch),
         report_(report),
         clock_(clock),
         context_(context) {}
@@ -37,6 +39,8 @@ class ScopeRetriever final : public Retriever {
     std::vector<Candidates> found(queries.size());
     const std::size_t step = scan_.max_batch();
     for (std::size_t first = 0; first < queries.size(); first += step) {
+      if (queries.size() > step)
+        context_.ReportProgress("searching", static_cast<std::int64_t>(first), std::ssize(queries));
       const std::size_t count = std::min(step, queries.size() - first);
       RetrieveBatch(queries.subspan(first, count), round, std::span(found).subspan(first, count));
     }
@@ -61,6 +65,13 @@ class ScopeRetriever final : public Retriever {
     TopK estimates;
   };
 
+  void ScanRaw(std::span<const IndexQuery> queries) const {
+    const RowSet& rows = scope_.raw;
+    const auto scan = [&] { ScanRawRows(snapshot_, plan_, rows, ExactQueries(queries), context_); };
+    if (prefetch_ == nullptr || !scope_.bypasses_index) return scan();
+    RunTogether({scan, [&] { (*prefetch_)(rows.Ids(rows.Bounds())); }});
+  }
+
   void RetrieveBatch(QueryBatch vectors, const Round& round, std::span<Candidates> found) {
     // Probing stops by the k-th distance, so it needs k rows even if they are below `min_score`.
     const float limit = scan_.is_exhaustive() && !plan_.nprobe ? plan_.distance_limit : kNoLimit;
@@ -71,12 +82,11 @@ class ScopeRetriever final : public Retriever {
     for (std::size_t q = 0; q < queries.size(); ++q) {
       collectors[q].exact.Reset(exact_capacity, limit);
       if (report_.gives_estimates) collectors[q].estimates.Reset(estimates_capacity);
-      queries[q] = {vectors[q], &collectors[q].exact, &collectors[q].estimates};
+      queries[q] = {vectors[q], &collectors[q].exact, &collectors[q].estimates, prefetch_};
     }
 
     // Raw rows come first, since their hits let the index stop sooner.
-    if (round.lists.begin == 0 && !scope_.raw.empty())
-      ScanRawRows(snapshot_, plan_, scope_.raw, ExactQueries(queries), context_);
+    if (round.lists.begin == 0 && !scope_.raw.empty()) ScanRaw(queries);
     scan_.Run(queries, round.lists, context_);
 
     constexpr std::size_t kSortsPerStep = 64;  // One takes less time than handing it to a thread.
@@ -90,6 +100,7 @@ class ScopeRetriever final : public Retriever {
   const SearchPlan& plan_;
   const SearchScope& scope_;
   const IndexScan& scan_;
+  const RowPrefetch* prefetch_;
   PartReport& report_;
   StageClock& clock_;
   Context& context_;
@@ -110,7 +121,8 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
                     context, request.explains ? &report.filter : nullptr, part.answers);
     clock.End("filter");
     const Reuse reuse = queries.size() >= kLargeBatch ? Reuse::kLargeBatch : Reuse::kNone;
-    scope = std::make_shared<const SearchScope>(SearchScope::Make(plan, allowed, reuse, context));
+    scope = std::make_shared<const SearchScope>(
+        SearchScope::Make(part.snapshot, plan, allowed, reuse, context));
   } else {
     scope = SearchScope::Cached(part.snapshot, plan, part.prepared, context);
   }
@@ -124,7 +136,8 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
   if (searches) {
     const std::unique_ptr<IndexScan> scan = index.PlanScan(plan, queries.size(), context);
     clock.End("strategy");
-    ScopeRetriever retriever(part.snapshot, plan, *scope, *scan, report, clock, context);
+    ScopeRetriever retriever(part.snapshot, plan, *scope, *scan, part.prefetch, report, clock,
+                             context);
     result.found = request.goal == SearchGoal::kNeighbours
                        ? FindNeighbours(plan, queries, retriever)
                        : retriever.Retrieve(queries, request.round);
@@ -134,6 +147,11 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
     report.strategy = index.PredictScan(plan);
   }
   if (request.explains) {
+    if (scope->bypasses_index) {
+      report.strategy = {.reason =
+                             "the few allowed rows cost less to fetch from the table than "
+                             "from the index, which is not in the cache"};
+    }
     report.coverage = Coverage::Of(part.snapshot, plan, part.range, context);
     clock.Skip();
   }

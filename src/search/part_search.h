@@ -18,7 +18,8 @@ struct SnapshotPart {
   RowRange range;  // Only for the report. It is `prepared` that confines the search to the part.
   // The part's live rows that pass `where.filter`. May be null only for a whole snapshot.
   const PreparedFilter* prepared = nullptr;
-  std::span<const IndexAnswer> answers;  // From scalar indexes that other tasks have searched.
+  std::span<const IndexAnswer> answers;   // From scalar indexes that other tasks have searched.
+  const RowPrefetch* prefetch = nullptr;  // For a single query.
 };
 
 enum class SearchGoal : std::uint8_t {

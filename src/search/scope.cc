@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "companion/companion_index.h"
+#include "search/table_route.h"
 
 namespace lakesift {
 namespace {
@@ -29,8 +30,12 @@ IndexOpener OpenerFor(const SearchPlan& plan, Context& context) {
   return {{plan.column, &plan.column->shards}, plan, context};
 }
 
-SearchScope MakeScope(const SearchPlan& plan, const IndexOpener& opener, const RowSet& allowed,
-                      Reuse reuse, Context& context) {
+SearchScope MakeScope(const TableSnapshot& snapshot, const SearchPlan& plan,
+                      const IndexOpener& opener, const RowSet& allowed, Reuse reuse,
+                      Context& context) {
+  if (PrefersTable(snapshot, plan, opener, allowed, context))
+    return {opener.Open({}, Reuse::kNone, context), RawRows(plan, allowed),
+            /*bypasses_index=*/true};
   SearchScope scope{opener.Open(allowed, reuse, context)};
   if (scope.index->summary().allowed_rows < allowed.size())
     scope.raw = RawRows(plan, Unindexed(plan, allowed));
@@ -39,9 +44,9 @@ SearchScope MakeScope(const SearchPlan& plan, const IndexOpener& opener, const R
 
 }  // namespace
 
-SearchScope SearchScope::Make(const SearchPlan& plan, const RowSet& allowed, Reuse reuse,
-                              Context& context) {
-  return MakeScope(plan, OpenerFor(plan, context), allowed, reuse, context);
+SearchScope SearchScope::Make(const TableSnapshot& snapshot, const SearchPlan& plan,
+                              const RowSet& allowed, Reuse reuse, Context& context) {
+  return MakeScope(snapshot, plan, OpenerFor(plan, context), allowed, reuse, context);
 }
 
 std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snapshot,
@@ -52,11 +57,11 @@ std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snap
   const CacheOwner owner = plan.column->id.With(opener.id());
   const CacheKey key{prepared != nullptr ? owner.With(prepared->id) : owner,
                      plan.options->indexed_only ? 1 : 0};
-  return Cache::Global().GetOrLoad<SearchScope>(key, [&] {
+  return Cache::Global().GetOrLoad<SearchScope>(key, context, [&] {
     if (prepared != nullptr)
-      return MakeScope(plan, opener, prepared->rows, Reuse::kLaterCalls, context);
+      return MakeScope(snapshot, plan, opener, prepared->rows, Reuse::kLaterCalls, context);
     // Nearly all rows are live, so no layout or copy of them would pay.
-    return MakeScope(plan, opener,
+    return MakeScope(snapshot, plan, opener,
                      AllowedRows(snapshot, {}, nullptr, ScalarIndexUse::kNever, context),
                      Reuse::kNone, context);
   });

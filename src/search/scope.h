@@ -12,8 +12,8 @@ namespace lakesift {
 
 // Immutable, and shared by all queries of a batch and all threads.
 struct SearchScope {
-  static SearchScope Make(const SearchPlan& plan, const RowSet& allowed, Reuse reuse,
-                          Context& context);
+  static SearchScope Make(const TableSnapshot& snapshot, const SearchPlan& plan,
+                          const RowSet& allowed, Reuse reuse, Context& context);
   // The scope of a prepared filter, or of all live rows if that is null. It is cached.
   static std::shared_ptr<const SearchScope> Cached(const TableSnapshot& snapshot,
                                                    const SearchPlan& plan,
@@ -24,7 +24,8 @@ struct SearchScope {
   std::size_t bytes() const { return index->bytes() + raw.bytes(); }
 
   std::unique_ptr<const VectorIndex> index;
-  RowSet raw;  // To be scored from the data files.
+  RowSet raw;                   // To be scored from the data files.
+  bool bypasses_index = false;  // Its rows are among the raw ones, since that reads less.
 };
 
 // How a plan would search some stored rows if there were no filter. Those that `indexed_only`

@@ -31,7 +31,7 @@ class SearchRunner {
   // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport.
   virtual PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
                                  const PartRequest& request) = 0;
-  // As FetchColumns.
+  // As TakeColumns.
   virtual arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                           std::span<const RowId> rows) = 0;
   virtual void AddExecutorReport(SearchTrace& /*trace*/) {}

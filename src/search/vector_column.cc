@@ -10,17 +10,13 @@
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
 #include "table/companion_files.h"
+#include "table/index_freshness.h"
 #include "table/vector_options.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 
 namespace lakesift {
 namespace {
-
-// Other layouts share these kinds' names, and say so by a meta that is not a JSON object.
-bool HasVindexHeader(const IndexFile& index) {
-  return IsVindexKind(index.kind) && (index.meta.empty() || Trim(index.meta).starts_with('{'));
-}
 
 std::optional<std::int64_t> ConfiguredRefine(const Schema& schema, const Field& field,
                                              const std::string& kind) {
@@ -78,7 +74,8 @@ void SetMetricFromIndexes(VectorColumn& column, std::span<const IndexFile> index
   }
 }
 
-void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& header) {
+void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& header,
+              const std::optional<IvfHeadSummary>& summary) {
   RowSet rows = index.fresh_rows - column.shards.served;
   if (rows.empty()) return;
   if (column.dimension.value_or(header.dimension) != header.dimension) {
@@ -88,14 +85,20 @@ void AddShard(VectorColumn& column, const IndexFile& index, const VindexHeader& 
   column.dimension = column.shards.dimension = header.dimension;
   const bool whole = rows.size() == index.rows.size();
   column.shards.Add({index.file, index.kind, header.metric, header.magic != VindexMagic::kFlat,
-                     index.rows, std::move(rows), whole});
+                     index.rows, std::move(rows), whole, summary});
 }
 
 // An ARRAY's type has no dimension, so without an index the first live vector tells it.
 void SetDimensionFromRows(VectorColumn& column, const TableSnapshot& snapshot, Context& context) {
   for (const FileGroup& group : snapshot.groups()) {
     const RowSet live = snapshot.LiveRows(RowSet(group.rows), context);
-    for (const ColumnChunk& chunk : ChunksOf(snapshot, column.field, live, context)) {
+    if (live.empty()) continue;
+    // The first row's page is nearly always enough, and is less to fetch than its chunk.
+    const RowId first = live.Bounds().begin;
+    std::vector<ColumnChunk> chunks =
+        ChunksOf(snapshot, column.field, RowSet({first, first + 1}), context);
+    std::ranges::move(ChunksOf(snapshot, column.field, live, context), std::back_inserter(chunks));
+    for (const ColumnChunk& chunk : chunks) {
       const auto array = ReadChunk(chunk, column.field, context);
       const auto& vectors = static_cast<const arrow::ListArray&>(*array);
       for (std::int64_t i = 0; i < vectors.length(); ++i) {
@@ -133,12 +136,19 @@ CacheOwner IdOf(const TableSnapshot& snapshot, const Field& field) {
 VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Field& field,
                                         Context& context) {
   VectorColumn column{.field = field, .id = IdOf(snapshot, field)};
+  column.shards.instance = column.shards.instance.With(column.id);  // For its lease.
   if (field.type.kind == TypeKind::kVector) column.dimension = field.type.length;
 
   const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
   std::vector<std::optional<VindexHeader>> headers(indexes.size());
+  std::vector<std::optional<IvfHeadSummary>> summaries(indexes.size());
   ParallelFor(indexes.size(), [&](std::size_t i) {
-    if (HasVindexHeader(indexes[i])) headers[i] = ReadVindexHeader(indexes[i].file, context);
+    const IndexFile& index = indexes[i];
+    if (!HasVindexHeader(index.kind, index.meta)) return;
+    const VindexDescription description =
+        DescribeVindexFile(index.file, index.kind, index.meta, context);
+    headers[i] = description.header;
+    summaries[i] = description.head;
   });
   SetMetricFromIndexes(column, indexes, headers);
   if (!column.metric_is_indexed) {
@@ -155,12 +165,13 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
         continue;
       column.covered |= index.fresh_rows;
       const std::string unreadable = WhyUnreadable(index, header);
-      if (header && unreadable.empty()) AddShard(column, index, *header);
+      if (header && unreadable.empty()) AddShard(column, index, *header, summaries[i]);
       const std::string& reason =
           index.set_aside_reason.empty() ? unreadable : index.set_aside_reason;
       if (!reason.empty()) column.set_aside.push_back(fmt::format("{}: {}", index.name, reason));
     }
   }
+  WarnOfSetAside(snapshot, field, column.set_aside);
   for (CompanionFile& companion : FindCompanions(snapshot, field))
     column.shards.companions.push_back(std::move(companion.file));
   if (!column.shards.entries.empty() && column.shards.entries.back().compressed) {
@@ -168,6 +179,10 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
         ConfiguredRefine(snapshot.schema(), field, column.shards.entries.back().kind);
   }
   return column;
+}
+
+bool HasVindexHeader(const std::string& kind, std::string_view meta) {
+  return IsVindexKind(kind) && (meta.empty() || Trim(meta).starts_with('{'));
 }
 
 const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name) {
@@ -188,7 +203,7 @@ const Field& ChooseVectorField(const Schema& schema, const std::optional<std::st
 
 std::shared_ptr<const VectorColumn> VectorColumn::Of(const TableSnapshot& snapshot,
                                                      const Field& field, Context& context) {
-  return Cache::Global().GetOrLoad<VectorColumn>({IdOf(snapshot, field)}, [&] {
+  return Cache::Global().GetOrLoad<VectorColumn>({IdOf(snapshot, field)}, context, [&] {
     VectorColumn column = FromMetadata(snapshot, field, context);
     if (!column.dimension) SetDimensionFromRows(column, snapshot, context);
     if (!column.dimension) SetDimensionFromOptions(column, snapshot.schema());

@@ -24,7 +24,13 @@ inline auto VectorFields(const Schema& schema) {
 // The named column, or else the only vector column. Throws kInvalidArgument.
 const Field& ChooseVectorField(const Schema& schema, const std::optional<std::string>& name);
 
+// Whether an index of this kind and _INDEX_META is a vindex file. Other layouts share the kinds'
+// names, and say so by a meta that is not a JSON object.
+bool HasVindexHeader(const std::string& kind, std::string_view meta);
+
 struct VectorColumn {
+  static constexpr bool kProtected = true;
+
   // Reads the indexes' headers, once for each snapshot.
   static std::shared_ptr<const VectorColumn> Of(const TableSnapshot& snapshot, const Field& field,
                                                 Context& context);

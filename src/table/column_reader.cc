@@ -3,11 +3,14 @@
 #include <arrow/array.h>
 #include <fmt/format.h>
 
+#include <atomic>
+
 #include "base/row_ranges.h"
 #include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
 #include "table/cast.h"
+#include "table/open_column_file.h"
 #include "table/source_chunks.h"
 
 namespace lakesift {
@@ -25,6 +28,18 @@ void DecodeAround(ColumnChunk chunk, const Field& field, std::span<const RowId> 
     DecodeAround(chunk, field, rows.first(rows.size() / 2), out, context);
     DecodeAround(chunk, field, rows.subspan(rows.size() / 2), out, context);
   }
+}
+
+// The pieces with wanted rows, if fetching those costs under half as much as the remote chunk.
+std::vector<ColumnChunk> CheaperPieces(const SourceChunks& source, const ColumnChunk& chunk,
+                                       const RowSet& wanted) {
+  if (!IsRemote(chunk) || IsCached(chunk) || 2 * wanted.CountIn(chunk.rows) > chunk.rows.size())
+    return {};
+  std::vector<ColumnChunk> pieces = source.PiecesFor(wanted.Ids(chunk.rows));
+  std::int64_t cost = 0;
+  for (const ColumnChunk& piece : pieces) cost += FetchCost(piece);
+  if (2 * cost > FetchCost(chunk)) pieces.clear();
+  return pieces;
 }
 
 }  // namespace
@@ -65,17 +80,40 @@ std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& fi
     for (RowId row = rows.begin; row < rows.end;) {
       ColumnChunk chunk = source.value().ChunkAt(row);
       row = chunk.rows.end;
-      if (wanted.Intersects(chunk.rows)) chunks.push_back(std::move(chunk));
+      if (!wanted.Intersects(chunk.rows)) continue;
+      std::vector<ColumnChunk> pieces = CheaperPieces(source.value(), chunk, wanted);
+      if (pieces.empty()) chunks.push_back(std::move(chunk));
+      std::ranges::move(pieces, std::back_inserter(chunks));
     }
   }
   return chunks;
+}
+
+std::optional<std::int64_t> CostToRead(const TableSnapshot& snapshot, const Field& field,
+                                       const RowSet& wanted, Context& context) {
+  std::vector<const DataFile*> files;
+  ForEachHolding(snapshot.SourcesIn(field, wanted.Bounds()), wanted,
+                 [&](const ColumnSource& source) {
+                   if (source.file != nullptr) files.push_back(source.file);
+                 });
+  std::atomic<bool> is_known = true;
+  ParallelFor(files.size(), [&](std::size_t i) {
+    const DataFile& file = *files[i];
+    if (!OpensByMetadata(file.format, file.file, file.schema->fields.size(), context))
+      is_known = false;
+  });
+  if (!is_known) return std::nullopt;
+  std::int64_t cost = 0;
+  for (const ColumnChunk& chunk : ChunksOf(snapshot, field, wanted, context))
+    cost += IsRemote(chunk) && !IsCached(chunk) ? FetchCost(chunk) : 0;
+  return cost;
 }
 
 std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& field,
                                         Context& context) {
   context.NoteColumn(field.name);
   const auto load = [&] { return CachedChunk{DecodeChunk(chunk, field, context)}; };
-  return Cache::Global().GetOrLoad<CachedChunk>({chunk.id}, load)->array;
+  return Cache::Global().GetOrLoad<CachedChunk>({chunk.id}, context, load)->array;
 }
 
 std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Field& field,

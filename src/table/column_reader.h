@@ -5,6 +5,7 @@
 #include <arrow/type_fwd.h>
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -25,9 +26,15 @@ struct ColumnChunk {
   std::shared_ptr<const ColumnFile> column_file;  // Null if the values are in no file.
 };
 
-// The chunks that hold a row of `wanted`, ascending. Opens their files, but decodes no values.
+// The chunks that hold a row of `wanted`, ascending. Opens their files, but decodes no values. In
+// place of a remote chunk with few such rows, it gives the pieces that hold them.
 std::vector<ColumnChunk> ChunksOf(const TableSnapshot& snapshot, const Field& field,
                                   const RowSet& wanted, Context& context);
+
+// The FetchCost of those that are remote and not cached. It reads the files' footers, and gives
+// nothing if those do not tell.
+std::optional<std::int64_t> CostToRead(const TableSnapshot& snapshot, const Field& field,
+                                       const RowSet& wanted, Context& context);
 
 // All of the chunk's rows, with the field's ToArrowType and offset 0. A list's elements start at 0
 // too, and a null list has none.
@@ -47,5 +54,9 @@ std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Fiel
 // that would overflow its offsets.
 std::shared_ptr<arrow::ChunkedArray> TakeRows(const TableSnapshot& snapshot, const Field& field,
                                               std::span<const RowId> rows, Context& context);
+// The same for several columns, whose reads go out together.
+arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
+                                      std::span<const Field* const> fields,
+                                      std::span<const RowId> rows, Context& context);
 
 }  // namespace lakesift

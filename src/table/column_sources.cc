@@ -62,8 +62,25 @@ ColumnStats StatsOf(const DataFile& file, const Field& stored, const DataType& c
 }
 
 const Field* FindId(const std::vector<const Field*>& fields, int id) {
+  // In a table that was never altered, ids are positions.
+  if (id >= 0 && id < std::ssize(fields) && fields[id]->id == id) return fields[id];
   const auto found = std::ranges::find(fields, id, &Field::id);
   return found == fields.end() ? nullptr : *found;
+}
+
+// The field as the file stores it, or null.
+const Field* StoredField(const DataFile& file, const Field& field) {
+  const Field* stored = FindId(file.columns->whole, field.id);
+  if (stored != nullptr || FindId(file.columns->partial, field.id) == nullptr) return stored;
+  throw Unsupported(
+      "column \"{}\" cannot be read: {} updates only some of its fields "
+      "(data-evolution.nested-field.enabled)",
+      field.name, file.name);
+}
+
+void SetPartitionValue(const Value& value, ColumnSource& source) {
+  const std::int64_t rows = source.stats.row_count;
+  source.stats = {value, value, IsNull(value) ? rows : 0, rows, true};
 }
 
 void AppendSources(const FileGroup& group, const Field& field, std::vector<ColumnSource>& out) {
@@ -71,14 +88,8 @@ void AppendSources(const FileGroup& group, const Field& field, std::vector<Colum
   std::vector<RowRange> unfilled = {group.rows};
   for (const auto& file : group.files) {
     if (unfilled.empty()) break;
-    const Field* stored = FindId(file->columns->whole, field.id);
-    if (stored == nullptr) {
-      if (FindId(file->columns->partial, field.id) == nullptr) continue;
-      throw Unsupported(
-          "column \"{}\" cannot be read: {} updates only some of its fields "
-          "(data-evolution.nested-field.enabled)",
-          field.name, file->name);
-    }
+    const Field* stored = StoredField(*file, field);
+    if (stored == nullptr) continue;
     std::vector<RowRange> left;
     for (const RowRange gap : unfilled) {
       const RowRange filled = gap.Intersect(file->rows);
@@ -109,13 +120,32 @@ std::vector<ColumnSource> FindColumnSources(std::span<const FileGroup> groups, c
     const std::size_t first = sources.size();
     AppendSources(group, field, sources);
     if (key == schema.partition_keys.size()) continue;
-    const Value& value = group.partition[key];
-    for (ColumnSource& source : std::span(sources).subspan(first)) {
-      const std::int64_t rows = source.stats.row_count;
-      source.stats = {value, value, IsNull(value) ? rows : 0, rows, true};
-    }
+    for (ColumnSource& source : std::span(sources).subspan(first))
+      SetPartitionValue(group.partition[key], source);
   }
   return sources;
+}
+
+ColumnSource FindColumnSource(const FileGroup& group, const Schema& schema, const Field& field,
+                              RowId row) {
+  ColumnSource source{.rows = group.rows};
+  for (const auto& file : group.files) {
+    const Field* stored = StoredField(*file, field);
+    if (stored == nullptr) continue;
+    if (file->rows.Contains(row)) {
+      source.rows = source.rows.Intersect(file->rows);
+      source.file = file.get();
+      source.stored_field = stored;
+      break;
+    }
+    // A newer file has some of the group's other rows.
+    if (file->rows.end <= row) source.rows.begin = std::max(source.rows.begin, file->rows.end);
+    if (row < file->rows.begin) source.rows.end = std::min(source.rows.end, file->rows.begin);
+  }
+  source.stats.row_count = source.rows.size();
+  const std::size_t key = PositionIn(schema.partition_keys, field.name);
+  if (key < schema.partition_keys.size()) SetPartitionValue(group.partition[key], source);
+  return source;
 }
 
 std::int64_t SequenceNumberOf(const ColumnSource& source) {

@@ -13,6 +13,10 @@ namespace lakesift {
 std::vector<ColumnSource> FindColumnSources(std::span<const FileGroup> groups, const Schema& schema,
                                             const Field& field);
 
+// What TableSnapshot::SourceAt returns, for a row of this group.
+ColumnSource FindColumnSource(const FileGroup& group, const Schema& schema, const Field& field,
+                              RowId row);
+
 // The id of the snapshot that last wrote the source's values, or a later one. It has a file.
 std::int64_t SequenceNumberOf(const ColumnSource& source);
 

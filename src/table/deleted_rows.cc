@@ -47,7 +47,7 @@ RowSet Unite(const std::vector<const Vector*>& vectors, Context& context) {
   std::vector<std::shared_ptr<const RowSet>> parts(vectors.size());
   ParallelFor(vectors.size(), [&](std::size_t i) {
     const Vector& vector = *vectors[i];
-    parts[i] = Cache::Global().GetOrLoad<RowSet>(KeyOf(vector), [&] {
+    parts[i] = Cache::Global().GetOrLoad<RowSet>(KeyOf(vector), context, [&] {
       return ReadDeletionVector(vector.file.Open(context), *vector.meta, vector.rows);
     });
   });
@@ -82,7 +82,7 @@ RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const 
   if (touched.empty()) return {};
   const auto unite = [&] { return Unite(touched, context); };
   if (touched.size() < deletion_vectors_.size()) return unite();
-  return *Cache::Global().GetOrLoad<RowSet>({cache_owner_}, unite);
+  return *Cache::Global().GetOrLoad<RowSet>({cache_owner_}, context, unite);
 }
 
 RowSet TableSnapshot::LiveRows(RowSet rows, Context& context) const {

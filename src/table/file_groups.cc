@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "format/partition.h"
+#include "io/thread_pool.h"
 #include "table/manifest_set.h"
 
 namespace lakesift {
@@ -61,6 +62,32 @@ class FileResolver {
         schema_(schema),
         tracks_rows_(schema.BoolOption("row-tracking.enabled", false)) {}
 
+  const std::vector<Value>& PartitionOf(const LocatedEntry& located) {
+    return BucketOf(located).partition;
+  }
+
+  // For all the entries at once, before any is resolved, since each listing may be a round trip.
+  void ListFolders(std::span<const LocatedEntry> entries) {
+    std::set<Bucket*> ambiguous;
+    for (const LocatedEntry& located : entries) {
+      if (Bucket& bucket = BucketOf(located); bucket.folders.size() > 1) ambiguous.insert(&bucket);
+    }
+    const std::vector<Bucket*> buckets(ambiguous.begin(), ambiguous.end());
+    ParallelFor(buckets.size(), [&](std::size_t i) {
+      const std::vector<std::string> names =
+          folder_.file_system().List(folder_.location().path + "/" + buckets[i]->folders.back());
+      buckets[i]->names_in_last_folder.insert(names.begin(), names.end());
+    });
+  }
+
+  // The memory of what the files share.
+  std::size_t shared_bytes() const {
+    std::size_t total = 0;
+    for (const auto& [key, columns] : columns_)
+      total += sizeof(FileColumns) + columns->whole.capacity() * sizeof(void*);
+    return total;
+  }
+
   LiveFile Resolve(const LocatedEntry& located) {
     const DataFileMeta& meta = located.entry->file;
     const Bucket& bucket = BucketOf(located);
@@ -95,18 +122,13 @@ class FileResolver {
     return folder_.ManifestPath(located.manifest->file_name);
   }
 
-  const Bucket& BucketOf(const LocatedEntry& located) {
+  Bucket& BucketOf(const LocatedEntry& located) {
     const ManifestEntry& entry = *located.entry;
     const auto [found, is_new] = buckets_.try_emplace({entry.partition, entry.bucket});
     Bucket& bucket = found->second;
     if (!is_new) return bucket;
     bucket.partition = DecodePartition(schema_, entry.partition, PathOf(located));
     bucket.folders = BucketFolderSpellings(schema_, bucket.partition, entry.bucket);
-    if (bucket.folders.size() > 1) {
-      const std::vector<std::string> names =
-          folder_.file_system().List(folder_.location().path + "/" + bucket.folders.back());
-      bucket.names_in_last_folder.insert(names.begin(), names.end());
-    }
     return bucket;
   }
 
@@ -166,7 +188,7 @@ class FileResolver {
   RowId next_position_;
   // Empty if folders can be told from partition values. Names of data files are unique.
   std::optional<std::map<std::string, std::string>> folders_by_name_;
-  std::map<std::pair<std::string_view, int>, Bucket> buckets_;
+  std::map<std::pair<std::string, int>, Bucket> buckets_;
   std::map<std::int64_t, std::shared_ptr<const Schema>> schemas_;
   std::map<std::pair<std::int64_t, std::optional<std::vector<std::string>>>,
            std::shared_ptr<const FileColumns>>
@@ -237,13 +259,11 @@ void CheckNothingLost(const TableFolder& folder, const SnapshotMeta& snapshot,
   }
 }
 
-}  // namespace
-
-LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
-                        const Schema& schema, Context& context) {
-  const std::vector<ManifestListEntry> manifests = ListManifests(folder, snapshot, context);
-  const std::vector<LocatedEntry> entries = MergeEntries(folder, manifests, context);
-  FileResolver resolver(folder, schema);
+// Adds the files of `entries`, whose rows follow those that `live` has.
+void AddFiles(const TableFolder& folder, FileResolver& resolver,
+              std::span<const LocatedEntry> entries, const SnapshotMeta* whole_of, LiveFiles& live,
+              Context& context) {
+  resolver.ListFolders(entries);
   std::vector<LiveFile> files;
   files.reserve(entries.size());
   for (const LocatedEntry& located : entries) {
@@ -253,17 +273,84 @@ LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
                     folder.ManifestPath(located.manifest->file_name),
                     located.entry->file.file_name);
     }
-    if (located.entry->file.row_count > 0) files.push_back(resolver.Resolve(located));
+    if (located.entry->file.row_count == 0) continue;
+    const DataFile& file = *files.emplace_back(resolver.Resolve(located)).data;
+    constexpr std::size_t kAllocationsBytes = 160;
+    live.bytes += sizeof(file) + sizeof(FileGroup) + file.file.path().size() + file.name.size() +
+                  files.back().partition->size() * sizeof(Value) + kAllocationsBytes;
   }
-  CheckNothingLost(folder, snapshot, files);
+  if (whole_of != nullptr) CheckNothingLost(folder, *whole_of, files);
+  live.bytes += resolver.shared_bytes();
+  std::ranges::move(GroupByRows(folder, std::move(files)), std::back_inserter(live.groups));
+}
 
-  LiveFiles live{GroupByRows(folder, std::move(files))};
+CacheOwner IdOf(std::span<const ManifestListEntry> manifests) {
+  CacheOwner id;
+  for (const ManifestListEntry& manifest : manifests) id = id.With(manifest.file_name);
+  return id;
+}
+
+bool DeleteFiles(std::span<const ManifestListEntry> manifests) {
+  return std::ranges::any_of(manifests, [](const auto& one) { return one.num_deleted_files > 0; });
+}
+
+// `previous` and the files of the later manifests, if all that those do is to add rows after its.
+std::optional<LiveFiles> Extend(const TableFolder& folder, const LiveFiles& previous,
+                                std::span<const ManifestListEntry> manifests, const Schema& schema,
+                                Context& context) {
+  if (previous.groups.empty() || previous.manifest_count > manifests.size() ||
+      IdOf(manifests.first(previous.manifest_count)) != previous.manifests_id) {
+    return std::nullopt;
+  }
+  const auto later = manifests.subspan(previous.manifest_count);
+  if (DeleteFiles(later)) return std::nullopt;
+  std::size_t bytes = previous.bytes;
+  const std::vector<LocatedEntry> added = MergeEntries(folder, later, context, &bytes);
+  const bool only_appends = std::ranges::all_of(added, [&](const LocatedEntry& located) {
+    return located.entry->kind == EntryKind::kAdd &&
+           located.entry->file.first_row_id >= previous.groups.back().rows.end.value;
+  });
+  if (!only_appends) return std::nullopt;
+  LiveFiles live{.bytes = bytes};
+  live.groups.reserve(previous.groups.size() + added.size());
+  live.groups = previous.groups;
+  FileResolver resolver(folder, schema);
+  AddFiles(folder, resolver, added, nullptr, live, context);
+  return live;
+}
+
+}  // namespace
+
+LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
+                        const Schema& schema, const LiveFiles* previous, Context& context) {
+  const std::vector<ManifestListEntry> manifests = ListManifests(folder, snapshot, context);
+  std::optional<LiveFiles> extended;
+  if (previous != nullptr && snapshot.base_manifest_list_size && snapshot.delta_manifest_list_size)
+    extended = Extend(folder, *previous, manifests, schema, context);
+  LiveFiles live = extended ? std::move(*extended) : LiveFiles();
+  if (!extended) {
+    const std::vector<LocatedEntry> entries = MergeEntries(folder, manifests, context, &live.bytes);
+    FileResolver resolver(folder, schema);
+    AddFiles(folder, resolver, entries, &snapshot, live, context);
+  }
+  live.manifest_count = manifests.size();
+  live.manifests_id = IdOf(manifests);
   std::int64_t rows = 0;
   for (const FileGroup& group : live.groups) rows += group.rows.size();
-  live.some_were_removed =
-      rows != snapshot.next_row_id || std::ranges::any_of(manifests, [](const auto& listed) {
-        return listed.num_deleted_files > 0;
-      });
+  live.some_were_removed = rows != snapshot.next_row_id || DeleteFiles(manifests);
+  return live;
+}
+
+LiveFiles LoadSelectedFiles(const TableFolder& folder, const ManifestSelection& selection,
+                            const Schema& schema, Context& context) {
+  LiveFiles live{.some_were_removed = true};
+  std::vector<LocatedEntry> entries =
+      MergeEntries(folder, selection.manifests(), context, &live.bytes);
+  FileResolver resolver(folder, schema);
+  std::erase_if(entries, [&](const LocatedEntry& located) {
+    return !selection.IsComplete(resolver.PartitionOf(located));
+  });
+  AddFiles(folder, resolver, entries, nullptr, live, context);
   return live;
 }
 

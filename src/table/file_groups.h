@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "table/manifest_pruning.h"
 #include "table/table_snapshot.h"
 
 namespace lakesift {
@@ -14,13 +15,14 @@ struct FileColumns {
   std::vector<const Field*> partial;  // ROW columns of which it holds only some fields.
 };
 
-struct LiveFiles {
-  std::vector<FileGroup> groups;  // Ascending and disjoint.
-  bool some_were_removed = false;
-};
-
-// In a table without row tracking, row ids are positions in the order of the manifests.
+// In a table without row tracking, row ids are positions in the order of the manifests. If the
+// snapshot only adds rows to `previous`, which has the same schema, only the new manifests are
+// read.
 LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
-                        const Schema& schema, Context& context);
+                        const Schema& schema, const LiveFiles* previous, Context& context);
+
+// The files of the partitions that are complete in the selection. The table tracks rows.
+LiveFiles LoadSelectedFiles(const TableFolder& folder, const ManifestSelection& selection,
+                            const Schema& schema, Context& context);
 
 }  // namespace lakesift

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "format/partition.h"
 #include "table/column_sources.h"
@@ -182,7 +183,27 @@ class FreshnessChecker {
   std::optional<std::int64_t> retyped_in_;
 };
 
+struct GivenWarning {
+  static constexpr bool kProtected = true;
+
+  static std::size_t bytes() { return 0; }
+};
+
 }  // namespace
+
+void WarnOfSetAside(const TableSnapshot& snapshot, const Field& field,
+                    std::span<const std::string> notes) {
+  if (notes.empty()) return;
+  const std::string text = fmt::format(
+      "column \"{}\" of the table at {} has an index that is set aside, so searches may be slow: "
+      "{}{}",
+      field.name, snapshot.location().path, notes[0],
+      notes.size() > 1 ? fmt::format(" (and {} more)", WithCommas(std::ssize(notes) - 1)) : "");
+  Cache::Global().GetOrLoad<GivenWarning>({CacheOwner().With(text)}, [&] {
+    LogWarning(text);
+    return GivenWarning();
+  });
+}
 
 std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field) {
   std::vector<IndexFile> indexes;

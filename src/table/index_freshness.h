@@ -11,4 +11,8 @@ namespace lakesift {
 // been rewritten or the table altered.
 std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field);
 
+// Logs that a column's indexes are not used, once for each table and set of "<file>: <reason>".
+void WarnOfSetAside(const TableSnapshot& snapshot, const Field& field,
+                    std::span<const std::string> notes);
+
 }  // namespace lakesift

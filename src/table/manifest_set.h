@@ -20,10 +20,11 @@ struct LocatedEntry {
   const ManifestListEntry* manifest = nullptr;  // One of those that were merged.
 };
 
-// The entries of some manifests, in order, without each pair that adds and deletes one file.
+// The entries of some manifests, in order, without each pair that adds and deletes one file. They
+// keep all of those manifests in memory, which is added to `held_bytes`.
 std::vector<LocatedEntry> MergeEntries(const TableFolder& folder,
                                        std::span<const ManifestListEntry> manifests,
-                                       Context& context);
+                                       Context& context, std::size_t* held_bytes = nullptr);
 
 // The live entries of the snapshot's index manifest; none if it has no such file.
 std::shared_ptr<const std::vector<IndexEntry>> ReadIndexEntries(const TableFolder& folder,

@@ -15,4 +15,9 @@ std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                     column.file.path(), column.field.name, format);
 }
 
+bool OpensByMetadata(std::string_view format, const File& file, std::size_t columns,
+                     Context& context) {
+  return format == "parquet" && ParquetColumn::HasOffsetIndex(file, columns, context);
+}
+
 }  // namespace lakesift

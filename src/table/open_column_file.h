@@ -13,4 +13,8 @@ namespace lakesift {
 std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                                                  const StoredColumn& column, Context& context);
 
+// Whether opening a column of the file reads only its metadata. It has about so many `columns`.
+bool OpensByMetadata(std::string_view format, const File& file, std::size_t columns,
+                     Context& context);
+
 }  // namespace lakesift

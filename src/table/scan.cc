@@ -8,9 +8,11 @@
 #include <algorithm>
 #include <deque>
 
+#include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
 #include "table/expiry.h"
+#include "table/source_chunks.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -150,11 +152,23 @@ class Scan : public arrow::RecordBatchReader {
     std::vector<Task> tasks;
     // Two for each thread, since chunks take unequal times.
     const int enough = 2 * ThreadCount();
-    for (int round = 0; std::ssize(tasks) < enough && round < enough; ++round) {
+    // Remote ones are cheaper the more of them share a round trip.
+    constexpr std::int64_t kMostRemoteBytes = 32 << 20;
+    constexpr int kMostRounds = 128;
+    std::int64_t remote_bytes = 0;
+    const auto wants_more = [&] {
+      return std::ssize(tasks) < enough || (remote_bytes > 0 && remote_bytes < kMostRemoteBytes);
+    };
+    for (int round = 0; wants_more() && round < std::max(enough, kMostRounds); ++round) {
       for (Cursor& cursor : cursors_) {
         if (!cursor.ready.empty() || cursor.chunks.empty()) continue;
         tasks.push_back({&cursor, std::move(cursor.chunks.front())});
         cursor.chunks.pop_front();
+        // By its decoded size, since that is what is held.
+        if (const ColumnChunk& chunk = tasks.back().chunk; IsRemote(chunk)) {
+          remote_bytes += 1 + static_cast<std::int64_t>(chunk.column_file->bytes_per_row() *
+                                                        static_cast<double>(chunk.rows.size()));
+        }
       }
     }
     ParallelFor(tasks.size(), [&](std::size_t i) {

@@ -27,6 +27,8 @@ std::int64_t ConstantBytes(const ColumnSource& source) {
 
 // The cache holds values of a known type, and a ColumnFile's is not.
 struct CachedColumnFile {
+  static constexpr bool kProtected = true;
+
   std::size_t bytes() const { return file->bytes(); }
 
   std::shared_ptr<const ColumnFile> file;
@@ -83,7 +85,7 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };
   return {snapshot, source, field_id,
-          Cache::Global().GetOrLoad<CachedColumnFile>(ColumnFileKey(source), open)->file};
+          Cache::Global().GetOrLoad<CachedColumnFile>(ColumnFileKey(source), context, open)->file};
 }
 
 std::optional<SourceChunks> SourceChunks::Find(const TableSnapshot& snapshot,
@@ -115,12 +117,44 @@ ColumnChunk SourceChunks::PieceAt(RowId row) const {
   return Clip(RowsOf(*source_->file, column_file_->PieceAt(row - source_->file->rows.begin)));
 }
 
+std::vector<ColumnChunk> SourceChunks::PiecesFor(std::span<const RowId> rows) const {
+  std::vector<ColumnChunk> pieces;
+  for (auto row = rows.begin(); row != rows.end();
+       row = std::lower_bound(row, rows.end(), pieces.back().rows.end)) {
+    pieces.push_back(PieceAt(*row));
+  }
+  return pieces;
+}
+
 ColumnChunk SourceChunks::Clip(RowRange rows) const {
   rows = rows.Intersect(source_->rows);
   return {rows, source_, ChunkId(id_, rows), column_file_};
 }
 
-std::size_t CachedChunk::bytes() const { return BytesOf(*array->data()); }
+std::size_t CachedChunk::bytes() const {
+  constexpr std::size_t kAllocationsBytes = 256;  // Of the array's own objects.
+  return BytesOf(*array->data()) + kAllocationsBytes;
+}
+
+bool IsCached(const ColumnChunk& chunk) {
+  return Cache::Global().Find<CachedChunk>({chunk.id}) != nullptr;
+}
+
+bool IsRemote(const ColumnChunk& chunk) {
+  return chunk.column_file != nullptr && chunk.source->file->file.is_remote();
+}
+
+std::vector<ByteRange> RangesOf(const ColumnChunk& chunk) {
+  if (chunk.column_file == nullptr) return {};
+  const RowId origin = chunk.source->file->rows.begin;
+  return chunk.column_file->RangesOf({chunk.rows.begin - origin, chunk.rows.end - origin});
+}
+
+std::int64_t FetchCost(const ColumnChunk& chunk) {
+  std::int64_t cost = 0;
+  for (const ByteRange range : RangesOf(chunk)) cost += kRequestCostBytes + range.size;
+  return cost;
+}
 
 std::shared_ptr<const CachedChunk> FindWholeSource(const TableSnapshot& snapshot,
                                                    const ColumnSource& source,

@@ -28,6 +28,8 @@ class SourceChunks {
   ColumnChunk ChunkAt(RowId row) const;
   // The smallest part of that chunk that is worth decoding for the row. ReadChunk accepts it too.
   ColumnChunk PieceAt(RowId row) const;
+  // The pieces that hold ascending rows.
+  std::vector<ColumnChunk> PiecesFor(std::span<const RowId> rows) const;
 
  private:
   SourceChunks(const TableSnapshot& snapshot, const ColumnSource& source,
@@ -45,6 +47,13 @@ struct CachedChunk {
 
   std::shared_ptr<arrow::Array> array;
 };
+
+bool IsCached(const ColumnChunk& chunk);
+bool IsRemote(const ColumnChunk& chunk);
+// As ColumnFile::RangesOf.
+std::vector<ByteRange> RangesOf(const ColumnChunk& chunk);
+// Of reading those from remote storage, in bytes, with each request as kRequestCostBytes.
+std::int64_t FetchCost(const ColumnChunk& chunk);
 
 // All of a source's values, if the cache has them as one chunk. It takes one lookup, where finding
 // the source's chunks first takes two.

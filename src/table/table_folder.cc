@@ -32,11 +32,12 @@ std::optional<std::int64_t> ParseId(std::string_view text) {
   return id;
 }
 
-std::optional<SnapshotFile> ReadSnapshotFile(const FileSystem& files, const std::string& path) {
-  std::optional<std::string> json = files.ReadIfExists(path);
-  if (!json) return std::nullopt;
-  return SnapshotFile{ParseSnapshot(*json, path), std::move(*json)};
-}
+struct EarlierSchema {
+  std::shared_ptr<const SchemaFile> file;
+
+  static constexpr bool kProtected = true;
+  static std::size_t bytes() { return 0; }
+};
 
 // Makes the options name the S3 service by themselves, so that a task or a pickle reaches the same
 // one from a process with another environment.
@@ -141,26 +142,47 @@ std::vector<std::string> TableFolder::TagNames() const {
   return names;
 }
 
-std::optional<SnapshotFile> TableFolder::FindSnapshot(std::int64_t id) const {
+SnapshotMeta TableFolder::DecodeSnapshot(std::int64_t id, const std::string& json) const {
   const std::string path = SnapshotPath(id);
-  std::optional<SnapshotFile> file = ReadSnapshotFile(file_system(), path);
-  if (file && file->meta.id != id) throw Corrupt("{}: it holds snapshot {}", path, file->meta.id);
-  return file;
+  SnapshotMeta meta = ParseSnapshot(json, path);
+  if (meta.id != id) throw Corrupt("{}: it holds snapshot {}", path, meta.id);
+  return meta;
+}
+
+std::optional<SnapshotFile> TableFolder::FindSnapshot(std::int64_t id) const {
+  std::optional<std::string> json = file_system().ReadIfExists(SnapshotPath(id));
+  if (!json) return std::nullopt;
+  return SnapshotFile{DecodeSnapshot(id, *json), std::move(*json)};
 }
 
 std::optional<SnapshotFile> TableFolder::FindTag(const std::string& name) const {
-  return ReadSnapshotFile(file_system(), TagPath(name));
+  const std::string path = TagPath(name);
+  std::optional<std::string> json = file_system().ReadIfExists(path);
+  if (!json) return std::nullopt;
+  return SnapshotFile{ParseSnapshot(*json, path), std::move(*json)};
 }
 
-std::shared_ptr<const SchemaFile> TableFolder::ReadSchema(std::int64_t id) const {
+std::shared_ptr<const SchemaFile> TableFolder::DecodeSchema(std::int64_t id,
+                                                            const std::string& json) const {
   const std::string path = SchemaPath(id);
-  const std::optional<std::string> json = file_system().ReadIfExists(path);
-  if (!json) throw Corrupt("{}: the file is missing", path);
-  auto file = Cache::Global().GetOrLoad<SchemaFile>({CacheOwner().With(*json)}, [&] {
-    return SchemaFile{std::make_shared<const Schema>(ParseSchema(*json, path)), *json};
+  const CacheOwner text = CacheOwner().With(json);
+  auto file = Cache::Global().GetOrLoad<SchemaFile>({text}, [&] {
+    return SchemaFile{std::make_shared<const Schema>(ParseSchema(json, path)), json, text};
   });
   if (file->schema->id != id) throw Corrupt("{}: it holds schema {}", path, file->schema->id);
   return file;
+}
+
+std::shared_ptr<const SchemaFile> TableFolder::ReadSchema(std::int64_t id) const {
+  const auto read = [&] {
+    const std::optional<std::string> json = file_system().ReadIfExists(SchemaPath(id));
+    if (!json) throw Corrupt("{}: the file is missing", SchemaPath(id));
+    return EarlierSchema{DecodeSchema(id, *json)};
+  };
+  if (newest_schema_ == nullptr || id > newest_schema_->schema->id) return read().file;
+  if (id == newest_schema_->schema->id) return newest_schema_;
+  const CacheKey key{newest_schema_->id.With(stamp_).With(branch_path_), id};
+  return Cache::Global().GetOrLoad<EarlierSchema>(key, read)->file;
 }
 
 std::int64_t TableFolder::FirstSnapshotWhere(
@@ -172,17 +194,18 @@ std::int64_t TableFolder::FirstSnapshotWhere(
   });
 }
 
-TableFolder TableFolder::Stamped() const {
+TableFolder TableFolder::Stamped(std::optional<FileVersion> first_schema) const {
   TableFolder copy = *this;
   const FileSystem& files = file_system();
-  const std::string first_schema = location_.path + "/schema/schema-0";
-  const std::uint64_t version = files.Stat(first_schema).value_or(FileVersion()).stamp;
+  const std::uint64_t version = first_schema.value_or(FileVersion()).stamp;
+  copy.lasting_stamp_ = version;
+  copy.newest_schema_ = nullptr;
   // The first schema's text holds the time of the table's creation. An object's version is as
   // steady as its text, and saves a request.
   const CacheOwner service = CacheOwner().With(files.service());
-  const CacheOwner identity = files.is_remote()
-                                  ? service.With(version)
-                                  : service.With(files.ReadIfExists(first_schema).value_or(""));
+  const CacheOwner identity =
+      files.is_remote() ? service.With(version)
+                        : service.With(files.ReadIfExists(FirstSchemaPath()).value_or(""));
   copy.identity_ = identity.low;
   CacheOwner stamp = identity.With(version);
   // A local table's external files are read with these.
@@ -191,17 +214,25 @@ TableFolder TableFolder::Stamped() const {
   return copy;
 }
 
-TableFolder TableFolder::Unshared() const {
+TableFolder TableFolder::UnderSchema(std::shared_ptr<const SchemaFile> schema) const {
   TableFolder copy = *this;
+  copy.newest_schema_ = std::move(schema);
+  return copy;
+}
+
+TableFolder TableFolder::Unshared() const {
+  TableFolder copy = UnderSchema(nullptr);
+  copy.lasting_stamp_ = std::nullopt;
   copy.stamp_ = CacheOwner::Unique().With(stamp_).low;
   return copy;
 }
 
 File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
                          const std::optional<std::string>& external_path) const {
-  if (external_path) return {Locate(LiteralLocation(*external_path), storage_), size, stamp_};
-  return {
-      {location_.file_system, fmt::format("{}/{}", location_.path, relative_path)}, size, stamp_};
+  return {external_path ? Locate(LiteralLocation(*external_path), storage_)
+                        : Location{location_.file_system,
+                                   fmt::format("{}/{}", location_.path, relative_path)},
+          size, stamp_, lasting_stamp_};
 }
 
 }  // namespace lakesift

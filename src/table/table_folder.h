@@ -25,11 +25,13 @@ struct SnapshotFile {
 struct SchemaFile {
   std::shared_ptr<const Schema> schema;
   std::string json;
+  CacheOwner id;  // A hash of the text.
 
+  static constexpr bool kProtected = true;
   std::size_t bytes() const { return 4 * json.size(); }
 };
 
-// One branch of a table. Every call goes to the file system.
+// One branch of a table. Every call goes to the file system, except as UnderSchema says.
 class TableFolder {
  public:
   // Throws kInvalidArgument for a name that no branch can have.
@@ -51,6 +53,7 @@ class TableFolder {
 
   // Whether there is any schema or snapshot.
   bool HoldsTable() const { return !ListIds("schema").empty() || !ListIds("snapshot").empty(); }
+  std::optional<std::int64_t> ReadHint(std::string_view name) const;
   // These two trust a hint file only after checking it against the snapshot files.
   std::optional<std::int64_t> LatestSnapshotId() const;
   std::optional<std::int64_t> EarliestSnapshotId() const;
@@ -62,6 +65,9 @@ class TableFolder {
   std::optional<SnapshotFile> FindTag(const std::string& name) const;
   // Throws kCorrupt if it is missing.
   std::shared_ptr<const SchemaFile> ReadSchema(std::int64_t id) const;
+  // For those files' texts, if the caller has read them.
+  SnapshotMeta DecodeSnapshot(std::int64_t id, const std::string& json) const;
+  std::shared_ptr<const SchemaFile> DecodeSchema(std::int64_t id, const std::string& json) const;
 
   // The id of the first retained snapshot before `end` that passes, or else `end`. Once `passes` is
   // true of a snapshot, it must be of the later ones.
@@ -69,7 +75,13 @@ class TableFolder {
                                   const std::function<bool(const SnapshotMeta&)>& passes) const;
 
   // A copy whose cache keys identify the table that is at the path now, and no earlier one.
-  TableFolder Stamped() const;
+  TableFolder Stamped() const { return Stamped(file_system().Stat(FirstSchemaPath())); }
+  // The same for a caller that has the version of the main branch's first schema.
+  TableFolder Stamped(std::optional<FileVersion> first_schema) const;
+  std::string FirstSchemaPath() const { return location_.path + "/schema/schema-0"; }
+  // A stamped copy that caches this schema and those before it. A schema's id can be used again
+  // after a rollback, but not while a later schema stays.
+  TableFolder UnderSchema(std::shared_ptr<const SchemaFile> schema) const;
   // A copy whose Files share nothing in the cache with any others, and so are read from storage.
   TableFolder Unshared() const;
   // For cache keys. It may change though the table has not, as when a mount renumbers its inodes.
@@ -83,14 +95,15 @@ class TableFolder {
  private:
   // The numbers of the files "<kind>/<kind>-<number>", ascending.
   std::vector<std::int64_t> ListIds(std::string_view kind) const;
-  std::optional<std::int64_t> ReadHint(std::string_view name) const;
 
   Location location_;
   std::string branch_;
   std::string branch_path_;
   std::map<std::string, std::string> storage_;
   std::uint64_t stamp_ = 0;
+  std::optional<std::uint64_t> lasting_stamp_;
   std::uint64_t identity_ = 0;
+  std::shared_ptr<const SchemaFile> newest_schema_;
 };
 
 }  // namespace lakesift

@@ -7,6 +7,7 @@
 
 #include "format/manifest.h"
 #include "format/partition.h"
+#include "io/thread_pool.h"
 #include "table/column_sources.h"
 #include "table/file_groups.h"
 #include "table/index_freshness.h"
@@ -15,12 +16,41 @@
 namespace lakesift {
 namespace {
 
-template <typename T, typename Make>
-const T& MadeOnce(std::atomic<const T*>& slot, const Make& make) {
-  const T* current = slot.load(std::memory_order_acquire);
-  if (current != nullptr) return *current;
-  auto made = std::make_unique<const T>(make());
-  return slot.compare_exchange_strong(current, made.get()) ? *made.release() : *current;
+std::size_t HeapBytes(const ColumnSource& source) {
+  std::size_t total = 0;
+  for (const Value* bound : {&source.stats.min, &source.stats.max}) {
+    if (const auto* text = std::get_if<std::string>(bound)) total += text->capacity();
+  }
+  return total;
+}
+
+std::size_t HeapBytes(const IndexFile& index) {
+  return index.file.path().size() + index.meta.size() + index.fresh_rows.bytes() +
+         index.set_aside_reason.size() + index.name.size();
+}
+
+// If they are few and small. A search would else ask for them only once its filter is done.
+void PrefetchDeletionVectors(const TableFolder& folder, std::span<const IndexEntry> entries,
+                             Context& context) {
+  std::vector<File> files;
+  std::int64_t cost = 0;
+  for (const IndexEntry& entry : entries) {
+    if (!entry.deletion_vectors) continue;
+    cost += kRequestCostBytes + std::clamp<std::int64_t>(entry.file_size, 0, kRoundTripCostBytes);
+    if (cost > kRoundTripCostBytes) return;
+    files.push_back(
+        folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path));
+  }
+  ParallelFor(files.size(),
+              [&](std::size_t i) { files[i].Open(context).ReadAhead(0, files[i].size()); });
+}
+
+// Data files and indexes may each need any of them, and would ask for one after another.
+void PrefetchSchemas(const TableFolder& folder, std::int64_t newest_id) {
+  constexpr std::int64_t kMost = 64;
+  ParallelFor(std::min(newest_id, kMost), [&](std::size_t i) {
+    folder.ReadSchema(newest_id - 1 - static_cast<std::int64_t>(i));
+  });
 }
 
 // The items whose rows overlap `rows`. Theirs are ascending and disjoint.
@@ -87,18 +117,43 @@ void CheckRightlyEmpty(const TableSnapshot& snapshot, Context& context) {
 
 TableSnapshot::TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> meta,
                              std::shared_ptr<const Schema> schema, CacheOwner cache_owner,
-                             Context& context)
+                             Context& context, const SnapshotLoading& loading)
     : folder_(std::move(folder)),
       meta_(std::move(meta)),
       schema_(std::move(schema)),
-      cache_owner_(cache_owner),
-      index_entries_(ReadIndexEntries(folder_, meta_.value_or(SnapshotMeta()), context)),
+      cache_owner_(lease_.Bind(cache_owner)),
+      on_growth_(loading.on_growth),
+      index_entries_(std::make_shared<const std::vector<IndexEntry>>()),
       columns_(schema_->fields.size()) {
   if (!meta_) return;
-  LiveFiles live = LoadLiveFiles(folder_, *meta_, *schema_, context);
-  groups_ = std::move(live.groups);
-  for (const FileGroup& group : groups_) stored_rows_.Add(group.rows);
-  AttachDeletionVectors(live.some_were_removed);
+  const TableSnapshot* previous = loading.previous;
+  const bool extends = previous != nullptr && previous->schema_ == schema_ &&
+                       previous->folder_.stamp() == folder_.stamp();
+  const bool is_remote = folder_.file_system().is_remote();
+  folder_.file_system().Overlap({
+      [&] {
+        files_ = loading.selection != nullptr
+                     ? LoadSelectedFiles(folder_, *loading.selection, *schema_, context)
+                     : LoadLiveFiles(folder_, *meta_, *schema_,
+                                     extends ? &previous->files_ : nullptr, context);
+      },
+      [&] {
+        index_entries_ = ReadIndexEntries(folder_, *meta_, context);
+        if (!is_remote || !loading.prefetch) return;
+        TryToPrefetch([&] {
+          RunTogether({[&] { loading.prefetch(folder_, *schema_, *index_entries_); },
+                       [&] {
+                         if (!extends && !schema_->BoolOption("index-file-in-data-file-dir", false))
+                           PrefetchDeletionVectors(folder_, *index_entries_, context);
+                       }});
+        });
+      },
+      [&] {
+        if (is_remote && !extends) TryToPrefetch([&] { PrefetchSchemas(folder_, schema_->id); });
+      },
+  });
+  for (const FileGroup& group : groups()) stored_rows_.Add(group.rows);
+  AttachDeletionVectors();
   if (meta_->index_manifest && index_entries_->empty() &&
       schema_->BoolOption("deletion-vectors.enabled", false)) {
     CheckRightlyEmpty(*this, context);
@@ -112,13 +167,35 @@ TableSnapshot::~TableSnapshot() {
   }
 }
 
-void TableSnapshot::AttachDeletionVectors(bool files_were_removed) {
+std::size_t TableSnapshot::bytes() const {
+  std::size_t total =
+      sizeof(*this) + files_.bytes + stored_rows_.bytes() + columns_.size() * sizeof(ColumnState);
+  for (const DeletionVector& vector : deletion_vectors_)
+    total += sizeof(vector) + vector.file.bytes();
+  return total;
+}
+
+template <typename T, typename Make>
+const std::vector<T>& TableSnapshot::MadeOnce(std::atomic<const std::vector<T>*>& slot,
+                                              const Make& make) const {
+  const std::vector<T>* current = slot.load(std::memory_order_acquire);
+  if (current != nullptr) return *current;
+  auto made = std::make_unique<const std::vector<T>>(make());
+  if (!slot.compare_exchange_strong(current, made.get())) return *current;
+  current = made.release();
+  std::size_t bytes = current->capacity() * sizeof(T);
+  for (const T& item : *current) bytes += HeapBytes(item);
+  if (on_growth_) on_growth_(bytes);
+  return *current;
+}
+
+void TableSnapshot::AttachDeletionVectors() {
   std::unordered_map<std::string_view, const FileGroup*> group_of_file;
   std::set<const FileGroup*> attached;
   for (const IndexEntry& entry : *index_entries_) {
     if (!entry.deletion_vectors) continue;
     if (group_of_file.empty()) {
-      for (const FileGroup& group : groups_) {
+      for (const FileGroup& group : groups()) {
         for (const auto& file : group.files) group_of_file[file->name] = &group;
       }
     }
@@ -130,7 +207,8 @@ void TableSnapshot::AttachDeletionVectors(bool files_were_removed) {
       };
       const auto found = group_of_file.find(vector.data_file_name);
       if (found == group_of_file.end()) {
-        if (files_were_removed) continue;  // pypaimon's overwrites leave such vectors behind.
+        // pypaimon's overwrites leave such vectors behind.
+        if (files_.some_were_removed) continue;
         throw bad("belongs to no data file");
       }
       const FileGroup& group = *found->second;
@@ -153,8 +231,15 @@ TableSnapshot::ColumnState& TableSnapshot::StateOf(const Field& field) const {
 
 std::span<const ColumnSource> TableSnapshot::SourcesOf(const Field& field) const {
   return MadeOnce(StateOf(field).sources, [&] {
-    return FindColumnSources(groups_, *schema_, *schema_->FindById(field.id));
+    return FindColumnSources(groups(), *schema_, *schema_->FindById(field.id));
   });
+}
+
+ColumnSource TableSnapshot::SourceAt(const Field& field, RowId row) const {
+  const auto group = std::ranges::upper_bound(groups(), row, {},
+                                              [](const FileGroup& one) { return one.rows.end; });
+  LAKESIFT_CHECK(group != groups().end() && group->rows.Contains(row));
+  return FindColumnSource(*group, *schema_, field, row);
 }
 
 std::span<const IndexFile> TableSnapshot::IndexesOf(const Field& field) const {

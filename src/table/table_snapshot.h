@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -20,6 +21,8 @@
 
 namespace lakesift {
 
+class ManifestSelection;
+class TableSnapshot;
 struct DeletionVectorMeta;
 struct FileColumns;
 struct IndexEntry;
@@ -52,6 +55,15 @@ struct FileGroup {
   const DataFile* anchor = nullptr;  // The file whose name keys the group's deletion vector.
 };
 
+struct LiveFiles {
+  std::vector<FileGroup> groups;  // Ascending and disjoint.
+  bool some_were_removed = false;
+  // The manifests that they come from, by which a later snapshot tells that it only adds to them.
+  std::size_t manifest_count = 0;
+  CacheOwner manifests_id;
+  std::size_t bytes = 0;  // With those manifests' entries.
+};
+
 // One file of a global index, as the index manifest lists it.
 struct IndexFile {
   File file;
@@ -66,12 +78,28 @@ struct IndexFile {
   std::string name;  // The file's, as the index manifest has it.
 };
 
+// Starts to read the index files that a call will need. Its errors are ignored.
+using IndexPrefetch =
+    std::function<void(const TableFolder&, const Schema&, std::span<const IndexEntry>)>;
+
+struct SnapshotLoading {
+  // A whole snapshot of the same table, whose files need not be read again.
+  const TableSnapshot* previous = nullptr;
+  // The snapshot then has only the partitions that are complete in these manifests.
+  const ManifestSelection* selection = nullptr;
+  // Runs while the manifests of a remote table are read.
+  IndexPrefetch prefetch;
+  // Told of the memory that the snapshot takes later, for its columns.
+  std::function<void(std::size_t)> on_growth;
+};
+
 // Immutable and safe to share between threads. What it returns lives as long as it does.
 class TableSnapshot {
  public:
   // Reads the manifests. A table without a commit has no `meta`.
   TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> meta,
-                std::shared_ptr<const Schema> schema, CacheOwner cache_owner, Context& context);
+                std::shared_ptr<const Schema> schema, CacheOwner cache_owner, Context& context,
+                const SnapshotLoading& loading = {});
   TableSnapshot(const TableSnapshot&) = delete;
   TableSnapshot& operator=(const TableSnapshot&) = delete;
   ~TableSnapshot();
@@ -80,11 +108,14 @@ class TableSnapshot {
   std::optional<std::int64_t> id() const { return meta_ ? std::optional(meta_->id) : std::nullopt; }
   const Schema& schema() const { return *schema_; }
   const Location& location() const { return folder_.location(); }
-  // Equal only for the same table, branch, snapshot and schema.
+  // Equal only for the same table, branch, snapshot and schema. What is cached under it goes when
+  // this object does.
   const CacheOwner& cache_owner() const { return cache_owner_; }
+  // As it was loaded.
+  std::size_t bytes() const;
 
   // Ascending and disjoint.
-  std::span<const FileGroup> groups() const { return groups_; }
+  std::span<const FileGroup> groups() const { return files_.groups; }
   // The rows of all groups, deleted or not.
   const RowSet& stored_rows() const { return stored_rows_; }
   // Ascending; they tile stored_rows(), and none crosses a group's edge. The field is one of
@@ -93,6 +124,9 @@ class TableSnapshot {
   std::span<const ColumnSource> SourcesOf(const Field& field) const;
   // Those that hold some of `rows`.
   std::span<const ColumnSource> SourcesIn(const Field& field, RowRange rows) const;
+  // The one that holds a stored row, without statistics unless they are constant. Unlike the two
+  // above, it costs nothing for the table's other files.
+  ColumnSource SourceAt(const Field& field, RowId row) const;
   // The column's index files of every kind, by first row.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
 
@@ -120,14 +154,18 @@ class TableSnapshot {
     std::atomic<const std::vector<IndexFile>*> indexes{nullptr};
   };
 
-  void AttachDeletionVectors(bool files_were_removed);
+  void AttachDeletionVectors();
+  template <typename T, typename Make>
+  const std::vector<T>& MadeOnce(std::atomic<const std::vector<T>*>& slot, const Make& make) const;
   ColumnState& StateOf(const Field& field) const;
 
   TableFolder folder_;
   std::optional<SnapshotMeta> meta_;
   std::shared_ptr<const Schema> schema_;
+  CacheLease lease_;
   CacheOwner cache_owner_;
-  std::vector<FileGroup> groups_;
+  std::function<void(std::size_t)> on_growth_;
+  LiveFiles files_;
   RowSet stored_rows_;
   std::shared_ptr<const std::vector<IndexEntry>> index_entries_;
   std::vector<DeletionVector> deletion_vectors_;

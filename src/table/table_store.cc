@@ -10,29 +10,27 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "io/cache.h"
-#include "table/expiry.h"
+#include "table/snapshot_cache.h"
 #include "table/table_rules.h"
 
 namespace lakesift {
 namespace {
 
-// Held only to copy or swap a store's `newest_`. All stores share it so that a fork can wait for
+// Held only to copy or swap what a store has found. All stores share it so that a fork can wait for
 // it: the child has no thread that would unlock it.
 std::mutex newest_mutex;
 [[maybe_unused]] const int kForkHandlers = pthread_atfork(
     [] { newest_mutex.lock(); }, [] { newest_mutex.unlock(); }, [] { newest_mutex.unlock(); });
 
-struct CachedSnapshot {
-  std::shared_ptr<const TableSnapshot> snapshot;
+// A process that searches once gains from a snapshot of only some partitions, but one that goes on
+// gains from the whole. It is loaded once the partial ones have cost this much.
+constexpr int kMostPartialCost = 64;
+constexpr int kCostOfPartialUse = 1;
+constexpr int kCostOfPartialLoad = 16;
 
-  std::size_t bytes() const {
-    constexpr std::size_t kBytesPerFile = 2048;  // With its entry and some columns' sources.
-    std::size_t files = 1;
-    for (const FileGroup& group : snapshot->groups()) files += group.files.size();
-    return files * kBytesPerFile;
-  }
-};
+// The requests that confirm a remote head arrive in any order, and could straddle the expiry of
+// both it and its successor. After a pause that long, the hint is read too.
+constexpr std::chrono::seconds kLongPause{30};
 
 std::string DescribeRetained(const TableFolder& folder) {
   const std::optional<std::int64_t> earliest = folder.EarliestSnapshotId();
@@ -69,90 +67,128 @@ SnapshotFile FindNamed(const TableFolder& folder, const OpenOptions& options) {
 
 }  // namespace
 
-// A snapshot, with the file versions to compare to see whether it is still the newest.
-struct TableStore::Newest {
-  struct Witness {
-    std::string path;
-    std::optional<FileVersion> version;
-  };
-
-  std::shared_ptr<const TableSnapshot> snapshot;
-  std::vector<Witness> witnesses;
-  std::optional<Error> refusal;
-
-  bool StillHolds(const FileSystem& files) const {
-    return std::ranges::all_of(witnesses, [&](const Witness& witness) {
-      return files.Stat(witness.path) == witness.version;
-    });
-  }
-};
-
 std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOptions& options) {
   return Open(Locate(path, options.storage), options);
 }
 
 std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
-  TableFolder folder(std::move(location), options.branch, options.storage);
-  const std::shared_ptr<const Schema> schema = folder.ReadSchema(folder.LatestSchemaId())->schema;
+  if (options.max_staleness.count() < 0)
+    throw InvalidArgument("max_staleness must be at least 0, not {} ms",
+                          options.max_staleness.count());
+  const auto store = std::make_shared<TableStore>(
+      TableFolder(std::move(location), options.branch, options.storage), options.max_staleness);
+  const TableFolder& folder = store->folder();
+  const FileSystem& files = folder.file_system();
+  // The first request goes alone: wrong keys, or a store that asks for a pause, then meet only one.
+  HeadGuess guess{.schema_id = folder.LatestSchemaId()};
+  const bool is_first = folder.SchemaPath(guess.schema_id) == folder.FirstSchemaPath();
+  std::optional<VersionedContent> first_schema;
+  std::shared_ptr<const Schema> schema;
+  files.Overlap({[&] { first_schema = files.ReadWithVersion(folder.FirstSchemaPath()); },
+                 [&] {
+                   if (!is_first) schema = folder.ReadSchema(guess.schema_id)->schema;
+                 },
+                 [&] {
+                   if (files.is_remote())
+                     TryToPrefetch([&] { guess.snapshot_id = folder.ReadHint("LATEST"); });
+                 }});
+  if (is_first)
+    schema = (first_schema ? folder.DecodeSchema(0, first_schema->content) : folder.ReadSchema(0))
+                 ->schema;
   CheckOpenable(folder, *schema);
   // Any other option that is refused can be unset, which needs the table open.
   if (schema->BoolOption("query-auth.enabled", false)) throw ReadRefusal(folder, *schema).value();
-  return std::make_shared<TableStore>(std::move(folder));
+  store->first_guess_ = guess;
+  store->first_identity_ =
+      folder.Stamped(first_schema ? std::optional(first_schema->version) : std::nullopt).identity();
+  return store;
 }
 
-std::shared_ptr<const TableStore::Newest> TableStore::LoadNewest(Context& context) const {
-  const FileSystem& files = folder_.file_system();
-  auto newest = std::make_shared<Newest>();
-  // Each version is taken before its file is read, so that a change in between is seen next time.
-  const auto watch = [&](const std::string& path) {
-    newest->witnesses.push_back({path, files.Stat(path)});
-  };
-  std::optional<SnapshotFile> file;
-  for (auto id = folder_.LatestSnapshotId(); id && !file;) {
-    newest->witnesses = {{folder_.SnapshotPath(*id + 1)}};
-    watch(folder_.SnapshotPath(*id));
-    file = folder_.FindSnapshot(*id);
-    // It may just have expired or been rolled back.
-    if (const std::int64_t missing = *id; !file && (id = folder_.LatestSnapshotId()) == missing) {
-      throw Corrupt("{}: it is listed but cannot be read", folder_.SnapshotPath(missing));
-    }
-  }
-  const std::int64_t schema_id =
-      std::max(folder_.LatestSchemaId(), file ? file->meta.schema_id : 0);
-  newest->witnesses.push_back({folder_.SchemaPath(schema_id + 1)});
-  // A schema that no snapshot uses can be rolled back by itself.
-  if (!file || file->meta.schema_id != schema_id) watch(folder_.SchemaPath(schema_id));
-  newest->snapshot = At(file ? std::optional(file->meta) : std::nullopt, schema_id, context);
-  newest->refusal = ReadRefusal(folder_, newest->snapshot->schema());
-  return newest;
+std::uint64_t TableStore::FirstIdentity() const {
+  return first_identity_ ? *first_identity_ : folder_.Stamped().identity();
 }
 
-std::shared_ptr<const TableStore::Newest> TableStore::FindNewest(Context& context) const {
-  std::shared_ptr<const Newest> newest;
-  {
-    const std::scoped_lock lock(newest_mutex);
-    newest = newest_;
-  }
-  // No one file shows that a table is still empty: its first snapshots may have expired since.
-  if (newest != nullptr && newest->StillHolds(folder_.file_system()) &&
-      (newest->snapshot->id() || !folder_.LatestSnapshotId())) {
-    return newest;
-  }
-  std::shared_ptr<const Newest> loaded = LoadNewest(context);
-  newest = loaded;
+TableStore::KnownHead TableStore::Known() const {
   const std::scoped_lock lock(newest_mutex);
-  newest_.swap(newest);  // The old one is freed after the lock.
-  return loaded;
+  return {head_, head_ != nullptr && max_staleness_.count() > 0 && checked_at_ > written_at_ &&
+                     std::chrono::floor<std::chrono::milliseconds>(Clock::now() - checked_at_) <
+                         max_staleness_};
 }
 
+void TableStore::NoteWrite() const {
+  const std::scoped_lock lock(newest_mutex);
+  written_at_ = Clock::now();
+}
+
+std::shared_ptr<const TableHead> TableStore::FindHead(bool expects_change) const {
+  const Clock::time_point start = Clock::now();
+  const std::shared_ptr<const TableHead> known = Known().head;
+  std::shared_ptr<const TableHead> found = known;
+  if (known == nullptr || expects_change || !known->IsStillNewest())
+    found = TableHead::Find(folder_, known != nullptr ? known->AsGuess() : first_guess_);
+  std::shared_ptr<const TableHead> replaced;  // Freed after the lock.
+  const std::scoped_lock lock(newest_mutex);
+  if (head_ != nullptr && head_ != found && head_->IsSameAs(*found))
+    replaced = std::exchange(found, head_);
+  if (start >= checked_at_) {
+    checked_at_ = start;
+    if (head_ != found) replaced = std::exchange(head_, found);
+  }
+  return found;
+}
+
+std::shared_ptr<const TableHead> TableStore::CheckHead() const {
+  if (!folder_.file_system().is_remote()) return FindHead(/*expects_change=*/false);
+  std::unique_lock lock(newest_mutex);
+  const bool has_paused = Clock::now() - checked_at_ > kLongPause;
+  lock.unlock();
+  return FindHead(/*expects_change=*/has_paused);
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::LoadWhole(const TableHead& head,
+                                                           const IndexPrefetch& prefetch,
+                                                           Context& context) const {
+  std::unique_lock lock(newest_mutex);
+  std::shared_ptr<const TableSnapshot> previous = loaded_;
+  const bool is_newest = head_.get() == &head;
+  lock.unlock();
+  if (previous != nullptr && previous->cache_owner() == head.version().owner) return previous;
+  const std::shared_ptr<const TableSnapshot> snapshot =
+      LoadSnapshot(head.version(), {is_newest, previous.get(), prefetch}, context);
+  std::shared_ptr<const TableSnapshot> replaced = snapshot;  // Freed after the lock.
+  lock.lock();
+  if (head_.get() == &head || loaded_ == nullptr) loaded_.swap(replaced);
+  lock.unlock();
+  return snapshot;
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::Load(const TableHead& head,
+                                                      const ReadIntent& intent,
+                                                      Context& context) const {
+  if (head.refusal()) throw Error(*head.refusal());
+  const Schema& schema = *head.version().schema;
+  if (intent.predicate && !schema.partition_keys.empty() && partial_cost_ < kMostPartialCost) {
+    const PartialSnapshot partial =
+        HasLoadedSnapshotOf(head.version())
+            ? PartialSnapshot()
+            : LoadPartitionsFor(intent.predicate(schema), head, intent.prefetch, context);
+    if (partial.snapshot != nullptr) {
+      partial_cost_ += partial.was_cached ? kCostOfPartialUse : kCostOfPartialLoad;
+      return partial.snapshot;
+    }
+    partial_cost_ = kMostPartialCost;
+  }
+  return LoadWhole(head, intent.prefetch, context);
+}
+
+// On remote storage a writer asks for a new snapshot outright. That takes more requests than
+// looking whether there is one, but never a second round trip.
 std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const {
-  const std::shared_ptr<const Newest> newest = FindNewest(context);
-  if (newest->refusal) throw Error(*newest->refusal);
-  return newest->snapshot;
+  return Load(*FindHead(folder_.file_system().is_remote()), {}, context);
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::LatestForOptions(Context& context) const {
-  return FindNewest(context)->snapshot;
+  return LoadWhole(*FindHead(folder_.file_system().is_remote()), nullptr, context);
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options,
@@ -160,38 +196,24 @@ std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options
   const int given = (options.snapshot ? 1 : 0) + (options.tag ? 1 : 0) + (options.as_of ? 1 : 0);
   if (given == 0) return Latest(context);
   if (given > 1) throw InvalidArgument("give only one of snapshot, tag and as_of");
-  const auto newest_schema = folder_.ReadSchema(folder_.LatestSchemaId());
-  if (const auto refusal = ReadRefusal(folder_, *newest_schema->schema)) throw Error(*refusal);
-  const SnapshotFile file = FindNamed(folder_, options);
+  SnapshotFile file;
+  folder_.file_system().Overlap({[&] {
+                                   const auto newest = folder_.ReadSchema(folder_.LatestSchemaId());
+                                   if (const auto refusal = ReadRefusal(folder_, *newest->schema))
+                                     throw Error(*refusal);
+                                 },
+                                 [&] { file = FindNamed(folder_, options); }});
   return At(file.meta, file.meta.schema_id, context);
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::At(const std::optional<SnapshotMeta>& snapshot,
                                                     std::int64_t schema_id,
                                                     Context& context) const {
-  TableFolder folder = folder_.Stamped();
-  const std::shared_ptr<const SchemaFile> schema = folder.ReadSchema(schema_id);
-  CheckOpenable(folder, *schema->schema);
-  // A tag's text may differ from its snapshot's, and the lists have unique names.
-  const SnapshotMeta meta = snapshot.value_or(SnapshotMeta());
-  const CacheOwner owner = CacheOwner()
-                               .With(folder.SnapshotPath(meta.id))
-                               .With(folder.stamp())
-                               .With(meta.base_manifest_list)
-                               .With(meta.delta_manifest_list)
-                               .With(meta.index_manifest.value_or(""))
-                               .With(schema->json);
-  // A snapshot reads through its own file system, which it keeps alive.
-  const CacheKey key{owner, reinterpret_cast<std::intptr_t>(&folder.file_system())};
-  const auto load = [&] {
-    return CachedSnapshot{
-        std::make_shared<const TableSnapshot>(folder, snapshot, schema->schema, owner, context)};
-  };
-  try {
-    return Cache::Global().GetOrLoad<CachedSnapshot>(key, load)->snapshot;
-  } catch (const Error& error) {
-    throw BlameExpiry(error, folder, snapshot);
-  }
+  std::optional<TableFolder> stamped;
+  std::shared_ptr<const SchemaFile> schema;
+  folder_.file_system().Overlap(
+      {[&] { stamped = folder_.Stamped(); }, [&] { schema = folder_.ReadSchema(schema_id); }});
+  return LoadSnapshot({stamped.value(), snapshot, schema}, {}, context);
 }
 
 }  // namespace lakesift

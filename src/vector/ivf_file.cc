@@ -1,6 +1,7 @@
 #include "vector/ivf_file.h"
 
 #include <algorithm>
+#include <array>
 #include <string_view>
 
 #include "io/cache.h"
@@ -40,6 +41,31 @@ IvfPreamble ReadPreamble(const VindexHeader& header, const FileReader& file) {
   return ReadFlatPreamble(in, file);
 }
 
+struct StoredCentroids {
+  Buffer<std::uint8_t>
+      content;  // Empty if the file that was asked has others than its summary says.
+
+  std::size_t bytes() const { return content.bytes(); }
+};
+
+// A reader that holds all of the head.
+FileReader OpenHead(const File& file, const IvfHeadSummary& head, Context& context) {
+  FileReader reader = file.Open(context);
+  if (!head.Fits(reader.size())) return reader;
+  const ByteRange centroids = head.centroids();
+  std::optional<FileReader> whole;
+  const auto shared = Cache::Global().GetOrLoad<StoredCentroids>(
+      {CacheOwner().With(head.centroids_hash), centroids.size}, context, [&] {
+        StoredCentroids stored{whole.emplace(reader.ReadAhead(0, head.table().end()))
+                                   .Read(centroids.offset, centroids.size, "the centroids")};
+        if (IvfHeadSummary::Hash(stored.content) != head.centroids_hash) stored.content = {};
+        return stored;
+      });
+  return whole.value_or(reader)
+      .Knowing(centroids.offset, {shared, &shared->content})
+      .ReadAhead(std::array{ByteRange{0, centroids.offset}, head.table()});
+}
+
 CacheOwner Fingerprint(const Buffer<float>& centroids, std::size_t dimension) {
   const ByteSpan bytes(reinterpret_cast<const std::uint8_t*>(centroids.data()), centroids.bytes());
   return CacheOwner()
@@ -56,19 +82,29 @@ std::span<std::uint8_t> WritableBytes(float* values, std::size_t count) {
 }  // namespace
 
 std::shared_ptr<const IvfFile> IvfFile::Open(const File& file, std::int64_t range_size,
-                                             Context& context) {
+                                             Context& context,
+                                             const std::optional<IvfHeadSummary>& summary) {
   LAKESIFT_CHECK(range_size <= kMaxRows);
-  return Cache::Global().GetOrLoad<IvfFile>({file.id(), range_size},
-                                            [&] { return IvfFile(file, range_size, context); });
+  return Cache::Global().GetOrLoad<IvfFile>({file.id(), range_size}, context, [&] {
+    return IvfFile(file, range_size, summary, context);
+  });
 }
 
-IvfFile::IvfFile(const File& file, std::int64_t range_size, Context& context)
+IvfFile::IvfFile(const File& file, std::int64_t range_size,
+                 const std::optional<IvfHeadSummary>& summary, Context& context)
     : file_(file),
       range_size_(range_size),
       id_(file.id().With(static_cast<std::uint64_t>(range_size))) {
-  const FileReader reader = file.Open(context);
+  const FileReader reader = summary ? OpenHead(file, *summary, context) : file.Open(context);
   preamble_ = ReadPreamble(ReadVindexHeader(file, context), reader);
+  if (summary && summary->Fits(reader.size()) &&
+      (preamble_.table_offset != summary->table().offset ||
+       std::cmp_not_equal(preamble_.list_count, summary->lists))) {
+    throw Corrupt("{} is damaged: its header is not as the index manifest describes it",
+                  file.path());
+  }
   centroids_id_ = Fingerprint(preamble_.centroids, dimension());
+  centroids_ = Cache::Global().Insert({centroids_id_}, Centroids{std::move(preamble_.centroids)});
   ReadOffsetTable(reader);
 }
 
@@ -106,7 +142,7 @@ void IvfFile::ReadOffsetTable(const FileReader& reader) {
 }
 
 std::size_t IvfFile::bytes() const {
-  return preamble_.centroids.bytes() + lists_.size() * sizeof(List) +
+  return file_.path().size() + lists_.size() * sizeof(List) +
          (codec() != nullptr ? codec()->bytes() : 0);
 }
 
@@ -134,14 +170,14 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
   return decoded;
 }
 
-std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context) const {
-  return Cache::Global().GetOrLoad<ListIds>({id_, list}, [&] {
-    // The request for a remote list's ids prefetches its payload too, unless that is so large that
-    // several threads will read it in parts.
+std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context,
+                                            bool reads_ahead) const {
+  return Cache::Global().GetOrLoad<ListIds>({id_, list}, context, [&] {
+    // A larger payload is read in parts, by several threads.
     constexpr std::int64_t kLargestUnsharedList = 1 << 20;
     const List& entry = lists_[list];
     const std::int64_t payload_bytes = PayloadSize(entry.count);
-    const bool whole = codec() != nullptr || payload_bytes <= kLargestUnsharedList;
+    const bool whole = reads_ahead && (codec() != nullptr || payload_bytes <= kLargestUnsharedList);
     const FileReader reader =
         file_.Open(context).ReadAhead(std::min(entry.ids_offset, entry.payload_offset),
                                       whole ? IdsSize(entry) + payload_bytes : 0);
@@ -149,8 +185,8 @@ std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context
   });
 }
 
-std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
-  return Cache::Global().GetOrLoad<SlotMap>({id_}, [&] {
+std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context, Gaps gaps) const {
+  return Cache::Global().GetOrLoad<SlotMap>({id_}, context, [&] {
     const FileReader reader = file_.Open(context);
     std::vector<std::shared_ptr<const ListIds>> ids(list_count());
     // One thread's step. The reads of its lists are coalesced.
@@ -166,7 +202,7 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
         missing.push_back(list);
         pieces.push_back({lists_[list].ids_offset, stored.emplace_back(IdsSize(lists_[list]))});
       }
-      reader.ReadPieces(pieces, "a list's ids");
+      reader.ReadPieces(pieces, "a list's ids", gaps);
       for (std::size_t i = 0; i < missing.size(); ++i) {
         ids[missing[i]] =
             Cache::Global().Insert({id_, missing[i]}, DecodeIds(lists_[missing[i]], stored[i]));
@@ -189,7 +225,7 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context) const {
 
 std::shared_ptr<const Buffer<std::uint8_t>> IvfFile::Codes(std::uint32_t list,
                                                            Context& context) const {
-  return Cache::Global().GetOrLoad<Buffer<std::uint8_t>>({id_, list}, [&] {
+  return Cache::Global().GetOrLoad<Buffer<std::uint8_t>>({id_, list}, context, [&] {
     const List& entry = lists_[list];
     auto payload =
         file_.Open(context).Read(entry.payload_offset, PayloadSize(entry.count), "a list's codes");
@@ -211,7 +247,7 @@ void IvfFile::ReadVectors(std::uint32_t list, std::size_t first,
     pieces[i] = {VectorOffset(list, first + picks[i]),
                  WritableBytes(out + i * dimension(), dimension())};
   }
-  file_.Open(context).ReadPieces(pieces, "a list's vectors");
+  file_.Open(context).ReadPieces(pieces, "a list's vectors", Gaps::kSkip);
 }
 
 Buffer<float> IvfFile::ReadVectors(std::uint32_t list, std::size_t first, std::size_t count,

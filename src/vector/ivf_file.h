@@ -12,6 +12,7 @@
 #include "io/file.h"
 #include "vector/distance.h"
 #include "vector/ivf_codec.h"
+#include "vector/ivf_summary.h"
 
 namespace lakesift {
 
@@ -40,16 +41,20 @@ class IvfFile {
   // The most rows that a shard's range may span.
   static constexpr std::int64_t kMaxRows = std::int64_t{1} << 31;
 
-  // The file's ids are below `range_size`.
+  static constexpr bool kProtected = true;
+
+  // The file's ids are below `range_size`. Files with equal centroids keep one copy of them, and
+  // with a `summary` they also read only one.
   static std::shared_ptr<const IvfFile> Open(const File& file, std::int64_t range_size,
-                                             Context& context);
+                                             Context& context,
+                                             const std::optional<IvfHeadSummary>& summary = {});
 
   const File& file() const { return file_; }
   Metric metric() const { return preamble_.metric; }
   std::size_t dimension() const { return preamble_.dimension; }
   std::int64_t vector_count() const { return preamble_.vector_count; }
   const IvfCodec* codec() const { return preamble_.codec.get(); }
-  VectorRows centroids() const { return preamble_.centroid_rows(); }
+  VectorRows centroids() const { return {centroids_->values.data(), dimension(), list_count()}; }
   // Equal for files with equal centroids.
   const CacheOwner& centroids_id() const { return centroids_id_; }
   // Cache key of this file, as read for this range.
@@ -60,9 +65,11 @@ class IvfFile {
   std::uint32_t first_slot(std::uint32_t list) const { return lists_[list].first_slot; }
   std::uint32_t slot_count() const { return slot_count_; }
 
-  std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context) const;
-  // Reads the ids of every list.
-  std::shared_ptr<const SlotMap> Slots(Context& context) const;
+  // With `reads_ahead`, the request for a remote list's ids brings its payload too.
+  std::shared_ptr<const ListIds> Ids(std::uint32_t list, Context& context,
+                                     bool reads_ahead = true) const;
+  // Reads the ids of every list. The gaps between those are the lists' payloads.
+  std::shared_ptr<const SlotMap> Slots(Context& context, Gaps gaps = Gaps::kSkip) const;
   // A compressed list, as its codec arranged it.
   std::shared_ptr<const Buffer<std::uint8_t>> Codes(std::uint32_t list, Context& context) const;
   // For IVF-FLAT, and not cached. They fill `out` with a list's vectors from `first` on, or with
@@ -93,7 +100,16 @@ class IvfFile {
     std::uint32_t first_slot = 0;
   };
 
-  IvfFile(const File& file, std::int64_t range_size, Context& context);
+  struct Centroids {
+    static constexpr bool kProtected = true;
+
+    Buffer<float> values;
+
+    std::size_t bytes() const { return values.bytes(); }
+  };
+
+  IvfFile(const File& file, std::int64_t range_size, const std::optional<IvfHeadSummary>& summary,
+          Context& context);
   void ReadOffsetTable(const FileReader& reader);
   std::int64_t IdsSize(const List& list) const;
   std::int64_t PayloadSize(std::size_t rows) const {
@@ -104,7 +120,8 @@ class IvfFile {
   File file_;
   std::int64_t range_size_;
   CacheOwner id_;
-  IvfPreamble preamble_;
+  IvfPreamble preamble_;  // Without its centroids.
+  std::shared_ptr<const Centroids> centroids_;
   CacheOwner centroids_id_;
   std::vector<List> lists_;
   std::uint32_t slot_count_ = 0;

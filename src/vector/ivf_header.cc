@@ -24,8 +24,7 @@ constexpr std::array<HeaderPlaces, 5> kPlaces = {{{VindexMagic::kFlat, 8, 16},
                                                   {VindexMagic::kDiskAnn, 16, 20}}};
 
 VindexHeader LoadHeader(const File& file, Context& context) {
-  const auto bytes =
-      file.Open(context).ReadAhead(0, kIvfHeaderBytes).Read(0, kIvfHeaderBytes, "the header");
+  const auto bytes = file.Open(context).Read(0, kIvfHeaderBytes, "the header");
   ByteReader in(bytes, file.path());
   VindexHeader header{.magic = in.ReadLe<VindexMagic>("the magic")};
   const auto* places = std::ranges::find(kPlaces, header.magic, &HeaderPlaces::magic);
@@ -42,7 +41,7 @@ VindexHeader LoadHeader(const File& file, Context& context) {
 }  // namespace
 
 VindexHeader ReadVindexHeader(const File& file, Context& context) {
-  return *Cache::Global().GetOrLoad<VindexHeader>({file.id()},
+  return *Cache::Global().GetOrLoad<VindexHeader>({file.id()}, context,
                                                   [&] { return LoadHeader(file, context); });
 }
 
@@ -58,7 +57,6 @@ Metric ReadMetric(ByteReader& in) {
 }
 
 std::size_t ReadDimension(ByteReader& in) {
-  constexpr std::int32_t kMaxStoredDimension = 65536;
   const auto dimension = in.ReadLe<std::int32_t>("the dimension");
   if (dimension < 1 || dimension > kMaxStoredDimension)
     throw in.Corrupt("the dimension is {}, not from 1 to {}", dimension, kMaxStoredDimension);
@@ -92,7 +90,8 @@ Buffer<float> ReadFiniteFloats(const FileReader& file, std::int64_t& offset, std
   Buffer<float> values(count);
   // The table of lists follows, and is seldom larger than this.
   constexpr std::int64_t kFollowingBytes = 16 << 10;
-  file.ReadAhead(offset, static_cast<std::int64_t>(values.bytes()) + kFollowingBytes)
+  const auto size = static_cast<std::int64_t>(values.bytes());
+  file.ReadAhead(offset, file.Holds({offset, size}) ? 0 : size + kFollowingBytes)
       .ReadInto(offset, {reinterpret_cast<std::uint8_t*>(values.data()), values.bytes()}, what);
   if (!AllFinite(values))
     throw Corrupt("{} is damaged: a value of {} is not finite", file.path(), what);

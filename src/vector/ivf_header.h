@@ -11,6 +11,7 @@
 namespace lakesift {
 
 inline constexpr std::int64_t kIvfHeaderBytes = 64;
+inline constexpr std::int32_t kMaxStoredDimension = 65536;
 inline constexpr std::uint32_t kIvfVersion = 1;
 inline constexpr std::uint32_t kFlatFlags = 1;  // Ids are varints.
 // In the offset table, a list has its offset (i64), its length and the size of its varints (i32).
@@ -25,6 +26,8 @@ enum class VindexMagic : std::uint32_t {
 };
 
 struct VindexHeader {
+  static constexpr bool kProtected = true;
+
   VindexMagic magic = VindexMagic::kFlat;
   bool known_version = false;  // If not, the fields below mean nothing.
   Metric metric = Metric::kL2;

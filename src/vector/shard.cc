@@ -44,12 +44,13 @@ struct BlockFloats {
 class FlatBlock final : public BlockVectors {
  public:
   FlatBlock(const IvfFile& file, ListBlock block, bool visited_before, bool floats_fit_cache,
-            Context& context)
+            ListReads reads, Context& context)
       : BlockVectors(file.metric(), file.dimension()),
         file_(file),
         block_(block),
         visited_before_(visited_before),
         caches_floats_((visited_before && floats_fit_cache) || file.file().is_remote()),
+        reads_(reads),
         context_(context) {}
 
   VectorRows All() override {
@@ -99,9 +100,11 @@ class FlatBlock final : public BlockVectors {
   void Load() {
     const std::size_t size = block_.count * dimension();
     if (caches_floats_) {
-      BlockFloats floats{AllocateOnHugePages(size), size};
-      file_.ReadVectors(block_.list, block_.first, {floats.values.get(), size}, context_);
-      cached_ = Cache::Global().Insert(key(), std::move(floats));
+      cached_ = Cache::Global().GetOrLoad<BlockFloats>(key(), context_, [&] {
+        BlockFloats floats{AllocateOnHugePages(size), size};
+        file_.ReadVectors(block_.list, block_.first, {floats.values.get(), size}, context_);
+        return floats;
+      });
       values_ = cached_->values.get();
     } else {
       thread_local Scratch<float> scratch;
@@ -116,14 +119,21 @@ class FlatBlock final : public BlockVectors {
     constexpr std::size_t kRequestBytes = 4096;
     const std::size_t row_bytes = dimension() * sizeof(float);
     rows_read_ += rows;
-    return !IsInMemory() && !caches_floats_ &&
-           rows_read_ * (kRequestBytes + row_bytes) < block_.count * row_bytes;
+    if (IsInMemory()) return false;
+    const auto costs_less = [&](std::size_t request_bytes) {
+      return rows_read_ * (request_bytes + row_bytes) < block_.count * row_bytes;
+    };
+    if (!file_.file().is_remote()) return !caches_floats_ && costs_less(kRequestBytes);
+    // A batch of queries asks for the same rows again and again.
+    if (reads_ == ListReads::kSingleRows && 2 * rows_read_ <= block_.count) return true;
+    return reads_ != ListReads::kWhole && costs_less(kRequestCostBytes);
   }
 
   const IvfFile& file_;
   ListBlock block_;
   bool visited_before_;
   bool caches_floats_;
+  ListReads reads_;
   Context& context_;
   std::shared_ptr<const BlockFloats> cached_;
   const float* values_ = nullptr;
@@ -136,8 +146,9 @@ ShardView::ShardView(std::shared_ptr<const IvfFile> file, RowRange range)
     : file_(std::move(file)), range_(range), block_rows_(BlockRowsOf(*file_)) {}
 
 ShardView::ShardView(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
-                     bool by_slot, Context& context)
+                     bool by_slot, Context& context, ListReads reads)
     : ShardView(std::move(file), range) {
+  reads_ = reads;
   // A single list is in the order of its ids already. The map from id to slot spans the whole
   // range, so it is not built for a range that holds few vectors.
   constexpr std::int64_t kMostRowsPerVector = 16;
@@ -148,7 +159,7 @@ ShardView::ShardView(std::shared_ptr<const IvfFile> file, RowRange range, const 
     allowed.CopyBits(range, bits_);
     return;
   }
-  const auto map = file_->Slots(context);
+  const auto map = file_->Slots(context, reads == ListReads::kWhole ? Gaps::kRead : Gaps::kSkip);
   bits_ = Buffer<std::uint64_t>(WordsFor(file_->slot_count()));
   std::ranges::fill(bits_, 0);
   for (const RowId row : allowed.Ids(range)) {
@@ -182,7 +193,7 @@ BlockRows ShardView::AllowedIn(ListBlock block, const ListIds& ids) const {
 
 std::size_t ShardView::Scan(ListBlock block, std::span<const BlockQuery> queries,
                             std::uint32_t origin, bool floats_fit_cache, Context& context) const {
-  const auto ids = file_->Ids(block.list, context);
+  const auto ids = IdsOf(block, context);
   BlockRows rows = AllowedIn(block, *ids);
   if (rows.allowed == 0) return 0;
   rows.origin = origin;
@@ -199,24 +210,24 @@ std::size_t ShardView::Scan(ListBlock block, std::span<const BlockQuery> queries
     }
   } else {
     FlatBlock vectors(*file_, block, WasVisited(*ids, block.first / block_rows_), floats_fit_cache,
-                      context);
+                      reads_, context);
     ScoreBlock(vectors, rows, queries, context);
   }
   return rows.allowed;
 }
 
 PickedRows ShardView::CopyAllowed(ListBlock block, Context& context) const {
-  const auto ids = file_->Ids(block.list, context);
+  const auto ids = IdsOf(block, context);
   const BlockRows rows = AllowedIn(block, *ids);
   if (rows.allowed == 0) return {};
   std::vector<std::uint32_t> picks(rows.allowed + kSelectionPadding);
   std::iota(picks.begin(), picks.end(), 0);
   if (rows.mask != nullptr) SelectSetBits({rows.mask, WordsFor(block.count)}, picks.data());
   picks.resize(rows.allowed);
-  PickedRows picked{
-      {},
-      FlatBlock(*file_, block, /*visited_before=*/false, /*floats_fit_cache=*/false, context)
-          .Copy(picks)};
+  PickedRows picked{{},
+                    FlatBlock(*file_, block, /*visited_before=*/false, /*floats_fit_cache=*/false,
+                              reads_, context)
+                        .Copy(picks)};
   picked.ids.reserve(picks.size());
   for (const std::uint32_t pick : picks) picked.ids.push_back(rows.ids[pick]);
   return picked;

@@ -24,6 +24,13 @@ struct PickedRows {
   Buffer<float> values;
 };
 
+// How to read the lists of a remote shard under a filter.
+enum class ListReads : std::uint8_t {
+  kWhole,       // Each with its ids, in one request.
+  kIdsFirst,    // Then the allowed rows one by one, or all rows if that costs less.
+  kSingleRows,  // So few rows are allowed in all that they are always read one by one.
+};
+
 // Immutable and safe to share between threads.
 class ShardView {
  public:
@@ -33,7 +40,7 @@ class ShardView {
   // scan needs no lookup by id. That reads every list's ids first, and pays when few rows are
   // allowed or many searches will follow.
   ShardView(std::shared_ptr<const IvfFile> file, RowRange range, const RowSet& allowed,
-            bool by_slot, Context& context);
+            bool by_slot, Context& context, ListReads reads = ListReads::kWhole);
 
   const IvfFile& file() const { return *file_; }
   RowRange range() const { return range_; }
@@ -59,6 +66,9 @@ class ShardView {
   PickedRows CopyAllowed(ListBlock block, Context& context) const;
 
  private:
+  std::shared_ptr<const ListIds> IdsOf(ListBlock block, Context& context) const {
+    return file_->Ids(block.list, context, /*reads_ahead=*/reads_ == ListReads::kWhole);
+  }
   bool MayAllow(ListBlock block) const;
   // The mask is valid until this thread's next call.
   BlockRows AllowedIn(ListBlock block, const ListIds& ids) const;
@@ -69,6 +79,7 @@ class ShardView {
   std::uint32_t block_rows_;
   Buffer<std::uint64_t> bits_;  // By slot or by LocalId. Empty allows all.
   bool by_slot_ = false;
+  ListReads reads_ = ListReads::kWhole;
 };
 
 }  // namespace lakesift

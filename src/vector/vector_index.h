@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 #include "lakesift/metric.h"
 #include "vector/block_scorer.h"
 #include "vector/collector.h"
+#include "vector/ivf_summary.h"
 
 namespace lakesift {
 
@@ -26,12 +28,14 @@ struct ShardEntry {
   RowRange range;
   RowSet served;  // The rows that it answers for: fresh in it, and served by no earlier shard.
   bool serves_whole_range = false;
+  std::optional<IvfHeadSummary> summary;
 };
 
 // All the shards of one column.
 struct ShardList {
   void Add(ShardEntry shard);
   std::size_t bytes() const;
+  bool is_remote() const { return !entries.empty() && entries.front().file.is_remote(); }
 
   std::vector<ShardEntry> entries;  // IVF-FLAT first, then by row.
   std::vector<File> companions;     // They may also describe shards that are not here.
@@ -66,10 +70,16 @@ struct IndexParams {
 // How often one allow-list will be searched, and so how much preparation it repays.
 enum class Reuse : std::uint8_t { kNone, kLargeBatch, kLaterCalls };
 
+// Starts to fetch what the result needs of some rows, from remote storage. It throws only
+// kCancelled.
+using RowPrefetch = std::function<void(std::span<const RowId>)>;
+
 struct IndexQuery {
   const float* vector = nullptr;  // Normalised, for cosine.
   Collector* exact = nullptr;
   Collector* estimates = nullptr;  // For compressed shards, whose distances need refining.
+  // If given, it may be run for the likely best rows, while an index waits to measure them.
+  const RowPrefetch* prefetch = nullptr;
 };
 
 // The queries, with their collectors of exact distances.

@@ -52,6 +52,17 @@ void UpdateHints(const TableFolder& folder, std::int64_t id) {
   }
 }
 
+// Spares the store's next call the round trips for the new snapshot, whose manifests are in memory.
+void LoadAhead(const TableStore& store) {
+  if (!store.folder().file_system().is_remote()) return;
+  try {
+    Context uncancellable;
+    store.Latest(uncancellable);
+  } catch (const std::exception&) {
+    return;  // The commit stands.
+  }
+}
+
 // AbandonTable may remove the first schema just as another writer commits the first snapshot. Both
 // call this after their own step, so at least one sees a snapshot without its schema and repairs
 // it.
@@ -80,7 +91,11 @@ void CheckFilesRemain(const Location& table, NewFiles& files) {
 // Nothing if another writer took the id of the snapshot, or of its schema, first.
 std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapshot& base,
                                       const Changes& changes, NewFiles& files, Context& context) {
-  const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
+  // A small append has only just looked at the table. So it builds on what it saw, and looks again
+  // while its files go up.
+  const bool builds_on_base = files.AreAllWaiting();
+  std::shared_ptr<const TableSnapshot> newest = builds_on_base ? nullptr : store.Latest(context);
+  const TableSnapshot* const latest = builds_on_base ? &base : newest.get();
   CheckWritable(latest->schema());
   CheckConflicts(base, *latest, changes);
   CheckFilesRemain(store.location(), files);
@@ -89,11 +104,24 @@ std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapsh
       latest->id() || latest->schema().id > 0 ? nullptr : folder.ReadSchema(0);
   const bool adds_schema = TurnsDeletionVectorsOn(latest->schema(), changes);
   const std::int64_t schema_id = latest->schema().id + (adds_schema ? 1 : 0);
-  NewFiles metadata(store.location());
-  const SnapshotMeta next = WriteNextSnapshot(base, *latest, schema_id, changes, metadata, context);
+  NewFiles metadata(store.location(), NewFiles::Uploads::kTogether);
+  SnapshotMeta next;
+  try {
+    next = WriteNextSnapshot(base, *latest, schema_id, changes, metadata, context);
+  } catch (const Error& error) {
+    if (!builds_on_base || error.kind() != ErrorKind::kCorrupt) throw;
+    files.Flush();  // `base` may have expired. The next try builds on the newest.
+    return std::nullopt;
+  }
+  folder.file_system().Overlap({[&] {
+                                  if (builds_on_base) newest = store.Latest(context);
+                                },
+                                [&] { files.Flush(); }, [&] { metadata.Flush(); }});
+  if (newest->cache_owner() != latest->cache_owner()) return std::nullopt;
   const auto keep = [&] {
     metadata.Keep();
     files.Keep();
+    store.NoteWrite();
   };
   context.CheckCancelledNow();
   if (adds_schema &&
@@ -113,7 +141,7 @@ std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapsh
   }
   keep();
   if (first_schema != nullptr) RestoreSchemaIfUsed(folder, first_schema->json);
-  UpdateHints(folder, next.id);
+  folder.file_system().Overlap({[&] { UpdateHints(folder, next.id); }, [&] { LoadAhead(store); }});
   return next.id;
 }
 
@@ -124,6 +152,12 @@ std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Ch
   for (Backoff backoff;; backoff.Wait(context)) {
     if (const auto id = TryCommit(store, base, changes, files, context)) return *id;
   }
+}
+
+void PrepareToCommit(const TableStore& store) {
+  const std::string path = store.folder().SnapshotPath(0);
+  TryToPrefetch(
+      [&] { store.folder().file_system().PrepareToCreateIn(path.substr(0, path.rfind('/'))); });
 }
 
 bool TryChangeOptions(const TableSnapshot& latest, const OptionChanges& changes, Context& context) {

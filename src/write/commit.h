@@ -53,6 +53,10 @@ struct Changes {
 std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Changes& changes,
                     NewFiles& files, Context& context);
 
+// Does what a process's first commit to the table has to do first, so that it can overlap with
+// other requests. The commit reports any failure.
+void PrepareToCommit(const TableStore& store);
+
 // Adds the schema after that of `latest`, with these options changed. False if another writer has.
 bool TryChangeOptions(const TableSnapshot& latest, const OptionChanges& changes, Context& context);
 

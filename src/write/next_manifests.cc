@@ -14,12 +14,26 @@
 namespace lakesift {
 namespace {
 
-// A manifest with this many entries is not merged again, which bounds the work of one commit.
-constexpr std::int64_t kEntriesPerManifest = 8192;
 // Paimon's defaults for its options.
 constexpr std::int64_t kDefaultManifestBytes = 8 << 20;
 constexpr std::int64_t kDefaultMergeMinCount = 30;
 constexpr std::int64_t kDefaultDeletionFileBytes = 2 << 20;
+
+// A manifest with this many entries is not merged again, which bounds the work and memory of one
+// commit. An entry has statistics for each column.
+std::int64_t EntriesPerManifest(const Schema& schema) {
+  constexpr std::int64_t kMostStatistics = 1 << 17;
+  constexpr std::int64_t kFewest = 128;
+  constexpr std::int64_t kMost = 8192;
+  return std::clamp(kMostStatistics / (1 + std::ssize(schema.fields)), kFewest, kMost);
+}
+
+// `listed_size` is what the file's readers will know of its size.
+void WriteMetadata(const TableSnapshot& latest, const std::string& name, std::string bytes,
+                   std::int64_t listed_size, NewFiles& files) {
+  files.Write("manifest/" + name, bytes);
+  latest.folder().FileAt("manifest/" + name, listed_size).Remember(std::move(bytes));
+}
 
 RowStats PartitionStats(const Schema& schema, std::span<const ManifestEntry> entries) {
   const std::vector<DataType> types = PartitionTypes(schema);
@@ -46,12 +60,12 @@ void Widen(std::optional<std::int64_t>& min, std::optional<std::int64_t>& max, s
   max = std::max(max.value_or(value), value);
 }
 
-ManifestListEntry WriteManifest(const Schema& schema, std::span<const ManifestEntry> entries,
+ManifestListEntry WriteManifest(const TableSnapshot& latest, std::span<const ManifestEntry> entries,
                                 NewFiles& files) {
   const std::string bytes = EncodeManifest(entries);
   ManifestListEntry listed{.file_name = fmt::format("manifest-{}-0", NewUuid()),
                            .file_size = std::ssize(bytes),
-                           .partition_stats = PartitionStats(schema, entries)};
+                           .partition_stats = PartitionStats(latest.schema(), entries)};
   bool all_have_row_ids = true;
   for (const ManifestEntry& entry : entries) {
     ++(entry.kind == EntryKind::kAdd ? listed.num_added_files : listed.num_deleted_files);
@@ -64,15 +78,16 @@ ManifestListEntry WriteManifest(const Schema& schema, std::span<const ManifestEn
     all_have_row_ids = all_have_row_ids && entry.file.first_row_id;
   }
   if (!all_have_row_ids) listed.min_row_id = listed.max_row_id = std::nullopt;
-  files.Write("manifest/" + listed.file_name, bytes);
+  WriteMetadata(latest, listed.file_name, bytes, listed.file_size, files);
   return listed;
 }
 
-void AppendManifests(const Schema& schema, std::span<const ManifestEntry> entries,
+void AppendManifests(const TableSnapshot& latest, std::span<const ManifestEntry> entries,
                      std::vector<ManifestListEntry>& list, NewFiles& files) {
   while (!entries.empty()) {
-    const std::size_t count = std::min<std::size_t>(entries.size(), kEntriesPerManifest);
-    list.push_back(WriteManifest(schema, entries.first(count), files));
+    const std::size_t count =
+        std::min<std::size_t>(entries.size(), EntriesPerManifest(latest.schema()));
+    list.push_back(WriteManifest(latest, entries.first(count), files));
     entries = entries.subspan(count);
   }
 }
@@ -87,7 +102,7 @@ std::vector<ManifestListEntry> BaseManifests(const TableSnapshot& latest, NewFil
       schema.ByteSizeOption("manifest.target-file-size", kDefaultManifestBytes);
   const auto is_full = [&](const ManifestListEntry& listed) {
     return listed.file_size >= target_size ||
-           listed.num_added_files + listed.num_deleted_files >= kEntriesPerManifest;
+           listed.num_added_files + listed.num_deleted_files >= EntriesPerManifest(schema);
   };
   const auto small = std::find_if(list.rbegin(), list.rend(), is_full).base();
   if (list.end() - small < std::max<std::int64_t>(2, schema.IntOption("manifest.merge-min-count",
@@ -99,7 +114,7 @@ std::vector<ManifestListEntry> BaseManifests(const TableSnapshot& latest, NewFil
     merged.push_back(*located.entry);
   }
   list.erase(small, list.end());
-  AppendManifests(schema, merged, list, files);
+  AppendManifests(latest, merged, list, files);
   return list;
 }
 
@@ -233,11 +248,11 @@ void WriteDataManifests(const TableSnapshot& latest, std::vector<ManifestEntry> 
   next.total_record_count = total;
 
   std::vector<ManifestListEntry> delta;
-  AppendManifests(latest.schema(), new_files, delta, files);
+  AppendManifests(latest, new_files, delta, files);
   const auto write_list = [&](std::span<const ManifestListEntry> list, std::string& name) {
     const std::string bytes = EncodeManifestList(list);
     name = fmt::format("manifest-list-{}-0", NewUuid());
-    files.Write("manifest/" + name, bytes);
+    WriteMetadata(latest, name, bytes, std::ssize(bytes), files);
     return std::ssize(bytes);
   };
   next.base_manifest_list_size =
@@ -263,7 +278,7 @@ std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
   AddDeletions(latest, changes.deleted_rows, entries, files, context);
   if (entries.empty()) return std::nullopt;
   std::string name = fmt::format("index-manifest-{}-0", NewUuid());
-  files.Write("manifest/" + name, EncodeIndexManifest(entries));
+  WriteMetadata(latest, name, EncodeIndexManifest(entries), File::kUnknownSize, files);
   return name;
 }
 

@@ -90,7 +90,7 @@ std::optional<std::int64_t> Append(const TableStore& store, const TableSnapshot&
                                    arrow::RecordBatchReader& data, Context& context) {
   CheckWritable(base.schema());
   CheckPortablePartitions(base.schema());
-  NewFiles files(store.location());
+  NewFiles files(store.location(), NewFiles::Uploads::kTogether);
   const Changes changes{.data_files = WriteDataFiles(base.schema(), data, files, context)};
   if (changes.data_files.empty()) return store.Latest(context)->id();
   return Commit(store, base, changes, files, context);
@@ -153,6 +153,7 @@ std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap&
     }
     if ((changes.set.empty() && changes.unset.empty()) ||
         TryChangeOptions(*latest, changes, context)) {
+      store.NoteWrite();
       return latest->id();
     }
   }

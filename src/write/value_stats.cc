@@ -72,7 +72,7 @@ void StatsModes::Record(std::span<const ValueSummary> summaries, DataFileMeta& f
   }
   file.value_stats.min_values = EncodeBinaryRow(mins, types);
   file.value_stats.max_values = EncodeBinaryRow(maxes, types);
-  file.value_stats_cols = std::move(names);
+  file.value_stats_cols = ShareNames(std::move(names));
 }
 
 }  // namespace lakesift

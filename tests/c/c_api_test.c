@@ -297,6 +297,24 @@ static void TestNumbers(void) {
   FAILS(lakesift_number_from_text("1e", 2, &type, &array), INVALID_ARGUMENT, "not a number");
 }
 
+static void TestServing(const char* path, const char* folder) {
+  lakesift_table* table = NULL;
+  FAILS(lakesift_table_open_with_staleness(path, NULL, -1, &table), INVALID_ARGUMENT, "at least 0");
+  OK(lakesift_table_open_with_staleness(path, NULL, 60000, &table));
+  OK(lakesift_table_warm(table, NULL, NULL));
+  FAILS(lakesift_table_warm(table, "absent", NULL), INVALID_ARGUMENT, "absent");
+  lakesift_table_free(table);
+
+  FAILS(lakesift_configure_cache_dir(folder, &(int64_t){-1}), INVALID_ARGUMENT, "cache_dir_bytes");
+  OK(lakesift_configure_cache_dir(folder, NULL));
+  lakesift_report* report = NULL;
+  OK(lakesift_stats(&report));
+  CHECK(strstr(lakesift_report_json(report), "\"requests\":0,"));
+  CHECK(!strstr(lakesift_report_json(report), "\"queries\":0,"));
+  CHECK(!strstr(lakesift_report_json(report), "\"disk_cache_bytes\":0,"));
+  lakesift_report_free(report);
+}
+
 int main(int argc, char** argv) {
   CHECK(argc == 2 && strchr(lakesift_version(), '.'));
   int32_t threads = 0;
@@ -326,6 +344,7 @@ int main(int argc, char** argv) {
   TestVectors(table, csv);
   TestConversions();
   TestNumbers();
+  TestServing(path, argv[1]);
   TestWrites(table, path);
   lakesift_table_free(table);
   return 0;

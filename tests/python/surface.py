@@ -112,3 +112,4 @@ def report_facts(folder):
     for name, report in reports(folder):
         yield from json_facts(name, report.to_dict())
     yield from json_facts("configure", lakesift.configure())
+    yield from json_facts("stats", lakesift.stats())

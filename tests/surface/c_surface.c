@@ -187,5 +187,12 @@ FUNCTION(lakesift_error*, lakesift_parameter_convert, const lakesift_parameter*,
          const struct ArrowSchema*, int32_t*, struct ArrowArray*);
 FUNCTION(lakesift_error*, lakesift_number_from_text, const char*, size_t, struct ArrowSchema*,
          struct ArrowArray*);
+FUNCTION(lakesift_error*, lakesift_configure_cache_dir, const char*, const int64_t*);
+FUNCTION(lakesift_error*, lakesift_stats, lakesift_report**);
+FUNCTION(void, lakesift_set_log_handler, void (*)(const char*));
+FUNCTION(lakesift_error*, lakesift_table_open_with_staleness, const char*,
+         const lakesift_open_options*, int64_t, lakesift_table**);
+FUNCTION(lakesift_error*, lakesift_table_warm, const lakesift_table*, const char*,
+         const lakesift_control*);
 
 int main(void) { return 0; }

@@ -72,6 +72,20 @@ void PinOptions() {
   Fields<Configuration>()
       .Next<optional<int>>(&Configuration::threads, nullopt)
       .Next<optional<int64_t>>(&Configuration::cache_bytes, nullopt)
+      .Next<optional<string>>(&Configuration::cache_dir, nullopt)
+      .Next<optional<int64_t>>(&Configuration::cache_dir_bytes, nullopt)
+      .End();
+  Fields<Statistics>()
+      .Next<int64_t>(&Statistics::queries, 0)
+      .Next<int64_t>(&Statistics::cache_hits, 0)
+      .Next<int64_t>(&Statistics::cache_misses, 0)
+      .Next<int64_t>(&Statistics::cache_bytes, 0)
+      .Next<int64_t>(&Statistics::disk_cache_hits, 0)
+      .Next<int64_t>(&Statistics::disk_cache_misses, 0)
+      .Next<int64_t>(&Statistics::disk_cache_bytes, 0)
+      .Next<int64_t>(&Statistics::requests, 0)
+      .Next<int64_t>(&Statistics::retries, 0)
+      .Next<int64_t>(&Statistics::bytes_downloaded, 0)
       .End();
   Fields<OpenOptions>()
       .Next<optional<int64_t>>(&OpenOptions::snapshot, nullopt)
@@ -79,6 +93,7 @@ void PinOptions() {
       .Next<optional<Instant>>(&OpenOptions::as_of, nullopt)
       .Next<optional<string>>(&OpenOptions::branch, nullopt)
       .Next<OptionMap>(&OpenOptions::storage, OptionMap())
+      .Next<std::chrono::milliseconds>(&OpenOptions::max_staleness, std::chrono::milliseconds(0))
       .End();
   Fields<Where>()
       .Next<optional<string>>(&Where::predicate, nullopt)
@@ -273,6 +288,8 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<int64_t>(table.Count(where, control));
   Returns<vector<float>>(table.VectorOf(where));
   Returns<vector<float>>(table.VectorOf(where, name, control));
+  table.Warm();
+  table.Warm(name, control);
   Returns<Report>(table.Info());
   Returns<Report>(table.Info(control));
   Returns<CheckReport>(table.Check());
@@ -324,6 +341,9 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<Metric>(ParseMetric(text));
   Returns<Configuration>(Configure());
   Returns<Configuration>(Configure(Configuration()));
+  Returns<Statistics>(Stats());
+  Returns<vector<std::pair<const char*, int64_t>>>(Stats().Named());
+  SetLogHandler([](const Notice& /*notice*/) {});
   Returns<string_view>(Version());
   Returns<string>(EscapeControls(text));
 }

@@ -21,21 +21,48 @@ constexpr std::int64_t kMaxChunkRows = 128 * 1024;
 constexpr std::int64_t kTailBytes = 8;  // The footer's size, and the magic.
 // The first read of a footer, whose size is not yet known. A larger footer takes a second.
 constexpr std::int64_t kFooterGuess = 16 * 1024;
-// The first request for a remote footer. It often brings the offset indexes too, or all of a small
-// file.
-constexpr std::int64_t kRemoteTailBytes = 256 * 1024;
+// The most that is read of the offset indexes of all columns, to spare each a request of its own.
+constexpr std::int64_t kMostOffsetIndexBytes = 4 << 20;
 
 struct Footer {
-  // An estimate of the parsed footer's memory for each stored byte.
-  static constexpr std::size_t kExpansion = 8;
+  static constexpr bool kProtected = true;
 
-  std::size_t bytes() const { return kExpansion * metadata->size(); }
+  // libparquet does not tell what a parsed footer takes, so this is an estimate.
+  std::size_t bytes() const {
+    constexpr std::size_t kColumnChunkBytes = 1024;
+    constexpr std::size_t kColumnBytes = 1024;
+    return metadata->size() + tail.bytes() +
+           metadata->num_columns() *
+               (kColumnBytes + kColumnChunkBytes * metadata->num_row_groups());
+  }
+
+  std::optional<std::int64_t> FirstOffsetIndex() const {
+    if (metadata->num_row_groups() == 0 || metadata->num_columns() == 0) return std::nullopt;
+    const auto index = metadata->RowGroup(0)->ColumnChunk(0)->GetOffsetIndexLocation();
+    return index ? std::optional(index->offset) : std::nullopt;
+  }
 
   std::shared_ptr<parquet::FileMetaData> metadata;
+  bool is_sealed = false;
+  Buffer<std::uint8_t> tail;  // Of a remote file: its last bytes, from its offset indexes on.
 };
 
-Footer ReadFooter(const FileReader& file) {
-  const std::int64_t tail_size = std::min(kRemoteTailBytes, file.size());
+// The first request for a remote footer is to bring the offset indexes too, or all of a small file.
+std::int64_t LikelyTailBytes(std::int64_t file_size, std::size_t columns) {
+  constexpr std::int64_t kSmallFileBytes = 128 << 10;
+  constexpr std::int64_t kMostBytes = 2 << 20;
+  constexpr std::int64_t kBytesPerRowGroup = 16 << 20;
+  constexpr std::int64_t kBytesPerColumnChunk = 256;
+  constexpr std::int64_t kBytesPerIndexByte = 1024;
+  const std::int64_t chunks = static_cast<std::int64_t>(columns) *
+                              (1 + std::min(file_size / kBytesPerRowGroup, kMostBytes));
+  const std::int64_t likely =
+      kFooterGuess + chunks * kBytesPerColumnChunk + file_size / kBytesPerIndexByte;
+  return file_size <= kSmallFileBytes ? file_size : std::min({likely, kMostBytes, file_size});
+}
+
+Footer ReadFooter(const FileReader& file, std::size_t columns) {
+  const std::int64_t tail_size = LikelyTailBytes(file.size(), columns);
   const FileReader reader = file.ReadAhead(file.size() - tail_size, tail_size);
   const std::int64_t guess = std::max(kTailBytes, std::min(kFooterGuess, reader.size()));
   Buffer<std::uint8_t> bytes = reader.Read(reader.size() - guess, guess, "Parquet footer");
@@ -49,18 +76,27 @@ Footer ReadFooter(const FileReader& file) {
   if (const std::int64_t wanted = needed + (may_be_sealed ? kSealBytes : 0); wanted > guess) {
     bytes = reader.Read(reader.size() - wanted, wanted, "Parquet footer");
   }
-  if (may_be_sealed) {
-    const std::string_view seal =
-        AsText(ByteSpan(bytes).last(needed + kSealBytes).first(kSealBytes));
-    if (seal.starts_with(kSealMagic) && seal != SealOf(ByteSpan(bytes).last(needed).first(size))) {
-      throw Corrupt("{}: the footer's checksum does not match", reader.path());
-    }
-  }
-  Footer footer{parquet::FileMetaData::Make(bytes.end() - needed, &size)};
+  const std::string_view seal =
+      may_be_sealed ? AsText(ByteSpan(bytes).last(needed + kSealBytes).first(kSealBytes)) : "";
+  const bool is_sealed = seal.starts_with(kSealMagic);
+  if (is_sealed && seal != SealOf(ByteSpan(bytes).last(needed).first(size)))
+    throw Corrupt("{}: the footer's checksum does not match", reader.path());
+  Footer footer{parquet::FileMetaData::Make(bytes.end() - needed, &size), is_sealed};
   if (footer.metadata->is_encryption_algorithm_set()) {
     throw Unsupported("{} is encrypted", reader.path());
   }
+  if (const auto first = footer.FirstOffsetIndex(); reader.is_remote() && first > 0) {
+    const std::int64_t indexes = reader.size() - needed - *first;
+    if (indexes > 0 && indexes <= kMostOffsetIndexBytes)
+      footer.tail = reader.Read(*first, indexes + needed, "offset indexes");
+  }
   return footer;
+}
+
+std::shared_ptr<const Footer> FooterOf(const File& file, const FileReader& reader,
+                                       std::size_t columns, Context& context) {
+  return Cache::Global().GetOrLoad<Footer>({file.id()}, context,
+                                           [&] { return ReadFooter(reader, columns); });
 }
 
 // The row groups that are not empty.
@@ -98,10 +134,11 @@ FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) 
 ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
                              Context& context, std::span<const Field> siblings)
     : file_(std::move(file)), subject_(fmt::format("{}: column \"{}\"", file_.path(), field.name)) {
-  const FileReader reader = file_.Open(context);
+  const FileReader opened = file_.Open(context);
   BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
-    const auto footer =
-        Cache::Global().GetOrLoad<Footer>({file_.id()}, [&] { return ReadFooter(reader); });
+    const auto footer = FooterOf(file_, opened, siblings.size(), context);
+    const FileReader reader =
+        opened.Knowing(opened.size() - std::ssize(footer->tail), {footer, &footer->tail});
     const auto stored_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
     shape_ = ColumnShape(*footer->metadata->schema(), field, siblings, subject_);
     if (shape_.root.is_absent) return;
@@ -111,12 +148,19 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
     }
     ParallelFor(stored_groups.size(), [&](std::size_t i) {
       for (const int column : shape_.columns) {
-        row_groups_[i].leaves.emplace_back(reader, file_.id(), *stored_groups[i], column);
+        row_groups_[i].leaves.emplace_back(reader, file_.id(), *stored_groups[i], column,
+                                           footer->is_sealed);
       }
     });
   });
   for (const RowGroup& row_group : row_groups_) Tile(row_group);
   bytes_per_row_ /= static_cast<double>(std::max<std::int64_t>(row_count, 1));
+}
+
+bool ParquetColumn::HasOffsetIndex(const File& file, std::size_t columns, Context& context) {
+  return BlameFile(ErrorKind::kCorrupt, file.path(), [&] {
+    return FooterOf(file, file.Open(context), columns, context)->FirstOffsetIndex().has_value();
+  });
 }
 
 // Cuts a row group into chunks and pieces at the page edges of its largest leaf, so that none of
@@ -162,10 +206,21 @@ FileRange ParquetColumn::PieceAt(std::int64_t position) const {
   return TileAt(piece_edges_, position);
 }
 
-std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& context) const {
+const ParquetColumn::RowGroup& ParquetColumn::RowGroupOf(FileRange rows) const {
   LAKESIFT_CHECK(rows.begin < rows.end && rows.end <= ChunkAt(rows.begin).end);
-  const RowGroup& row_group =
-      std::ranges::upper_bound(row_groups_, rows.begin, {}, &RowGroup::first_row)[-1];
+  return std::ranges::upper_bound(row_groups_, rows.begin, {}, &RowGroup::first_row)[-1];
+}
+
+std::vector<ByteRange> ParquetColumn::RangesOf(FileRange rows) const {
+  const RowGroup& row_group = RowGroupOf(rows);
+  std::vector<ByteRange> ranges;
+  for (const ParquetLeaf& leaf : row_group.leaves)
+    leaf.AppendRanges(rows.begin - row_group.first_row, rows.end - row_group.first_row, ranges);
+  return ranges;
+}
+
+std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& context) const {
+  const RowGroup& row_group = RowGroupOf(rows);
   const FileReader reader = file_.Open(context);
   return BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     std::vector<LeafRows> leaves;
@@ -179,7 +234,9 @@ std::shared_ptr<arrow::Array> ParquetColumn::Read(FileRange rows, Context& conte
 }
 
 std::size_t ParquetColumn::bytes() const {
-  std::size_t total = sizeof(*this) + 2 * subject_.size() +
+  constexpr std::size_t kAllocationsBytes = 256;
+  std::size_t total = sizeof(*this) + kAllocationsBytes + 2 * subject_.size() +
+                      row_groups_.capacity() * sizeof(RowGroup) +
                       shape_.columns.size() * sizeof(ShapeNode) +
                       (chunk_edges_.capacity() + piece_edges_.capacity()) * sizeof(std::int64_t);
   for (const RowGroup& row_group : row_groups_) {

@@ -21,11 +21,15 @@ class ParquetColumn final : public ColumnFile {
   ParquetColumn(File file, const Field& field, std::int64_t row_count, Context& context,
                 std::span<const Field> siblings = {});
 
+  // Whether the file tells where its pages are. If not, opening a column reads all of it.
+  static bool HasOffsetIndex(const File& file, std::size_t columns, Context& context);
+
   bool is_absent() const override { return shape_.root.is_absent; }
   FileRange ChunkAt(std::int64_t position) const override;
   FileRange PieceAt(std::int64_t position) const override;
   double bytes_per_row() const override { return bytes_per_row_; }
   std::shared_ptr<arrow::Array> Read(FileRange rows, Context& context) const override;
+  std::vector<ByteRange> RangesOf(FileRange rows) const override;
   std::size_t bytes() const override;
 
  private:
@@ -34,6 +38,7 @@ class ParquetColumn final : public ColumnFile {
     std::vector<ParquetLeaf> leaves;
   };
 
+  const RowGroup& RowGroupOf(FileRange rows) const;
   void Tile(const RowGroup& row_group);
 
   File file_;

@@ -96,7 +96,7 @@ EncodedValues SelectRows(std::span<const LevelRun> runs, int max_definition, std
 }  // namespace
 
 ParquetLeaf::ParquetLeaf(const FileReader& reader, const CacheOwner& file_id,
-                         const parquet::RowGroupMetaData& row_group, int column)
+                         const parquet::RowGroupMetaData& row_group, int column, bool is_ours)
     : file_id_(file_id),
       stored_(*row_group.schema()->Column(column)),
       max_repetition_(row_group.schema()->Column(column)->max_repetition_level()),
@@ -126,7 +126,7 @@ ParquetLeaf::ParquetLeaf(const FileReader& reader, const CacheOwner& file_id,
   }
   const double levels_per_row =
       static_cast<double>(chunk->num_values()) / static_cast<double>(row_count_);
-  row_bytes_ = levels_per_row * MeanValueBytes(reader);
+  row_bytes_ = levels_per_row * MeanValueBytes(reader, is_ours);
 }
 
 void ParquetLeaf::ReadOffsetIndex(const FileReader& reader, std::int64_t offset,
@@ -206,9 +206,14 @@ void ParquetLeaf::CountRows(const FileReader& reader, PageEntry& page) const {
   page.starts_mid_row = StartsMidRow(runs);
 }
 
-double ParquetLeaf::MeanValueBytes(const FileReader& reader) const {
+double ParquetLeaf::MeanValueBytes(const FileReader& reader, bool is_ours) const {
   if (stored_.width != 0) return static_cast<double>(stored_.width);
   if (pages_[0].offset == offset_) return sizeof(std::int32_t);
+  // Our pages are cut by their values' size, which then needs no request for the dictionary. One
+  // that has few rows may be far over that size.
+  constexpr std::int64_t kFewRowsPerPage = 16;
+  if (is_ours && row_count_ >= kFewRowsPerPage * std::ssize(pages_))
+    return static_cast<double>(kPageBytes * std::ssize(pages_)) / static_cast<double>(row_count_);
   const auto dictionary = Dictionary(reader);
   std::size_t longest = 0;
   for (std::size_t i = 0; i < dictionary->size(); ++i) {
@@ -228,10 +233,13 @@ double ParquetLeaf::DecodedBytes(const PageEntry& page) const {
   return std::max(PlainBytes(page), page.row_count * row_bytes_);
 }
 
+// A damaged footer may give one page to columns of different widths.
+CacheKey ParquetLeaf::DictionaryKey() const {
+  return {file_id_, offset_, static_cast<std::int64_t>(stored_.width)};
+}
+
 std::shared_ptr<const LeafValues> ParquetLeaf::Dictionary(const FileReader& reader) const {
-  // A damaged footer may give one page to columns of different widths.
-  const CacheKey key{file_id_, offset_, static_cast<std::int64_t>(stored_.width)};
-  return Cache::Global().GetOrLoad<LeafValues>(key, [&] {
+  return Cache::Global().GetOrLoad<LeafValues>(DictionaryKey(), [&] {
     const Buffer<std::uint8_t> bytes =
         reader.Read(offset_, pages_[0].offset - offset_, "dictionary");
     PageReader page_reader(compression_, plain_bytes_, reader.path());
@@ -258,6 +266,20 @@ std::span<const PageEntry> ParquetLeaf::PagesOf(std::int64_t begin, std::int64_t
     ++last;
   }
   return {first, last};
+}
+
+void ParquetLeaf::AppendRanges(std::int64_t begin, std::int64_t end,
+                               std::vector<ByteRange>& ranges) const {
+  const std::span<const PageEntry> pages = PagesOf(begin, end);
+  const std::int64_t offset = pages.front().offset;
+  ranges.push_back({offset, pages.back().offset + pages.back().size - offset});
+  // A writer gives up a dictionary that grows large, and most pages then do not need it.
+  constexpr std::int64_t kLikelyNeededBytes = 256 << 10;
+  const std::int64_t dictionary_bytes = pages_[0].offset - offset_;
+  if (dictionary_bytes > 0 && dictionary_bytes <= kLikelyNeededBytes &&
+      Cache::Global().Find<LeafValues>(DictionaryKey()) == nullptr) {
+    ranges.push_back({offset_, dictionary_bytes});
+  }
 }
 
 LeafRows ParquetLeaf::Read(const FileReader& reader, std::int64_t begin, std::int64_t end) const {

@@ -32,8 +32,9 @@ struct LeafRows {
 class ParquetLeaf {
  public:
   // Lists the pages from the offset index, or else from their headers and repetition levels.
+  // `is_ours` tells that lakesift wrote the file.
   ParquetLeaf(const FileReader& reader, const CacheOwner& file_id,
-              const parquet::RowGroupMetaData& row_group, int column);
+              const parquet::RowGroupMetaData& row_group, int column, bool is_ours);
 
   std::span<const PageEntry> pages() const { return pages_; }
   std::size_t bytes() const { return sizeof(*this) + pages_.capacity() * sizeof(PageEntry); }
@@ -44,6 +45,8 @@ class ParquetLeaf {
 
   // Rows `begin` to `end` of the row group, from their pages alone.
   LeafRows Read(const FileReader& reader, std::int64_t begin, std::int64_t end) const;
+  // What that would fetch.
+  void AppendRanges(std::int64_t begin, std::int64_t end, std::vector<ByteRange>& ranges) const;
 
  private:
   void ReadOffsetIndex(const FileReader& reader, std::int64_t offset, std::int64_t size);
@@ -51,7 +54,8 @@ class ParquetLeaf {
   // Lists the pages that start from `offset` to `stop`, and returns where the next one does.
   std::int64_t ListPages(const FileReader& reader, std::int64_t offset, std::int64_t stop);
   void CountRows(const FileReader& reader, PageEntry& page) const;
-  double MeanValueBytes(const FileReader& reader) const;
+  double MeanValueBytes(const FileReader& reader, bool is_ours) const;
+  CacheKey DictionaryKey() const;
   std::shared_ptr<const LeafValues> Dictionary(const FileReader& reader) const;
   std::span<const PageEntry> PagesOf(std::int64_t begin, std::int64_t end) const;
 

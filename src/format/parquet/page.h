@@ -16,6 +16,10 @@
 
 namespace lakesift {
 
+// The values of a page that lakesift writes, in memory. Fetching one row decompresses this much;
+// larger pages would compress better and need fewer headers.
+inline constexpr std::int64_t kPageBytes = 32 * 1024;
+
 struct PageHeader {
   // The numbers are those of the format.
   static constexpr int kDataV1 = 0;

@@ -16,6 +16,7 @@
 #include "base/byte_reader.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "format/parquet/page.h"
 #include "format/parquet/seal.h"
 #include "io/thread_pool.h"
 #include "types/arrow_types.h"
@@ -25,9 +26,6 @@ namespace {
 
 using arrow::Compression;
 
-// A page's values, in memory. Fetching one row decompresses this much; larger pages would compress
-// better and need fewer headers.
-constexpr std::int64_t kPageBytes = 32 * 1024;
 // Pages are buffered up to this, to save system calls.
 constexpr std::size_t kWriteBytes = 1 << 20;
 // Longer bounds are left out of the file's statistics.

@@ -4,11 +4,14 @@
 #include <atomic>
 #include <latch>
 #include <random>
+#include <thread>
 #include <vector>
 
+#include "io/disk_cache.h"
 #include "io/file.h"
 #include "io/remote_wait.h"
 #include "io/thread_pool.h"
+#include "support/test_support.h"
 
 namespace lakesift {
 namespace {
@@ -76,6 +79,79 @@ TEST_F(RemoteTest, PiecesWithLargeGapsShareRequests) {
   reader_.ReadPieces(pieces, "pieces");
   EXPECT_EQ(requests(), 3);
   for (const FileReader::Piece& piece : pieces) EXPECT_TRUE(IsPattern(piece.offset, piece.out));
+}
+
+TEST_F(RemoteTest, SkippedGapsAtMostDoubleTheBytes) {
+  for (const std::int64_t stride : {150, 5000, 500'000}) {
+    Cache::Global().Clear();
+    const std::int64_t before = context_.counters.bytes_read.value();
+    std::vector<Buffer<std::uint8_t>> stored;
+    std::vector<FileReader::Piece> pieces;
+    for (int i = 40; i > 0; --i) pieces.push_back({i * stride, stored.emplace_back(100)});
+    reader_.ReadPieces(pieces, "pieces", Gaps::kSkip);
+    EXPECT_LE(context_.counters.bytes_read.value() - before, 2 * 40 * 100 + kRequestCostBytes);
+    for (const FileReader::Piece& piece : pieces) EXPECT_TRUE(IsPattern(piece.offset, piece.out));
+  }
+  EXPECT_LT(requests(), 1 + 40 + 40);
+}
+
+TEST_F(RemoteTest, OverlappingReadsOfManyThreadsAreRightWithAnyCaches) {
+  const TempDir folder;
+  const FileReader reader(std::make_shared<Pattern>(), "remote", CacheOwner::Unique(), context_,
+                          /*disk_id=*/CacheOwner::Unique());
+  DiskCache::Configure(folder.path(), 1 << 20);
+  for (const std::int64_t capacity : {0, 300'000, 64 << 20}) {
+    Cache::Global().SetCapacity(capacity);
+    std::vector<std::jthread> threads;
+    threads.reserve(4);
+    for (int seed = 0; seed < 4; ++seed) {
+      threads.emplace_back([&, seed] {
+        std::mt19937_64 random(seed);
+        const auto below = [&](std::int64_t end) {
+          return static_cast<std::int64_t>(random() % end);
+        };
+        for (int round = 0; round < 100; ++round) {
+          std::vector<Buffer<std::uint8_t>> stored;
+          std::vector<FileReader::Piece> pieces;
+          // Around the edge between two of the disk cache's folders.
+          for (auto left = below(6); left > 0; --left)
+            pieces.push_back(
+                {(7 << 20) + below(2 << 20), stored.emplace_back(below(1 << below(18)))});
+          reader.ReadPieces(pieces, "pieces", round % 8 == 0 ? Gaps::kRead : Gaps::kSkip);
+          for (const auto& piece : pieces) ASSERT_TRUE(IsPattern(piece.offset, piece.out));
+        }
+      });
+    }
+  }
+  EXPECT_GT(process_counters.disk_cache_hits.value(), 0);
+  DiskCache::Configure("", std::nullopt);
+}
+
+TEST_F(RemoteTest, AThreadThatWaitsForItsNestedStepsMakesRoomToo) {
+  constexpr int kOuter = 10;
+  constexpr int kInner = 3;
+  SetThreadCount(2);
+  {
+    const RemoteWait first_request;
+  }
+  std::latch all_waiting(kOuter * (kInner - 1));
+  std::atomic<int> finished = 0;
+  ParallelFor(kOuter, [&](std::size_t) {
+    std::latch others_started(kInner - 1);
+    // The first task is this thread's own, so it ends up with nothing to do but wait.
+    const auto wait_for_all = [&] {
+      const RemoteWait wait;
+      others_started.count_down();
+      all_waiting.arrive_and_wait();
+      ++finished;
+    };
+    RunTogether({[&] {
+                   const RemoteWait wait;
+                   others_started.wait();
+                 },
+                 wait_for_all, wait_for_all});
+  });
+  EXPECT_EQ(finished, kOuter * (kInner - 1));
 }
 
 TEST_F(RemoteTest, StepsThatWaitMakeRoomForOthers) {

@@ -42,7 +42,7 @@ class ProbingTest : public IvfTest {
     exact.Reset(DoublingDepth(params_.k, params_.recall));
     const IndexQuery query{vector, &exact, &estimates};
     Context counted;
-    ProbeByDoubling(cells, params_.recall, {&query, 1}, counted);
+    ProbeByDoubling(cells, params_.k, params_.recall, {&query, 1}, counted);
     std::vector<std::int64_t> rows = RowsOf(exact.TakeSorted());
     rows.resize(std::min(rows.size(), params_.k));
     return {rows, counted.counters.index_rows_scored.value()};

@@ -205,7 +205,7 @@ TEST_F(TableSnapshotTest, StatisticsSurviveOnlyTheWideningOfIntegers) {
   const DataType type{.kind = TypeKind::kInt};
   const Value bounds[] = {Int128{-3}, Int128{8}};
   entry.file.schema_id = 1;
-  entry.file.value_stats_cols = {"id"};
+  entry.file.value_stats_cols = ShareNames({"id"});
   entry.file.value_stats = {
       EncodeBinaryRow({bounds, 1}, {&type, 1}), EncodeBinaryRow({bounds + 1, 1}, {&type, 1}), {2}};
   table_.CommitEntries({entry});

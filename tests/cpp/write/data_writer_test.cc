@@ -25,7 +25,7 @@ std::vector<std::string> StatsOf(const std::vector<Field>& fields,
   const SampleTable table(fields, options);
   const DataFileMeta file = table.Append({BatchOf(fields, columns)}).at(0).file;
   std::vector<std::string> lines;
-  for (const std::string& name : file.value_stats_cols.value_or(std::vector<std::string>())) {
+  for (const std::string& name : *file.value_stats_cols) {
     const DataType& type = std::ranges::find(fields, name, &Field::name)->type;
     const auto bound = [&](const std::string& row) {
       return ToSqlLiteral(BinaryRow(row, "").Get(lines.size(), type), type);

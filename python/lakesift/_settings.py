@@ -1,0 +1,56 @@
+"""What concerns the whole process rather than one table."""
+
+import os
+from typing import Any
+
+from lakesift import _convert, _native, _progress
+
+
+def configure(
+    threads: int | None = None,
+    cache_bytes: int | None = None,
+    *,
+    cache_dir: str | os.PathLike[str] | None = None,
+    cache_dir_bytes: int | None = None,
+    progress: _progress.Progress | None = None,
+) -> dict[str, Any]:
+    """Changes the settings that are given, for the whole process, and returns those in force.
+
+    Args:
+        threads: The most threads that work on one call. At first ``LAKESIFT_THREADS``, else the
+            usable cores.
+        cache_bytes: The memory for decoded files; 0 caches nothing. At first
+            ``LAKESIFT_CACHE_BYTES``, else a third of the machine's.
+        cache_dir: A directory in which this user's processes keep what they read from S3; ``""``
+            for none. At first ``LAKESIFT_CACHE_DIR``.
+        cache_dir_bytes: The most that they keep there. At first ``LAKESIFT_CACHE_DIR_BYTES``, else
+            10 GB.
+        progress: ``"auto"``, as at first, shows a bar for a long call in a terminal or a notebook.
+            True always shows one, and False never. A function is called instead, with the stage,
+            the work done and its total, which is 0 if unknown.
+
+    Returns:
+        ``threads`` and ``cache_bytes``; with a disk cache, ``cache_dir`` and ``cache_dir_bytes``.
+    """
+    reports = None if progress is None else _progress.checked(progress)
+    given = None if cache_dir is None else _convert.path(cache_dir, "cache_dir")
+    threads, cache_bytes, directory, directory_bytes = _native.configure(
+        threads, cache_bytes, given, cache_dir_bytes
+    )
+    if reports is not None:
+        _progress.choose(reports)
+    settings: dict[str, Any] = {"threads": threads, "cache_bytes": cache_bytes}
+    if directory:
+        settings |= {"cache_dir": os.fsdecode(directory), "cache_dir_bytes": directory_bytes}
+    return settings
+
+
+def stats() -> dict[str, int]:
+    """Returns what this process has done since it started. Ray's workers count their own work.
+
+    Returns:
+        ``queries``, where each vector of a batch counts; ``cache_hits`` and ``cache_misses``;
+        ``disk_cache_hits`` and ``disk_cache_misses``; ``requests`` to S3, of which ``retries``, and
+        ``bytes_downloaded``. ``cache_bytes`` and ``disk_cache_bytes`` are what is in use now.
+    """
+    return _native.stats()
