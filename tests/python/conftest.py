@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+import lake
 import lakesift
 from interop import Peer
 from minio_server import Minio
@@ -36,7 +37,9 @@ def configure():
     """lakesift.configure, undone after the test."""
     before = lakesift.configure()
     yield lakesift.configure
-    lakesift.configure(**before)
+    lakesift.configure(
+        **{"cache_dir": "", "cache_dir_bytes": 10 << 30, "progress": "auto"} | before
+    )
 
 
 @pytest.fixture(scope="session")
@@ -60,3 +63,17 @@ def minio(tmp_path_factory):
 def proxy(minio):
     with Proxy(minio) as started:
         yield started
+
+
+@pytest.fixture(scope="session")
+def lake_folders(tmp_path_factory):
+    """The tables of lake.py by their shapes, each with the rows that are live in it."""
+    folder = tmp_path_factory.mktemp("lake")
+    shapes = {"at once": lake.write_at_once, "grown": lake.grow}
+    return {shape: (folder / shape, write(folder / shape)) for shape, write in shapes.items()}
+
+
+@pytest.fixture(scope="session")
+def lake_tables(lake_folders, minio):
+    """The same on S3. No test may change them."""
+    return {shape: (minio.upload(folder), live) for shape, (folder, live) in lake_folders.items()}

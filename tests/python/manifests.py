@@ -43,12 +43,13 @@ def replace_in_manifest(file, old, new):
     assert old in plain
     body = long(count) + sized(pa.compress(plain.replace(old, new), "zstd", asbytes=True)) + sync
 
-    def encoded(padding):
-        entries = {key: header[key] for key in (b"avro.schema", b"avro.codec")} | {b"x": padding}
+    def encoded(name, padding):
+        entries = {key: header[key] for key in (b"avro.schema", b"avro.codec")} | {name: padding}
         pairs = b"".join(sized(key) + sized(value) for key, value in entries.items())
         return content[:4] + long(len(entries)) + pairs + long(0) + sync + body
 
-    edited = encoded(bytes(len(content) - len(encoded(b""))))
-    assert len(edited) == len(content)
-    file.write_bytes(edited)
+    # The padding's length takes bytes too, so some sizes need the longer name.
+    missing = len(content) - len(encoded(b"x", b""))
+    edits = [encoded(name, bytes(missing - less)) for name in (b"x", b"xx") for less in range(3)]
+    file.write_bytes(next(edit for edit in edits if len(edit) == len(content)))
     return plain

@@ -2,6 +2,7 @@
 
 import http.client
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -111,12 +112,19 @@ class Minio:
         """Copies a local table, and returns its URI."""
         uri = uri or self.new_uri()
         for file in filter(Path.is_file, Path(folder).rglob("*")):
-            self.put(f"{uri}/{file.relative_to(folder)}", file.read_bytes())
+            with (
+                file.open("rb") as source,
+                self._create(f"{uri}/{file.relative_to(folder)}") as out,
+            ):
+                shutil.copyfileobj(source, out, 16 << 20)
         return uri
 
     def put(self, uri, content):
-        with self.files.open_output_stream(uri.removeprefix("s3://"), compression=None) as out:
+        with self._create(uri) as out:
             out.write(content)
+
+    def _create(self, uri):
+        return self.files.open_output_stream(uri.removeprefix("s3://"), compression=None)
 
     def get(self, uri):
         with self.files.open_input_file(uri.removeprefix("s3://")) as file:

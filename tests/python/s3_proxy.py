@@ -1,10 +1,12 @@
-"""An HTTP proxy on 127.0.0.1, in front of MinIO, that counts requests and makes some fail."""
+"""An HTTP proxy on 127.0.0.1, in front of MinIO, that counts, delays and fails requests."""
 
 import contextlib
 import http.client
 import http.server
+import math
 import threading
-from dataclasses import dataclass
+import time
+from dataclasses import dataclass, field
 from urllib.parse import unquote
 
 
@@ -16,6 +18,8 @@ class Request:
     headers: http.client.HTTPMessage
     sent: int  # The sizes of the two bodies.
     received: int = 0
+    start: float = field(default_factory=time.monotonic)
+    end: float = math.inf  # Just before the answer is sent.
 
     def is_in(self, *folders):
         return any(f"/{folder}" in self.path for folder in folders)
@@ -23,6 +27,19 @@ class Request:
     @property
     def is_commit(self):
         return self.method == "PUT" and self.is_in("snapshot/snapshot-")
+
+
+def round_trips(requests):
+    """The length of the longest chain of requests that do not overlap."""
+    count, free_at = 0, -math.inf
+    for request in sorted(requests, key=lambda request: request.end):
+        if request.start >= free_at:
+            count, free_at = count + 1, request.end
+    return count
+
+
+def megabytes(requests):
+    return sum(request.received for request in requests) / 1e6
 
 
 class Exchange(http.server.BaseHTTPRequestHandler):
@@ -79,7 +96,7 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 
     def _send(self, status, headers, body):
         body = b"" if self.command == "HEAD" else body
-        self.seen.received = len(body)
+        self.seen.received, self.seen.end = len(body), time.monotonic()
         self.send_response_only(status)
         for name, value in headers:
             self.send_header(name, value)
@@ -90,7 +107,9 @@ class Exchange(http.server.BaseHTTPRequestHandler):
         self._body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path, _, query = self.path.partition("?")
         self.seen = Request(self.command, unquote(path), query, self.headers, len(self._body))
-        self.server.treatment_of(self.seen)(self)
+        treatment = self.server.treatment_of(self.seen)
+        time.sleep(self.server.delay)
+        treatment(self)
 
     do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = _serve
 
@@ -100,12 +119,16 @@ class Exchange(http.server.BaseHTTPRequestHandler):
 
 
 class Proxy(http.server.ThreadingHTTPServer):
-    """A context manager. `storage` and `env` are the server's, with the proxy as the endpoint."""
+    """A context manager. `storage` and `env` are the server's, with the proxy as the endpoint.
 
-    request_queue_size = 128
+    Each request waits for `delay` seconds, so that those which are sent together overlap.
+    """
 
-    def __init__(self, minio):
+    request_queue_size = 512
+
+    def __init__(self, minio, delay=0):
         super().__init__(("127.0.0.1", 0), Exchange)
+        self.delay = delay
         self.target = ("127.0.0.1", minio.port)
         self.endpoint = f"http://127.0.0.1:{self.server_port}"
         self.storage = minio.storage | {"s3.endpoint": self.endpoint}

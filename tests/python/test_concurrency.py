@@ -36,8 +36,9 @@ def test_one_table_serves_many_threads(plain, configure, cache_bytes):
         list(pool.map(work, range(200)))
 
 
-def test_a_few_seconds_of_the_soak():
-    command = [sys.executable, ROOT / "tests/soak/soak.py", "--seconds", "4"]
+@pytest.mark.parametrize("flags", [[], ["--s3"]], ids=["local", "s3"])
+def test_a_few_seconds_of_the_soak(flags):
+    command = [sys.executable, ROOT / "tests/soak/soak.py", "--seconds", "4", *flags]
     done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "answers were right" in done.stdout

@@ -56,6 +56,19 @@ class TestOneNode:
             assert pickle.loads(pickle.dumps(table.pin())).count(odd) == 4
             assert all("/drivers/" in request.headers["Authorization"] for request in proxy.take())
 
+    def test_workers_share_the_drivers_disk_cache(self, minio, proxy, configure, tmp_path):
+        uri = minio.new_uri()
+        make_shop(uri, "ivf-flat", storage=minio.storage)
+        configure(cache_dir=tmp_path)
+        search = {"where": "price < 300", "exact": True, "select": ["id"]}
+        executor = lakesift.RayExecutor(rows_per_task=1100)
+        table = lakesift.open(uri, storage=proxy.storage)
+        expected = table.search(QUERIES[0], executor=executor, **search)
+        assert [request for request in proxy.take() if request.is_in("index/")]
+        # The driver has read none of the index files itself.
+        assert table.search(QUERIES[0], **search) == expected
+        assert not [request for request in proxy.take() if request.is_in("index/vector")]
+
     def test_a_task_is_retried_after_a_passing_error(self, minio):
         uri = minio.new_uri()
         make_shop(uri, "ivf-flat", storage=minio.storage)

@@ -4,3 +4,4 @@ SOAK_SECONDS ?= 300
 
 soak: $(DEV) build
 	$(PYTHON) tests/soak/soak.py --seconds $(SOAK_SECONDS)
+	$(PYTHON) tests/soak/soak.py --seconds $(SOAK_SECONDS) --s3

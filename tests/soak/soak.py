@@ -1,10 +1,13 @@
 """16 threads search one Table while another process appends, deletes and indexes.
 
 Every answer must be right for a snapshot that was the newest during its call, and resident memory
-must stop growing once the cache is full.
+must stop growing once the cache is full. On S3 both processes also share a disk cache, which must
+stay within its bound.
 """
 
 import argparse
+import contextlib
+import os
 import resource
 import statistics
 import subprocess
@@ -19,11 +22,17 @@ from history import COMMITS_PER_SECOND, KINDS, History
 
 import lakesift
 
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
+from minio_server import Minio
+
 THREADS = 16
 K = 10
 CACHE_BYTES = 32 << 20  # Small, so that it is full, and evicting, for most of the run.
+S3_CACHE_BYTES = 8 << 20  # Smaller still, so that reads go on reaching the disk cache.
+DISK_CACHE_BYTES = 4 << 20
 SHORTEST_RUN_TO_JUDGE_MEMORY = 120
 ALLOWED_GROWTH = 0.1
+PASSING_THREADS = 2  # Such as one that loads in the background.
 EVERY = 1_000_000
 EXACT_WAYS = [{"exact": True}, {"nprobe": EVERY, "refine": EVERY}, {"use_indexes": False}]
 WAYS = [{}, {}, {"nprobe": 2}, *EXACT_WAYS]
@@ -109,16 +118,24 @@ def resident_megabytes():
 
 
 def watch(seconds, table, searchers, running, writer):
-    """Prints the progress, and returns the resident memory at each second."""
-    memory = []
-    print("seconds  searches  commits  resident MB")
+    """Prints the progress, and returns the resident memory at each second with a full pool.
+
+    On S3 the pool gains a thread and a connection for each request in flight, up to a limit.
+    """
+    memory, most_threads = [], 0
+    print("seconds  searches  commits  threads  resident MB")
     for second in range(1, seconds + 1):
         if wait(running, 1, FIRST_EXCEPTION).done or writer.poll():
             break
+        threads = len(os.listdir("/proc/self/task"))
+        if threads > most_threads + PASSING_THREADS:
+            memory, most_threads = [], threads
         memory.append(resident_megabytes())
+        assert lakesift.stats()["disk_cache_bytes"] <= DISK_CACHE_BYTES
         if second % max(1, seconds // 10) == 0:
             searches, commits = sum(each.searches for each in searchers), table.snapshot_id - 1
-            print(f"{second:7}  {searches:8}  {commits:7}  {memory[-1]:11.0f}", flush=True)
+            counts = f"{second:7}  {searches:8}  {commits:7}  {threads:7}"
+            print(f"{counts}  {memory[-1]:11.0f}", flush=True)
     return memory
 
 
@@ -130,7 +147,6 @@ def check_flat(memory):
 
 
 def soak(path, seconds):
-    lakesift.configure(cache_bytes=CACHE_BYTES)
     commits = COMMITS_PER_SECOND * seconds
     history = History(commits)
     table = lakesift.create(path, history.rows_added_by(1))
@@ -163,11 +179,41 @@ def soak(path, seconds):
     assert recall >= 0.95
     assert table.check(queries=0).sound
     if seconds >= SHORTEST_RUN_TO_JUDGE_MEMORY:
+        assert len(memory) >= seconds / 3, "threads were still being added: run for longer"
         check_flat(memory)
+
+
+def soak_locally(folder, seconds):
+    lakesift.configure(cache_bytes=CACHE_BYTES, cache_dir="")
+    soak(folder / "table", seconds)
+
+
+def soak_on_s3(folder, seconds):
+    cache_dir = folder / "cache"
+    lakesift.configure(
+        cache_bytes=S3_CACHE_BYTES, cache_dir=cache_dir, cache_dir_bytes=DISK_CACHE_BYTES
+    )
+    with Minio(folder / "minio") as minio:
+        os.environ.update(minio.env)
+        os.environ["LAKESIFT_CACHE_DIR"] = str(cache_dir)
+        os.environ["LAKESIFT_CACHE_DIR_BYTES"] = str(DISK_CACHE_BYTES)
+        soak(minio.new_uri(), seconds)
+    stats = lakesift.stats()
+    kept = 0
+    for file in cache_dir.rglob("*"):
+        with contextlib.suppress(FileNotFoundError):  # A background load may still be evicting.
+            kept += file.stat().st_size
+    print(
+        f"{stats['requests']} requests downloaded {stats['bytes_downloaded'] / 1e6:.0f} MB. The "
+        f"disk cache served {stats['disk_cache_hits']} reads, and holds {kept / 1e6:.1f} MB."
+    )
+    assert 0 < kept <= DISK_CACHE_BYTES
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=int, default=300)
-    with tempfile.TemporaryDirectory() as folder:
-        soak(Path(folder) / "table", parser.parse_args().seconds)
+    parser.add_argument("--s3", action="store_true", help="keep the table in a local MinIO")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as temporary:
+        (soak_on_s3 if arguments.s3 else soak_locally)(Path(temporary), arguments.seconds)
