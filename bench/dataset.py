@@ -80,7 +80,7 @@ class Dataset:
 
 
 def _map_piece(folder: Path) -> Columns:
-    files = sorted(folder.iterdir())
+    files = sorted(folder.iterdir(), key=lambda file: int(file.stem.partition("-")[0]))
     return {file.stem.partition("-")[2]: np.load(file, mmap_mode="r") for file in files}
 
 

@@ -33,6 +33,7 @@ def find_suites() -> dict[str, ModuleType]:
 def parse_arguments(suite_names: list[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     filters = {f.label: None for workload in WORKLOADS.values() for f in workload.filters}
+    filters["few"] = None  # The s3 suite's own.
     narrowing = {
         "--only": suite_names,
         "--workload": WORKLOADS,

@@ -78,7 +78,7 @@ class Store:
         with making(target) as partial:
             if table.kind is None or rows is None:
                 return worker.call(Engine.time_write, partial, data)
-            shutil.copytree(rows, partial, copy_function=_link_or_copy)
+            copy_table(rows, partial)
             return worker.call(Engine.index, partial, data, table.kind)
 
     def read_through(self, table: Table) -> None:
@@ -97,6 +97,10 @@ class Store:
 
 def folder_bytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def copy_table(source: Path, target: Path) -> None:
+    shutil.copytree(source, target, copy_function=_link_or_copy)
 
 
 def _link_or_copy(source: str, target: str) -> None:

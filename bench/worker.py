@@ -25,7 +25,12 @@ THREAD_VARIABLES = (
     "LANCE_CPU_THREADS",
 )
 # Settings that would hold an engine away from its defaults.
-UNSET_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "LAKESIFT_CACHE_BYTES")
+UNSET_VARIABLES = (
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    "LAKESIFT_CACHE_BYTES",
+    "LAKESIFT_CACHE_DIR",
+)
 
 
 class EngineError(Exception):

@@ -155,6 +155,18 @@ def wide(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
     return rng.random((QUERIES, 768), dtype=np.float32), [columns]
 
 
+def many_columns(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+    """`million` with 40 columns beside its vectors: integers, floats and repeated words."""
+    queries, (piece,) = million(rng)
+    rows, words = len(piece["id"]), np.array([f"word-{n}" for n in range(50)])
+    kinds: tuple[Callable[[], Array], ...] = (
+        lambda: rng.integers(0, 1 << 40, rows),
+        lambda: rng.random(rows),
+        lambda: rng.choice(words, rows),
+    )
+    return queries, [{**piece, **{f"c{n}": kinds[n % 3]() for n in range(37)}}]
+
+
 def grown(
     name: str, rows: int, growth: Growth, partitions: int = 1, skewed: bool = False
 ) -> Workload:
@@ -191,6 +203,7 @@ WORDS = Workload(
     "words", partial(embeddings.words, queries=QUERIES), MILLION.filters, seed=SEED + 1
 )
 TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
+MANY_COLUMNS = Workload("many-columns", many_columns, (NONE,), ())
 LINE = Workload("line", line, (NONE, BROAD), ())
 LINE_BTREE = Workload("line-btree", line, (NONE, BROAD), (("id", "btree"),))
 WIDE = Workload("wide", wide, (TAG,), ())
@@ -205,7 +218,17 @@ GROWN = (
 )
 WORKLOADS = {
     w.name: w
-    for w in (*MAIN, *EMBEDDINGS, *GROWN, TEN_MILLION, LINE, LINE_BTREE, WIDE, SMALL_NEEDLE)
+    for w in (
+        *MAIN,
+        *EMBEDDINGS,
+        *GROWN,
+        TEN_MILLION,
+        MANY_COLUMNS,
+        LINE,
+        LINE_BTREE,
+        WIDE,
+        SMALL_NEEDLE,
+    )
 }
 
 

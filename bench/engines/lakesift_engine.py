@@ -1,14 +1,18 @@
 """lakesift, with default options throughout."""
 
 from contextlib import suppress
+from datetime import timedelta
 from pathlib import Path
 from time import perf_counter, sleep
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+
 import lakesift
 from dataset import Dataset
 from engines.base import Engine, Ids, Request, Search, split_by_query
-from workloads import Array, K
+from workloads import SEED, Array, K
 
 SETTLE_SECONDS = 60  # For deriving the codes of a table that has none, or loading a large index.
 
@@ -51,13 +55,46 @@ class Lakesift(Engine):
     def open(self, table: Path, data: Dataset) -> None:
         self._table = lakesift.open(table)
 
+    def use_disk_cache(self, directory: Path) -> None:
+        lakesift.configure(cache_dir=directory)
+
     def limit_cache(self, size: int) -> None:
         lakesift.configure(cache_bytes=size)
 
     def searcher(self, request: Request) -> Search:
         table, settings = self._table, dict(request.settings)
         where = table.prepare(request.where.sql) if request.prepared else request.where.sql
-        return lambda query: table.search(query, K, where=where, select=["id"], **settings)
+        settings.setdefault("select", ["id"])
+        return lambda query: table.search(query, K, where=where, **settings)
+
+    def open_with_staleness(self, table: Path, seconds: float) -> None:
+        self._table = lakesift.open(table, max_staleness=timedelta(seconds=seconds))
+
+    def append_like(self, data: Dataset, rows: int) -> None:
+        """Appends the workload's first rows once more."""
+        self._table.append(data.reader().read_next_batch().slice(0, rows))
+
+    def index_new_rows(self) -> None:
+        self._table.create_index("embedding")
+
+    def commit_and_search(self, table: Path, columns: int, commits: int) -> int:
+        """Makes a table by one-row commits, and searches it for all columns after each.
+
+        Returns the growth of the peak memory, in bytes.
+        """
+        rng = np.random.default_rng(SEED)
+
+        def row() -> pa.Table:
+            values = {f"c{n}": [value] for n, value in enumerate(rng.random(columns))}
+            return pa.table({**values, "embedding": [rng.random(16, np.float32)]})
+
+        first = row()  # pyarrow imports pandas for this, which is not the engine's memory.
+        before = self.peak_memory()
+        grown = lakesift.create(table, first)
+        for _ in range(commits):
+            grown.append(row())
+            grown.search(rng.random(16, np.float32), K)
+        return self.peak_memory() - before
 
     def settle(self, request: Request, queries: Array) -> None:
         deadline = perf_counter() + SETTLE_SECONDS
