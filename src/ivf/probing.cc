@@ -100,17 +100,23 @@ class Prober {
       std::ranges::copy_if(collector->unordered(), std::back_inserter(best),
                            [&](const Hit& hit) { return hit.distance <= limit; });
     }
-    if (HoldsFewOf(best, last_round)) return true;
+    if (IsWithinTolerance(best, last_round, 0.5)) return true;
     // Before a costly round it is enough that this holds for the nearest quarter of them.
     const std::size_t nearer = std::max(k_, best.size() / 4);
     if (!IsNextRoundCostly(q) || nearer >= best.size()) return false;
     std::ranges::sort(best, {}, [](const Hit& hit) { return std::pair(hit.distance, hit.origin); });
-    return HoldsFewOf(std::span(best).first(nearer), last_round);
+    const auto nearest = std::span(best).first(nearer);
+    if (IsWithinTolerance(nearest, last_round, 0.5)) return true;
+    // At the last affordable cell a stray row may pass too, if these rows reach well beyond the
+    // result and the farther ones show no long tail.
+    return progress_[q].cells_taken == affordable_ && nearer >= 2 * k_ &&
+           IsWithinTolerance(nearest, last_round, 1) && IsWithinTolerance(best, last_round, 2);
   }
 
-  bool HoldsFewOf(std::span<const Hit> hits, std::uint32_t round) const {
+  // Whether the round's share of `hits` is at most `factor` times the tolerated share of misses.
+  bool IsWithinTolerance(std::span<const Hit> hits, std::uint32_t round, double factor) const {
     return static_cast<double>(std::ranges::count(hits, round, &Hit::origin)) <=
-           static_cast<double>(hits.size()) * (1 - recall_) / 2;
+           static_cast<double>(hits.size()) * (1 - recall_) * factor;
   }
 
   const CellSet& cells_;

@@ -174,6 +174,20 @@ def test_a_query_reads_little_of_an_index_that_pypaimon_built(rows, upstream_ind
     assert megabytes(proxy.take()) <= index_megabytes(minio, upstream_index) / 4
 
 
+def test_few_queries_pass_a_quarter_of_pypaimons_lists(upstream_index, minio):
+    """Every query comes from a cluster that the filter leaves out."""
+    where, queries = "cluster >= 100", QUERIES[:50]
+    answers, lists = [], []
+    for query in queries:
+        lake.forget()
+        table = lakesift.open(upstream_index, storage=minio.storage)
+        plan = table.explain(query, where=where, select=["id"], analyze=True).to_dict()
+        lists.append(plan["analysis"]["lists_probed"])
+        answers.append(ids(table.search(query, where=where, select=["id"])))
+    assert lake.recall(answers, queries, CLUSTER >= 100) >= 0.95
+    assert np.mean(np.array(lists) > 2 * 256 / 4) <= 0.1
+
+
 @pytest.fixture
 def own_copy(lake_folders, minio):
     return minio.upload(lake_folders["at once"][0])
