@@ -21,9 +21,8 @@ void FindFiles(const Predicate& predicate, const TableFolder& folder,
     const std::optional<ScalarIndexKind> kind = ParseScalarIndexKind(entry.index_type);
     if (!kind) continue;
     const ScalarShard shard({ScalarIndexFile::Describe(
-        folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path), *kind,
-        test.field.type, entry.global_index->rows, entry.row_count,
-        entry.global_index->index_meta.value_or(""))});
+        folder.IndexFileOf(entry), *kind, test.field.type, entry.global_index->rows,
+        entry.row_count, entry.global_index->index_meta.value_or(""))});
     const ScalarIndexFile& index = shard.files().front();
     ValueRange element;
     if (shard.CanAnswer(test) && !shard.WasOpened() &&

@@ -22,15 +22,15 @@ struct Dictionary {
   static constexpr bool kProtected = true;
 
   KeyList keys;                           // Ascending.
-  std::vector<FileRegion> row_sets;       // In the file's order.
+  std::vector<ByteRange> row_sets;        // In the file's order.
   std::vector<std::uint32_t> set_of_key;  // Empty when the two orders are the same.
-  std::vector<FileRegion> pages;
+  std::vector<ByteRange> pages;
   std::vector<std::uint32_t> page_starts;  // Each page's first row set, and then their count.
   RowSet null_rows;
   RowSet non_null_rows;
 
   std::size_t bytes() const {
-    return keys.bytes() + (row_sets.capacity() + pages.capacity()) * sizeof(FileRegion) +
+    return keys.bytes() + (row_sets.capacity() + pages.capacity()) * sizeof(ByteRange) +
            (set_of_key.capacity() + page_starts.capacity()) * sizeof(std::uint32_t) +
            null_rows.bytes() + non_null_rows.bytes();
   }
@@ -48,10 +48,10 @@ void ExpectEnd(const ByteReader& in, std::string_view what) {
 // Appends the keys of an index or dictionary block, and the regions that they point to. These must
 // ascend, so that no byte is decoded twice.
 void ReadEntries(const IndexInput& input, ByteReader in, std::int64_t trailer, KeyList& keys,
-                 std::vector<FileRegion>& regions) {
+                 std::vector<ByteRange>& regions) {
   for (std::uint64_t count = in.ReadVarint("entry count"); count > 0; --count) {
     keys.Read(in);
-    const FileRegion region = input.ReadHandle(in, trailer);
+    const ByteRange region = input.ReadHandle(in, trailer);
     if (!regions.empty() && region.offset < regions.back().end()) {
       throw in.Corrupt("its blocks overlap");
     }
@@ -61,7 +61,7 @@ void ReadEntries(const IndexInput& input, ByteReader in, std::int64_t trailer, K
 }
 
 // Nothing tells whether the writer sorted keys by value or by bytes, so all blocks are read.
-void ReadAllEntries(IndexInput& input, std::span<const FileRegion> blocks, Dictionary& dictionary) {
+void ReadAllEntries(IndexInput& input, std::span<const ByteRange> blocks, Dictionary& dictionary) {
   std::vector<std::string> contents(blocks.size());
   input.Read(blocks, [&](std::size_t i, ByteReader stored) {
     Buffer<std::uint8_t> scratch;
@@ -87,9 +87,9 @@ void SortKeys(Dictionary& dictionary) {
 }
 
 void CutPages(Dictionary& dictionary) {
-  std::vector<FileRegion>& pages = dictionary.pages;
+  std::vector<ByteRange>& pages = dictionary.pages;
   for (std::uint32_t set = 0; set < dictionary.row_sets.size(); ++set) {
-    const FileRegion region = dictionary.row_sets[set];
+    const ByteRange region = dictionary.row_sets[set];
     if (!pages.empty() && region.end() - pages.back().offset <= kPageSize) {
       pages.back().size = region.end() - pages.back().offset;
     } else {
@@ -104,7 +104,7 @@ Postings DecodePage(const ScalarIndexFile& index, const Dictionary& dictionary, 
                     const ByteReader& bytes) {
   Postings postings(index.rows);
   for (auto set = dictionary.page_starts[page]; set < dictionary.page_starts[page + 1]; ++set) {
-    const FileRegion region = dictionary.row_sets[set];
+    const ByteRange region = dictionary.row_sets[set];
     ByteReader in =
         bytes.SliceAt(region.offset - dictionary.pages[page].offset, region.size, "row set");
     postings.ReadRoaring64(in);
@@ -177,7 +177,7 @@ Dictionary ReadDictionary(IndexInput& input) {
   const std::array sections{read_handle(0), read_handle(0), read_handle(kBlockTrailerSize)};
 
   Dictionary dictionary{KeyList(index.codec)};
-  std::vector<FileRegion> blocks;
+  std::vector<ByteRange> blocks;
   input.Read(sections, [&](std::size_t section, ByteReader in) {
     if (section == 2) {
       Buffer<std::uint8_t> scratch;

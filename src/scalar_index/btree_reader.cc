@@ -22,10 +22,10 @@ struct Directory {
 
   std::uint32_t version = 0;
   KeyList last_keys;
-  std::vector<FileRegion> blocks;
-  FileRegion null_rows;  // Empty when there are none.
+  std::vector<ByteRange> blocks;
+  ByteRange null_rows;  // Empty when there are none.
 
-  std::size_t bytes() const { return last_keys.bytes() + blocks.capacity() * sizeof(FileRegion); }
+  std::size_t bytes() const { return last_keys.bytes() + blocks.capacity() * sizeof(ByteRange); }
   std::uint32_t blocks_per_band() const { return last_keys.size() / kBands + 1; }
 };
 
@@ -92,10 +92,10 @@ Directory ReadDirectory(IndexInput& input) {
     throw footer.Corrupt("it and its manifest entry disagree on whether there are nulls");
   }
 
-  const FileRegion index_block = input.Region(index_offset, index_size, kBlockTrailerSize);
+  const ByteRange index_block = input.Region(index_offset, index_size, kBlockTrailerSize);
   input.Read({&index_block, 1}, [&](std::size_t, ByteReader stored) {
     ReadEntries(stored, directory.last_keys, [&](ByteReader& handle) {
-      const FileRegion block = input.ReadHandle(handle, kBlockTrailerSize);
+      const ByteRange block = input.ReadHandle(handle, kBlockTrailerSize);
       if (!directory.blocks.empty() && block.offset < directory.blocks.back().end()) {
         throw handle.Corrupt("its data blocks overlap");
       }

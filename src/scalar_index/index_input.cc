@@ -23,15 +23,15 @@ const ReadShape& ShapeFor(const File& file) {
 }
 
 struct Request {
-  FileRegion region;
+  ByteRange region;
   std::span<const std::size_t> members;
 };
 
-std::vector<Request> Coalesce(std::span<const FileRegion> regions,
+std::vector<Request> Coalesce(std::span<const ByteRange> regions,
                               std::span<const std::size_t> by_offset, const ReadShape& shape) {
   std::vector<Request> requests;
   for (std::size_t i = 0; i < by_offset.size(); ++i) {
-    const FileRegion& next = regions[by_offset[i]];
+    const ByteRange& next = regions[by_offset[i]];
     Request* last = requests.empty() ? nullptr : &requests.back();
     if (last != nullptr && next.offset - last->region.end() <= shape.max_gap &&
         next.end() - last->region.offset <= shape.max_request) {
@@ -66,8 +66,7 @@ ByteReader IndexInput::ReadFooter(std::int64_t size) {
   return {ByteSpan(tail_.end() - size, tail_.end()), index_.file.path(), file_size_ - size};
 }
 
-FileRegion IndexInput::Region(std::uint64_t offset, std::uint64_t size,
-                              std::int64_t trailer) const {
+ByteRange IndexInput::Region(std::uint64_t offset, std::uint64_t size, std::int64_t trailer) const {
   const auto limit = static_cast<std::uint64_t>(file_size_);
   if (offset > limit || size > limit || offset + size + trailer > limit) {
     throw Corrupt("{}: a block of {} bytes at offset {} is outside the file", index_.file.path(),
@@ -76,12 +75,12 @@ FileRegion IndexInput::Region(std::uint64_t offset, std::uint64_t size,
   return {static_cast<std::int64_t>(offset), static_cast<std::int64_t>(size) + trailer};
 }
 
-FileRegion IndexInput::ReadHandle(ByteReader& in, std::int64_t trailer) const {
+ByteRange IndexInput::ReadHandle(ByteReader& in, std::int64_t trailer) const {
   const std::uint64_t offset = in.ReadVarint("block offset");
   return Region(offset, in.ReadVarint("block size"), trailer);
 }
 
-void IndexInput::Read(std::span<const FileRegion> regions, const Visitor& visit) {
+void IndexInput::Read(std::span<const ByteRange> regions, const Visitor& visit) {
   const FileReader& reader = Open();
   std::vector<std::size_t> by_offset(regions.size());
   std::iota(by_offset.begin(), by_offset.end(), 0);
@@ -90,7 +89,7 @@ void IndexInput::Read(std::span<const FileRegion> regions, const Visitor& visit)
   const std::int64_t tail_offset = file_size_ - static_cast<std::int64_t>(tail_.size());
 
   ParallelFor(requests.size(), [&](std::size_t r) {
-    const FileRegion whole = requests[r].region;
+    const ByteRange whole = requests[r].region;
     const bool in_tail = whole.offset >= tail_offset;
     Buffer<std::uint8_t> read;
     if (!in_tail) read = reader.Read(whole.offset, whole.size, "index block");

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/buffer.h"
+#include "base/byte_range.h"
 #include "base/byte_reader.h"
 #include "base/context.h"
 #include "io/cache.h"
@@ -17,13 +18,6 @@
 #include "scalar_index/scalar_index_file.h"
 
 namespace lakesift {
-
-struct FileRegion {
-  std::int64_t offset = 0;
-  std::int64_t size = 0;
-
-  std::int64_t end() const { return offset + size; }
-};
 
 // What a lookup reads first of a file: its last bytes.
 ByteRange TailOf(const File& file);
@@ -38,21 +32,21 @@ class IndexInput {
   ByteReader ReadFooter(std::int64_t size);
   // After ReadFooter: the region of a stored handle, with `trailer` more bytes. Throws kCorrupt if
   // that is not inside the file.
-  FileRegion Region(std::uint64_t offset, std::uint64_t size, std::int64_t trailer) const;
+  ByteRange Region(std::uint64_t offset, std::uint64_t size, std::int64_t trailer) const;
   // The same for a handle of two varints.
-  FileRegion ReadHandle(ByteReader& in, std::int64_t trailer) const;
+  ByteRange ReadHandle(ByteReader& in, std::int64_t trailer) const;
 
   using Visitor = std::function<void(std::size_t, ByteReader)>;
   // Calls visit(i, bytes of regions[i]) for each, on any threads. Neighbours share a request.
-  void Read(std::span<const FileRegion> regions, const Visitor& visit);
+  void Read(std::span<const ByteRange> regions, const Visitor& visit);
 
   // Calls use(number, page) for the numbered pages of `wanted`, one at a time and in any order.
   // Those that are not cached are made by decode(number, bytes of regions[number]).
   template <Cacheable Page, typename Decode, typename Use>
-  void ForEachPage(std::span<const KeySpan> wanted, std::span<const FileRegion> regions,
+  void ForEachPage(std::span<const KeySpan> wanted, std::span<const ByteRange> regions,
                    const Decode& decode, const Use& use) {
     std::vector<std::uint32_t> missing;
-    std::vector<FileRegion> missing_regions;
+    std::vector<ByteRange> missing_regions;
     for (const KeySpan span : wanted) {
       for (std::uint32_t number = span.begin; number < span.end; ++number) {
         if (number % kPagesPerCancelCheck == kPagesPerCancelCheck - 1) context_.CheckCancelled();

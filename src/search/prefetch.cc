@@ -26,9 +26,7 @@ void PrefetchShardHeaders(const Field& field, const TableFolder& folder,
     if (!entry.global_index || entry.global_index->field_id != field.id) return;
     const std::string meta = entry.global_index->index_meta.value_or("");
     if (!HasVindexHeader(entry.index_type, meta)) return;
-    DescribeVindexFile(
-        folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path),
-        entry.index_type, meta, context);
+    DescribeVindexFile(folder.IndexFileOf(entry), entry.index_type, meta, context);
   });
 }
 

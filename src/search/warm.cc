@@ -11,7 +11,6 @@
 #include "companion/preload.h"
 #include "companion/segment_builder.h"
 #include "filter/filter_column.h"
-#include "format/column_file.h"
 #include "io/disk_cache.h"
 #include "io/thread_pool.h"
 #include "search/vector_column.h"
@@ -148,8 +147,7 @@ class Warmer {
     Group& values = groups_.emplace_back(is_index);
     for (const ColumnChunk& chunk : chunks) {
       if (chunk.column_file == nullptr) continue;
-      values.parts.push_back({static_cast<std::int64_t>(chunk.column_file->bytes_per_row() *
-                                                        static_cast<double>(chunk.rows.size())),
+      values.parts.push_back({DecodedBytes(chunk),
                               [this, chunk, &field] {
                                 try {
                                   ReadChunk(chunk, field, context_);

@@ -23,8 +23,7 @@ std::vector<CompanionFile> FindCompanions(const TableFolder& folder,
     // A row takes up to 40 bytes, and 5 bits a dimension.
     const std::int64_t row_bytes = entry.file_size / std::max<std::int64_t>(entry.row_count, 1);
     companions.push_back(
-        {folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path),
-         entry.file_name,
+        {folder.IndexFileOf(entry), entry.file_name,
          static_cast<std::size_t>((std::max<std::int64_t>(row_bytes, 40) - 40) / 5 * 8)});
   }
   return companions;

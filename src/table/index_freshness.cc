@@ -211,8 +211,7 @@ std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& f
   for (const IndexEntry& entry : snapshot.index_entries()) {
     if (!entry.global_index || entry.global_index->field_id != field.id) continue;
     if (!checker) checker.emplace(snapshot, field);
-    indexes.push_back({.file = snapshot.folder().FileAt("index/" + entry.file_name, entry.file_size,
-                                                        entry.external_path),
+    indexes.push_back({.file = snapshot.folder().IndexFileOf(entry),
                        .kind = entry.index_type,
                        .rows = entry.global_index->rows,
                        .row_count = entry.row_count,

@@ -8,7 +8,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/column_reader.h"
 #include "table/expiry.h"
@@ -166,8 +165,7 @@ class Scan : public arrow::RecordBatchReader {
         cursor.chunks.pop_front();
         // By its decoded size, since that is what is held.
         if (const ColumnChunk& chunk = tasks.back().chunk; IsRemote(chunk)) {
-          remote_bytes += 1 + static_cast<std::int64_t>(chunk.column_file->bytes_per_row() *
-                                                        static_cast<double>(chunk.rows.size()));
+          remote_bytes += 1 + DecodedBytes(chunk);
         }
       }
     }

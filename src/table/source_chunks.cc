@@ -144,6 +144,11 @@ bool IsRemote(const ColumnChunk& chunk) {
   return chunk.column_file != nullptr && chunk.source->file->file.is_remote();
 }
 
+std::int64_t DecodedBytes(const ColumnChunk& chunk) {
+  return static_cast<std::int64_t>(chunk.column_file->bytes_per_row() *
+                                   static_cast<double>(chunk.rows.size()));
+}
+
 std::vector<ByteRange> RangesOf(const ColumnChunk& chunk) {
   if (chunk.column_file == nullptr) return {};
   const RowId origin = chunk.source->file->rows.begin;

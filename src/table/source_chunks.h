@@ -50,6 +50,8 @@ struct CachedChunk {
 
 bool IsCached(const ColumnChunk& chunk);
 bool IsRemote(const ColumnChunk& chunk);
+// An estimate, for a chunk that has a file.
+std::int64_t DecodedBytes(const ColumnChunk& chunk);
 // As ColumnFile::RangesOf.
 std::vector<ByteRange> RangesOf(const ColumnChunk& chunk);
 // Of reading those from remote storage, in bytes, with each request as kRequestCostBytes.

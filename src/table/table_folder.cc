@@ -235,4 +235,8 @@ File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
           size, stamp_, lasting_stamp_};
 }
 
+File TableFolder::IndexFileOf(const IndexEntry& entry) const {
+  return FileAt("index/" + entry.file_name, entry.file_size, entry.external_path);
+}
+
 }  // namespace lakesift

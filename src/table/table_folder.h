@@ -17,6 +17,8 @@
 
 namespace lakesift {
 
+struct IndexEntry;
+
 struct SnapshotFile {
   SnapshotMeta meta;
   std::string json;
@@ -91,6 +93,8 @@ class TableFolder {
   // An `external_path`, which is a URI, wins over the path inside the table.
   File FileAt(std::string_view relative_path, std::int64_t size,
               const std::optional<std::string>& external_path = std::nullopt) const;
+  // For an entry whose file is in the index folder, or external.
+  File IndexFileOf(const IndexEntry& entry) const;
 
  private:
   // The numbers of the files "<kind>/<kind>-<number>", ascending.

@@ -38,8 +38,7 @@ void PrefetchDeletionVectors(const TableFolder& folder, std::span<const IndexEnt
     if (!entry.deletion_vectors) continue;
     cost += kRequestCostBytes + std::clamp<std::int64_t>(entry.file_size, 0, kRoundTripCostBytes);
     if (cost > kRoundTripCostBytes) return;
-    files.push_back(
-        folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path));
+    files.push_back(folder.IndexFileOf(entry));
   }
   ParallelFor(files.size(),
               [&](std::size_t i) { files[i].Open(context).ReadAhead(0, files[i].size()); });
@@ -76,7 +75,7 @@ File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
       if (folder.file_system().Stat(file.path())) return file;
     }
   }
-  return folder.FileAt("index/" + entry.file_name, entry.file_size, entry.external_path);
+  return folder.IndexFileOf(entry);
 }
 
 // Nothing records an index manifest's size, so one that was cut off after its header reads as

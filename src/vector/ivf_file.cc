@@ -42,8 +42,8 @@ IvfPreamble ReadPreamble(const VindexHeader& header, const FileReader& file) {
 }
 
 struct StoredCentroids {
-  Buffer<std::uint8_t>
-      content;  // Empty if the file that was asked has others than its summary says.
+  // Empty if the file that was asked has others than its summary says.
+  Buffer<std::uint8_t> content;
 
   std::size_t bytes() const { return content.bytes(); }
 };
