@@ -3,11 +3,14 @@
 BUILD_DIR ?= build/release
 PEERS ?= .peers
 JOBS ?= $(shell nproc)
-CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda)
+OWN_CONDA_TOOL := build/micromamba/bin/micromamba
+CONDA_TOOL ?= $(shell command -v micromamba || command -v mamba || command -v conda || echo $(OWN_CONDA_TOOL))
+LAKESIFT_CONDA_CHANNEL ?= conda-forge
 
 SPACE := $() $()
 ENV := $(CURDIR)/.conda
 PYTHON := "$(ENV)/bin/python"
+PINS := packaging/pins
 DEV := .conda/requirements-dev.installed
 CXX_FILES = $(shell find include src cli python tests examples -name '*.h' -o -name '*.cc')
 
@@ -16,7 +19,17 @@ export PYTHONNOUSERSITE := 1
 export LAKESIFT_PEERS_PYTHON := $(if $(filter /%,$(PEERS)),,$(CURDIR)/)$(PEERS)/bin/python
 unexport PYTHONPATH PYTHONHOME
 
-.PHONY: build demo test test-java lint format bench clean configure
+# A prerequisite of each rule that uses conda_install.
+CONDA := $(filter $(OWN_CONDA_TOOL),$(CONDA_TOOL))
+# $(call conda_install,PREFIX) installs the packages that are the lines of its standard input. The
+# three tools read files by different commands, but all take a list.
+conda_install = { mkdir -p build && xargs -d '\n' "$(CONDA_TOOL)" \
+  $$(test -d "$(1)/conda-meta" && echo install || echo create) --yes --quiet --prefix "$(1)" \
+  --override-channels --channel "$(LAKESIFT_CONDA_CHANNEL)" > build/conda.log 2>&1 || \
+  { echo "lakesift cannot get its conda-forge packages: check the network, or name a mirror in" \
+    "LAKESIFT_CONDA_CHANNEL (build/conda.log has more)" >&2; exit 1; }; }
+
+.PHONY: build demo test test-java lint format bench clean configure platform
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -69,14 +82,25 @@ configure: .conda/environment.stamp
 	  -DLAKESIFT_BUILD_CLI=ON -DLAKESIFT_BUILD_PYTHON=ON \
 	  -DLAKESIFT_BUILD_TESTS=$$(test -f .conda/environment-dev.stamp && echo ON || echo OFF)
 
-# The three tools read .yml files by different commands, but all take a list of packages.
-.conda/environment-dev.stamp: .conda/environment.stamp
-.conda/%.stamp: %.yml
-	@test -n "$(CONDA_TOOL)" || { echo "lakesift needs micromamba, mamba or conda on PATH:" \
-	  "see https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html" >&2; exit 1; }
-	sed -sn '/^dependencies:/,$$s/^  - //p' $(sort environment.yml $<) | xargs -d '\n' "$(CONDA_TOOL)" \
-	  $$(test -d .conda/conda-meta && echo install || echo create) \
-	  --yes --quiet --prefix "$(ENV)" --override-channels --channel conda-forge
+# packaging/lakesift_build/host.py asks the same, where there is a Python.
+platform:
+	@system="$$(uname -s) on $$(uname -m)"; glibc=$$(getconf GNU_LIBC_VERSION 2> /dev/null); \
+	test "$$system" = "Linux on x86_64" && test "$$(echo "$${glibc:-0.0}" | cut -d. -f2)" -ge 28 || \
+	  { echo "lakesift needs Linux on x86-64 with glibc 2.28 or later, and this is $$system" \
+	    "with $${glibc:-no glibc}" >&2; exit 1; }
+
+$(OWN_CONDA_TOOL): | platform
+	@echo "Installing micromamba in build/micromamba"
+	@PYTHONPATH=packaging python3 -m lakesift_build.bootstrap build/micromamba
+
+# The test tools are the newest that fit the pinned packages.
+.conda/environment.stamp: $(PINS)/environment.txt
+.conda/environment-sql.stamp: $(PINS)/environment-sql.txt .conda/environment.stamp
+.conda/environment-dev.stamp: environment-dev.yml .conda/environment.stamp
+.conda/environment.stamp .conda/environment-sql.stamp .conda/environment-dev.stamp: | platform $(CONDA)
+	@echo "Installing the packages of $< in .conda"
+	@sed -sn -e '/^[^ ]*=[^ ]*$$/p' -e '/^dependencies:/,$$s/^  - //p' $(sort $(PINS)/environment.txt $<) | \
+	  $(call conda_install,$(ENV))
 	@# GCC's specs name this folder, and would split it at a space.
 	@sed -i 's|$(ENV)|$(subst $(SPACE),\\ ,$(ENV))|g' .conda/lib/gcc/*/*/specs
 	@touch $@

@@ -1,4 +1,5 @@
-# What building and running lakesift needs. environment-dev.yml adds the test and lint tools.
+# What building, packing and running lakesift needs. The Makefile installs the versions that
+# `make pins` chose from this list. environment-dev.yml adds the test and lint tools.
 name: lakesift
 channels:
   - conda-forge
@@ -25,6 +26,9 @@ dependencies:
   - libiconv
   - tsl_robin_map
   - nanobind
-  - scikit-build-core
   - numpy
   - tqdm
+  - patchelf
+  - pyelftools
+  - pyproject-metadata
+  - wheel

@@ -35,6 +35,7 @@ class Contender:
     settings: Settings | None = field(default=None, hash=False)
     threads: int | None = None
     cache_bytes: int | None = None
+    wheel_python: str | None = None  # A Python that has lakesift's wheel, in place of this one.
 
     @property
     def label(self) -> str:
@@ -44,6 +45,7 @@ class Contender:
         name += f", {self.table.kind}" if self.engine == "faiss" else ""
         name += ", grown" if self.table.grown else ""
         name += f", cache {self.cache_bytes / 1e6:,.0f} MB" if self.cache_bytes else ""
+        name += ", wheel" if self.wheel_python else ""
         return name if self.threads is None else f"{name}, threads={self.threads}"
 
 
@@ -159,7 +161,7 @@ def opened(store: Store, contenders: Sequence[Contender]) -> Iterator[dict[Conte
         workers = {}
         for c in contenders:
             path = store.path(c.table)
-            workers[c] = stack.enter_context(store.worker(c.engine, c.threads))
+            workers[c] = stack.enter_context(store.worker(c.engine, c.threads, c.wheel_python))
             if c.cache_bytes is not None:
                 workers[c].call(Engine.limit_cache, c.cache_bytes)
             workers[c].call(Engine.open, path, store.data(c.table.workload))
@@ -209,7 +211,7 @@ def time_cold(
             if runner.slow and sum(runner.times) > PATIENCE:
                 continue
             c, query = runner.contender, runner.queries[number]
-            with store.worker(c.engine, c.threads) as fresh:
+            with store.worker(c.engine, c.threads, c.wheel_python) as fresh:
                 seconds, found = fresh.call(
                     Engine.time_cold, store.path(c.table), runner.data, runner.request, query
                 )

@@ -43,8 +43,8 @@ class Store:
     peer_python: str
     threads: int
 
-    def worker(self, engine: str, threads: int | None = None) -> Worker:
-        python = self.peer_python if engine in PEERS else sys.executable
+    def worker(self, engine: str, threads: int | None = None, python: str | None = None) -> Worker:
+        python = python or (self.peer_python if engine in PEERS else sys.executable)
         return Worker(engine, python, threads or self.threads)
 
     def data(self, workload: Workload) -> Dataset:

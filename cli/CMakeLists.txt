@@ -10,10 +10,4 @@ target_compile_options(lakesift_cli PRIVATE ${LAKESIFT_WARNINGS})
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(arguments.cc PROPERTIES COMPILE_OPTIONS -O0)
 set_property(TARGET lakesift_cli PROPERTY OUTPUT_NAME lakesift)
-if(SKBUILD)
-  find_package(Python REQUIRED COMPONENTS Interpreter)
-  lakesift_install(lakesift_cli cli ${SKBUILD_SCRIPTS_DIR}
-    ../lib/python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}/site-packages/lakesift ../lib)
-else()
-  lakesift_install(lakesift_cli cli ${CMAKE_INSTALL_BINDIR} ../${CMAKE_INSTALL_LIBDIR})
-endif()
+lakesift_install(lakesift_cli cli ${CMAKE_INSTALL_BINDIR} ../${CMAKE_INSTALL_LIBDIR})

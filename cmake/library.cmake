@@ -17,12 +17,6 @@ target_link_options(lakesift PRIVATE
 target_link_options(lakesift INTERFACE LINKER:-rpath-link,$<TARGET_FILE_DIR:Arrow::arrow_shared>)
 set_property(TARGET lakesift PROPERTY LINK_DEPENDS ${exports})
 
-if(SKBUILD)
-  # A wheel holds no links, so no versioned library. It keeps this one in site-packages/lakesift.
-  lakesift_install(lakesift library lakesift ../../..)
-  return()
-endif()
-
 set_property(TARGET lakesift PROPERTY SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 lakesift_install(lakesift library ${CMAKE_INSTALL_LIBDIR} .)
 install(DIRECTORY include/lakesift TYPE INCLUDE COMPONENT library)

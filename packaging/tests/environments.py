@@ -1,25 +1,31 @@
-"""New conda environments outside the checkout, whose programs cannot see the checkout."""
+"""New conda environments and virtualenvs outside the checkout, whose programs cannot see the checkout."""
 
 import contextlib
 import functools
 import os
 import re
+import shlex
 import shutil
 import subprocess
+import sys
 import warnings
 from pathlib import Path
 
 from support import ROOT
 
-# Always the same path, or ccache would not know a build again.
 PLACE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakesift-install-test"
 PROGRAMS = Path(__file__).with_name("programs")
-# These change no code, and make a second run quick.
-FOR_CCACHE = {
-    "CCACHE_COMPILERCHECK": "content",
-    "CCACHE_COMPILERTYPE": "gcc",
-    "SKBUILD_BUILD_DIR": "build/wheel",
-}
+OLDEST_PYTHON, NEWEST_PYTHON = "python 3.11.* *_cpython", "python-gil"
+IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--mount"]
+
+
+def built(pattern):
+    (file,) = (ROOT / "dist").glob(pattern)
+    return file
+
+
+def conda_tool():
+    return Path(shutil.which(os.environ["CONDA_TOOL"])).absolute()
 
 
 def packages_of(file):
@@ -27,16 +33,28 @@ def packages_of(file):
 
 
 @functools.cache
-def without_checkout():
-    """What goes before a command, so that it finds the checkout empty."""
-    words = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c"]
-    words += ['mount -t tmpfs none "$0" && exec "$@"', ROOT]
-    if shutil.which("unshare"):
-        done = subprocess.run([*words, "ls", "-A", ROOT], capture_output=True)
-        if done.returncode == 0 and not done.stdout:
-            return words
-    warnings.warn("no mount namespaces here, so the checkout stays visible", stacklevel=1)
-    return []
+def has_namespaces():
+    probe = [*IN_NAMESPACES, "--net", "mount", "-t", "tmpfs", "none", ROOT]
+    return (
+        bool(shutil.which("unshare")) and subprocess.run(probe, capture_output=True).returncode == 0
+    )
+
+
+def hiding(paths):
+    """What goes before a command, so that it finds these files and folders empty."""
+    if not has_namespaces():
+        warnings.warn(f"no mount namespaces here, so {paths[0]} stays visible", stacklevel=1)
+        return []
+    mounts = [
+        [
+            "mount",
+            *(["-t", "tmpfs", "none"] if path.is_dir() else ["--bind", os.devnull]),
+            str(path),
+        ]
+        for path in paths
+    ]
+    script = " && ".join([*map(shlex.join, mounts), 'exec "$@"'])
+    return [*IN_NAMESPACES, "sh", "-c", script, "sh"]
 
 
 class Environment:
@@ -44,6 +62,7 @@ class Environment:
         self.folder = folder
         self.prefix = folder / "env"
         self.python = self.prefix / "bin/python"
+        self.hidden = [ROOT]
         self.variables = {
             name: value
             for name, value in os.environ.items()
@@ -51,16 +70,20 @@ class Environment:
         }
         self.variables["PATH"] = os.defpath
 
-    def conda(self, verb, packages, channels=()):
-        command = [os.environ["CONDA_TOOL"], verb, "--yes", "--quiet", "--prefix", self.prefix]
-        command += ["--override-channels", *(f"--channel={c}" for c in (*channels, "conda-forge"))]
+    def conda(self, verb, packages, channels=(), prefix=None):
+        command = [conda_tool(), verb, "--yes", "--quiet", "--prefix", prefix or self.prefix]
+        channels = (*channels, os.environ.get("LAKESIFT_CONDA_CHANNEL", "conda-forge"))
+        command += ["--override-channels", *(f"--channel={channel}" for channel in channels)]
         subprocess.run([*command, *packages], env=self.variables, check=True)
 
-    def attempt(self, *command, activated=False, sees_checkout=False, **variables):
+    def attempt(self, *command, activated=False, hidden=None, **variables):
         if activated:
-            command = [os.environ["CONDA_TOOL"], "run", "--prefix", self.prefix, *command]
-        if not sees_checkout:
-            command = [*without_checkout(), *command]
+            # The tool may be the checkout's own.
+            tool = conda_tool()
+            tool = shutil.copy(tool, self.folder) if tool.is_relative_to(ROOT) else tool
+            command = [tool, "run", "--prefix", self.prefix, *command]
+        if hidden := self.hidden if hidden is None else hidden:
+            command = [*hiding(hidden), *command]
         env = self.variables | variables
         return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
 
@@ -70,25 +93,69 @@ class Environment:
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout
 
-    def pip_install(self, *arguments, **options):
-        command = [self.python, "-m", "pip", "install", *arguments]
-        self.run(*command, activated=True, sees_checkout=True, **options)
+    def pip_install(self, *arguments):
+        self.run(self.python, "-m", "pip", "install", *arguments, hidden=())
 
-    def install_last_commit(self, *others):
-        self.pip_install(*others, f"git+{ROOT.as_uri()}", **FOR_CCACHE)
+    def run_tests(self, *names):
+        """Runs these files of tests/python, from a copy, on this environment's lakesift."""
+        for folder in ("tests", "tools", "docs"):
+            shutil.copytree(ROOT / folder, self.folder / folder, dirs_exist_ok=True)
+        shutil.copy(ROOT / "pyproject.toml", self.folder)
+        self.conda("create", ["minio-server", "openssl"], prefix=self.folder / "servers")
+        for program in ("minio", "openssl"):  # The tests look for them beside their Python.
+            (self.prefix / "bin" / program).symlink_to(self.folder / "servers/bin" / program)
+        files = [f"tests/python/test_{name}.py" for name in names]
+        print(self.run(self.python, "-m", "pytest", *files).splitlines()[-1], file=sys.stderr)
+
+    def oldest_system(self):
+        """What goes before a program, so that it has glibc 2.28 and GCC 7's C++ runtime."""
+        old = self.folder / "oldest"
+        self.conda(
+            "create", ["sysroot_linux-64 2.28.*", "libstdcxx-ng 7.*", "libgcc-ng 7.*"], prefix=old
+        )
+        glibc = old / "x86_64-conda-linux-gnu/sysroot/lib64"
+        return [
+            glibc / "ld-linux-x86-64.so.2",
+            "--inhibit-cache",
+            "--library-path",
+            f"{glibc}:{old}/lib",
+        ]
+
+
+def with_samples(folder):
+    """An environment yet to be made, beside copies of `fashion`, the C++ example and programs/."""
+    shutil.copytree(PROGRAMS, folder, dirs_exist_ok=True)
+    shutil.copytree(ROOT / "tests/data/tables/fashion", folder / "fashion")
+    shutil.copytree(ROOT / "examples/cpp", folder / "example")
+    return Environment(folder)
+
+
+@contextlib.contextmanager
+def new_folder(name):
+    folder = PLACE / name
+    shutil.rmtree(folder, ignore_errors=True)
+    try:
+        yield with_samples(folder)
+    finally:
+        shutil.rmtree(folder)
 
 
 @contextlib.contextmanager
 def new_environment(name, packages, channels=()):
-    """Its folder also holds copies of the table `fashion`, the C++ example and programs/."""
-    folder = PLACE / name
-    shutil.rmtree(folder, ignore_errors=True)
-    try:
-        shutil.copytree(PROGRAMS, folder)
-        shutil.copytree(ROOT / "tests/data/tables/fashion", folder / "fashion")
-        shutil.copytree(ROOT / "examples/cpp", folder / "example")
-        environment = Environment(folder)
+    with new_folder(name) as environment:
         environment.conda("create", packages, channels)
         yield environment
-    finally:
-        shutil.rmtree(folder)
+
+
+@contextlib.contextmanager
+def new_virtualenv(name, python, *requirements):
+    """It is made from conda-forge's `python`, less the libstdc++ that a plain Python lacks."""
+    with new_folder(name) as environment:
+        base = environment.folder / "python"
+        environment.conda("create", [python], prefix=base)
+        for library in base.glob("lib/libstdc++.so*"):
+            library.unlink()
+        environment.run(base / "bin/python", "-m", "venv", environment.prefix)
+        if requirements:
+            environment.pip_install(*requirements)
+        yield environment

@@ -3,6 +3,7 @@
 import json
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 from support import ROOT, nearest, stored_rows
@@ -14,7 +15,7 @@ def nearest_sandals(k):
 
 
 def check_binaries(environment):
-    """Library, command and Python module find all that they need by relative paths."""
+    """In a conda environment, library, command and Python module find all that they need by relative paths."""
     prefix = environment.prefix
     files = {
         file.resolve()
@@ -26,21 +27,24 @@ def check_binaries(environment):
         dynamic = subprocess.check_output(["x86_64-conda-linux-gnu-readelf", "-d", file], text=True)
         (rpath,) = re.findall(r"Library r(?:un)?path: \[(.*)\]", dynamic)
         assert all(folder.startswith("$ORIGIN") for folder in rpath.split(":")), (file, rpath)
-        loaded = environment.run("ldd", file, sees_checkout=True)
+        loaded = environment.run("ldd", file, hidden=())
         assert "not found" not in loaded and f"{ROOT}/" not in loaded, loaded
         (arrow,) = re.findall(r"libarrow\.so\S* => (.*) \(", loaded)
         assert Path(arrow).resolve().parent == prefix.resolve() / "lib"
 
 
-def check_command(environment):
-    command = [environment.prefix / "bin/lakesift", "search", "fashion", "--similar-to", "id = 0"]
+def check_command(environment, *program):
+    command = [*(program or [environment.prefix / "bin/lakesift"])]
+    command += ["search", "fashion", "--similar-to", "id = 0"]
     command += ["-k", "10", "--where", "category = 'sandal'", "--exact", "--format", "jsonl"]
     rows = map(json.loads, environment.run(*command).splitlines())
     assert [row["id"] for row in rows] == nearest_sandals(10)
 
 
-def check_python(environment):
-    found = json.loads(environment.run(environment.python, "search_and_copy.py"))
+def check_python(environment, *modules, before=(), **variables):
+    """`modules` are imported first, in that order. `before` goes before the Python."""
+    command = [*before, environment.python, "search_and_copy.py", *modules]
+    found = json.loads(environment.run(*command, **variables))
     assert found == dict.fromkeys(["original", "copy"], nearest_sandals(10))
 
 
@@ -49,3 +53,10 @@ def check_cpp_example(environment):
     environment.run("cmake", "--build", "example/build", activated=True)
     lines = environment.run("example/build/similar_sandals", "fashion").splitlines()
     assert [int(line.split()[0]) for line in lines] == nearest_sandals(3)
+
+
+def check_tag(wheel):
+    shown = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", wheel], text=True)
+    tag = wheel.stem.rpartition("-")[2]
+    assert tag == "manylinux_2_28_x86_64"
+    assert f'is consistent with the following platform tag: "{tag}"' in " ".join(shown.split())

@@ -1,66 +1,48 @@
-"""The wheel of `make wheel`, where it belongs and where it does not."""
+"""The wheel of `make wheel`, on the oldest and the newest Python and pyarrow."""
 
-import re
-import sys
-from pathlib import Path
-
-import pyarrow
 import pytest
 
 import installed
-from environments import new_environment, packages_of
-from minio_server import Minio
-from support import ROOT
+from environments import NEWEST_PYTHON, OLDEST_PYTHON, built, new_environment, new_virtualenv
 
-IMPORTS = ["import lakesift, pyarrow", "import pyarrow.parquet, lakesift"]
+ORDERS = [
+    ("lakesift", "pyarrow.parquet", "pyarrow.fs"),
+    ("pyarrow.parquet", "pyarrow.fs", "lakesift"),
+]
+TESTS = ("search", "cases", "arguments", "writing", "logical_types", "cli", "s3", "s3_network")
 
 
 @pytest.fixture(scope="module")
 def wheel():
-    (file,) = (ROOT / "dist").glob("*.whl")
-    return file
+    return built("lakesift-*.whl")
 
 
-def last_words(environment, program, **variables):
-    """The exception that a program ends with, which is not a crash."""
-    done = environment.attempt(environment.python, "-c", program, **variables)
-    assert done.returncode == 1, done.stderr
-    return done.stderr.splitlines()[-1]
+@pytest.mark.parametrize(
+    ("python", "pyarrow"),
+    # pyarrow 19 has no wheel for a Python after 3.13.
+    [
+        (OLDEST_PYTHON, "pyarrow==19.0.0"),
+        (OLDEST_PYTHON, "pyarrow"),
+        ("python 3.12.* *_cpython", "pyarrow==19.0.0"),
+        (NEWEST_PYTHON, "pyarrow"),
+    ],
+)
+def test_the_python_tests_pass_beside_pypis_pyarrow(wheel, python, pyarrow):
+    with new_virtualenv("wheel", python, wheel, pyarrow, "pandas", "pytest") as environment:
+        for order in ORDERS:
+            installed.check_python(environment, *order)
+        environment.run_tests(*TESTS)
 
 
-def test_it_works_with_the_dependencies(wheel):
-    with new_environment("wheel", packages_of("environment.yml")) as environment:
+@pytest.mark.parametrize("pyarrow", ["pyarrow 19.*", "pyarrow 23.*", "pyarrow"])
+def test_it_works_beside_condas_pyarrow(wheel, pyarrow):
+    with new_environment("wheel", ["python 3.12.*", "pip", "numpy", pyarrow]) as environment:
         environment.pip_install(wheel)
-        installed.check_binaries(environment)
         installed.check_command(environment)
-        installed.check_python(environment)
+        for order in ORDERS:
+            installed.check_python(environment, *order)
 
 
-def test_it_refuses_pypis_pyarrow_even_of_the_right_version(wheel):
-    libraries = [name for name in packages_of("environment.yml") if "pyarrow" not in name]
-    with new_environment("wheel", libraries) as environment:
-        environment.pip_install(wheel, f"pyarrow=={pyarrow.__version__}")
-        for program in IMPORTS:
-            assert re.match("ImportError: .* its own Arrow", last_words(environment, program))
-
-
-def test_it_refuses_another_arrow(wheel):
-    with new_environment(
-        "wheel", ["python 3.12.*", "pip", "numpy", "pyarrow 19.0.*"]
-    ) as environment:
-        environment.pip_install(wheel)
-        for program in IMPORTS:
-            message = last_words(environment, program)
-            assert re.match("ImportError: .* built for Arrow 23.0, but .* Arrow 19.0", message)
-
-
-def test_it_refuses_s3_with_another_aws_sdk(wheel, tmp_path):
-    (record,) = Path(sys.prefix).glob("conda-meta/aws-sdk-cpp-*.json")
-    built_for = record.name.split("-")[3]
-    packages = [*packages_of("environment.yml"), f"aws-sdk-cpp <{built_for}"]
-    with new_environment("wheel", packages) as environment, Minio(tmp_path) as minio:
-        environment.pip_install(wheel)
-        installed.check_python(environment)
-        program = f"import lakesift; lakesift.open({minio.new_uri()!r})"
-        message = last_words(environment, program, **minio.env)
-        assert re.search(f"Unsupported: .*AWS SDK .* built for, {built_for}, but", message)
+def test_it_works_on_the_oldest_system_that_its_tag_allows(wheel):
+    with new_virtualenv("wheel", OLDEST_PYTHON, wheel, "pyarrow==19.0.0") as environment:
+        installed.check_python(environment, before=environment.oldest_system())

@@ -277,7 +277,9 @@ def data_source(
         raise InvalidArgument(f"data must be a table of rows: {error}") from None
 
 
-def to_reader(scan: _native.BatchReader) -> pa.RecordBatchReader:
-    """Batches pass through Python one by one, because a C stream would lose an error's class."""
-    batches = map(pa.record_batch, iter(scan.next, None))
-    return pa.RecordBatchReader.from_batches(pa.schema(scan.schema), batches)
+def to_reader(rows: _native.Batches | _native.BatchReader) -> pa.RecordBatchReader:
+    if isinstance(rows, tuple):
+        return pa.RecordBatchReader.from_batches(*rows)
+    # A scan's batches pass through Python one by one, since a C stream would lose an error's class.
+    batches = map(pa.record_batch, iter(rows.next, None))
+    return pa.RecordBatchReader.from_batches(pa.schema(rows.schema), batches)

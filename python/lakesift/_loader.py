@@ -1,28 +1,30 @@
-"""Loads the native module, unless that would bring a second Arrow into the process, and crash."""
+"""Loads the native module, unless its Arrow would clash with pyarrow's, and crash the process."""
 
 import importlib
 from pathlib import Path
 
 import pyarrow as pa
 
-_BUILT_FOR = Path(__file__).with_name("arrow-version.txt").read_text().strip()
+_PACKAGE = Path(__file__).parent
 
 
-def _check_pyarrow() -> None:
+def _check_pyarrow(built_for: str) -> None:
     folder = Path(pa.__file__).parent
     if any(folder.glob("libarrow.so*")):
         raise ImportError(
-            f"lakesift cannot share a process with the pyarrow in {folder}, which brings its own "
-            f"Arrow, as PyPI's does. Use conda-forge's pyarrow {_BUILT_FOR}"
+            f"this lakesift cannot share a process with the pyarrow in {folder}, which brings its "
+            f"own Arrow, as PyPI's does. Use lakesift's wheel, or conda-forge's pyarrow {built_for}"
         )
-    if not pa.cpp_version.startswith(f"{_BUILT_FOR}."):
+    if not pa.cpp_version.startswith(f"{built_for}."):
         raise ImportError(
-            f"lakesift was built for Arrow {_BUILT_FOR}, but pyarrow uses Arrow {pa.cpp_version}. "
-            "Build lakesift again in this environment"
+            f"this lakesift was built for Arrow {built_for}, but pyarrow uses Arrow "
+            f"{pa.cpp_version}. Use lakesift's wheel, or build it again in this environment"
         )
 
 
-_check_pyarrow()
+# The wheel has an Arrow of its own there, under private names. Other installs share pyarrow's.
+if not (_PACKAGE / "lib").is_dir():
+    _check_pyarrow((_PACKAGE / "arrow-version.txt").read_text().strip())
 try:
     importlib.import_module("lakesift._native")
 except ImportError as error:

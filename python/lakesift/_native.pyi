@@ -20,6 +20,7 @@ class Timestamp:
 
 Parameter: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | Timestamp | None
 # A predicate or a Filter, params, row ids.
+Batches: TypeAlias = tuple[pa.Schema, list[pa.RecordBatch]]
 Where: TypeAlias = tuple[object, list[Parameter] | None, npt.NDArray[np.int64] | None]
 # Paths or a reader, vector_column, decimal, date_order, encoding, types.
 _Data: TypeAlias = tuple[
@@ -63,7 +64,7 @@ class Table:
     def schema(self) -> Schema: ...
     def search(
         self, queries: _Queries, where: Where, options: _SearchOptions, executor: Executor | None, /
-    ) -> pa.Table | BatchReader: ...
+    ) -> pa.Table | Batches: ...
     def explain(
         self,
         queries: _Queries,

@@ -163,8 +163,8 @@ class Table:
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
         found = self._native.search(query, rows, options, scheduler_of(executor))
-        # A reader comes back only where the extension cannot wrap a pyarrow.Table directly.
-        return _convert.to_reader(found).read_all() if type(found) is _native.BatchReader else found
+        # Batches come back only where the extension cannot wrap a pyarrow.Table directly.
+        return _convert.to_reader(found).read_all() if type(found) is tuple else found
 
     def explain(
         self,

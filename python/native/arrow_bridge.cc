@@ -2,10 +2,8 @@
 
 #include <arrow/c/abi.h>
 #include <arrow/c/bridge.h>
-#include <arrow/config.h>
 #include <arrow/record_batch.h>
-#include <arrow/table.h>
-#include <dlfcn.h>
+#include <arrow/type.h>
 
 #include <mutex>
 #include <utility>
@@ -16,10 +14,6 @@ namespace {
 
 constexpr const char* kSchemaCapsule = "arrow_schema";
 constexpr const char* kArrayCapsule = "arrow_array";
-
-void ThrowIfFailed(const arrow::Status& status) {
-  if (!status.ok()) throw Error(ErrorKind::kInvalidArgument, "Arrow data: " + status.message());
-}
 
 template <typename T>
 nb::capsule NewCapsule(const char* name) {
@@ -114,30 +108,13 @@ class PythonReader : public arrow::RecordBatchReader {
   std::shared_ptr<arrow::Schema> schema_;
 };
 
-using WrapTable = PyObject* (*)(const std::shared_ptr<arrow::Table>&);
-
-// pyarrow's C++ interface wraps a table in a tenth of the time that capsules take, which matters
-// to a search of microseconds. It is sound only if both sides use the very same libarrow.
-WrapTable FindWrapTable() {
-  const nb::module_ lib = nb::module_::import_("pyarrow.lib");
-  const nb::str file(lib.attr("__file__"));
-  void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
-  if (library == nullptr) return nullptr;
-  const void* theirs = dlsym(library, "_ZN5arrow12GetBuildInfoEv");
-  dlclose(library);
-  if (theirs != reinterpret_cast<const void*>(&arrow::GetBuildInfo)) return nullptr;
-
-  const nb::object wrap =
-      nb::getattr(lib, "__pyx_capi__", nb::dict()).attr("get")("pyarrow_wrap_table");
-  return wrap.is_none() ? nullptr : reinterpret_cast<WrapTable>(nb::cast<nb::capsule>(wrap).data());
-}
-
-WrapTable wrap_table = nullptr;
-
 }  // namespace
 
+void ThrowIfFailed(const arrow::Status& status) {
+  if (!status.ok()) throw Error(ErrorKind::kInvalidArgument, "Arrow data: " + status.message());
+}
+
 void BindArrow(nb::module_& module) {
-  wrap_table = FindWrapTable();
   nb::class_<SchemaExport>(module, "Schema").def("__arrow_c_schema__", &SchemaExport::Export);
   nb::class_<BatchExport>(module, "Batch")
       .def("__arrow_c_array__", &BatchExport::Export,
@@ -149,15 +126,6 @@ void BindArrow(nb::module_& module) {
 
 nb::object ToPython(std::shared_ptr<arrow::Schema> schema) {
   return nb::cast(SchemaExport{std::move(schema)});
-}
-
-nb::object ToPython(const std::shared_ptr<arrow::Table>& table) {
-  if (wrap_table == nullptr) {
-    return ToPython(std::make_shared<arrow::TableBatchReader>(table), std::make_unique<Call>());
-  }
-  PyObject* wrapped = wrap_table(table);
-  if (wrapped == nullptr) nb::raise_python_error();
-  return nb::steal(wrapped);
 }
 
 nb::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader, std::unique_ptr<Call> call) {

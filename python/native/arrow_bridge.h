@@ -1,6 +1,7 @@
 // Moves Arrow data between the engine and Python, by the PyCapsule protocol.
 #pragma once
 
+#include <arrow/status.h>
 #include <nanobind/nanobind.h>
 
 #include <memory>
@@ -10,12 +11,12 @@
 
 namespace lakesift::python {
 
+void ThrowIfFailed(const arrow::Status& status);
+
 // Defines Schema, Batch and BatchReader.
 void BindArrow(nanobind::module_& module);
 
 nanobind::object ToPython(std::shared_ptr<arrow::Schema> schema);
-// A pyarrow.Table where pyarrow runs on the engine's Arrow library, else a BatchReader.
-nanobind::object ToPython(const std::shared_ptr<arrow::Table>& table);
 // `call` is the one whose control `reader` uses.
 nanobind::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader,
                           std::unique_ptr<Call> call);

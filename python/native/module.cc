@@ -15,6 +15,7 @@
 #include "executor.h"
 #include "lakesift/lakesift.h"
 #include "log_queue.h"
+#include "result_table.h"
 
 namespace lakesift::python {
 namespace nb = nanobind;
@@ -107,7 +108,7 @@ nb::object Search(const Table& table, nb::handle query, const nb::tuple& where,
   SearchOptions options = ToSearchOptions(where, arguments);
   const auto executor = ToExecutor(scheduler, call);
   options.control = call.control(executor.get());
-  return ToPython(call.Run([&] { return table.Search(copy.queries(), options); }));
+  return ToPyarrow(call.Run([&] { return table.Search(copy.queries(), options); }));
 }
 
 nb::tuple Explain(const Table& table, nb::handle query, const nb::tuple& where,
@@ -234,6 +235,7 @@ void Bind(nb::module_& module) {
   RegisterErrors();
   StartQueueingWarnings();
   BindArrow(module);
+  LoadPyarrow();
 
   nb::class_<Decimal>(module, "Decimal").def(nb::init<std::string>());
   nb::class_<Date>(module, "Date").def(nb::init<std::int32_t>());

@@ -1,12 +1,7 @@
 #include "io/s3_connection.h"
 
-#include <aws/core/Aws.h>
-#include <aws/core/Version.h>
-#include <aws/core/VersionConfig.h>
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
-#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
-#include <aws/core/platform/Environment.h>
 #include <aws/core/utils/logging/CRTLogging.h>
 #include <aws/s3/S3Client.h>
 #include <pthread.h>
@@ -25,7 +20,7 @@
 #include <utility>
 
 #include "base/errors.h"
-#include "io/out_of_memory.h"
+#include "io/aws_sdk.h"
 
 namespace lakesift {
 namespace {
@@ -50,63 +45,33 @@ std::int64_t ConnectionBudget() {
                                    kDescriptorsPerConnection);
 }
 
-// The SDK aborts the process if an allocation fails, or if its thread cannot start.
-void CheckRoomForSdk() {
-  constexpr std::size_t kStartBytes = 24 << 20;
-  if (!HasAddressSpace(kStartBytes + ThreadStackBytes())) {
-    throw ExplainOutOfMemory("there is no room for an S3 client");
-  }
-}
-
-// The SDK counts its users, so this shares it with Arrow, whichever starts first. It is never shut
-// down: that would pull it from under other threads, and hang a forked child.
-void StartSdk() {
-  CheckRoomForSdk();
-  Aws::SDKOptions options;
-  options.httpOptions.compliantRfc3986Encoding = true;  // As Arrow has it.
-  options.ioOptions.clientBootstrap_create_fn = [] {
-    Aws::Crt::Io::EventLoopGroup loop(1);
-    Aws::Crt::Io::DefaultHostResolver resolver(loop, /*maxHosts=*/8, /*maxTTL=*/30);
-    return std::shared_ptr<Aws::Crt::Io::ClientBootstrap>(
-        new Aws::Crt::Io::ClientBootstrap(loop, resolver), [](auto* /*kept_until_exit*/) {});
-  };
-  Aws::InitAPI(options);
-}
-
-void CheckSdkVersion() {
-  // The SDK's classes change with every release, but its libraries keep their names.
-  const std::string_view loaded = Aws::Version::GetVersionString();
-  if (loaded != AWS_SDK_VERSION_STRING) {
-    throw Unsupported(
-        "S3 needs the AWS SDK that lakesift was built for, {}, but {} is installed: build lakesift "
-        "again in this environment",
-        AWS_SDK_VERSION_STRING, loaded);
-  }
-}
-
 // Empty also if this release of the SDK takes no endpoint from a profile.
-std::string EndpointOfProfile([[maybe_unused]] const std::string& profile) {
+std::string EndpointOfProfile() {
 #if __has_include(<aws/core/config/EndpointResolver.h>)
-  return Aws::Config::EndpointResolver::EndpointSource("s3", profile);
+  return Aws::Config::EndpointResolver::EndpointSource("s3", Aws::Auth::GetConfigProfileName());
 #else
   return "";
 #endif
 }
 
-std::string CaBundle(const std::string& profile) {
-  using Aws::Environment::GetEnv;
-  const std::array<std::pair<const char*, std::string>, 4> choices = {{
-      {"AWS_CA_BUNDLE", GetEnv("AWS_CA_BUNDLE")},
-      {"the AWS profile's ca_bundle", Aws::Config::GetCachedConfigValue(profile, "ca_bundle")},
-      {"SSL_CERT_FILE", GetEnv("SSL_CERT_FILE")},
-      {"REQUESTS_CA_BUNDLE", GetEnv("REQUESTS_CA_BUNDLE")},
-  }};
-  for (const auto& [source, file] : choices) {
-    if (file.empty()) continue;
-    if (access(file.c_str(), R_OK) == 0) return file;
-    throw InvalidArgument("{} names {}, which is not a readable file", source, file);
+std::string ReadableCaBundle() {
+  const auto [file, source] = CurrentCaBundle();
+  if (file.empty() || access(file.c_str(), R_OK) == 0) return file;
+  throw InvalidArgument("{} names {}, which is not a readable file", source, file);
+}
+
+std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(
+    const S3Settings& settings, const Aws::Client::ClientConfiguration& config) {
+  using Chain = Aws::Auth::DefaultAWSCredentialsProviderChain;
+  if (!settings.access_key.empty()) {
+    return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
+        settings.access_key, settings.secret_key, settings.session_token);
   }
-  return "";
+  // Only a chain that is given a configuration lets a profile reach STS to assume its role.
+  if (ProfileValue("role_arn").empty()) return std::make_shared<Chain>();
+  auto providers = config.credentialProviderConfig;
+  providers.imdsConfig.disableImds = false;
+  return std::make_shared<Chain>(providers);
 }
 
 void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) {
@@ -142,12 +107,7 @@ void StartClient(const S3Settings& settings, Session& session) {
   config.checksumConfig.responseChecksumValidation =
       Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
-  if (session.credentials == nullptr && settings.access_key.empty()) {
-    session.credentials = std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
-  } else if (session.credentials == nullptr) {
-    session.credentials = std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-        settings.access_key, settings.secret_key, settings.session_token);
-  }
+  if (session.credentials == nullptr) session.credentials = CredentialsOf(settings, config);
   session.client = std::make_shared<Aws::S3::S3Client>(session.credentials, nullptr, config);
 }
 
@@ -216,12 +176,9 @@ class Sessions {
 S3Settings WithProfileAndNetwork(S3Settings settings) {
   CheckSdkVersion();
   Sessions::Global();  // The SDK reads the profiles as it starts.
-  const std::string profile = Aws::Auth::GetConfigProfileName();
-  if (settings.region.empty())
-    settings.region = Aws::Config::GetCachedConfigValue(profile, "region");
+  if (settings.region.empty()) settings.region = ProfileValue("region");
   if (settings.region.empty()) settings.region = "us-east-1";
-  if (const std::string url = EndpointOfProfile(profile);
-      settings.endpoint.empty() && !url.empty()) {
+  if (const std::string url = EndpointOfProfile(); settings.endpoint.empty() && !url.empty()) {
     settings.endpoint = CheckedEndpoint(url, "the AWS profile's endpoint_url");
     settings.path_style = settings.path_style.value_or(false);  // As the SDK treats a profile's.
   }
@@ -230,7 +187,7 @@ S3Settings WithProfileAndNetwork(S3Settings settings) {
                               : settings.endpoint;
   settings.proxy = ProxyFor(url);
   if (url.starts_with("https:") || (settings.proxy && settings.proxy->uses_tls)) {
-    settings.ca_bundle = CaBundle(profile);
+    settings.ca_bundle = ReadableCaBundle();
   }
   return settings;
 }

@@ -1,11 +1,18 @@
-"""Searches `fashion`, and a copy of it that lakesift writes and indexes."""
+"""search_and_copy.py [MODULE...]: imports the modules in that order, then searches `fashion`, and a
+copy of it that lakesift writes and indexes."""
 
+import importlib
 import json
+import sys
+import tempfile
 
-import lakesift
+for name in sys.argv[1:]:
+    importlib.import_module(name)
+lakesift = importlib.import_module("lakesift")
 
 original = lakesift.open("fashion")
-copy = lakesift.create("copy", original.scan(select=["id", "category", "embedding"]))
+rows = original.scan(select=["id", "category", "embedding"])
+copy = lakesift.create(tempfile.mkdtemp(dir=".") + "/copy", rows)
 copy.create_index("embedding")
 copy.create_index("category")
 

@@ -47,11 +47,9 @@ sandals = theirs.new_read_builder().new_predicate_builder().equal("category", "s
 hits = search.with_filter(sandals).execute_local()
 best_first = sorted(hits.results(), key=hits.score_getter(), reverse=True)
 
-mapped = {line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
 report = {
     "lakesift found": by_lakesift["id"].to_pylist(),
     "pypaimon found": [id_of[row_id] for row_id in best_first],
     "pypaimon read": sorted(zip(read_back["id"], read_back["category"], strict=True)),
-    "arrows": [Path(path).name for path in mapped if "/libarrow.so" in path],
 }
 print(json.dumps(report))

@@ -174,9 +174,15 @@ class ParquetWriter::State {
   void Close() {
     WritePending();
     page_index_->Finish();
+#if __has_include(<parquet/index_location.h>)  // After Arrow 23.
+    const auto written = page_index_->WriteTo(sink_.get());
+    footer_->SetIndexLocations(parquet::IndexKind::kColumnIndex, written.column_index_locations);
+    footer_->SetIndexLocations(parquet::IndexKind::kOffsetIndex, written.offset_index_locations);
+#else
     parquet::PageIndexLocation location;
     page_index_->WriteTo(sink_.get(), &location);
     footer_->SetPageIndexLocation(location);
+#endif
     const std::string footer = footer_->Finish()->SerializeToString();
     std::string tail = SealOf(AsBytes(footer)) + footer;
     AppendLe(tail, static_cast<std::uint32_t>(footer.size()));

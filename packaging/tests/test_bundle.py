@@ -1,0 +1,95 @@
+"""The wheel of the code that was just built, as `make test` installs it in build/venv."""
+
+import json
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import installed
+from environments import built, with_samples
+from support import HANG, ROOT
+
+VENV = ROOT / "build/venv"
+OUT_OF_REACH = (Path(sys.prefix), ROOT / "build/release")
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    return built("lakesift-*.whl")
+
+
+@pytest.fixture
+def environment(tmp_path):
+    made = with_samples(tmp_path)
+    made.prefix, made.python = VENV, VENV / "bin/python"
+    made.hidden = list(filter(Path.exists, OUT_OF_REACH))
+    return made
+
+
+@pytest.mark.parametrize("first", ["lakesift", "pyarrow.parquet"])
+def test_it_searches_in_a_plain_virtualenv(environment, first):
+    installed.check_python(environment, first, "pyarrow.parquet")
+
+
+def test_the_command_searches(environment):
+    installed.check_command(environment)
+
+
+def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, tmp_path):
+    """This Python also takes the module of the stable ABI."""
+    zipfile.ZipFile(wheel).extractall(tmp_path / "site")
+    environment.python, environment.hidden = Path(sys.executable), ()
+    variables = {"PYTHONPATH": str(tmp_path / "site")}
+    program = "import lakesift; print(lakesift._native.__file__)"
+    module = environment.run(sys.executable, "-c", program, **variables)
+    assert module == f"{tmp_path}/site/lakesift/_native.abi3.so\n"
+    for first in ("lakesift", "pyarrow.parquet"):
+        installed.check_python(environment, first, "pyarrow.parquet", **variables)
+
+
+def test_the_tests_of_data_that_crosses_to_pyarrow_pass():
+    names = ("search", "cases", "arguments", "logical_types")
+    files = [f"tests/python/test_{name}.py" for name in names]
+    command = [VENV / "bin/python", "-m", "pytest", "-p", "no:cacheprovider", *files]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=5 * HANG)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_auditwheel_agrees_with_the_tag(wheel):
+    installed.check_tag(wheel)
+
+
+def test_it_is_under_60_mb(wheel):
+    assert wheel.stat().st_size < 60e6
+
+
+def test_nothing_in_it_names_the_builds_environment(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        assert not [
+            name for name in archive.namelist() if sys.prefix.encode() in archive.read(name)
+        ]
+
+
+def test_no_symbol_is_unique_in_the_process():
+    files = list(VENV.glob("lib/*/site-packages/lakesift/**/*.so*"))
+    symbols = subprocess.check_output(["x86_64-conda-linux-gnu-nm", "-D", *files], text=True)
+    assert " W " in symbols and " u " not in symbols
+
+
+def test_every_library_has_its_licence(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    libraries = {
+        re.sub(r"-[0-9a-f]{8}\.so", ".so", name.removeprefix("lakesift/"))
+        for name in names
+        if name.startswith("lakesift/lib/")
+    }
+    records = (json.loads(file.read_text()) for file in Path(sys.prefix).glob("conda-meta/*.json"))
+    packages = {record["name"] for record in records if libraries & set(record["files"])}
+    licensed = {name.split("/")[2] for name in names if ".dist-info/licenses/" in name}
+    assert {"libarrow", "libiconv", "openssl"} <= packages <= licensed
+    assert {"LICENSE", "THIRD-PARTY.txt", "nanobind", "gcc_impl_linux-64"} <= licensed

@@ -1,0 +1,18 @@
+// Hands a search's result to pyarrow, in a time that suits a search of microseconds.
+#pragma once
+
+#include <arrow/type_fwd.h>
+#include <nanobind/nanobind.h>
+
+#include <memory>
+
+namespace lakesift::python {
+
+// Must be called once, before the other.
+void LoadPyarrow();
+
+// A pyarrow.Table where pyarrow runs on the engine's Arrow library, else a tuple of a
+// pyarrow.Schema and a list of its record batches. Either shares the buffers of `table`.
+nanobind::object ToPyarrow(const std::shared_ptr<arrow::Table>& table);
+
+}  // namespace lakesift::python
