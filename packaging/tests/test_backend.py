@@ -7,9 +7,9 @@ import socket
 import subprocess
 import sys
 import tarfile
+from fnmatch import fnmatch
 
 import pytest
-import rattler
 
 import lakesift
 from environments import packages_of
@@ -119,11 +119,8 @@ def test_make_with_neither_a_conda_tool_nor_pips_packages_gets_one_line(tmp_path
 
 @pytest.mark.parametrize("name", ["environment", "environment-sql"])
 def test_the_pins_meet_the_environment_file(name):
-    pinned = {
-        pin.split("=")[0]: pin.split("=") for pin in (PINS / f"{name}.txt").read_text().split()
-    }
-    for spec in map(rattler.MatchSpec, packages_of(f"{name}.yml")):
-        package, version, build = pinned.get(spec.name.normalized) or pytest.fail(
-            f"{spec}: run `make pins`"
-        )
-        assert spec.matches(rattler.PackageRecord(package, version, build, 0, "linux-64")), spec
+    pins = (pin.split("=") for pin in (PINS / f"{name}.txt").read_text().split())
+    versions = {package: version for package, version, _ in pins}
+    for package, _, wanted in (spec.partition(" ") for spec in packages_of(f"{name}.yml")):
+        assert package in versions, "run `make pins`"
+        assert fnmatch(f"{versions[package]}.", wanted or "*"), (package, "run `make pins`")

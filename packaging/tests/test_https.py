@@ -21,6 +21,7 @@ from support import HANG, ROOT
 pytestmark = pytest.mark.skipif(not has_namespaces(), reason="needs user namespaces")
 
 VENV = ROOT / "build/venv"
+COUNT = (VENV / "bin/lakesift", "count", "s3://tables/t", "--storage=s3.connection.timeout=3000")
 ROLE = "arn:aws:iam::123456789012:role/r"
 START_URL = "https://localhost/start"
 PROFILES = f"""
@@ -29,7 +30,7 @@ role_arn = {ROLE}
 source_profile = source
 [profile source]
 aws_access_key_id = Source
-aws_secret_access_key = s
+aws_secret_access_key = 0000
 [profile sso]
 sso_start_url = {START_URL}
 sso_region = us-east-1
@@ -38,12 +39,13 @@ sso_role_name = r
 """
 # By the access key that each ends up with.
 PROVIDERS = {
-    "Plain": {"AWS_ACCESS_KEY_ID": "Plain", "AWS_SECRET_ACCESS_KEY": "s"},
+    "Plain": {"AWS_ACCESS_KEY_ID": "Plain", "AWS_SECRET_ACCESS_KEY": "0000"},
     "AssumeRole": {"AWS_PROFILE": "role"},
     "AssumeRoleWithWebIdentity": {"AWS_ROLE_ARN": ROLE, "AWS_WEB_IDENTITY_TOKEN_FILE": "token"},
     "Sso": {"AWS_PROFILE": "sso"},
     "Container": {"AWS_CONTAINER_CREDENTIALS_FULL_URI": "https://localhost/keys"},
 }
+ROLES = ("AssumeRole", "AssumeRoleWithWebIdentity")
 
 
 @pytest.fixture(scope="module")
@@ -75,12 +77,11 @@ def give_system(machine, certificates):
     shutil.copy(certificates, machine / "ssl/certs/ca-certificates.crt")
 
 
-def seen_by_aws(machine, provider, mounts=None, **variables):
+def seen_by_aws(machine, provider, mounts=None, command=COUNT, **variables):
     (machine / "mounts.json").write_text(json.dumps(mounts or {}))
     env = {"PATH": os.defpath, "HOME": str(machine), "AWS_REGION": "us-east-1"}
     env |= {"AWS_EC2_METADATA_DISABLED": "true", **PROVIDERS[provider], **variables}
-    command = [*IN_NAMESPACES, "--net", sys.executable, PROGRAMS / "mock_aws.py", machine]
-    command += [VENV / "bin/lakesift", "count", "s3://tables/t", "--storage=s3.attempts.maximum=1"]
+    command = [*IN_NAMESPACES, "--net", sys.executable, PROGRAMS / "mock_aws.py", machine, *command]
     done = subprocess.run(
         command, cwd=machine, env=env, capture_output=True, text=True, timeout=HANG
     )
@@ -114,6 +115,43 @@ def test_nobody_is_trusted_whom_the_system_does_not_trust(machine, provider, own
     seen = seen_by_aws(machine, provider, {str(own_certificates): "ca.pem"})
     assert seen["hosts"] == []
     assert "AWS_CA_BUNDLE names the certificates to trust" in seen["error"]
+
+
+@pytest.mark.parametrize("provider", ROLES)
+def test_sts_that_answers_late_does_no_harm(machine, provider):
+    program = """if True:
+        import sys, lakesift
+        for millis in (500, 60_000):
+            try:
+                lakesift.open("s3://tables/t", storage={"s3.connection.timeout": millis})
+            except lakesift.IoError as error:
+                print("no keys" in str(error), file=sys.stderr)
+    """
+    give_system(machine, machine / "ca.pem")
+    command = [VENV / "bin/python", "-c", program]
+    seen = seen_by_aws(machine, provider, command=command, MOCK_STS_SECONDS="2")
+    assert seen["error"].split() == ["True", "False"], seen
+    assert seen["keys"] == [provider]
+
+
+@pytest.mark.parametrize("provider", ROLES)
+@pytest.mark.parametrize(("lifetime", "requests"), [(3600, range(2, 3)), (60, range(4, 100))])
+def test_a_role_is_assumed_again_in_a_child_and_before_it_expires(
+    machine, provider, lifetime, requests
+):
+    program = """if True:
+        import contextlib, os, lakesift
+        def try_to_open():
+            with contextlib.suppress(lakesift.IoError):
+                lakesift.open("s3://tables/t")
+        try_to_open()
+        os.wait() if os.fork() else try_to_open()
+    """
+    give_system(machine, machine / "ca.pem")
+    command = [VENV / "bin/python", "-c", program]
+    seen = seen_by_aws(machine, provider, command=command, MOCK_KEY_SECONDS=str(lifetime))
+    assert seen["sts requests"] in requests, seen
+    assert seen["error"] == ""
 
 
 def test_its_own_certificates_include_amazons(own_certificates):

@@ -18,8 +18,8 @@
 namespace lakesift {
 namespace {
 
-// Credential providers make their own clients, whose certificates can only be set process-wide.
-// Those for single sign-on and containers get theirs from this factory.
+// The credential providers for single sign-on and containers make their own clients, whose
+// certificates can be set only through this process-wide factory.
 class HttpClients : public Aws::Http::HttpClientFactory {
  public:
   std::shared_ptr<Aws::Http::HttpClient> CreateHttpClient(
@@ -50,16 +50,6 @@ class HttpClients : public Aws::Http::HttpClientFactory {
   std::string ca_file_ = CurrentCaBundle().file;
 };
 
-// The providers that ask STS use the SDK's other TLS stack, with these options.
-std::shared_ptr<Aws::Crt::Io::TlsConnectionOptions> StsTlsOptions() {
-  auto options = Aws::Crt::Io::TlsContextOptions::InitDefaultClient();
-  if (const std::string file = CurrentCaBundle().file; !file.empty()) {
-    options.OverrideDefaultTrustStore(/*caPath=*/nullptr, file.c_str());
-  }
-  const Aws::Crt::Io::TlsContext context(options, Aws::Crt::Io::TlsMode::CLIENT);
-  return std::make_shared<Aws::Crt::Io::TlsConnectionOptions>(context.NewConnectionOptions());
-}
-
 }  // namespace
 
 void CheckSdkVersion() {
@@ -80,17 +70,19 @@ void CheckRoomForSdk() {
   }
 }
 
+Aws::Crt::Io::ClientBootstrap* NewBootstrap() {
+  Aws::Crt::Io::EventLoopGroup loop(1);
+  Aws::Crt::Io::DefaultHostResolver resolver(loop, /*maxHosts=*/8, /*maxTTL=*/30);
+  return new Aws::Crt::Io::ClientBootstrap(loop, resolver);
+}
+
 void StartSdk() {
   CheckRoomForSdk();
   Aws::SDKOptions options;
   options.httpOptions.compliantRfc3986Encoding = true;  // As Arrow has it.
   options.httpOptions.httpClientFactory_create_fn = [] { return std::make_shared<HttpClients>(); };
-  options.ioOptions.tlsConnectionOptions_create_fn = StsTlsOptions;
   options.ioOptions.clientBootstrap_create_fn = [] {
-    Aws::Crt::Io::EventLoopGroup loop(1);
-    Aws::Crt::Io::DefaultHostResolver resolver(loop, /*maxHosts=*/8, /*maxTTL=*/30);
-    return std::shared_ptr<Aws::Crt::Io::ClientBootstrap>(
-        new Aws::Crt::Io::ClientBootstrap(loop, resolver), [](auto* /*kept_until_exit*/) {});
+    return std::shared_ptr<Aws::Crt::Io::ClientBootstrap>(NewBootstrap(), [](auto* /*kept*/) {});
   };
   Aws::InitAPI(options);
 }

@@ -1,6 +1,8 @@
 // The AWS SDK's process-wide state.
 #pragma once
 
+#include <aws/crt/io/Bootstrap.h>
+
 #include <string>
 
 #include "io/certificates.h"
@@ -17,6 +19,9 @@ void CheckRoomForSdk();
 // The SDK counts its users, so this shares it with Arrow, whichever starts first. It is never shut
 // down: that would pull it from under other threads, and hang a forked child.
 void StartSdk();
+
+// A thread for the SDK's own network stack. Never to be deleted, for the same reason.
+Aws::Crt::Io::ClientBootstrap* NewBootstrap();
 
 // These two need the SDK to have read the profiles, which it does as it starts.
 std::string ProfileValue(const char* key);

@@ -1,6 +1,5 @@
 #include "io/s3_connection.h"
 
-#include <aws/core/auth/AWSCredentialsProviderChain.h>
 #include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/utils/logging/CRTLogging.h>
 #include <aws/s3/S3Client.h>
@@ -21,6 +20,7 @@
 
 #include "base/errors.h"
 #include "io/aws_sdk.h"
+#include "io/s3_credentials.h"
 
 namespace lakesift {
 namespace {
@@ -60,20 +60,6 @@ std::string ReadableCaBundle() {
   throw InvalidArgument("{} names {}, which is not a readable file", source, file);
 }
 
-std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(
-    const S3Settings& settings, const Aws::Client::ClientConfiguration& config) {
-  using Chain = Aws::Auth::DefaultAWSCredentialsProviderChain;
-  if (!settings.access_key.empty()) {
-    return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-        settings.access_key, settings.secret_key, settings.session_token);
-  }
-  // Only a chain that is given a configuration lets a profile reach STS to assume its role.
-  if (ProfileValue("role_arn").empty()) return std::make_shared<Chain>();
-  auto providers = config.credentialProviderConfig;
-  providers.imdsConfig.disableImds = false;
-  return std::make_shared<Chain>(providers);
-}
-
 void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) {
   config.proxyScheme = proxy.uses_tls ? Aws::Http::Scheme::HTTPS : Aws::Http::Scheme::HTTP;
   config.proxyHost = proxy.host;
@@ -107,7 +93,7 @@ void StartClient(const S3Settings& settings, Session& session) {
   config.checksumConfig.responseChecksumValidation =
       Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED;
 
-  if (session.credentials == nullptr) session.credentials = CredentialsOf(settings, config);
+  if (session.credentials == nullptr) session.credentials = CredentialsOf(settings);
   session.client = std::make_shared<Aws::S3::S3Client>(session.credentials, nullptr, config);
 }
 
@@ -196,6 +182,10 @@ S3Connection::~S3Connection() { Sessions::Global().End(*this); }
 
 std::shared_ptr<Aws::S3::S3Client> S3Connection::Client() const {
   return Sessions::Global().Of(*this).client;
+}
+
+bool S3Connection::HasKeys() const {
+  return !Sessions::Global().Of(*this).credentials->GetAWSCredentials().IsEmpty();
 }
 
 std::string S3Connection::WithoutSecrets(std::string text) const {

@@ -8,6 +8,7 @@ names other files to put in place.
 import fcntl
 import http.server
 import json
+import os
 import re
 import socket
 import ssl
@@ -15,6 +16,7 @@ import struct
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 HOSTS = [f"{name}.us-east-1.amazonaws.com" for name in ("tables.s3", "sts", "portal.sso")]
@@ -24,9 +26,12 @@ SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
 def sts_reply(action):
+    time.sleep(float(os.environ.get("MOCK_STS_SECONDS", 0)))
+    lifetime = float(os.environ.get("MOCK_KEY_SECONDS", 3600))
+    expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + lifetime))
     return f"""<{action}Response><{action}Result><Credentials><AccessKeyId>{action}</AccessKeyId>
         <SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>
-        <Expiration>{LATER}</Expiration></Credentials><AssumedRoleUser>
+        <Expiration>{expiry}</Expiration></Credentials><AssumedRoleUser>
         <Arn>arn:aws:sts::123456789012:assumed-role/r/s</Arn></AssumedRoleUser>
         </{action}Result></{action}Response>"""
 
@@ -37,7 +42,7 @@ class Aws(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0))).decode()
         host, status = self.headers["Host"], 200
-        self.server.hosts.add(host)
+        self.server.hosts.append(host)
         if host.startswith("sts."):
             reply = sts_reply(re.search(r"Action=(\w+)", body + self.path)[1])
         elif host.startswith("portal.sso."):
@@ -58,6 +63,9 @@ class Aws(http.server.BaseHTTPRequestHandler):
 
     do_HEAD = do_POST = do_GET
 
+    def log_message(self, *_):
+        pass
+
 
 def isolate(folder):
     assert [name for _, name in socket.if_nameindex() if name.startswith(("eth", "en", "wl"))] == []
@@ -76,11 +84,15 @@ def main(folder, command):
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain(folder / "ca.pem", folder / "key.pem")
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 443), Aws)
-    server.socket = context.wrap_socket(server.socket, server_side=True)
-    server.hosts, server.keys = set(), set()
+    server.socket = context.wrap_socket(
+        server.socket, server_side=True, do_handshake_on_connect=False
+    )
+    server.handle_error = lambda *_: None  # A client that does not trust it hangs up.
+    server.hosts, server.keys = [], set()
     threading.Thread(target=server.serve_forever, daemon=True).start()
     done = subprocess.run(command, capture_output=True, text=True)
-    seen = {"hosts": sorted(server.hosts), "keys": sorted(server.keys), "error": done.stderr}
+    seen = {"hosts": server.hosts, "keys": sorted(server.keys), "error": done.stderr}
+    seen["sts requests"] = sum(host.startswith("sts.") for host in server.hosts)
     print(json.dumps(seen))
 
 
