@@ -50,7 +50,7 @@ def make_tarball(built: Path, stage: Path, output: Path) -> Path:
 
 
 def _without_owner(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="")
+    return member.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
 
 def _command_and_library(built: Path) -> dict[str, Path]:

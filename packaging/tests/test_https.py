@@ -134,8 +134,11 @@ def test_sts_that_answers_late_does_no_harm(machine, provider):
     assert seen["keys"] == [provider]
 
 
-@pytest.mark.parametrize("provider", ROLES)
-@pytest.mark.parametrize(("lifetime", "requests"), [(3600, range(2, 3)), (60, range(4, 100))])
+@pytest.mark.parametrize(
+    ("provider", "lifetime", "requests"),
+    # The SDK has a cache of its own for a profile's role, which renews it in its last seconds.
+    [*((role, 3600, range(2, 3)) for role in ROLES), (ROLES[1], 60, range(4, 100))],
+)
 def test_a_role_is_assumed_again_in_a_child_and_before_it_expires(
     machine, provider, lifetime, requests
 ):

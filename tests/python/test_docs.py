@@ -19,11 +19,12 @@ PREFIX = Path(CLI).parents[1]
 ON_S3 = ("s3.md", "ray.md")
 # These run in the tests of the SQL front end, and by the targets of packaging/rules.mk.
 ELSEWHERE = ("sql.md", "installing.md")
+BUILDING = ("make ", "pip install ")  # `make test-install` does these.
 
 
 def examples(page):
     blocks = re.findall(r"^```(python|sh|c)\n(.*?)^```", page.read_text(), re.M | re.S)
-    return [(language, code) for language, code in blocks if not code.startswith("make ")]
+    return [(language, code) for language, code in blocks if not code.startswith(BUILDING)]
 
 
 def run_examples(blocks, folder):
