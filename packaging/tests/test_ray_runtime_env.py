@@ -1,6 +1,7 @@
 """Ray, with the wheel on every node, and with workers that get it from a `runtime_env`."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -29,7 +30,8 @@ def cluster():
 
 @pytest.mark.parametrize("field", ["pip", "py_modules"])
 def test_workers_get_the_wheel_from_a_runtime_env(cluster, field):
-    printed = cluster.run(cluster.python, "on_ray.py", json.dumps({field: [cluster.wheel]}))
+    command = [cluster.python, "on_ray.py", json.dumps({field: [cluster.wheel]})]
+    printed = cluster.run(*command, PATH=f"{cluster.prefix}/bin:{os.defpath}")  # Ray runs `pip`.
     report = json.loads(printed.splitlines()[-1])
     assert report["found"] == installed.nearest_sandals(10)
     assert "runtime_resources" in report["a worker's lakesift"]

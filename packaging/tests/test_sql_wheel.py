@@ -37,10 +37,11 @@ def test_auditwheel_agrees_with_the_tag(wheels, tmp_path):
     """It sees the two as they are installed, since this one uses the other's libraries."""
     both = tmp_path / wheels[1].name
     with WheelFile(both, "w", compression=zipfile.ZIP_STORED) as merged:
+        merged.writestr(f"{merged.dist_info_path}/WHEEL", "")
         for file in wheels:
             with zipfile.ZipFile(file) as wheel:
                 for name in wheel.namelist():
-                    if not name.endswith("/RECORD"):
+                    if ".dist-info/" not in name:
                         merged.writestr(name, wheel.read(name))
     installed.check_tag(both)
 

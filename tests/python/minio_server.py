@@ -17,6 +17,9 @@ SECRET_KEY = "lakesift-test-secret"
 REGION = "us-east-1"
 BUCKET = "tables"
 START_SECONDS = 60
+ONE_REQUEST_FOR_A_SMALL_OBJECT = (
+    {"allow_delayed_open": True} if pyarrow.cpp_version_info.major >= 21 else {}
+)
 
 
 def free_port():
@@ -77,7 +80,7 @@ class Minio:
                 region=REGION,
                 endpoint_override=self.endpoint,
                 allow_bucket_creation=True,
-                allow_delayed_open=True,  # One request for a small object.
+                **ONE_REQUEST_FOR_A_SMALL_OBJECT,
             )
             self.files.create_dir(BUCKET)
         except BaseException:

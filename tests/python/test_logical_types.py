@@ -60,6 +60,8 @@ def stored(table):
 @pytest.fixture(params=[True, False], ids=["arrow", "plain"])
 def uuid_file(request, tmp_path):
     """With Arrow's schema in the footer, and with only Parquet's."""
+    if not request.param and pa.cpp_version_info.major < 21:
+        pytest.skip("this pyarrow cannot write Parquet's UUID type")
     file = tmp_path / "rows.parquet"
     pq.write_table(rows(as_uuids([*UUIDS, None])), file, store_schema=request.param)
     return file

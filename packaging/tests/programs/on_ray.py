@@ -17,7 +17,7 @@ rows = lakesift.open("fashion").scan(select=["id", "category", "embedding"]).rea
 query = rows["embedding"][rows["id"].to_pylist().index(0)].as_py()
 table = lakesift.create(Path(tempfile.mkdtemp(dir=".")).resolve() / "copy", rows)
 
-with local_cluster(1, 1) as cluster:
+with local_cluster(2) as cluster:
     ray = importlib.import_module("ray")
     ray.shutdown()
     ray.init(cluster.address, runtime_env=json.loads(sys.argv[1]), logging_level="error")
