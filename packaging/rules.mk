@@ -45,7 +45,7 @@ $(VENV)/packages.stamp: packaging/tests/requirements.txt $(PYTHON311)/pins.stamp
 	python=/usr/bin/python3; $$python -c 'import tomllib' 2> /dev/null || python=$(PYTHON311)/bin/python; \
 	  $$python -m venv --clear --without-pip $(VENV)
 	$(PYTHON) -m pip --python $(VENV) install --quiet --requirement $<
-	ln -s ../../../.conda/bin/minio $(VENV)/bin
+	ln -s ../../../.conda/bin/minio ../../../.conda/bin/openssl $(VENV)/bin
 	@touch $@
 
 wheel-in-venv: $(VENV)/packages.stamp wheel

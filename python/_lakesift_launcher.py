@@ -9,12 +9,19 @@ import sys
 from typing import NoReturn
 
 
-def _become(package: str, program: str) -> NoReturn:
+def _folder(package: str) -> str:
     spec = importlib.util.find_spec(package)
     if spec is None or spec.origin is None:
-        sys.exit(f"{program} needs the package {package}, which {sys.executable} does not find")
-    file = os.path.join(os.path.dirname(spec.origin), "bin", program)
-    os.execv(file, [program, *sys.argv[1:]])
+        sys.exit(f"lakesift: {sys.executable} does not find the package {package}")
+    return os.path.dirname(spec.origin)
+
+
+def _become(package: str, program: str) -> NoReturn:
+    file = os.path.join(_folder(package), "bin", program)
+    try:
+        os.execv(file, [program, *sys.argv[1:]])
+    except OSError as error:
+        sys.exit(f"lakesift: cannot run {file}: {error.strerror}")
 
 
 def lakesift() -> NoReturn:
@@ -24,4 +31,7 @@ def lakesift() -> NoReturn:
 
 
 def lakesift_sql() -> NoReturn:
+    # The engine is in the other package, which an installer may have put elsewhere.
+    folders = (os.path.join(_folder("lakesift"), "lib"), os.environ.get("LD_LIBRARY_PATH"))
+    os.environ["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, folders))
     _become("lakesift_sql", "lakesift-sql")

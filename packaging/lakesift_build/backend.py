@@ -8,6 +8,7 @@ import sysconfig
 import tarfile
 import tempfile
 from pathlib import Path
+from typing import NoReturn
 
 from lakesift_build import pins, project
 from lakesift_build.bootstrap import RATTLER
@@ -65,6 +66,10 @@ def build_wheel(
         (wheel,) = (scratch / "dist").iterdir()
         Path(wheel_directory, wheel.name).write_bytes(wheel.read_bytes())
         return wheel.name
+
+
+def build_editable(*arguments: object, **options: object) -> NoReturn:
+    sys.exit("lakesift has no editable install: `make build` installs the checkout in .conda")
 
 
 def build_sdist(sdist_directory: str, config_settings: object = None) -> str:

@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def build(binaries: Mapping[str, Path], folder: Path) -> set[str]:
     missing = {path: copy_portably(source, folder / path) for path, source in files.items()}
     runtime_shim.build(set().union(*missing.values()), folder / "lib" / _SHIM)
     missing[f"lib/{_SHIM}"] = elf.make_portable(folder / "lib" / _SHIM)
+
+    _rename_symbols([folder / path for path in files], list(libraries.values()))
 
     # The loader takes two libraries of one name for the same, whoever loaded the first.
     renamed = {name: _private_name(folder / "lib" / name) for name in [*libraries, _SHIM]}
@@ -73,6 +76,23 @@ def _closure(roots: list[Path], own: set[str]) -> dict[str, Path]:
                 found[name] = PREFIX / "lib" / name
                 roots.append(found[name])
     return found
+
+
+def _rename_symbols(files: list[Path], libraries: list[Path]) -> None:
+    """Gives what `libraries` export a private name in all `files`.
+
+    The loader would otherwise bind a name to pyarrow's other Arrow, if it is a GNU unique symbol or
+    if either side is loaded with RTLD_GLOBAL. What the system has too, such as operator new, must
+    stay shared.
+    """
+    runtimes = ("libc.so.6", "libm.so.6", "libgcc_s.so.1", "libstdc++.so.6")
+    system = [Path(run(tool("g++"), f"-print-file-name={name}").strip()) for name in runtimes]
+    names = elf.exported(*libraries) - elf.exported(*system)
+    with tempfile.NamedTemporaryFile("w") as renames:
+        renames.writelines(f"{name} {name}.lakesift\n" for name in sorted(names))
+        renames.flush()
+        for file in files:
+            elf.patchelf(file, "--rename-dynamic-symbols", renames.name)
 
 
 def _private_name(file: Path) -> str:

@@ -50,14 +50,20 @@ def components() -> list[Component]:
     if unpinned := sorted(locked() - set(pins.read("crates"))):
         sys.exit(f"the crate {unpinned[0]} is not pinned: run `make pins`")
     listing = _cargo("metadata", "--format-version=1", "--filter-platform=x86_64-unknown-linux-gnu")
-    found = []
-    for crate in json.loads(listing)["packages"]:
-        if crate["source"]:
-            folder = Path(crate["manifest_path"]).parent
-            texts = {file.name: file for file in filter(is_licence, folder.iterdir())}
-            home = crate["repository"] or ""
-            found.append(Component(crate["name"], crate["version"], crate["license"], home, texts))
-    return found
+    crates = [crate for crate in json.loads(listing)["packages"] if crate["source"]]
+    return [
+        Component(c["name"], c["version"], c["license"], c["repository"] or "", _texts(c, crates))
+        for c in crates
+    ]
+
+
+def _texts(crate: dict[str, Any], crates: list[dict[str, Any]]) -> dict[str, Path]:
+    """A crate that was published without its licence has that of its repository's other crates."""
+    siblings = (c for c in crates if c["repository"] and c["repository"] == crate["repository"])
+    for source in (crate, *siblings):
+        if files := list(filter(is_licence, Path(source["manifest_path"]).parent.iterdir())):
+            return {file.name: file for file in files}
+    return {"LICENSE": pins.ROOT / "LICENSE"} if crate["license"] == "Apache-2.0" else {}
 
 
 if __name__ == "__main__":

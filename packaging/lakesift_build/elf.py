@@ -3,21 +3,18 @@
 import io
 import re
 import struct
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from elftools.elf.elffile import ELFFile
 
-from lakesift_build.environment import PREFIX, run
+from lakesift_build.environment import PREFIX, run, tool
 
 # What a manylinux_2_28 system is sure to have: these libraries, up to these symbol versions.
 _SYSTEM_LIBRARY = re.compile(r"lib(c|m|dl|rt|pthread|resolv|util|gcc_s|stdc\+\+)\.so|ld-linux")
 _NEWEST = {"GLIBC": (2, 28), "GLIBCXX": (3, 4, 24), "CXXABI": (1, 3, 11), "GCC": (7, 0, 0)}
 
-_STB_WEAK, _STB_GNU_UNIQUE = 2, 10
 _UNVERSIONED = 1
-_SYMBOL = struct.Struct("<IB19x")  # Elf64_Sym: its name, then its binding and type.
 
 
 def is_system_library(name: str) -> bool:
@@ -39,11 +36,15 @@ def needed(file: Path) -> list[str]:
     return patchelf(file, "--print-needed").split()
 
 
+def exported(*files: Path) -> set[str]:
+    listing = run(tool("nm"), "--dynamic", "--defined-only", *files)
+    return set(re.findall(r"^[0-9a-f]+ [^A] ([^@\s]+)", listing, re.M))  # A is a version's name.
+
+
 def make_portable(file: Path) -> set[str]:
     """Edits the file in place. Returns the symbols that it uses and a system may lack."""
     original = file.read_bytes()
     elf, image = ELFFile(io.BytesIO(original)), bytearray(original)
-    _demote_unique_symbols(elf, image)
     missing = _unversion_symbols(elf, image, _drop_new_versions(elf, image, file.name))
     # libcurl and OpenSSL would look in the build's folder for certificates, settings and plug-ins,
     # and on another machine anybody might own it. Nobody can make /proc/0.
@@ -54,21 +55,6 @@ def make_portable(file: Path) -> set[str]:
 
 def _section(elf: Any, kind: str) -> Any:
     return next(elf.iter_sections(kind), None)
-
-
-def _symbols(elf: Any, image: bytearray) -> Iterator[tuple[int, int, int]]:
-    """Each dynamic symbol's offset, name offset and st_info. Faster than pyelftools' own loop."""
-    table = _section(elf, "SHT_DYNSYM")
-    for offset in range(table["sh_offset"], table["sh_offset"] + table["sh_size"], _SYMBOL.size):
-        name, info = _SYMBOL.unpack_from(image, offset)
-        yield offset, name, info
-
-
-def _demote_unique_symbols(elf: Any, image: bytearray) -> None:
-    """A unique symbol is shared by the whole process, so also with pyarrow's other Arrow."""
-    for offset, _, info in _symbols(elf, image):
-        if info >> 4 == _STB_GNU_UNIQUE:
-            image[offset + 4] = _STB_WEAK << 4 | info & 0xF
 
 
 def _drop_new_versions(elf: Any, image: bytearray, name: str) -> set[int]:
@@ -103,10 +89,9 @@ def _unversion_symbols(elf: Any, image: bytearray, versions: set[int]) -> set[st
     names: set[str] = set()
     if not versions:
         return names
-    strings = _section(elf, "SHT_DYNSYM").stringtable
-    first = _section(elf, "SHT_GNU_versym")["sh_offset"]
-    for number, (_, name, _) in enumerate(_symbols(elf, image)):
-        if struct.unpack_from("<H", image, first + 2 * number)[0] in versions:
-            struct.pack_into("<H", image, first + 2 * number, _UNVERSIONED)
-            names.add(strings.get_string(name))
+    symbols, table = _section(elf, "SHT_DYNSYM"), _section(elf, "SHT_GNU_versym")
+    for number, (version,) in enumerate(struct.iter_unpack("<H", table.data())):
+        if version in versions:
+            struct.pack_into("<H", image, table["sh_offset"] + 2 * number, _UNVERSIONED)
+            names.add(symbols.get_symbol(number).name)
     return names

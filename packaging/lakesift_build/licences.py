@@ -11,8 +11,8 @@ from lakesift_build.pins import ROOT
 PREFACE = """\
 lakesift is under the licence in the file LICENSE. It comes with the software below, whose licences
 are in the folders of the same names. Each line gives the version, the licence and where the source
-is. Shared libraries are conda-forge's builds, with other names, search paths and symbol
-attributes. They are separate files, which you may replace.
+is. Shared libraries are conda-forge's builds, with other file names, symbol names and search
+paths. They are separate files, which you may replace.
 
 """
 
@@ -36,6 +36,8 @@ def write(components: Iterable[Component], folder: Path) -> None:
     shutil.copyfile(ROOT / "LICENSE", folder / "LICENSE")
     lines = []
     for part in sorted(components, key=lambda part: (part.name, part.version)):
+        if not part.texts:
+            raise SystemExit(f"{part.name} comes with no text of its licence, {part.licence}")
         lines.append(f"{part.name} {part.version}; {part.licence}; {part.home}\n")
         for name, text in part.texts.items():
             target = folder / part.name / name

@@ -51,8 +51,8 @@ def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, 
         installed.check_python(environment, first, "pyarrow.parquet", **variables)
 
 
-def test_the_tests_of_data_that_crosses_to_pyarrow_pass():
-    names = ("search", "cases", "arguments", "logical_types")
+def test_the_tests_of_what_differs_in_the_wheel_pass():
+    names = ("search", "cases", "arguments", "logical_types", "concurrency", "s3_network")
     files = [f"tests/python/test_{name}.py" for name in names]
     command = [VENV / "bin/python", "-m", "pytest", "-p", "no:cacheprovider", *files]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=5 * HANG)
@@ -74,10 +74,15 @@ def test_nothing_in_it_names_the_builds_environment(wheel):
         ]
 
 
-def test_no_symbol_is_unique_in_the_process():
-    files = list(VENV.glob("lib/*/site-packages/lakesift/**/*.so*"))
-    symbols = subprocess.check_output(["x86_64-conda-linux-gnu-nm", "-D", *files], text=True)
-    assert " W " in symbols and " u " not in symbols
+@pytest.mark.parametrize("first", ["lakesift", "pyarrow.dataset"])
+def test_the_two_arrows_stay_apart_even_if_loaded_globally(environment, first):
+    installed.check_python(environment, "load_globally", first, "lakesift", "pyarrow.dataset")
+
+
+def test_the_command_names_a_program_that_it_cannot_run(environment):
+    done = environment.attempt(VENV / "bin/lakesift", PYTHONPATH=str(ROOT / "python"))
+    assert done.returncode == 1
+    assert re.fullmatch(r"lakesift: cannot run .*/bin/lakesift: No such file.*\n", done.stderr)
 
 
 def test_every_library_has_its_licence(wheel):

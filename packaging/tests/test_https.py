@@ -31,6 +31,12 @@ source_profile = source
 [profile source]
 aws_access_key_id = Source
 aws_secret_access_key = 0000
+[profile web]
+role_arn = {ROLE}
+web_identity_token_file = token
+[profile orphan]
+role_arn = {ROLE}
+source_profile = absent
 [profile sso]
 sso_start_url = {START_URL}
 sso_region = us-east-1
@@ -137,7 +143,7 @@ def test_sts_that_answers_late_does_no_harm(machine, provider):
 @pytest.mark.parametrize(
     ("provider", "lifetime", "requests"),
     # The SDK has a cache of its own for a profile's role, which renews it in its last seconds.
-    [*((role, 3600, range(2, 3)) for role in ROLES), (ROLES[1], 60, range(4, 100))],
+    [*((role, 3600, 2) for role in ROLES), (ROLES[1], 60, 4)],
 )
 def test_a_role_is_assumed_again_in_a_child_and_before_it_expires(
     machine, provider, lifetime, requests
@@ -152,9 +158,35 @@ def test_a_role_is_assumed_again_in_a_child_and_before_it_expires(
     """
     give_system(machine, machine / "ca.pem")
     command = [VENV / "bin/python", "-c", program]
-    seen = seen_by_aws(machine, provider, command=command, MOCK_KEY_SECONDS=str(lifetime))
-    assert seen["sts requests"] in requests, seen
+    seen = seen_by_aws(
+        machine, provider, command=command, MOCK_KEY_SECONDS=str(lifetime), MOCK_S3_SECONDS="1.1"
+    )
+    assert seen["sts requests"] == requests, seen
     assert seen["error"] == ""
+
+
+@pytest.mark.parametrize("file", ["config", "credentials"])
+@pytest.mark.parametrize(("profile", "key"), [("role", ROLES[0]), ("web", ROLES[1])])
+def test_a_profiles_role_in_either_file(machine, file, profile, key):
+    give_system(machine, machine / "ca.pem")
+    if file == "credentials":
+        (machine / ".aws/config").unlink()
+        (machine / ".aws/credentials").write_text(PROFILES.replace("[profile ", "["))
+    seen = seen_by_aws(machine, "AssumeRole", AWS_PROFILE=profile)
+    assert seen["keys"] == [key], seen
+
+
+def test_no_other_identity_stands_in_for_a_role_that_fails(machine):
+    give_system(machine, machine / "ca.pem")
+    seen = seen_by_aws(machine, "Container", AWS_PROFILE="orphan")
+    assert seen["keys"] == []
+    assert f"no keys, since the role {ROLE} could not be assumed" in seen["error"]
+
+
+def test_sts_is_asked_in_amazons_region_and_not_the_stores(machine):
+    give_system(machine, machine / "ca.pem")
+    command = [*COUNT, "--storage=s3.region=auto", "--storage=s3.endpoint=https://localhost"]
+    assert seen_by_aws(machine, ROLES[1], command=command)["sts requests"] == 1
 
 
 def test_its_own_certificates_include_amazons(own_certificates):

@@ -33,6 +33,14 @@ def test_the_shell_runs_on_the_oldest_system(wheels):
         assert list(map(json.loads, printed.splitlines())) == [{"id": 0}, {"id": 1}]
 
 
+def test_the_shell_finds_an_engine_that_is_installed_elsewhere(wheels):
+    with new_virtualenv("sql", OLDEST_PYTHON, wheels[0]) as environment:
+        environment.pip_install("--no-deps", "--target", "apart", wheels[1])
+        shell = [environment.folder / "apart/bin/lakesift-sql", ".", "--format=jsonl"]
+        printed = environment.run(*shell, "-c", "SELECT 1 + 1 AS n", PYTHONPATH="apart")
+        assert json.loads(printed) == {"n": 2}
+
+
 def test_auditwheel_agrees_with_the_tag(wheels, tmp_path):
     """It sees the two as they are installed, since this one uses the other's libraries."""
     both = tmp_path / wheels[1].name

@@ -9,7 +9,17 @@ ORDERS = [
     ("lakesift", "pyarrow.parquet", "pyarrow.fs"),
     ("pyarrow.parquet", "pyarrow.fs", "lakesift"),
 ]
-TESTS = ("search", "cases", "arguments", "writing", "logical_types", "cli", "s3", "s3_network")
+TESTS = (
+    "search",
+    "cases",
+    "arguments",
+    "writing",
+    "logical_types",
+    "cli",
+    "concurrency",
+    "s3",
+    "s3_network",
+)
 
 
 @pytest.fixture(scope="module")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime as dt
+import functools
 import decimal
 import numbers
 import os
@@ -277,9 +278,28 @@ def data_source(
         raise InvalidArgument(f"data must be a table of rows: {error}") from None
 
 
-def to_reader(rows: _native.Batches | _native.BatchReader) -> pa.RecordBatchReader:
+_schema_of = functools.lru_cache(maxsize=16)(pa.schema)
+
+
+class _ResultReader:
+    """Reads a search's result. pyarrow's own reader can abort if a daemon thread is in it at exit."""
+
+    __slots__ = ("_result",)
+
+    def __init__(self, result: _native.Result) -> None:
+        self._result = result
+
+    def read_all(self) -> pa.Table:
+        exported, batches = self._result
+        schema = _schema_of(exported)
+        # The one import that takes a pyarrow.Schema. pyarrow documents it, despite its name.
+        imported = [pa.RecordBatch._import_from_c(address, schema) for address, _ in batches]
+        return pa.Table.from_batches(imported, schema)
+
+
+def to_reader(rows: _native.Result | _native.BatchReader) -> pa.RecordBatchReader | _ResultReader:
     if isinstance(rows, tuple):
-        return pa.RecordBatchReader.from_batches(*rows)
+        return _ResultReader(rows)
     # A scan's batches pass through Python one by one, since a C stream would lose an error's class.
     batches = map(pa.record_batch, iter(rows.next, None))
     return pa.RecordBatchReader.from_batches(pa.schema(rows.schema), batches)

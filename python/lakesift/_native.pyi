@@ -20,7 +20,6 @@ class Timestamp:
 
 Parameter: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | Timestamp | None
 # A predicate or a Filter, params, row ids.
-Batches: TypeAlias = tuple[pa.Schema, list[pa.RecordBatch]]
 Where: TypeAlias = tuple[object, list[Parameter] | None, npt.NDArray[np.int64] | None]
 # Paths or a reader, vector_column, decimal, date_order, encoding, types.
 _Data: TypeAlias = tuple[
@@ -51,6 +50,9 @@ class BatchReader:
     def schema(self) -> Schema: ...
     def next(self) -> Batch | None: ...
 
+# For each batch, the address of an ArrowArray and the object that owns it.
+Result: TypeAlias = tuple[Schema, list[tuple[int, object]]]
+
 class Filter:
     def serialize(self) -> bytes: ...
     def count(self) -> int: ...
@@ -64,7 +66,7 @@ class Table:
     def schema(self) -> Schema: ...
     def search(
         self, queries: _Queries, where: Where, options: _SearchOptions, executor: Executor | None, /
-    ) -> pa.Table | Batches: ...
+    ) -> pa.Table | Result: ...
     def explain(
         self,
         queries: _Queries,

@@ -163,7 +163,7 @@ class Table:
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
         found = self._native.search(query, rows, options, scheduler_of(executor))
-        # Batches come back only where the extension cannot wrap a pyarrow.Table directly.
+        # A tuple comes back only where the extension cannot wrap a pyarrow.Table directly.
         return _convert.to_reader(found).read_all() if type(found) is tuple else found
 
     def explain(

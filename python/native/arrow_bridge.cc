@@ -5,6 +5,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <cstdint>
 #include <mutex>
 #include <utility>
 
@@ -126,6 +127,13 @@ void BindArrow(nb::module_& module) {
 
 nb::object ToPython(std::shared_ptr<arrow::Schema> schema) {
   return nb::cast(SchemaExport{std::move(schema)});
+}
+
+nb::tuple ExportAtAddress(const arrow::Array& array) {
+  const nb::capsule owner = NewCapsule<ArrowArray>(kArrayCapsule);
+  auto* exported = Contents<ArrowArray>(owner, kArrayCapsule);
+  ThrowIfFailed(arrow::ExportArray(array, exported));
+  return nb::make_tuple(reinterpret_cast<std::uintptr_t>(exported), owner);
 }
 
 nb::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader, std::unique_ptr<Call> call) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <arrow/status.h>
+#include <arrow/type_fwd.h>
 #include <nanobind/nanobind.h>
 
 #include <memory>
@@ -17,6 +18,8 @@ void ThrowIfFailed(const arrow::Status& status);
 void BindArrow(nanobind::module_& module);
 
 nanobind::object ToPython(std::shared_ptr<arrow::Schema> schema);
+// The address of an ArrowArray, and a capsule that owns it.
+nanobind::tuple ExportAtAddress(const arrow::Array& array);
 // `call` is the one whose control `reader` uses.
 nanobind::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader,
                           std::unique_ptr<Call> call);

@@ -1,9 +1,6 @@
 #include "result_table.h"
 
 #include <arrow/array/array_nested.h>
-#include <arrow/c/abi.h>
-#include <arrow/c/bridge.h>
-#include <arrow/c/helpers.h>
 #include <arrow/config.h>
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
@@ -25,7 +22,8 @@ using WrapTable = PyObject* (*)(const std::shared_ptr<arrow::Table>&);
 
 // pyarrow's C++ interface is the fastest way, but sound only if both sides use the very same
 // libarrow, as in a conda environment. Null otherwise.
-WrapTable FindWrapTable(const nb::module_& lib) {
+WrapTable FindWrapTable() {
+  const nb::module_ lib = nb::module_::import_("pyarrow.lib");
   const nb::str file(lib.attr("__file__"));
   void* library = dlopen(file.c_str(), RTLD_LAZY | RTLD_NOLOAD);
   if (library == nullptr) return nullptr;
@@ -61,20 +59,18 @@ bool AreSame(const arrow::FieldVector& left, const arrow::FieldVector& right) {
   });
 }
 
-// Goes by Arrow's C data interface, to any pyarrow. A schema takes longer to cross than the data,
-// so the latest few are kept on pyarrow's side. The GIL guards them.
-class TableImporter {
+// Exports by Arrow's C data interface, which any pyarrow imports. It calls no Python code: pyarrow
+// releases the GIL, and a daemon thread that exit then ends must not unwind through nanobind.
+class TableExporter {
  public:
-  explicit TableImporter(const nb::module_& lib)
-      : import_schema_(lib.attr("schema")),
-        // The one import that takes a pyarrow.Schema. pyarrow documents it, despite its name.
-        import_batch_(lib.attr("RecordBatch").attr("_import_from_c")) {}
-
-  nb::object Import(const arrow::Table& table) {
+  nb::object Export(const arrow::Table& table) {
     const Row row = RowOf(table.schema());
     nb::list batches;
     for (arrow::ArrayDataVector& columns : BatchesOf(table)) {
-      batches.append(ImportBatch(row, std::move(columns)));
+      // A result has a column at the least, its scores.
+      const std::int64_t length = columns.front()->length;
+      batches.append(ExportAtAddress(arrow::StructArray(arrow::ArrayData::Make(
+          row.type, length, {nullptr}, std::move(columns), /*null_count=*/0))));
     }
     return nb::make_tuple(row.schema, batches);
   }
@@ -87,46 +83,30 @@ class TableImporter {
     nb::object schema;
   };
 
+  // A schema takes longer to cross than the data. Equal ones become the same object, so that Python
+  // need import it only once.
   Row RowOf(const std::shared_ptr<arrow::Schema>& schema) {
     for (const Row& row : rows_) {
       if (AreSame(row.type->fields(), schema->fields())) return row;
     }
-    Row row{arrow::struct_(schema->fields()), import_schema_(ToPython(schema))};
+    Row row{arrow::struct_(schema->fields()), ToPython(schema)};
     rows_.push_front(row);
     if (rows_.size() > kSchemasKept) rows_.pop_back();
     return row;
   }
 
-  // A result has a column at the least, its scores.
-  nb::object ImportBatch(const Row& row, arrow::ArrayDataVector columns) const {
-    const std::int64_t length = columns.front()->length;
-    const arrow::StructArray batch(
-        arrow::ArrayData::Make(row.type, length, {nullptr}, std::move(columns), /*null_count=*/0));
-    ArrowArray array{};
-    // pyarrow moves the array out, unless it fails first.
-    const std::unique_ptr<ArrowArray, void (*)(ArrowArray*)> guard(&array, ArrowArrayRelease);
-    ThrowIfFailed(arrow::ExportArray(batch, &array));
-    return import_batch_(reinterpret_cast<std::uintptr_t>(&array), row.schema);
-  }
-
-  nb::object import_schema_;
-  nb::object import_batch_;
-  std::deque<Row> rows_;
+  std::deque<Row> rows_;  // The GIL guards them.
 };
 
 WrapTable wrap_table = nullptr;
-TableImporter* importer = nullptr;  // Never destroyed, since Python may be gone by then.
 
 }  // namespace
 
-void LoadPyarrow() {
-  const nb::module_ lib = nb::module_::import_("pyarrow.lib");
-  wrap_table = FindWrapTable(lib);
-  importer = new TableImporter(lib);
-}
+void LoadPyarrow() { wrap_table = FindWrapTable(); }
 
 nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
-  if (wrap_table == nullptr) return importer->Import(*table);
+  static auto* const kExporter = new TableExporter();  // It outlives Python.
+  if (wrap_table == nullptr) return kExporter->Export(*table);
   PyObject* wrapped = wrap_table(table);
   if (wrapped == nullptr) nb::raise_python_error();
   return nb::steal(wrapped);

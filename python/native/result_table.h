@@ -11,8 +11,8 @@ namespace lakesift::python {
 // Must be called once, before the other.
 void LoadPyarrow();
 
-// A pyarrow.Table where pyarrow runs on the engine's Arrow library, else a tuple of a
-// pyarrow.Schema and a list of its record batches. Either shares the buffers of `table`.
+// A pyarrow.Table where pyarrow runs on the engine's Arrow library, else the `Result` of
+// _native.pyi. Either shares the buffers of `table`.
 nanobind::object ToPyarrow(const std::shared_ptr<arrow::Table>& table);
 
 }  // namespace lakesift::python

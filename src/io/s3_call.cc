@@ -124,8 +124,9 @@ std::string DescribeFailure(const S3Error& error, const S3Connection& connection
        status == Status::BAD_REQUEST)) {
     cause += fmt::format("; the bucket is in {}, so set s3.region to that", region);
   }
-  if (status == Status::FORBIDDEN && !connection.HasKeys()) {
-    cause += "; the request had no keys, since none are set or their provider failed";
+  if (status == Status::FORBIDDEN) {
+    const std::string why = connection.WhyAnonymous();
+    if (!why.empty()) cause += "; the request had no keys, since " + why;
   }
   if (IsUntrustedCertificate(error)) cause += "; AWS_CA_BUNDLE names the certificates to trust";
   if (IsBadCaBundle(error)) cause += fmt::format("; check the file {}", settings.ca_bundle);

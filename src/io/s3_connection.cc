@@ -184,8 +184,8 @@ std::shared_ptr<Aws::S3::S3Client> S3Connection::Client() const {
   return Sessions::Global().Of(*this).client;
 }
 
-bool S3Connection::HasKeys() const {
-  return !Sessions::Global().Of(*this).credentials->GetAWSCredentials().IsEmpty();
+std::string S3Connection::WhyAnonymous() const {
+  return WhyNoKeys(*Sessions::Global().Of(*this).credentials);
 }
 
 std::string S3Connection::WithoutSecrets(std::string text) const {

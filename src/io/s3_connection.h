@@ -29,8 +29,8 @@ class S3Connection {
   const S3Settings& settings() const { return settings_; }
   // Made on first use, and again in a forked child. Its own retries are turned off.
   std::shared_ptr<Aws::S3::S3Client> Client() const;
-  // Without any, requests are anonymous.
-  bool HasKeys() const;
+  // Why requests have no keys; empty if they have.
+  std::string WhyAnonymous() const;
   // For text from a server, which may quote what it was sent.
   std::string WithoutSecrets(std::string text) const;
 

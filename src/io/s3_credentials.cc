@@ -3,11 +3,12 @@
 #include "io/s3_credentials.h"
 
 #include <aws/core/auth/AWSCredentialsProviderChain.h>
-#include <aws/core/auth/STSCredentialsProvider.h>
+#include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/platform/Environment.h>
 #include <aws/crt/auth/Credentials.h>
 #include <aws/crt/io/Bootstrap.h>
 #include <aws/crt/io/TlsOptions.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <chrono>
@@ -23,6 +24,7 @@ namespace {
 
 namespace crt = Aws::Crt;
 using Aws::Auth::AWSCredentials;
+using Aws::Environment::GetEnv;
 using Source = std::shared_ptr<crt::Auth::ICredentialsProvider>;
 
 AWSCredentials Converted(const std::shared_ptr<crt::Auth::Credentials>& keys) {
@@ -39,8 +41,8 @@ AWSCredentials Converted(const std::shared_ptr<crt::Auth::Credentials>& keys) {
 // at a time, and is waited for only until its own deadline.
 class RoleCredentials : public Aws::Auth::AWSCredentialsProvider {
  public:
-  RoleCredentials(Source source, std::chrono::milliseconds timeout)
-      : source_(std::move(source)), timeout_(timeout) {}
+  RoleCredentials(std::string role, Source source, std::chrono::milliseconds timeout)
+      : role_(std::move(role)), source_(std::move(source)), timeout_(timeout) {}
 
   AWSCredentials GetAWSCredentials() override {
     constexpr std::int64_t kRenewalMillis = 300'000;
@@ -49,28 +51,52 @@ class RoleCredentials : public Aws::Auth::AWSCredentialsProvider {
     return keys_.IsExpired() ? AWSCredentials() : keys_;
   }
 
+  std::string Failure() {
+    const std::scoped_lock lock(mutex_);
+    return fmt::format("the role {} could not be assumed: {}", role_, failure_);
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
+  struct Answer {
+    AWSCredentials keys;
+    int error = 0;
+  };
+
   void Renew() {
-    if (!answer_.valid()) {
-      const auto promise = std::make_shared<std::promise<AWSCredentials>>();
-      const bool asked = source_->GetCredentials(
-          [promise](const auto& keys, int /*error*/) { promise->set_value(Converted(keys)); });
-      if (!asked) return;
-      answer_ = promise->get_future();
-      deadline_ = Clock::now() + timeout_;
+    constexpr std::chrono::seconds kPause(1);  // So that STS is not asked for each S3 request.
+    if (!answer_.valid() && (Clock::now() < next_attempt_ || !Ask())) return;
+    if (answer_.wait_until(deadline_) != std::future_status::ready) {
+      failure_ = "STS did not answer in time, or is not trusted";
+      return;
     }
-    if (answer_.wait_until(deadline_) != std::future_status::ready) return;
-    if (AWSCredentials keys = answer_.get(); !keys.IsEmpty()) keys_ = std::move(keys);
+    Answer answer = answer_.get();
+    next_attempt_ = Clock::now() + kPause;
+    failure_ = answer.error != 0 ? aws_error_str(answer.error) : "its keys have expired";
+    if (!answer.keys.IsEmpty()) keys_ = std::move(answer.keys);
   }
 
-  Source source_;  // Null if the role's settings are incomplete.
+  bool Ask() {
+    const auto promise = std::make_shared<std::promise<Answer>>();
+    const auto on_answer = [promise](const auto& keys, int error) {
+      promise->set_value({Converted(keys), error});
+    };
+    if (!source_->GetCredentials(on_answer)) return false;
+    answer_ = promise->get_future();
+    deadline_ = Clock::now() + timeout_;
+    return true;
+  }
+
+  std::string role_;
+  Source source_;  // Null if it could not be set up.
   std::chrono::milliseconds timeout_;
   std::mutex mutex_;
   AWSCredentials keys_;
-  std::future<AWSCredentials> answer_;
+  std::string failure_ = "its source or its certificates are missing or not supported";
+  std::future<Answer> answer_;
   Clock::time_point deadline_;
+  Clock::time_point next_attempt_;
 };
 
 // Kept until exit. A forked child needs another, since the thread stays with the parent.
@@ -101,51 +127,65 @@ Source RoleOfProfile() {
 }
 
 // It reads the role and the token's file from the environment, or else the profile.
-Source RoleOfWebIdentity(const std::string& region) {
+Source RoleOfWebIdentity(const S3Settings& settings) {
   const crt::Io::TlsContext tls = TlsForSts();
   if (!tls) return nullptr;
   crt::Auth::CredentialsProviderSTSWebIdentityConfig config;
+  // A store's own region, such as "auto", need not be one of Amazon's.
+  std::string region = GetEnv("AWS_REGION");
+  if (region.empty()) region = GetEnv("AWS_DEFAULT_REGION");
+  if (region.empty()) region = ProfileValue("region");
+  if (region.empty()) region = settings.region;
   config.Region.assign(region.data(), region.size());
   config.Bootstrap = BootstrapOfProcess();
   config.TlsConnectionOptions = tls.NewConnectionOptions();
   return crt::Auth::CredentialsProvider::CreateCredentialsProviderSTSWebIdentity(config);
 }
 
-template <typename Provider>
-bool Is(const std::shared_ptr<Aws::Auth::AWSCredentialsProvider>& provider) {
-  return std::dynamic_pointer_cast<Provider>(provider) != nullptr;
+// A profile may be in either of the two files.
+std::string CredentialSetting(const char* key) {
+  const std::string value =
+      Aws::Config::GetCachedCredentialsProfile(Aws::Auth::GetConfigProfileName()).GetValue(key);
+  return value.empty() ? ProfileValue(key) : value;
 }
 
-class Chain : public Aws::Auth::AWSCredentialsProviderChain {
- public:
-  explicit Chain(const S3Settings& settings) {
-    const bool profile_has_token = !ProfileValue("web_identity_token_file").empty();
-    const bool profile_has_role = !profile_has_token && !ProfileValue("role_arn").empty();
-    const bool has_token =
-        profile_has_token || !Aws::Environment::GetEnv("AWS_WEB_IDENTITY_TOKEN_FILE").empty();
-    const auto add_role = [&](Source source) {
-      AddProvider(std::make_shared<RoleCredentials>(std::move(source), settings.timeout));
-    };
-    const Aws::Auth::DefaultAWSCredentialsProviderChain usual;
-    for (const auto& provider : usual.GetProviders()) {
-      if (Is<Aws::Auth::STSAssumeRoleWebIdentityCredentialsProvider>(provider)) {
-        if (has_token) add_role(RoleOfWebIdentity(settings.region));
-        continue;
-      }
-      AddProvider(provider);
-      if (profile_has_role && Is<Aws::Auth::EnvironmentAWSCredentialsProvider>(provider)) {
-        add_role(RoleOfProfile());
-      }
+// Null unless a role is the first source that is set. If it fails, no later source may stand in,
+// since that would be another identity.
+std::shared_ptr<RoleCredentials> ConfiguredRole(const S3Settings& settings) {
+  if (!GetEnv("AWS_ACCESS_KEY_ID").empty()) return nullptr;
+  if (const std::string role = CredentialSetting("role_arn"); !role.empty()) {
+    const bool has_source = !CredentialSetting("source_profile").empty() ||
+                            !CredentialSetting("credential_source").empty();
+    if (has_source || !CredentialSetting("web_identity_token_file").empty()) {
+      return std::make_shared<RoleCredentials>(role, RoleOfProfile(), settings.timeout);
     }
   }
-};
+  if (GetEnv("AWS_WEB_IDENTITY_TOKEN_FILE").empty() ||
+      !CredentialSetting("aws_access_key_id").empty() ||
+      !CredentialSetting("credential_process").empty()) {
+    return nullptr;
+  }
+  std::string role = GetEnv("AWS_ROLE_ARN");
+  if (role.empty()) role = ProfileValue("role_arn");
+  if (role.empty()) return nullptr;
+  return std::make_shared<RoleCredentials>(role, RoleOfWebIdentity(settings), settings.timeout);
+}
 
 }  // namespace
 
 std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const S3Settings& settings) {
-  if (settings.access_key.empty()) return std::make_shared<Chain>(settings);
-  return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
-      settings.access_key, settings.secret_key, settings.session_token);
+  if (!settings.access_key.empty()) {
+    return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
+        settings.access_key, settings.secret_key, settings.session_token);
+  }
+  if (auto role = ConfiguredRole(settings)) return role;
+  return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
+}
+
+std::string WhyNoKeys(Aws::Auth::AWSCredentialsProvider& provider) {
+  if (!provider.GetAWSCredentials().IsEmpty()) return "";
+  auto* role = dynamic_cast<RoleCredentials*>(&provider);
+  return role != nullptr ? role->Failure() : "none are set, or their provider failed";
 }
 
 }  // namespace lakesift

@@ -148,6 +148,23 @@ def test_a_signal_handler_that_searches_leaves_the_interrupted_search_right():
     assert printed == "{True}"
 
 
+def test_interpreter_exits_cleanly_while_daemon_threads_hand_over_results():
+    code = """
+        import sys, threading, time, lakesift
+        table = lakesift.open(sys.argv[1])
+        few = table.prepare("id < 10")
+        def short_searches():
+            while True:
+                table.search([0.5] * 49, where=few)
+        for _ in range(4):
+            threading.Thread(target=short_searches, daemon=True).start()
+        time.sleep(0.1)
+        print("exiting")
+    """
+    for _ in range(8):  # It is a race.
+        assert run_python(code, TABLES / "fashion") == "exiting"
+
+
 def test_interpreter_exits_cleanly_while_daemon_threads_search():
     printed = run_python(
         LONG_SEARCH

@@ -30,7 +30,7 @@ def sts_reply(action):
     lifetime = float(os.environ.get("MOCK_KEY_SECONDS", 3600))
     expiry = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + lifetime))
     return f"""<{action}Response><{action}Result><Credentials><AccessKeyId>{action}</AccessKeyId>
-        <SecretAccessKey>s</SecretAccessKey><SessionToken>t</SessionToken>
+        <SecretAccessKey>mock-secret</SecretAccessKey><SessionToken>mock-token</SessionToken>
         <Expiration>{expiry}</Expiration></Credentials><AssumedRoleUser>
         <Arn>arn:aws:sts::123456789012:assumed-role/r/s</Arn></AssumedRoleUser>
         </{action}Result></{action}Response>"""
@@ -46,15 +46,24 @@ class Aws(http.server.BaseHTTPRequestHandler):
         if host.startswith("sts."):
             reply = sts_reply(re.search(r"Action=(\w+)", body + self.path)[1])
         elif host.startswith("portal.sso."):
-            keys = {"accessKeyId": "Sso", "secretAccessKey": "s", "sessionToken": "t"}
+            keys = {
+                "accessKeyId": "Sso",
+                "secretAccessKey": "mock-secret",
+                "sessionToken": "mock-token",
+            }
             reply = json.dumps({"roleCredentials": keys | {"expiration": 4e12}})
         elif host == "localhost":
-            keys = {"AccessKeyId": "Container", "SecretAccessKey": "s", "Token": "t"}
+            keys = {
+                "AccessKeyId": "Container",
+                "SecretAccessKey": "mock-secret",
+                "Token": "mock-token",
+            }
             reply = json.dumps(keys | {"Expiration": LATER})
         else:
             self.server.keys |= {
                 *re.findall(r"Credential=(\w+)", self.headers["Authorization"] or "")
             }
+            time.sleep(float(os.environ.get("MOCK_S3_SECONDS", 0)))
             status, reply = 403, "<Error><Code>AccessDenied</Code></Error>"
         self.send_response(status)
         self.send_header("Content-Length", str(len(reply)))
