@@ -1,4 +1,4 @@
-"""The PEP 517 backend. It gets its own compiler and libraries, and builds what `make wheel` does."""
+"""The PEP 517 backend. It gets its own compiler, and builds the same as `make wheel`."""
 
 import os
 import platform

@@ -2,7 +2,7 @@
 
     python3 -m lakesift_build.bootstrap PREFIX
 
-Whatever python3 the system has runs this, so it keeps to the standard library of Python 3.6.
+Whatever python3 the system has runs this, so even Python 3.6 must get as far as the check.
 """
 
 import importlib.util
@@ -15,6 +15,7 @@ from pathlib import Path
 from lakesift_build.host import check_platform
 
 RATTLER = "py-rattler>=0.20,<0.31"
+OLDEST_PYTHON = (3, 9)  # Of those releases of py-rattler.
 
 
 def _python_with_pip(scratch: Path) -> str:
@@ -28,7 +29,7 @@ def _python_with_pip(scratch: Path) -> str:
 
 def main(prefix: str) -> int:
     check_platform()
-    if sys.version_info[:2] < (3, 9):
+    if sys.version_info < OLDEST_PYTHON:
         sys.exit("lakesift needs micromamba, mamba or conda, or else a python3 of 3.9 or later")
     with tempfile.TemporaryDirectory() as scratch:
         python, packages = _python_with_pip(Path(scratch)), f"{scratch}/packages"

@@ -45,13 +45,23 @@ def _strict(spec: str) -> str:
     return re.sub(r"^(\S+)=(\S+)=(\S+)$", r"\1 ==\2 \3", spec)
 
 
+def exit_now(status: int) -> NoReturn:
+    """py-rattler's threads can abort a Python that shuts down just after they have answered."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def _give_up(error: Exception) -> NoReturn:
     cause = " ".join(str(error).split())
-    sys.exit(
+    print(
         "lakesift cannot get its conda-forge packages: check the network, or name a mirror in "
-        f"LAKESIFT_CONDA_CHANNEL ({cause})"
+        f"LAKESIFT_CONDA_CHANNEL ({cause})",
+        file=sys.stderr,
     )
+    exit_now(1)
 
 
 if __name__ == "__main__":
     create(Path(sys.argv[1]).resolve(), sys.argv[2:])
+    exit_now(0)

@@ -1,4 +1,4 @@
-"""New conda environments and virtualenvs outside the checkout, whose programs cannot see the checkout."""
+"""New conda environments and virtualenvs outside the checkout, which is hidden from them."""
 
 import contextlib
 import functools

@@ -15,7 +15,7 @@ def nearest_sandals(k):
 
 
 def check_binaries(environment):
-    """In a conda environment, library, command and Python module find all that they need by relative paths."""
+    """A conda install's library, command and module find what they need by relative paths."""
     prefix = environment.prefix
     files = {
         file.resolve()

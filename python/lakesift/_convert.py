@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import datetime as dt
-import functools
 import decimal
+import functools
 import numbers
 import os
 import sys
@@ -282,7 +282,7 @@ _schema_of = functools.lru_cache(maxsize=16)(pa.schema)
 
 
 class _ResultReader:
-    """Reads a search's result. pyarrow's own reader can abort if a daemon thread is in it at exit."""
+    """Reads a search's result. pyarrow's reader can abort if a daemon thread is in it at exit."""
 
     __slots__ = ("_result",)
 
