@@ -1,10 +1,12 @@
 #include "call.h"
 
+#include <pthread.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
 #include <string_view>
+#include <thread>
 
 #include "errors.h"
 #include "log_queue.h"
@@ -30,11 +32,33 @@ constexpr std::string_view kUnnamedStage = "working";
 
 std::atomic<ProgressMode> progress_mode{ProgressMode::kLongCalls};
 
+std::atomic<int> threads_without_gil = 0;
+
+// A call sees that the interpreter has gone, and stops. One that is blocked gets only so long.
+void WaitForCalls() {
+  constexpr std::chrono::milliseconds kPatience{500};
+  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  while (threads_without_gil > 0 && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
 }  // namespace
+
+void WaitForCallsAtExit() {
+  Py_AtExit(WaitForCalls);
+  pthread_atfork(nullptr, nullptr, [] { threads_without_gil = 0; });
+}
 
 void SetProgressMode(ProgressMode mode) { progress_mode = mode; }
 
+WithoutGil::WithoutGil() {
+  ++threads_without_gil;
+  state_ = PyEval_SaveThread();
+}
+
 WithoutGil::~WithoutGil() {
+  --threads_without_gil;
   TakeGilOrWaitForExit([this] { PyEval_RestoreThread(state_); });
 }
 

@@ -18,13 +18,13 @@ namespace lakesift::python {
 // interpreter exits waits for the process to end, where with those it would abort the process.
 class WithoutGil {
  public:
-  WithoutGil() : state_(PyEval_SaveThread()) {}
+  WithoutGil();
   WithoutGil(const WithoutGil&) = delete;
   WithoutGil& operator=(const WithoutGil&) = delete;
   ~WithoutGil();
 
  private:
-  PyThreadState* state_;
+  PyThreadState* state_ = nullptr;
 };
 
 class WithGil {
@@ -37,6 +37,9 @@ class WithGil {
  private:
   PyGILState_STATE state_ = PyGILState_UNLOCKED;
 };
+
+// Has daemon threads leave the engine before exit destroys Arrow's static objects under them.
+void WaitForCallsAtExit();
 
 // Which calls tell lakesift._progress how far they are.
 enum class ProgressMode : std::uint8_t { kNone, kLongCalls, kAllCalls };

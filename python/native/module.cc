@@ -234,6 +234,7 @@ void Bind(nb::module_& module) {
   nb::set_leak_warnings(false);
   RegisterErrors();
   StartQueueingWarnings();
+  WaitForCallsAtExit();
   BindArrow(module);
   LoadPyarrow();
 

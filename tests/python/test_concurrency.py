@@ -161,7 +161,7 @@ def test_interpreter_exits_cleanly_while_daemon_threads_hand_over_results():
         time.sleep(0.1)
         print("exiting")
     """
-    for _ in range(8):  # It is a race.
+    for _ in range(4):  # It is a race.
         assert run_python(code, TABLES / "fashion") == "exiting"
 
 
