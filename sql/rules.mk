@@ -3,7 +3,7 @@
 CONDA_CC := x86_64-conda-linux-gnu-cc
 # The environment's compiler links too: a machine may have none, or one for too new a glibc.
 CARGO := cd sql && CC=$(CONDA_CC) CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=$(CONDA_CC) \
-  CARGO_BUILD_JOBS=$(JOBS) cargo
+  $(if $(shell command -v ar),,AR=x86_64-conda-linux-gnu-ar) CARGO_BUILD_JOBS=$(JOBS) cargo
 RUST := .conda/environment-sql.stamp sql/Cargo.lock
 SITE_PACKAGES = $$($(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("platlib"))')
 
