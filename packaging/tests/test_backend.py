@@ -3,7 +3,6 @@
 import email
 import os
 import re
-import socket
 import subprocess
 import sys
 import tarfile
@@ -13,7 +12,7 @@ import pytest
 
 import lakesift
 from environments import packages_of
-from support import HANG, ROOT
+from support import HANG, ROOT, dead_address
 
 PINS = ROOT / "packaging/pins"
 
@@ -29,13 +28,6 @@ def only_line(done):
     assert done.returncode != 0
     (line,) = (line for line in done.stderr.splitlines() if not line.startswith("make"))
     return line
-
-
-@pytest.fixture
-def dead_channel():
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        yield f"http://127.0.0.1:{unheard.getsockname()[1]}/channel"
 
 
 def make_environment(folder, **variables):
@@ -96,9 +88,13 @@ def test_make_on_another_platform_gets_one_line(tmp_path, program, script, named
     assert re.fullmatch(f"lakesift needs .*, and this is .*{named}.*", only_line(done))
 
 
-def test_pip_without_its_packages_gets_one_line(tmp_path, dead_channel):
-    variables = {"LAKESIFT_CONDA_CHANNEL": dead_channel, "RATTLER_CACHE_DIR": str(tmp_path)}
-    done = call_backend("build_wheel", str(tmp_path), no_proxy="127.0.0.1", **variables)
+def test_pip_without_its_packages_gets_one_line(tmp_path):
+    variables = {"RATTLER_CACHE_DIR": str(tmp_path), "no_proxy": "127.0.0.1"}
+    with dead_address() as address:
+        channel = f"http://{address}/channel"
+        done = call_backend(
+            "build_wheel", str(tmp_path), LAKESIFT_CONDA_CHANNEL=channel, **variables
+        )
     assert only_line(done).startswith("lakesift cannot get its conda-forge packages")
 
 

@@ -10,13 +10,12 @@ import shutil
 import ssl
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
 from environments import IN_NAMESPACES, PROGRAMS, has_namespaces
 from programs.mock_aws import HOSTS, LATER
-from support import HANG, ROOT
+from support import HANG, ROOT, make_certificate
 
 pytestmark = pytest.mark.skipif(not has_namespaces(), reason="needs user namespaces")
 
@@ -63,11 +62,7 @@ def own_certificates():
 @pytest.fixture
 def machine(tmp_path):
     """A folder for mock_aws.py, of a system without certificates. It is also the user's home."""
-    command = [Path(sys.executable).with_name("openssl"), "req", "-x509", "-noenc", "-days", "2"]
-    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=test"]
-    command += ["-addext", f"subjectAltName=DNS:{',DNS:'.join(HOSTS)}"]
-    command += ["-keyout", "key.pem", "-out", "ca.pem"]
-    subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, timeout=HANG)
+    make_certificate(tmp_path, ",".join(f"DNS:{host}" for host in HOSTS))
     cache = tmp_path / ".aws/sso/cache"
     cache.mkdir(parents=True)
     token = json.dumps({"accessToken": "t", "expiresAt": LATER})

@@ -6,6 +6,7 @@ import json
 import os
 import pty
 import shutil
+import socket
 import subprocess
 import sys
 import textwrap
@@ -115,6 +116,22 @@ def run_python(code, *args, env=None):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+@contextlib.contextmanager
+def dead_address():
+    with socket.socket() as unheard:
+        unheard.bind(("127.0.0.1", 0))
+        yield f"127.0.0.1:{unheard.getsockname()[1]}"
+
+
+def make_certificate(folder, names="IP:127.0.0.1"):
+    """A self-signed ca.pem for these subjectAltNames, with its key.pem."""
+    command = [Path(sys.executable).with_name("openssl"), "req", "-x509", "-noenc", "-days", "2"]
+    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=test"]
+    command += ["-addext", f"subjectAltName={names}", "-keyout", "key.pem", "-out", "ca.pem"]
+    subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=HANG)
+    return folder / "ca.pem"
 
 
 def tool(name):

@@ -1,20 +1,16 @@
 """Proxies and certificates, as the environment and the AWS profile name them."""
 
 import base64
-import contextlib
 import os
 import select
 import socket
 import ssl
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
 import lakesift
 from s3_proxy import Exchange, Proxy
-from support import HANG, cli, line
+from support import cli, dead_address, line, make_certificate
 
 
 class Tunnel(Exchange):
@@ -40,14 +36,6 @@ def forward(minio):
     with Proxy(minio) as proxy:
         proxy.RequestHandlerClass, proxy.tunnels = Tunnel, []
         yield proxy
-
-
-def make_certificate(folder):
-    command = [Path(sys.executable).with_name("openssl"), "req", "-x509", "-noenc", "-days", "2"]
-    command += ["-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-subj", "/CN=test"]
-    command += ["-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key.pem", "-out", "ca.pem"]
-    subprocess.run(command, cwd=folder, check=True, capture_output=True, timeout=HANG)
-    return folder / "ca.pem"
 
 
 @pytest.fixture(scope="module")
@@ -83,13 +71,6 @@ def count(minio):
         return done.stderr if status else int(done.stdout)
 
     return run
-
-
-@contextlib.contextmanager
-def dead_address():
-    with socket.socket() as unheard:
-        unheard.bind(("127.0.0.1", 0))
-        yield f"127.0.0.1:{unheard.getsockname()[1]}"
 
 
 @pytest.mark.parametrize(
