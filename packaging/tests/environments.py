@@ -15,7 +15,7 @@ from support import ROOT
 
 PLACE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "lakesift-install-test"
 PROGRAMS = Path(__file__).with_name("programs")
-OLDEST_PYTHON, NEWEST_PYTHON = "python 3.11.* *_cpython", "python-gil"
+OLDEST_PYTHON, NEWEST_PYTHON = "python 3.11.* *_cpython", "python"
 IN_NAMESPACES = ["unshare", "--user", "--map-root-user", "--mount"]
 
 
