@@ -1,9 +1,9 @@
 #include "io/certificates.h"
 
+#include <aws/core/platform/Environment.h>
 #include <dlfcn.h>
 
 #include <array>
-#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 
@@ -17,11 +17,6 @@ constexpr std::array kSystemFiles = {
     "/etc/ssl/ca-bundle.pem",                             // SUSE
     "/etc/ssl/cert.pem",
 };
-
-std::string Variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 bool HasContents(const std::filesystem::path& file) {
   std::error_code error;
@@ -39,11 +34,12 @@ std::filesystem::path OwnFile() {
 }  // namespace
 
 CaBundle ChooseCaBundle(const std::string& of_profile) {
+  using Aws::Environment::GetEnv;
   const std::array<CaBundle, 4> named = {{
-      {Variable("AWS_CA_BUNDLE"), "AWS_CA_BUNDLE"},
+      {GetEnv("AWS_CA_BUNDLE"), "AWS_CA_BUNDLE"},
       {of_profile, "the AWS profile's ca_bundle"},
-      {Variable("SSL_CERT_FILE"), "SSL_CERT_FILE"},
-      {Variable("REQUESTS_CA_BUNDLE"), "REQUESTS_CA_BUNDLE"},
+      {GetEnv("SSL_CERT_FILE"), "SSL_CERT_FILE"},
+      {GetEnv("REQUESTS_CA_BUNDLE"), "REQUESTS_CA_BUNDLE"},
   }};
   for (const CaBundle& bundle : named) {
     if (!bundle.file.empty()) return bundle;
