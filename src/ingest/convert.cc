@@ -54,12 +54,6 @@ std::shared_ptr<arrow::Buffer> Validity(const arrow::Array& array) {
                                            array.offset(), array.length()));
 }
 
-std::int64_t FirstNull(const arrow::Array& array) {
-  std::int64_t index = 0;
-  while (array.IsValid(index)) ++index;
-  return index;
-}
-
 // Any kind of list or map, as 32-bit offsets into the items of its non-null rows.
 class Lists {
  public:
@@ -341,6 +335,12 @@ ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int6
   const Lists lists(array);
   CheckLengths(*array, lists, dimension);
   return lists.With(ToArrowType(type), *FiniteFloats(lists, large));
+}
+
+std::int64_t FirstNull(const arrow::Array& array) {
+  std::int64_t index = 0;
+  while (array.IsValid(index)) ++index;
+  return index;
 }
 
 void CheckDimension(std::int64_t length, std::int64_t row) {

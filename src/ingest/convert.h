@@ -32,6 +32,9 @@ enum class LargeIntegers : std::uint8_t { kRefuse, kRound };
 ArrayPtr ConvertVectors(const ArrayPtr& encoded, const DataType& type, std::int64_t& dimension,
                         LargeIntegers large);
 
+// The position of the first NULL, of which there must be one.
+std::int64_t FirstNull(const arrow::Array& array);
+
 // Throws BadValue, at `row`, unless a vector may have that length.
 void CheckDimension(std::int64_t length, std::int64_t row = 0);
 

@@ -1,11 +1,13 @@
 #include <arrow/type.h>
 #include <arrow/type_traits.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/errors.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
+#include "ingest/key_columns.h"
 #include "ingest/table_columns.h"
 #include "types/source_types.h"
 
@@ -92,7 +94,63 @@ void CheckUntypedColumns(std::span<const Input> inputs, const DeclaredTypes& dec
   }
 }
 
+const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view named) {
+  if (!named.empty()) return MatchName(named, fields, "vector column");
+  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
+  const auto count = std::ranges::count_if(fields, is_vector);
+  if (count == 0) throw BadValue("the table has no vector column");
+  if (count > 1) {
+    throw BadValue(
+        "the table has several vector columns; name one with vector_column (--vector-column)");
+  }
+  return *std::ranges::find_if(fields, is_vector);
+}
+
+// The table's fields that the inputs have, in the table's order.
+std::vector<Field> GivenFields(std::span<const Input> inputs, const ImportOptions& options) {
+  const Schema& schema = *options.table;
+  const Input* first = nullptr;
+  std::set<const Field*> given;
+  for (const Input& input : inputs) {
+    if (input.columns.empty() && input.rows == 0) continue;
+    try {
+      const Targets targets = MatchColumns(input, schema.fields, options.vector_column);
+      const std::set<const Field*> own(targets.begin(), targets.end());
+      if (first == nullptr) {
+        first = &input;
+        given = own;
+      } else if (own != given) {
+        throw BadValue("its columns are {}, but those of {} are {}",
+                       ListNames(NamesOf(input.columns)), first->name,
+                       ListNames(NamesOf(first->columns)));
+      }
+    } catch (const BadValue& bad) {
+      throw InvalidArgument("{}: {}", input.name, bad.what());
+    }
+  }
+  if (!options.key.empty()) {
+    for (const Field& field : ResolveKey(schema, options.key)) {
+      if (given.contains(schema.FindById(field.id))) continue;
+      throw InvalidArgument("{}: {}", inputs[0].name, MissingKey(field).what());
+    }
+  }
+  std::vector<Field> fields;
+  for (const Field& field : schema.fields) {
+    if (given.contains(&field)) fields.push_back(field);
+  }
+  return fields;
+}
+
 }  // namespace
+
+Targets MatchColumns(const Input& input, std::span<const Field> fields,
+                     std::string_view vector_column) {
+  arrow::FieldVector columns = input.columns;
+  if (input.bare_vectors) {
+    columns[0] = columns[0]->WithName(FieldForBareVectors(fields, vector_column).name);
+  }
+  return MatchNames(columns, fields, "column");
+}
 
 TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions& options,
                              Context& context) {
@@ -101,8 +159,12 @@ TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions&
                      .declared = ParseDeclaredTypes(options.types, schema.fields),
                      .source_types = SourceTypes(schema),
                      .dimensions = options.dimensions};
-  // The table's writer puts a column's default in the place of a NULL.
-  for (Field& field : table.fields) field.type.nullable |= field.default_value.has_value();
+  if (options.columns == ImportedColumns::kGiven) {
+    table.fields = GivenFields(inputs, options);
+  } else {
+    // The table's writer puts a column's default in the place of a NULL.
+    for (Field& field : table.fields) field.type.nullable |= field.default_value.has_value();
+  }
   CheckDeclaredTypes(table.declared, schema);
   CheckUntypedColumns(inputs, table.declared, options, context);
   for (const auto& [name, declared] : table.declared) {

@@ -1,7 +1,8 @@
 // Turns `name=value` folders into columns.
+#include <arrow/array.h>
 #include <arrow/array/util.h>
-#include <arrow/builder.h>
 #include <arrow/record_batch.h>
+#include <arrow/scalar.h>
 
 #include <algorithm>
 #include <ranges>
@@ -56,15 +57,11 @@ std::shared_ptr<arrow::Field> KeyColumn(std::span<const SourceFile> files,
 std::shared_ptr<arrow::Scalar> ParseKey(const Text& value, const Field* target,
                                         const std::string& path) {
   if (target == nullptr || !value) return arrow::MakeNullScalar(arrow::null());
-  const auto builder = Check(arrow::MakeBuilder(ToArrowType(target->type)), path);
   try {
-    ValueParser({.decimal = '.'})
-        .Append({.text = *value}, {.kind = NodeKind::kCell, .text = {0, value->size()}},
-                {target->type, Profile(), *builder});
+    return Check(ParseCell(*value, target->type, {.decimal = '.'})->GetScalar(0), path);
   } catch (const BadValue& bad) {
     throw InvalidArgument("{}, the folder of column \"{}\": {}", path, target->name, bad.what());
   }
-  return Check(Check(builder->Finish(), path)->GetScalar(0), path);
 }
 
 // A file's columns, followed by `keys`, each of which has one of `values` in all its rows.

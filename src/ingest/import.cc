@@ -13,6 +13,7 @@
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
 #include "ingest/input_rows.h"
+#include "ingest/key_columns.h"
 #include "ingest/source_files.h"
 #include "ingest/table_columns.h"
 #include "types/arrow_types.h"
@@ -23,18 +24,6 @@ namespace {
 
 using Batch = std::shared_ptr<arrow::RecordBatch>;
 using Inputs = std::vector<Input>;
-
-const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view named) {
-  if (!named.empty()) return MatchName(named, fields, "vector column");
-  const auto is_vector = [](const Field& field) { return field.type.is_vector(); };
-  const auto count = std::ranges::count_if(fields, is_vector);
-  if (count == 0) throw BadValue("the table has no vector column");
-  if (count > 1) {
-    throw BadValue(
-        "the table has several vector columns; name one with vector_column (--vector-column)");
-  }
-  return *std::ranges::find_if(fields, is_vector);
-}
 
 // Reads inputs one after another, and gives their rows a table's columns and types.
 class ImportReader final : public arrow::RecordBatchReader {
@@ -54,6 +43,11 @@ class ImportReader final : public arrow::RecordBatchReader {
       dimensions_[field.name] = known ? given->second : field.type.length;
     }
     schema_ = arrow::schema(columns);
+    if (!options.key.empty()) {
+      for (const Field& field : ResolveKey({.fields = table_.fields}, options.key)) {
+        key_.insert(field.name);
+      }
+    }
     for (const Input& input : inputs_) {
       targets_.push_back(Match(input, options.vector_column));
       total_rows_ += input.rows.value_or(0);
@@ -103,12 +97,12 @@ class ImportReader final : public arrow::RecordBatchReader {
   Targets Match(const Input& input, std::string_view vector_column) const {
     try {
       if (input.columns.empty() && input.rows != 0) throw BadValue("there are no columns");
-      arrow::FieldVector columns = input.columns;
-      if (input.bare_vectors) {
-        columns[0] = columns[0]->WithName(FieldForBareVectors(table_.fields, vector_column).name);
-      }
-      Targets targets = MatchNames(columns, table_.fields, "column");
+      Targets targets = MatchColumns(input, table_.fields, vector_column);
       for (const Field& field : table_.fields) {
+        if (key_.contains(field.name) && !input.columns.empty() &&
+            std::ranges::count(targets, &field) == 0) {
+          throw MissingKey(field);
+        }
         if (field.type.nullable || input.rows == 0 || (input.bare_vectors && &field == id_field_)) {
           continue;
         }
@@ -137,6 +131,9 @@ class ImportReader final : public arrow::RecordBatchReader {
       const ArrayPtr values = ValuesFor(field, batch);
       try {
         columns.push_back(Convert(values, field));
+        if (columns.back()->null_count() > 0 && key_.contains(field.name)) {
+          throw BadValue("a key cannot be NULL").At(FirstNull(*columns.back()));
+        }
       } catch (const BadValue& bad) {
         throw rows.Locate(field.name, bad);
       }
@@ -177,6 +174,7 @@ class ImportReader final : public arrow::RecordBatchReader {
   std::int64_t first_id_;
   Context& context_;
   std::shared_ptr<arrow::Schema> schema_;
+  std::set<std::string> key_;
   std::vector<Targets> targets_;       // For each input.
   Dimensions dimensions_;              // Of every vector column; 0 until it is known.
   std::set<std::string> has_vectors_;  // The columns that had one in the rows read so far.
@@ -222,6 +220,10 @@ Import ImportFiles(std::span<const std::string> paths, const ImportOptions& opti
 Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
                     const ImportOptions& options, Context& context) {
   return ingest::Start({ingest::WrapReader(std::move(data), source)}, options, context);
+}
+
+Import ImportTextRow(const TextValues& values, const ImportOptions& options, Context& context) {
+  return ingest::Start({ingest::WrapTextValues(values)}, options, context);
 }
 
 }  // namespace lakesift

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -19,6 +20,15 @@ namespace lakesift {
 
 // The length of the vectors in each column, by the column's name.
 using Dimensions = std::map<std::string, std::int64_t>;
+
+// A value for each column, by name, or nothing for NULL.
+using TextValues = std::map<std::string, std::optional<std::string>>;
+
+// Which columns the rows for an existing table have.
+enum class ImportedColumns : std::uint8_t {
+  kTable,  // All of the table's. One that the data lacks is NULL.
+  kGiven,  // Those that the data has, which must be the same in every file.
+};
 
 struct ImportOptions {
   // The table to append to, or null for a new table, whose columns then come from the data. It is
@@ -40,6 +50,9 @@ struct ImportOptions {
   std::map<std::string, std::string> types;
   // Whether a column of the table is known to hold a value. Without it, none is.
   std::function<bool(const Field&)> has_values;
+  ImportedColumns columns = ImportedColumns::kTable;
+  // If not empty, it is for ResolveKey, and every row must have a value in each of these columns.
+  std::vector<std::string> key;
 };
 
 struct Import {
@@ -63,5 +76,8 @@ Import ImportFiles(std::span<const std::string> paths, const ImportOptions& opti
 // The same for any Arrow data, which errors call `source`. Columns that already fit are not copied.
 Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
                     const ImportOptions& options, Context& context);
+
+// The same for one row for `options.table`, whose values are spelt as in CSV cells.
+Import ImportTextRow(const TextValues& values, const ImportOptions& options, Context& context);
 
 }  // namespace lakesift

@@ -12,6 +12,7 @@
 
 #include "base/context.h"
 #include "ingest/import.h"
+#include "lakesift/error.h"
 #include "types/schema.h"
 
 namespace lakesift::ingest {
@@ -46,6 +47,8 @@ struct Input {
   // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
   // their own. The input and the targets' fields must outlive the result.
   std::function<BatchSource(const Targets&)> read;
+  // If set, it words the error for a bad value, which otherwise names the row.
+  std::function<Error(std::string_view column, std::string_view reason)> blame;
 };
 
 // Tells a file's format from its content and extension, and opens it with one of those below.
@@ -63,5 +66,6 @@ Input OpenText(const std::string& path, const ImportOptions& options, Context& c
 
 // Only the first batch can be read more than once.
 Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name);
+Input WrapTextValues(const TextValues& values);
 
 }  // namespace lakesift::ingest

@@ -57,6 +57,7 @@ void InputRows::Validate() const {
 }
 
 Error InputRows::Locate(std::string_view column, const BadValue& bad) const {
+  if (input_.blame) return input_.blame(column, bad.what());
   const std::int64_t row = slice_begin_ + bad.index();
   const std::int64_t line = batch_.lines.empty() ? 0 : batch_.lines[row];
   return BadRow(input_.name, line, rows_before_batch_ + row, column, bad.what());

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "ingest/bad_value.h"
 #include "ingest/declared_types.h"
 #include "ingest/input.h"
 #include "types/schema.h"
@@ -36,5 +37,13 @@ TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& opti
 // under another type than the user expects.
 TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions& options,
                              Context& context);
+
+// The field that each of the input's columns fills. Throws BadValue.
+Targets MatchColumns(const Input& input, std::span<const Field> fields,
+                     std::string_view vector_column);
+
+inline BadValue MissingKey(const Field& field) {
+  return BadValue("the key column \"{}\" is missing", field.name);
+}
 
 }  // namespace lakesift::ingest

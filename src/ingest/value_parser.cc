@@ -253,4 +253,12 @@ DateTime ValueParser::ResolveDateTime(std::string_view text, const Column& colum
   return date_time ? *date_time : *other;
 }
 
+std::shared_ptr<arrow::Array> ParseCell(const std::string& text, const DataType& type,
+                                        const Spelling& spelling) {
+  const auto builder = Check(arrow::MakeBuilder(ToArrowType(type)), "building a column");
+  ValueParser(spelling).Append({.text = text}, {.kind = NodeKind::kCell, .text = {0, text.size()}},
+                               {type, Profile(), *builder});
+  return Check(builder->Finish(), "building a column");
+}
+
 }  // namespace lakesift::ingest

@@ -2,6 +2,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,5 +44,9 @@ class ValueParser {
   Spelling spelling_;
   std::vector<std::string_view> items_;
 };
+
+// An array of the one value that a lone cell spells. Throws BadValue.
+std::shared_ptr<arrow::Array> ParseCell(const std::string& text, const DataType& type,
+                                        const Spelling& spelling);
 
 }  // namespace lakesift::ingest
