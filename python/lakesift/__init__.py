@@ -19,10 +19,11 @@ from lakesift._errors import (
     OutOfMemory,
     Unsupported,
 )
+from lakesift._filter import Filter
 from lakesift._ray import RayExecutor
 from lakesift._report import CheckReport, Plan, Report
 from lakesift._settings import configure, stats
-from lakesift._table import Filter, Table, create, open
+from lakesift._table import Table, create, open
 
 __version__: str = _native.version()
 

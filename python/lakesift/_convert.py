@@ -260,7 +260,7 @@ def type_map(types: object) -> dict[str, str]:
 def data_source(
     data: object, types: Mapping[str, str], table: _native.Table | None = None
 ) -> list[bytes] | pa.RecordBatchReader:
-    """``table`` is the one to append to, if any."""
+    """``table`` is the one to write to, if any."""
     if isinstance(data, str | os.PathLike):
         return [path(data, "data")]
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
@@ -276,6 +276,24 @@ def data_source(
         return pa.RecordBatchReader.from_stream(data)
     except pa.ArrowException as error:
         raise InvalidArgument(f"data must be a table of rows: {error}") from None
+
+
+def one_row(values: Mapping[str, object], table: _native.Table) -> pa.RecordBatchReader:
+    if not values:
+        raise InvalidArgument("values is empty, so there is no column to set")
+    for name in values:
+        if not isinstance(name, str):
+            raise wrong_type("each key of values", "a column's name", name)
+    return _frames.to_row(values, pa.schema(table.schema())).to_reader()
+
+
+def column_type(kind: object) -> object:
+    """Text as it is, and an Arrow type as a capsule."""
+    if isinstance(kind, pa.DataType):
+        return kind.__arrow_c_schema__()
+    if not isinstance(kind, str):
+        raise wrong_type("type", "a pyarrow type or a str such as 'BIGINT'", kind)
+    return kind
 
 
 _schema_of = functools.lru_cache(maxsize=16)(pa.schema)

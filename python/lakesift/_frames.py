@@ -1,8 +1,12 @@
-"""Turns a pandas frame into Arrow, keeping what pyarrow's conversion would drop or refuse."""
+"""Turns a pandas frame, or one row, into Arrow, keeping what pyarrow would drop or refuse."""
 
 from __future__ import annotations
 
+import contextlib
+import datetime as dt
+import decimal
 import itertools
+import sys
 import uuid
 import warnings
 from collections.abc import Mapping, Sequence
@@ -60,6 +64,11 @@ def _with_maps(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
     return pa.MapArray.from_arrays(offsets, keys, items, mask=mask)
 
 
+def _uuids(values: Sequence[Any]) -> pa.Array:
+    ids = [None if value is None else uuid.UUID(str(value)).bytes for value in values]
+    return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(ids, pa.binary(16)))
+
+
 def _convert_objects(column: Any, kind: pa.DataType | None) -> pa.Array | None:
     """A column of Python objects whose type pyarrow cannot infer, or None for any other."""
     if column.dtype != object:
@@ -75,8 +84,7 @@ def _convert_objects(column: Any, kind: pa.DataType | None) -> pa.Array | None:
         return _with_maps(values, kind)
     if is_matrix:
         return pa.array([None if value is None else list(value) for value in values])
-    ids = [None if value is None else uuid.UUID(str(value)).bytes for value in values]
-    return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(ids, pa.binary(16)))
+    return _uuids(values)
 
 
 def _is_pairs(value: object) -> bool:
@@ -87,12 +95,53 @@ def _convert(column: Any, kind: pa.DataType | None) -> pa.Array:
     if (array := _convert_objects(column, kind)) is not None:
         return array
     try:
-        return pa.array(column, from_pandas=True)
+        array = pa.array(column, from_pandas=True)
     except _CONVERSION_ERRORS:
         # As to_pandas gives a map whose keys and values differ in type.
         if not all(map(_is_pairs, column.dropna())):
             raise
         return _with_maps(list(column), _ANY_MAP)
+    # pandas keeps integers with gaps as floats, to which merge_schema would widen the column.
+    is_integer = kind is not None and pa.types.is_integer(kind)
+    if is_integer and pa.types.is_floating(array.type) and array.null_count:
+        with contextlib.suppress(pa.ArrowException):
+            return array.cast(pa.int64())
+    return array
+
+
+def _one_list(items: pa.Array) -> pa.Array:
+    return pa.ListArray.from_arrays(pa.array([0, len(items)], pa.int32()), items)
+
+
+def _one_value(value: Any, kind: pa.DataType | None) -> pa.Array:
+    """An array of that one value. Unlike in a frame, NaN is a value."""
+    pandas = sys.modules.get("pandas")
+    if value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT)):
+        return pa.nulls(1)
+    match value:
+        case pa.Scalar():
+            return pa.repeat(value, 1)
+        case pa.Array() | pa.ChunkedArray():
+            return _one_list(pa.chunked_array(value).combine_chunks())
+        case _ if kind is not None and _holds_map(kind):
+            return _with_maps([value], kind)
+        case Mapping() if value:
+            fields = [_one_value(item, None) for item in value.values()]
+            return pa.StructArray.from_arrays(fields, list(value))
+        case uuid.UUID():
+            return _uuids([value])
+        case list() | tuple() if any(isinstance(item, uuid.UUID) for item in value):
+            return _one_list(_uuids(value))
+        case int() if not -(2**63) <= value < 2**63:
+            return pa.array([decimal.Decimal(value)])
+        case dt.datetime() if getattr(value, "nanosecond", 0):  # pyarrow would drop these.
+            return pa.array([value], pa.timestamp("ns", "UTC" if value.tzinfo else None))
+        case _ if hasattr(value, "__array__"):
+            array = np.asanyarray(value)
+            if array.ndim == 0:
+                return pa.array(array.reshape(1))
+            return _one_list(pa.array(array if array.ndim == 1 else list(array)))
+    return pa.array([value])
 
 
 def _as_labels(level: Any) -> Any:
@@ -133,7 +182,7 @@ def _index_columns(frame: Any, schema: pa.Schema | None) -> dict[str, Any]:
 
 
 def to_arrow(frame: Any, schema: pa.Schema | None, types: Mapping[str, str]) -> pa.Table:
-    """``schema`` is that of the table to append to, if any, and ``types`` are the caller's."""
+    """``schema`` is that of the table to write to, if any, and ``types`` are the caller's."""
     if not frame.columns.is_unique:
         twice = frame.columns[frame.columns.duplicated()][0]
         raise InvalidArgument(f"data: the name {twice!r} is used twice")
@@ -150,3 +199,16 @@ def to_arrow(frame: Any, schema: pa.Schema | None, types: Mapping[str, str]) -> 
         except _CONVERSION_ERRORS as error:
             raise InvalidArgument(f"data, column {name}: {error}") from None
     return pa.Table.from_arrays(arrays, [name for name, _ in columns])
+
+
+def to_row(values: Mapping[str, object], schema: pa.Schema) -> pa.Table:
+    """``schema`` is that of the table to write to."""
+    arrays = []
+    for name, value in values.items():
+        field = _find_field(schema, name)
+        try:
+            name.encode()  # A lone surrogate is refused here, with the column's name.
+            arrays.append(_one_value(value, None if field is None else field.type))
+        except _CONVERSION_ERRORS as error:
+            raise InvalidArgument(f"values, column {name}: {error}") from None
+    return pa.Table.from_arrays(arrays, list(values))

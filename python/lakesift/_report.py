@@ -1,4 +1,4 @@
-"""What explain, info and check return."""
+"""What explain, info, check and expire return."""
 
 import json
 from typing import Any

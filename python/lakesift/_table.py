@@ -1,79 +1,30 @@
-"""The Table and Filter classes."""
+"""The Table class with its reads, and the functions that give one."""
 
 from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
 from lakesift import _convert, _native
+from lakesift._filter import Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
 from lakesift._report import CheckReport, Plan, Report
+from lakesift._writes import Data, Options, Path, TableWrites
 
-
-class ArrowStream(Protocol):
-    def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
-
-
-Path: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = ArrowStream | Path | Sequence[Path]
-Options: TypeAlias = Mapping[str, str | int | float | bool]
 RowIds: TypeAlias = Iterable[int] | npt.ArrayLike
-
-_NO_PARAMS = ()  # The default of every `params`, which needs no conversion.
-
-
-class Filter:
-    """The rows that passed a filter on one snapshot, from `Table.prepare`. Pass it as ``where``.
-
-    A call that is given a filter uses that snapshot. Another table refuses the filter, and so does
-    one that is pinned to another snapshot.
-    """
-
-    __module__ = "lakesift"
-    __slots__ = ("_native",)
-
-    def __init__(self, native: _native.Filter) -> None:
-        self._native = native
-
-    def count(self) -> int:
-        """Returns the number of rows that passed."""
-        return self._native.count()
-
-    @property
-    def snapshot_id(self) -> int | None:
-        """The snapshot that the filter was evaluated on."""
-        return self._native.snapshot_id()
-
-    def __repr__(self) -> str:
-        return f"<lakesift.Filter of {self.count():,} rows at snapshot {self.snapshot_id}>"
-
-    def __reduce__(self) -> tuple[object, tuple[bytes]]:
-        return _load_filter, (self._native.serialize(),)
-
-
-def _load_filter(data: bytes) -> Filter:
-    return Filter(_native.deserialize_filter(data))
 
 
 def _load_table(data: bytes) -> Table:
     return Table(_native.deserialize_table(data))
 
 
-def _where(where: object, params: object, row_ids: object) -> _native.Where:
-    return (
-        where._native if isinstance(where, Filter) else where,
-        None if params is None or params is _NO_PARAMS else _convert.parameters(params),
-        None if row_ids is None else _convert.row_ids(row_ids),
-    )
-
-
-class Table:
+class Table(TableWrites):
     """A Paimon table, from `lakesift.open` or `lakesift.create`. Safe to share between threads.
 
     Each call sees one snapshot: the newest, unless the table is pinned. A pinned table is
@@ -81,10 +32,7 @@ class Table:
     """
 
     __module__ = "lakesift"
-    __slots__ = ("__weakref__", "_native")
-
-    def __init__(self, native: _native.Table) -> None:
-        self._native = native
+    __slots__ = ("__weakref__",)
 
     def __repr__(self) -> str:
         pin = f" pinned at snapshot {self.snapshot_id}" if self._native.is_pinned() else ""
@@ -158,7 +106,7 @@ class Table:
         """
         if type(query) is not np.ndarray or query.dtype is not _convert.FLOAT32:
             query = _convert.queries(query)
-        rows = _where(where, params, row_ids)
+        rows = to_where(where, params, row_ids)
         # In the order that ToSearchOptions reads, in native/arguments.cc.
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
@@ -191,7 +139,7 @@ class Table:
 
         With ``analyze`` the search is run, and the plan has its rows, bytes and time by stage.
         """
-        query, rows = _convert.queries(query), _where(where, params, row_ids)
+        query, rows = _convert.queries(query), to_where(where, params, row_ids)
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes)  # fmt: skip
         return Plan(*self._native.explain(query, rows, options, analyze, scheduler_of(executor)))
@@ -208,7 +156,7 @@ class Table:
 
         With ``executor`` its rows stay on the workers.
         """
-        rows = _where(where, params, row_ids)
+        rows = to_where(where, params, row_ids)
         return Filter(self._native.prepare(rows, scheduler_of(executor)))
 
     def scan(
@@ -224,7 +172,9 @@ class Table:
 
         ``select`` defaults to every column but blobs, and may name ``_ROW_ID``.
         """
-        return _convert.to_reader(self._native.scan(_where(where, params, row_ids), select, limit))
+        return _convert.to_reader(
+            self._native.scan(to_where(where, params, row_ids), select, limit)
+        )
 
     def count(
         self,
@@ -234,7 +184,7 @@ class Table:
         row_ids: RowIds | None = None,
     ) -> int:
         """Returns the number of rows that pass a filter."""
-        return self._native.count(_where(where, params, row_ids))
+        return self._native.count(to_where(where, params, row_ids))
 
     def warm(self, column: str | None = None) -> None:
         """Loads what searches read, so that the first is as fast as later ones.
@@ -247,6 +197,15 @@ class Table:
     def info(self) -> Report:
         """Describes the snapshot, columns, files, options and what each index covers."""
         return Report(*self._native.info())
+
+    def history(self) -> pa.Table:
+        """Returns a row for each retained snapshot, the oldest first.
+
+        Its columns are ``id``, ``time``, ``kind``, ``operation``, ``rows_added``,
+        ``rows_deleted``, ``rows_updated`` and ``tags``. What cannot be told is null.
+        """
+        rows = self._native.history()
+        return _convert.to_reader(rows).read_all() if type(rows) is tuple else rows
 
     def check(
         self,
@@ -269,67 +228,9 @@ class Table:
         if _convert.is_array(queries):
             vectors = _convert.queries(queries)
             queries = 1  # Any count but 0 has them all measured.
-        allowed = _where(where, params, row_ids)
+        allowed = to_where(where, params, row_ids)
         report = self._native.check(allowed, k, recall, column, queries, vectors)
         return CheckReport(*report)
-
-    def append(
-        self,
-        data: Data,
-        *,
-        vector_column: str | None = None,
-        decimal: str | None = None,
-        date_order: str | None = None,
-        encoding: str | None = None,
-        types: Mapping[str, str] | None = None,
-    ) -> int | None:
-        """Adds rows. Columns are matched by name, and a value that does not fit is an error.
-
-        The arguments are those of `lakesift.create`.
-        """
-        declared = _convert.type_map(types)
-        source = _convert.data_source(data, declared, self._native)
-        return self._native.append((source, vector_column, decimal, date_order, encoding, declared))
-
-    def delete(self, where: str | Filter, *, params: Iterable[object] = ()) -> int | None:
-        """Deletes the rows that pass a filter. A `Filter` must be of the newest snapshot."""
-        return self._native.delete(_where(where, params, None))
-
-    def create_tag(self, name: str) -> int | None:
-        """Names the newest snapshot, for ``lakesift.open(path, tag=name)``."""
-        return self._native.create_tag(name)
-
-    def set_options(self, options: Mapping[str, str | int | float | bool | None]) -> int | None:
-        """Adds or changes Paimon table options, and removes those whose value is ``None``."""
-        if not isinstance(options, Mapping):
-            return self._native.set_options(_convert.option_map(options, "options"), [])
-        given = {key: value for key, value in options.items() if value is not None}
-        unset = [key for key in options if key not in given]
-        return self._native.set_options(_convert.option_map(given, "options"), unset)
-
-    def create_index(
-        self,
-        column: str,
-        kind: str | None = None,
-        *,
-        options: Options | None = None,
-        executor: RayExecutor | None = None,
-    ) -> int | None:
-        """Indexes the rows of a column that no fresh index of that kind covers yet.
-
-        Args:
-            column: A vector column, or a scalar column that filters use.
-            kind: Paimon's name, such as ``ivf-flat``, ``btree`` or ``bitmap``. By default one that
-                suits the column.
-            options: Paimon's index options, such as ``ivf-flat.nlist``.
-            executor: Builds the shards on Ray's workers. There is still one commit.
-        """
-        given = _convert.option_map(options, "options")
-        return self._native.create_index(column, kind, given, scheduler_of(executor))
-
-    def drop_index(self, column: str, kind: str | None = None) -> int | None:
-        """Drops a column's indexes of one kind, or of every kind."""
-        return self._native.drop_index(column, kind)
 
 
 def open(
@@ -409,7 +310,7 @@ def create(
     return Table(
         _native.create(
             _convert.path(path, "path"),
-            (source, vector_column, decimal, date_order, encoding, declared),
+            (source, vector_column, decimal, date_order, encoding, declared, False),
             metric,
             partition_by,
             _convert.option_map(options, "options"),

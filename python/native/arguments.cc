@@ -1,5 +1,6 @@
 #include "arguments.h"
 
+#include "arrow_bridge.h"
 #include "errors.h"
 #include "lakesift/error.h"
 
@@ -151,6 +152,25 @@ SearchOptions ToSearchOptions(const nb::tuple& where, const nb::tuple& options) 
           .min_score = Optional(ToDouble, options[8], "min_score"),
           .indexed_only = ToBool(options[9], "indexed_only"),
           .use_indexes = ToBool(options[10], "use_indexes")};
+}
+
+Data ToData(const nb::tuple& data, Call& call) {
+  Data result{.vector_column = Optional(ToString, data[1], "vector_column").value_or(""),
+              .decimal = Optional(ToString, data[2], "decimal").value_or(""),
+              .date_order = Optional(ToString, data[3], "date_order").value_or(""),
+              .encoding = Optional(ToString, data[4], "encoding").value_or(""),
+              .types = ToOptionMap(nb::cast<nb::dict>(data[5])),
+              .merge_schema = ToBool(data[6], "merge_schema")};
+  const nb::handle source = data[0];
+  if (nb::isinstance<nb::list>(source)) {
+    Files files;
+    for (const nb::handle path : source)
+      files.paths.push_back(FromBytes(nb::cast<nb::bytes>(path)));
+    result.source = std::move(files);
+  } else {
+    result.source = FromPython(source, call);
+  }
+  return result;
 }
 
 QueryCopy::QueryCopy(nb::handle array) {

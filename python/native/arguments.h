@@ -9,10 +9,15 @@
 #include <string_view>
 #include <vector>
 
+#include "call.h"
 #include "lakesift/filter.h"
+#include "lakesift/input.h"
 #include "lakesift/options.h"
 
 namespace lakesift::python {
+
+// Lets an argument be None, so that our own check, with its better message, sees it.
+inline const nanobind::arg kAny = nanobind::arg().none();
 
 bool ToBool(nanobind::handle value, std::string_view name);
 std::int64_t ToInteger(nanobind::handle value, std::string_view name);
@@ -45,6 +50,8 @@ struct FilterHandle {
 // The layouts of these tuples are in _native.pyi.
 Where ToWhere(const nanobind::tuple& where);
 SearchOptions ToSearchOptions(const nanobind::tuple& where, const nanobind::tuple& options);
+// `data` and `call` must outlive the result.
+Data ToData(const nanobind::tuple& data, Call& call);
 
 // A copy of a float32 array, which another thread could change once the GIL is released.
 class QueryCopy {

@@ -141,6 +141,12 @@ nb::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader, std::uniqu
                   nb::rv_policy::take_ownership);
 }
 
+std::shared_ptr<arrow::DataType> TypeFromCapsule(nb::handle capsule) {
+  auto type = arrow::ImportType(Contents<ArrowSchema>(capsule, kSchemaCapsule));
+  ThrowIfFailed(type.status());
+  return *std::move(type);
+}
+
 std::shared_ptr<arrow::RecordBatchReader> FromPython(nb::handle reader, Call& call) {
   return std::make_shared<PythonReader>(reader, call);
 }

@@ -16,35 +16,11 @@
 #include "lakesift/lakesift.h"
 #include "log_queue.h"
 #include "result_table.h"
+#include "writes.h"
 
 namespace lakesift::python {
 namespace nb = nanobind;
 namespace {
-
-// Lets an argument be None, so that our own check, with its better message, sees it.
-const nb::arg kAny = nb::arg().none();
-
-nb::tuple ToTuple(const Report& report) {
-  return nb::make_tuple(ToText(report.ToString()), ToText(report.ToJson()));
-}
-
-Data ToData(const nb::tuple& data, Call& call) {
-  Data result{.vector_column = Optional(ToString, data[1], "vector_column").value_or(""),
-              .decimal = Optional(ToString, data[2], "decimal").value_or(""),
-              .date_order = Optional(ToString, data[3], "date_order").value_or(""),
-              .encoding = Optional(ToString, data[4], "encoding").value_or(""),
-              .types = ToOptionMap(nb::cast<nb::dict>(data[5]))};
-  const nb::handle source = data[0];
-  if (nb::isinstance<nb::list>(source)) {
-    Files files;
-    for (const nb::handle path : source)
-      files.paths.push_back(FromBytes(nb::cast<nb::bytes>(path)));
-    result.source = std::move(files);
-  } else {
-    result.source = FromPython(source, call);
-  }
-  return result;
-}
 
 Table Open(const nb::bytes& path, nb::handle snapshot, nb::handle tag, nb::handle as_of_millis,
            nb::handle branch, const nb::dict& storage, std::int64_t max_staleness_millis) {
@@ -155,12 +131,15 @@ nb::tuple Check(const Table& table, const nb::tuple& where, nb::handle k, nb::ha
   return ToTuple(call.Run([&] { return table.Check(options); }));
 }
 
-// For the verbs that take a Where and a Control.
-template <auto kVerb>
-auto RunWhere(const Table& table, const nb::tuple& arguments) {
+std::int64_t Count(const Table& table, const nb::tuple& arguments) {
   Call call;
   const Where where = ToWhere(arguments);
-  return call.Run([&] { return (table.*kVerb)(where, call.control()); });
+  return call.Run([&] { return table.Count(where, call.control()); });
+}
+
+nb::object History(const Table& table) {
+  Call call;
+  return ToPyarrow(call.Run([&] { return table.History(call.control()); }));
 }
 
 void BindReads(nb::class_<Table>& tables) {
@@ -175,58 +154,14 @@ void BindReads(nb::class_<Table>& tables) {
       .def("explain", Explain, kAny, kAny, kAny, kAny, kAny)
       .def("scan", Scan, kAny, kAny, kAny)
       .def("check", Check, kAny, kAny, kAny, kAny, kAny, kAny)
-      .def("count", RunWhere<&Table::Count>)
+      .def("count", Count)
       .def("prepare", Prepare, kAny, kAny)
       .def("warm", Warm, kAny)
+      .def("history", History)
       .def("info", [](const Table& table) {
         Call call;
         return ToTuple(call.Run([&] { return table.Info(call.control()); }));
       });
-}
-
-auto Append(const Table& table, const nb::tuple& data) {
-  Call call;
-  const Data rows = ToData(data, call);
-  return call.Run([&] { return table.Append(rows, call.control()); });
-}
-
-auto CreateTag(const Table& table, nb::handle name) {
-  const std::string tag = ToString(name, "name");
-  return Call().Run([&] { return table.CreateTag(tag); });
-}
-
-auto SetOptions(const Table& table, const nb::dict& options, const nb::list& removed) {
-  const OptionMap set = ToOptionMap(options);
-  std::vector<std::string> unset;
-  for (const nb::handle key : removed) unset.push_back(ToString(key, "an option's name"));
-  Call call;
-  return call.Run([&] { return table.ChangeOptions(set, unset, call.control()); });
-}
-
-auto CreateIndex(const Table& table, nb::handle column, nb::handle kind,
-                 const nb::dict& index_options, nb::handle scheduler) {
-  Call call;
-  const auto executor = ToExecutor(scheduler, call);
-  const std::string name = ToString(column, "column");
-  const IndexOptions options{.kind = Optional(ToString, kind, "kind"),
-                             .options = ToOptionMap(index_options),
-                             .control = call.control(executor.get())};
-  return call.Run([&] { return table.CreateIndex(name, options); });
-}
-
-auto DropIndex(const Table& table, nb::handle column, nb::handle kind) {
-  const std::string name = ToString(column, "column");
-  const auto only_kind = Optional(ToString, kind, "kind");
-  return Call().Run([&] { return table.DropIndex(name, only_kind); });
-}
-
-void BindWrites(nb::class_<Table>& tables) {
-  tables.def("append", Append)
-      .def("delete", RunWhere<&Table::Delete>)
-      .def("create_tag", CreateTag, kAny)
-      .def("set_options", SetOptions)
-      .def("create_index", CreateIndex, kAny, kAny, kAny, kAny)
-      .def("drop_index", DropIndex, kAny, kAny);
 }
 
 void Bind(nb::module_& module) {

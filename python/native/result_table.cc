@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "arrow_bridge.h"
+#include "errors.h"
 
 namespace lakesift::python {
 namespace nb = nanobind;
@@ -67,7 +68,7 @@ class TableExporter {
     const Row row = RowOf(table.schema());
     nb::list batches;
     for (arrow::ArrayDataVector& columns : BatchesOf(table)) {
-      // A result has a column at the least, its scores.
+      // A result has a column at the least, such as its scores.
       const std::int64_t length = columns.front()->length;
       batches.append(ExportAtAddress(arrow::StructArray(arrow::ArrayData::Make(
           row.type, length, {nullptr}, std::move(columns), /*null_count=*/0))));
@@ -110,6 +111,10 @@ nb::object ToPyarrow(const std::shared_ptr<arrow::Table>& table) {
   PyObject* wrapped = wrap_table(table);
   if (wrapped == nullptr) nb::raise_python_error();
   return nb::steal(wrapped);
+}
+
+nb::tuple ToTuple(const Report& report) {
+  return nb::make_tuple(ToText(report.ToString()), ToText(report.ToJson()));
 }
 
 }  // namespace lakesift::python

@@ -6,6 +6,8 @@
 
 #include <memory>
 
+#include "lakesift/report.h"
+
 namespace lakesift::python {
 
 // Must be called once, before the other.
@@ -14,5 +16,8 @@ void LoadPyarrow();
 // A pyarrow.Table where pyarrow runs on the engine's Arrow library, else the `Result` of
 // _native.pyi. Either shares the buffers of `table`.
 nanobind::object ToPyarrow(const std::shared_ptr<arrow::Table>& table);
+
+// A report's text and JSON.
+nanobind::tuple ToTuple(const Report& report);
 
 }  // namespace lakesift::python
