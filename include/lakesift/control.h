@@ -25,6 +25,13 @@ struct Notice {
   std::string_view text;  // Valid during the callback.
 };
 
+// What a write did to the table's rows.
+struct RowChanges {
+  std::int64_t added = 0;
+  std::int64_t deleted = 0;  // With those that an upsert replaced.
+  std::int64_t updated = 0;
+};
+
 // Stops, watches or distributes a call. All are optional, and are called only on the thread that
 // made the call.
 struct Control {
@@ -37,6 +44,8 @@ struct Control {
   // Does the work of Search, Explain, Prepare and CreateIndex in other processes, which must all
   // reach the table by its path. Other calls run in this process. It is not owned.
   Executor* executor = nullptr;
+  // Called after each commit that a write makes. It must not throw.
+  std::function<void(const RowChanges&)> on_commit;
 };
 
 }  // namespace lakesift

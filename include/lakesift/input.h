@@ -35,6 +35,9 @@ struct Data {
   std::string encoding;
   // A new table's types, by column, as SQL spells them: {"page", "BIGINT"}.
   std::map<std::string, std::string> types;
+  // For an append or upsert: adds the data's new columns and struct fields to the table, and widens
+  // types where Paimon allows it. Otherwise those are errors.
+  bool merge_schema = false;
 };
 
 // Vectors of one length, end to end.

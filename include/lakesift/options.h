@@ -116,4 +116,26 @@ struct IndexOptions {
   Control control;
 };
 
+struct CompactOptions {
+  // Leaves no deleted row, replaced value or dropped column in any file of the new snapshot,
+  // whatever that costs. Expire then removes the older files.
+  bool purge = false;
+  Control control;
+};
+
+struct ExpireOptions {
+  // A snapshot goes once its successor is this old. By default the table's snapshot.time-retained.
+  std::optional<std::chrono::milliseconds> older_than;
+  std::int64_t keep = 1;  // So many of the newest snapshots stay, whatever their age.
+  bool dry_run = false;   // Reports what would go, and removes nothing.
+  Control control;
+};
+
+// Give exactly one of `snapshot` and `tag`.
+struct RestoreOptions {
+  std::optional<std::int64_t> snapshot;
+  std::optional<std::string> tag;
+  Control control;
+};
+
 }  // namespace lakesift

@@ -5,7 +5,7 @@
 
 namespace lakesift {
 
-// The result of Explain, Info or Check, as text for people and as JSON for programs.
+// The result of Explain, Info, Check or Expire, as text for people and as JSON for programs.
 class Report {
  public:
   Report(std::string text, std::string json) : text_(std::move(text)), json_(std::move(json)) {}

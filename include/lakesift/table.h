@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -18,6 +19,7 @@
 #include "lakesift/report.h"
 
 namespace arrow {
+class DataType;
 class RecordBatch;
 class RecordBatchReader;
 class Schema;
@@ -33,6 +35,7 @@ struct CreateOrAppendOptions {
   OptionMap options;
   OptionMap storage;
   Control control;
+  std::vector<std::string> key;  // If given, the rows are upserted by these columns.
 };
 
 // A Paimon data-evolution table. Immutable, cheap to copy and safe to share between threads.
@@ -86,16 +89,68 @@ class Table {
   // Reads every file of the snapshot again and lists the damaged ones, then measures recall and
   // latency against exact search on the table's own vectors or the caller's.
   CheckReport Check(const CheckOptions& options = {}) const;
+  // A row for each retained snapshot, the oldest first: `id`, `time`, `kind`, `operation`,
+  // `rows_added`, `rows_deleted`, `rows_updated` and `tags`. What cannot be told is NULL.
+  std::shared_ptr<arrow::Table> History(const Control& control = {}) const;
 
-  // Each write is one atomic commit, and returns the id of the table's snapshot after it.
+  // Each write changes the rows in one atomic commit, and returns the id of the table's snapshot
+  // after it. One that conflicts only because another came first is tried again.
 
   // Columns are matched by name, and values converted to the table's types without loss.
   std::optional<std::int64_t> Append(const Data& data, const Control& control = {}) const;
   // Deletes the rows that pass `where`, which must not be empty. A Filter must be of the newest
   // snapshot, else the call throws kConflict.
   std::optional<std::int64_t> Delete(const Where& where, const Control& control = {}) const;
+  // Deletes every row whose `key` columns equal those of a row of `data`, and adds all of `data`. A
+  // key may repeat, but may not be NULL.
+  std::optional<std::int64_t> Upsert(const Data& data, const std::vector<std::string>& key,
+                                     const Control& control = {}) const;
+  // Sets the columns of `values`, which has one row, in the rows that pass `where`. That is as for
+  // Delete. Other columns and their indexes are untouched.
+  std::optional<std::int64_t> Update(const Data& values, const Where& where,
+                                     const Control& control = {}) const;
+  // The same, with each value spelt as in a CSV cell, or absent for NULL.
+  std::optional<std::int64_t> UpdateFromText(
+      const std::map<std::string, std::optional<std::string>>& values, const Where& where,
+      const Control& control = {}) const;
+  // Sets the other columns of `data` in the rows that have its keys. A key that repeats in `data`
+  // or is NULL is an error, and one that no row has is ignored.
+  std::optional<std::int64_t> UpdateByKey(const Data& data, const std::vector<std::string>& key,
+                                          const Control& control = {}) const;
+
+  // These four change the schema, and rewrite no data file. A type is Paimon's spelling of one,
+  // such as "ARRAY<FLOAT>", or the Arrow type that Create would take.
+  std::optional<std::int64_t> AddColumn(std::string_view name, std::string_view type,
+                                        const Control& control = {}) const;
+  std::optional<std::int64_t> AddColumn(std::string_view name,
+                                        const std::shared_ptr<arrow::DataType>& type,
+                                        const Control& control = {}) const;
+  // Drops the column's indexes too.
+  std::optional<std::int64_t> DropColumn(std::string_view name, const Control& control = {}) const;
+  std::optional<std::int64_t> RenameColumn(std::string_view name, std::string_view new_name,
+                                           const Control& control = {}) const;
+  // To a type that holds every value of the old one. The column's indexes are built again.
+  std::optional<std::int64_t> WidenColumn(std::string_view name, std::string_view type,
+                                          const Control& control = {}) const;
+  std::optional<std::int64_t> WidenColumn(std::string_view name,
+                                          const std::shared_ptr<arrow::DataType>& type,
+                                          const Control& control = {}) const;
+
+  // Merges small files and index shards, drops deleted rows where that pays, and leaves every index
+  // fresh. Rows may get new row ids. With nothing to gain it commits nothing.
+  std::optional<std::int64_t> Compact(const CompactOptions& options = {}) const;
+  // Removes old snapshots, and the files that only they used. Tags, branches and consumers protect
+  // theirs. The report gives the bytes freed, and the tags that still hold deleted rows.
+  Report Expire(const ExpireOptions& options = {}) const;
+  // Commits the rows of an earlier snapshot, under today's columns and indexes. History is kept.
+  std::optional<std::int64_t> Restore(const RestoreOptions& options) const;
+
   // Tags the newest snapshot.
   std::optional<std::int64_t> CreateTag(std::string_view name) const;
+  // Tags a retained snapshot, and returns its id.
+  std::optional<std::int64_t> TagSnapshot(std::string_view name, std::int64_t snapshot) const;
+  // The next Expire removes the files that only this tag kept.
+  std::optional<std::int64_t> DropTag(std::string_view name) const;
   // Adds or changes Paimon table options.
   std::optional<std::int64_t> SetOptions(const OptionMap& options) const;
   // The same, and removes the options `unset`, in one step.
@@ -106,6 +161,8 @@ class Table {
   // replaces the column's vector indexes of other kinds.
   std::optional<std::int64_t> CreateIndex(std::string_view column,
                                           const IndexOptions& options = {}) const;
+  // The same for every index that the table has, in one commit.
+  std::optional<std::int64_t> RefreshIndexes(const Control& control = {}) const;
   // Drops the column's indexes of one kind, or of every kind.
   std::optional<std::int64_t> DropIndex(
       std::string_view column, const std::optional<std::string>& kind = std::nullopt) const;

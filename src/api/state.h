@@ -8,6 +8,7 @@
 #include "base/context.h"
 #include "distributed/filter_recipe.h"
 #include "lakesift/table.h"
+#include "modify/row_chooser.h"
 #include "table/read_newest.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
@@ -76,6 +77,8 @@ struct Table::State {
   auto WithRunner(const SearchOptions& options, const Verb& verb) const;
   // The snapshot of the filter or the pin, which may expire while it is held, or null. For Rethrow.
   const TableSnapshot* HeldFor(const Where& where) const;
+  // The rows that `where` gives a write, which errors call `verb`. The arguments must outlive it.
+  ChooseRows RowsToChange(const Where& where, std::string_view verb, Context& context) const;
   // Throws kInvalidArgument if the table is pinned.
   const TableStore& WritableStore() const;
 };

@@ -16,6 +16,7 @@
 #include "check/check.h"
 #include "distributed/remote_prepare.h"
 #include "distributed/remote_runner.h"
+#include "maintenance/advice.h"
 #include "search/local_runner.h"
 #include "search/prefetch.h"
 #include "search/warm.h"
@@ -243,7 +244,12 @@ void Table::Warm(const std::optional<std::string>& column, const Control& contro
 
 Report Table::Info(const Control& control) const try {
   Context context(control);
-  return DescribeTable(*state_->Snapshot(context), context);
+  return state_->ReadPassing(
+      {}, {.outlives_call = true}, /*is_repeatable=*/false, context, [&](const State::View& view) {
+        const TableSnapshot& snapshot = *view.snapshot;
+        return DescribeTable(snapshot, context,
+                             is_pinned() ? std::vector<Advice>() : AdviseOn(snapshot, context));
+      });
 } catch (...) {
   Rethrow(state_->pinned.get());
 }

@@ -11,6 +11,7 @@
 #include "distributed/remote_index.h"
 #include "indexing/index_build.h"
 #include "lakesift/table.h"
+#include "maintenance/tags.h"
 #include "search/vector_column.h"
 #include "types/source_types.h"
 #include "write/commit.h"
@@ -45,35 +46,27 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
   }
 }
 
-// Row ids mean nothing in another snapshot, even in one that has been given the same id.
-void CheckSameRowIds(const TableSnapshot& chosen_in, const TableSnapshot& latest) {
-  const SnapshotMeta then = chosen_in.meta().value_or(SnapshotMeta());
-  const SnapshotMeta now = latest.meta().value_or(SnapshotMeta());
-  if (then.id != now.id) {
-    throw Conflict("the rows to delete are of snapshot {}, but the table is at {}; prepare again",
-                   then.id, now.id);
-  }
-  if (then.delta_manifest_list != now.delta_manifest_list) {
-    throw Conflict("the rows to delete are of a snapshot {} that was since replaced; prepare again",
-                   then.id);
-  }
-}
-
-}  // namespace
-
-Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) try {
+std::shared_ptr<TableStore> CreateWithKey(std::string_view path, const Data& data,
+                                          const CreateOptions& options,
+                                          const std::vector<std::string>& key) try {
   Context context(options.control);
   const Location location = Locate(path, options.storage);
-  Import rows = ImportForNewTable(data, context);
+  Import rows = ImportForNewTable(data, context, key);
   CreateOptions completed = options;
   completed.options.erase(kSourceTypesOption);  // Another table's would have the wrong field ids.
   completed.options.merge(rows.table_options);
   // A writer that opened the table without them would bring deleted rows back when it compacts.
   completed.options.try_emplace("deletion-vectors.enabled", "true");
-  return Table(std::make_shared<const State>(CreateTable(
-      location, std::move(rows.fields), rows.dimensions, *rows.batches, completed, context)));
+  return CreateTable(location, std::move(rows.fields), rows.dimensions, *rows.batches, completed,
+                     context);
 } catch (...) {
   Rethrow();
+}
+
+}  // namespace
+
+Table Table::Create(std::string_view path, const Data& data, const CreateOptions& options) {
+  return Table(std::make_shared<const State>(CreateWithKey(path, data, options, {})));
 }
 
 std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const Data& data,
@@ -81,13 +74,15 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
   const TableFolder folder(Locate(path, options.storage), std::nullopt, options.storage);
   if (!folder.HoldsTable()) {
     try {
-      return Create(path, data,
-                    {.metric = options.metric.value_or(CreateOptions().metric),
-                     .partition_by = options.partition_by,
-                     .options = options.options,
-                     .storage = options.storage,
-                     .control = options.control})
-          .snapshot_id();
+      return CreateWithKey(path, data,
+                           {.metric = options.metric.value_or(CreateOptions().metric),
+                            .partition_by = options.partition_by,
+                            .options = options.options,
+                            .storage = options.storage,
+                            .control = options.control},
+                           options.key)
+          ->folder()
+          .LatestSnapshotId();
     } catch (const Error& error) {
       // Another writer may have made the table meanwhile. Files, unlike a stream, can be read
       // again.
@@ -100,7 +95,8 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
   const Table table = Open(path, {.storage = options.storage});
   Context context(options.control);
   CheckAgrees(*table.state_->Snapshot(context), options, context);
-  return table.Append(data, options.control);
+  return options.key.empty() ? table.Append(data, options.control)
+                             : table.Upsert(data, options.key, options.control);
 }
 
 std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const try {
@@ -118,27 +114,9 @@ std::optional<std::int64_t> Table::Append(const Data& data, const Control& contr
   Rethrow();
 }
 
-std::optional<std::int64_t> Table::Delete(const Where& where, const Control& control) const try {
-  Context context(control);
-  const TableStore& store = state_->WritableStore();
-  if (!where.predicate && !where.row_ids && !where.filter) {
-    throw InvalidArgument("delete needs a filter; TRUE deletes every row");
-  }
-  const State::View view = state_->ViewFor(where, context);
-  const auto choose = [&](const TableSnapshot& base) {
-    if (where.filter || where.row_ids) CheckSameRowIds(*view.snapshot, base);
-    if (where.filter) return view.Rows(where, context);
-    return AllowedRows(base, where, nullptr, ScalarIndexUse::kWhenCheaper, context);
-  };
-  return DeleteRows(store, choose, context);
-} catch (...) {
-  Rethrow(state_->HeldFor(where));
-}
-
 std::optional<std::int64_t> Table::CreateTag(std::string_view name) const {
   Context context;
-  const TableStore& store = state_->WritableStore();
-  return lakesift::CreateTag(store, *store.Latest(context), std::string(name));
+  return lakesift::CreateTag(state_->WritableStore(), std::string(name), std::nullopt, context);
 }
 
 std::optional<std::int64_t> Table::SetOptions(const OptionMap& options) const {

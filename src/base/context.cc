@@ -40,6 +40,13 @@ void Context::ReportProgress(std::string_view stage, std::int64_t done, std::int
   }
 }
 
+void Context::ReportCommit(const RowChanges& rows) {
+  if (control_ != nullptr && control_->on_commit && std::this_thread::get_id() == caller_) {
+    const NestedScratch nested;
+    control_->on_commit(rows);
+  }
+}
+
 void Context::Notify(const Notice& notice) {
   if (control_ != nullptr && control_->on_notice && std::this_thread::get_id() == caller_) {
     const NestedScratch nested;

@@ -70,10 +70,11 @@ class Context {
   void CheckCancelledNow();
   // While set, CheckCancelled throws as if the caller had asked to stop. From any thread.
   void SetAbandoned(bool abandoned) { abandoned_ = abandoned; }
-  // These three do nothing except on the calling thread.
+  // These four do nothing except on the calling thread.
   void ReportProgress(std::string_view stage, std::int64_t done, std::int64_t total);
   void Inform(std::string_view text) { Notify({Notice::Level::kInfo, text}); }
   void Warn(std::string_view text) { Notify({Notice::Level::kWarning, text}); }
+  void ReportCommit(const RowChanges& rows);
 
   // Records that a column's values were used, from storage or from the cache. Costs nothing
   // unless TrackColumns was called first.

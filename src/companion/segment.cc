@@ -67,6 +67,14 @@ std::shared_ptr<const Segment> Segment::Open(const File& file, Context& context,
   });
 }
 
+std::shared_ptr<const Segment> Segment::Shifted(std::int64_t rows) const {
+  return Cache::Global().GetOrLoad<Segment>({id_.With("shifted"), rows}, [&] {
+    StoredHead stored{head_, ids_offset_};
+    for (SegmentSource& source : stored.head.sources) source = source.Shifted(rows);
+    return Segment(std::move(stored), file_.value());
+  });
+}
+
 std::size_t Segment::bytes() const {
   return head_.bytes() + space_.bytes() + model_.bytes() +
          (first_groups_.size() + group_lists_.size()) * sizeof(std::uint32_t) +

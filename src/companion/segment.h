@@ -57,6 +57,8 @@ class Segment {
   // As ReadSegmentHead, through the cache.
   static std::shared_ptr<const Segment> Open(const File& file, Context& context,
                                              std::size_t likely_dimension = 0);
+  // This segment of a file, with each source shifted by so many rows. Through the cache.
+  std::shared_ptr<const Segment> Shifted(std::int64_t rows) const;
   // Reads all of the file, past the cache, and compares it with its checksums.
   static void Verify(const File& file, Context& context);
   // One that is held in memory. It sets the head's checksums.

@@ -21,6 +21,12 @@ struct SegmentSource {
   std::int64_t size = 0;
   RowRange range;
 
+  // Compaction learns its rows' ids only as it commits, so a file may be listed for a range that
+  // differs from the one here. All of a segment's sources are then shifted alike.
+  SegmentSource Shifted(std::int64_t rows) const {
+    return {name, size, {range.begin + rows, range.end + rows}};
+  }
+
   friend bool operator==(const SegmentSource&, const SegmentSource&) = default;
 };
 

@@ -21,6 +21,18 @@ class Matcher {
 
   bool IsWaiting(const ShardEntry& shard) const { return waiting_.contains(SourceFor(shard).name); }
 
+  // A stored segment, at the row ids that the snapshot gives its sources.
+  std::shared_ptr<const Segment> Place(const std::shared_ptr<const Segment>& segment) const {
+    for (const SegmentSource& source : segment->head().sources) {
+      const auto found = waiting_.find(source.name);
+      if (found == waiting_.end()) continue;
+      const std::int64_t shift = found->second->range.begin - source.range.begin;
+      const bool is_possible = segment->head().span().begin.value + shift >= 0;
+      return shift != 0 && is_possible ? segment->Shifted(shift) : segment;
+    }
+    return segment;
+  }
+
   // Gives the segment those of its sources that have none yet. Returns whether there is any.
   bool Add(const std::shared_ptr<const Segment>& segment, std::size_t dimension) {
     const SegmentHead& head = segment->head();
@@ -60,7 +72,7 @@ SegmentLayout MakeLayout(const std::shared_ptr<const ShardList>& shards, Context
   });
   Matcher matcher(layout);
   for (const auto& segment : stored) {
-    if (segment != nullptr) matcher.Add(segment, shards->dimension);
+    if (segment != nullptr) matcher.Add(matcher.Place(segment), shards->dimension);
   }
   for (const ShardEntry& shard : shards->entries) {
     if (!matcher.IsWaiting(shard)) continue;

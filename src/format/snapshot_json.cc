@@ -49,6 +49,11 @@ SnapshotMeta ParseSnapshot(std::string_view json, std::string_view path) {
     if (FindMember(root, "indexManifest") != nullptr) {
       snapshot.index_manifest = FileName(root, "indexManifest", path);
     }
+    if (const Json* properties = FindMember(root, "properties")) {
+      for (const auto& [key, value] : properties->items()) {
+        if (value.is_string()) snapshot.properties[key] = value.get<std::string>();
+      }
+    }
     // Unknown keys are ignored, so damage to this one would drop every deletion vector unnoticed.
     for (const auto& [key, value] : root.items()) {
       if (!snapshot.index_manifest && value.is_string() && key != "commitUser" &&
@@ -83,6 +88,7 @@ std::string SnapshotToJson(const SnapshotMeta& snapshot) {
   add("watermark", snapshot.watermark);
   add("statistics", snapshot.statistics);
   add("nextRowId", snapshot.next_row_id);
+  if (!snapshot.properties.empty()) root["properties"] = snapshot.properties;
   return root.dump(2);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -25,6 +26,7 @@ struct SnapshotMeta {
   std::optional<std::int64_t> watermark;
   std::optional<std::string> statistics;
   std::optional<std::int64_t> next_row_id;
+  std::map<std::string, std::string> properties;
 };
 
 // Throws kCorrupt, naming `path`.

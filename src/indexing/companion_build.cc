@@ -92,10 +92,13 @@ std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
     if (!head) continue;
     Kept companion{companions[i].name};
     std::int64_t all_rows = 0;
+    std::optional<std::int64_t> shift;
     for (const SegmentSource& source : head->sources) {
       all_rows += source.range.size();
       const auto found = uncoded.find(source.name);
-      if (found != uncoded.end() && SourceOf(found->second) == source)
+      if (found == uncoded.end()) continue;
+      if (!shift) shift = found->second.range.begin - source.range.begin;
+      if (SourceOf(found->second) == source.Shifted(*shift))
         companion.shards.push_back(found->second);
     }
     if (2 * RowsOf(companion.shards) <= all_rows) {
@@ -132,6 +135,20 @@ bool IsWorthStoring(std::span<const Shard> shards, std::size_t dimension) {
   return IsWorthCoding(RowsOf(shards), shards.size(), dimension) &&
          (std::cmp_less_equal(SegmentBytes(1, dimension), dimension * sizeof(float)) ||
           shards.size() > kFewShards);
+}
+
+// `task` has all but its sources.
+void AddTasks(std::vector<Shard> shards, const CompanionTask& task, std::size_t dimension,
+              CompanionPlan& plan) {
+  if (shards.empty()) return;
+  std::ranges::stable_sort(shards, {}, &Shard::range);
+  std::vector<RowRange> ranges(shards.size());
+  std::ranges::transform(shards, ranges.begin(), &Shard::range);
+  auto next = shards.begin();
+  for (const std::size_t length : GroupIntoSegments(ranges, dimension)) {
+    std::vector<SegmentSource>& sources = plan.tasks.emplace_back(task).sources;
+    while (sources.size() < length) sources.push_back(SourceOf(*next++));
+  }
 }
 
 std::optional<SegmentHead> ReadDonor(const TableSnapshot& snapshot, const Field& field,
@@ -172,6 +189,12 @@ CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& pla
   const std::optional<std::size_t> dimension = KeepReadable(shards, context);
   if (!dimension || (kept.empty() && !IsWorthStoring(shards, *dimension))) return companions;
 
+  std::vector<Shard> movable;
+  std::erase_if(shards, [&](const Shard& shard) {
+    const bool moves = plan.movable_from && shard.range.begin >= *plan.movable_from;
+    if (moves) movable.push_back(shard);
+    return moves;
+  });
   std::ranges::stable_sort(kept, {}, [](const Kept& one) { return RowsOf(one.shards); });
   std::string donor = kept.empty() ? "" : kept.back().name;
   for (const Kept& companion : kept) {
@@ -183,15 +206,8 @@ CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& pla
     if (companion.name == donor) donor.clear();
   }
 
-  std::ranges::stable_sort(shards, {}, &Shard::range);
-  std::vector<RowRange> ranges(shards.size());
-  std::ranges::transform(shards, ranges.begin(), &Shard::range);
-  auto next = shards.begin();
-  for (const std::size_t length : GroupIntoSegments(ranges, *dimension)) {
-    CompanionTask& task = companions.tasks.emplace_back(field.id);
-    task.donor = donor;
-    while (task.sources.size() < length) task.sources.push_back(SourceOf(*next++));
-  }
+  AddTasks(std::move(shards), {.field_id = field.id, .donor = donor}, *dimension, companions);
+  AddTasks(std::move(movable), {.field_id = field.id, .donor = donor}, *dimension, companions);
   return companions;
 }
 

@@ -61,6 +61,33 @@ std::vector<NewIndexFile> BuildIvfShard(const TableSnapshot& snapshot, const Ind
                        IvfHeadSummary::Of(std::ssize(encoder->Preamble()), centroids))}};
 }
 
+Changes DropsOf(const TableSnapshot& snapshot, std::string_view column,
+                const std::optional<std::string>& kind) {
+  const Field& field = snapshot.schema().Resolve(column);
+  Changes changes;
+  std::vector<std::string> kinds;
+  bool keeps_shards = false;
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
+      changes.removed_indexes.push_back(index.name);
+    } else {
+      keeps_shards = keeps_shards || index.kind.starts_with("ivf-");
+    }
+    if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
+  }
+  if (changes.removed_indexes.empty() && !kinds.empty()) {
+    throw InvalidArgument("column \"{}\" has no index of kind \"{}\", only {}", field.name,
+                          kind.value_or(""), fmt::join(kinds, " and "));
+  }
+  // Also those that another engine left behind when it dropped the index.
+  for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
+    if (!keeps_shards) changes.removed_indexes.push_back(companion.name);
+  }
+  if (changes.removed_indexes.empty())
+    throw InvalidArgument("column \"{}\" has no index", field.name);
+  return changes;
+}
+
 }  // namespace
 
 void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& context) {
@@ -80,19 +107,21 @@ std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexR
                           std::get<ScalarBuildOptions>(recipe.build), shard, files, context);
 }
 
+void AddToChanges(const IndexPlan& plan, BuiltIndex built, Changes& changes) {
+  std::ranges::move(built.shards, std::back_inserter(changes.added_indexes));
+  std::ranges::move(built.companions, std::back_inserter(changes.added_companions));
+  std::ranges::copy(plan.replaced_files, std::back_inserter(changes.removed_indexes));
+  std::ranges::move(built.replaced_companions, std::back_inserter(changes.removed_indexes));
+}
+
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
                                              const IndexPlan& plan, BuiltIndex built,
                                              NewFiles& files, Context& context) {
   context.CheckCancelledNow();
   std::optional<std::int64_t> id = snapshot.id();
-  Changes changes{.added_indexes = std::move(built.shards),
-                  .removed_indexes = plan.replaced_files,
-                  .added_companions = std::move(built.companions)};
-  std::ranges::move(built.replaced_companions, std::back_inserter(changes.removed_indexes));
-  if (!changes.added_indexes.empty() || !changes.removed_indexes.empty() ||
-      !changes.added_companions.empty()) {
-    id = Commit(store, snapshot, changes, files, context);
-  }
+  Changes changes;
+  AddToChanges(plan, std::move(built), changes);
+  if (!changes.empty()) id = Commit(store, snapshot, changes, files, context);
   if (plan.table_options.empty()) return id;
   // Last, so that a build which fails or is cancelled does not change how the table is searched.
   try {
@@ -107,15 +136,11 @@ std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const Tabl
   return id;
 }
 
-std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_view column,
-                                        const IndexOptions& options, Context& context) {
-  const std::shared_ptr<const TableSnapshot> snapshot = store.Latest(context);
-  IndexPlan plan = PlanIndexBuild(*snapshot, column, options, context);
-  PrepareRecipe(*snapshot, plan, context);
-
+BuiltIndex BuildPlanned(const TableSnapshot& snapshot, IndexPlan& plan, NewFiles& files,
+                        Context& context) {
+  PrepareRecipe(snapshot, plan, context);
   std::int64_t total = 0;
   for (const RowRange shard : plan.shards) total += shard.size();
-  NewFiles files(store.location());
   BuiltIndex built;
   std::int64_t done = 0;
   if (total > 0) context.ReportProgress("indexing", done, total);
@@ -130,47 +155,35 @@ std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_vie
     left = left.subspan(pair.size());
     std::array<std::vector<NewIndexFile>, 2> results;
     ParallelFor(pair.size(), [&](std::size_t i) {
-      results[i] = BuildShard(*snapshot, plan.recipe, pair[i], files, context);
+      results[i] = BuildShard(snapshot, plan.recipe, pair[i], files, context);
     });
     for (auto& result : results) std::ranges::move(result, std::back_inserter(built.shards));
     for (const RowRange shard : pair) done += shard.size();
     context.ReportProgress("indexing", done, total);
   }
-  CompanionPlan companions = PlanCompanions(*snapshot, plan, built.shards, context);
+  CompanionPlan companions = PlanCompanions(snapshot, plan, built.shards, context);
   for (const CompanionTask& task : companions.tasks)
-    built.companions.push_back(BuildCompanion(*snapshot, task, files, context));
+    built.companions.push_back(BuildCompanion(snapshot, task, files, context));
   built.replaced_companions = std::move(companions.replaced_files);
-  return FinishIndexBuild(store, *snapshot, plan, std::move(built), files, context);
+  return built;
+}
+
+std::optional<std::int64_t> CreateIndex(const TableStore& store, std::string_view column,
+                                        const IndexOptions& options, Context& context) {
+  return RetryOnConflict(store, context, [&](const auto& snapshot) {
+    IndexPlan plan = PlanIndexBuild(*snapshot, column, options, context);
+    NewFiles files(store.location());
+    BuiltIndex built = BuildPlanned(*snapshot, plan, files, context);
+    return FinishIndexBuild(store, *snapshot, plan, std::move(built), files, context);
+  });
 }
 
 std::int64_t DropIndex(const TableStore& store, std::string_view column,
                        const std::optional<std::string>& kind, Context& context) {
-  const std::shared_ptr<const TableSnapshot> snapshot = store.Latest(context);
-  CheckWritable(snapshot->schema());
-  const Field& field = snapshot->schema().Resolve(column);
-  Changes changes;
-  std::vector<std::string> kinds;
-  bool keeps_shards = false;
-  for (const IndexFile& index : snapshot->IndexesOf(field)) {
-    if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
-      changes.removed_indexes.push_back(index.name);
-    } else {
-      keeps_shards = keeps_shards || index.kind.starts_with("ivf-");
-    }
-    if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
-  }
-  if (changes.removed_indexes.empty() && !kinds.empty()) {
-    throw InvalidArgument("column \"{}\" has no index of kind \"{}\", only {}", field.name,
-                          kind.value_or(""), fmt::join(kinds, " and "));
-  }
-  // Also those that another engine left behind when it dropped the index.
-  for (const CompanionFile& companion : FindCompanions(*snapshot, field)) {
-    if (!keeps_shards) changes.removed_indexes.push_back(companion.name);
-  }
-  if (changes.removed_indexes.empty())
-    throw InvalidArgument("column \"{}\" has no index", field.name);
   NewFiles files(store.location());
-  return Commit(store, *snapshot, changes, files, context);
+  // Chosen for each try, since a compaction may have replaced the files.
+  const auto choose = [&](const TableSnapshot& latest) { return DropsOf(latest, column, kind); };
+  return CommitRebased(store, *store.Latest(context), choose, files, context).value();
 }
 
 }  // namespace lakesift

@@ -47,6 +47,12 @@ struct BuiltIndex {
   std::vector<std::string> replaced_companions;
 };
 
+// All the steps so far, in this process.
+BuiltIndex BuildPlanned(const TableSnapshot& snapshot, IndexPlan& plan, NewFiles& files,
+                        Context& context);
+
+void AddToChanges(const IndexPlan& plan, BuiltIndex built, Changes& changes);
+
 // Commits what was written, which `files` owns. Returns as CreateIndex does.
 std::optional<std::int64_t> FinishIndexBuild(const TableStore& store, const TableSnapshot& snapshot,
                                              const IndexPlan& plan, BuiltIndex built,

@@ -30,6 +30,16 @@ constexpr std::int64_t kRowsWorthTwoShards = 500'000;
 // A lookup's bitmap then fits a core's cache, and a large table's are made on all cores.
 constexpr std::int64_t kScalarShardRows = 1 << 20;
 
+// A shard with fewer rows is merged with such neighbours by compaction. Searching it costs mostly
+// its opening, and building it again little.
+constexpr std::int64_t kSmallShardRows = 50'000;
+
+// What a build is for, beyond the rows that lack a fresh index.
+struct Purpose {
+  bool is_refresh = false;  // Then having nothing to do is never an error.
+  RowSet rows_to_redo;
+};
+
 // The kind that the column already has, so that a second build adds to the first.
 std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Context& context) {
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
@@ -76,10 +86,11 @@ void CheckOptionKeys(const OptionMap& options, const std::string& kind,
 }
 
 // Lists the stale files of the plan's kind, and returns the rows that the others leave uncovered.
-RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& plan) {
-  RowSet stale_rows;
+RowSet FindWork(const TableSnapshot& snapshot, const Field& field, const Purpose& purpose,
+                IndexPlan& plan) {
+  RowSet stale_rows = purpose.rows_to_redo;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
-    if (index.kind == plan.recipe.kind && index.set_aside_reason.starts_with("stale")) {
+    if (index.kind == plan.recipe.kind && index.is_stale()) {
       stale_rows.Add(index.rows);
     }
   }
@@ -96,7 +107,7 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, IndexPlan& pl
     }
   }
   // Paimon allows no two entries of one kind and column over the same rows.
-  if (uncovered.empty() && in_the_way != nullptr) {
+  if (uncovered.empty() && in_the_way != nullptr && !purpose.is_refresh) {
     throw Unsupported(
         "column \"{}\" has a {} index that lakesift cannot use ({}: {}); drop it, or build another "
         "kind",
@@ -152,12 +163,12 @@ OptionMap Overlay(OptionMap call, const OptionMap& table) {
 }
 
 void PlanScalar(const TableSnapshot& snapshot, const Field& field, ScalarIndexKind kind,
-                const OptionMap& options, IndexPlan& plan) {
+                const OptionMap& options, const Purpose& purpose, IndexPlan& plan) {
   plan.recipe.build =
       ScalarBuildOptions::Parse(kind, field, Overlay(options, snapshot.schema().options));
   CheckOptionKeys(options, plan.recipe.kind, ScalarIndexOptionKeys(kind));
   // A table's shard size is meant for its vectors.
-  plan.shards = CutIntoShards(PartitionRuns(snapshot, FindWork(snapshot, field, plan)),
+  plan.shards = CutIntoShards(PartitionRuns(snapshot, FindWork(snapshot, field, purpose, plan)),
                               AskedShardRows(options), kScalarShardRows);
 }
 
@@ -173,7 +184,7 @@ std::optional<ExistingIndex> FindExistingIndex(const TableSnapshot& snapshot, co
   std::optional<ExistingIndex> best;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
     const bool fresh = index.set_aside_reason.empty();
-    if (!IsVindexKind(index.kind) || !(fresh || index.set_aside_reason.starts_with("stale"))) {
+    if (!IsVindexKind(index.kind) || !(fresh || index.is_stale())) {
       continue;
     }
     const VindexHeader header = ReadVindexHeader(index.file, context);
@@ -213,8 +224,12 @@ std::optional<std::int64_t> ChooseDimension(const TableSnapshot& snapshot, const
   return FirstVectorLength(snapshot, field, work, context);
 }
 
+std::int64_t RowsThatFit(std::int64_t dimension) {
+  return kVectorShardBytes / std::int64_t{sizeof(float)} / dimension;
+}
+
 void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
-             const OptionMap& options, IndexPlan& plan, Context& context) {
+             const OptionMap& options, const Purpose& purpose, IndexPlan& plan, Context& context) {
   if (!field.type.is_vector()) {
     throw InvalidArgument("an {} index needs a vector column, but \"{}\" is {}", plan.recipe.kind,
                           field.name, field.type.ToString());
@@ -223,7 +238,7 @@ void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
   const OptionMap& table = snapshot.schema().options;
   const std::optional<std::int64_t> asked_rows = AskedShardRows(Overlay(options, table));
   IvfBuild build{.options = IvfOptions::Parse(kind, field, options, table)};
-  const RowSet work = FindWork(snapshot, field, plan);
+  const RowSet work = FindWork(snapshot, field, purpose, plan);
   const std::optional<ExistingIndex> existing = FindExistingIndex(snapshot, field, plan, context);
   build.metric = ChooseMetric(snapshot, field, build.options, existing);
 
@@ -235,9 +250,8 @@ void PlanIvf(const TableSnapshot& snapshot, const Field& field, IvfKind kind,
                             field.name, *dimension, kMaxDimension);
     }
     build.dimension = *dimension;
-    const std::int64_t rows_that_fit = kVectorShardBytes / std::int64_t{sizeof(float)} / *dimension;
     plan.shards = CutIntoShards(PartitionRuns(snapshot, work), asked_rows,
-                                std::min({kVectorShardRows, rows_that_fit,
+                                std::min({kVectorShardRows, RowsThatFit(*dimension),
                                           std::max(kRowsWorthTwoShards, (work.size() + 1) / 2)}));
   }
   plan.table_options = MissingTableOptions(kind, field, build.metric, dimension, snapshot.schema());
@@ -302,14 +316,57 @@ IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
   plan.recipe.kind =
       options.kind ? AsciiLower(Trim(*options.kind)) : DefaultKind(snapshot, field, context);
   if (const auto scalar = ParseScalarIndexKind(plan.recipe.kind)) {
-    PlanScalar(snapshot, field, *scalar, options.options, plan);
+    PlanScalar(snapshot, field, *scalar, options.options, {}, plan);
   } else if (const auto ivf = ParseIvfKind(plan.recipe.kind)) {
-    PlanIvf(snapshot, field, *ivf, options.options, plan, context);
+    PlanIvf(snapshot, field, *ivf, options.options, {}, plan, context);
     SettleOtherKinds(snapshot, field, options.kind.has_value(), plan, context);
   } else {
     RefuseKind(plan.recipe.kind);
   }
   return plan;
+}
+
+IndexPlan PlanIndexRefresh(const TableSnapshot& snapshot, const Field& field,
+                           const std::string& kind, const OptionMap& options,
+                           bool merges_small_shards, Context& context) {
+  IndexPlan plan{.recipe = {kind, field.id}};
+  Purpose purpose{.is_refresh = true};
+  if (merges_small_shards) purpose.rows_to_redo = RowsOfSmallShards(snapshot, field, kind, context);
+  if (const auto scalar = ParseScalarIndexKind(kind)) {
+    PlanScalar(snapshot, field, *scalar, options, purpose, plan);
+  } else {
+    PlanIvf(snapshot, field, ParseIvfKind(kind).value(), options, purpose, plan, context);
+  }
+  return plan;
+}
+
+RowSet RowsOfSmallShards(const TableSnapshot& snapshot, const Field& field, const std::string& kind,
+                         Context& context) {
+  std::set<RowRange> shards;
+  RowSet eligible = snapshot.stored_rows();
+  std::int64_t small_rows = kSmallShardRows;
+  std::optional<std::int64_t> asked_rows;
+  if (const auto existing = FindExistingIndex(snapshot, field, {.recipe = {kind}}, context)) {
+    const auto dimension = static_cast<std::int64_t>(existing->header.dimension);
+    asked_rows = AskedShardRows(snapshot.schema().options);
+    small_rows = std::min(small_rows, asked_rows.value_or(RowsThatFit(dimension)) / 2);
+  }
+  for (const IndexFile& index : snapshot.IndexesOf(field)) {
+    if (index.kind != kind || index.is_stale()) continue;
+    if (index.set_aside_reason.empty() && index.rows.size() < small_rows) {
+      shards.insert(index.rows);
+    } else {
+      eligible -= RowSet(index.rows);
+    }
+  }
+  RowSet rows;
+  for (const RowRange run :
+       CutIntoShards(PartitionRuns(snapshot, eligible), asked_rows, INT64_MAX)) {
+    const auto first = shards.lower_bound({run.begin, run.begin});
+    const bool holds_small_shard = first != shards.end() && first->end <= run.end;
+    if (holds_small_shard && *first != run) rows.Add(run);
+  }
+  return rows;
 }
 
 }  // namespace lakesift

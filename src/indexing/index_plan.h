@@ -1,6 +1,7 @@
 // Decides what an index build does. A plan is a plain value that any process can act on.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -37,10 +38,23 @@ struct IndexPlan {
   // By IndexFile::name: the stale ones, and vector indexes of another kind.
   std::vector<std::string> replaced_files;
   OptionMap table_options;  // To set once the index is committed.
+  // The rows from here on may all be shifted before the commit, so no companion file may hold both
+  // them and earlier ones.
+  std::optional<RowId> movable_from;
 };
 
 // Checks the request. Reads metadata, index headers, and at most a few chunks of the column.
 IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
                          const IndexOptions& options, Context& context);
+
+// The same for one of the column's kinds of index, which leaves its other kinds alone.
+IndexPlan PlanIndexRefresh(const TableSnapshot& snapshot, const Field& field,
+                           const std::string& kind, const OptionMap& options,
+                           bool merges_small_shards, Context& context);
+
+// The rows of runs of adjacent small shards, which one larger shard each would serve better. Rows
+// that the index lacks count as a shard.
+RowSet RowsOfSmallShards(const TableSnapshot& snapshot, const Field& field, const std::string& kind,
+                         Context& context);
 
 }  // namespace lakesift

@@ -136,6 +136,12 @@ Json DescribeOptions(const Schema& schema) {
   return options;
 }
 
+Json DescribeAdvice(std::span<const Advice> advice) {
+  Json items = Json::array();
+  for (const auto& [verb, reason] : advice) items.push_back({{"verb", verb}, {"reason", reason}});
+  return items;
+}
+
 // A row of `cells(key, item)` for each item, indented, with the columns aligned.
 template <typename Cells>
 std::string Section(std::string_view title, const Json& items, const Cells& cells) {
@@ -214,14 +220,18 @@ std::string ToText(const Json& info) {
   text += Section("Tags", info["tags"], [](const auto&, const Json& tag) {
     return Cells{Text(tag["name"]), "snapshot " + tag["snapshot_id"].dump()};
   });
-  return text + Section("Options", info["options"], [](const std::string& key, const Json& value) {
-           return Cells{EscapeControls(key), Text(value)};
+  text += Section("Options", info["options"], [](const std::string& key, const Json& value) {
+    return Cells{EscapeControls(key), Text(value)};
+  });
+  return text + Section("Would pay", info["advice"], [](const auto&, const Json& advice) {
+           return Cells{Text(advice["verb"]), Text(advice["reason"])};
          });
 }
 
 }  // namespace
 
-Report DescribeTable(const TableSnapshot& snapshot, Context& context) {
+Report DescribeTable(const TableSnapshot& snapshot, Context& context,
+                     std::span<const Advice> advice) {
   const RowSet deleted = snapshot.DeletedRows(snapshot.stored_rows(), context);
   const RowSet live = snapshot.stored_rows() - deleted;
   Totals totals;
@@ -242,7 +252,8 @@ Report DescribeTable(const TableSnapshot& snapshot, Context& context) {
                      {"partitions", DescribePartitions(snapshot, live)},
                      {"indexes", DescribeIndexes(snapshot, live)},
                      {"tags", DescribeTags(snapshot.folder())},
-                     {"options", DescribeOptions(schema)}};
+                     {"options", DescribeOptions(schema)},
+                     {"advice", DescribeAdvice(advice)}};
   return {ToText(info), info.dump(-1, ' ', false, Json::error_handler_t::replace)};
 }
 

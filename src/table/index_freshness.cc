@@ -1,16 +1,15 @@
 #include "table/index_freshness.h"
 
 #include <algorithm>
-#include <map>
 #include <optional>
-#include <set>
 #include <string>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "format/partition.h"
 #include "table/column_sources.h"
-#include "table/manifest_set.h"
+#include "table/index_history.h"
+#include "table/updated_rows.h"
 #include "table/vector_options.h"
 
 namespace lakesift {
@@ -42,60 +41,6 @@ bool SpansOtherPartitions(const TableSnapshot& snapshot, const IndexEntry& entry
       snapshot.GroupsIn(entry.global_index->rows),
       [&](const FileGroup& group) { return ComparePartitions(group.partition, own) != 0; });
 }
-
-// Finds when a snapshot's index files were committed, from the retained snapshots before it. Any of
-// those may expire at any moment, and then gives no evidence.
-class History {
- public:
-  explicit History(const TableSnapshot& snapshot)
-      : folder_(snapshot.folder()), current_(*snapshot.meta()) {}
-
-  bool CommittedAfter(const IndexEntry& entry, std::int64_t snapshot_id) {
-    if (!earliest_) earliest_ = folder_.EarliestSnapshotId().value_or(current_.id);
-    const std::int64_t witness = std::max(snapshot_id, *earliest_);
-    return witness < current_.id && Lacks(witness, entry);
-  }
-
-  // The schema of the snapshot that added the entry.
-  std::optional<std::int64_t> SchemaAtCommit(const IndexEntry& entry) {
-    const std::int64_t id = folder_.FirstSnapshotWhere(
-        current_.id, [&](const SnapshotMeta& meta) { return !Lacks(meta.id, entry); });
-    return Lacks(id - 1, entry) ? SchemaOf(id) : std::nullopt;
-  }
-
-  std::optional<std::int64_t> SchemaOf(std::int64_t snapshot_id) const {
-    if (snapshot_id == current_.id) return current_.schema_id;
-    const std::optional<SnapshotFile> file = folder_.FindSnapshot(snapshot_id);
-    return file ? std::optional(file->meta.schema_id) : std::nullopt;
-  }
-
- private:
-  bool Lacks(std::int64_t snapshot_id, const IndexEntry& entry) {
-    auto names = names_.find(snapshot_id);
-    if (names == names_.end()) names = names_.emplace(snapshot_id, IndexNames(snapshot_id)).first;
-    return names->second && !names->second->contains(entry.file_name);
-  }
-
-  std::optional<std::set<std::string>> IndexNames(std::int64_t snapshot_id) const {
-    const std::optional<SnapshotFile> file = folder_.FindSnapshot(snapshot_id);
-    if (!file) return std::nullopt;
-    // Expiry removes a snapshot's manifests before its own file.
-    if (const auto& name = file->meta.index_manifest;
-        name && !folder_.file_system().Stat(folder_.ManifestPath(*name))) {
-      return std::nullopt;
-    }
-    Context context;
-    const auto entries = ReadIndexEntries(folder_, file->meta, context);
-    std::set<std::string> names;
-    for (const IndexEntry& entry : *entries) names.insert(entry.file_name);
-    return names;
-  }
-
-  const TableFolder& folder_;
-  const SnapshotMeta& current_;
-  std::optional<std::int64_t> earliest_;
-  std::map<std::int64_t, std::optional<std::set<std::string>>> names_;
-};
 
 // The id of the schema that gave the field its present type, if it has ever had another.
 std::optional<std::int64_t> RetypedIn(const TableSnapshot& snapshot, const Field& field) {
@@ -132,13 +77,19 @@ class FreshnessChecker {
       return;
     }
     std::int64_t stale_rows = 0;
+    const auto is_fresh = [&](const ColumnSource& source) {
+      return IsFreshFor(entry, built_from, source);
+    };
     for (const ColumnSource& source : sources) {
       const RowRange rows = source.rows.Intersect(index.rows);
-      if (IsFreshFor(entry, built_from, source)) {
+      if (is_fresh(source)) {
         index.fresh_rows.Add(rows);
-      } else {
-        stale_rows += rows.size();
+        continue;
       }
+      Context context;
+      const RowSet stale = RowsChangedSince(snapshot_, source, is_fresh, context).Within(rows);
+      index.fresh_rows |= RowSet(rows) - stale;
+      stale_rows += stale.size();
     }
     if (stale_rows > 0) {
       index.set_aside_reason = fmt::format(
@@ -179,7 +130,7 @@ class FreshnessChecker {
 
   const TableSnapshot& snapshot_;
   const Field& field_;
-  History history_;
+  IndexHistory history_;
   std::optional<std::int64_t> retyped_in_;
 };
 

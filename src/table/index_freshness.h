@@ -7,8 +7,8 @@
 
 namespace lakesift {
 
-// What TableSnapshot::IndexesOf returns. Reads older snapshots and schemas only if the column has
-// been rewritten or the table altered.
+// What TableSnapshot::IndexesOf returns. Reads older snapshots, schemas and the footers of updates
+// only if the column has been rewritten or the table altered.
 std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field);
 
 // Logs that a column's indexes are not used, once for each table and set of "<file>: <reason>".

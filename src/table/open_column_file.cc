@@ -20,4 +20,9 @@ bool OpensByMetadata(std::string_view format, const File& file, std::size_t colu
   return format == "parquet" && ParquetColumn::HasOffsetIndex(file, columns, context);
 }
 
+std::optional<std::string> ReadFileProperty(std::string_view format, const File& file,
+                                            const std::string& key, Context& context) {
+  return format == "parquet" ? ParquetColumn::ReadProperty(file, key, context) : std::nullopt;
+}
+
 }  // namespace lakesift

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/context.h"
@@ -16,5 +18,9 @@ std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
 // Whether opening a column of the file reads only its metadata. It has about so many `columns`.
 bool OpensByMetadata(std::string_view format, const File& file, std::size_t columns,
                      Context& context);
+
+// A value that the file's writer stored under a key. Nothing in a format that cannot be read.
+std::optional<std::string> ReadFileProperty(std::string_view format, const File& file,
+                                            const std::string& key, Context& context);
 
 }  // namespace lakesift

@@ -9,6 +9,7 @@
 #include <deque>
 
 #include "io/thread_pool.h"
+#include "table/arrays.h"
 #include "table/column_reader.h"
 #include "table/expiry.h"
 #include "table/source_chunks.h"
@@ -55,11 +56,12 @@ struct Cursor {
 class Scan : public arrow::RecordBatchReader {
  public:
   Scan(std::shared_ptr<const TableSnapshot> snapshot, RowSet rows, std::vector<Field> fields,
-       Control control)
+       Control control, bool caches)
       : snapshot_(std::move(snapshot)),
-        groups_(snapshot_->groups()),
+        groups_(snapshot_->GroupsIn(rows.Bounds())),
         rows_(std::move(rows)),
         control_(std::move(control)),
+        caches_(caches),
         total_rows_(rows_.size()) {
     arrow::FieldVector arrow_fields;
     for (Field& field : fields) {
@@ -76,7 +78,9 @@ class Scan : public arrow::RecordBatchReader {
     if (!status_.ok()) return status_;
     try {
       Context context(control_);
+      context.CheckCancelledNow();
       *batch = Next(context);
+      if (*batch != nullptr) context.ReportProgress("scan", done_rows_, total_rows_);
     } catch (const Error& error) {
       status_ = ToStatus(BlameExpiry(error, snapshot_->folder(), snapshot_->meta()));
     } catch (const std::bad_alloc&) {
@@ -87,9 +91,8 @@ class Scan : public arrow::RecordBatchReader {
     return status_;
   }
 
- private:
+  // Null at the end.
   std::shared_ptr<arrow::RecordBatch> Next(Context& context) {
-    context.CheckCancelledNow();
     if (rows_left_in_window_ == 0 && !OpenWindow(context)) return nullptr;
     Refill(context);
     std::int64_t count = std::min(rows_left_in_window_, kMaxBatchRows);
@@ -103,10 +106,10 @@ class Scan : public arrow::RecordBatchReader {
     }
     rows_left_in_window_ -= count;
     done_rows_ += count;
-    context.ReportProgress("scan", done_rows_, total_rows_);
     return arrow::RecordBatch::Make(schema_, count, std::move(columns));
   }
 
+ private:
   bool OpenWindow(Context& context) {
     RowRange range;
     for (int taken = 0;
@@ -178,6 +181,10 @@ class Scan : public arrow::RecordBatchReader {
   arrow::ArrayVector ReadWanted(const ColumnChunk& chunk, const Field& field,
                                 Context& context) const {
     const std::int64_t count = window_.CountIn(chunk.rows);
+    if (!caches_ && field.id != kRowIdFieldId) {
+      const auto all = DecodeChunk(chunk, field, context);
+      return {count == all->length() ? all : SelectRows(all, chunk.rows, window_.Ids(chunk.rows))};
+    }
     if (field.id == kRowIdFieldId || count * kSparseRatio < chunk.rows.size()) {
       return TakeRows(*snapshot_, field, window_.Ids(chunk.rows), context)->chunks();
     }
@@ -189,6 +196,7 @@ class Scan : public arrow::RecordBatchReader {
   std::span<const FileGroup> groups_;  // Those after the current window.
   RowSet rows_;
   Control control_;
+  bool caches_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Cursor> cursors_;
   RowSet window_;
@@ -206,7 +214,18 @@ std::shared_ptr<arrow::RecordBatchReader> ScanRows(std::shared_ptr<const TableSn
                                                    Control control) {
   if (limit) rows = FirstRows(*snapshot, std::move(rows), *limit);
   return std::make_shared<Scan>(std::move(snapshot), std::move(rows), std::move(fields),
-                                std::move(control));
+                                std::move(control), /*caches=*/true);
+}
+
+void ReadRowsOnce(const TableSnapshot& snapshot, RowSet rows, std::vector<Field> fields,
+                  const std::function<void(std::shared_ptr<arrow::RecordBatch>)>& visit,
+                  Context& context) {
+  const std::shared_ptr<const TableSnapshot> borrowed(std::shared_ptr<void>(), &snapshot);
+  Scan scan(borrowed, std::move(rows), std::move(fields), {}, /*caches=*/false);
+  while (std::shared_ptr<arrow::RecordBatch> batch = scan.Next(context)) {
+    context.CheckCancelled();
+    visit(std::move(batch));
+  }
 }
 
 }  // namespace lakesift

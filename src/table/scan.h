@@ -3,6 +3,7 @@
 #include <arrow/type_fwd.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -21,5 +22,10 @@ std::shared_ptr<arrow::RecordBatchReader> ScanRows(std::shared_ptr<const TableSn
                                                    RowSet rows, std::vector<Field> fields,
                                                    std::optional<std::int64_t> limit,
                                                    Control control);
+
+// The same rows in the same order, for a write that reads each once. It leaves the cache alone.
+void ReadRowsOnce(const TableSnapshot& snapshot, RowSet rows, std::vector<Field> fields,
+                  const std::function<void(std::shared_ptr<arrow::RecordBatch>)>& visit,
+                  Context& context);
 
 }  // namespace lakesift

@@ -76,6 +76,8 @@ struct IndexFile {
   // Why some are not in `fresh_rows`: "stale: ...", "it covers several columns". Else empty.
   std::string set_aside_reason;
   std::string name;  // The file's, as the index manifest has it.
+
+  bool is_stale() const { return set_aside_reason.starts_with("stale"); }
 };
 
 // Starts to read the index files that a call will need. Its errors are ignored.

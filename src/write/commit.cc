@@ -1,13 +1,19 @@
 #include "write/commit.h"
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <exception>
 #include <new>
 #include <optional>
 
 #include "base/text.h"
+#include "format/commit_record.h"
 #include "format/schema_json.h"
+#include "table/expiry.h"
 #include "write/conflicts.h"
+#include "write/late_commit.h"
+#include "write/next_index_manifest.h"
 #include "write/next_manifests.h"
 #include "write/publish.h"
 
@@ -24,22 +30,66 @@ bool TurnsDeletionVectorsOn(const Schema& schema, const Changes& changes) {
       "deletion-vectors.modifiable to true to let a delete turn them on");
 }
 
+Operation OperationOf(const Changes& changes) {
+  if (changes.operation) return *changes.operation;
+  if (!changes.deleted_rows.empty()) return Operation::kDelete;
+  return changes.ChangesFiles() ? Operation::kAppend : Operation::kIndex;
+}
+
+const char* CommitKindOf(const Changes& changes) {
+  if (changes.is_compaction()) return "COMPACT";
+  // Upstream's writers look for conflicts with deletions in snapshots of this kind.
+  const bool overwrites = !changes.deleted_rows.empty() || changes.operation == Operation::kRestore;
+  return overwrites ? "OVERWRITE" : "APPEND";
+}
+
+RowChanges CountRows(const TableSnapshot& latest, const Changes& changes, Context& context) {
+  if (changes.rows) return *changes.rows;
+  RowChanges rows{.deleted = latest.LiveRows(changes.deleted_rows, context).size()};
+  for (const ManifestEntry& entry : changes.data_files)
+    rows.added += entry.file.is_dedicated() ? 0 : entry.file.row_count;
+  return rows;
+}
+
+// A purge counts only if no rows were deleted or updated beside it. An index that was begun before
+// one may have been trained on the rows that it removed.
+std::optional<bool> StaysPurged(const TableSnapshot& base, const TableSnapshot& latest,
+                                const Changes& changes) {
+  if (changes.operation == Operation::kPurge) return !changes.leaves_removed_values;
+  if (changes.operation == Operation::kUpdate || changes.operation == Operation::kRestore ||
+      !changes.deleted_rows.empty()) {
+    return false;
+  }
+  const std::optional<bool> is_purged = CommitRecord::After(latest.meta()).is_purged;
+  return is_purged == true && changes.ChangesIndexes() ? CommitRecord::After(base.meta()).is_purged
+                                                       : is_purged;
+}
+
 SnapshotMeta WriteNextSnapshot(const TableSnapshot& base, const TableSnapshot& latest,
                                std::int64_t schema_id, const Changes& changes, NewFiles& files,
                                Context& context) {
+  constexpr std::array kOperationNames = {"append", "delete",  "upsert", "update",
+                                          "index",  "compact", "purge",  "restore"};
   const SnapshotMeta previous = latest.meta().value_or(SnapshotMeta());
-  SnapshotMeta next{
-      .id = previous.id + 1,
-      .schema_id = schema_id,
-      .index_manifest = WriteIndexManifest(base, latest, changes, files, context),
-      .commit_user = NewUuid(),
-      // Upstream's writers look for conflicts with deletions in snapshots of this kind.
-      .commit_kind = changes.deleted_rows.empty() ? "APPEND" : "OVERWRITE",
-      // Time travel searches snapshots by time, so it must not run backwards.
-      .time_millis = std::max(NowMillis(), previous.time_millis),
-      .watermark = previous.watermark};
-  if (previous.schema_id == next.schema_id) next.statistics = previous.statistics;
-  WriteDataManifests(latest, changes.data_files, next, files, context);
+  SnapshotMeta next{.id = previous.id + 1,
+                    .schema_id = schema_id,
+                    .commit_user = NewUuid(),
+                    .commit_kind = CommitKindOf(changes),
+                    // Time travel searches snapshots by time, so it must not run backwards.
+                    .time_millis = std::max(NowMillis(), previous.time_millis),
+                    .watermark = previous.watermark};
+  // Statistics hold the least and greatest values of columns.
+  if (previous.schema_id == next.schema_id && changes.operation != Operation::kPurge)
+    next.statistics = previous.statistics;
+  const std::vector<ManifestEntry> added = PlaceAddedFiles(latest, changes, next);
+  next.index_manifest = WriteIndexManifest(base, latest, changes, added, files, context);
+  WriteDataManifests(latest, changes, added, next, files, context);
+
+  CommitRecord record = CommitRecord::After(latest.meta());
+  record.operation = kOperationNames.at(static_cast<std::size_t>(OperationOf(changes)));
+  record.rows = CountRows(latest, changes, context);
+  record.is_purged = StaysPurged(base, latest, changes);
+  record.WriteTo(next);
   return next;
 }
 
@@ -88,69 +138,185 @@ void CheckFilesRemain(const Location& table, NewFiles& files) {
   }
 }
 
-// Nothing if another writer took the id of the snapshot, or of its schema, first.
-std::optional<std::int64_t> TryCommit(const TableStore& store, const TableSnapshot& base,
-                                      const Changes& changes, NewFiles& files, Context& context) {
+// False if another writer took the id first. `looked_at` is when `parent` was not yet known to be
+// the newest snapshot. Throws as Publish does.
+bool PublishSnapshot(const TableFolder& folder, const std::optional<SnapshotMeta>& parent,
+                     const SnapshotMeta& next, std::chrono::steady_clock::time_point looked_at) {
+  FileSystem& files = folder.file_system();
+  if (parent && !files.is_remote() && !files.Stat(folder.SnapshotPath(parent->id))) return false;
+  try {
+    if (!Publish(files, folder.SnapshotPath(next.id), SnapshotToJson(next))) return false;
+  } catch (const UnknownOutcome&) {
+    std::optional<bool> landed;
+    TryToPrefetch([&] { landed = IsAncestorOfNewest(folder, next); });
+    if (!landed) throw;
+    return *landed;
+  }
+  const bool was_quick = std::chrono::steady_clock::now() - looked_at < kRemoteExpiryGrace;
+  if (was_quick && files.is_remote()) return true;
+  try {
+    return !WithdrawIfLate(folder, parent, next);
+  } catch (const UnknownOutcome&) {
+    throw;
+  } catch (const Error&) {
+    return true;  // The store confirmed the commit, and nothing suggests that it was late.
+  }
+}
+
+bool HasExpiredUnder(const Error& error, const TableSnapshot& snapshot) {
+  return (error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound) &&
+         ExpiryOf(snapshot.folder(), snapshot.meta());
+}
+
+// One try of a commit.
+class Committer {
+ public:
+  Committer(const TableStore& store, const TableSnapshot& base, NewFiles& files, Context& context)
+      : store_(store),
+        base_(base),
+        files_(files),
+        context_(context),
+        metadata_(store.location(), NewFiles::Uploads::kTogether),
+        newest_(builds_on_base_ ? nullptr : store.Latest(context)),
+        latest_(builds_on_base_ ? base : *newest_) {}
+
+  // False if another writer took the id of the snapshot, or of its schema, first.
+  bool Try(const Rebase& rebase) {
+    CheckWritable(latest_.schema());
+    CheckSameTable(base_, latest_);
+    try {
+      const std::optional<Changes> changes = rebase(latest_);
+      if (!changes) return true;
+      Prepare(*changes);
+    } catch (const Error& error) {
+      const bool base_may_have_expired = builds_on_base_ && error.kind() == ErrorKind::kCorrupt;
+      if (!base_may_have_expired && !HasExpiredUnder(error, latest_)) throw;
+      files_.Flush();  // So that the next try builds on the newest.
+      return false;
+    }
+    return Upload() && Land();
+  }
+
+  // After a try that returned true.
+  std::optional<std::int64_t> snapshot_id() const { return next_ ? next_->id : latest_.id(); }
+
+ private:
+  void Prepare(const Changes& changes) {
+    CheckFilesRemain(store_.location(), files_);
+    if (!latest_.id() && latest_.schema().id == 0) first_schema_ = store_.folder().ReadSchema(0);
+    adds_schema_ = TurnsDeletionVectorsOn(latest_.schema(), changes);
+    next_ = WriteNextSnapshot(base_, latest_, latest_.schema().id + (adds_schema_ ? 1 : 0), changes,
+                              metadata_, context_);
+  }
+
+  // False if `latest_` turns out not to be the newest.
+  bool Upload() {
+    store_.folder().file_system().Overlap({[&] {
+                                             if (builds_on_base_) newest_ = store_.Latest(context_);
+                                           },
+                                           [&] { files_.Flush(); }, [&] { metadata_.Flush(); }});
+    return newest_->cache_owner() == latest_.cache_owner();
+  }
+
+  bool Land() {
+    const TableFolder& folder = store_.folder();
+    const SnapshotMeta& next = next_.value();
+    context_.CheckCancelledNow();
+    if (adds_schema_ &&
+        !TryChangeOptions(latest_, {.set = {{"deletion-vectors.enabled", "true"}}}, context_)) {
+      return false;
+    }
+    try {
+      if (!PublishSnapshot(folder, latest_.meta(), next, started_at_)) return false;
+    } catch (const UnknownOutcome&) {
+      KeepFiles();
+      throw;
+    } catch (const std::bad_alloc&) {
+      KeepFiles();
+      throw;
+    }
+    KeepFiles();
+    if (first_schema_ != nullptr) RestoreSchemaIfUsed(folder, first_schema_->json);
+    folder.file_system().Overlap(
+        {[&] { UpdateHints(folder, next.id); }, [&] { LoadAhead(store_); }});
+    context_.ReportCommit(CommitRecord::Of(next).value().rows);
+    return true;
+  }
+
+  void KeepFiles() {
+    metadata_.Keep();
+    files_.Keep();
+    store_.NoteWrite();
+  }
+
+  const TableStore& store_;
+  const TableSnapshot& base_;
+  NewFiles& files_;
+  Context& context_;
+  NewFiles metadata_;
+  std::chrono::steady_clock::time_point started_at_ = std::chrono::steady_clock::now();
   // A small append has only just looked at the table. So it builds on what it saw, and looks again
   // while its files go up.
-  const bool builds_on_base = files.AreAllWaiting();
-  std::shared_ptr<const TableSnapshot> newest = builds_on_base ? nullptr : store.Latest(context);
-  const TableSnapshot* const latest = builds_on_base ? &base : newest.get();
-  CheckWritable(latest->schema());
-  CheckConflicts(base, *latest, changes);
-  CheckFilesRemain(store.location(), files);
-  const TableFolder& folder = store.folder();
-  const auto first_schema =
-      latest->id() || latest->schema().id > 0 ? nullptr : folder.ReadSchema(0);
-  const bool adds_schema = TurnsDeletionVectorsOn(latest->schema(), changes);
-  const std::int64_t schema_id = latest->schema().id + (adds_schema ? 1 : 0);
-  NewFiles metadata(store.location(), NewFiles::Uploads::kTogether);
-  SnapshotMeta next;
-  try {
-    next = WriteNextSnapshot(base, *latest, schema_id, changes, metadata, context);
-  } catch (const Error& error) {
-    if (!builds_on_base || error.kind() != ErrorKind::kCorrupt) throw;
-    files.Flush();  // `base` may have expired. The next try builds on the newest.
-    return std::nullopt;
-  }
-  folder.file_system().Overlap({[&] {
-                                  if (builds_on_base) newest = store.Latest(context);
-                                },
-                                [&] { files.Flush(); }, [&] { metadata.Flush(); }});
-  if (newest->cache_owner() != latest->cache_owner()) return std::nullopt;
-  const auto keep = [&] {
-    metadata.Keep();
-    files.Keep();
-    store.NoteWrite();
-  };
-  context.CheckCancelledNow();
-  if (adds_schema &&
-      !TryChangeOptions(*latest, {.set = {{"deletion-vectors.enabled", "true"}}}, context)) {
-    return std::nullopt;
-  }
-  try {
-    if (!Publish(folder.file_system(), folder.SnapshotPath(next.id), SnapshotToJson(next))) {
-      return std::nullopt;
-    }
-  } catch (const UnknownOutcome&) {
-    keep();
-    throw;
-  } catch (const std::bad_alloc&) {
-    keep();
-    throw;
-  }
-  keep();
-  if (first_schema != nullptr) RestoreSchemaIfUsed(folder, first_schema->json);
-  folder.file_system().Overlap({[&] { UpdateHints(folder, next.id); }, [&] { LoadAhead(store); }});
-  return next.id;
-}
+  bool builds_on_base_ = files_.AreAllWaiting();
+  std::shared_ptr<const TableSnapshot> newest_;
+  const TableSnapshot& latest_;
+
+  std::shared_ptr<const SchemaFile> first_schema_;
+  bool adds_schema_ = false;
+  std::optional<SnapshotMeta> next_;
+};
 
 }  // namespace
 
+std::optional<std::int64_t> CommitRebased(const TableStore& store, const TableSnapshot& base,
+                                          const Rebase& rebase, NewFiles& files, Context& context) {
+  for (Backoff backoff;; backoff.Wait(context)) {
+    if (Committer committer(store, base, files, context); committer.Try(rebase))
+      return committer.snapshot_id();
+  }
+}
+
 std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Changes& changes,
                     NewFiles& files, Context& context) {
-  for (Backoff backoff;; backoff.Wait(context)) {
-    if (const auto id = TryCommit(store, base, changes, files, context)) return *id;
+  const auto check = [&](const TableSnapshot& latest) {
+    CheckConflicts(base, latest, changes, context);
+    return changes;
+  };
+  return CommitRebased(store, base, check, files, context).value();
+}
+
+std::shared_ptr<const TableSnapshot> Stage(const TableSnapshot& latest, const Changes& changes,
+                                           NewFiles& scratch, Context& context) {
+  const auto schema = latest.folder().ReadSchema(latest.schema().id);
+  // Its row ids may change before the commit, so no other snapshot may find what it has cached.
+  auto staged = std::make_shared<const TableSnapshot>(
+      latest.folder().Unshared().UnderSchema(schema),
+      WriteNextSnapshot(latest, latest, latest.schema().id, changes, scratch, context),
+      schema->schema, CacheOwner::Unique(), context);
+  // Read now, since other writers soon replace these files, and expiry then removes them.
+  staged->DeletedRows(staged->stored_rows(), context);
+  return staged;
+}
+
+std::optional<std::int64_t> RetryOnConflict(const TableStore& store, Context& context,
+                                            const WriteAttempt& attempt) {
+  // Each does the write's work again, so there are far fewer than tries of a commit.
+  constexpr int kMaxAttempts = 100;
+  Backoff backoff;
+  for (int attempts = 1;; ++attempts) {
+    const std::shared_ptr<const TableSnapshot> base = store.Latest(context);
+    try {
+      return attempt(base);
+    } catch (const Error& error) {
+      const bool lost_race = error.kind() == ErrorKind::kConflict || HasExpiredUnder(error, *base);
+      if (!lost_race || attempts == kMaxAttempts) throw;
+      const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
+      if (latest->cache_owner() == base->cache_owner() ||
+          latest->folder().identity() != base->folder().identity()) {
+        throw;
+      }
+    }
+    backoff.Wait(context);
   }
 }
 

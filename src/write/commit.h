@@ -2,48 +2,19 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "base/context.h"
-#include "base/row_set.h"
-#include "format/manifest.h"
 #include "table/table_rules.h"
 #include "table/table_snapshot.h"
 #include "table/table_store.h"
+#include "write/changes.h"
 #include "write/new_files.h"
 
 namespace lakesift {
-
-// A global index file that has been written to "index/<name>".
-struct NewIndexFile {
-  std::string kind;  // "btree", "ivf-flat", ...
-  std::string name;
-  std::int64_t size = 0;
-  int field_id = 0;
-  RowRange rows;  // Without a gap, and inside one partition.
-  std::int64_t row_count = 0;
-  std::string meta;  // _INDEX_META.
-};
-
-// A companion file that has been written to "index/<name>".
-struct NewCompanionFile {
-  std::string name;
-  std::int64_t size = 0;
-  std::int64_t row_count = 0;
-  RowRange span;  // Its entry takes the partition of the first stored row in this.
-};
-
-struct Changes {
-  // New rows. Dedicated vector files follow the normal file whose rows they hold.
-  std::vector<ManifestEntry> data_files;
-  // Turns `deletion-vectors.enabled` on, as the last step before the snapshot appears.
-  RowSet deleted_rows;
-  // They may overlap no index of their kind and column that stays.
-  std::vector<NewIndexFile> added_indexes;
-  std::vector<std::string> removed_indexes;  // By IndexFile::name, or CompanionFile::name.
-  std::vector<NewCompanionFile> added_companions;
-};
 
 // Commits changes that were made from `base`, a result of store.Latest(), on top of whatever is
 // newest by then, and returns the new snapshot's id. Indexes are recorded as built from `base`.
@@ -52,6 +23,26 @@ struct Changes {
 // as it was and `files` still removes its files, except for a kIo that says the outcome is unknown.
 std::int64_t Commit(const TableStore& store, const TableSnapshot& base, const Changes& changes,
                     NewFiles& files, Context& context);
+
+// Gives the changes as they apply to the snapshot that they are about to follow, or nothing if none
+// are left to make. It is called for each try, and throws kConflict to give up.
+using Rebase = std::function<std::optional<Changes>(const TableSnapshot& latest)>;
+
+// As Commit, for a write that settles conflicts itself. With no changes it returns the newest id.
+std::optional<std::int64_t> CommitRebased(const TableStore& store, const TableSnapshot& base,
+                                          const Rebase& rebase, NewFiles& files, Context& context);
+
+// The snapshot that the changes would make of `latest`, to build indexes on before they are
+// committed. `scratch` gets its manifests, and must outlive it.
+std::shared_ptr<const TableSnapshot> Stage(const TableSnapshot& latest, const Changes& changes,
+                                           NewFiles& scratch, Context& context);
+
+// Runs a whole write on the newest snapshot, and again on a newer one if it fails only because
+// another commit came first, or because its snapshot expired.
+using WriteAttempt =
+    std::function<std::optional<std::int64_t>(const std::shared_ptr<const TableSnapshot>& base)>;
+std::optional<std::int64_t> RetryOnConflict(const TableStore& store, Context& context,
+                                            const WriteAttempt& attempt);
 
 // Does what a process's first commit to the table has to do first, so that it can overlap with
 // other requests. The commit reports any failure.

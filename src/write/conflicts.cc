@@ -12,31 +12,38 @@
 namespace lakesift {
 namespace {
 
-// Snapshot ids and row ids are reused after a rollback.
-void CheckNotRolledBack(const TableSnapshot& base, const TableSnapshot& latest) {
-  if (!base.meta() || base.cache_owner() == latest.cache_owner()) return;
-  const std::optional<SnapshotFile> now = latest.folder().FindSnapshot(base.meta()->id);
-  if (latest.id() < base.id() ||
-      (now && now->meta.delta_manifest_list != base.meta()->delta_manifest_list)) {
-    throw Conflict("the table was rolled back past snapshot {} meanwhile", base.meta()->id);
-  }
-}
-
-void CheckDeletion(const TableSnapshot& base, const TableSnapshot& latest, const RowSet& rows) {
+void CheckDeletion(const TableSnapshot& base, const TableSnapshot& latest, const RowSet& rows,
+                   Context& context) {
+  if (rows.empty()) return;
   for (const FileGroup& group : base.GroupsIn(rows.Bounds())) {
-    if (!rows.Intersects(group.rows)) continue;
-    const std::span<const FileGroup> now = latest.GroupsIn(group.rows);
-    if (now.size() != 1 || now[0].rows != group.rows ||
-        !std::ranges::equal(now[0].files, group.files, {}, &DataFile::name, &DataFile::name)) {
+    if (rows.Intersects(group.rows) && !HasSameFiles(latest, group)) {
       throw Conflict(
           "another commit has rewritten the rows of {}, some of which were to be deleted",
           group.anchor->name);
     }
   }
+  // An upsert deletes rows and adds their successors, which the filter has yet to see.
+  if (!(latest.stored_rows() - base.stored_rows()).empty() &&
+      latest.LiveRows(rows, context).size() < rows.size()) {
+    throw Conflict("another commit has replaced some of the rows that were to be deleted");
+  }
 }
 
-// The rows whose values of the field may differ between the two snapshots.
-RowSet ChangedRows(const TableSnapshot& base, const TableSnapshot& latest, const Field& field) {
+// Whether the source holds the values that `base` has, in a file that compaction has made of them.
+// One whose values are older than those has been restored.
+bool IsOnlyCompacted(const TableSnapshot& base, const Field& field, const ColumnSource& source) {
+  if (source.file == nullptr || source.file->entry->file.file_source != 1) return false;
+  const std::int64_t written = SequenceNumberOf(source);
+  return written <= base.id() &&
+         std::ranges::all_of(base.SourcesIn(field, source.rows), [&](const ColumnSource& before) {
+           return before.file == nullptr || SequenceNumberOf(before) <= written;
+         });
+}
+
+// The rows whose values of the field may differ between the two snapshots, apart from those that an
+// index of `base` is seen to be stale for, if `updates` allows.
+RowSet ChangedRows(const TableSnapshot& base, const TableSnapshot& latest, const Field& field,
+                   Updates updates) {
   std::set<std::pair<std::string_view, RowRange>> before;
   const auto identity = [](const ColumnSource& source) {
     return std::pair(source.file != nullptr ? std::string_view(source.file->name) : "",
@@ -45,16 +52,16 @@ RowSet ChangedRows(const TableSnapshot& base, const TableSnapshot& latest, const
   for (const ColumnSource& source : base.SourcesOf(field)) before.insert(identity(source));
   RowSet changed = base.stored_rows() - latest.stored_rows();
   for (const ColumnSource& source : latest.SourcesOf(field)) {
-    const bool only_compacted = source.file != nullptr &&
-                                source.file->entry->file.file_source == 1 &&
-                                SequenceNumberOf(source) <= base.id();
-    if (!only_compacted && !before.contains(identity(source))) changed.Add(source.rows);
+    const bool goes_stale = updates == Updates::kLeaveIndexesStale && source.file != nullptr &&
+                            SequenceNumberOf(source) > base.id();
+    if (!goes_stale && !before.contains(identity(source)) && !IsOnlyCompacted(base, field, source))
+      changed.Add(source.rows);
   }
   return changed;
 }
 
 void CheckIndexedValues(const TableSnapshot& base, const TableSnapshot& latest,
-                        const std::vector<NewIndexFile>& added) {
+                        const std::vector<NewIndexFile>& added, Updates updates, Context& context) {
   std::map<int, RowSet> indexed;
   for (const NewIndexFile& index : added) indexed[index.field_id].Add(index.rows);
   for (const auto& [field_id, rows] : indexed) {
@@ -65,7 +72,10 @@ void CheckIndexedValues(const TableSnapshot& base, const TableSnapshot& latest,
       throw Conflict("column \"{}\" was dropped or changed type while it was being indexed",
                      field->name);
     }
-    if (!(ChangedRows(base, latest, *field) & rows).empty()) {
+    if (base.cache_owner() == latest.cache_owner()) continue;
+    // An index lacks the rows that were deleted when it was built, and a restore brings them back.
+    const RowSet undeleted = base.DeletedRows(rows, context) - latest.DeletedRows(rows, context);
+    if (!((ChangedRows(base, latest, *field, updates) | undeleted) & rows).empty()) {
       throw Conflict(
           "another commit rewrote or removed rows of \"{}\" while they were being indexed",
           field->name);
@@ -99,12 +109,14 @@ void CheckIndexEntries(const TableSnapshot& latest, const Changes& changes) {
 // Two builds may each have found the column without a vector index.
 void CheckOneVectorKind(const TableSnapshot& base, const TableSnapshot& latest,
                         const Changes& changes) {
-  if (changes.added_indexes.empty()) return;
-  const NewIndexFile& added = changes.added_indexes.front();  // A build is of one column and kind.
-  if (!IsVectorIndexKind(added.kind)) return;
+  std::map<int, std::string_view> kinds;
+  for (const NewIndexFile& added : changes.added_indexes) {
+    if (IsVectorIndexKind(added.kind)) kinds[added.field_id] = added.kind;
+  }
   for (const IndexEntry& entry : latest.index_entries()) {
-    if (entry.global_index && entry.global_index->field_id == added.field_id &&
-        entry.index_type != added.kind && IsVectorIndexKind(entry.index_type) &&
+    const auto kind = entry.global_index ? kinds.find(entry.global_index->field_id) : kinds.end();
+    if (kind != kinds.end() && entry.index_type != kind->second &&
+        IsVectorIndexKind(entry.index_type) &&
         std::ranges::count(base.index_entries(), entry.file_name, &IndexEntry::file_name) == 0) {
       throw Conflict(
           "another build has given the column a {} index meanwhile, and Paimon cannot search a "
@@ -116,22 +128,45 @@ void CheckOneVectorKind(const TableSnapshot& base, const TableSnapshot& latest,
 
 }  // namespace
 
-void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest,
-                    const Changes& changes) {
+bool HasSameFiles(const TableSnapshot& snapshot, const FileGroup& group) {
+  const std::span<const FileGroup> now = snapshot.GroupsIn(group.rows);
+  return now.size() == 1 && now[0].rows == group.rows &&
+         std::ranges::equal(now[0].files, group.files, {}, &DataFile::name, &DataFile::name);
+}
+
+void CheckSameTable(const TableSnapshot& base, const TableSnapshot& latest) {
   if (base.folder().identity() != latest.folder().identity()) {
     throw Conflict("the table at {} was dropped and made again meanwhile", base.location().path);
   }
   if (latest.schema().id < base.schema().id) {
     throw Conflict("schema {} was rolled back meanwhile", base.schema().id);
   }
+}
+
+void CheckNotRolledBack(const TableSnapshot& base, const TableSnapshot& latest) {
+  if (!base.meta() || base.cache_owner() == latest.cache_owner()) return;
+  const std::optional<SnapshotFile> now = latest.folder().FindSnapshot(base.meta()->id);
+  if (latest.id() < base.id() ||
+      (now && now->meta.delta_manifest_list != base.meta()->delta_manifest_list)) {
+    throw Conflict("the table was rolled back past snapshot {} meanwhile", base.meta()->id);
+  }
+}
+
+void CheckIndexConflicts(const TableSnapshot& base, const TableSnapshot& latest,
+                         const Changes& changes, Updates updates, Context& context) {
+  CheckIndexedValues(base, latest, changes.added_indexes, updates, context);
+  CheckIndexEntries(latest, changes);
+  CheckOneVectorKind(base, latest, changes);
+}
+
+void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest, const Changes& changes,
+                    Context& context) {
   if (!changes.deleted_rows.empty() || !changes.added_indexes.empty() ||
       !changes.added_companions.empty()) {
     CheckNotRolledBack(base, latest);
   }
-  CheckDeletion(base, latest, changes.deleted_rows);
-  CheckIndexedValues(base, latest, changes.added_indexes);
-  CheckIndexEntries(latest, changes);
-  CheckOneVectorKind(base, latest, changes);
+  CheckDeletion(base, latest, changes.deleted_rows, context);
+  CheckIndexConflicts(base, latest, changes, Updates::kConflict, context);
 }
 
 }  // namespace lakesift

@@ -85,6 +85,13 @@ void NewFiles::Adopt(const std::string& relative_path) {
   paths_.push_back(table_.path + "/" + relative_path);
 }
 
+void NewFiles::Discard(const std::string& relative_path) {
+  const std::string path = table_.path + "/" + relative_path;
+  table_.file_system->Remove(path);
+  const std::scoped_lock lock(mutex_);
+  std::erase(paths_, path);
+}
+
 void NewFiles::Flush() {
   std::unique_lock lock(mutex_);
   const auto waiting = std::exchange(waiting_, {});

@@ -30,6 +30,8 @@ class NewFiles {
   void Write(const std::string& relative_path, std::string_view content);
   // Takes ownership of a file that something else has written or will write.
   void Adopt(const std::string& relative_path);
+  // Removes a file that the commit turns out not to need.
+  void Discard(const std::string& relative_path);
   // Uploads the files that are waiting, in one round trip.
   void Flush();
   // Whether some files are waiting, and none has been uploaded.

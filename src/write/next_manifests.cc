@@ -6,9 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
-#include "format/deletion_vector.h"
 #include "format/partition.h"
-#include "table/companion_files.h"
 #include "table/manifest_set.h"
 
 namespace lakesift {
@@ -17,7 +15,6 @@ namespace {
 // Paimon's defaults for its options.
 constexpr std::int64_t kDefaultManifestBytes = 8 << 20;
 constexpr std::int64_t kDefaultMergeMinCount = 30;
-constexpr std::int64_t kDefaultDeletionFileBytes = 2 << 20;
 
 // A manifest with this many entries is not merged again, which bounds the work and memory of one
 // commit. An entry has statistics for each column.
@@ -26,13 +23,6 @@ std::int64_t EntriesPerManifest(const Schema& schema) {
   constexpr std::int64_t kFewest = 128;
   constexpr std::int64_t kMost = 8192;
   return std::clamp(kMostStatistics / (1 + std::ssize(schema.fields)), kFewest, kMost);
-}
-
-// `listed_size` is what the file's readers will know of its size.
-void WriteMetadata(const TableSnapshot& latest, const std::string& name, std::string bytes,
-                   std::int64_t listed_size, NewFiles& files) {
-  files.Write("manifest/" + name, bytes);
-  latest.folder().FileAt("manifest/" + name, listed_size).Remember(std::move(bytes));
 }
 
 RowStats PartitionStats(const Schema& schema, std::span<const ManifestEntry> entries) {
@@ -118,7 +108,44 @@ std::vector<ManifestListEntry> BaseManifests(const TableSnapshot& latest, NewFil
   return list;
 }
 
-// Returns the first row id that is still free.
+// A removed file is named until its snapshot's successor merges manifests. Its statistics, which
+// hold values of its rows, need not stay that long.
+ManifestEntry WithoutStatistics(ManifestEntry entry) {
+  entry.file.value_stats = {};
+  entry.file.value_stats_cols = ShareNames({});
+  return entry;
+}
+
+// The files of `latest` in new manifests, which name none that earlier commits removed.
+std::vector<ManifestListEntry> CompactedManifests(const TableSnapshot& latest,
+                                                  const std::set<std::string_view>& removed,
+                                                  NewFiles& files, Context& context) {
+  const std::vector<ManifestListEntry> old =
+      ListManifests(latest.folder(), latest.meta().value(), context);
+  std::vector<ManifestEntry> entries;
+  for (const LocatedEntry& located : MergeEntries(latest.folder(), old, context)) {
+    const ManifestEntry& entry = *located.entry;
+    entries.push_back(removed.contains(entry.file.file_name) ? WithoutStatistics(entry) : entry);
+  }
+  std::vector<ManifestListEntry> list;
+  AppendManifests(latest, entries, list, files);
+  return list;
+}
+
+}  // namespace
+
+void WriteMetadata(const TableSnapshot& latest, const std::string& name, std::string bytes,
+                   std::int64_t listed_size, NewFiles& files) {
+  files.Write("manifest/" + name, bytes);
+  latest.folder().FileAt("manifest/" + name, listed_size).Remember(std::move(bytes));
+}
+
+// A writer that chose its own row ids may have left the counter behind them.
+RowId NextRowId(const TableSnapshot& snapshot) {
+  const RowId counted{snapshot.meta() ? snapshot.meta()->next_row_id.value_or(0) : 0};
+  return std::max(counted, snapshot.stored_rows().Bounds().end);
+}
+
 std::int64_t AssignRowIds(std::vector<ManifestEntry>& entries, std::int64_t next_row_id) {
   std::int64_t group_start = next_row_id;
   std::map<std::optional<std::vector<std::string>>, std::int64_t> next_by_columns;
@@ -137,118 +164,49 @@ std::int64_t AssignRowIds(std::vector<ManifestEntry>& entries, std::int64_t next
   return next_row_id;
 }
 
-// Writes one index file with the deletion vectors of the first of `groups`, until it is full or the
-// partition changes. Its entry has a row for each.
-IndexEntry WriteDeletionFile(const Schema& schema, std::span<const FileGroup* const> groups,
-                             const RowSet& deleted,
-                             const std::map<std::string, DeletionVectorMeta>& metas,
-                             NewFiles& files) {
-  const std::int64_t target =
-      schema.ByteSizeOption("deletion-vector.index-file.target-size", kDefaultDeletionFileBytes);
-  const bool bitmap64 = schema.BoolOption("deletion-vectors.bitmap64", false);
-  std::string bytes;
-  std::vector<DeletionVectorMeta> vectors;
-  for (const FileGroup* group : groups) {
-    if (group->anchor->entry->partition != groups[0]->anchor->entry->partition) break;
-    vectors.push_back(metas.at(group->anchor->name));
-    AppendDeletionVector(bytes, deleted.Within(group->rows), group->rows, bitmap64, vectors.back());
-    if (std::ssize(bytes) >= target) break;
-  }
-  const FileGroup& last = *groups[vectors.size() - 1];
-  const std::string name = fmt::format("index-{}-0", NewUuid());
-  const bool beside_data = schema.BoolOption("index-file-in-data-file-dir", false);
-  files.Write((beside_data ? BucketFolder(schema, last.partition) : "index") + "/" + name, bytes);
-  return {.partition = last.anchor->entry->partition,
-          .bucket = last.anchor->entry->bucket,
-          .index_type = std::string(kDeletionVectorsType),
-          .file_name = name,
-          .file_size = std::ssize(bytes),
-          .row_count = std::ssize(vectors),
-          .deletion_vectors = vectors};
-}
-
-// A data file has one vector, so the index files that hold the touched ones are replaced, and
-// their other vectors move to the new files.
-void AddDeletions(const TableSnapshot& latest, const RowSet& rows, std::vector<IndexEntry>& entries,
-                  NewFiles& files, Context& context) {
-  std::map<std::string, DeletionVectorMeta> to_write;
-  for (const FileGroup& group : latest.groups()) {
-    if (rows.Intersects(group.rows)) to_write[group.anchor->name] = {group.anchor->name};
-  }
-  std::erase_if(entries, [&](const IndexEntry& entry) {
-    if (!entry.deletion_vectors ||
-        std::ranges::none_of(*entry.deletion_vectors, [&](const auto& vector) {
-          return to_write.contains(vector.data_file_name);
-        })) {
-      return false;
-    }
-    for (const auto& vector : *entry.deletion_vectors) to_write[vector.data_file_name] = vector;
-    return true;
-  });
-
-  std::vector<const FileGroup*> groups;
-  RowSet their_rows;
-  for (const FileGroup& group : latest.groups()) {
-    if (!to_write.contains(group.anchor->name)) continue;
-    groups.push_back(&group);
-    their_rows.Add(group.rows);
-  }
-  std::ranges::stable_sort(groups, {}, [](const FileGroup* group) -> const std::string& {
-    return group->anchor->entry->partition;
-  });
-  const RowSet deleted = latest.DeletedRows(their_rows, context) | rows;
-  for (std::span left(groups); !left.empty(); left = left.subspan(entries.back().row_count)) {
-    entries.push_back(WriteDeletionFile(latest.schema(), left, deleted, to_write, files));
-  }
-}
-
-IndexEntry ToEntry(const TableSnapshot& base, const NewIndexFile& index) {
-  const std::span<const FileGroup> groups = base.GroupsIn(index.rows);
-  LAKESIFT_CHECK(base.meta() && !groups.empty());
-  return {.partition = groups[0].anchor->entry->partition,
-          .index_type = index.kind,
-          .file_name = index.name,
-          .file_size = index.size,
-          .row_count = index.row_count,
-          .global_index = GlobalIndexMeta{.rows = index.rows,
-                                          .field_id = index.field_id,
-                                          .index_meta = index.meta,
-                                          .source_meta = EncodeIndexSource(base.meta()->id)}};
-}
-
-IndexEntry ToEntry(const TableSnapshot& base, const NewCompanionFile& companion) {
-  const std::span<const FileGroup> groups = base.GroupsIn(companion.span);
-  LAKESIFT_CHECK(!groups.empty());
-  return {.partition = groups[0].anchor->entry->partition,
-          .index_type = std::string(kCompanionType),
-          .file_name = companion.name,
-          .file_size = companion.size,
-          .row_count = companion.row_count};
-}
-
-}  // namespace
-
-void WriteDataManifests(const TableSnapshot& latest, std::vector<ManifestEntry> new_files,
-                        SnapshotMeta& next, NewFiles& files, Context& context) {
-  const SnapshotMeta previous = latest.meta().value_or(SnapshotMeta());
-  // A writer that chose its own row ids may have left the counter behind them.
-  next.next_row_id = AssignRowIds(new_files, std::max(previous.next_row_id.value_or(0),
-                                                      latest.stored_rows().Bounds().end.value));
-  std::int64_t added = 0;
-  for (ManifestEntry& entry : new_files) {
+std::vector<ManifestEntry> PlaceAddedFiles(const TableSnapshot& latest, const Changes& changes,
+                                           SnapshotMeta& next) {
+  std::vector<ManifestEntry> added = changes.data_files;
+  std::int64_t next_row_id = AssignRowIds(added, NextRowId(latest).value);
+  added.insert(added.end(), changes.rewritten_files.begin(), changes.rewritten_files.end());
+  for (ManifestEntry& entry : added)
     entry.file.min_sequence_number = entry.file.max_sequence_number = next.id;
+  added.insert(added.end(), changes.placed_files.begin(), changes.placed_files.end());
+  for (ManifestEntry& entry : added) {
     entry.file.creation_time = next.time_millis;
-    added += entry.file.row_count;
+    next_row_id = std::max(next_row_id, entry.file.first_row_id.value() + entry.file.row_count);
   }
-  std::int64_t total = added;
+  next.next_row_id = next_row_id;
+  return added;
+}
+
+void WriteDataManifests(const TableSnapshot& latest, const Changes& changes,
+                        std::span<const ManifestEntry> added, SnapshotMeta& next, NewFiles& files,
+                        Context& context) {
+  const std::set<std::string_view> removed(changes.removed_files.begin(),
+                                           changes.removed_files.end());
+  std::vector<ManifestEntry> delta_entries;
+  std::int64_t records = 0;
+  std::int64_t added_records = 0;
   for (const FileGroup& group : latest.groups()) {
-    for (const auto& file : group.files) total += file->rows.Intersect(group.rows).size();
+    for (const auto& file : group.files) {
+      // A dedicated file may be in several groups, and counts in the first.
+      if (!group.rows.Contains(file->rows.begin)) continue;
+      records += file->rows.size();
+      if (!removed.contains(file->name)) continue;
+      added_records -= file->rows.size();
+      delta_entries.push_back(WithoutStatistics(*file->entry));
+      delta_entries.back().kind = EntryKind::kDelete;
+    }
   }
-  next.delta_record_count = added;
-  next.total_record_count = total;
+  LAKESIFT_CHECK(delta_entries.size() == removed.size());
+  for (const ManifestEntry& entry : added) added_records += entry.file.row_count;
+  delta_entries.insert(delta_entries.end(), added.begin(), added.end());
+  next.delta_record_count = added_records;
+  next.total_record_count = records + added_records;
 
   std::vector<ManifestListEntry> delta;
-  AppendManifests(latest, new_files, delta, files);
+  AppendManifests(latest, delta_entries, delta, files);
   const auto write_list = [&](std::span<const ManifestListEntry> list, std::string& name) {
     const std::string bytes = EncodeManifestList(list);
     name = fmt::format("manifest-list-{}-0", NewUuid());
@@ -256,30 +214,10 @@ void WriteDataManifests(const TableSnapshot& latest, std::vector<ManifestEntry> 
     return std::ssize(bytes);
   };
   next.base_manifest_list_size =
-      write_list(BaseManifests(latest, files, context), next.base_manifest_list);
+      write_list(changes.is_compaction() ? CompactedManifests(latest, removed, files, context)
+                                         : BaseManifests(latest, files, context),
+                 next.base_manifest_list);
   next.delta_manifest_list_size = write_list(delta, next.delta_manifest_list);
-}
-
-std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
-                                              const TableSnapshot& latest, const Changes& changes,
-                                              NewFiles& files, Context& context) {
-  if (changes.deleted_rows.empty() && changes.added_indexes.empty() &&
-      changes.removed_indexes.empty() && changes.added_companions.empty()) {
-    return latest.meta() ? latest.meta()->index_manifest : std::nullopt;
-  }
-  std::vector<IndexEntry> entries = latest.index_entries();
-  const std::set<std::string> removed(changes.removed_indexes.begin(),
-                                      changes.removed_indexes.end());
-  std::erase_if(entries,
-                [&](const IndexEntry& entry) { return removed.contains(entry.file_name); });
-  for (const NewIndexFile& index : changes.added_indexes) entries.push_back(ToEntry(base, index));
-  for (const NewCompanionFile& companion : changes.added_companions)
-    entries.push_back(ToEntry(base, companion));
-  AddDeletions(latest, changes.deleted_rows, entries, files, context);
-  if (entries.empty()) return std::nullopt;
-  std::string name = fmt::format("index-manifest-{}-0", NewUuid());
-  WriteMetadata(latest, name, EncodeIndexManifest(entries), File::kUnknownSize, files);
-  return name;
 }
 
 }  // namespace lakesift

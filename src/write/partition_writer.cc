@@ -6,39 +6,25 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "format/partition.h"
+#include "write/file_options.h"
 
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kDefaultTargetSize = 256 << 20;  // Paimon's, for append tables.
 // A file can end only after a row group, so it overshoots its target size by at most one of these.
 constexpr std::int64_t kMinRowGroupsPerFile = 4;
 
-bool IsVectorType(const Field& field) { return field.type.kind == TypeKind::kVector; }
-
-bool HasVectorFiles(const Schema& schema) {
-  const auto format = schema.Option("vector.file.format");
-  if (!format || std::ranges::none_of(schema.fields, IsVectorType)) return false;
-  if (!EqualsIgnoreCase(*format, "parquet")) {
-    throw Unsupported("option vector.file.format is \"{}\", and lakesift writes only parquet",
-                      *format);
-  }
-  // Rows get their ids from a normal file, which needs a column.
-  return !std::ranges::all_of(schema.fields, IsVectorType);
-}
-
-ColumnGroup GroupOf(const Schema& schema, bool of_vector_files) {
-  const bool has_vector_files = HasVectorFiles(schema);
+ColumnGroup GroupOf(const Schema& schema, std::span<const Field> all, bool of_vector_files) {
   std::vector<Field> fields;
   std::vector<int> columns;
-  for (int column = 0; const Field& field : schema.fields) {
-    if ((has_vector_files && IsVectorType(field)) == of_vector_files) {
+  for (int column = 0; const Field& field : all) {
+    if (GoesToVectorFiles(schema, field) == of_vector_files) {
       fields.push_back(field);
       columns.push_back(column);
     }
     ++column;
   }
-  std::int64_t size = schema.ByteSizeOption("target-file-size", kDefaultTargetSize);
+  std::int64_t size = TargetFileSize(schema);
   if (of_vector_files) size = schema.ByteSizeOption("vector.target-file-size", size);
   return {fields, columns, StatsModes(schema, fields), size,
           of_vector_files ? ".vector.parquet" : ".parquet"};
@@ -63,14 +49,22 @@ std::vector<BatchSlices> CutRowGroups(std::span<const BatchSlice> rows,
 FilePlan::FilePlan(const Schema& table_schema)
     : schema(table_schema),
       codec(ParquetCodec::Of(schema)),
-      groups{GroupOf(schema, false)},
+      groups{GroupOf(schema, schema.fields, false)},
       name_prefix(
           fmt::format("{}{}-", schema.Option("data-file.prefix").value_or("data-"), NewUuid())) {
-  if (HasVectorFiles(schema)) groups.push_back(GroupOf(schema, true));
+  if (HasVectorFiles(schema)) groups.push_back(GroupOf(schema, schema.fields, true));
   if (!IsPlainFileName(name_prefix) || name_prefix.find(".vector.") != std::string::npos) {
     throw InvalidArgument("option data-file.prefix does not give a data file's name: {}",
                           name_prefix);
   }
+}
+
+FilePlan::FilePlan(const Schema& table_schema, std::span<const Field> fields)
+    : FilePlan(table_schema) {
+  has_all_columns = false;
+  groups = {GroupOf(schema, fields, false), GroupOf(schema, fields, true)};
+  std::erase_if(groups, [](const ColumnGroup& group) { return group.fields.empty(); });
+  for (ColumnGroup& group : groups) group.target_size = INT64_MAX;
 }
 
 PartitionWriter::PartitionWriter(const FilePlan& plan, std::span<const Value> partition,
@@ -109,14 +103,14 @@ void PartitionWriter::OpenFiles() {
   }
 }
 
-void PartitionWriter::CloseFiles() {
+void PartitionWriter::CloseFiles(const std::map<std::string, std::string>& properties) {
   for (std::size_t i = 0; i < open_.size(); ++i) {
     ParquetWriter& writer = *open_[i].writer;
-    writer.Close();
+    writer.Close(properties);
     DataFileMeta meta{open_[i].name, writer.size(), writer.row_count()};
     meta.schema_id = plan_.schema.id;
     plan_.groups[i].stats.Record(writer.summaries(), meta);
-    if (open_.size() > 1) {
+    if (open_.size() > 1 || !plan_.has_all_columns) {
       std::vector<std::string>& names = meta.write_cols.emplace();
       for (const Field& field : plan_.groups[i].fields) names.push_back(field.name);
     }

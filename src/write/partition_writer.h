@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,7 +22,7 @@ inline constexpr std::int64_t kRowGroupBytes = 64 << 20;
 // The columns that share a file.
 struct ColumnGroup {
   std::vector<Field> fields;
-  std::vector<int> columns;  // Their places in the schema.
+  std::vector<int> columns;  // Their places in a batch.
   StatsModes stats;
   std::int64_t target_size = 0;
   std::string extension;
@@ -30,11 +31,14 @@ struct ColumnGroup {
 // How a table's options want new data files written. Throws if they cannot be followed.
 struct FilePlan {
   explicit FilePlan(const Schema& table_schema);
+  // For batches of only these columns, whose files never end for their size.
+  FilePlan(const Schema& table_schema, std::span<const Field> fields);
 
   const Schema& schema;
   ParquetCodec codec;
   // The normal file's, and then those of a dedicated vector file if the table has them.
   std::vector<ColumnGroup> groups;
+  bool has_all_columns = true;
   std::string name_prefix;
   mutable std::atomic<std::int64_t> file_count{0};
 };
@@ -50,7 +54,7 @@ class PartitionWriter {
   // Every call starts a row group.
   void Write(std::span<const BatchSlice> rows, Context& context);
   // A later Write starts new ones.
-  void CloseFiles();
+  void CloseFiles(const std::map<std::string, std::string>& properties = {});
   // Of the closed files; each normal one is followed by its vector file.
   const std::vector<ManifestEntry>& entries() const { return entries_; }
 

@@ -6,6 +6,7 @@
 #include <arrow/ipc/writer.h>
 #include <arrow/memory_pool.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -42,6 +43,16 @@ Options WithoutArrowPools() {
   return options;
 }
 
+class MappedBuffer final : public arrow::Buffer {
+ public:
+  MappedBuffer(void* start, std::int64_t size)
+      : Buffer(static_cast<const std::uint8_t*>(start), size), start_(start) {}
+  ~MappedBuffer() override { munmap(start_, size_); }
+
+ private:
+  void* start_;
+};
+
 }  // namespace
 
 SpillFile::SpillFile(std::shared_ptr<arrow::Schema> schema) : schema_(std::move(schema)) {
@@ -70,7 +81,24 @@ SpillFile::Extent SpillFile::Write(const arrow::RecordBatch& batch) {
 std::shared_ptr<arrow::RecordBatch> SpillFile::Read(Extent extent) const {
   ArrayBuffer<std::uint8_t> bytes;
   Transfer(pread, descriptor_, bytes.Extend(extent.size), extent, subject_);
-  arrow::io::BufferReader input(std::move(bytes).Finish());
+  return Decode(std::move(bytes).Finish());
+}
+
+std::vector<std::shared_ptr<arrow::RecordBatch>> SpillFile::Map(
+    std::span<const Extent> extents) const {
+  const std::int64_t size = size_;
+  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor_, 0);
+  if (start == MAP_FAILED)
+    throw IoError("cannot map {}: {}", subject_, std::generic_category().message(errno));
+  const auto all = std::make_shared<MappedBuffer>(start, size);
+  std::vector<std::shared_ptr<arrow::RecordBatch>> batches;
+  for (const Extent extent : extents)
+    batches.push_back(Decode(arrow::SliceBuffer(all, extent.offset, extent.size)));
+  return batches;
+}
+
+std::shared_ptr<arrow::RecordBatch> SpillFile::Decode(std::shared_ptr<arrow::Buffer> bytes) const {
+  arrow::io::BufferReader input(std::move(bytes));
   const arrow::ipc::DictionaryMemo no_dictionaries;
   return ValueOrThrow(
       arrow::ipc::ReadRecordBatch(schema_, &no_dictionaries,

@@ -5,7 +5,9 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
+#include <vector>
 
 namespace lakesift {
 
@@ -25,8 +27,13 @@ class SpillFile {
 
   Extent Write(const arrow::RecordBatch& batch);
   std::shared_ptr<arrow::RecordBatch> Read(Extent extent) const;
+  // The same without a copy: the system reads the pages that are used, and may drop them again.
+  // The batches may outlive this object.
+  std::vector<std::shared_ptr<arrow::RecordBatch>> Map(std::span<const Extent> extents) const;
 
  private:
+  std::shared_ptr<arrow::RecordBatch> Decode(std::shared_ptr<arrow::Buffer> bytes) const;
+
   std::shared_ptr<arrow::Schema> schema_;
   std::string subject_;  // For errors.
   int descriptor_ = -1;

@@ -99,22 +99,14 @@ std::optional<std::int64_t> Append(const TableStore& store, const TableSnapshot&
 std::optional<std::int64_t> DeleteRows(const TableStore& store,
                                        const std::function<RowSet(const TableSnapshot&)>& choose,
                                        Context& context) {
-  // Each retry after a conflict evaluates the filter again, so there are far fewer than of a
-  // commit.
-  constexpr int kMaxEvaluations = 10;
-  for (int evaluations = 1;; ++evaluations) {
-    const std::shared_ptr<const TableSnapshot> base = store.Latest(context);
+  return RetryOnConflict(store, context, [&](const auto& base) -> std::optional<std::int64_t> {
     CheckWritable(base->schema());
     const Changes changes{.deleted_rows =
                               base->LiveRows(choose(*base) & base->stored_rows(), context)};
     if (changes.deleted_rows.empty()) return base->id();
-    try {
-      NewFiles files(store.location());
-      return Commit(store, *base, changes, files, context);
-    } catch (const Error& error) {
-      if (error.kind() != ErrorKind::kConflict || evaluations == kMaxEvaluations) throw;
-    }
-  }
+    NewFiles files(store.location());
+    return Commit(store, *base, changes, files, context);
+  });
 }
 
 std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,

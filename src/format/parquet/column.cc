@@ -1,5 +1,6 @@
 #include "format/parquet/column.h"
 
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/metadata.h>
 #include <parquet/properties.h>
 
@@ -160,6 +161,16 @@ ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_cou
 bool ParquetColumn::HasOffsetIndex(const File& file, std::size_t columns, Context& context) {
   return BlameFile(ErrorKind::kCorrupt, file.path(), [&] {
     return FooterOf(file, file.Open(context), columns, context)->FirstOffsetIndex().has_value();
+  });
+}
+
+std::optional<std::string> ParquetColumn::ReadProperty(const File& file, const std::string& key,
+                                                       Context& context) {
+  return BlameFile(ErrorKind::kCorrupt, file.path(), [&] {
+    const auto footer = FooterOf(file, file.Open(context), /*columns=*/1, context);
+    const auto& properties = footer->metadata->key_value_metadata();
+    const int index = properties != nullptr ? properties->FindKey(key) : -1;
+    return index >= 0 ? std::optional(properties->value(index)) : std::nullopt;
   });
 }
 

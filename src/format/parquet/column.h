@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,6 +24,9 @@ class ParquetColumn final : public ColumnFile {
 
   // Whether the file tells where its pages are. If not, opening a column reads all of it.
   static bool HasOffsetIndex(const File& file, std::size_t columns, Context& context);
+  // From the footer's key-value metadata.
+  static std::optional<std::string> ReadProperty(const File& file, const std::string& key,
+                                                 Context& context);
 
   bool is_absent() const override { return shape_.root.is_absent; }
   FileRange ChunkAt(std::int64_t position) const override;

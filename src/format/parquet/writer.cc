@@ -3,6 +3,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 #include <arrow/util/compression.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/column_page.h>
 #include <parquet/column_writer.h>
 #include <parquet/exception.h>
@@ -171,7 +172,7 @@ class ParquetWriter::State {
     row_count_ += pending_rows_;
   }
 
-  void Close() {
+  void Close(const std::map<std::string, std::string>& properties) {
     WritePending();
     page_index_->Finish();
 #if __has_include(<parquet/index_location.h>)  // After Arrow 23.
@@ -183,7 +184,10 @@ class ParquetWriter::State {
     page_index_->WriteTo(sink_.get(), &location);
     footer_->SetPageIndexLocation(location);
 #endif
-    const std::string footer = footer_->Finish()->SerializeToString();
+    const auto metadata = properties.empty()
+                              ? nullptr
+                              : arrow::key_value_metadata({properties.begin(), properties.end()});
+    const std::string footer = footer_->Finish(metadata)->SerializeToString();
     std::string tail = SealOf(AsBytes(footer)) + footer;
     AppendLe(tail, static_cast<std::uint32_t>(footer.size()));
     tail += "PAR1";
@@ -301,8 +305,8 @@ void ParquetWriter::AddRowGroup(std::span<const BatchSlice> rows, Context& conte
   WhileWriting(state_->path_, [&] { state_->AddRowGroup(rows, context); });
 }
 
-void ParquetWriter::Close() {
-  WhileWriting(state_->path_, [&] { state_->Close(); });
+void ParquetWriter::Close(const std::map<std::string, std::string>& properties) {
+  WhileWriting(state_->path_, [&] { state_->Close(properties); });
 }
 
 std::int64_t ParquetWriter::row_count() const { return state_->row_count_; }

@@ -6,6 +6,7 @@
 #include <arrow/util/type_fwd.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
@@ -36,7 +37,8 @@ class ParquetWriter {
   // Encodes the rows on all threads while it writes out the previous ones. `rows` is not empty, and
   // is not retained.
   void AddRowGroup(std::span<const BatchSlice> rows, Context& context);
-  void Close();
+  // The properties become the footer's key-value metadata.
+  void Close(const std::map<std::string, std::string>& properties = {});
 
   std::int64_t row_count() const;
   // Exact once the file is closed.

@@ -1,0 +1,101 @@
+#include "indexing/index_refresh.h"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+
+#include "base/text.h"
+#include "indexing/index_build.h"
+#include "scalar_index/key_codec.h"
+#include "table/table_rules.h"
+#include "vector/ivf_header.h"
+
+namespace lakesift {
+namespace {
+
+std::uint32_t ReadRqBits(const File& file, Context& context) {
+  constexpr std::int64_t kOffset = 28;
+  const auto bytes = file.Open(context).Read(kOffset, sizeof(std::uint32_t), "the bit width");
+  return ByteReader(bytes, file.path(), kOffset).ReadLe<std::uint32_t>("the bit width");
+}
+
+OptionMap OptionsOf(const IndexFile& index, Context& context) {
+  if (!ParseIvfKind(index.kind)) return {};
+  const VindexHeader header = ReadVindexHeader(index.file, context);
+  if (!header.known_version) return {};
+  OptionMap options = {{index.kind + ".metric", std::string(MetricName(header.metric))}};
+  if (header.magic == VindexMagic::kRq)
+    options[index.kind + ".rq.bits"] = std::to_string(ReadRqBits(index.file, context));
+  return options;
+}
+
+}  // namespace
+
+bool CanRebuild(const Field& field, const IndexFile& index) {
+  if (!index.set_aside_reason.empty() && !index.is_stale()) return false;
+  if (ParseIvfKind(index.kind)) return field.type.is_vector();
+  return (index.kind == "btree" || index.kind == "bitmap") && KeyCodec::For(field.type);
+}
+
+std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Context& context) {
+  std::vector<IndexDefinition> definitions;
+  for (const Field& field : snapshot.schema().fields) {
+    std::set<std::string_view> kinds;
+    for (const IndexFile& index : snapshot.IndexesOf(field)) {
+      if (CanRebuild(field, index) && kinds.insert(index.kind).second)
+        definitions.push_back({field.id, index.kind, OptionsOf(index, context)});
+    }
+  }
+  return definitions;
+}
+
+void WarnOfIndexesLeftBehind(const TableSnapshot& snapshot, Context& context) {
+  for (const Field& field : snapshot.schema().fields) {
+    std::map<std::string_view, RowSet> lacking;
+    for (const IndexFile& index : snapshot.IndexesOf(field)) {
+      if (!CanRebuild(field, index)) lacking.try_emplace(index.kind, snapshot.stored_rows());
+    }
+    for (auto& [kind, rows] : lacking) {
+      for (const IndexFile& index : snapshot.IndexesOf(field)) {
+        if (index.kind == kind) rows -= index.is_stale() ? index.fresh_rows : RowSet(index.rows);
+      }
+      if (const std::int64_t count = snapshot.LiveRows(rows, context).size(); count > 0) {
+        context.Warn(fmt::format(
+            "the {} index of column \"{}\" lacks {} rows, and lakesift cannot build it: use the "
+            "engine that did, or replace it",
+            kind, field.name, WithCommas(count)));
+      }
+    }
+  }
+}
+
+void BuildIndexes(const TableSnapshot& snapshot, std::span<const IndexDefinition> indexes,
+                  Changes& changes, NewFiles& files, Context& context,
+                  const RefreshOptions& options) {
+  for (const IndexDefinition& index : indexes) {
+    const Field* field = snapshot.schema().FindById(index.field_id);
+    if (field == nullptr) continue;  // Dropped since.
+    IndexPlan plan = PlanIndexRefresh(snapshot, *field, index.kind, index.options,
+                                      options.merges_small_shards, context);
+    plan.movable_from = options.movable_from;
+    BuiltIndex built = BuildPlanned(snapshot, plan, files, context);
+    AddToChanges(plan, std::move(built), changes);
+  }
+}
+
+std::optional<std::int64_t> RefreshIndexes(
+    const TableStore& store, Context& context,
+    const std::optional<std::vector<IndexDefinition>>& indexes) {
+  return RetryOnConflict(store, context, [&](const auto& base) -> std::optional<std::int64_t> {
+    CheckWritable(base->schema());
+    if (!indexes) WarnOfIndexesLeftBehind(*base, context);
+    NewFiles files(store.location());
+    Changes changes;
+    BuildIndexes(*base, indexes ? *indexes : IndexDefinitions(*base, context), changes, files,
+                 context);
+    if (changes.empty()) return base->id();
+    return Commit(store, *base, changes, files, context);
+  });
+}
+
+}  // namespace lakesift

@@ -1,0 +1,209 @@
+#include "maintenance/compact.h"
+
+#include <algorithm>
+#include <set>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/errors.h"
+#include "indexing/index_refresh.h"
+#include "maintenance/compaction_plan.h"
+#include "maintenance/erasure.h"
+#include "maintenance/rewritten_files.h"
+#include "table/companion_files.h"
+#include "table/vector_options.h"
+#include "write/commit.h"
+#include "write/conflicts.h"
+
+namespace lakesift {
+namespace {
+
+void CheckCanRetrain(const TableSnapshot& snapshot) {
+  for (const Field& field : snapshot.schema().fields) {
+    for (const IndexFile& index : snapshot.IndexesOf(field)) {
+      if (CanRebuild(field, index) || !(IsVectorIndexKind(index.kind) || index.is_stale()))
+        continue;
+      throw Unsupported(
+          "cannot purge the table: lakesift cannot build the {} index of column \"{}\" again; drop "
+          "it first",
+          index.kind, field.name);
+    }
+  }
+}
+
+// One attempt. Its data files are made from `base`, its indexes from whatever is newest once those
+// are written, and both are then fitted to the snapshot that the commit follows.
+class Compaction {
+ public:
+  // Adds to `busy` the rows of any files that other writers have changed under it.
+  Compaction(const TableStore& store, const TableSnapshot& base, bool purge, RowSet& busy,
+             Context& context)
+      : store_(store),
+        base_(base),
+        purge_(purge),
+        retrains_(purge && MayHaveRemovedValues(base)),
+        busy_(busy),
+        context_(context),
+        files_(store.location()),
+        data_(base, Plan(), files_, context) {}
+
+  std::optional<std::int64_t> Run() {
+    const std::shared_ptr<const TableSnapshot> indexed = store_.Latest(context_);
+    CheckSameTable(base_, *indexed);
+    const bool has_work = BuildIndexesOn(*indexed);
+    if (!has_work && !(retrains_ && base_.meta().value().statistics)) return indexed->id();
+    const auto rebase = [&](const TableSnapshot& latest) {
+      Changes changes = DataChanges(latest);
+      AddIndexChanges(*indexed, latest, changes);
+      return changes;
+    };
+    return CommitRebased(store_, *indexed, rebase, files_, context_);
+  }
+
+ private:
+  std::vector<Rewrite> Plan() const {
+    CheckWritable(base_.schema());
+    if (retrains_) CheckCanRetrain(base_);
+    CompactionPlan plan = PlanCompaction(base_, purge_, busy_, context_);
+    if (!plan.obstacle.empty()) context_.Warn("some files are not compacted: " + plan.obstacle);
+    WarnOfIndexesLeftBehind(base_, context_);
+    return std::move(plan.rewrites);
+  }
+
+  Changes DataChanges(const TableSnapshot& latest) {
+    CheckNotRolledBack(base_, latest);
+    if (const RowSet changed = data_.ChangedIn(latest); !changed.empty()) {
+      busy_ |= changed;
+      throw Conflict("another commit has changed files while they were being compacted");
+    }
+    Changes changes = data_.ApplyTo(latest, context_);
+    changes.operation = purge_ ? Operation::kPurge : Operation::kCompact;
+    changes.rows = RowChanges();
+    changes.leaves_removed_values = purge_ && HasRemovedValuesSince(base_, latest, context_);
+    // A merged file is as new as the newest of its rows, which may be newer than these.
+    for (const Field& field : latest.schema().fields) {
+      for (const IndexFile& index : latest.IndexesOf(field)) {
+        if (index.set_aside_reason.empty() && data_.merged_rows().Intersects(index.rows))
+          changes.confirmed_indexes.push_back(index.name);
+      }
+    }
+    return changes;
+  }
+
+  // The index files that may not stay, whatever is built. Stale ones are left to that build.
+  std::vector<std::string> OutdatedIndexes(const TableSnapshot& snapshot) const {
+    std::set<std::string> staying;
+    for (const Field& field : snapshot.schema().fields) {
+      bool has_shards = false;
+      for (const IndexFile& index : snapshot.IndexesOf(field)) {
+        const bool must_go = data_.renumbered_rows().Intersects(index.rows) ||
+                             (retrains_ && IsVectorIndexKind(index.kind));
+        const bool has_gaps = snapshot.stored_rows().CountIn(index.rows) < index.rows.size();
+        if (must_go && !CanRebuild(field, index))
+          throw Conflict("column \"{}\" has got a {} index meanwhile", field.name, index.kind);
+        if (must_go || (has_gaps && CanRebuild(field, index))) continue;
+        staying.insert(index.name);
+        has_shards = has_shards || index.kind.starts_with("ivf-");
+      }
+      for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
+        if (has_shards) staying.insert(companion.name);
+      }
+    }
+    std::vector<std::string> names;
+    for (const IndexEntry& entry : snapshot.index_entries()) {
+      const bool is_index = entry.global_index || entry.index_type == kCompanionType;
+      if (is_index && !staying.contains(entry.file_name)) names.push_back(entry.file_name);
+    }
+    return names;
+  }
+
+  // Returns whether there is anything to commit.
+  bool BuildIndexesOn(const TableSnapshot& snapshot) {
+    snapshot.DeletedRows(snapshot.stored_rows(), context_);  // Before they can expire.
+    Changes changes = DataChanges(snapshot);
+    changes.removed_indexes = indexes_.removed_indexes = OutdatedIndexes(snapshot);
+    definitions_ = IndexDefinitions(snapshot, context_);
+    first_new_row_ = data_.FirstNewRow(snapshot);
+    if (definitions_.empty()) return !changes.empty();
+    NewFiles scratch(store_.location());
+    const auto staged = changes.empty() ? nullptr : Stage(snapshot, changes, scratch, context_);
+    BuildIndexes(staged != nullptr ? *staged : snapshot, definitions_, indexes_, files_, context_,
+                 {.merges_small_shards = true, .movable_from = first_new_row_});
+    return !changes.empty() || !indexes_.empty();
+  }
+
+  void CheckOtherBuilds(const TableSnapshot& indexed, const TableSnapshot& latest) const {
+    for (const IndexDefinition& index : definitions_) {
+      const Field& field = *indexed.schema().FindById(index.field_id);
+      const Field* now = latest.schema().FindById(index.field_id);
+      if (now == nullptr || !now->type.SameValues(field.type) ||
+          std::ranges::count(latest.IndexesOf(*now), index.kind, &IndexFile::kind) == 0) {
+        throw Conflict("column \"{}\" or its index has changed meanwhile", field.name);
+      }
+    }
+    const std::set<std::string_view> removed(indexes_.removed_indexes.begin(),
+                                             indexes_.removed_indexes.end());
+    for (const std::string& name : OutdatedIndexes(latest)) {
+      if (!removed.contains(name))
+        throw Conflict("another build has indexed rows while they were being compacted");
+    }
+  }
+
+  void AddIndexChanges(const TableSnapshot& indexed, const TableSnapshot& latest,
+                       Changes& changes) const {
+    CheckOtherBuilds(indexed, latest);
+    changes.removed_indexes = indexes_.removed_indexes;
+    const auto is_renumbered = [&](RowRange rows) { return rows.begin >= first_new_row_; };
+    for (const NewIndexFile& index : indexes_.added_indexes) {
+      if (!is_renumbered(index.rows)) changes.added_indexes.push_back(index);
+    }
+    CheckIndexConflicts(indexed, latest, changes, Updates::kLeaveIndexesStale, context_);
+
+    const std::int64_t shift = data_.FirstNewRow(latest) - first_new_row_;
+    const auto shifted = [&](RowRange rows) {
+      return RowRange{rows.begin + shift, rows.end + shift};
+    };
+    for (const NewIndexFile& index : indexes_.added_indexes) {
+      if (is_renumbered(index.rows))
+        changes.added_indexes.emplace_back(index).rows = shifted(index.rows);
+    }
+    changes.added_companions = indexes_.added_companions;
+    for (NewCompanionFile& companion : changes.added_companions) {
+      if (is_renumbered(companion.span)) companion.span = shifted(companion.span);
+    }
+  }
+
+  const TableStore& store_;
+  const TableSnapshot& base_;
+  bool purge_;
+  bool retrains_;  // Whether every vector index is built again, with new centroids.
+  RowSet& busy_;
+  Context& context_;
+  NewFiles files_;
+  RewrittenFiles data_;
+
+  std::vector<IndexDefinition> definitions_;
+  Changes indexes_;
+  RowId first_new_row_;  // As `indexes_` has it.
+};
+
+}  // namespace
+
+std::optional<std::int64_t> Compact(const TableStore& store, bool purge, Context& context) {
+  RowSet busy;
+  const std::optional<std::int64_t> id = RetryOnConflict(store, context, [&](const auto& base) {
+    return Compaction(store, *base, purge, busy, context).Run();
+  });
+  if (!purge) return id;
+  // A commit has to name the files that it removes, and their partitions. The next one need not.
+  const auto forget_files = [&](const TableSnapshot& latest) -> std::optional<Changes> {
+    if (!ManifestsHoldRemovedValues(latest, context)) return std::nullopt;
+    return Changes{.operation = Operation::kCompact};
+  };
+  NewFiles files(store.location());
+  return CommitRebased(store, *store.Latest(context), forget_files, files, context);
+}
+
+}  // namespace lakesift

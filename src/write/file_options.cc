@@ -1,0 +1,35 @@
+#include "write/file_options.h"
+
+#include <algorithm>
+
+#include "base/errors.h"
+#include "base/text.h"
+
+namespace lakesift {
+namespace {
+
+bool IsVectorType(const Field& field) { return field.type.kind == TypeKind::kVector; }
+
+}  // namespace
+
+std::int64_t TargetFileSize(const Schema& schema) {
+  constexpr std::int64_t kDefault = 256 << 20;  // Paimon's, for append tables.
+  return schema.ByteSizeOption("target-file-size", kDefault);
+}
+
+bool HasVectorFiles(const Schema& schema) {
+  const auto format = schema.Option("vector.file.format");
+  if (!format || std::ranges::none_of(schema.fields, IsVectorType)) return false;
+  if (!EqualsIgnoreCase(*format, "parquet")) {
+    throw Unsupported("option vector.file.format is \"{}\", and lakesift writes only parquet",
+                      *format);
+  }
+  // Rows get their ids from a normal file, which needs a column.
+  return !std::ranges::all_of(schema.fields, IsVectorType);
+}
+
+bool GoesToVectorFiles(const Schema& schema, const Field& field) {
+  return IsVectorType(field) && HasVectorFiles(schema);
+}
+
+}  // namespace lakesift

@@ -1,0 +1,16 @@
+// What a table's options say of its new data files.
+#pragma once
+
+#include <cstdint>
+
+#include "types/schema.h"
+
+namespace lakesift {
+
+std::int64_t TargetFileSize(const Schema& schema);
+
+// Whether VECTOR columns have files of their own. Throws kUnsupported if those are not Parquet.
+bool HasVectorFiles(const Schema& schema);
+bool GoesToVectorFiles(const Schema& schema, const Field& field);
+
+}  // namespace lakesift
