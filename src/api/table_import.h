@@ -14,6 +14,9 @@
 
 namespace lakesift {
 
+// The length of the vectors in each of the snapshot's columns, where it is known.
+Dimensions VectorDimensions(const TableSnapshot& snapshot, Context& context);
+
 // Where a `key` is given, these throw kInvalidArgument unless ResolveKey takes it, and every row of
 // the data has a value in each of its columns. Later rows fail when their batch is read.
 

@@ -74,11 +74,11 @@ std::vector<std::string> ParseKeys(const Json& root, const char* key, const Sche
   return names;
 }
 
-Json FieldsToJson(const std::vector<Field>& fields, int& highest_id);
+Json FieldsToJson(const std::vector<Field>& fields);
 
-Json TypeToJson(const DataType& type, int& highest_id) {
+Json TypeToJson(const DataType& type) {
   const auto spelt = [&](std::string name) { return type.nullable ? name : name.append(kNotNull); };
-  const auto child = [&](std::size_t i) { return TypeToJson(type.children[i].type, highest_id); };
+  const auto child = [&](std::size_t i) { return TypeToJson(type.children[i].type); };
   switch (type.kind) {
     case TypeKind::kArray:
       return {{"type", spelt("ARRAY")}, {"element", child(0)}};
@@ -89,20 +89,64 @@ Json TypeToJson(const DataType& type, int& highest_id) {
     case TypeKind::kMap:
       return {{"type", spelt("MAP")}, {"key", child(0)}, {"value", child(1)}};
     case TypeKind::kRow:
-      return {{"type", spelt("ROW")}, {"fields", FieldsToJson(type.children, highest_id)}};
+      return {{"type", spelt("ROW")}, {"fields", FieldsToJson(type.children)}};
     default:
       return spelt(type.ToString());
   }
 }
 
-Json FieldsToJson(const std::vector<Field>& fields, int& highest_id) {
+Json FieldToJson(const Field& field) {
+  return {{"id", field.id}, {"name", field.name}, {"type", TypeToJson(field.type)}};
+}
+
+Json FieldsToJson(const std::vector<Field>& fields) {
   Json json = Json::array();
-  for (const Field& field : fields) {
-    highest_id = std::max(highest_id, field.id);
-    json.push_back(
-        {{"id", field.id}, {"name", field.name}, {"type", TypeToJson(field.type, highest_id)}});
-  }
+  for (const Field& field : fields) json.push_back(FieldToJson(field));
   return json;
+}
+
+int HighestIdIn(const std::vector<Field>& fields) {
+  int highest = 0;
+  for (const Field& field : fields) {
+    highest = std::max({highest, field.id, HighestIdIn(field.type.children)});
+  }
+  return highest;
+}
+
+void UpdateFields(Json& json, const std::vector<Field>& fields, std::string_view path);
+
+// Changes only what differs, so that another engine's spellings and keys stay.
+void UpdateType(Json& json, const DataType& type, std::string_view path) {
+  if (ParseType(json, path).SameValues(type)) return;
+  if (type.kind == TypeKind::kRow) {
+    UpdateFields(json.at("fields"), type.children, path);
+  } else if (type.children.empty()) {
+    json = TypeToJson(type);
+  } else {
+    UpdateType(json.at(type.kind == TypeKind::kMap ? "value" : "element"),
+               type.children.back().type, path);
+  }
+}
+
+void UpdateFields(Json& json, const std::vector<Field>& fields, std::string_view path) {
+  Json updated = Json::array();
+  for (const Field& field : fields) {
+    const auto before = std::find_if(json.begin(), json.end(),
+                                     [&](const Json& item) { return item.at("id") == field.id; });
+    if (before == json.end()) {
+      updated.push_back(FieldToJson(field));
+      continue;
+    }
+    updated.push_back(*before);
+    updated.back()["name"] = field.name;
+    UpdateType(updated.back()["type"], field.type, path);
+  }
+  json = std::move(updated);
+}
+
+void Advance(Json& root, std::string_view path, std::int64_t time_millis) {
+  root["id"] = RequiredCount(root, "id", kRowIdLimit, path) + 1;
+  root["timeMillis"] = time_millis;
 }
 
 std::string Dump(const Json& schema) {
@@ -134,12 +178,10 @@ Schema ParseSchema(std::string_view json, std::string_view path) {
 }
 
 std::string SchemaToJson(const Schema& schema, std::int64_t time_millis) {
-  int highest_id = 0;
-  Json fields = FieldsToJson(schema.fields, highest_id);
   return Dump({{"version", 3},
                {"id", schema.id},
-               {"fields", std::move(fields)},
-               {"highestFieldId", highest_id},
+               {"fields", FieldsToJson(schema.fields)},
+               {"highestFieldId", HighestIdIn(schema.fields)},
                {"partitionKeys", schema.partition_keys},
                {"primaryKeys", schema.primary_keys},
                {"options", schema.options},
@@ -150,11 +192,34 @@ std::string NextSchemaJson(std::string_view json, std::string_view path,
                            const std::map<std::string, std::string>& options,
                            std::int64_t time_millis, std::span<const std::string> unset) {
   return ReadJson(json, path, [&](Json root) {
-    root["id"] = RequiredCount(root, "id", kRowIdLimit, path) + 1;
-    root["timeMillis"] = time_millis;
+    Advance(root, path, time_millis);
     for (const auto& [key, value] : options) root["options"][key] = value;
     for (const std::string& key : unset) root["options"].erase(key);
     return Dump(root);
+  });
+}
+
+std::string NextSchemaJson(std::string_view json, std::string_view path, const Schema& next,
+                           std::int64_t time_millis) {
+  const Schema before = ParseSchema(json, path);
+  return ReadJson(json, path, [&](Json root) {
+    Advance(root, path, time_millis);
+    UpdateFields(root["fields"], next.fields, path);
+    root["highestFieldId"] = std::max(HighestFieldId(json, path), HighestIdIn(next.fields));
+    for (const auto& [key, value] : before.options) {
+      if (!next.Option(key)) root["options"].erase(key);
+    }
+    for (const auto& [key, value] : next.options) {
+      if (before.Option(key) != value) root["options"][key] = value;
+    }
+    return Dump(root);
+  });
+}
+
+int HighestFieldId(std::string_view json, std::string_view path) {
+  return ReadJson(json, path, [&](const Json& root) {
+    const auto recorded = static_cast<int>(RequiredCount(root, "highestFieldId", kMaxInt, path));
+    return std::max(recorded, HighestIdIn(ParseFields(root.at("fields"), path)));
   });
 }
 

@@ -94,7 +94,10 @@ DataType ParseType(std::string_view text) {
   return type;
 }
 
-DeclaredType ParseDeclared(std::string_view text) {
+}  // namespace
+
+DeclaredType ParseDeclaredType(std::string_view text) {
+  text = Trim(text);
   constexpr int kMaxContainers = 60;  // Bounds the recursion, and the type's depth.
   if (std::ranges::count(text, '<') > kMaxContainers) {
     throw BadValue("a type may have at most {} lists, maps and rows", kMaxContainers);
@@ -104,15 +107,13 @@ DeclaredType ParseDeclared(std::string_view text) {
   return {ParseType(text)};
 }
 
-}  // namespace
-
 DeclaredTypes ParseDeclaredTypes(const std::map<std::string, std::string>& types,
                                  std::span<const Field> columns) {
   DeclaredTypes declared;
   try {
     for (const auto& [name, text] : types) {
       const Field& column = MatchName(name, columns, "column");
-      if (!declared.emplace(column.name, ParseDeclared(Trim(text))).second) {
+      if (!declared.emplace(column.name, ParseDeclaredType(text)).second) {
         throw BadValue("the column {} is given twice", Excerpt(column.name));
       }
     }

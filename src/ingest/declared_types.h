@@ -4,6 +4,7 @@
 #include <map>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "types/schema.h"
 
@@ -17,7 +18,15 @@ struct DeclaredType {
 // By the column's exact name.
 using DeclaredTypes = std::map<std::string, DeclaredType>;
 
-// Reads types as Paimon's SQL spells them, or UUID. Only the names of `columns` are used. Throws
+inline const DeclaredType* FindDeclared(const DeclaredTypes& declared, const std::string& column) {
+  const auto found = declared.find(column);
+  return found == declared.end() ? nullptr : &found->second;
+}
+
+// Reads a type as Paimon's SQL spells it, or UUID. Throws BadValue.
+DeclaredType ParseDeclaredType(std::string_view text);
+
+// The same for each column. Only the names of `columns` are used. Throws
 // kInvalidArgument for an unknown column or type.
 DeclaredTypes ParseDeclaredTypes(const std::map<std::string, std::string>& types,
                                  std::span<const Field> columns);

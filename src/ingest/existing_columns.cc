@@ -53,8 +53,8 @@ void CheckDeclaredTypes(const DeclaredTypes& declared, const Schema& table) {
     if (wanted.type.ToString() == type.ToString()) continue;
     if (wanted.type.is_vector() && type.is_vector()) continue;
     throw InvalidArgument(
-        "types (--type): column \"{}\" of the table is {}, and an append cannot make it {}; import "
-        "into a new table",
+        "types (--type): column \"{}\" of the table is {}, and an append cannot make it {}; "
+        "widen_column (lakesift alter) or merge_schema (--merge-schema) can make a type wider",
         name, type.ToString(), wanted.type.ToString());
   }
 }
@@ -79,8 +79,9 @@ void CheckUntypedColumns(std::span<const Input> inputs, const DeclaredTypes& dec
         if (source_types.Of(*field) == SourceType::kNull) {
           throw InvalidArgument(
               "{0}: column \"{1}\" has {2}, but the table keeps it as text, having been made with "
-              "no values in it. Make the table again and set the type with types (--type "
-              "{3}=TYPE), or add text with --type '{3}={4}'",
+              "no values in it. Drop the column and add it in the right type with drop_column and "
+              "add_column "
+              "(lakesift alter), or add text with types (--type '{3}={4}')",
               input.name, name, values, column->name, column->type.ToString());
         }
         if (input.is_text && is_scalar && warned.insert(field).second) {
@@ -104,6 +105,19 @@ const Field& FieldForBareVectors(std::span<const Field> fields, std::string_view
         "the table has several vector columns; name one with vector_column (--vector-column)");
   }
   return *std::ranges::find_if(fields, is_vector);
+}
+
+void RefuseNewNames(std::span<const Input> inputs, const Schema& schema) {
+  for (const Input& input : inputs) {
+    try {
+      for (std::size_t i = input.bare_vectors ? 1 : 0; i < input.columns.size(); ++i) {
+        MatchName(input.columns[i]->name(), schema.fields, "column");
+      }
+    } catch (const BadValue& bad) {
+      throw InvalidArgument("{}: {} (merge_schema, or --merge-schema, adds new columns)",
+                            input.name, bad.what());
+    }
+  }
 }
 
 // The table's fields that the inputs have, in the table's order.
@@ -162,6 +176,7 @@ TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions&
   if (options.columns == ImportedColumns::kGiven) {
     table.fields = GivenFields(inputs, options);
   } else {
+    if (options.columns == ImportedColumns::kTable) RefuseNewNames(inputs, schema);
     // The table's writer puts a column's default in the place of a NULL.
     for (Field& field : table.fields) field.type.nullable |= field.default_value.has_value();
   }

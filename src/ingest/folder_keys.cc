@@ -68,6 +68,7 @@ std::shared_ptr<arrow::Scalar> ParseKey(const Text& value, const Field* target,
 Input WithKeys(const Input& file, const arrow::FieldVector& keys, const std::vector<Text>& values) {
   Input keyed = file;
   keyed.columns.insert(keyed.columns.end(), keys.begin(), keys.end());
+  keyed.folder_keys = keys.size();
   keyed.read = [file, keys, values](const Targets& targets) -> BatchSource {
     const std::size_t first_key = file.columns.size();
     const BatchSource next = file.read(Targets(targets.data(), targets.data() + first_key));

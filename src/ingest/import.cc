@@ -187,9 +187,14 @@ class ImportReader final : public arrow::RecordBatchReader {
   arrow::Status failure_;
 };
 
+TableColumns ChooseColumns(const Inputs& inputs, const ImportOptions& options, Context& context) {
+  if (options.table == nullptr) return NewColumns(inputs, options, context);
+  return options.columns == ImportedColumns::kMerged ? MergedColumns(inputs, options, context)
+                                                     : ExistingColumns(inputs, options, context);
+}
+
 Import Start(Inputs inputs, const ImportOptions& options, Context& context) {
-  const TableColumns table = options.table != nullptr ? ExistingColumns(inputs, options, context)
-                                                      : NewColumns(inputs, options, context);
+  const TableColumns table = ChooseColumns(inputs, options, context);
   const auto reader = std::make_shared<ImportReader>(std::move(inputs), table, options, context);
   Import import{.fields = table.fields,
                 .dimensions = reader->dimensions(),

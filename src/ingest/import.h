@@ -28,6 +28,9 @@ using TextValues = std::map<std::string, std::optional<std::string>>;
 enum class ImportedColumns : std::uint8_t {
   kTable,  // All of the table's. One that the data lacks is NULL.
   kGiven,  // Those that the data has, which must be the same in every file.
+  // As kTable, and also the data's new columns and fields, whose ids are negative. Types are
+  // widened where the data's are wider.
+  kMerged,
 };
 
 struct ImportOptions {
@@ -58,9 +61,9 @@ struct ImportOptions {
 struct Import {
   // The table's fields, or a new table's, whose ids count from 0, nested fields included.
   std::vector<Field> fields;
-  // For a new table, each vector column whose type or first rows give its length.
+  // Each vector column whose type or first rows give its length.
   Dimensions dimensions;
-  // The options that a new table needs, to keep what its columns' types do not say.
+  // The options that new columns need, to keep what their types do not say.
   std::map<std::string, std::string> table_options;
   // Has one ToArrowField column for each of `fields`. Bad rows fail with ToStatus of an Error that
   // names source, row and column. Reports progress to the context, which must outlive it.

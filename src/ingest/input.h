@@ -39,11 +39,14 @@ using BatchSource = std::function<SourceBatch()>;
 
 // Holds no open file.
 struct Input {
+  bool IsFolderKey(std::size_t position) const { return position + folder_keys >= columns.size(); }
+
   std::string name;
   arrow::FieldVector columns;
   std::optional<std::int64_t> rows;
   bool bare_vectors = false;  // Its first column is a vector, and has no name of its own.
   bool is_text = false;
+  std::size_t folder_keys = 0;  // How many of the last columns come from `name=value` folders.
   // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
   // their own. The input and the targets' fields must outlive the result.
   std::function<BatchSource(const Targets&)> read;

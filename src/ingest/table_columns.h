@@ -1,7 +1,10 @@
 // Decides the columns that rows are imported into.
 #pragma once
 
+#include <limits>
+#include <memory>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "base/context.h"
@@ -15,6 +18,9 @@ namespace lakesift::ingest {
 
 // The column that numbers the rows of a file of bare vectors.
 inline constexpr const char* kIdColumn = "id";
+
+// Fields that an existing table is yet to get are numbered from here, so their ids are negative.
+inline constexpr int kFirstUnassignedId = std::numeric_limits<int>::min();
 
 inline DataType ArrayOf(DataType item) {
   return {.kind = TypeKind::kArray, .children = {{.type = std::move(item)}}};
@@ -37,6 +43,18 @@ TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& opti
 // under another type than the user expects.
 TableColumns ExistingColumns(std::span<const Input> inputs, const ImportOptions& options,
                              Context& context);
+
+// The same, with the columns and fields that only the inputs have, and with wider types where the
+// inputs have them.
+TableColumns MergedColumns(std::span<const Input> inputs, const ImportOptions& options,
+                           Context& context);
+
+// One column of a type as SQL spells it, perhaps with NOT NULL. Throws kInvalidArgument.
+TableColumns ColumnOfType(std::string_view name, std::string_view type);
+// The same for an Arrow type. With `name_tells_vectors`, any lists of numbers are vectors under a
+// name such as `embedding`, as in a new table.
+TableColumns ColumnOfType(std::string_view name, const std::shared_ptr<arrow::DataType>& type,
+                          bool name_tells_vectors);
 
 // The field that each of the input's columns fills. Throws BadValue.
 Targets MatchColumns(const Input& input, std::span<const Field> fields,

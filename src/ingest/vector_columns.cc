@@ -161,6 +161,15 @@ class VectorChooser {
     std::ranges::copy(KeepEqualLengths(others), std::back_inserter(chosen));
   }
 
+  // The columns that hold vectors whatever others there are.
+  Positions Evident() const {
+    Positions found = NumberLists(LargeIntegers::kRefuse);
+    std::erase_if(found, [&](std::size_t i) { return !HasVectorName(i); });
+    if (found.empty()) found = TextOrNestedVectors(/*by_name=*/true);
+    if (!found.empty()) return found;
+    return KeepEqualLengths(Select([&](std::size_t i) { return shape(i) == Shape::kFloats; }));
+  }
+
  private:
   Shape shape(std::size_t i) const { return ShapeOf(columns_[i]->type()); }
   bool HasVectorName(std::size_t i) const { return IsVectorName(columns_[i]->name()); }
@@ -293,6 +302,12 @@ Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& samp
   Positions chosen = named.empty() ? chooser.Choose(large) : std::move(named);
   chooser.AddFurtherFloats(chosen);
   return chosen;
+}
+
+bool IsFurtherVectorColumn(const Input& sample, std::size_t position) {
+  arrow::FieldVector columns(sample.columns.size(), arrow::field("", arrow::null()));
+  columns[position] = sample.columns[position];
+  return !VectorChooser(columns, sample).Evident().empty();
 }
 
 }  // namespace lakesift::ingest

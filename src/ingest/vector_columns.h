@@ -25,4 +25,8 @@ Positions FindNamedColumns(const Input& input, std::string_view names);
 Positions FindVectorColumns(const arrow::FieldVector& columns, const Input& sample, Positions named,
                             LargeIntegers large);
 
+// Whether a column that is added to an existing table holds vectors: it is named like them, or has
+// lists of float32 or float16 of one length.
+bool IsFurtherVectorColumn(const Input& sample, std::size_t position);
+
 }  // namespace lakesift::ingest

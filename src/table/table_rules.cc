@@ -16,13 +16,12 @@
 #include "table/option_checks.h"
 #include "table/option_table.h"
 #include "table/vector_options.h"
+#include "types/column_limits.h"
 
 namespace lakesift {
 namespace {
 
 constexpr const char* kRequiredOptions[] = {"row-tracking.enabled", "data-evolution.enabled"};
-constexpr std::string_view kSystemColumns[] = {"_ROW_ID", "_SEQUENCE_NUMBER", "_VALUE_KIND",
-                                               "_LEVEL", "rowkind"};
 constexpr std::string_view kFieldPrefix = "fields.";
 
 bool IsMetricKey(std::string_view key) { return key == "metric" || key.ends_with(".metric"); }
@@ -37,29 +36,13 @@ void CheckColumnNames(const std::vector<Field>& fields) {
   std::set<std::string_view> names;
   for (const Field& field : fields) {
     if (Trim(field.name).empty()) throw InvalidArgument("a column has no name");
-    if (field.name.starts_with("_KEY_") || std::ranges::count(kSystemColumns, field.name) > 0) {
+    if (IsSystemName(field.name)) {
       throw InvalidArgument("Paimon reserves the column name \"{}\"", field.name);
     }
     if (!names.insert(field.name).second) {
       throw InvalidArgument("two columns are named \"{}\"", field.name);
     }
   }
-}
-
-// pypaimon cannot write a NULL to a VECTOR column and read it back, while every engine handles
-// ARRAY.
-void VectorsToArrays(DataType& type) {
-  if (type.kind == TypeKind::kVector) {
-    type.kind = TypeKind::kArray;
-    type.length = 0;
-  }
-  for (Field& child : type.children) VectorsToArrays(child.type);
-}
-
-// Sets the option under its usual name, unless it is set under any.
-void SetDefault(Schema& schema, const std::string& prefix, OptionNames names, std::string value) {
-  if (FindOption(schema.options, prefix, names) != nullptr) return;
-  schema.options.emplace(prefix + std::string(names.front()), std::move(value));
 }
 
 Metric MetricOf(const CreateOptions& options) {
@@ -89,7 +72,8 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
     VectorsToArrays(field.type);
     if (!is_vector) continue;
     for (const std::string_view kind : kVindexKinds) {
-      SetDefault(schema, fmt::format("{}.", kind), kMetricNames, std::string(MetricName(metric)));
+      SetDefaultOption(schema, fmt::format("{}.", kind), kMetricNames,
+                       std::string(MetricName(metric)));
     }
     if (dimension == 0) continue;
     if (has_vector_files) {
@@ -98,11 +82,12 @@ void DescribeVectors(Schema& schema, const std::map<std::string, std::int64_t>& 
     } else if (!first_dimension) {
       first_dimension = dimension;
       for (const std::string_view kind : kVindexKinds) {
-        SetDefault(schema, fmt::format("{}.", kind), kDimensionNames, std::to_string(dimension));
+        SetDefaultOption(schema, fmt::format("{}.", kind), kDimensionNames,
+                         std::to_string(dimension));
       }
     } else if (dimension != first_dimension &&
                field.name.find_first_of(".,") == std::string::npos) {
-      SetDefault(schema, FieldPrefix(field), kDimensionNames, std::to_string(dimension));
+      SetDefaultOption(schema, FieldPrefix(field), kDimensionNames, std::to_string(dimension));
     }
   }
 }
@@ -164,6 +149,14 @@ void CheckWritable(const Schema& schema) {
   if (const auto refused = RefusedOptions(schema, TableUse::kWriting)) {
     throw Unsupported("cannot write to a table that has {}", *refused);
   }
+}
+
+void VectorsToArrays(DataType& type) {
+  if (type.kind == TypeKind::kVector) {
+    type.kind = TypeKind::kArray;
+    type.length = 0;
+  }
+  for (Field& child : type.children) VectorsToArrays(child.type);
 }
 
 Schema NewTableSchema(std::vector<Field> fields,

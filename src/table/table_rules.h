@@ -28,6 +28,10 @@ void CheckTaggable(const Schema& schema);
 // break. Call it before writing any file.
 void CheckWritable(const Schema& schema);
 
+// Turns each VECTOR in the type into an ARRAY. pypaimon cannot write a NULL to a VECTOR column and
+// read it back, while every engine handles ARRAY.
+void VectorsToArrays(DataType& type);
+
 // The first schema of a table. Throws kInvalidArgument or kUnsupported for one that lakesift could
 // not write or Java would refuse.
 Schema NewTableSchema(std::vector<Field> fields,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/errors.h"
@@ -28,6 +29,12 @@ const OptionMap::value_type* FindOption(const OptionMap& options, std::string_vi
     if (found != options.end()) return &*found;
   }
   return nullptr;
+}
+
+void SetDefaultOption(Schema& schema, const std::string& prefix, OptionNames names,
+                      std::string value) {
+  if (FindOption(schema.options, prefix, names) != nullptr) return;
+  schema.options.emplace(prefix + std::string(names.front()), std::move(value));
 }
 
 Metric MetricOption(const OptionMap::value_type& option) {

@@ -37,6 +37,10 @@ std::string FieldPrefix(const Field& field);
 const OptionMap::value_type* FindOption(const OptionMap& options, std::string_view prefix,
                                         OptionNames names);
 
+// Sets the option under its usual name, unless it is set under any.
+void SetDefaultOption(Schema& schema, const std::string& prefix, OptionNames names,
+                      std::string value);
+
 // Throws kInvalidArgument, naming the option, for an unknown metric.
 Metric MetricOption(const OptionMap::value_type& option);
 

@@ -37,6 +37,7 @@ SourceType SourceTypes::Of(const Field& field) const {
 std::string SourceTypes::ToString() const {
   std::vector<std::string> entries;
   for (const auto& [id, type] : by_field_id_) {
+    if (type == SourceType::kNone) continue;
     entries.push_back(fmt::format("{}:{}", id, kNames[static_cast<std::size_t>(type)]));
   }
   return fmt::format("{}", fmt::join(entries, ","));
