@@ -13,6 +13,9 @@ class Descriptor {
  public:
   Descriptor(const std::string& path, int flags, mode_t mode = 0666)
       : fd_(open(path.c_str(), flags | O_CLOEXEC, mode)) {}
+  // Opens a name in an open folder.
+  Descriptor(const Descriptor& folder, const std::string& name, int flags)
+      : fd_(openat(folder.fd_, name.c_str(), flags | O_CLOEXEC)) {}
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   ~Descriptor() {
     if (fd_ >= 0) close(fd_);

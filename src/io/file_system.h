@@ -46,6 +46,16 @@ struct VersionedContent {
   FileVersion version;  // Of this content, or of an earlier one.
 };
 
+struct TreeEntry {
+  // kOther is a special file, or a folder that may not be entered.
+  enum class Kind : std::uint8_t { kFile, kFolder, kLink, kOther };
+
+  std::string path;  // Relative to the folder that was listed.
+  Kind kind = Kind::kFile;
+  std::int64_t size = 0;
+  std::int64_t modified_millis = 0;
+};
+
 // Safe to use from many threads. Writing a file makes its folders.
 class FileSystem {
  public:
@@ -64,6 +74,9 @@ class FileSystem {
   virtual std::optional<VersionedContent> ReadWithVersion(const std::string& path) const;
   // The names of a folder's files and folders, in no order; none if there is no such folder.
   virtual std::vector<std::string> List(const std::string& folder) const = 0;
+  // Everything below a folder, in no order, without following symbolic links. An object store lists
+  // only those folders that a writer has marked with an object.
+  virtual std::vector<TreeEntry> ListTree(const std::string& root) const = 0;
 
   // Starts a file under a name that nobody else uses.
   virtual std::unique_ptr<OutputStream> Create(const std::string& path) = 0;
@@ -76,6 +89,12 @@ class FileSystem {
   virtual void Replace(const std::string& path, std::string_view content) = 0;
   // A missing file is no error.
   virtual void Remove(const std::string& path) = 0;
+  // The same for a relative path, but throws rather than follow a symbolic link below `root`.
+  virtual void RemoveInside(const std::string& root, const std::string& path) {
+    Remove(root + "/" + path);
+  }
+  // The same for a folder. One that is not empty keeps its files, and is no error.
+  virtual void RemoveEmptyFolder(const std::string& /*root*/, const std::string& /*path*/) {}
 
   // Whether a request takes milliseconds, so that few large reads beat many small ones.
   virtual bool is_remote() const = 0;

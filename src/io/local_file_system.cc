@@ -1,11 +1,14 @@
 #include "io/local_file_system.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <system_error>
 #include <utility>
@@ -42,15 +45,19 @@ void MakeFolder(const std::string& folder) {
     MakeFolder(FolderOf(folder));
     result = mkdir(folder.c_str(), 0777);
   }
-  if (result != 0 && errno != EEXIST) throw SystemError("create the folder", folder);
+  if (result != 0 && errno != EEXIST && errno != ENOENT) {
+    throw SystemError("create the folder", folder);
+  }
   if (result == 0) SyncFolder(FolderOf(folder));
 }
 
 Descriptor CreateFile(const std::string& path) {
-  for (bool made_folder = false;; made_folder = true) {
+  // Expiry removes the partition folders that it has emptied, and may do so between the two steps.
+  constexpr int kMostAttempts = 8;
+  for (int attempts = 1;; ++attempts) {
     Descriptor descriptor(path, O_WRONLY | O_CREAT | O_EXCL);
     if (descriptor.is_open()) return descriptor;
-    if (errno != ENOENT || made_folder) throw SystemError("create", path);
+    if (errno != ENOENT || attempts == kMostAttempts) throw SystemError("create", path);
     MakeFolder(FolderOf(path));
   }
 }
@@ -189,6 +196,64 @@ bool WriteAndPublish(const std::string& path, std::string_view content, const Pu
   return true;
 }
 
+constexpr int kFolderWithoutLinks = O_RDONLY | O_DIRECTORY | O_NOFOLLOW;
+
+std::vector<std::string> NamesIn(const Descriptor& folder, const std::string& path) {
+  std::vector<std::string> names;
+  dirent** entries = nullptr;
+  const int count = scandirat(folder.get(), ".", &entries, nullptr, nullptr);
+  if (count < 0 && IsAbsence(errno)) return names;
+  if (count < 0) throw SystemError("list", path);
+  for (dirent* entry : std::span(entries, count)) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+    std::free(entry);
+  }
+  std::free(static_cast<void*>(entries));
+  return names;
+}
+
+// `prefix` is the folder's path below `root`: empty, or ending in '/'.
+void AddTree(const Descriptor& folder, const std::string& root, const std::string& prefix,
+             std::vector<TreeEntry>& tree) {
+  constexpr std::ptrdiff_t kMostLevels = 100;  // Each holds a descriptor.
+  using enum TreeEntry::Kind;
+  for (const std::string& name : NamesIn(folder, fmt::format("{}/{}", root, prefix))) {
+    const std::string path = prefix + name;
+    struct stat status{};
+    if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (IsAbsence(errno)) continue;
+      throw SystemError("look at", fmt::format("{}/{}", root, path));
+    }
+    tree.push_back({path, kOther, status.st_size,
+                    status.st_mtim.tv_sec * 1000 + status.st_mtim.tv_nsec / 1'000'000});
+    if (S_ISREG(status.st_mode)) tree.back().kind = kFile;
+    if (S_ISLNK(status.st_mode)) tree.back().kind = kLink;
+    if (!S_ISDIR(status.st_mode) || std::ranges::count(path, '/') >= kMostLevels) continue;
+    const Descriptor child(folder, name, kFolderWithoutLinks);
+    if (child.is_open()) {
+      tree.back().kind = kFolder;
+      AddTree(child, root, path + "/", tree);
+    } else if (IsAbsence(errno)) {
+      tree.pop_back();
+    } else if (errno != EACCES) {
+      throw SystemError("list", fmt::format("{}/{}", root, path));
+    }
+  }
+}
+
+// unlinkat, without following a link on the way. Returns 0 or the error's code.
+int UnlinkBelow(const Descriptor& folder, std::string_view path, int flags) {
+  if (!folder.is_open()) return errno;
+  const std::size_t slash = path.find('/');
+  const std::string name(path.substr(0, slash));
+  if (name == "..") return EINVAL;
+  if (slash == std::string_view::npos) {
+    return unlinkat(folder.get(), name.c_str(), flags) == 0 ? 0 : errno;
+  }
+  return UnlinkBelow({folder, name, kFolderWithoutLinks}, path.substr(slash + 1), flags);
+}
+
 class Local final : public FileSystem {
  public:
   std::unique_ptr<InputStream> Open(const std::string& path) const override {
@@ -226,6 +291,14 @@ class Local final : public FileSystem {
     return names;
   }
 
+  std::vector<TreeEntry> ListTree(const std::string& root) const override {
+    std::vector<TreeEntry> tree;
+    const Descriptor folder(root, O_RDONLY | O_DIRECTORY);
+    if (!folder.is_open() && !IsAbsence(errno)) throw SystemError("list", root);
+    if (folder.is_open()) AddTree(folder, root, "", tree);
+    return tree;
+  }
+
   std::unique_ptr<OutputStream> Create(const std::string& path) override {
     return std::make_unique<LocalOutput>(path);
   }
@@ -243,6 +316,21 @@ class Local final : public FileSystem {
 
   void Remove(const std::string& path) override {
     if (unlink(path.c_str()) != 0 && !IsAbsence(errno)) throw SystemError("remove", path);
+  }
+
+  void RemoveInside(const std::string& root, const std::string& path) override {
+    const int code = UnlinkBelow({root, O_RDONLY | O_DIRECTORY}, path, 0);
+    if (code == ENOTDIR || code == ELOOP) {
+      throw IoError("cannot remove {}/{}: it is behind a symbolic link", root, path);
+    }
+    if (code != 0 && code != ENOENT) throw SystemError("remove", root + "/" + path, code);
+  }
+
+  void RemoveEmptyFolder(const std::string& root, const std::string& path) override {
+    const int code = UnlinkBelow({root, O_RDONLY | O_DIRECTORY}, path, AT_REMOVEDIR);
+    if (code != 0 && !IsAbsence(code) && code != ENOTEMPTY && code != EEXIST && code != EBUSY) {
+      throw SystemError("remove", root + "/" + path, code);
+    }
   }
 
   bool is_remote() const override { return false; }

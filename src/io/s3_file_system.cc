@@ -347,28 +347,15 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
   }
 
   std::vector<std::string> List(const std::string& folder) const override {
-    S3Call call(connection_, "list", folder);
-    const S3Object object(folder);
-    const std::string prefix = object.key.empty() ? "" : object.key + "/";
-    model::ListObjectsV2Request request;
-    request.WithBucket(object.bucket).WithPrefix(prefix).WithDelimiter("/");
     std::vector<std::string> names;
-    const auto add = [&](std::string_view key) {
-      if (key.ends_with('/')) key.remove_suffix(1);
-      // Some writers mark the folder itself with an empty object.
-      if (key.size() > prefix.size()) names.emplace_back(key.substr(prefix.size()));
-    };
-    for (;;) {
-      const auto page = call.ResultOf(call.Send(&S3Client::ListObjectsV2, request));
-      for (const auto& entry : page.GetContents()) add(entry.GetKey());
-      for (const auto& entry : page.GetCommonPrefixes()) add(entry.GetPrefix());
-      if (!page.GetIsTruncated()) return names;
-      const std::string& token = page.GetNextContinuationToken();
-      if (token.empty() || token == request.GetContinuationToken()) {
-        throw call.Failure("the server does not say where its list goes on");
-      }
-      request.SetContinuationToken(token);
+    for (TreeEntry& entry : ListObjects(folder, /*is_recursive=*/false)) {
+      names.push_back(std::move(entry.path));
     }
+    return names;
+  }
+
+  std::vector<TreeEntry> ListTree(const std::string& root) const override {
+    return ListObjects(root, /*is_recursive=*/true);
   }
 
   std::unique_ptr<OutputStream> Create(const std::string& path) override {
@@ -405,11 +392,50 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
     }
   }
 
+  void RemoveEmptyFolder(const std::string& root, const std::string& path) override {
+    Remove(fmt::format("{}/{}/", root, path));
+  }
+
   bool is_remote() const override { return true; }
   std::string_view service() const override { return service_; }
   std::string_view server() const override { return connection_.settings().endpoint; }
 
  private:
+  std::vector<TreeEntry> ListObjects(const std::string& folder, bool is_recursive) const {
+    S3Call call(connection_, "list", folder);
+    const S3Object object(folder);
+    const std::string prefix = object.key.empty() ? "" : object.key + "/";
+    model::ListObjectsV2Request request;
+    request.WithBucket(object.bucket).WithPrefix(prefix);
+    if (!is_recursive) request.SetDelimiter("/");
+    std::vector<TreeEntry> entries;
+    const auto add = [&](std::string_view key, std::int64_t size, std::int64_t modified_millis) {
+      const bool is_folder = key.ends_with('/');
+      if (is_folder) key.remove_suffix(1);
+      // Some writers mark the folder itself with an empty object.
+      if (key.size() <= prefix.size()) return;
+      entries.push_back({std::string(key.substr(prefix.size())),
+                         is_folder ? TreeEntry::Kind::kFolder : TreeEntry::Kind::kFile, size,
+                         modified_millis});
+    };
+    for (;;) {
+      const auto page = call.ResultOf(call.Send(&S3Client::ListObjectsV2, request));
+      for (const auto& entry : page.GetContents()) {
+        // A file whose time is not given must not pass for an old one.
+        const Aws::Utils::DateTime& time = entry.GetLastModified();
+        const bool has_time = time.WasParseSuccessful() && time.Millis() > 0;
+        add(entry.GetKey(), entry.GetSize(), has_time ? time.Millis() : INT64_MAX);
+      }
+      for (const auto& entry : page.GetCommonPrefixes()) add(entry.GetPrefix(), 0, 0);
+      if (!page.GetIsTruncated()) return entries;
+      const std::string& token = page.GetNextContinuationToken();
+      if (token.empty() || token == request.GetContinuationToken()) {
+        throw call.Failure("the server does not say where its list goes on");
+      }
+      request.SetContinuationToken(token);
+    }
+  }
+
   // False if the name is taken, which may be by this very call: the HTTP library silently repeats a
   // request whose connection closed without an answer. Throws CreateRefused if no try can have
   // created it.

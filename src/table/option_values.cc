@@ -13,6 +13,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "table/vector_options.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -36,18 +37,26 @@ std::optional<double> ParseReal(std::string_view text) {
   return number;
 }
 
-// A whole number, and a unit unless it counts milliseconds.
-bool IsDuration(std::string_view text) {
+// A whole number, and a unit unless it counts milliseconds. One that is too long saturates.
+std::optional<std::chrono::milliseconds> ParseDuration(std::string_view text) {
+  using namespace std::chrono_literals;
+  static constexpr std::pair<std::string_view, std::chrono::nanoseconds> kUnits[] = {
+      {"d|day|days", 24h},
+      {"h|hour|hours", 1h},
+      {"m|min|minute|minutes", 1min},
+      {"s|sec|secs|second|seconds", 1s},
+      {"|ms|milli|millis|millisecond|milliseconds", 1ms},
+      {"µs|micro|micros|microsecond|microseconds", 1us},
+      {"ns|nano|nanos|nanosecond|nanoseconds", 1ns}};
   text = Trim(text);
   const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
-  const std::string_view unit = Trim(text.substr(digits));
-  return ParseInt64(text.substr(0, digits)) &&
-         (unit.empty() ||
-          IsOneOf(
-              unit,
-              "d|day|days|h|hour|hours|m|min|minute|minutes|s|sec|secs|second|seconds|ms|milli|"
-              "millis|millisecond|milliseconds|µs|micro|micros|microsecond|microseconds|ns|nano|"
-              "nanos|nanosecond|nanoseconds"));
+  const std::optional<std::int64_t> count = ParseInt64(text.substr(0, digits));
+  for (const auto& [names, unit] : kUnits) {
+    if (!count || !IsOneOf(Trim(text.substr(digits)), names)) continue;
+    const Int128 millis = Int128{*count} * unit.count() / kNanosPerMilli;
+    return std::chrono::milliseconds(std::min<Int128>(millis, INT64_MAX));
+  }
+  return std::nullopt;
 }
 
 // Java has no "kib".
@@ -102,6 +111,14 @@ std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::stri
   throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
 }
 
+std::optional<std::chrono::milliseconds> DurationOption(const Schema& schema,
+                                                        const std::string& key) {
+  const std::optional<std::string_view> value = schema.Option(key);
+  if (!value) return std::nullopt;
+  CheckOptionValue(schema, key, option_values::kDuration);
+  return ParseDuration(*value);
+}
+
 void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule) {
   const std::string& value = schema.options.at(key);
   const auto require = [&](bool holds, std::string_view expected) {
@@ -133,7 +150,8 @@ void CheckOptionValue(const Schema& schema, const std::string& key, const ValueR
     case kSize:
       return require(IsSize(value, rule), DescribeSizes(rule));
     case kDuration:
-      return require(IsDuration(value), "a duration such as 30 s, 10 min, 1 h or 7 d");
+      return require(ParseDuration(value).has_value(),
+                     "a duration such as 30 s, 10 min, 1 h or 7 d");
     case kLevelMap:
       return require(IsLevelMap(value), "levels and their values, such as 0:lz4,1:zstd");
     case kStatsMode:

@@ -2,6 +2,7 @@
 // space around a number, a boolean or a choice.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <limits>
 #include <optional>
@@ -77,6 +78,10 @@ bool IsOneOf(std::string_view value, std::string_view choices);
 
 // The length of bounds that the option `key` asks for, or nothing for no statistics at all.
 std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key);
+
+// Nothing if the option is not set. Throws kInvalidArgument, naming it, if it is not a duration.
+std::optional<std::chrono::milliseconds> DurationOption(const Schema& schema,
+                                                        const std::string& key);
 
 // Throws kInvalidArgument, naming the option, unless the schema's value for it satisfies the rule.
 void CheckOptionValue(const Schema& schema, const std::string& key, const ValueRule& rule);

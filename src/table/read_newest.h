@@ -13,7 +13,8 @@ namespace lakesift {
 
 // Returns read(snapshot). On remote storage a read that `is_repeatable` starts on the last known
 // snapshot while that is being checked, and starts over if there is a newer one. Within the store's
-// `max_staleness` nothing is checked, unless the read fails: its snapshot may have expired.
+// `max_staleness` nothing is checked, unless the read fails. Any read starts over if its snapshot
+// expires under it.
 template <typename Read>
 auto ReadNewest(const TableStore& store, const ReadIntent& intent, bool is_repeatable,
                 Context& context, const Read& read) {
@@ -23,7 +24,8 @@ auto ReadNewest(const TableStore& store, const ReadIntent& intent, bool is_repea
   TableStore::KnownHead known = store.Known();
   known.is_recent = known.is_recent && !intent.outlives_call;
   const bool runs_ahead = is_repeatable && store.folder().file_system().is_remote();
-  if (known.head == nullptr || !(known.is_recent || runs_ahead)) return read_at(*store.CheckHead());
+  if (known.head == nullptr || !(known.is_recent || runs_ahead))
+    return store.RetryIfExpired(*store.CheckHead(), read_at);
 
   std::optional<decltype(read_at(*known.head))> result;
   std::exception_ptr failure;
@@ -46,8 +48,14 @@ auto ReadNewest(const TableStore& store, const ReadIntent& intent, bool is_repea
     context.SetAbandoned(false);
   }
   if (failure) context.CheckCancelled();
-  if (newest != known.head) return read_at(*newest);
-  if (failure) std::rethrow_exception(failure);
+  if (newest != known.head) return store.RetryIfExpired(*newest, read_at);
+  if (failure) {
+    // The snapshot may have expired after it was found to be the newest.
+    return store.RetryIfExpired(*newest, [&](const TableHead& head) {
+      if (&head == known.head.get()) std::rethrow_exception(failure);
+      return read_at(head);
+    });
+  }
   return std::move(result).value();
 }
 

@@ -43,6 +43,8 @@ class TableFolder {
   const Location& location() const { return location_; }
   FileSystem& file_system() const { return *location_.file_system; }
   const std::string& branch() const { return branch_; }
+  // The folder of the branch's snapshots, schemas and tags: for the main one, the table's.
+  const std::string& branch_path() const { return branch_path_; }
   // With the S3 endpoint and region that were in force on opening. May hold secrets.
   const std::map<std::string, std::string>& storage() const { return storage_; }
 
@@ -62,6 +64,8 @@ class TableFolder {
   // Throws kNotFound if there is no such table or branch.
   std::int64_t LatestSchemaId() const;
   std::vector<std::string> TagNames() const;  // Sorted.
+  // The numbers of the files "<kind>/<kind>-<number>", ascending.
+  std::vector<std::int64_t> ListIds(std::string_view kind) const;
 
   std::optional<SnapshotFile> FindSnapshot(std::int64_t id) const;
   std::optional<SnapshotFile> FindTag(const std::string& name) const;
@@ -97,9 +101,6 @@ class TableFolder {
   File IndexFileOf(const IndexEntry& entry) const;
 
  private:
-  // The numbers of the files "<kind>/<kind>-<number>", ascending.
-  std::vector<std::int64_t> ListIds(std::string_view kind) const;
-
   Location location_;
   std::string branch_;
   std::string branch_path_;

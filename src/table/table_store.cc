@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "table/expiry.h"
 #include "table/snapshot_cache.h"
 #include "table/table_rules.h"
 
@@ -162,9 +163,23 @@ std::shared_ptr<const TableSnapshot> TableStore::LoadWhole(const TableHead& head
   return snapshot;
 }
 
+std::shared_ptr<const TableHead> TableStore::HeadAfterExpiry(const TableHead& head,
+                                                             const Error& error) const {
+  if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) return nullptr;
+  if (!ExpiryOf(folder_, head.version().meta)) return nullptr;
+  std::shared_ptr<const TableHead> newest = FindHead(/*expects_change=*/true);
+  return newest->IsSameAs(head) ? nullptr : newest;
+}
+
 std::shared_ptr<const TableSnapshot> TableStore::Load(const TableHead& head,
                                                       const ReadIntent& intent,
                                                       Context& context) const {
+  return RetryIfExpired(head, [&](const TableHead& at) { return LoadOnce(at, intent, context); });
+}
+
+std::shared_ptr<const TableSnapshot> TableStore::LoadOnce(const TableHead& head,
+                                                          const ReadIntent& intent,
+                                                          Context& context) const {
   if (head.refusal()) throw Error(*head.refusal());
   const Schema& schema = *head.version().schema;
   if (intent.predicate && !schema.partition_keys.empty() && partial_cost_ < kMostPartialCost) {
@@ -188,7 +203,8 @@ std::shared_ptr<const TableSnapshot> TableStore::Latest(Context& context) const 
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::LatestForOptions(Context& context) const {
-  return LoadWhole(*FindHead(folder_.file_system().is_remote()), nullptr, context);
+  return RetryIfExpired(*FindHead(folder_.file_system().is_remote()),
+                        [&](const TableHead& head) { return LoadWhole(head, nullptr, context); });
 }
 
 std::shared_ptr<const TableSnapshot> TableStore::Find(const OpenOptions& options,

@@ -66,14 +66,32 @@ class TableStore {
   KnownHead Known() const;
   // The same object for as long as it is the newest.
   std::shared_ptr<const TableHead> CheckHead() const;
+  // If the head's snapshot expires meanwhile, this loads the newest.
   std::shared_ptr<const TableSnapshot> Load(const TableHead& head, const ReadIntent& intent,
                                             Context& context) const;
+  // Returns read(head), or read(a newer head) if the snapshot expires under it.
+  template <typename Read>
+  auto RetryIfExpired(const TableHead& head, const Read& read) const {
+    for (std::shared_ptr<const TableHead> newer;;) {
+      const TableHead& current = newer != nullptr ? *newer : head;
+      try {
+        return read(current);
+      } catch (const Error& error) {
+        newer = HeadAfterExpiry(current, error);
+        if (newer == nullptr) throw;
+      }
+    }
+  }
 
   // Called after a write, so that no reader of this store goes on with an earlier head.
   void NoteWrite() const;
 
  private:
   std::shared_ptr<const TableHead> FindHead(bool expects_change) const;
+  // The newest head if the expiry of `head` explains the error, and else null.
+  std::shared_ptr<const TableHead> HeadAfterExpiry(const TableHead& head, const Error& error) const;
+  std::shared_ptr<const TableSnapshot> LoadOnce(const TableHead& head, const ReadIntent& intent,
+                                                Context& context) const;
   std::shared_ptr<const TableSnapshot> LoadWhole(const TableHead& head,
                                                  const IndexPrefetch& prefetch,
                                                  Context& context) const;

@@ -25,9 +25,11 @@ endfunction()
 
 # One program for each folder of src/.
 foreach(module base io types expr format vector scalar_index table write ingest filter ivf
-    companion search indexing distributed api)
+    companion search indexing distributed maintenance api)
   file(GLOB sources CONFIGURE_DEPENDS ${module}/*.cc)
   lakesift_test(${module} ${sources})
   target_link_libraries(${module}_test PRIVATE lakesift_${module})
 endforeach()
 target_sources(companion_test PRIVATE ivf/ivf_fixture.cc)
+target_link_libraries(table_test PRIVATE lakesift_maintenance)
+target_link_libraries(write_test PRIVATE lakesift_maintenance)

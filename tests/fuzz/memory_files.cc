@@ -116,6 +116,16 @@ class MemoryFileSystem final : public FileSystem {
     }
     return {names.begin(), names.end()};
   }
+  std::vector<TreeEntry> ListTree(const std::string& root) const override {
+    const std::string prefix = root + "/";
+    std::vector<TreeEntry> tree;
+    for (auto file = storage.files.lower_bound(prefix);
+         file != storage.files.end() && file->first.starts_with(prefix); ++file) {
+      tree.push_back(
+          {.path = file->first.substr(prefix.size()), .size = std::ssize(*file->second.content)});
+    }
+    return tree;
+  }
 
   std::unique_ptr<OutputStream> Create(const std::string& path) override {
     return std::make_unique<MemoryOutput>(path);

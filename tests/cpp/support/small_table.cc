@@ -106,6 +106,11 @@ std::vector<std::string> HookedFileSystem::List(const std::string& folder) const
   return LocalFileSystem()->List(folder);
 }
 
+std::vector<TreeEntry> HookedFileSystem::ListTree(const std::string& root) const {
+  before("ListTree", root);
+  return LocalFileSystem()->ListTree(root);
+}
+
 std::unique_ptr<OutputStream> HookedFileSystem::Create(const std::string& path) {
   before("Create", path);
   return std::make_unique<HookedOutput>(*this, path);
@@ -127,6 +132,16 @@ void HookedFileSystem::Replace(const std::string& path, std::string_view content
 void HookedFileSystem::Remove(const std::string& path) {
   before("Remove", path);
   LocalFileSystem()->Remove(path);
+}
+
+void HookedFileSystem::RemoveInside(const std::string& root, const std::string& path) {
+  before("Remove", root + "/" + path);
+  LocalFileSystem()->RemoveInside(root, path);
+}
+
+void HookedFileSystem::RemoveEmptyFolder(const std::string& root, const std::string& path) {
+  before("RemoveEmptyFolder", root + "/" + path);
+  LocalFileSystem()->RemoveEmptyFolder(root, path);
 }
 
 SmallTable SmallTable::Create(const Location& location, std::int64_t rows,
@@ -200,7 +215,7 @@ void SmallTable::EditIndexEntries(const std::function<void(std::vector<IndexEntr
 void SmallTable::Alter(const std::string& from, const std::string& to) const {
   const TableFolder& folder = store_->folder();
   const std::int64_t id = folder.LatestSchemaId();
-  std::string json = NextSchemaJson(folder.ReadSchema(id)->json, "schema", {}, 0);
+  std::string json = NextSchemaJson(folder.ReadSchema(id)->json, "schema", OptionMap(), 0);
   folder.file_system().Replace(folder.SchemaPath(id + 1),
                                json.replace(json.find(from), from.size(), to));
 }

@@ -23,10 +23,13 @@ class HookedFileSystem : public FileSystem {
   std::optional<FileVersion> Stat(const std::string& path) const override;
   std::optional<std::string> ReadIfExists(const std::string& path) const override;
   std::vector<std::string> List(const std::string& folder) const override;
+  std::vector<TreeEntry> ListTree(const std::string& root) const override;
   std::unique_ptr<OutputStream> Create(const std::string& path) override;
   bool CreateIfAbsent(const std::string& path, std::string_view content) override;
   void Replace(const std::string& path, std::string_view content) override;
   void Remove(const std::string& path) override;
+  void RemoveInside(const std::string& root, const std::string& path) override;
+  void RemoveEmptyFolder(const std::string& root, const std::string& path) override;
   bool is_remote() const override { return remote; }
 
   Hook before = [](auto&&...) {};
