@@ -109,25 +109,6 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
   });
 }
 
-std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
-                       const std::string& name) {
-  CheckTaggable(snapshot.schema());
-  const TableFolder& folder = store.folder();
-  const std::string path = folder.TagPath(name);
-  const std::optional<SnapshotMeta>& meta = snapshot.meta();
-  if (!meta)
-    throw InvalidArgument("the table at {} has no snapshot to tag", folder.location().path);
-  const std::optional<SnapshotFile> file = folder.FindSnapshot(meta->id);
-  if (!file || file->meta.delta_manifest_list != meta->delta_manifest_list) {
-    throw Conflict("snapshot {} has expired or was rolled back", meta->id);
-  }
-  if (folder.file_system().Stat(path) ||
-      !Publish(folder.file_system(), path, file->json, EqualContent::kMayBeRivals)) {
-    throw InvalidArgument("the table at {} already has a tag \"{}\"", folder.location().path, name);
-  }
-  return meta->id;
-}
-
 std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap& options,
                                        Context& context, const std::vector<std::string>& unset) {
   for (const std::string& key : unset) {

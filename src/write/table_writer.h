@@ -42,10 +42,6 @@ std::optional<std::int64_t> DeleteRows(const TableStore& store,
                                        const std::function<RowSet(const TableSnapshot&)>& choose,
                                        Context& context);
 
-// Names a snapshot of the store, and returns its id. Throws kInvalidArgument if the name is taken.
-std::int64_t CreateTag(const TableStore& store, const TableSnapshot& snapshot,
-                       const std::string& name);
-
 // Adds a schema with `options` set and `unset` removed, and returns the id of the newest snapshot.
 // Throws kInvalidArgument for a bad value, and for an option that may not change.
 std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap& options,

@@ -7,6 +7,7 @@
 
 #include "format/avro_schema.h"
 #include "io/cache.h"
+#include "maintenance/tags.h"
 #include "support/small_table.h"
 #include "support/test_support.h"
 #include "table/describe.h"
@@ -69,8 +70,8 @@ TEST_F(TableStoreTest, TravelsByIdTimeAndTag) {
 
 TEST_F(TableStoreTest, ATagOutlivesItsSnapshotAndKeepsItsSchema) {
   const SmallTable table = SmallTable::Create(Locate(path_), 3);
-  EXPECT_EQ(CreateTag(table.store(), *table.Latest(), "first"), 1);
-  EXPECT_THAT([&] { CreateTag(table.store(), *table.Latest(), "first"); },
+  EXPECT_EQ(CreateTag(table.store(), "first", std::nullopt, context_), 1);
+  EXPECT_THAT([&] { CreateTag(table.store(), "first", std::nullopt, context_); },
               Fails(ErrorKind::kInvalidArgument, "already"));
   table.Alter(R"("p")", R"("q")");
   table.Append(3, 5);
@@ -192,7 +193,7 @@ TEST_F(TableStoreTest, ADamagedMetadataFileIsNamed) {
 
 TEST_F(TableStoreTest, TheFolderOfSuccessFilesIsNoTag) {
   const SmallTable table = SmallTable::Create(Locate(path_), 10);
-  CreateTag(table.store(), *table.Latest(), "v1");
+  CreateTag(table.store(), "v1", std::nullopt, context_);
   fs::create_directory(path_ + "/tag/tag-success-file");
   const auto info = nlohmann::json::parse(DescribeTable(*table.Latest(), context_).ToJson());
   ASSERT_EQ(info["tags"].size(), 1U);
@@ -203,7 +204,7 @@ TEST_F(TableStoreTest, DescribesATable) {
   const SmallTable table = SmallTable::Create(Locate(path_), 10, {.partition_by = {"p"}});
   table.AddIndex(*table.Latest(), table.Latest()->groups()[0].rows, "index-a");
   table.Delete({0, 1});
-  CreateTag(table.store(), *table.Latest(), "v1");
+  CreateTag(table.store(), "v1", std::nullopt, context_);
   table.SetOptions({{"s3.secret-key", "hidden"}, {"fs.azure.account.key.lake", "hidden"}});
   const Report report = DescribeTable(*table.Latest(), context_);
   const auto info = nlohmann::json::parse(report.ToJson());

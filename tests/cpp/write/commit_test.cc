@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "io/cache.h"
+#include "maintenance/tags.h"
 #include "support/small_table.h"
 #include "support/test_support.h"
 #include "table/manifest_set.h"
@@ -87,7 +88,8 @@ TEST_F(CommitTest, AFailureAnywhereInAWriteLeavesTheTableWhole) {
   FailEachOperation(
       [](const Location& at) {
         const SmallTable t(at);
-        CreateTag(t.store(), *t.Latest(), "v");
+        Context context;
+        CreateTag(t.store(), "v", std::nullopt, context);
       },
       [](const SmallTable& t) { return t.store().folder().FindTag("v").has_value(); });
   FailEachOperation(
