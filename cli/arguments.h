@@ -2,9 +2,11 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "lakesift/check.h"
 #include "lakesift/input.h"
@@ -18,6 +20,17 @@ struct OutputOptions {
   Format format = Format::kTable;
   bool raw = false;   // CSV cells that a spreadsheet would run as formulas are not escaped.
   bool full = false;  // A table's long values are not cut.
+};
+
+// The text of each column's new value, or nothing for NULL.
+using Assignments = std::map<std::string, std::optional<std::string>>;
+
+struct ColumnChange {
+  enum class Kind : std::uint8_t { kAdd, kDrop, kRename, kWiden };
+
+  Kind kind = Kind::kAdd;
+  std::string column;
+  std::string target;  // The type, or the new name.
 };
 
 // A command reads the fields that its flags set.
@@ -50,18 +63,26 @@ struct Arguments {
 
   CheckOptions check;
 
-  // import
+  // import and update
   Files files;
   Data data;
+  std::vector<std::string> key;
   std::vector<std::string> partition_by;
+  Assignments assignments;
+
+  std::optional<ColumnChange> change;  // alter
+  CompactOptions compact;
+  ExpireOptions expire;
+  RestoreOptions restore;
 
   std::vector<std::string> unset;  // set-options
 
-  // index
-  std::optional<std::string> kind;
-  bool drop = false;
+  std::optional<std::string> kind;  // index
+  bool drop = false;                // index and tag
 
-  std::string tag_name;  // tag
+  // tag
+  std::string tag_name;
+  std::optional<std::int64_t> tag_snapshot;
 };
 
 inline constexpr int kExitFailure = 1;

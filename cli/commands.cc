@@ -3,6 +3,7 @@
 #include <arrow/record_batch.h>
 #include <arrow/table.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <optional>
 #include <utility>
@@ -51,6 +52,43 @@ auto Watched(const Call& call) {
                       .on_notice = [&](const Notice& notice) { display.Show(notice); }});
 }
 
+// "2 rows added, 1 deleted", on standard error: standard output has only the snapshot.
+void PrintChanges(const RowChanges& rows) {
+  std::string text;
+  const auto add = [&](std::int64_t count, std::string_view verb) {
+    if (count == 0) return;
+    text += text.empty() ? fmt::format("{} {} {}", count, count == 1 ? "row" : "rows", verb)
+                         : fmt::format(", {} {}", count, verb);
+  };
+  add(rows.added, "added");
+  add(rows.deleted, "deleted");
+  add(rows.updated, "updated");
+  if (!text.empty()) PrintError(text);
+}
+
+// Scripts rely on a plain import and a delete being silent.
+bool ShowsChanges(const Arguments& args) {
+  if (args.verbose) return true;
+  if (args.command == RunImport) return !args.key.empty();
+  return args.command != RunDelete || isatty(STDERR_FILENO) != 0;
+}
+
+// Runs write(control), prints the rows that it changed, and returns the resulting snapshot.
+template <typename Write>
+std::optional<std::int64_t> Commit(const Arguments& args, const Write& write) {
+  RowChanges total;
+  const std::optional<std::int64_t> snapshot = Watched([&](Control control) {
+    control.on_commit = [&total](const RowChanges& rows) {
+      total.added += rows.added;
+      total.deleted += rows.deleted;
+      total.updated += rows.updated;
+    };
+    return write(control);
+  });
+  if (ShowsChanges(args)) PrintChanges(total);
+  return snapshot;
+}
+
 // Runs write(table, control) and prints the resulting snapshot. If nothing was committed, it also
 // prints `why_unchanged`.
 template <typename Write>
@@ -58,9 +96,30 @@ void RunWrite(const Arguments& args, const char* why_unchanged, const Write& wri
   const Table table = Open(args);
   const std::optional<std::int64_t> before = table.snapshot_id();
   const std::optional<std::int64_t> after =
-      Watched([&](const Control& control) { return write(table, control); });
+      Commit(args, [&](const Control& control) { return write(table, control); });
   if (after == before) PrintError(why_unchanged);
   PrintSnapshot(after);
+}
+
+Data DataOf(const Arguments& args) {
+  Data data = args.data;
+  data.source = args.files;
+  return data;
+}
+
+std::optional<std::int64_t> Alter(const Table& table, const ColumnChange& change,
+                                  const Control& control) {
+  switch (change.kind) {
+    case ColumnChange::Kind::kAdd:
+      return table.AddColumn(change.column, change.target, control);
+    case ColumnChange::Kind::kDrop:
+      return table.DropColumn(change.column, control);
+    case ColumnChange::Kind::kRename:
+      return table.RenameColumn(change.column, change.target, control);
+    case ColumnChange::Kind::kWiden:
+      break;
+  }
+  return table.WidenColumn(change.column, change.target, control);
 }
 
 }  // namespace
@@ -94,6 +153,11 @@ void RunCount(const Arguments& args) { Print(fmt::format("{}\n", Open(args).Coun
 
 void RunInfo(const Arguments& args) { PrintReport(Open(args).Info(), args.output.format); }
 
+void RunHistory(const Arguments& args) {
+  arrow::TableBatchReader rows(Open(args).History());
+  PrintRows(rows, args.output);
+}
+
 void RunWarm(const Arguments& args) {
   if (Configure().cache_dir.value_or("").empty()) {
     throw Error(ErrorKind::kInvalidArgument,
@@ -121,15 +185,19 @@ void RunCheck(const Arguments& args) {
 }
 
 void RunImport(const Arguments& args) {
-  Data data = args.data;
-  data.source = args.files;
-  PrintSnapshot(Watched([&](const Control& control) {
+  const Data data = DataOf(args);
+  PrintSnapshot(Commit(args, [&](const Control& control) {
+    if (args.open.branch) {  // Only a table that exists has branches.
+      const Table table = Open(args);
+      return args.key.empty() ? table.Append(data, control) : table.Upsert(data, args.key, control);
+    }
     return Table::CreateOrAppend(args.table, data,
                                  {.metric = args.metric,
                                   .partition_by = args.partition_by,
                                   .options = args.options,
                                   .storage = args.open.storage,
-                                  .control = control});
+                                  .control = control,
+                                  .key = args.key});
   }));
 }
 
@@ -140,18 +208,69 @@ void RunDelete(const Arguments& args) {
            });
 }
 
-void RunIndex(const Arguments& args) {
-  const std::string column = args.column.value_or("");
-  RunWrite(args, "no row is left to index", [&](const Table& table, const Control& control) {
-    if (args.drop) return table.DropIndex(column, args.kind);
-    IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
-    std::optional<RayBridge> ray;
-    if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency, control);
-    return table.CreateIndex(column, options);
+void RunUpdate(const Arguments& args) {
+  const bool by_key = !args.key.empty();
+  RunWrite(args,
+           by_key ? "no row has any of the keys, so none was updated"
+                  : "no row passes the filter, so none was updated",
+           [&](const Table& table, const Control& control) {
+             return by_key ? table.UpdateByKey(DataOf(args), args.key, control)
+                           : table.UpdateFromText(args.assignments, args.where, control);
+           });
+}
+
+void RunAlter(const Arguments& args) {
+  PrintSnapshot(Watched(
+      [&](const Control& control) { return Alter(Open(args), args.change.value(), control); }));
+}
+
+void RunCompact(const Arguments& args) {
+  RunWrite(args, "there is nothing to compact", [&](const Table& table, const Control& control) {
+    CompactOptions options = args.compact;
+    options.control = control;
+    return table.Compact(options);
   });
 }
 
-void RunTag(const Arguments& args) { PrintSnapshot(Open(args).CreateTag(args.tag_name)); }
+void RunExpire(const Arguments& args) {
+  const Report report = Watched([&](const Control& control) {
+    ExpireOptions options = args.expire;
+    options.control = control;
+    return Open(args).Expire(options);
+  });
+  PrintReport(report, args.output.format);
+}
+
+void RunRestore(const Arguments& args) {
+  RunWrite(args, "the table already has those rows",
+           [&](const Table& table, const Control& control) {
+             RestoreOptions options = args.restore;
+             options.control = control;
+             return table.Restore(options);
+           });
+}
+
+void RunIndex(const Arguments& args) {
+  RunWrite(args, "no row is left to index", [&](const Table& table, const Control& control) {
+    if (!args.column) return table.RefreshIndexes(control);
+    if (args.drop) return table.DropIndex(*args.column, args.kind);
+    IndexOptions options{.kind = args.kind, .options = args.options, .control = control};
+    std::optional<RayBridge> ray;
+    if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency, control);
+    return table.CreateIndex(*args.column, options);
+  });
+}
+
+void RunTag(const Arguments& args) {
+  const Table table = Open(args);
+  if (args.drop) {
+    PrintSnapshot(table.DropTag(args.tag_name));
+  } else if (args.tag_snapshot) {
+    PrintSnapshot(table.TagSnapshot(args.tag_name, *args.tag_snapshot));
+  } else {
+    PrintSnapshot(table.CreateTag(args.tag_name));
+  }
+}
 
 void RunSetOptions(const Arguments& args) {
   PrintSnapshot(Watched([&](const Control& control) {

@@ -4,10 +4,12 @@
 #include <strings.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
+#include <utility>
 
 namespace lakesift::cli {
 namespace {
@@ -38,6 +40,26 @@ bool IsNumeral(std::string_view text) {
   if (text.size() > 1 && text[0] == '0' && is_digit(text[1])) return false;
   double ignored = 0;
   return std::from_chars(text.begin(), text.end(), ignored).ptr == text.end();
+}
+
+// The two sides of the first "=". `form` names them.
+std::pair<std::string, std::string> SplitAtEquals(std::string_view text, std::string_view form) {
+  const std::size_t equals = text.find('=');
+  if (equals == 0 || equals == std::string_view::npos) throw Expected(form, text);
+  return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
+}
+
+// The text of an SQL string, in which a quote is doubled. Nothing if `text` is not one.
+std::optional<std::string> Unquote(std::string_view text) {
+  if (text.size() < 2 || text.front() != '\'' || text.back() != '\'') return std::nullopt;
+  std::string value;
+  for (text = text.substr(1, text.size() - 2); !text.empty();) {
+    const bool is_quote = text.front() == '\'';
+    if (is_quote && !text.starts_with("''")) return std::nullopt;
+    value += text.front();
+    text.remove_prefix(is_quote ? 2 : 1);
+  }
+  return value;
 }
 
 }  // namespace
@@ -89,6 +111,50 @@ void ParseOption(std::string_view text, OptionMap& options) {
     throw std::invalid_argument("expected KEY=VALUE");
   }
   options[std::string(text.substr(0, equals))] = text.substr(equals + 1);
+}
+
+void ParseKey(std::string_view text, std::vector<std::string>& key) {
+  const std::vector<std::string> names = ParseNames(text);
+  if (names.empty()) throw Expected("a column's name", text);
+  key.insert(key.end(), names.begin(), names.end());
+}
+
+void ParseAssignment(std::string_view text, Assignments& assignments) {
+  const auto [column, spelling] = SplitAtEquals(text, "COLUMN=VALUE");
+  std::optional<std::string> value;
+  if (strcasecmp(spelling.c_str(), "null") != 0) value = Unquote(spelling).value_or(spelling);
+  if (!assignments.emplace(column, std::move(value)).second) {
+    throw std::invalid_argument(fmt::format("column \"{}\" is set twice", column));
+  }
+}
+
+ColumnChange ParseColumnChange(ColumnChange::Kind kind, std::string_view text) {
+  if (kind == ColumnChange::Kind::kDrop) return {.kind = kind, .column = std::string(text)};
+  auto [column, target] =
+      SplitAtEquals(text, kind == ColumnChange::Kind::kRename ? "OLD=NEW" : "NAME=TYPE");
+  return {kind, std::move(column), std::move(target)};
+}
+
+std::chrono::milliseconds ParseDuration(std::string_view text) {
+  using std::chrono::milliseconds;
+  static constexpr auto kUnits = std::to_array<std::pair<std::string_view, milliseconds>>({
+      {"ms", milliseconds(1)},
+      {"s", std::chrono::seconds(1)},
+      {"m", std::chrono::minutes(1)},
+      {"min", std::chrono::minutes(1)},
+      {"h", std::chrono::hours(1)},
+      {"d", std::chrono::days(1)},
+      {"w", std::chrono::weeks(1)},
+  });
+  if (text == "0") return milliseconds(0);
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789"), text.size());
+  const auto count = ReadWhole<std::int64_t>(text.substr(0, digits));
+  for (const auto& [name, unit] : kUnits) {
+    if (digits == 0 || name != WithoutSpaces(text.substr(digits))) continue;
+    if (!count || *count > milliseconds::max() / unit) throw Expected("a shorter time", text);
+    return *count * unit;
+  }
+  throw Expected("a whole number with a unit (ms, s, min, h, d or w), such as 7d", text);
 }
 
 std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view text) {

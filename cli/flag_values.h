@@ -21,6 +21,14 @@ std::vector<std::string> ParseNames(std::string_view text);
 std::vector<std::int64_t> ParseIntegers(std::string_view text);
 // Adds "KEY=VALUE".
 void ParseOption(std::string_view text, OptionMap& options);
+// Adds "a, b" to the key's columns.
+void ParseKey(std::string_view text, std::vector<std::string>& key);
+// Adds "COLUMN=VALUE". NULL is no value, and an SQL string in 'quotes' is its text.
+void ParseAssignment(std::string_view text, Assignments& assignments);
+// "NAME" to drop a column, "OLD=NEW" to rename one, and otherwise "NAME=TYPE".
+ColumnChange ParseColumnChange(ColumnChange::Kind kind, std::string_view text);
+// "7d", in ms, s, m or min, h, d or w. Only 0 needs no unit.
+std::chrono::milliseconds ParseDuration(std::string_view text);
 // "2024-05-01T12:00:00Z", "2024-05-01 14:00:00.250+02:00", or milliseconds since 1970.
 std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view text);
 // A number, true, false or null as such, and anything else as text. 'Quotes' force text.

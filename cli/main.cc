@@ -4,6 +4,7 @@
 #include <csignal>
 #include <exception>
 #include <new>
+#include <string_view>
 #include <variant>
 
 #include "arguments.h"
@@ -24,6 +25,12 @@ void PrintStats() {
   PrintError(line);
 }
 
+// What Ctrl-C left. These two commands work in steps, and each that has finished stays.
+std::string_view StateAfterInterrupt(const Arguments& args) {
+  if (args.command == RunExpire) return "every kept snapshot is whole; run it again to finish";
+  return args.command == RunCompact ? "the rows are as they were" : "the table is as it was";
+}
+
 int Run(int argc, const char* const* argv) {
   const auto parsed = ParseCommandLine(argc, argv);
   if (const int* exit_code = std::get_if<int>(&parsed)) return *exit_code;
@@ -31,7 +38,14 @@ int Run(int argc, const char* const* argv) {
   if (args.verbose || args.command == RunWarm || isatty(STDERR_FILENO) != 0)
     SetLogHandler(PrintWarning);
   Configure(args.configuration);
-  args.command(args);
+  try {
+    args.command(args);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCancelled) throw;
+    PrintError(fmt::format("interrupted; {}", StateAfterInterrupt(args)));
+    RaiseInterrupt();
+    throw;
+  }
   if (args.verbose) PrintStats();
   return 0;
 }
@@ -42,10 +56,6 @@ int RunAndReport(int argc, const char* const* argv) {
   } catch (const OutputClosed&) {
     return 0;
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::kCancelled) {
-      PrintError("interrupted; the table is as it was");
-      RaiseInterrupt();
-    }
     PrintError(error.what());
   } catch (const OutOfMemory& error) {
     PrintError(error.what());
