@@ -239,6 +239,9 @@ lakesift_error* lakesift_table_warm(const lakesift_table* table, const char* col
                                     const lakesift_control* control);
 lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_control* control,
                                     lakesift_report** out);
+// A row for each retained snapshot, with the columns of Table::History.
+lakesift_error* lakesift_table_history(const lakesift_table* table, const lakesift_control* control,
+                                       struct ArrowArrayStream* out);
 // Damaged files do not fail the call: `*out_sound` becomes false, and the report names them.
 lakesift_error* lakesift_table_check(const lakesift_table* table,
                                      const lakesift_check_options* options, bool* out_sound,

@@ -200,6 +200,14 @@ lakesift_error* lakesift_table_info(const lakesift_table* table, const lakesift_
       out, [&] { return new lakesift_report{TableOf(table).Info(ToControl(OrDefault(control)))}; });
 }
 
+lakesift_error* lakesift_table_history(const lakesift_table* table, const lakesift_control* control,
+                                       ArrowArrayStream* out) {
+  return GuardInto(out, [&] {
+    auto rows = TableOf(table).History(ToControl(OrDefault(control)));
+    return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(rows)));
+  });
+}
+
 lakesift_error* lakesift_table_check(const lakesift_table* table,
                                      const lakesift_check_options* options, bool* out_sound,
                                      lakesift_report** out) {

@@ -163,6 +163,9 @@ static void TestWrites(const lakesift_table* table, const char* path) {
   CHECK(snapshot == 2 && Count(table, (lakesift_where){"id = 11"}) == 2);
   OK(lakesift_table_scan(table, &scan, &rows));
   OK(lakesift_table_create_or_append(path, &(lakesift_data){&rows}, NULL, NULL));
+  OK(lakesift_table_history(table, NULL, &rows));
+  CHECK(!strcmp(Column(&rows, 0), "1 2 3 "));
+  FAILS(lakesift_table_history(NULL, NULL, &rows), INVALID_ARGUMENT, "table");
 
   int calls = 0;
   const lakesift_control stop = {.should_stop = Stop, .context = &calls};
