@@ -1,6 +1,7 @@
 """Describes the Python package, the command line and the reports as lines, one for each fact that
 a program can depend on. tests/surface/ holds the lines that have been promised."""
 
+import datetime as dt
 import inspect
 import re
 import shutil
@@ -28,7 +29,7 @@ def function_facts(name, function):
 def class_facts(name, kind):
     yield f"class {name}"
     for base in kind.__mro__[1:]:
-        if base not in (object, BaseException):
+        if base not in (object, BaseException) and not base.__module__.startswith("lakesift._"):
             yield f"{name} derives from {base.__name__}"
     if kind is lakesift.RayExecutor:  # The others are made by the package.
         yield from function_facts(name, kind.__init__)
@@ -87,6 +88,17 @@ class LocalScheduler:
             on_reply(number, reply)
 
 
+def expire_beside_a_tag_and_a_branch(path):
+    """Both hold a deleted row, and a link is skipped."""
+    table = lakesift.create(path, line(range(3)))
+    table.create_tag("first")
+    for part in ("schema", "snapshot"):
+        shutil.copytree(path / part, path / "branch/branch-b" / part)
+    (path / "bucket-0/link").symlink_to("absent")
+    table.delete("id = 0")
+    return table.expire(older_than=dt.timedelta(0))
+
+
 def reports(folder):
     """Between them they have every key."""
     executor = object.__new__(lakesift.RayExecutor)
@@ -96,6 +108,8 @@ def reports(folder):
     shutil.rmtree(damaged / "index")
     yield "check", lakesift.open(damaged).check()
     yield "explain", empty.explain([0, 0])
+    yield "expire", empty.expire()
+    yield "expire", expire_beside_a_tag_and_a_branch(folder / "expired")
     names = ["partitioned", "stale_index", "time_travel", "ivf_sq"]
     for table in [empty, *(lakesift.open(TABLES / name) for name in names)]:
         yield "info", table.info()

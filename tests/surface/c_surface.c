@@ -154,6 +154,8 @@ FUNCTION(lakesift_error*, lakesift_table_vector_of, const lakesift_table*, const
          const char*, const lakesift_control*, lakesift_vectors**);
 FUNCTION(lakesift_error*, lakesift_table_info, const lakesift_table*, const lakesift_control*,
          lakesift_report**);
+FUNCTION(lakesift_error*, lakesift_table_history, const lakesift_table*, const lakesift_control*,
+         struct ArrowArrayStream*);
 FUNCTION(lakesift_error*, lakesift_table_check, const lakesift_table*,
          const lakesift_check_options*, bool*, lakesift_report**);
 FUNCTION(lakesift_error*, lakesift_table_check_vectors, const lakesift_table*,

@@ -144,17 +144,39 @@ void PinOptions() {
       .Next<OptionMap>(&CreateOrAppendOptions::options, OptionMap())
       .Next<OptionMap>(&CreateOrAppendOptions::storage, OptionMap())
       .Next<Control>(&CreateOrAppendOptions::control)
+      .Next<vector<string>>(&CreateOrAppendOptions::key, vector<string>())
       .End();
   Fields<IndexOptions>()
       .Next<optional<string>>(&IndexOptions::kind, nullopt)
       .Next<OptionMap>(&IndexOptions::options, OptionMap())
       .Next<Control>(&IndexOptions::control)
       .End();
+  Fields<CompactOptions>()
+      .Next<bool>(&CompactOptions::purge, false)
+      .Next<Control>(&CompactOptions::control)
+      .End();
+  Fields<ExpireOptions>()
+      .Next<optional<std::chrono::milliseconds>>(&ExpireOptions::older_than, nullopt)
+      .Next<int64_t>(&ExpireOptions::keep, 1)
+      .Next<bool>(&ExpireOptions::dry_run, false)
+      .Next<Control>(&ExpireOptions::control)
+      .End();
+  Fields<RestoreOptions>()
+      .Next<optional<int64_t>>(&RestoreOptions::snapshot, nullopt)
+      .Next<optional<string>>(&RestoreOptions::tag, nullopt)
+      .Next<Control>(&RestoreOptions::control)
+      .End();
+  Fields<RowChanges>()
+      .Next<int64_t>(&RowChanges::added, 0)
+      .Next<int64_t>(&RowChanges::deleted, 0)
+      .Next<int64_t>(&RowChanges::updated, 0)
+      .End();
   Fields<Control>()
       .Next<std::function<bool()>>(&Control::should_stop, nullptr)
       .Next<std::function<void(const Progress&)>>(&Control::on_progress, nullptr)
       .Next<std::function<void(const Notice&)>>(&Control::on_notice, nullptr)
       .Next<Executor*>(&Control::executor, nullptr)
+      .Next<std::function<void(const RowChanges&)>>(&Control::on_commit, nullptr)
       .End();
   Fields<Notice>()
       .Next<Notice::Level>(&Notice::level, Notice::Level::kInfo)
@@ -185,6 +207,7 @@ void PinValues() {
       .Next<string>(&Data::date_order, "")
       .Next<string>(&Data::encoding, "")
       .Next<OptionMap>(&Data::types, OptionMap())
+      .Next<bool>(&Data::merge_schema, false)
       .End();
   Fields<Decimal>().Next<string>(&Decimal::text).End();
   Fields<Bytes>().Next<string>(&Bytes::data).End();
@@ -294,6 +317,8 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<Report>(table.Info(control));
   Returns<CheckReport>(table.Check());
   Returns<CheckReport>(table.Check(CheckOptions()));
+  Returns<Rows>(table.History());
+  Returns<Rows>(table.History(control));
 
   Returns<SnapshotId>(table.Append(data));
   Returns<SnapshotId>(table.Append(data, control));
@@ -307,6 +332,39 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<SnapshotId>(table.CreateIndex(text, IndexOptions()));
   Returns<SnapshotId>(table.DropIndex(text));
   Returns<SnapshotId>(table.DropIndex(text, name));
+
+  const vector<string> key;
+  const std::map<string, optional<string>> values;
+  const shared_ptr<arrow::DataType> type;
+  Returns<SnapshotId>(table.Upsert(data, key));
+  Returns<SnapshotId>(table.Upsert(data, key, control));
+  Returns<SnapshotId>(table.Update(data, where));
+  Returns<SnapshotId>(table.Update(data, where, control));
+  Returns<SnapshotId>(table.UpdateFromText(values, where));
+  Returns<SnapshotId>(table.UpdateFromText(values, where, control));
+  Returns<SnapshotId>(table.UpdateByKey(data, key));
+  Returns<SnapshotId>(table.UpdateByKey(data, key, control));
+  Returns<SnapshotId>(table.AddColumn(text, text));
+  Returns<SnapshotId>(table.AddColumn(text, text, control));
+  Returns<SnapshotId>(table.AddColumn(text, type));
+  Returns<SnapshotId>(table.AddColumn(text, type, control));
+  Returns<SnapshotId>(table.DropColumn(text));
+  Returns<SnapshotId>(table.DropColumn(text, control));
+  Returns<SnapshotId>(table.RenameColumn(text, text));
+  Returns<SnapshotId>(table.RenameColumn(text, text, control));
+  Returns<SnapshotId>(table.WidenColumn(text, text));
+  Returns<SnapshotId>(table.WidenColumn(text, text, control));
+  Returns<SnapshotId>(table.WidenColumn(text, type));
+  Returns<SnapshotId>(table.WidenColumn(text, type, control));
+  Returns<SnapshotId>(table.Compact());
+  Returns<SnapshotId>(table.Compact(CompactOptions()));
+  Returns<Report>(table.Expire());
+  Returns<Report>(table.Expire(ExpireOptions()));
+  Returns<SnapshotId>(table.Restore(RestoreOptions()));
+  Returns<SnapshotId>(table.TagSnapshot(text, 1));
+  Returns<SnapshotId>(table.DropTag(text));
+  Returns<SnapshotId>(table.RefreshIndexes());
+  Returns<SnapshotId>(table.RefreshIndexes(control));
 
   Returns<Rows>(table.SearchOn(executor, queries));
   Returns<Rows>(table.SearchOn(executor, queries, SearchOptions()));
