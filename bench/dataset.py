@@ -62,6 +62,9 @@ class Dataset:
         """The rows, mapped into memory a piece at a time."""
         return map(_map_piece, sorted(self.folder.glob("piece-*")))
 
+    def count(self) -> int:
+        return sum(len(piece["id"]) for piece in self.pieces())
+
     def vector_bytes(self) -> int:
         return sum(piece["embedding"].nbytes for piece in self.pieces())
 
@@ -76,7 +79,15 @@ class Dataset:
             for start in range(0, len(_map_piece(folder)["id"]), BATCH_ROWS):
                 # A mapping for each batch, so that the input does not count as an engine's memory.
                 piece, rows = _map_piece(folder), slice(start, start + BATCH_ROWS)
-                yield pa.record_batch({name: _arrow(a[rows]) for name, a in piece.items()})
+                yield to_batch({name: values[rows] for name, values in piece.items()})
+
+
+def to_batch(rows: Columns) -> pa.RecordBatch:
+    return pa.record_batch({name: _arrow(values) for name, values in rows.items()})
+
+
+def to_columns(rows: pa.Table) -> Columns:
+    return {name: _numpy(rows[name].combine_chunks()) for name in rows.column_names}
 
 
 def _map_piece(folder: Path) -> Columns:
@@ -88,6 +99,12 @@ def _arrow(values: Array) -> pa.Array:
     if values.ndim == 1:
         return pa.array(np.asarray(values))
     return pa.FixedSizeListArray.from_arrays(np.asarray(values).reshape(-1), values.shape[1])
+
+
+def _numpy(values: pa.Array) -> Array:
+    if values.type.num_fields == 0:
+        return np.asarray(values)
+    return np.asarray(values.flatten()).reshape(len(values), -1)
 
 
 def _generate(workload: Workload, data: Dataset) -> None:

@@ -83,9 +83,7 @@ class Store:
 
     def read_through(self, table: Table) -> None:
         """Brings the table's files into the system's cache."""
-        for file in filter(Path.is_file, self.path(table).rglob("*")):
-            with file.open("rb") as source, open(os.devnull, "wb") as sink:
-                shutil.copyfileobj(source, sink)
+        read_through(self.path(table))
 
     def forget(self, *folder: str) -> None:
         shutil.rmtree(self.root.joinpath(*folder), ignore_errors=True)
@@ -97,6 +95,12 @@ class Store:
 
 def folder_bytes(folder: Path) -> int:
     return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def read_through(folder: Path) -> None:
+    for file in filter(Path.is_file, folder.rglob("*")):
+        with file.open("rb") as source, open(os.devnull, "wb") as sink:
+            shutil.copyfileobj(source, sink)
 
 
 def copy_table(source: Path, target: Path) -> None:

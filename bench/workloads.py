@@ -1,8 +1,8 @@
 """The benchmark workloads as plain arrays, with their filters and exact answers."""
 
 import gzip
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,6 +19,7 @@ K = 10
 SEED = 20261225
 QUERIES = 4000
 ANSWERED = 1000  # The first queries, whose exact answers are kept.
+UPSERT_ROWS = 100
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
 
@@ -75,6 +76,7 @@ class Workload:
     growth: Growth = Growth()  # For a table that is `grown`. Any other is written at once.
     seed: int = SEED
     made_by_peers: bool = False  # `make` needs packages that only the peers' Python has.
+    upserts: int = 0  # Its rows are those of another workload after so many upserts.
 
 
 def needle(rng: np.random.Generator, rows: int = 1_000_000) -> tuple[Array, Iterable[Columns]]:
@@ -184,6 +186,41 @@ def grown(
     return Workload(name, make, (NONE, HALF), (), growth=growth)
 
 
+def draw_upserts(pieces: Sequence[Columns], count: int) -> list[Columns]:
+    """Each gives some random ids the values of other rows, with the vectors moved a little."""
+    rng, first = np.random.default_rng(SEED), pieces[0]
+    rows = sum(len(piece["id"]) for piece in pieces)
+
+    def draw() -> Columns:
+        others = rng.integers(0, len(first["id"]), UPSERT_ROWS)
+        columns = {name: np.asarray(values[others]) for name, values in first.items()}
+        noise = rng.standard_normal(columns["embedding"].shape, dtype=np.float32)
+        columns["embedding"] += np.float32(0.05) * noise
+        return columns | {"id": rng.choice(rows, UPSERT_ROWS, replace=False)}
+
+    return [draw() for _ in range(count)]
+
+
+def upserted(base: Workload, upserts: int) -> Workload:
+    """What `base`, which has one piece, holds after the upserts. Its key has a BTree."""
+
+    def make(rng: np.random.Generator) -> tuple[Array, Iterable[Columns]]:
+        queries, (piece,) = base.make(rng)
+        for rows in draw_upserts([piece], upserts):
+            for name, values in rows.items():
+                piece[name][rows["id"]] = values
+        return queries, [piece]
+
+    return replace(
+        base,
+        name=f"{base.name}-upserted",
+        make=make,
+        filters=(NONE, TENTH),
+        scalar_indexes=(*base.scalar_indexes, ("id", "btree")),
+        upserts=upserts,
+    )
+
+
 NEEDLE = Workload(
     "needle", needle, (NONE, TAG, LIKE), (("tag", "bitmap"), ("name", "btree")), 125_000, 1
 )
@@ -203,6 +240,7 @@ WORDS = Workload(
     "words", partial(embeddings.words, queries=QUERIES), MILLION.filters, seed=SEED + 1
 )
 TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
+UPSERTED = upserted(MILLION, 1000)
 MANY_COLUMNS = Workload("many-columns", many_columns, (NONE,), ())
 LINE = Workload("line", line, (NONE, BROAD), ())
 LINE_BTREE = Workload("line-btree", line, (NONE, BROAD), (("id", "btree"),))
@@ -223,6 +261,7 @@ WORKLOADS = {
         *EMBEDDINGS,
         *GROWN,
         TEN_MILLION,
+        UPSERTED,
         MANY_COLUMNS,
         LINE,
         LINE_BTREE,

@@ -9,7 +9,7 @@ from time import perf_counter
 from typing import Any, TypeAlias
 
 from dataset import Dataset
-from workloads import Array, Filter
+from workloads import Array, Columns, Filter
 
 Settings: TypeAlias = Mapping[str, Any]
 Ids: TypeAlias = list[list[int]]
@@ -56,6 +56,24 @@ class Engine(ABC):
     def grow(self, table: Path, data: Dataset, kind: str) -> float:
         """Writes and indexes a table as the workload's `growth` says, and returns the seconds."""
         raise ValueError(f"{type(self).__name__} grows no tables")
+
+    def index_key(self) -> None:
+        """Adds a BTree on `id` to the open table."""
+        raise ValueError(f"{type(self).__name__} changes no tables")
+
+    def time_upsert(self, rows: Columns) -> float:
+        """Replaces the open table's rows that have these ids."""
+        raise ValueError(f"{type(self).__name__} changes no tables")
+
+    def time_maintenance(self) -> dict[str, float]:
+        """Compacts the open table with its indexes and drops old versions: each step's seconds."""
+        raise ValueError(f"{type(self).__name__} changes no tables")
+
+    def count(self) -> int:
+        raise ValueError(f"{type(self).__name__} counts no rows")
+
+    def rows(self, where: str | None) -> Columns:
+        raise ValueError(f"{type(self).__name__} scans no rows")
 
     def load(self) -> None:
         """Fills the caches that the engine lets a user fill."""
@@ -141,6 +159,12 @@ class Engine(ABC):
         return self._searches[key]
 
 
+def seconds_of(call: Callable[[], object]) -> float:
+    start = perf_counter()
+    call()
+    return perf_counter() - start
+
+
 def split_by_query(positions: list[int], ids: list[int], count: int) -> Ids:
     found: Ids = [[] for _ in range(count)]
     for position, row in zip(positions, ids, strict=True):
@@ -150,5 +174,5 @@ def split_by_query(positions: list[int], ids: list[int], count: int) -> Ids:
 
 def default_lists(data: Dataset) -> int:
     """For one index over all rows: the power of two nearest the square root of their number."""
-    rows = sum(len(piece["id"]) for piece in data.pieces())
+    rows = data.count()
     return int(min((2**n for n in range(20)), key=lambda lists: abs(lists - rows**0.5)))

@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 import lakesift
-from dataset import Dataset
-from engines.base import Engine, Ids, Request, Search, split_by_query
-from workloads import SEED, Array, K
+from dataset import Dataset, to_batch, to_columns
+from engines.base import Engine, Ids, Request, Search, seconds_of, split_by_query
+from workloads import SEED, Array, Columns, K
 
 SETTLE_SECONDS = 60  # For deriving the codes of a table that has none, or loading a large index.
 
@@ -54,6 +54,25 @@ class Lakesift(Engine):
 
     def open(self, table: Path, data: Dataset) -> None:
         self._table = lakesift.open(table)
+
+    def index_key(self) -> None:
+        self._table.create_index("id", "btree")
+
+    def time_upsert(self, rows: Columns) -> float:
+        data = pa.table(to_batch(rows))
+        return seconds_of(lambda: self._table.upsert(data, "id"))
+
+    def time_maintenance(self) -> dict[str, float]:
+        return {
+            "compact": seconds_of(self._table.compact),
+            "expire": seconds_of(lambda: self._table.expire(older_than=timedelta(0))),
+        }
+
+    def count(self) -> int:
+        return self._table.count()
+
+    def rows(self, where: str | None) -> Columns:
+        return to_columns(self._table.scan(where=where).read_all())
 
     def use_disk_cache(self, directory: Path) -> None:
         lakesift.configure(cache_dir=directory)

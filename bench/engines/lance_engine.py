@@ -1,14 +1,25 @@
 """Lance, on its own format, with the filter applied before the search."""
 
+from datetime import timedelta
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import lance
+import pyarrow as pa
 
-from dataset import Dataset
-from engines.base import Engine, Ids, Request, Search, Settings, default_lists, split_by_query
-from workloads import Array, Filter, K
+from dataset import Dataset, to_batch, to_columns
+from engines.base import (
+    Engine,
+    Ids,
+    Request,
+    Search,
+    Settings,
+    default_lists,
+    seconds_of,
+    split_by_query,
+)
+from workloads import Array, Columns, Filter, K
 
 
 class Lance(Engine):
@@ -29,6 +40,29 @@ class Lance(Engine):
     def open(self, table: Path, data: Dataset) -> None:
         self._data = data
         self._dataset = lance.dataset(table)
+
+    def index_key(self) -> None:
+        self._dataset.create_scalar_index("id", "BTREE")
+
+    def time_upsert(self, rows: Columns) -> float:
+        data = pa.table(to_batch(rows))
+        merge = self._dataset.merge_insert("id")
+        merge = merge.when_matched_update_all().when_not_matched_insert_all()
+        return seconds_of(lambda: merge.execute(data))
+
+    def time_maintenance(self) -> dict[str, float]:
+        dataset = self._dataset
+        return {
+            "compact_files": seconds_of(dataset.optimize.compact_files),
+            "optimize_indices": seconds_of(dataset.optimize.optimize_indices),
+            "cleanup_old_versions": seconds_of(lambda: dataset.cleanup_old_versions(timedelta(0))),
+        }
+
+    def count(self) -> int:
+        return int(self._dataset.count_rows())
+
+    def rows(self, where: str | None) -> Columns:
+        return to_columns(self._dataset.to_table(filter=where))
 
     def load(self) -> None:
         for index in self._dataset.describe_indices():

@@ -1,5 +1,6 @@
-"""The benchmark's own logic: tuning, ratios, grown tables and index sizes. No peer is needed."""
+"""The benchmark's own logic: tuning, ratios, changed tables and index sizes. No peer is needed."""
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -20,8 +21,10 @@ from measure import Contender, Timing, faiss_indexes
 from report import Goal
 from session import Choices, Session
 from store import Store, Table
+from suites import changes
 from suites.build import added_index_bytes
 from tuning import TARGET, least_effort
+from worker import EngineError
 from workloads import GLOSSES, HALF, Growth, K
 
 QUERIES = 400
@@ -88,6 +91,54 @@ def test_a_grown_table_has_every_row_once(tmp_path, monkeypatch, growth, partiti
     assert workloads.recall(found, data.truth(HALF)) == 1
 
 
+class LocalStore(Store):
+    """Runs lakesift in this process, which alone knows the tests' workloads."""
+
+    def worker(self, *_):
+        engine = Lakesift(threads=1)
+        engine.call = lambda method, *args: getattr(engine, method.__name__)(*args)
+        return contextlib.nullcontext(engine)
+
+
+@pytest.fixture
+def changing(tmp_path, monkeypatch):
+    """A session, a small workload, and the same after five upserts."""
+    base = workloads.Workload("small", lambda rng: workloads.million(rng, rows=2000), ())
+    upserted = workloads.upserted(base, 5)
+    for workload in (base, upserted):
+        monkeypatch.setitem(workloads.WORKLOADS, workload.name, workload)
+    monkeypatch.setattr(changes, "TIMED", 2)
+    monkeypatch.setattr("os.sync", lambda: None)
+    return Session(LocalStore(tmp_path, "", 1), Choices(engines=["lakesift"])), base, upserted
+
+
+def test_changed_tables_hold_the_models_rows_and_leave_no_copies(changing, tmp_path):
+    session, base, upserted = changing
+    changes.upsert_at_scale(session, base, base)
+    changes.compact(session, base, upserted)
+    assert [outcome.goal.must for outcome in session.report.outcomes] == [None, 2, 2, 1.2, 1.5, 1.5]
+    assert not any(timing.misses_target for timing in session.report.timings[""])
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "tables"]
+    assert not list(tmp_path.glob("tables/*/*-grown"))
+
+
+@pytest.mark.parametrize(
+    ("upsert", "message"),
+    [
+        (lambda table, data, key: None, "wrong values of"),
+        (lambda table, data, key: table.append(data), "2,500 rows, not 2,000"),
+    ],
+    ids=["lost", "appended"],
+)
+def test_a_wrong_upsert_fails_the_suite(changing, monkeypatch, upsert, message):
+    session, base, upserted = changing
+    monkeypatch.setattr(lakesift.Table, "upsert", upsert)
+    with pytest.raises(EngineError, match=message):
+        changes.upsert_beside_lance(session, base)
+    with pytest.raises(EngineError, match=message):
+        changes.compact(session, base, upserted)
+
+
 def test_index_size_counts_only_the_files_that_a_build_adds(tmp_path):
     files = {
         "before/index/btree-1": 5,
@@ -104,7 +155,7 @@ def test_index_size_counts_only_the_files_that_a_build_adds(tmp_path):
 
 
 def test_a_narrowed_run_that_selects_nothing_builds_nothing(tmp_path):
-    suites = ["warm", "prepared", "batch", "grown", "small-cache", "build"]
+    suites = ["warm", "prepared", "batch", "grown", "small-cache", "build", "changes"]
     narrowing = ["--only", *suites, "--workload", "line", "--engine", "lakesift"]
     command = [sys.executable, ROOT / "bench/run.py", "--cache", tmp_path, *narrowing]
     done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
