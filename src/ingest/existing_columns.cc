@@ -79,9 +79,8 @@ void CheckUntypedColumns(std::span<const Input> inputs, const DeclaredTypes& dec
         if (source_types.Of(*field) == SourceType::kNull) {
           throw InvalidArgument(
               "{0}: column \"{1}\" has {2}, but the table keeps it as text, having been made with "
-              "no values in it. Drop the column and add it in the right type with drop_column and "
-              "add_column "
-              "(lakesift alter), or add text with types (--type '{3}={4}')",
+              "no values in it. Drop the column, and append with merge_schema (--merge-schema) and "
+              "types (--type {3}=TYPE), or add text with --type '{3}={4}'",
               input.name, name, values, column->name, column->type.ToString());
         }
         if (input.is_text && is_scalar && warned.insert(field).second) {

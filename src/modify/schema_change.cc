@@ -98,6 +98,25 @@ std::vector<IndexDefinition> IndexesToRebuild(const TableSnapshot& latest,
   return indexes;
 }
 
+// pypaimon 2.1 looks up the names in a file's _WRITE_COLS in the newest schema, not in the file's.
+void WarnOfRenames(const TableSnapshot& latest, const Schema& next, Context& context) {
+  for (const Field& field : latest.schema().fields) {
+    const Field* renamed = next.FindById(field.id);
+    if (renamed == nullptr || renamed->name == field.name) continue;
+    const auto is_missed = [&](const ColumnSource& source) {
+      return source.file != nullptr && source.file->entry->file.write_cols &&
+             source.stored_field->name != renamed->name &&
+             latest.GroupsIn(source.rows)[0].files.size() > 1;
+    };
+    if (std::ranges::none_of(latest.SourcesOf(field), is_missed)) continue;
+    context.Warn(fmt::format(
+        "pypaimon 2.1 will read NULL or outdated values from column \"{}\", since it does not "
+        "follow "
+        "a rename where a row's columns are in several files. lakesift and Java Paimon do",
+        renamed->name));
+  }
+}
+
 class SchemaChange {
  public:
   SchemaChange(const TableStore& store, Context& context) : store_(store), context_(context) {}
@@ -107,6 +126,7 @@ class SchemaChange {
     const std::string json = draft.ToJson();
     const ChangedColumns columns = Compare(latest.schema(), draft.schema());
     std::vector<IndexDefinition> indexes = IndexesToRebuild(latest, columns.retyped, context_);
+    WarnOfRenames(latest, draft.schema(), context_);
     context_.CheckCancelledNow();
     if (!TryRemoveIndexes(store_, latest, columns, context_)) return false;
     for (IndexDefinition& index : indexes) {

@@ -1,6 +1,7 @@
 #include "write/batch_spool.h"
 
 #include <arrow/record_batch.h>
+#include <arrow/type.h>
 #include <arrow/util/iterator.h>
 
 #include <utility>
