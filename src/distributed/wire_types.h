@@ -46,9 +46,9 @@ inline auto Members(SearchOptions& value) {
 
 inline auto Members(SnapshotMeta& value) {
   auto& [id, schema_id, base, base_size, delta, delta_size, index_manifest, user, kind, time, total,
-         added, watermark, statistics, next_row_id] = value;
+         added, watermark, statistics, next_row_id, properties] = value;
   return std::tie(id, schema_id, base, base_size, delta, delta_size, index_manifest, user, kind,
-                  time, total, added, watermark, statistics, next_row_id);
+                  time, total, added, watermark, statistics, next_row_id, properties);
 }
 inline bool IsValid(const SnapshotMeta& meta) {
   return IsValid(RowId{meta.id}) && IsValid(RowId{meta.next_row_id.value_or(0)});
