@@ -118,7 +118,7 @@ class Table {
   std::optional<std::int64_t> UpdateByKey(const Data& data, const std::vector<std::string>& key,
                                           const Control& control = {}) const;
 
-  // These four change the schema, and rewrite no data file. A type is Paimon's spelling of one,
+  // These four change the schema. A type is Paimon's spelling of one,
   // such as "ARRAY<FLOAT>", or the Arrow type that Create would take.
   std::optional<std::int64_t> AddColumn(std::string_view name, std::string_view type,
                                         const Control& control = {}) const;
@@ -127,6 +127,7 @@ class Table {
                                         const Control& control = {}) const;
   // Drops the column's indexes too.
   std::optional<std::int64_t> DropColumn(std::string_view name, const Control& control = {}) const;
+  // Where Update has set the column, it is written again, since pypaimon would not find it.
   std::optional<std::int64_t> RenameColumn(std::string_view name, std::string_view new_name,
                                            const Control& control = {}) const;
   // To a type that holds every value of the old one. The column's indexes are built again.

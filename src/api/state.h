@@ -72,6 +72,12 @@ struct Table::State {
                         return verb(View{std::move(snapshot)});
                       });
   }
+  // The same with the whole snapshot, which is the newest whatever `max_staleness` is.
+  template <typename Verb>
+  auto ReadWhole(const Where& where, Context& context, const Verb& verb) const {
+    if (where.filter) return verb(ViewFor(where, context));
+    return ReadPassing({}, {.outlives_call = true}, /*is_repeatable=*/false, context, verb);
+  }
   // Calls `verb` with a LocalRunner, or with a RemoteRunner if the options have an executor.
   template <typename Verb>
   auto WithRunner(const SearchOptions& options, const Verb& verb) const;

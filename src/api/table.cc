@@ -179,9 +179,10 @@ std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& 
   Context context(control);
   auto filter = std::make_shared<Filter::State>();
   if (control.executor == nullptr) {
-    const State::View view = state_->ViewFor(where, context);
-    RowSet rows = view.Rows(where, context, &filter->report);
-    filter->snapshot = view.snapshot;
+    RowSet rows = state_->ReadWhole(where, context, [&](const State::View& view) {
+      filter->snapshot = view.snapshot;
+      return view.Rows(where, context, &filter->report);
+    });
     filter->count = rows.size();
     filter->form = std::make_shared<const PreparedFilter>(std::move(rows), filter->report);
   } else {
@@ -236,20 +237,22 @@ std::vector<float> Table::VectorOf(const Where& where, const std::optional<std::
 
 void Table::Warm(const std::optional<std::string>& column, const Control& control) const try {
   Context context(control);
-  const auto snapshot = state_->Snapshot(context);
-  lakesift::Warm(*snapshot, column ? &snapshot->schema().Resolve(*column) : nullptr, context);
+  state_->ReadWhole({}, context, [&](const State::View& view) {
+    const TableSnapshot& snapshot = *view.snapshot;
+    lakesift::Warm(snapshot, column ? &snapshot.schema().Resolve(*column) : nullptr, context);
+    return true;
+  });
 } catch (...) {
   Rethrow(state_->pinned.get());
 }
 
 Report Table::Info(const Control& control) const try {
   Context context(control);
-  return state_->ReadPassing(
-      {}, {.outlives_call = true}, /*is_repeatable=*/false, context, [&](const State::View& view) {
-        const TableSnapshot& snapshot = *view.snapshot;
-        return DescribeTable(snapshot, context,
-                             is_pinned() ? std::vector<Advice>() : AdviseOn(snapshot, context));
-      });
+  return state_->ReadWhole({}, context, [&](const State::View& view) {
+    const TableSnapshot& snapshot = *view.snapshot;
+    return DescribeTable(snapshot, context,
+                         is_pinned() ? std::vector<Advice>() : AdviseOn(snapshot, context));
+  });
 } catch (...) {
   Rethrow(state_->pinned.get());
 }

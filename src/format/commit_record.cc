@@ -30,7 +30,8 @@ std::optional<CommitRecord> CommitRecord::Of(const SnapshotMeta& snapshot) {
   if (text("commit") != DigestOf(snapshot)) return std::nullopt;
   const auto count = [&](const char* key) { return ParseInt64(text(key)).value_or(0); };
   CommitRecord record{.operation = text("operation"),
-                      .rows = {count("rows-added"), count("rows-deleted"), count("rows-updated")}};
+                      .rows = {count("rows-added"), count("rows-deleted"), count("rows-updated")},
+                      .last_removal = ParseInt64(text("last-removal")).value_or(snapshot.id)};
   if (!text("purged").empty()) record.is_purged = text("purged") == "true";
   const std::string ancestors = text("ancestors");
   for (const auto digest : std::views::split(ancestors, ','))
@@ -40,8 +41,10 @@ std::optional<CommitRecord> CommitRecord::Of(const SnapshotMeta& snapshot) {
 
 CommitRecord CommitRecord::After(const std::optional<SnapshotMeta>& parent) {
   if (!parent) return {.is_purged = true};
-  const CommitRecord before = Of(*parent).value_or(CommitRecord());
-  CommitRecord record{.is_purged = before.is_purged, .ancestors = {DigestOf(*parent)}};
+  const CommitRecord before = Of(*parent).value_or(CommitRecord{.last_removal = parent->id});
+  CommitRecord record{.is_purged = before.is_purged,
+                      .last_removal = before.last_removal,
+                      .ancestors = {DigestOf(*parent)}};
   for (const std::string& digest : before.ancestors | std::views::take(kMostAncestors - 1))
     record.ancestors.push_back(digest);
   return record;
@@ -53,6 +56,7 @@ void CommitRecord::WriteTo(SnapshotMeta& snapshot) const {
                          {"lakesift.rows-added", std::to_string(rows.added)},
                          {"lakesift.rows-deleted", std::to_string(rows.deleted)},
                          {"lakesift.rows-updated", std::to_string(rows.updated)},
+                         {"lakesift.last-removal", std::to_string(last_removal)},
                          {"lakesift.ancestors", fmt::format("{}", fmt::join(ancestors, ","))}};
   if (is_purged) snapshot.properties["lakesift.purged"] = *is_purged ? "true" : "false";
 }

@@ -29,6 +29,8 @@ struct CommitRecord {
   // Whether no row has been deleted or updated since the table was made or last purged. Nothing if
   // only another writer could have done so.
   std::optional<bool> is_purged;
+  // No snapshot after this one, up to the present one, has deleted or updated a row.
+  std::int64_t last_removal = 0;
   // A digest of each of the last few snapshots before this one, its parent first.
   std::vector<std::string> ancestors;
 };

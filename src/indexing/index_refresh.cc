@@ -37,6 +37,17 @@ bool CanRebuild(const Field& field, const IndexFile& index) {
   return (index.kind == "btree" || index.kind == "bitmap") && KeyCodec::For(field.type);
 }
 
+std::vector<std::string> FreshIndexesOver(const TableSnapshot& snapshot, const RowSet& rows) {
+  std::vector<std::string> names;
+  for (const Field& field : snapshot.schema().fields) {
+    for (const IndexFile& index : snapshot.IndexesOf(field)) {
+      if (index.set_aside_reason.empty() && rows.Intersects(index.rows))
+        names.push_back(index.name);
+    }
+  }
+  return names;
+}
+
 std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Context& context) {
   std::vector<IndexDefinition> definitions;
   for (const Field& field : snapshot.schema().fields) {

@@ -24,6 +24,10 @@ struct IndexDefinition {
 // Whether lakesift could build this file of the column's index again.
 bool CanRebuild(const Field& field, const IndexFile& index);
 
+// The names of the index files over some of `rows` that are fresh for all their own. They are the
+// Changes::confirmed_indexes of a commit that writes those rows' values again.
+std::vector<std::string> FreshIndexesOver(const TableSnapshot& snapshot, const RowSet& rows);
+
 // The snapshot's indexes, of the kinds that lakesift builds.
 std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Context& context);
 

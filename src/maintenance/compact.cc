@@ -83,12 +83,7 @@ class Compaction {
     changes.rows = RowChanges();
     changes.leaves_removed_values = purge_ && HasRemovedValuesSince(base_, latest, context_);
     // A merged file is as new as the newest of its rows, which may be newer than these.
-    for (const Field& field : latest.schema().fields) {
-      for (const IndexFile& index : latest.IndexesOf(field)) {
-        if (index.set_aside_reason.empty() && data_.merged_rows().Intersects(index.rows))
-          changes.confirmed_indexes.push_back(index.name);
-      }
-    }
+    changes.confirmed_indexes = FreshIndexesOver(latest, data_.merged_rows());
     return changes;
   }
 

@@ -94,9 +94,10 @@ class HeldRowFinder {
            });
   }
 
-  // Whether the snapshots after this one are all retained, and none deletes or updates a row. That
+  // Whether it is known that no snapshot after this one deletes or updates a row. That
   // holds even where compaction has given rows other ids.
   bool HasOnlyGrownSince(std::int64_t id) {
+    if (id >= CommitRecord::After(latest_.meta()).last_removal) return true;
     if (!last_change_) {
       std::size_t end = chain_.size();
       for (; end > 0; --end) {

@@ -9,6 +9,7 @@
 #include "base/errors.h"
 #include "format/manifest.h"
 #include "indexing/index_refresh.h"
+#include "modify/outdated_names.h"
 #include "table/companion_files.h"
 #include "table/table_rules.h"
 #include "write/commit.h"
@@ -98,23 +99,11 @@ std::vector<IndexDefinition> IndexesToRebuild(const TableSnapshot& latest,
   return indexes;
 }
 
-// pypaimon 2.1 looks up the names in a file's _WRITE_COLS in the newest schema, not in the file's.
-void WarnOfRenames(const TableSnapshot& latest, const Schema& next, Context& context) {
-  for (const Field& field : latest.schema().fields) {
-    const Field* renamed = next.FindById(field.id);
-    if (renamed == nullptr || renamed->name == field.name) continue;
-    const auto is_missed = [&](const ColumnSource& source) {
-      return source.file != nullptr && source.file->entry->file.write_cols &&
-             source.stored_field->name != renamed->name &&
-             latest.GroupsIn(source.rows)[0].files.size() > 1;
-    };
-    if (std::ranges::none_of(latest.SourcesOf(field), is_missed)) continue;
-    context.Warn(fmt::format(
-        "pypaimon 2.1 will read NULL or outdated values from column \"{}\", since it does not "
-        "follow "
-        "a rename where a row's columns are in several files. lakesift and Java Paimon do",
-        renamed->name));
-  }
+bool TakesNameAway(const Schema& before, const Schema& after) {
+  return std::ranges::any_of(before.fields, [&](const Field& field) {
+    const Field* now = after.FindById(field.id);
+    return now == nullptr || now->name != field.name;
+  });
 }
 
 class SchemaChange {
@@ -126,7 +115,6 @@ class SchemaChange {
     const std::string json = draft.ToJson();
     const ChangedColumns columns = Compare(latest.schema(), draft.schema());
     std::vector<IndexDefinition> indexes = IndexesToRebuild(latest, columns.retyped, context_);
-    WarnOfRenames(latest, draft.schema(), context_);
     context_.CheckCancelledNow();
     if (!TryRemoveIndexes(store_, latest, columns, context_)) return false;
     for (IndexDefinition& index : indexes) {
@@ -138,6 +126,7 @@ class SchemaChange {
       return false;
     }
     published_ = true;
+    outdates_names_ = TakesNameAway(latest.schema(), draft.schema());
     store_.NoteWrite();
     // Another writer may have indexed a dropped column just before the schema appeared.
     for (Backoff backoff; !columns.dropped.empty(); backoff.Wait(context_)) {
@@ -149,6 +138,7 @@ class SchemaChange {
   // Builds the removed indexes of the columns that remain, and returns the newest snapshot's id.
   std::optional<std::int64_t> Finish() {
     store_.NoteWrite();
+    if (outdates_names_) RewriteOutdatedNames(store_, context_);
     const std::shared_ptr<const TableSnapshot> latest = store_.Latest(context_);
     std::erase_if(removed_, [&](const IndexDefinition& index) {
       return latest->schema().FindById(index.field_id) == nullptr;
@@ -170,6 +160,7 @@ class SchemaChange {
   Context& context_;
   std::vector<IndexDefinition> removed_;  // And not yet built again.
   bool published_ = false;
+  bool outdates_names_ = false;
 };
 
 }  // namespace

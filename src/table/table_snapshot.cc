@@ -9,6 +9,7 @@
 #include "format/partition.h"
 #include "io/thread_pool.h"
 #include "table/column_sources.h"
+#include "table/expiry.h"
 #include "table/file_groups.h"
 #include "table/index_freshness.h"
 #include "table/manifest_set.h"
@@ -78,6 +79,16 @@ File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
   return folder.IndexFileOf(entry);
 }
 
+std::shared_ptr<const std::vector<IndexEntry>> IndexEntriesUnlessExpired(
+    const TableFolder& folder, const SnapshotMeta& snapshot, Context& context) {
+  try {
+    return ReadIndexEntries(folder, snapshot, context);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt || !ExpiryOf(folder, snapshot)) throw;
+    return std::make_shared<const std::vector<IndexEntry>>();
+  }
+}
+
 // Nothing records an index manifest's size, so one that was cut off after its header reads as
 // empty. Java writes empty ones too, but never to delete rows or to forget a live file's deletions.
 void CheckRightlyEmpty(const TableSnapshot& snapshot, Context& context) {
@@ -98,7 +109,7 @@ void CheckRightlyEmpty(const TableSnapshot& snapshot, Context& context) {
   if (const std::optional<SnapshotFile> before = folder.FindSnapshot(id - 1)) {
     std::set<std::string_view> anchors;
     for (const FileGroup& group : snapshot.groups()) anchors.insert(group.anchor->name);
-    const auto entries = ReadIndexEntries(folder, before->meta, context);
+    const auto entries = IndexEntriesUnlessExpired(folder, before->meta, context);
     for (const IndexEntry& entry : *entries) {
       if (!entry.deletion_vectors) continue;
       for (const DeletionVectorMeta& vector : *entry.deletion_vectors) {

@@ -89,6 +89,9 @@ SnapshotMeta WriteNextSnapshot(const TableSnapshot& base, const TableSnapshot& l
   record.operation = kOperationNames.at(static_cast<std::size_t>(OperationOf(changes)));
   record.rows = CountRows(latest, changes, context);
   record.is_purged = StaysPurged(base, latest, changes);
+  if (record.rows.deleted > 0 || record.rows.updated > 0 ||
+      changes.operation == Operation::kRestore)
+    record.last_removal = next.id;
   record.WriteTo(next);
   return next;
 }

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import lake
@@ -522,15 +523,31 @@ class TestWithPeer:
         table.check_rows()
 
     @pytest.mark.filterwarnings("error")
-    def test_a_rename_that_pypaimon_misreads_gives_a_warning(self, peer, tmp_path):
+    @pytest.mark.parametrize("vector_files", [False, True])
+    def test_renames_where_columns_are_in_several_files(self, peer, tmp_path, vector_files):
         table = SharedTable(peer, tmp_path, ["word", "medium"])
-        table.create(20, options={"fields.word.stats-mode": "full"})
+        table.create(20, options={"vector.file.format": "parquet"} if vector_files else {})
         table.update(["medium"], 10)
-        table.open().rename_column("word", "shop")
+        table.open().create_index("medium", "btree")
+        table.open().create_index("v")
+        before = table.open().snapshot_id
+        assert table.open().rename_column("word", "shop") == before + vector_files
         table.note_column("shop", source="word")
         table.check_rows()
-        with pytest.warns(UserWarning, match='pypaimon 2.1 will read .* column "big"'):
-            table.open().rename_column("medium", "big")
+
+        files = set(table.path.glob("bucket-0/*"))
+        table.open().rename_column("medium", "big")
         table.note_column("big", source="medium")
-        table.open().compact(purge=True)
         table.check_rows()
+        (new,) = set(table.path.glob("bucket-0/*")) - files
+        assert pq.read_table(new).column_names == ["big"]
+
+        table.open().rename_column("v", "w")
+        assert len(table.ask("read", where=None, options={})) == 20
+        table.open().rename_column("w", "v")
+        table.check_rows()
+        assert [table.index_info(column)["coverage"] for column in ("big", "v")] == [1, 1]
+
+        table.open().drop_column("v")
+        found = {row["id"]: row["big"] for row in table.ask("read", where=None, options={})}
+        assert found == {row["id"]: row["big"] for row in table.rows}

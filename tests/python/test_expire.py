@@ -685,3 +685,15 @@ def test_pypaimons_partitions_branches_and_later_writes(peer, tmp_path):
     assert not list(shared.path.glob("shop=north*"))
     shared.peer_append(10)
     shared.check_rows()
+
+
+def test_a_tag_without_deleted_rows_is_not_listed_after_compactions_and_expiries(tmp_path):
+    table = lakesift.create(tmp_path / "t", line(range(10)), partition_by=["tag"])
+    table.create_tag("clean")
+    for first in range(10, 70, 10):
+        table.append(line(range(first, first + 10)))
+    table.compact()
+    for _ in range(2):
+        assert table.expire(older_than=NOW).to_dict()["tags_with_deleted_rows"] == []
+    table.delete("id = 0")
+    assert table.expire(older_than=NOW).to_dict()["tags_with_deleted_rows"] == ["clean"]
