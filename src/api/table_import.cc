@@ -13,6 +13,8 @@
 #include "ingest/table_columns.h"
 #include "modify/schema_change.h"
 #include "search/vector_column.h"
+#include "table/expiry.h"
+#include "table/read_newest.h"
 #include "table/table_rules.h"
 #include "types/arrow_types.h"
 #include "write/batch_spool.h"
@@ -148,13 +150,24 @@ Import MergeSchema(const Import& merged, const TableStore& store,
 }  // namespace
 
 Dimensions VectorDimensions(const TableSnapshot& snapshot, Context& context) {
-  Dimensions dimensions;
-  for (const Field& field : VectorFields(snapshot.schema())) {
-    if (const auto dimension = VectorColumn::Of(snapshot, field, context)->dimension) {
-      dimensions[field.name] = static_cast<std::int64_t>(*dimension);
+  const auto read = [&](const TableSnapshot& source) {
+    Dimensions dimensions;
+    for (const Field& field : VectorFields(source.schema())) {
+      const Field* named = snapshot.schema().FindById(field.id);
+      const auto dimension = VectorColumn::Of(source, field, context)->dimension;
+      if (named != nullptr && dimension)
+        dimensions[named->name] = static_cast<std::int64_t>(*dimension);
     }
+    return dimensions;
+  };
+  try {
+    return read(snapshot);
+  } catch (const Error& error) {
+    if (!HasExpiredUnder(error, snapshot.folder(), snapshot.meta())) throw;
   }
-  return dimensions;
+  // A column's vectors are as long in any later snapshot.
+  return ReadNewest(TableStore(snapshot.folder()), {}, /*is_repeatable=*/false, context,
+                    [&](const auto& newest) { return read(*newest); });
 }
 
 Import ImportForNewTable(const Data& data, Context& context, const std::vector<std::string>& key) {

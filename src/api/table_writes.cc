@@ -94,7 +94,10 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
   }
   const Table table = Open(path, {.storage = options.storage});
   Context context(options.control);
-  CheckAgrees(*table.state_->Snapshot(context), options, context);
+  table.state_->ReadWhole({}, context, [&](const State::View& view) {
+    CheckAgrees(*view.snapshot, options, context);
+    return true;
+  });
   return options.key.empty() ? table.Append(data, options.control)
                              : table.Upsert(data, options.key, options.control);
 }

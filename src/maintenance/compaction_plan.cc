@@ -42,6 +42,10 @@ struct Candidate {
 
 using Run = std::vector<Candidate>;
 
+bool IsWasteful(std::int64_t deleted, std::int64_t rows) {
+  return deleted >= (rows + kWasteDivisor - 1) / kWasteDivisor;
+}
+
 template <typename Member>
 std::int64_t Sum(std::span<const Candidate> run, Member member) {
   std::int64_t total = 0;
@@ -154,7 +158,7 @@ class Planner {
       plan_.obstacle = obstacle;
       return std::nullopt;
     }
-    const bool is_wasteful = candidate.deleted >= (rows + kWasteDivisor - 1) / kWasteDivisor &&
+    const bool is_wasteful = IsWasteful(candidate.deleted, rows) &&
                              candidate.deleted >= widest_index_[&group] / kReindexedPerDeleted;
     if (is_wasteful && !candidate.can_move) plan_.obstacle = pin->second;
     candidate.must_move = candidate.deleted > 0 && (purge_ || is_wasteful) && candidate.can_move;
@@ -196,7 +200,12 @@ class Planner {
   bool IsWorthMoving(const Run& run) const {
     const std::int64_t deleted = Sum(run, &Candidate::deleted);
     const std::int64_t rows = run.back().group->rows.end - run.front().group->rows.begin;
-    return deleted > 0 && (purge_ || deleted >= (rows + kWasteDivisor - 1) / kWasteDivisor);
+    // A long run becomes several files, one of which could have most of its deleted rows.
+    const bool may_be_cut = Sum(run, &Candidate::bytes) > 2 * small_bytes_;
+    return IsWasteful(deleted, rows) || std::ranges::any_of(run, [&](const Candidate& candidate) {
+             return (purge_ && candidate.deleted > 0) ||
+                    (may_be_cut && IsWasteful(candidate.deleted, candidate.group->rows.size()));
+           });
   }
 
   void PlanPartition(Run others) {

@@ -11,6 +11,7 @@
 #include "indexing/index_refresh.h"
 #include "modify/outdated_names.h"
 #include "table/companion_files.h"
+#include "table/expiry.h"
 #include "table/table_rules.h"
 #include "write/commit.h"
 #include "write/publish.h"
@@ -146,6 +147,8 @@ class SchemaChange {
     return removed_.empty() ? latest->id() : RefreshIndexes(store_, context_, removed_);
   }
 
+  bool is_published() const { return published_; }
+
   // What a failure leaves behind, if that is not the table as it was.
   std::string DescribeProgress() const {
     if (removed_.empty()) return published_ ? "the schema is changed" : "";
@@ -173,9 +176,15 @@ std::optional<std::int64_t> ChangeSchema(
     for (Backoff backoff;; backoff.Wait(context)) {
       const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
       CheckWritable(latest->schema());
-      const SchemaDraft next = draft(*latest);
-      if (!next.has_changes() || change.TryPublish(*latest, next)) return change.Finish();
+      try {
+        const SchemaDraft next = draft(*latest);
+        if (!next.has_changes() || change.TryPublish(*latest, next)) break;
+      } catch (const Error& error) {
+        if (change.is_published() || !HasExpiredUnder(error, latest->folder(), latest->meta()))
+          throw;
+      }
     }
+    return change.Finish();
   } catch (const Error& error) {
     const std::string progress = change.DescribeProgress();
     if (progress.empty()) throw;

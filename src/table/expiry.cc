@@ -32,6 +32,12 @@ std::optional<Error> ExpiryOf(const TableFolder& folder,
       snapshot->id, folder.location().path);
 }
 
+bool HasExpiredUnder(const Error& error, const TableFolder& folder,
+                     const std::optional<SnapshotMeta>& snapshot) {
+  return (error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound) &&
+         ExpiryOf(folder, snapshot);
+}
+
 Error BlameExpiry(const Error& error, const TableFolder& folder,
                   const std::optional<SnapshotMeta>& snapshot) {
   if (error.kind() != ErrorKind::kCorrupt) return error;

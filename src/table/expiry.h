@@ -14,6 +14,10 @@ namespace lakesift {
 std::optional<Error> ExpiryOf(const TableFolder& folder,
                               const std::optional<SnapshotMeta>& snapshot);
 
+// Whether the snapshot's expiry explains an error of reading it.
+bool HasExpiredUnder(const Error& error, const TableFolder& folder,
+                     const std::optional<SnapshotMeta>& snapshot);
+
 // Returns `error`, which reading `snapshot` threw, or the expiry error if that explains a kCorrupt.
 Error BlameExpiry(const Error& error, const TableFolder& folder,
                   const std::optional<SnapshotMeta>& snapshot);

@@ -166,11 +166,6 @@ bool PublishSnapshot(const TableFolder& folder, const std::optional<SnapshotMeta
   }
 }
 
-bool HasExpiredUnder(const Error& error, const TableSnapshot& snapshot) {
-  return (error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound) &&
-         ExpiryOf(snapshot.folder(), snapshot.meta());
-}
-
 // One try of a commit.
 class Committer {
  public:
@@ -193,7 +188,8 @@ class Committer {
       Prepare(*changes);
     } catch (const Error& error) {
       const bool base_may_have_expired = builds_on_base_ && error.kind() == ErrorKind::kCorrupt;
-      if (!base_may_have_expired && !HasExpiredUnder(error, latest_)) throw;
+      if (!base_may_have_expired && !HasExpiredUnder(error, latest_.folder(), latest_.meta()))
+        throw;
       files_.Flush();  // So that the next try builds on the newest.
       return false;
     }
@@ -311,7 +307,8 @@ std::optional<std::int64_t> RetryOnConflict(const TableStore& store, Context& co
     try {
       return attempt(base);
     } catch (const Error& error) {
-      const bool lost_race = error.kind() == ErrorKind::kConflict || HasExpiredUnder(error, *base);
+      const bool lost_race = error.kind() == ErrorKind::kConflict ||
+                             HasExpiredUnder(error, base->folder(), base->meta());
       if (!lost_race || attempts == kMaxAttempts) throw;
       const std::shared_ptr<const TableSnapshot> latest = store.Latest(context);
       if (latest->cache_owner() == base->cache_owner() ||
