@@ -1,28 +1,15 @@
-"""Random writes and searches, against a list of rows that is searched by brute force."""
+"""Random calls of every verb, against a list of rows that is searched by brute force."""
 
 import numpy as np
-import pyarrow as pa
+import pyarrow.fs
 import pytest
 
-import lakesift
-from support import EVERY, ids
+from random_filters import ID, VECTOR, random_filter
+from support import EVERY
+from table_model import DIMENSION, VECTOR_KINDS, VERBS, Column, Model, to_table
 
-DIMENSION = 96  # Enough that probing pays in so small a table.
-STEPS = 30
-COLOURS = ["red", "dark red", "blue", "", None]
-SCHEMA = pa.schema(
-    [
-        ("id", pa.int64()),
-        ("part", pa.int32()),
-        ("size", pa.int32()),
-        ("colour", pa.string()),
-        ("v", pa.list_(pa.float32())),
-    ]
-)
-INDEXES = [
-    *[("v", kind) for kind in ("ivf-flat", "ivf-sq", "ivf-rq")],
-    *[(column, kind) for column in ("id", "size", "colour") for kind in ("btree", "bitmap")],
-]
+pytestmark = pytest.mark.filterwarnings("ignore:.*a column that has two kinds:UserWarning")
+
 EXACT = [
     {"exact": True},
     {"recall": 1},
@@ -30,40 +17,28 @@ EXACT = [
     {"nprobe": EVERY, "refine": EVERY},
 ]
 APPROXIMATE = [{}, {"recall": 0.5}, {"nprobe": 1}, {"nprobe": 2, "refine": 1}]
-
-
-def both(a, b):
-    return False if a is False or b is False else a and b
-
-
-def negation(a):
-    return None if a is None else not a
-
-
-def random_filter(rng, next_id, depth=2):
-    """SQL, and a function of a row that gives True, False or None for unknown."""
-    if depth > 0 and rng.random() < 0.5:
-        (a, f), (b, g) = (random_filter(rng, next_id, depth - 1) for _ in range(2))
-        return [
-            (f"({a} AND {b})", lambda row: both(f(row), g(row))),
-            (f"({a} OR {b})", lambda row: negation(both(negation(f(row)), negation(g(row))))),
-            (f"NOT ({a})", lambda row: negation(f(row))),
-        ][rng.integers(3)]
-    first, size = int(rng.integers(next_id + 1)), int(rng.integers(20))
-    colour = COLOURS[rng.integers(4)]
-    tests = [
-        ("id", f">= {first}", lambda x: x >= first),
-        ("id", f"BETWEEN {first} AND {first + 40}", lambda x: first <= x <= first + 40),
-        ("part", f"= {size % 2}", lambda x: x == size % 2),
-        ("size", f"< {size}", lambda x: x < size),
-        ("size", f"IN ({size}, 3)", lambda x: x in (size, 3)),
-        ("colour", f"<> '{colour}'", lambda x: x != colour),
-        ("colour", "LIKE '%red'", lambda x: x.endswith("red")),
-    ]
-    column, sql, test = tests[rng.integers(len(tests))]
-    if rng.random() < 0.1:
-        return f"{column} IS NULL", lambda row: row[column] is None
-    return f"{column} {sql}", lambda row: None if row[column] is None else test(row[column])
+SMALL_FILES = {
+    "target-file-size": "64 kb",
+    "global-index.row-count-per-shard": 400,
+    "manifest.merge-min-count": 5,
+}
+VECTOR_FILES = {"vector.file.format": "parquet"}
+LAYOUTS = [{}, SMALL_FILES, VECTOR_FILES, VECTOR_FILES | SMALL_FILES]
+# Drawn once more, since they give the others their work.
+COMMON = [Model.append, Model.append_many, Model.delete, Model.upsert_by_id, Model.update_where]
+COMMON += [Model.create_index] * 4 + [Model.create_tag, Model.compact, Model.expire]
+# What a verb that found nothing to do is drawn again after.
+PREPARATIONS = {
+    Model.update_indexed_columns: Model.back_fill_vectors,
+    Model.drop_column: Model.add_column,
+    Model.add_a_dropped_name: Model.drop_column,
+    Model.widen_column: Model.add_column,
+    Model.drop_index: Model.create_index,
+    Model.compact: Model.append_many,
+    Model.restore_tag: Model.create_tag,
+    Model.drop_tag: Model.create_tag,
+}
+MOST_STEPS = 150
 
 
 def scores_of(metric, vectors, query):
@@ -75,86 +50,40 @@ def scores_of(metric, vectors, query):
     return vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
 
 
-class Model:
-    def __init__(self, path, seed):
-        self.path, self.rng = path, np.random.default_rng(seed)
-        self.metric = ["l2", "cosine", "inner_product"][seed % 3]
-        self.next_id, self.tags, self.strategies = 0, {}, set()
-        self.rows = self.new_rows(1500)
-        self.table = lakesift.create(
-            path,
-            pa.Table.from_pylist(self.rows, SCHEMA),
-            metric=self.metric,
-            partition_by=["part"] if seed % 2 else [],
-        )
+class History:
+    """A table's branches, of which the first is the main one."""
 
-    def vector(self):
-        return (self.rng.normal(size=DIMENSION) / 10).astype(np.float32)
+    def __init__(self, path, seed, files, storage=None):
+        self.rng, self.files = np.random.default_rng(seed), files
+        self.metric, self.strategies = ["l2", "cosine", "inner_product"][seed % 3], set()
+        layout = {"partition_by": ["part"] if seed % 2 else [], "options": LAYOUTS[seed // 2 % 4]}
+        self.main = Model(path, self.rng, storage, metric=self.metric, **layout)
+        self.branches = [self.main]
 
-    def random_filter(self):
-        return random_filter(self.rng, self.next_id)
-
-    def new_rows(self, count):
-        rng = self.rng
-        self.next_id += count
-        return [
-            {
-                "id": number,
-                "part": int(rng.integers(2)),
-                "size": int(rng.integers(20)) if rng.random() < 0.9 else None,
-                "colour": COLOURS[rng.integers(len(COLOURS))],
-                "v": self.vector() if rng.random() < 0.95 else None,
-            }
-            for number in range(self.next_id - count, self.next_id)
-        ]
-
-    def append(self):
-        rows = self.new_rows(int(self.rng.choice([1, 30, 500])))
-        self.table.append(pa.Table.from_pylist(rows, SCHEMA))
-        self.rows = self.rows + rows
-
-    def delete(self):
-        sql, passes = self.random_filter()
-        first = int(self.rng.integers(self.next_id))
-        self.table.delete(f"{sql} AND id BETWEEN {first} AND {first + 600}")
-        self.rows = [r for r in self.rows if not (passes(r) and first <= r["id"] <= first + 600)]
-
-    def build(self):
-        column, kind = INDEXES[self.rng.integers(3 if self.rng.random() < 0.4 else len(INDEXES))]
-        options = {
-            "global-index.row-count-per-shard": int(self.rng.choice([300, 5000])),
-            f"{kind}.nlist": int(self.rng.choice([2, 24])),
-        }
-        self.table.create_index(column, kind, options=options if column == "v" else None)
-
-    def drop(self):
-        if indexes := self.table.info().to_dict()["indexes"]:
-            index = indexes[self.rng.integers(len(indexes))]
-            self.table.drop_index(index["column"], index["kind"])
-
-    def tag(self):
-        name = f"tag{len(self.tags)}"
-        self.table.create_tag(name)
-        self.tags[name] = self.rows
-
-    def compare_search(self, table, rows, broad=False):
+    def compare_search(self, model, table, columns, rows, broad=False):
         """A broad filter and a small k are what makes a search probe lists."""
-        sql, passes = ("id >= 9", lambda row: row["id"] >= 9) if broad else self.random_filter()
+        key = columns[ID].name
+        sql, passes = random_filter(self.rng, columns, model.next_id)
+        field = model.pick(field for field, column in columns.items() if column.is_vector)
+        if broad:
+            sql, passes, field = f"{key} >= 9", lambda row: row[ID] >= 9, VECTOR
         allowed = [row for row in rows if passes(row)]
-        assert sorted(ids(table.scan(where=sql, select=["id"]))) == [r["id"] for r in allowed], sql
+        scanned = table.scan(where=sql, select=[key]).read_all()[key].to_pylist()
+        assert sorted(scanned) == sorted(row[ID] for row in allowed), sql
+        assert table.count(sql) == len(allowed), sql
 
-        query, k = self.vector(), 3 if broad else int(self.rng.choice([1, 10, 200]))
-        vectors = {row["id"]: row["v"] for row in allowed if row["v"] is not None}
+        query, k = model.vector(), 3 if broad else model.pick([1, 10, 200])
+        vectors = {row[ID]: row[field] for row in allowed if row.get(field) is not None}
         scores = scores_of(self.metric, list(vectors.values()), query.astype(np.float64))
         score_of = dict(zip(vectors, scores, strict=True))
         best = np.sort(scores)[::-1][:k]
         prepared = table.prepare(sql)
-        where = prepared if self.rng.random() < 0.3 else sql
+        where, column = prepared if self.rng.random() < 0.3 else sql, columns[field].name
         for mode in [*EXACT, *APPROXIMATE, {"nprobe": 1, "refine": 0}]:
-            plan = table.explain(query, k, where=prepared, **mode).to_dict()
+            plan = table.explain(query, k, where=prepared, column=column, **mode).to_dict()
             self.strategies.add(plan["strategy"]["name"])
-            found = table.search(query, k, where=where, select=["id"], **mode)
-            numbers, told = ids(found), found["_score"].to_numpy()
+            found = table.search(query, k, where=where, column=column, select=[key], **mode)
+            numbers, told = found[key].to_pylist(), found["_score"].to_numpy()
             assert len(numbers) == len(set(numbers) & vectors.keys()) == len(best), (sql, mode)
             assert np.all(np.diff(told) <= 0), (sql, mode)
             if mode.get("refine") != 0:
@@ -162,20 +91,79 @@ class Model:
             if mode in EXACT:
                 assert np.allclose(told, best, atol=1e-5), (sql, mode)
 
+    def compare_newest(self, model):
+        compare_rows(model.table, model.columns, model.rows)
+        indexes = model.table.info().to_dict()["indexes"]
+        assert {(index["column"], index["kind"]) for index in indexes} == {
+            (model.name(field), kind) for field, kind in model.indexes
+        }
+        for broad in (False, True)[: model.pick([1, 2])]:
+            self.compare_search(model, model.table, model.columns, model.rows, broad)
 
-@pytest.mark.parametrize("seed", range(6))
+    def compare_all_that_is_kept(self, search_tags=False):
+        for model in self.branches:
+            compare_rows(model.table, model.columns, model.rows)
+            check_files(model.table)
+            pins = [({"tag": name}, rows) for name, (_, rows) in model.tags.items()]
+            pins += [({"snapshot": n}, rows) for n, rows in [*model.snapshots.items()][-4:]]
+            for pin, rows in pins:
+                table = model.open(**pin)
+                named = zip(table.info().to_dict()["columns"], table.schema, strict=True)
+                columns = {facts["id"]: Column(field.name, field.type) for facts, field in named}
+                compare_rows(table, columns, rows)
+                check_files(table)
+                if search_tags and "tag" in pin:
+                    self.compare_search(model, table, columns, rows)
+
+    def play(self):
+        """Draws verbs until each has had something to do, and returns those that did."""
+        deck, effective = [*VERBS, *COMMON], set()
+        self.rng.shuffle(deck)
+        for step in range(MOST_STEPS):
+            if not deck:
+                break
+            if step == 12:
+                root = str(self.main.path).removeprefix("s3://")
+                self.branches.append(self.main.branched("trial", self.files, root))
+            model, verb = self.branches[-1] if self.rng.random() < 0.2 else self.main, deck.pop()
+            print(step, model.branch, verb.__name__)  # Shown if the test fails.
+            if verb(model) is not False:
+                effective.add(verb)
+            elif verb not in effective:
+                deck[:0] = [verb, PREPARATIONS.get(verb, Model.upsert_by_id)]
+            self.compare_newest(model)
+            if verb is Model.expire:
+                self.compare_all_that_is_kept()
+            elif step % 5 == 0:
+                check_files(model.table)
+        self.compare_all_that_is_kept(search_tags=True)
+        return effective
+
+
+def compare_rows(table, columns, rows):
+    expected = to_table(sorted(rows, key=lambda row: row[ID]), columns)
+    found = table.scan(select=table.schema.names).read_all().sort_by(columns[ID].name)
+    assert found.schema == expected.schema
+    assert [name for name in found.column_names if found[name] != expected[name]] == []
+
+
+def check_files(table):
+    report = table.check(queries=0)
+    assert (report.to_dict()["problems"], report.sound) == ([], True)
+
+
+@pytest.mark.parametrize("seed", range(10))
 def test_random_history(seed, tmp_path):
-    model = Model(tmp_path / "t", seed)
-    model.table.create_index("v", INDEXES[seed // 2][1], options={"fields.v.nlist": 24})
-    model.compare_search(model.table, model.rows, broad=True)
-    assert model.strategies >= {"exact", "nprobe", "calibrated"}
+    history = History(tmp_path / "t", seed, pyarrow.fs.LocalFileSystem())
+    model = history.main
+    options = {"fields.v.nlist": 24, "global-index.row-count-per-shard": 5000}
+    model.create_index(VECTOR, VECTOR_KINDS[seed // 2 % 3], options)
+    history.compare_search(model, model.table, model.columns, model.rows, broad=True)
+    assert history.strategies >= {"exact", "nprobe", "calibrated"}
+    assert history.play() == set(VERBS)
 
-    writes = [model.append, model.delete, model.build, model.drop, model.tag]
-    for _ in range(STEPS):
-        writes[model.rng.choice(len(writes), p=[0.25, 0.2, 0.4, 0.05, 0.1])]()
-        for broad in (False, model.rng.random() < 0.5):
-            model.compare_search(model.table, model.rows, broad)
-    assert model.table.scan().read_all().sort_by("id") == pa.Table.from_pylist(model.rows, SCHEMA)
-    assert model.table.check(queries=0).to_dict()["problems"] == []
-    for name, rows in model.tags.items():
-        model.compare_search(lakesift.open(model.path, tag=name), rows)
+
+def test_random_history_on_s3(minio):
+    history = History(minio.new_uri(), 17, minio.files, minio.storage)
+    history.main.create_index(VECTOR)
+    assert history.play() == set(VERBS)
