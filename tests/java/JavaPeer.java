@@ -6,6 +6,7 @@ import org.apache.paimon.append.dataevolution.DataEvolutionRowIdReassigner;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
 import org.apache.paimon.globalindex.DataEvolutionGlobalIndexScanner;
+import org.apache.paimon.operation.LocalOrphanFilesClean;
 import org.apache.paimon.options.ConfigOption;
 import org.apache.paimon.options.ExpireConfig;
 import org.apache.paimon.options.Options;
@@ -97,6 +98,8 @@ public final class JavaPeer {
       case "truncate_partition" -> truncatePartition();
       case "roll_back" -> table().rollbackTo(request.get("snapshot").asLong());
       case "expire" -> expire();
+      case "remove_orphans" ->
+          new LocalOrphanFilesClean(table(), System.currentTimeMillis()).clean();
       case "rename_column" -> alter(SchemaChange.renameColumn(text("old"), text("new")));
       case "retype_column" ->
           alter(SchemaChange.updateColumnType(text("column"), type(request.get("kind"))));
@@ -187,7 +190,8 @@ public final class JavaPeer {
   }
 
   private void expire() throws Exception {
-    var config = ExpireConfig.builder().snapshotRetainMin(1).snapshotRetainMax(1);
+    int keep = request.path("keep").asInt(1);
+    var config = ExpireConfig.builder().snapshotRetainMin(keep).snapshotRetainMax(keep);
     table().newExpireSnapshots().config(config.snapshotMaxDeletes(1000).build()).expire();
   }
 

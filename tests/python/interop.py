@@ -223,10 +223,18 @@ class SharedTable:
         self.rows = self.rows + rows
         return rows
 
+    def _data(self, rows):
+        types = {name: column.arrow for name, column in self.columns.items()}
+        types |= {"id": pa.int64(), "v": pa.list_(pa.float32())}
+        return plain_values.to_table(rows, pa.schema({name: types[name] for name in rows[0]}))
+
     def _new_data(self, count):
-        fields = [(name, column.arrow) for name, column in self.columns.items()]
-        schema = pa.schema([("id", pa.int64()), *fields, ("v", pa.list_(pa.float32()))])
-        return plain_values.to_table(self._new_rows(count), schema)
+        return self._data(self._new_rows(count))
+
+    def _change_some(self, columns, count):
+        rows = [row | {c: self.value(c) for c in columns} for row in self._take_some(count)]
+        self.rows += rows
+        return rows
 
     def _take_some(self, count):
         taken = self._random.sample(self.rows, count)
@@ -249,12 +257,38 @@ class SharedTable:
     def create(self, count, **arguments):
         lakesift.create(self.path, self._new_data(count), metric=self.metric, **arguments)
 
-    def append(self, count):
-        self.open().append(self._new_data(count))
+    def append(self, count, **arguments):
+        self.open().append(self._new_data(count), **arguments)
 
     def delete(self, count):
         numbers = ", ".join(str(row["id"]) for row in self._take_some(count))
         self.open().delete(f"id IN ({numbers})")
+
+    def upsert(self, count):
+        """Replaces so many rows, and adds three."""
+        rows = self._change_some([*self.columns, "v"], count) + self._new_rows(3)
+        self.open().upsert(self._data(rows), "id")
+
+    def update(self, columns, count):
+        rows = self._change_some(columns, count)
+        self.open().update(self._data(rows).select(["id", *columns]), key="id")
+
+    def update_where(self, column, where):
+        value = self.value(column)
+        (given,) = self._data([{column: value}]).to_pylist()
+        self.open().update(given, **self._where(where))
+        self.rows = [row | {column: value} if passes(row, where) else row for row in self.rows]
+
+    def note_column(self, name, source=None):
+        """In the model only. Its values are NULL, or those of `source`, whose place it takes."""
+        self.columns[name] = COLUMNS[name]
+        self.rows = [row | {name: row[source] if source else None} for row in self.rows]
+        if source:
+            self.forget_column(source)
+
+    def forget_column(self, name):
+        del self.columns[name]
+        self.rows = [{c: value for c, value in row.items() if c != name} for row in self.rows]
 
     def peer_create(self, count, partition_by=(), options=None, vector=None):
         columns = {name: column.paimon for name, column in self.columns.items()}
@@ -276,8 +310,7 @@ class SharedTable:
 
     def peer_update(self, column, count):
         row_ids = self.row_ids()
-        rows = [row | {column: self.value(column)} for row in self._take_some(count)]
-        self.rows += rows
+        rows = self._change_some([column], count)
         changes = [{"_ROW_ID": row_ids[row["id"]], column: row[column]} for row in rows]
         self.ask("update", column=column, rows=changes)
 
