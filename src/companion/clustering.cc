@@ -207,11 +207,8 @@ Clustering::Clustering(const SegmentHead& donor)
   // By the mean square of each centroid's inner list, which comes first.
   constexpr float kMisfitRatio = 2;
   for (const ListEntry& list : std::views::reverse(donor.lists)) {
-    const ListStats& stats = list.stats;
     if (list.centroid >= scales_.size()) continue;
-    misfit_distances_[list.centroid] =
-        std::max(1e-12F, kMisfitRatio * (stats.across_square + stats.along_variance +
-                                         stats.along_mean * stats.along_mean));
+    misfit_distances_[list.centroid] = std::max(1e-12F, kMisfitRatio * list.stats.mean_square());
   }
 }
 

@@ -296,13 +296,33 @@ RowTerms EncodeResidual(const float* row, const float* centroid, std::size_t wid
   return HWY_DYNAMIC_DISPATCH(EncodeResidualImpl)(row, centroid, width, signs, nibbles);
 }
 
+namespace {
+
+// The first half of a group's rows has the even bytes, which a scan sums apart from the odd ones.
+std::size_t FirstCodeByte(std::size_t row) {
+  return ListLayout::kGroupTermBytes + row % 8 * 2 + row / 8;
+}
+
+}  // namespace
+
+void CopyBetweenGroups(const std::uint8_t* from, std::size_t from_row, std::size_t width,
+                       std::uint8_t* to, std::size_t to_row) {
+  constexpr std::size_t kRows = ListLayout::kGroupRows;
+  for (const std::size_t term : {std::size_t{0}, kRows}) {
+    std::memcpy(to + (term + to_row) * sizeof(float), from + (term + from_row) * sizeof(float),
+                sizeof(float));
+  }
+  from += FirstCodeByte(from_row);
+  to += FirstCodeByte(to_row);
+  for (std::size_t j = 0; j < width / 8; ++j) to[j * kRows] = from[j * kRows];
+}
+
 void PlaceInGroup(const std::uint8_t* signs, std::size_t width, float base, float factor,
                   std::size_t row, std::uint8_t* group) {
   constexpr std::size_t kRows = ListLayout::kGroupRows;
   std::memcpy(group + row * sizeof(float), &base, sizeof(float));
   std::memcpy(group + (kRows + row) * sizeof(float), &factor, sizeof(float));
-  // The first half of the rows has the even bytes, which a scan sums apart from the odd ones.
-  std::uint8_t* codes = group + ListLayout::kGroupTermBytes + row % 8 * 2 + row / 8;
+  std::uint8_t* codes = group + FirstCodeByte(row);
   for (std::size_t j = 0; j < width / 8; ++j) codes[j * kRows] = signs[j];
 }
 

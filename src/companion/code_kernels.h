@@ -32,6 +32,9 @@ inline constexpr float kNibbleRms = 2.97F;  // Of u's components.
 RowTerms EncodeResidual(const float* row, const float* centroid, std::size_t width,
                         std::uint8_t* signs, std::uint8_t* nibbles);
 
+void CopyBetweenGroups(const std::uint8_t* from, std::size_t from_row, std::size_t width,
+                       std::uint8_t* to, std::size_t to_row);
+
 // Puts one row in its place in a group.
 void PlaceInGroup(const std::uint8_t* signs, std::size_t width, float base, float factor,
                   std::size_t row, std::uint8_t* group);

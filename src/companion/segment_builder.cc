@@ -392,6 +392,10 @@ bool IsWorthCoding(std::int64_t rows, std::size_t shards, std::size_t dimension)
          kSearchBytes;
 }
 
+bool WouldOutgrow(std::int64_t rows, const SegmentHead& head) {
+  return ListsFor(rows / 2) > head.centroid_scales.size();
+}
+
 bool FitsOneSegment(std::int64_t rows, std::size_t dimension) {
   constexpr std::int64_t kMostBytes = 512 << 20;  // A build holds twice that.
   return rows <= kMostBytes / SegmentBytes(1, dimension);

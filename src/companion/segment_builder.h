@@ -36,6 +36,9 @@ std::int64_t SegmentBytes(std::int64_t rows, std::size_t dimension);
 // Whether a segment would search these shards faster than scoring all their rows does.
 bool IsWorthCoding(std::int64_t rows, std::size_t shards, std::size_t dimension);
 
+// Whether so many rows are over twice those for which a build makes the segment's centroids.
+bool WouldOutgrow(std::int64_t rows, const SegmentHead& head);
+
 // Whether a build can hold the codes of so many rows.
 bool FitsOneSegment(std::int64_t rows, std::size_t dimension);
 

@@ -39,6 +39,8 @@ struct ListStats {
   float along_variance = 0;
   float covariance = 0;
   float across_square = 0;  // The mean square of the rest of r.
+
+  float mean_square() const { return across_square + along_variance + along_mean * along_mean; }
 };
 
 struct ListEntry {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "companion/segment_builder.h"
+#include "companion/segment_join.h"
 #include "companion/shard_vectors.h"
 #include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
@@ -19,6 +20,9 @@ namespace {
 
 // A companion is merged with new shards if it has at most this many times their rows.
 constexpr std::int64_t kMergeRatio = 2;
+
+// Compaction writes a companion again to take in at least one row for this many of its own.
+constexpr std::int64_t kJoinRatio = 2048;
 
 struct Shard {
   File file;
@@ -49,6 +53,31 @@ std::map<std::string, Shard> ListedShards(const TableSnapshot& snapshot, const F
     shards.emplace(SourceOf(shard).name, shard);
   }
   return shards;
+}
+
+std::map<std::string, Shard> ShardsAfter(const TableSnapshot& snapshot, const Field& field,
+                                         const IndexPlan& plan,
+                                         std::span<const NewIndexFile> built) {
+  std::map<std::string, Shard> shards =
+      ListedShards(snapshot, field, {plan.replaced_files.begin(), plan.replaced_files.end()});
+  for (const NewIndexFile& file : built)
+    shards.emplace(file.name, BuiltShard(snapshot, file.name, file.size, file.rows));
+  return shards;
+}
+
+// For each of a segment's sources, the one of `shards` that it still is.
+std::vector<std::optional<Shard>> MatchSources(const SegmentHead& head,
+                                               const std::map<std::string, Shard>& shards) {
+  std::vector<std::optional<Shard>> matched(head.sources.size());
+  std::optional<std::int64_t> shift;
+  for (std::size_t i = 0; i < matched.size(); ++i) {
+    const SegmentSource& source = head.sources[i];
+    const auto found = shards.find(source.name);
+    if (found == shards.end()) continue;
+    if (!shift) shift = found->second.range.begin - source.range.begin;
+    if (SourceOf(found->second) == source.Shifted(*shift)) matched[i] = found->second;
+  }
+  return matched;
 }
 
 std::int64_t RowsOf(std::span<const Shard> shards) {
@@ -92,14 +121,9 @@ std::vector<Kept> FindKept(const TableSnapshot& snapshot, const Field& field,
     if (!head) continue;
     Kept companion{companions[i].name};
     std::int64_t all_rows = 0;
-    std::optional<std::int64_t> shift;
-    for (const SegmentSource& source : head->sources) {
-      all_rows += source.range.size();
-      const auto found = uncoded.find(source.name);
-      if (found == uncoded.end()) continue;
-      if (!shift) shift = found->second.range.begin - source.range.begin;
-      if (SourceOf(found->second) == source.Shifted(*shift))
-        companion.shards.push_back(found->second);
+    for (const SegmentSource& source : head->sources) all_rows += source.range.size();
+    for (std::optional<Shard>& shard : MatchSources(*head, uncoded)) {
+      if (shard) companion.shards.push_back(std::move(*shard));
     }
     if (2 * RowsOf(companion.shards) <= all_rows) {
       plan.replaced_files.push_back(companion.name);
@@ -171,16 +195,54 @@ void ReadTableVectors(const ColumnVectors& column, const RowSet& rows, const Bat
       context);
 }
 
+NewCompanionFile WriteCompanion(const Segment& segment, int field_id, NewFiles& files,
+                                Context& context) {
+  const std::string name = NewCompanionName(field_id);
+  const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
+  segment.WriteTo(*out, context);
+  const std::int64_t size = out->size();
+  out->Close();
+  return {name, size, segment.head().rows, segment.head().span()};
+}
+
+struct NamedSegment {
+  std::string name;
+  std::shared_ptr<const Segment> segment;
+};
+
+// The companions whose rows are sure of their ids, the largest first.
+std::vector<NamedSegment> OpenSettled(const TableSnapshot& snapshot, const Field& field,
+                                      const IndexPlan& plan, const BuiltIndex& built,
+                                      Context& context) {
+  std::vector<CompanionFile> companions = FindCompanions(snapshot, field);
+  std::erase_if(companions, [&](const CompanionFile& companion) {
+    return std::ranges::count(built.replaced_companions, companion.name) > 0;
+  });
+  for (const NewCompanionFile& file : built.companions) {
+    if (!plan.movable_from || file.span.begin < *plan.movable_from)
+      companions.push_back({snapshot.folder().FileAt("index/" + file.name, file.size), file.name});
+  }
+  std::vector<NamedSegment> segments;
+  for (const CompanionFile& companion : companions) {
+    try {
+      segments.push_back(
+          {companion.name, Segment::Open(companion.file, context, companion.likely_dimension)});
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kUnsupported) throw;  // A later release's, and left to it.
+    }
+  }
+  std::ranges::stable_sort(segments, std::greater(),
+                           [](const NamedSegment& one) { return one.segment->head().rows; });
+  return segments;
+}
+
 }  // namespace
 
 CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& plan,
                              std::span<const NewIndexFile> built, Context& context) {
   if (!plan.recipe.kind.starts_with("ivf-")) return {};
   const Field& field = *snapshot.schema().FindById(plan.recipe.field_id);
-  std::map<std::string, Shard> uncoded =
-      ListedShards(snapshot, field, {plan.replaced_files.begin(), plan.replaced_files.end()});
-  for (const NewIndexFile& file : built)
-    uncoded.emplace(file.name, BuiltShard(snapshot, file.name, file.size, file.rows));
+  std::map<std::string, Shard> uncoded = ShardsAfter(snapshot, field, plan, built);
   CompanionPlan companions;
   std::vector<Kept> kept = FindKept(snapshot, field, uncoded, companions, context);
 
@@ -242,12 +304,49 @@ NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTa
         ReadTableVectors(column, compressed, visit, context);
       },
       context, donor ? &*donor : nullptr);
-  const std::string name = NewCompanionName(field.id);
-  const std::unique_ptr<OutputStream> out = files.Create("index/" + name);
-  segment.WriteTo(*out, context);
-  const std::int64_t size = out->size();
-  out->Close();
-  return {name, size, segment.head().rows, segment.head().span()};
+  return WriteCompanion(segment, field.id, files, context);
+}
+
+void JoinCompanions(const TableSnapshot& snapshot, const IndexPlan& plan, BuiltIndex& built,
+                    NewFiles& files, Context& context) {
+  if (!plan.recipe.kind.starts_with("ivf-")) return;
+  const Field& field = *snapshot.schema().FindById(plan.recipe.field_id);
+  const std::vector<NamedSegment> segments = OpenSettled(snapshot, field, plan, built, context);
+  if (segments.size() < 2) return;
+  const SegmentHead& largest = segments[0].segment->head();
+  std::map<std::string, Shard> shards = ShardsAfter(snapshot, field, plan, built.shards);
+  std::vector<JoinPart> parts;
+  std::set<std::string> names;
+  std::int64_t rows = 0;
+  for (const auto& [name, segment] : segments) {
+    if (!HaveSameSpace(largest, segment->head())) continue;
+    JoinPart& part = parts.emplace_back(segment);
+    for (const std::optional<Shard>& shard : MatchSources(segment->head(), shards)) {
+      part.ranges.push_back(shard ? std::optional(shard->range) : std::nullopt);
+      if (shard) shards.erase(SourceOf(*shard).name);
+    }
+    names.insert(name);
+    rows += segment->head().rows;
+  }
+  const std::vector<SegmentSource> sources = JoinedSources(parts);
+  std::vector<RowRange> ranges(sources.size());
+  std::ranges::transform(sources, ranges.begin(), &SegmentSource::range);
+  if (rows - largest.rows <= largest.rows / kJoinRatio ||
+      GroupIntoSegments(ranges, largest.dimension).size() != 1) {
+    return;
+  }
+
+  const NewCompanionFile joined =
+      WouldOutgrow(rows, largest)
+          ? BuildCompanion(snapshot, {field.id, sources}, files, context)
+          : WriteCompanion(JoinSegments(parts, context), field.id, files, context);
+  std::erase_if(built.companions, [&](const NewCompanionFile& file) {
+    if (names.erase(file.name) == 0) return false;
+    files.Discard("index/" + file.name);
+    return true;
+  });
+  built.companions.push_back(joined);
+  built.replaced_companions.insert(built.replaced_companions.end(), names.begin(), names.end());
 }
 
 }  // namespace lakesift

@@ -23,6 +23,13 @@ struct CompanionPlan {
   std::vector<std::string> replaced_files;
 };
 
+// What a build has written, and the companion files that it no longer needs.
+struct BuiltIndex {
+  std::vector<NewIndexFile> shards;
+  std::vector<NewCompanionFile> companions;
+  std::vector<std::string> replaced_companions;
+};
+
 // For the shards that the column has once `plan` is committed with `built`. Those without a
 // companion get one, together with the shards of companions that are not much larger. So the files
 // are few, and a table that has outgrown its centroids gets new ones, while a row is coded again
@@ -33,5 +40,10 @@ CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& pla
 // A source that the snapshot does not list has been built from it.
 NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTask& task,
                                 NewFiles& files, Context& context);
+
+// Joins the column's largest companion, of those that it has once `plan` is committed with `built`,
+// and those that borrowed its centroids, if they have enough rows to slow its searches.
+void JoinCompanions(const TableSnapshot& snapshot, const IndexPlan& plan, BuiltIndex& built,
+                    NewFiles& files, Context& context);
 
 }  // namespace lakesift

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/context.h"
+#include "indexing/companion_build.h"
 #include "indexing/index_plan.h"
 #include "lakesift/options.h"
 #include "table/table_store.h"
@@ -39,13 +40,6 @@ std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexR
                                      RowRange shard, NewFiles& files, Context& context);
 
 // Then come PlanCompanions and BuildCompanion.
-
-// What a build has written, and the companion files that it no longer needs.
-struct BuiltIndex {
-  std::vector<NewIndexFile> shards;
-  std::vector<NewCompanionFile> companions;
-  std::vector<std::string> replaced_companions;
-};
 
 // All the steps so far, in this process.
 BuiltIndex BuildPlanned(const TableSnapshot& snapshot, IndexPlan& plan, NewFiles& files,

@@ -86,10 +86,11 @@ void BuildIndexes(const TableSnapshot& snapshot, std::span<const IndexDefinition
   for (const IndexDefinition& index : indexes) {
     const Field* field = snapshot.schema().FindById(index.field_id);
     if (field == nullptr) continue;  // Dropped since.
-    IndexPlan plan = PlanIndexRefresh(snapshot, *field, index.kind, index.options,
-                                      options.merges_small_shards, context);
+    IndexPlan plan =
+        PlanIndexRefresh(snapshot, *field, index.kind, index.options, options.compacts, context);
     plan.movable_from = options.movable_from;
     BuiltIndex built = BuildPlanned(snapshot, plan, files, context);
+    if (options.compacts) JoinCompanions(snapshot, plan, built, files, context);
     AddToChanges(plan, std::move(built), changes);
   }
 }

@@ -35,7 +35,7 @@ std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Con
 void WarnOfIndexesLeftBehind(const TableSnapshot& snapshot, Context& context);
 
 struct RefreshOptions {
-  bool merges_small_shards = false;
+  bool compacts = false;              // Also merges small shards, and joins companion files.
   std::optional<RowId> movable_from;  // As IndexPlan's.
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "indexing/index_build.h"
 #include "indexing/index_refresh.h"
 #include "maintenance/compaction_plan.h"
 #include "maintenance/erasure.h"
@@ -60,6 +61,12 @@ class Compaction {
       return changes;
     };
     return CommitRebased(store_, *indexed, rebase, files_, context_);
+  }
+
+  bool has_coded_new_rows() const {
+    return std::ranges::any_of(indexes_.added_companions, [&](const NewCompanionFile& file) {
+      return file.span.begin >= first_new_row_;
+    });
   }
 
  private:
@@ -125,7 +132,7 @@ class Compaction {
     NewFiles scratch(store_.location());
     const auto staged = changes.empty() ? nullptr : Stage(snapshot, changes, scratch, context_);
     BuildIndexes(staged != nullptr ? *staged : snapshot, definitions_, indexes_, files_, context_,
-                 {.merges_small_shards = true, .movable_from = first_new_row_});
+                 {.compacts = true, .movable_from = first_new_row_});
     return !changes.empty() || !indexes_.empty();
   }
 
@@ -184,13 +191,34 @@ class Compaction {
   RowId first_new_row_;  // As `indexes_` has it.
 };
 
+// The codes of renumbered rows cannot join those of others until their ids are certain.
+std::optional<std::int64_t> JoinNewCompanions(const TableStore& store, Context& context) {
+  return RetryOnConflict(store, context, [&](const auto& base) -> std::optional<std::int64_t> {
+    NewFiles files(store.location());
+    Changes changes{.operation = Operation::kCompact};
+    for (const IndexDefinition& index : IndexDefinitions(*base, context)) {
+      const IndexPlan plan{.recipe = {index.kind, index.field_id}};
+      BuiltIndex built;
+      JoinCompanions(*base, plan, built, files, context);
+      AddToChanges(plan, std::move(built), changes);
+    }
+    if (changes.empty()) return base->id();
+    return Commit(store, *base, changes, files, context);
+  });
+}
+
 }  // namespace
 
 std::optional<std::int64_t> Compact(const TableStore& store, bool purge, Context& context) {
   RowSet busy;
-  const std::optional<std::int64_t> id = RetryOnConflict(store, context, [&](const auto& base) {
-    return Compaction(store, *base, purge, busy, context).Run();
+  bool has_coded_new_rows = false;
+  std::optional<std::int64_t> id = RetryOnConflict(store, context, [&](const auto& base) {
+    Compaction compaction(store, *base, purge, busy, context);
+    const std::optional<std::int64_t> committed = compaction.Run();
+    has_coded_new_rows = compaction.has_coded_new_rows();
+    return committed;
   });
+  if (has_coded_new_rows) id = JoinNewCompanions(store, context);
   if (!purge) return id;
   // A commit has to name the files that it removes, and their partitions. The next one need not.
   const auto forget_files = [&](const TableSnapshot& latest) -> std::optional<Changes> {

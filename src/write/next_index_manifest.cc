@@ -59,7 +59,8 @@ std::vector<Anchor> NextAnchors(const TableSnapshot& latest, const Changes& chan
 const std::string& PartitionAt(std::span<const Anchor> anchors, RowRange rows) {
   const auto found = std::ranges::upper_bound(anchors, rows.begin, {},
                                               [](const Anchor& anchor) { return anchor.rows.end; });
-  LAKESIFT_CHECK(found != anchors.end() && found->rows.begin < rows.end);
+  if (found == anchors.end() || found->rows.begin >= rows.end)
+    throw Conflict("another commit has removed rows while they were being indexed");
   return found->entry->partition;
 }
 
