@@ -70,6 +70,9 @@ class Model:
     def open(self, **pin):
         return lakesift.open(self.path, branch=self.branch, storage=self.storage, **pin)
 
+    def info(self):
+        return self.table.info().to_dict()
+
     def branched(self, name, files, root):
         """Makes a branch as Paimon does, from copies of the schemas and of the newest snapshot."""
         newest = max(self.snapshots)
@@ -85,11 +88,16 @@ class Model:
         return branch
 
     def committed(self, newest, rows=None, **counts):
-        """Notes the snapshots up to `newest`, and checks the last one's counts of rows."""
-        self.rows = self.rows if rows is None else rows
+        """Notes the snapshots up to `newest`, of which only that one may change rows."""
         before = max(self.snapshots, default=0)
         assert before <= newest == self.table.snapshot_id
-        self.snapshots |= dict.fromkeys(range(before + 1, newest + 1), self.rows)
+        self.snapshots |= dict.fromkeys(range(before + 1, newest), self.rows)
+        self.rows = self.snapshots[newest] = self.rows if rows is None else rows
+        # A vector index cannot be built again over no vector.
+        for field, kind in self.indexes:
+            is_empty = kind in VECTOR_KINDS and all(row.get(field) is None for row in self.rows)
+            if is_empty and self.name(field) not in [i["column"] for i in self.info()["indexes"]]:
+                self.indexes -= {(field, kind)}
         if any(counts.values()):
             assert newest == before + 1
             last = self.table.history().to_pylist()[-1]
@@ -300,7 +308,7 @@ class Model:
         """Returns whether the call committed."""
         before = max(self.snapshots)
         self.committed(call())
-        indexes = self.table.info().to_dict()["indexes"]
+        indexes = self.info()["indexes"]
         assert [index for index in indexes if index["coverage"] != 1] == []
         assert call() == max(self.snapshots)
         return before < max(self.snapshots)
@@ -309,13 +317,13 @@ class Model:
         return self.leave_indexes_fresh(self.table.refresh_indexes)
 
     def compact(self):
-        before = self.table.info().to_dict()["files"]
+        before = self.info()["files"]
         self.leave_indexes_fresh(self.table.compact)
-        return self.table.info().to_dict()["files"] < before
+        return self.info()["files"] < before
 
     def purge(self):
         has_committed = self.leave_indexes_fresh(lambda: self.table.compact(purge=True))
-        assert self.table.info().to_dict()["deleted_rows"] == 0
+        assert self.info()["deleted_rows"] == 0
         return has_committed
 
     def expire(self):

@@ -93,7 +93,7 @@ class History:
 
     def compare_newest(self, model):
         compare_rows(model.table, model.columns, model.rows)
-        indexes = model.table.info().to_dict()["indexes"]
+        indexes = model.info()["indexes"]
         assert {(index["column"], index["kind"]) for index in indexes} == {
             (model.name(field), kind) for field, kind in model.indexes
         }
@@ -144,7 +144,8 @@ def compare_rows(table, columns, rows):
     expected = to_table(sorted(rows, key=lambda row: row[ID]), columns)
     found = table.scan(select=table.schema.names).read_all().sort_by(columns[ID].name)
     assert found.schema == expected.schema
-    assert [name for name in found.column_names if found[name] != expected[name]] == []
+    for name in found.column_names:
+        assert found[name] == expected[name], name
 
 
 def check_files(table):

@@ -182,6 +182,13 @@ class TestChanges(WithSharedTable):
         table.check_peer_lookups("medium")
         table.check_peer_lookups("word")
 
+    @PARTITIONED
+    def test_peer_filters_rightly_after_an_update_that_drops_the_index(self, share, partition_by):
+        options = {"global-index.column-update-action": "DROP_PARTITION_INDEX"}
+        table = indexed_table(share, partition_by, options=options)
+        table.update(["word"], 30)
+        table.check_peer_filters("word")
+
     def test_peer_finds_rows_through_the_index_of_a_widened_column(self, share):
         table = indexed_table(share, [])
         widen_and_rename_column(table)

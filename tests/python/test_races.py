@@ -3,7 +3,7 @@
 import pytest
 
 from stepped_table import local, original, remote, writers
-from steps import first_of_each_kind, reaching
+from steps import KILL, first_of_each_kind, reaching
 from verbs import EACH_VERB, VERBS
 
 __all__ = ["local", "original", "remote", "writers"]
@@ -93,6 +93,35 @@ def is_about_to_commit(steps):
 @pytest.mark.parametrize("name", STALLED)
 def test_a_stalled_writer_whose_snapshot_id_has_expired(name, local, writers):
     race(local, writers, name, PASSING, is_about_to_commit)
+
+
+@pytest.mark.parametrize("name", ["append", "upsert"])
+def test_two_commits_and_an_expiry_at_each_step(name, local, writers):
+    """Also just after the commit, when the writer's own snapshot expires before it looks again."""
+    race_at_each_step(local, writers, name, PASSING)
+
+
+@pytest.mark.parametrize(
+    "following", [["upsert"], ["purge", "expire"], ["expire", "delete"]], ids=" and ".join
+)
+def test_a_stalled_writer_that_is_killed_does_not_fork_the_table(following, local, writers):
+    path = local.new()
+
+    def before_step(steps):
+        if steps[-1].is_commit:
+            assert writers[1].run(PASSING, path) is None
+            assert not (path / steps[-1].name).exists()
+        elif any(step.is_commit for step in steps):
+            assert (path / steps[-2].name).exists()
+            return KILL
+        return None
+
+    assert writers[0].step("append", path, before_step).error == KILL
+    assert local.read_state(path) == after(local.state, PASSING)
+    assert writers[1].run(following, path) is None
+    assert local.read_state(path) == after(local.state, PASSING + following)
+    assert writers[1].run(["expire"], path) is None
+    local.check_snapshots(path, [after(local.state, PASSING + following)], has_expiry=True)
 
 
 @pytest.mark.parametrize("name", ["append", "upsert"])
