@@ -3,6 +3,8 @@
 #include <arrow/array.h>
 
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -14,6 +16,7 @@
 #include "io/thread_pool.h"
 #include "table/coalesced_values.h"
 #include "table/column_reader.h"
+#include "table/source_chunks.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -31,6 +34,7 @@ RowId FirstFrom(const Value& bound, bool at_bound) {
 // Ids and times tend to rise through a file, so the bounds of a chunk settle most of a range test.
 struct ChunkBounds {
   ColumnStats stats;
+  bool is_ascending = false;
 
   static std::size_t bytes() { return 0; }
 };
@@ -42,7 +46,7 @@ ChunkBounds BoundsOf(const arrow::Array& values, const DataType& type) {
   const auto value = [&](T wanted) {
     return ValueAt(values, std::ranges::find(raw, wanted) - raw.begin(), type);
   };
-  return {{value(min), value(max), /*null_count=*/0, values.length()}};
+  return {{value(min), value(max), /*null_count=*/0, values.length()}, std::ranges::is_sorted(raw)};
 }
 
 // Nothing is known of other types, or of a chunk with nulls.
@@ -82,17 +86,54 @@ RowSet CheckArray(const arrow::Array& values, RowRange rows, const ColumnTest& t
   return passing;
 }
 
-// A chunk's bounds are worth finding only for a column that was `scanned_before`.
+// The rows of an ascending chunk that are in a list of values, by bisection. Nothing if the test is
+// of another kind, or so many of its values fall in the chunk that a scan is quicker.
+std::optional<RowSet> LookUpList(const ColumnChunk& chunk, const ColumnStats& bounds,
+                                 const ColumnTest& test, Context& context) {
+  constexpr std::int64_t kRowsScannedPerLookup = 2048;
+  const auto* set = std::get_if<ValueSet>(&test.test);
+  if (set == nullptr || set->ranges.size() < 2) return std::nullopt;
+  const auto first = std::ranges::partition_point(set->ranges, [&](const ValueRange& range) {
+    return !IsNull(range.high) && Compare(range.high, bounds.min) < 0;
+  });
+  const auto end = std::ranges::partition_point(
+      set->ranges, [&](const ValueRange& range) { return Compare(range.low, bounds.max) <= 0; });
+  if ((end - first) * kRowsScannedPerLookup > chunk.rows.size()) return std::nullopt;
+  const auto values = ReadChunk(chunk, test.field, context);
+  const auto rows_before = [&](const Value& bound, bool with_equal) {
+    return *std::ranges::partition_point(
+        std::views::iota(std::int64_t{0}, values->length()), [&](std::int64_t row) {
+          const auto order = Compare(ValueAt(*values, row, test.field.type), bound);
+          return order < 0 || (with_equal && order == 0);
+        });
+  };
+  RowSet rows;
+  for (const ValueRange& range : std::ranges::subrange(first, end)) {
+    const RowId origin = chunk.rows.begin;
+    rows.Add(chunk.rows.Intersect({origin + rows_before(range.low, !range.includes_low),
+                                   IsNull(range.high)
+                                       ? chunk.rows.end
+                                       : origin + rows_before(range.high, range.includes_high)}));
+  }
+  return rows;
+}
+
+// A chunk's bounds are worth finding only if it is in use: if the column was `scanned_before` in
+// this snapshot, or the chunk in an earlier one.
 RowSet CheckChunk(const ColumnChunk& chunk, const ColumnTest& test, const RowSet& candidates,
                   bool scanned_before, Context& context) {
   context.CheckCancelled();
-  if (scanned_before) {
+  if (scanned_before || IsCached(chunk)) {
     const auto bounds = Cache::Global().GetOrLoad<ChunkBounds>({chunk.id}, [&] {
       return BoundsOf(*ReadChunk(chunk, test.field, context), test.field.type);
     });
     const Verdict verdict = PruneByStats(test, bounds->stats);
     if (verdict == Verdict::kNonePass) return {};
     if (verdict == Verdict::kAllPass) return candidates.Within(chunk.rows);
+    if (bounds->is_ascending) {
+      if (const auto rows = LookUpList(chunk, bounds->stats, test, context))
+        return *rows & candidates;
+    }
   }
   return CheckArray(*ReadChunk(chunk, test.field, context), chunk.rows, test, candidates, context);
 }

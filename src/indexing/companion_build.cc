@@ -176,7 +176,13 @@ void AddTasks(std::vector<Shard> shards, const CompanionTask& task, std::size_t 
 }
 
 std::optional<SegmentHead> ReadDonor(const TableSnapshot& snapshot, const Field& field,
-                                     const std::string& name, Context& context) {
+                                     const std::string& name,
+                                     std::span<const NewCompanionFile> built, Context& context) {
+  if (name.empty() && !built.empty()) {
+    return ReadSegmentHead(snapshot.folder().FileAt("index/" + built[0].name, built[0].size),
+                           context)
+        .head;
+  }
   for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
     if (companion.name == name)
       return ReadSegmentHead(companion.file, context, companion.likely_dimension).head;
@@ -268,13 +274,15 @@ CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& pla
     if (companion.name == donor) donor.clear();
   }
 
+  if (RowsOf(shards) < RowsOf(movable)) std::swap(shards, movable);  // The larger can be a donor.
   AddTasks(std::move(shards), {.field_id = field.id, .donor = donor}, *dimension, companions);
   AddTasks(std::move(movable), {.field_id = field.id, .donor = donor}, *dimension, companions);
   return companions;
 }
 
 NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTask& task,
-                                NewFiles& files, Context& context) {
+                                NewFiles& files, Context& context,
+                                std::span<const NewCompanionFile> built) {
   const Field& field = *snapshot.schema().FindById(task.field_id);
   const std::map<std::string, Shard> listed = ListedShards(snapshot, field);
   std::vector<Shard> shards;
@@ -296,7 +304,7 @@ NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTa
   }
 
   const ColumnVectors column{snapshot, field, headers.front().dimension, headers.front().metric};
-  const std::optional<SegmentHead> donor = ReadDonor(snapshot, field, task.donor, context);
+  const std::optional<SegmentHead> donor = ReadDonor(snapshot, field, task.donor, built, context);
   const Segment segment = BuildSegment(
       {.sources = task.sources, .metric = column.metric, .dimension = column.dimension},
       [&](const BatchVisitor& visit) {

@@ -37,9 +37,11 @@ struct BuiltIndex {
 CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& plan,
                              std::span<const NewIndexFile> built, Context& context);
 
-// A source that the snapshot does not list has been built from it.
+// A source that the snapshot does not list has been built from it. `built` are the companions of
+// the same build, the first of which stands in for a donor that the task lacks.
 NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTask& task,
-                                NewFiles& files, Context& context);
+                                NewFiles& files, Context& context,
+                                std::span<const NewCompanionFile> built = {});
 
 // Joins the column's largest companion, of those that it has once `plan` is committed with `built`,
 // and those that borrowed its centroids, if they have enough rows to slow its searches.

@@ -162,8 +162,12 @@ BuiltIndex BuildPlanned(const TableSnapshot& snapshot, IndexPlan& plan, NewFiles
     context.ReportProgress("indexing", done, total);
   }
   CompanionPlan companions = PlanCompanions(snapshot, plan, built.shards, context);
-  for (const CompanionTask& task : companions.tasks)
-    built.companions.push_back(BuildCompanion(snapshot, task, files, context));
+  for (const CompanionTask& task : companions.tasks) {
+    // Those that were kept apart only for their row ids are to be joined later.
+    const auto donors =
+        plan.movable_from ? std::span(built.companions) : std::span<NewCompanionFile>();
+    built.companions.push_back(BuildCompanion(snapshot, task, files, context, donors));
+  }
   built.replaced_companions = std::move(companions.replaced_files);
   return built;
 }

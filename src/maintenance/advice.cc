@@ -10,6 +10,7 @@
 #include "indexing/index_refresh.h"
 #include "maintenance/compaction_plan.h"
 #include "maintenance/expire.h"
+#include "table/column_reader.h"
 #include "table/table_rules.h"
 
 namespace lakesift {
@@ -84,19 +85,18 @@ void AdviseIndex(const TableSnapshot& snapshot, std::vector<Advice>& advice, Con
   for (const Field& field : snapshot.schema().fields) {
     const bool has_index = !snapshot.IndexesOf(field).empty();
     if (!has_index && !field.type.is_vector()) continue;
-    RowSet rows = live;
-    for (const ColumnSource& source : snapshot.SourcesOf(field)) {
-      if (source.file == nullptr && field.type.is_vector()) rows -= RowSet(source.rows);
-    }
-    if (!has_index && rows.size() >= kRowsWorthIndexing) {
+    if (!has_index && live.size() >= kRowsWorthIndexing &&
+        MayHaveValues(snapshot, field, live, context)) {
       advice.push_back({"index", fmt::format("vector column \"{}\" has no index", field.name)});
     }
     for (const auto& [kind, covered] : CoverageOf(snapshot, field)) {
-      const std::int64_t lacking = (rows - covered).size();
-      if (lacking < kRowsWorthIndexing && lacking <= rows.size() / kLackingDivisor) continue;
+      const RowSet uncovered = live - covered;
+      const std::int64_t lacking = uncovered.size();
+      if (lacking < kRowsWorthIndexing && lacking <= live.size() / kLackingDivisor) continue;
+      if (field.type.is_vector() && !MayHaveValues(snapshot, field, uncovered, context)) continue;
       advice.push_back(
           {"index", fmt::format("the {} index of \"{}\" lacks {} of {} rows", kind, field.name,
-                                WithCommas(lacking), WithCommas(rows.size()))});
+                                WithCommas(lacking), WithCommas(live.size()))});
     }
   }
 }

@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "indexing/index_build.h"
 #include "indexing/index_refresh.h"
 #include "maintenance/compaction_plan.h"
 #include "maintenance/erasure.h"
@@ -47,8 +46,14 @@ class Compaction {
         retrains_(purge && MayHaveRemovedValues(base)),
         busy_(busy),
         context_(context),
+        plan_(Plan()),
         files_(store.location()),
-        data_(base, Plan(), files_, context) {}
+        data_(base, plan_.rewrites, files_, context) {}
+
+  void WarnOfWhatStays() const {
+    if (!plan_.obstacle.empty()) context_.Warn("some files are not compacted: " + plan_.obstacle);
+    WarnOfIndexesLeftBehind(base_, context_);
+  }
 
   std::optional<std::int64_t> Run() {
     const std::shared_ptr<const TableSnapshot> indexed = store_.Latest(context_);
@@ -63,20 +68,11 @@ class Compaction {
     return CommitRebased(store_, *indexed, rebase, files_, context_);
   }
 
-  bool has_coded_new_rows() const {
-    return std::ranges::any_of(indexes_.added_companions, [&](const NewCompanionFile& file) {
-      return file.span.begin >= first_new_row_;
-    });
-  }
-
  private:
-  std::vector<Rewrite> Plan() const {
+  CompactionPlan Plan() const {
     CheckWritable(base_.schema());
     if (retrains_) CheckCanRetrain(base_);
-    CompactionPlan plan = PlanCompaction(base_, purge_, busy_, context_);
-    if (!plan.obstacle.empty()) context_.Warn("some files are not compacted: " + plan.obstacle);
-    WarnOfIndexesLeftBehind(base_, context_);
-    return std::move(plan.rewrites);
+    return PlanCompaction(base_, purge_, busy_, context_);
   }
 
   Changes DataChanges(const TableSnapshot& latest) {
@@ -183,6 +179,7 @@ class Compaction {
   bool retrains_;  // Whether every vector index is built again, with new centroids.
   RowSet& busy_;
   Context& context_;
+  CompactionPlan plan_;
   NewFiles files_;
   RewrittenFiles data_;
 
@@ -191,34 +188,33 @@ class Compaction {
   RowId first_new_row_;  // As `indexes_` has it.
 };
 
-// The codes of renumbered rows cannot join those of others until their ids are certain.
-std::optional<std::int64_t> JoinNewCompanions(const TableStore& store, Context& context) {
-  return RetryOnConflict(store, context, [&](const auto& base) -> std::optional<std::int64_t> {
-    NewFiles files(store.location());
-    Changes changes{.operation = Operation::kCompact};
-    for (const IndexDefinition& index : IndexDefinitions(*base, context)) {
-      const IndexPlan plan{.recipe = {index.kind, index.field_id}};
-      BuiltIndex built;
-      JoinCompanions(*base, plan, built, files, context);
-      AddToChanges(plan, std::move(built), changes);
-    }
-    if (changes.empty()) return base->id();
-    return Commit(store, *base, changes, files, context);
-  });
+// Its result can call for another pass: sizes were estimated, and the codes of renumbered rows
+// could not join others before their ids were certain. That is left for next time if others are
+// writing.
+std::optional<std::int64_t> CompactUntilSettled(const TableStore& store, bool purge,
+                                                Context& context) {
+  constexpr int kMostPasses = 4;
+  RowSet busy;
+  std::optional<std::int64_t> id;
+  for (int pass = 0; pass < kMostPasses; ++pass) {
+    bool has_committed_alone = false;
+    id = RetryOnConflict(store, context, [&](const auto& base) {
+      if (pass > 0 && base->id() != id) return id;
+      Compaction compaction(store, *base, purge, busy, context);
+      if (pass == 0) compaction.WarnOfWhatStays();
+      const std::optional<std::int64_t> committed = compaction.Run();
+      has_committed_alone = committed == base->id().value_or(0) + 1;
+      return committed;
+    });
+    if (!has_committed_alone || !busy.empty()) break;
+  }
+  return id;
 }
 
 }  // namespace
 
 std::optional<std::int64_t> Compact(const TableStore& store, bool purge, Context& context) {
-  RowSet busy;
-  bool has_coded_new_rows = false;
-  std::optional<std::int64_t> id = RetryOnConflict(store, context, [&](const auto& base) {
-    Compaction compaction(store, *base, purge, busy, context);
-    const std::optional<std::int64_t> committed = compaction.Run();
-    has_coded_new_rows = compaction.has_coded_new_rows();
-    return committed;
-  });
-  if (has_coded_new_rows) id = JoinNewCompanions(store, context);
+  const std::optional<std::int64_t> id = CompactUntilSettled(store, purge, context);
   if (!purge) return id;
   // A commit has to name the files that it removes, and their partitions. The next one need not.
   const auto forget_files = [&](const TableSnapshot& latest) -> std::optional<Changes> {

@@ -28,6 +28,8 @@ constexpr std::int64_t kReindexedPerDeleted = 64;
 // the others. Frequent compactions then do not write the same rows again and again.
 constexpr std::int64_t kCheapBytes = 16 << 20;
 constexpr std::int64_t kMergeRatio = 4;
+// The same goes for the rows of an index shard over it, if it would get new row ids.
+constexpr std::int64_t kCheapRows = 50'000;
 
 struct Candidate {
   const FileGroup* group = nullptr;
@@ -36,6 +38,7 @@ struct Candidate {
   std::int64_t files = 0;       // Without dedicated ones.
   std::int64_t deleted = 0;
   bool can_move = true;    // Whether all the indexes over it can be built again.
+  bool may_gather = true;  // Whether moving it just to join others is worth building those again.
   bool must_move = false;  // To drop its deleted rows.
   bool must_fold = false;  // To merge its own files.
 };
@@ -186,6 +189,17 @@ class Planner {
     return small;
   }
 
+  // The last file of a large write is often small, but lies under a large index shard.
+  Run WithMoveCosts(Run small) {
+    const std::int64_t rows =
+        Sum(small, [](const Candidate& candidate) { return candidate.group->rows.size(); });
+    for (Candidate& candidate : small) {
+      candidate.may_gather = candidate.can_move && widest_index_[candidate.group] <=
+                                                       std::max(kCheapRows, kMergeRatio * rows);
+    }
+    return small;
+  }
+
   static std::vector<Run> AdjacentRuns(const Run& candidates) {
     std::vector<Run> runs;
     for (const Candidate& candidate : candidates) {
@@ -212,7 +226,7 @@ class Planner {
     Run moving;
     std::vector<Run> merging;  // In place.
     Run lone;                  // Small groups that no run takes in.
-    for (Run& run : AdjacentRuns(TakeSmall(others))) {
+    for (Run& run : AdjacentRuns(WithMoveCosts(TakeSmall(others)))) {
       if (Sum(run, &Candidate::files) < min_files_) {
         std::ranges::copy(run, std::back_inserter(lone));
       } else if (IsWorthMoving(run)) {
@@ -229,15 +243,15 @@ class Planner {
     take_moving(others, &Candidate::must_move);
     take_moving(lone, &Candidate::must_move);
     // Small commits to several partitions interleave their row ids, so only new ids can join them.
-    const auto can_move = [](const Run& run) {
-      return std::ranges::all_of(run, &Candidate::can_move);
+    const auto may_gather = [](const Run& run) {
+      return std::ranges::all_of(run, &Candidate::may_gather);
     };
-    std::int64_t scattered = std::ranges::count_if(merging, can_move) + (moving.empty() ? 0 : 1);
-    for (const Candidate& candidate : lone) scattered += candidate.can_move ? candidate.files : 0;
+    std::int64_t scattered = std::ranges::count_if(merging, may_gather) + (moving.empty() ? 0 : 1);
+    for (const Candidate& candidate : lone) scattered += candidate.may_gather ? candidate.files : 0;
     if (scattered >= min_files_) {
-      take_moving(lone, &Candidate::can_move);
+      take_moving(lone, &Candidate::may_gather);
       for (Run& run : merging) {
-        if (can_move(run)) take_moving(run, &Candidate::can_move);
+        if (may_gather(run)) take_moving(run, &Candidate::may_gather);
       }
     }
     for (const Run& run : AdjacentRuns(lone)) {

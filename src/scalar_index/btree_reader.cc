@@ -1,4 +1,5 @@
 #include <map>
+#include <ranges>
 #include <utility>
 #include <vector>
 
@@ -44,26 +45,37 @@ struct Band {
   std::size_t bytes() const { return words.capacity() * sizeof(std::uint64_t); }
 };
 
+// What the tail of a block's content says.
+struct BlockShape {
+  explicit BlockShape(const ByteReader& block) {
+    constexpr std::uint64_t kTailSize = sizeof(std::uint32_t) + sizeof(BTreeBlockMode);
+    size = block.remaining() - kTailSize;
+    ByteReader tail = block.SliceAt(size, kTailSize, "block tail");
+    number = tail.ReadLe<std::uint32_t>("block tail");
+    const auto mode = tail.ReadLe<BTreeBlockMode>("block mode");
+    if (mode > BTreeBlockMode::kOffsets) throw Unsupported("its blocks have an unknown layout");
+    has_offsets = mode == BTreeBlockMode::kOffsets;
+    if (has_offsets) size -= number * sizeof(std::uint32_t);
+  }
+
+  std::uint64_t size = 0;    // Of the entries.
+  bool has_offsets = false;  // Whether those follow the entries.
+  std::uint64_t number = 0;  // If so, of the entries. Else the size of each.
+};
+
 // Adds a stored block's keys to `keys`, and has `read_value` consume each one's value.
 template <typename ReadValue>
 void ReadEntries(const ByteReader& stored, KeyList& keys, const ReadValue& read_value) {
   Buffer<std::uint8_t> scratch;
   const ByteReader block = OpenStoredBlock(stored, scratch);
-  constexpr std::uint64_t kTailSize = sizeof(std::uint32_t) + sizeof(BTreeBlockMode);
-  std::uint64_t size = block.remaining() - kTailSize;
-  ByteReader tail = block.SliceAt(size, kTailSize, "block tail");
-  const std::uint64_t number = tail.ReadLe<std::uint32_t>("block tail");
-  const auto mode = tail.ReadLe<BTreeBlockMode>("block mode");
-  if (mode > BTreeBlockMode::kOffsets) throw Unsupported("its blocks have an unknown layout");
-  if (mode == BTreeBlockMode::kOffsets) size -= number * sizeof(std::uint32_t);
-
+  const auto [size, has_offsets, number] = BlockShape(block);
   for (ByteReader in = block.SliceAt(0, size, "block entries"); !in.done();) {
     keys.Read(in);
     ByteReader value = in.ReadSlice(in.ReadVarint("value size"), "value");
     read_value(value);
     if (!value.done()) throw value.Corrupt("a value has {} bytes too many", value.remaining());
   }
-  if (mode == BTreeBlockMode::kOffsets ? number != keys.size() : number * keys.size() != size) {
+  if (has_offsets ? number != keys.size() : number * keys.size() != size) {
     throw block.Corrupt("a block's tail does not match its {} entries", keys.size());
   }
   if (!keys.IsAscending()) throw block.Corrupt("a block's keys are out of order");
@@ -137,6 +149,114 @@ DataBlock DecodeDataBlock(const ScalarIndexFile& index, const Directory& directo
   }
   block.postings.ShrinkToFit();
   return block;
+}
+
+// A block's content, checked against its checksum but not decoded.
+struct PlainBlock {
+  Buffer<std::uint8_t> content;
+
+  std::size_t bytes() const { return content.bytes(); }
+};
+
+PlainBlock KeepPlain(const ByteReader& stored) {
+  Buffer<std::uint8_t> scratch;
+  const ByteSpan content = OpenStoredBlock(stored, scratch).rest();
+  PlainBlock block{Buffer<std::uint8_t>(content.size())};
+  std::ranges::copy(content, block.content.begin());
+  return block;
+}
+
+// Collects the rows of single keys, by bisection.
+void CollectKeys(const ScalarIndexFile& index, const Directory& directory, std::uint32_t number,
+                 const PlainBlock& plain, std::span<const ValueRange> keys,
+                 RowCollector& collector) {
+  const ByteReader block(plain.content, index.file.path());
+  const BlockShape shape(block);
+  const ByteReader entries = block.SliceAt(0, shape.size, "block entries");
+  const std::uint64_t count =
+      shape.has_offsets || shape.number == 0 ? shape.number : shape.size / shape.number;
+  // Leaves `in` at the entry's value.
+  const auto key_at = [&](std::uint64_t i, ByteReader& in) {
+    constexpr std::uint64_t kOffsetSize = sizeof(std::uint32_t);
+    const std::uint64_t offset =
+        shape.has_offsets ? block.SliceAt(shape.size + i * kOffsetSize, kOffsetSize, "entry offset")
+                                .ReadLe<std::uint32_t>("entry offset")
+                          : i * shape.number;
+    in = entries.SliceAt(offset, shape.size - offset, "block entry");
+    const std::string_view key = AsText(in.ReadBytes(in.ReadVarint("key size"), "key"));
+    if (!index.codec.IsValid(key)) throw in.Corrupt("a key does not fit the column's type");
+    return key;
+  };
+  ByteReader in = entries;
+  if (count == 0 || key_at(count - 1, in) != directory.last_keys[number])
+    throw block.Corrupt("a data block's keys are not those that the index block gives");
+  const auto is_below = [&](std::string_view key) {
+    return [&, key](const ValueRange& range) {
+      return index.codec.CompareToValue(key, range.low) > 0;
+    };
+  };
+  Postings postings(index.rows);
+  std::uint32_t found = 0;
+  for (auto wanted = std::ranges::partition_point(keys, is_below(key_at(0, in)));
+       wanted != keys.end(); ++wanted) {
+    const auto compare = [&](std::uint64_t i) {
+      return index.codec.CompareToValue(key_at(i, in), wanted->low);
+    };
+    std::uint64_t i =
+        *std::ranges::partition_point(std::views::iota(std::uint64_t{0}, count),
+                                      [&](std::uint64_t at) { return compare(at) < 0; });
+    if (i == count) break;
+    // Both zeros may be keys.
+    for (; i < count && compare(i) == 0; ++i, ++found) {
+      ByteReader value = in.ReadSlice(in.ReadVarint("value size"), "value");
+      ReadRowList(value, directory.version, postings);
+    }
+  }
+  postings.Collect({0, found}, collector);
+}
+
+// Whether the test is a list of keys that are mostly alone in their blocks, and have few rows each.
+// Decoding those blocks would cost far more than finding the keys.
+bool IsScatteredList(const ScalarIndexFile& index, const Directory& directory, const KeyTest& test,
+                     std::span<const KeySpan> blocks) {
+  constexpr std::size_t kFewestKeys = 16;
+  constexpr std::size_t kMostKeysPerBlock = 16;
+  constexpr std::int64_t kMostRowsPerBlock = 1 << 14;
+  std::size_t block_count = 0;
+  for (const KeySpan span : blocks) block_count += span.end - span.begin;
+  const auto is_point = [](const ValueRange& range) {
+    return !IsNull(range.low) && range.low == range.high;
+  };
+  const auto is_here = [&](const ValueRange& range) {
+    return Compare(range.low, index.summary.min) >= 0 && Compare(range.low, index.summary.max) <= 0;
+  };
+  return test.pattern == nullptr && test.ranges.size() >= kFewestKeys &&
+         index.row_count <= kMostRowsPerBlock * std::ssize(directory.blocks) &&
+         std::ranges::all_of(test.ranges, is_point) &&
+         std::cmp_less_equal(std::ranges::count_if(test.ranges, is_here),
+                             kMostKeysPerBlock * block_count);
+}
+
+// Collects from those of `blocks` that are not decoded already, and returns the others.
+std::vector<KeySpan> CollectUndecoded(IndexInput& input, const Directory& directory,
+                                      const KeyTest& test, std::span<const KeySpan> blocks,
+                                      RowCollector& collector) {
+  const ScalarIndexFile& index = input.index();
+  std::vector<KeySpan> decoded;
+  std::vector<KeySpan> undecoded;
+  for (const KeySpan span : blocks) {
+    for (std::uint32_t number = span.begin; number < span.end; ++number) {
+      const bool is_decoded = Cache::Global().Find<DataBlock>({index.id, number}) != nullptr;
+      AppendSpan(is_decoded ? decoded : undecoded, {number, number + 1});
+    }
+  }
+  input.ForEachPage<PlainBlock>(
+      undecoded, directory.blocks,
+      [](std::uint32_t, const ByteReader& stored) { return KeepPlain(stored); },
+      [&](std::uint32_t number, const PlainBlock& block) {
+        CollectKeys(index, directory, number, block, test.ranges, collector);
+      });
+  return decoded;
 }
 
 RowSet DecodeNullRows(const ScalarIndexFile& index, ByteReader stored) {
@@ -238,6 +358,8 @@ void SearchBTree(const ScalarIndexFile& index, const KeyTest& test, RowCollector
   }
   if (!index.summary.MayHaveKeys(test)) return;
   std::vector<KeySpan> blocks = BlocksFor(directory->last_keys, test);
+  if (IsScatteredList(index, *directory, test, blocks))
+    blocks = CollectUndecoded(input, *directory, test, blocks, collector);
   std::map<std::uint32_t, RowCollector> new_bands;
   if (!first_visit) new_bands = CollectBands(index, *directory, test, blocks, collector);
   std::vector<KeySpan> spans;

@@ -3,6 +3,7 @@
 #include <arrow/array.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 
 #include "base/row_ranges.h"
@@ -114,6 +115,27 @@ std::shared_ptr<arrow::Array> ReadChunk(const ColumnChunk& chunk, const Field& f
   context.NoteColumn(field.name);
   const auto load = [&] { return CachedChunk{DecodeChunk(chunk, field, context)}; };
   return Cache::Global().GetOrLoad<CachedChunk>({chunk.id}, context, load)->array;
+}
+
+bool MayHaveValues(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
+                   Context& context) {
+  const auto any_in = [&](const RowSet& some) {
+    return std::ranges::any_of(ChunksOf(snapshot, field, some, context), [&](const auto& chunk) {
+      context.CheckCancelled();
+      const auto values = DecodeChunk(chunk, field, context);
+      return std::ranges::any_of(
+          some.Ids(chunk.rows), [&](RowId row) { return values->IsValid(row - chunk.rows.begin); });
+    });
+  };
+  if (rows.empty()) return false;
+  try {
+    // The newest row first, which spares opening every file.
+    const RowId end = rows.Bounds().end;
+    return any_in(RowSet({RowId{end.value - 1}, end})) || any_in(rows);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kUnsupported && error.kind() != ErrorKind::kCorrupt) throw;
+    return true;
+  }
 }
 
 std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Field& field,

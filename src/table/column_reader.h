@@ -49,6 +49,11 @@ std::shared_ptr<arrow::Array> DecodeChunk(const ColumnChunk& chunk, const Field&
 std::shared_ptr<arrow::Array> ReadChunkRows(const ColumnChunk& chunk, const Field& field,
                                             std::span<const RowId> rows, Context& context);
 
+// False only if the column is NULL in all of `rows`, which are stored rows. It mostly reads one
+// chunk.
+bool MayHaveValues(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
+                   Context& context);
+
 // The values of `rows`, which are stored rows in any order and may repeat. Decodes only the pages
 // that hold them, on all threads. `field` may be RowIdField(). The result is one array unless
 // that would overflow its offsets.

@@ -13,6 +13,7 @@
 #include "format/json.h"
 #include "format/partition.h"
 #include "lakesift/printable.h"
+#include "table/column_reader.h"
 #include "table/companion_files.h"
 #include "types/units.h"
 #include "types/value_text.h"
@@ -69,8 +70,9 @@ Json DescribePartitions(const TableSnapshot& snapshot, const RowSet& live) {
   return partitions;
 }
 
-Json DescribeIndex(const Field& field, const std::vector<const IndexFile*>& files,
-                   const RowSet& live) {
+Json DescribeIndex(const TableSnapshot& snapshot, const Field& field,
+                   const std::vector<const IndexFile*>& files, const RowSet& live,
+                   Context& context) {
   RowSet covered;
   std::uint64_t bytes = 0;
   Json set_aside = Json::array();
@@ -81,6 +83,10 @@ Json DescribeIndex(const Field& field, const std::vector<const IndexFile*>& file
       set_aside.push_back({{"file", file->name}, {"reason", file->set_aside_reason}});
     }
   }
+  // Rows whose vectors are all NULL get no index file, and need none.
+  if (field.type.is_vector() && set_aside.empty() &&
+      !MayHaveValues(snapshot, field, live - covered, context))
+    covered = live;
   const std::int64_t rows = (covered & live).size();
   return {{"column", field.name},
           {"kind", files[0]->kind},
@@ -99,13 +105,13 @@ Json DescribeCompanions(const TableSnapshot& snapshot, const Field& field) {
   return {{"files", companions.size()}, {"bytes", bytes}};
 }
 
-Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live) {
+Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live, Context& context) {
   Json indexes = Json::array();
   for (const Field& field : snapshot.schema().fields) {
     std::map<std::string, std::vector<const IndexFile*>> by_kind;
     for (const IndexFile& file : snapshot.IndexesOf(field)) by_kind[file.kind].push_back(&file);
     for (const auto& [kind, files] : by_kind) {
-      Json index = DescribeIndex(field, files, live);
+      Json index = DescribeIndex(snapshot, field, files, live, context);
       if (kind.starts_with("ivf-")) index["companions"] = DescribeCompanions(snapshot, field);
       indexes.push_back(std::move(index));
     }
@@ -250,7 +256,7 @@ Report DescribeTable(const TableSnapshot& snapshot, Context& context,
                      {"columns", DescribeColumns(schema)},
                      {"partition_keys", schema.partition_keys},
                      {"partitions", DescribePartitions(snapshot, live)},
-                     {"indexes", DescribeIndexes(snapshot, live)},
+                     {"indexes", DescribeIndexes(snapshot, live, context)},
                      {"tags", DescribeTags(snapshot.folder())},
                      {"options", DescribeOptions(schema)},
                      {"advice", DescribeAdvice(advice)}};

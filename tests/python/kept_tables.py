@@ -1,6 +1,6 @@
 """Tables that each version of lakesift wrote, which all later versions must keep opening.
 
-Run this file at a release, to add that version's set to tests/data/versions:
+Run this file to add the tables that this version's set in tests/data/versions lacks:
 
     PYTHONPATH=tests/peers LAKESIFT_PEERS_PYTHON=.peers/bin/python \\
         .conda/bin/python tests/python/kept_tables.py
@@ -9,6 +9,7 @@ Beside each table, NAME.json holds the rows that were given to lakesift, never o
 """
 
 import contextlib
+import datetime as dt
 import json
 import os
 import shutil
@@ -61,7 +62,8 @@ class ModelledTable(SharedTable):
         return rows
 
     def rows_of(self, version):
-        return [self._written[number - FIRST_ID] for number in version["ids"]]
+        changed = {row["id"]: row for row in version.get("changed", [])}
+        return [changed.get(n, self._written[n - FIRST_ID]) for n in version["ids"]]
 
     def index(self, column, kind, options=None):
         self.open().create_index(column, kind, options=options)
@@ -72,7 +74,10 @@ class ModelledTable(SharedTable):
         if tag:
             self.open().create_tag(tag)
         pin = {"tag": tag} if tag else {"snapshot": self.open().snapshot_id}
-        self.history.append({"pin": pin, "ids": [row["id"] for row in self.rows]})
+        changed = [row for row in self.rows if row is not self._written[row["id"] - FIRST_ID]]
+        self.history.append(
+            {"pin": pin, "ids": [row["id"] for row in self.rows], "changed": changed}
+        )
 
 
 def types(new):
@@ -138,6 +143,26 @@ def companions(new):
     return table
 
 
+def changes(new):
+    """Upserts, updates, a compaction under new row ids, a restore, and a tag beyond expiry."""
+    table = new(["shop", "word", "medium"])
+    table.create(40, partition_by=["shop"], options={"compaction.min.file-num": 2})
+    table.index("v", "ivf-flat", {"ivf-flat.nlist": 2})
+    table.index("medium", "btree")
+    table.upsert(10)
+    table.remember("upserted")
+    table.update(["medium", "v"], 5)
+    good = table.open().snapshot_id
+    table.open().delete("TRUE")
+    table.open().restore(snapshot=good)
+    table.open().compact()
+    table.open().expire(older_than=dt.timedelta(0))
+    table.remember()
+    table.update(["word"], 5)
+    table.check_rows()
+    return table
+
+
 def partition_keys(new, legacy_names=True):
     """Every type of partition key, which each has its own spelling in a folder's name."""
     keys = ["flag", "tiny", "big", "price", "word", "day", "clock", "micros"]
@@ -153,12 +178,15 @@ def cast_partition_keys(new):
 
 def main():
     target = VERSIONS / lakesift.__version__
-    target.mkdir(parents=True)  # A set is never written twice.
+    target.mkdir(parents=True, exist_ok=True)
+    writers = (types, history, options, companions, changes, partition_keys, cast_partition_keys)
     python = os.environ["LAKESIFT_PEERS_PYTHON"]
     with contextlib.closing(
         Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")
     ) as peer:
-        for write in (types, history, options, companions, partition_keys, cast_partition_keys):
+        for write in writers:
+            if (target / write.__name__).exists():
+                continue  # A table is never written twice.
             with tempfile.TemporaryDirectory() as folder:
                 table = write(
                     lambda *args, **more: ModelledTable(peer, Path(folder), *args, **more)

@@ -4,6 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import lake
 import lakesift
 from documents import (
     SHAPES,
@@ -124,6 +125,31 @@ def test_updates_are_folded_in_and_other_columns_keep_their_index_files(tmp_path
     assert_holds(table, rows)
 
 
+def test_the_small_last_file_of_a_large_write_keeps_its_index(tmp_path):
+    options = {"target-file-size": "1 mb"}
+    rows = lake.rows(range(60_000), part=[0] * 60_000)
+    table = lakesift.create(tmp_path / "t", rows, partition_by=["part"], options=options)
+    assert min(file.stat().st_size for file in tmp_path.rglob("*.parquet")) < 500_000
+    table.create_index("v")
+    before = row_ids(table)
+    for first in range(60_000, 60_012, 2):
+        table.append(lake.rows([first, first + 1], part=[0, 1]))
+    table.compact()
+    assert_all_fresh(table)
+    assert before.items() <= row_ids(table).items()
+
+
+def test_rows_without_vectors_are_no_reason_to_index_or_compact(tmp_path):
+    table = appended(tmp_path / "t", 1, partition_by=["part"])
+    table.append(arrow([row | {"v": None, "part": 9} for row in documents(range(100, 200))]))
+    assert advised(table) == {"index"}
+    assert table.refresh_indexes() == table.compact()
+    assert not advised(table)
+    assert_all_fresh(table)
+    table.append(arrow(documents(range(200, 300))))
+    assert [a["reason"] for a in facts(table)["advice"]][-1].endswith("lacks 200 of 300 rows")
+
+
 def test_a_table_may_lose_all_its_rows_and_go_on(tmp_path):
     table = appended(tmp_path / "t", 2, partition_by=["part"])
     table.delete("TRUE")
@@ -211,6 +237,32 @@ def test_companion_files_serve_rows_whose_ids_were_shifted_by_an_append(tmp_path
     assert table.check(queries=0).sound
     table.refresh_indexes()
     assert facts(table)["indexes"][0]["companions"]["files"] == 2
+
+
+@pytest.mark.parametrize("growth", ["a little", "in partitions", "to over twice"])
+def test_new_codes_join_the_large_companion_file(tmp_path, growth):
+    partition_by = ["part"] if growth == "in partitions" else []
+    end, step = (16_000, 2000) if growth == "to over twice" else (110_000, 500)
+    # The first files are not small, and so stay as they are.
+    options = {"target-file-size": "1 mb"}
+    path = tmp_path / "t"
+    table = lakesift.create(path, lake.rows(range(end)), partition_by=partition_by, options=options)
+    table.create_index("v")
+    for _ in range(2 if growth != "to over twice" else 4):
+        for first in range(end, end + 5 * step, step):
+            table.upsert(lake.rows([*range(first, first + step), first // 7]), "id")
+        end += 5 * step
+        compacted = table.compact()
+        assert facts(table)["indexes"][0]["companions"]["files"] == 1
+        assert table.compact() == compacted
+        assert table.check(queries=0).sound
+        assert "the table has companion files" in str(table.explain(lake.QUERIES[0]))
+        for where, allowed in [(None, 0), (f"id >= {end - 5 * step}", end - 5 * step)]:
+            live = (np.arange(lake.ROWS) < end) & (np.arange(lake.ROWS) >= allowed)
+            answers = [ids(table.search(query, where=where)) for query in lake.QUERIES]
+            assert lake.recall(answers, lake.QUERIES, live) >= 0.95
+        newest = list(range(end - 50, end))
+        assert table.search(lake.VECTORS[newest], 1)["id"].to_pylist() == newest
 
 
 def test_a_file_that_keeps_being_updated_is_left_and_the_others_are_merged(tmp_path):

@@ -1,5 +1,7 @@
 """Tables that this and earlier versions wrote are still read, searched, checked and extended."""
 
+import datetime as dt
+
 import pytest
 
 import lakesift
@@ -48,3 +50,16 @@ def test_it_can_be_changed_and_keeps_its_history(table):
     check_answers(table)
     for version in table.history:
         assert spelt(table.our_rows(**version["pin"])) == spelt(table.rows_of(version))
+
+
+@pytest.mark.filterwarnings("ignore:turning on deletion vectors")
+def test_it_can_be_updated_purged_expired_and_restored(table):
+    table.remember("before")
+    table.upsert(3)
+    table.update(["v"], 3)
+    table.open().compact(purge=True)
+    table.open().expire(older_than=dt.timedelta(0))
+    check_answers(table)
+    table.open().restore(tag="before")
+    table.rows = table.rows_of(table.history[-1])
+    check_answers(table)

@@ -112,3 +112,25 @@ def test_bad_input_names_its_cause_and_changes_nothing(tmp_path, data, key, caus
     with pytest.raises(lakesift.InvalidArgument, match=cause):
         table.upsert(pa.table(data), key)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("kind", ["ascending", "btree", "btree of strings", "btree of floats"])
+def test_scattered_keys_are_found_again_and_again(tmp_path, kind):
+    """Such lists are found by bisection: in a sorted column, or in a BTree's undecoded blocks."""
+    numbers = np.arange(-150_000, 150_000) // 2 * 3
+    form = {"btree of strings": str, "btree of floats": float}.get(kind, int)
+    rows = pa.table({"k": list(map(form, numbers)), "id": range(len(numbers))})
+    table = lakesift.create(tmp_path / "t", rows)
+    if kind != "ascending":
+        table.create_index("k", "btree", options={"btree-index.block-size": "4 kb"})
+    random, live = np.random.default_rng(6), np.ones(len(numbers), bool)
+    for ends in ([0], [numbers[0], numbers[0] - 3], [numbers[-1], numbers[-1] + 3], []):
+        keys = [*ends, *random.integers(numbers[0], numbers[-1], 40)]
+        table.upsert(pa.table({"k": list(map(form, keys)), "id": [-1] * len(keys)}), "k")
+        live &= ~np.isin(numbers, keys)
+        assert ids(table.scan(where="id >= 0")) == np.flatnonzero(live).tolist()
+    where = "k < -224990 OR k IN (300, 301) OR k BETWEEN 900 AND 910 OR k > 224990"
+    passing = (abs(numbers) > 224990) | (numbers == 300) | ((numbers >= 900) & (numbers <= 910))
+    if form is not str:
+        found = table.scan(where=f"({where}) AND id >= 0")
+        assert ids(found) == np.flatnonzero(live & passing).tolist()
