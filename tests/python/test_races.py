@@ -56,12 +56,18 @@ def race(copies, writers, name, rivals, is_due):
     copies.check_snapshots(path, states, has_expiry)
 
 
+def is_worth_a_race(step):
+    """The others concern files that no snapshot names yet, so a later step has the same race."""
+    if step.name.startswith(("manifest", "index", "part=")):
+        return step.call in ("read", "remove")
+    return step.call not in ("write", "sync") and not step.is_temporary
+
+
 def race_at_each_step(copies, writers, name, rivals):
     steps, error = writers[0].step(name, copies.new())
     assert error is None
     for number in first_of_each_kind(steps):
-        # No rival could tell these from the next step.
-        if steps[number].call not in ("write", "sync") and not steps[number].is_temporary:
+        if is_worth_a_race(steps[number]):
             race(copies, writers, name, rivals, reaching(steps, number))
 
 
