@@ -120,7 +120,11 @@ void ParseKey(std::string_view text, std::vector<std::string>& key) {
 }
 
 void ParseAssignment(std::string_view text, Assignments& assignments) {
-  const auto [column, spelling] = SplitAtEquals(text, "COLUMN=VALUE");
+  auto [column, spelling] = SplitAtEquals(text, "COLUMN=VALUE");
+  if (column.ends_with(' ')) {  // As in SQL: "stars = 4".
+    column.erase(column.find_last_not_of(' ') + 1);
+    spelling.erase(0, spelling.find_first_not_of(' '));
+  }
   std::optional<std::string> value;
   if (strcasecmp(spelling.c_str(), "null") != 0) value = Unquote(spelling).value_or(spelling);
   if (!assignments.emplace(column, std::move(value)).second) {

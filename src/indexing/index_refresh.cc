@@ -19,6 +19,12 @@ std::uint32_t ReadRqBits(const File& file, Context& context) {
   return ByteReader(bytes, file.path(), kOffset).ReadLe<std::uint32_t>("the bit width");
 }
 
+bool CanRead(const TableSnapshot& snapshot, const Field& field) {
+  return std::ranges::all_of(snapshot.SourcesOf(field), [](const ColumnSource& source) {
+    return source.file == nullptr || source.file->format == "parquet";
+  });
+}
+
 OptionMap OptionsOf(const IndexFile& index, Context& context) {
   if (!ParseIvfKind(index.kind)) return {};
   const VindexHeader header = ReadVindexHeader(index.file, context);
@@ -62,9 +68,12 @@ std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Con
 
 void WarnOfIndexesLeftBehind(const TableSnapshot& snapshot, Context& context) {
   for (const Field& field : snapshot.schema().fields) {
+    if (snapshot.IndexesOf(field).empty()) continue;
+    const bool can_read = CanRead(snapshot, field);
     std::map<std::string_view, RowSet> lacking;
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
-      if (!CanRebuild(field, index)) lacking.try_emplace(index.kind, snapshot.stored_rows());
+      if (!can_read || !CanRebuild(field, index))
+        lacking.try_emplace(index.kind, snapshot.stored_rows());
     }
     for (auto& [kind, rows] : lacking) {
       for (const IndexFile& index : snapshot.IndexesOf(field)) {
@@ -86,10 +95,17 @@ void BuildIndexes(const TableSnapshot& snapshot, std::span<const IndexDefinition
   for (const IndexDefinition& index : indexes) {
     const Field* field = snapshot.schema().FindById(index.field_id);
     if (field == nullptr) continue;  // Dropped since.
+    const std::span<const IndexFile> listed = snapshot.IndexesOf(*field);
+    const auto count = std::ranges::count(listed, index.kind, &IndexFile::kind);
+    if (count > 0 && !CanRead(snapshot, *field)) continue;
     IndexPlan plan =
         PlanIndexRefresh(snapshot, *field, index.kind, index.options, options.compacts, context);
     plan.movable_from = options.movable_from;
     BuiltIndex built = BuildPlanned(snapshot, plan, files, context);
+    if (built.shards.empty() && count == std::ssize(plan.replaced_files)) {
+      context.Warn(fmt::format("column \"{}\" has no value left to index, so its {} index is gone",
+                               field->name, index.kind));
+    }
     if (options.compacts) JoinCompanions(snapshot, plan, built, files, context);
     AddToChanges(plan, std::move(built), changes);
   }

@@ -87,6 +87,8 @@ class ProfiledText {
       : file_{path, options.encoding},
         format_(DetectFormat(file_)),
         spelling_(GivenSpelling(options)),
+        needs_every_column_(options.columns == ImportedColumns::kGiven &&
+                            format_ == TextFormat::kJson),
         context_(context) {
     if (format_ == TextFormat::kCsv) layout_ = FindCsvLayout(file_);
     if (layout_.skipped_row_line > 0) {
@@ -185,6 +187,8 @@ class ProfiledText {
   TextFormat format_;
   CsvLayout layout_;
   Spelling spelling_;
+  // In an update, a missing key could mean to clear the value or to keep it.
+  bool needs_every_column_;
   Profile profile_;
   arrow::FieldVector columns_;
   std::int64_t rows_ = 0;
@@ -246,8 +250,14 @@ class ProfiledText::Source {
         throw BadRow(path_, record_.line, row_, profile.name(), bad.what());
       }
     }
-    for (const auto& builder : builders_) {
-      if (builder->length() < std::ssize(lines_)) Check(builder->AppendNull(), path_);
+    for (std::size_t i = 0; i < builders_.size(); ++i) {
+      if (builders_[i]->length() == std::ssize(lines_)) continue;
+      if (input_.needs_every_column_ && targets_[i] != nullptr) {
+        throw BadRow(path_, record_.line, row_, targets_[i]->name,
+                     "other rows have it, and an update sets the same columns in all; give null to "
+                     "clear it, or update these rows separately");
+      }
+      Check(builders_[i]->AppendNull(), path_);
     }
   }
 

@@ -157,6 +157,9 @@ class Compaction {
     for (const NewIndexFile& index : indexes_.added_indexes) {
       if (!is_renumbered(index.rows)) changes.added_indexes.push_back(index);
     }
+    for (const NewCompanionFile& companion : indexes_.added_companions) {
+      if (!is_renumbered(companion.span)) changes.added_companions.push_back(companion);
+    }
     CheckIndexConflicts(indexed, latest, changes, Updates::kLeaveIndexesStale, context_);
 
     const std::int64_t shift = data_.FirstNewRow(latest) - first_new_row_;
@@ -167,9 +170,9 @@ class Compaction {
       if (is_renumbered(index.rows))
         changes.added_indexes.emplace_back(index).rows = shifted(index.rows);
     }
-    changes.added_companions = indexes_.added_companions;
-    for (NewCompanionFile& companion : changes.added_companions) {
-      if (is_renumbered(companion.span)) companion.span = shifted(companion.span);
+    for (const NewCompanionFile& companion : indexes_.added_companions) {
+      if (is_renumbered(companion.span))
+        changes.added_companions.emplace_back(companion).span = shifted(companion.span);
     }
   }
 

@@ -121,6 +121,7 @@ class Planner {
           std::int64_t& widest = widest_index_[&group];
           widest = std::max(widest, index.rows.size());
           if (can_rebuild) continue;
+          if (index.is_stale() && index.fresh_rows.Intersects(group.rows)) frozen_.insert(&group);
           pinning_index_[&group] = fmt::format(
               "lakesift cannot build the {} index of column \"{}\" again; drop it first",
               index.kind, field.name);
@@ -157,8 +158,8 @@ class Planner {
     const std::string obstacle = schema_obstacle_.empty() ? WhyUnwritable(group) : schema_obstacle_;
     if (must_purge && !(obstacle.empty() && candidate.can_move))
       throw Unsupported("cannot purge the table: {}", obstacle.empty() ? pin->second : obstacle);
-    if (!obstacle.empty()) {
-      plan_.obstacle = obstacle;
+    if (!obstacle.empty() || frozen_.contains(&group)) {
+      plan_.obstacle = obstacle.empty() ? pin->second : obstacle;
       return std::nullopt;
     }
     const bool is_wasteful = IsWasteful(candidate.deleted, rows) &&
@@ -291,6 +292,8 @@ class Planner {
   std::string schema_obstacle_;
   std::map<const FileGroup*, std::int64_t> widest_index_;  // The rows of the largest shard over it.
   std::map<const FileGroup*, std::string> pinning_index_;
+  // Under such an index that is stale in part. Merging their files would hide which part.
+  std::set<const FileGroup*> frozen_;
   CompactionPlan plan_;
 };
 

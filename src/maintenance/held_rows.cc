@@ -6,27 +6,25 @@
 
 #include "base/errors.h"
 #include "format/commit_record.h"
+#include "format/manifest.h"
+#include "maintenance/compaction_plan.h"
+#include "maintenance/erasure.h"
 #include "maintenance/row_counts.h"
 #include "table/column_sources.h"
-#include "table/file_groups.h"
+#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
 
 // Whether its files hold rows or values that even it does not show, or columns that `now` lacks.
 bool HoldsHiddenData(const TableSnapshot& held, const Schema& now, Context& context) {
-  for (const FileGroup& group : held.groups()) {
-    for (const auto& file : group.files) {
-      if (!file->columns->partial.empty()) return true;
-      for (const Field* stored : file->columns->whole) {
-        const Field* field = held.schema().FindById(stored->id);
-        if (field == nullptr || now.FindById(stored->id) == nullptr) return true;
-        const RowId row = file->rows.Intersect(group.rows).begin;
-        if (group.files.size() > 1 && held.SourceAt(*field, row).file != file.get()) return true;
-      }
-    }
-  }
-  return !held.DeletedRows(held.stored_rows(), context).empty();
+  const auto has_centroids = [](const IndexEntry& entry) {
+    return entry.global_index && IsVectorIndexKind(entry.index_type);
+  };
+  return std::ranges::any_of(held.groups(),
+                             [&](const FileGroup& group) { return HoldsOldValues(group, now); }) ||
+         (std::ranges::any_of(held.index_entries(), has_centroids) && MayHaveRemovedValues(held)) ||
+         !held.DeletedRows(held.stored_rows(), context).empty();
 }
 
 // The id of the newest snapshot that `held`, of another branch, is known to share with `latest`.

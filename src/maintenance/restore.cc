@@ -195,6 +195,21 @@ class Restoration {
            HaveSameSources(base_, target_, field, index.rows);
   }
 
+  // The codes for compressed shards come from the table, and so lack the rows that were deleted or
+  // stale when they were made.
+  void RemoveLaterCodes(const Field& field, const RowSet& undeleted) {
+    const bool may_lack_rows = std::ranges::any_of(base_.IndexesOf(field), [&](const auto& index) {
+      return index.kind != "ivf-flat" && (undeleted.Intersects(index.rows) ||
+                                          !HaveSameSources(base_, target_, field, index.rows));
+    });
+    if (!may_lack_rows) return;
+    const std::vector<CompanionFile> earlier = FindCompanions(target_, field);
+    for (const CompanionFile& companion : FindCompanions(base_, field)) {
+      if (std::ranges::count(earlier, companion.name, &CompanionFile::name) == 0)
+        indexes_.removed_indexes.push_back(companion.name);
+    }
+  }
+
   // Keeps the index files that are right for the target, and removes the others.
   void SortIndexes() {
     const RowSet undeleted = base_.DeletedRows(base_.stored_rows(), context_) - deleted_;
@@ -202,6 +217,7 @@ class Restoration {
     for (const Field& field : base_.schema().fields) {
       std::map<std::string_view, const IndexFile*> listed;
       for (const IndexFile& index : target_.IndexesOf(field)) listed[index.name] = &index;
+      RemoveLaterCodes(field, undeleted);
       std::set<std::string_view> lost_kinds;
       for (const IndexFile& index : base_.IndexesOf(field)) {
         const auto found = listed.find(index.name);

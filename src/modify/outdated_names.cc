@@ -11,6 +11,7 @@
 #include "indexing/index_refresh.h"
 #include "table/file_groups.h"
 #include "table/scan.h"
+#include "table/updated_rows.h"
 #include "write/commit.h"
 #include "write/conflicts.h"
 #include "write/group_writer.h"
@@ -91,7 +92,10 @@ void WriteColumns(const TableSnapshot& base, std::vector<GroupRepair>& repairs, 
       context.ReportProgress("rewriting columns", done.value(), total);
     };
     ReadRowsOnce(base, RowSet(group->rows), fields, write, context);
-    written = writer.Finish(context);
+    // No row changes. But that can be told only while the files before this one remain.
+    written = removed_files.empty()
+                  ? writer.Finish(context, DescribeUpdate(fields, {}, group->rows))
+                  : writer.Finish(context);
     for (ManifestEntry& entry : written) entry.file.first_row_id = group->rows.begin.value;
   });
 }
@@ -106,7 +110,7 @@ std::optional<std::int64_t> Repair(const TableStore& store, const TableSnapshot&
     repairs.push_back(std::move(repair));
     rows.Add(group.rows);
   }
-  if (repairs.empty()) return base.id();
+  if (repairs.empty()) return std::nullopt;
   NewFiles files(store.location());
   WriteColumns(base, repairs, files, context);
   const auto rebase = [&](const TableSnapshot& latest) {
@@ -126,15 +130,16 @@ std::optional<std::int64_t> Repair(const TableStore& store, const TableSnapshot&
 
 }  // namespace
 
-void RewriteOutdatedNames(const TableStore& store, Context& context) {
+std::optional<std::int64_t> RewriteOutdatedNames(const TableStore& store, Context& context) {
   try {
-    RetryOnConflict(store, context,
-                    [&](const auto& base) { return Repair(store, *base, context); });
+    return RetryOnConflict(store, context,
+                           [&](const auto& base) { return Repair(store, *base, context); });
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     context.Warn(fmt::format(
         "pypaimon 2.1 may misread renamed columns, which lakesift cannot write again for it: {}",
         error.what()));
+    return std::nullopt;
   }
 }
 

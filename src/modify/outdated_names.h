@@ -3,13 +3,16 @@
 // fails on a vector file whose first column is gone.
 #pragma once
 
+#include <cstdint>
+#include <optional>
+
 #include "base/context.h"
 #include "table/table_store.h"
 
 namespace lakesift {
 
 // Writes the columns that it would misread again, under their present names, and commits them.
-// Warns of any that lakesift cannot write.
-void RewriteOutdatedNames(const TableStore& store, Context& context);
+// Returns that snapshot's id, if there is one. Warns of any that lakesift cannot write.
+std::optional<std::int64_t> RewriteOutdatedNames(const TableStore& store, Context& context);
 
 }  // namespace lakesift

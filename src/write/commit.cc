@@ -306,6 +306,8 @@ std::optional<std::int64_t> RetryOnConflict(const TableStore& store, Context& co
     const std::shared_ptr<const TableSnapshot> base = store.Latest(context);
     try {
       return attempt(base);
+    } catch (const Disagreement&) {
+      throw;
     } catch (const Error& error) {
       const bool lost_race = error.kind() == ErrorKind::kConflict ||
                              HasExpiredUnder(error, base->folder(), base->meta());

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "table/column_sources.h"
+#include "table/companion_files.h"
 #include "table/vector_options.h"
 
 namespace lakesift {
@@ -60,6 +61,31 @@ RowSet ChangedRows(const TableSnapshot& base, const TableSnapshot& latest, const
   return changed;
 }
 
+// An index lacks the rows that were deleted when it was built, so those count if they are back.
+bool HaveChanged(const TableSnapshot& base, const TableSnapshot& latest, const Field& field,
+                 const RowSet& rows, Updates updates, Context& context) {
+  if (base.cache_owner() == latest.cache_owner()) return false;
+  const RowSet undeleted = base.DeletedRows(rows, context) - latest.DeletedRows(rows, context);
+  return !((ChangedRows(base, latest, field, updates) | undeleted) & rows).empty();
+}
+
+// A companion may also stand for shards that were built before.
+void CheckCodedValues(const TableSnapshot& base, const TableSnapshot& latest,
+                      std::span<const NewCompanionFile> added, Context& context) {
+  for (const NewCompanionFile& companion : added) {
+    for (const Field& field : base.schema().fields) {
+      if (!IsCompanionOf(companion.name, field.id)) continue;
+      if (latest.schema().FindById(field.id) == nullptr ||
+          HaveChanged(base, latest, field, base.stored_rows().Within(companion.span),
+                      Updates::kLeaveIndexesStale, context)) {
+        throw Conflict(
+            "another commit rewrote or restored rows of \"{}\" while they were being coded",
+            field.name);
+      }
+    }
+  }
+}
+
 void CheckIndexedValues(const TableSnapshot& base, const TableSnapshot& latest,
                         const std::vector<NewIndexFile>& added, Updates updates, Context& context) {
   std::map<int, RowSet> indexed;
@@ -72,10 +98,7 @@ void CheckIndexedValues(const TableSnapshot& base, const TableSnapshot& latest,
       throw Conflict("column \"{}\" was dropped or changed type while it was being indexed",
                      field->name);
     }
-    if (base.cache_owner() == latest.cache_owner()) continue;
-    // An index lacks the rows that were deleted when it was built, and a restore brings them back.
-    const RowSet undeleted = base.DeletedRows(rows, context) - latest.DeletedRows(rows, context);
-    if (!((ChangedRows(base, latest, *field, updates) | undeleted) & rows).empty()) {
+    if (HaveChanged(base, latest, *field, rows, updates, context)) {
       throw Conflict(
           "another commit rewrote or removed rows of \"{}\" while they were being indexed",
           field->name);
@@ -118,10 +141,10 @@ void CheckOneVectorKind(const TableSnapshot& base, const TableSnapshot& latest,
     if (kind != kinds.end() && entry.index_type != kind->second &&
         IsVectorIndexKind(entry.index_type) &&
         std::ranges::count(base.index_entries(), entry.file_name, &IndexEntry::file_name) == 0) {
-      throw Conflict(
+      throw Disagreement(Conflict(
           "another build has given the column a {} index meanwhile, and Paimon cannot search a "
           "column that has two kinds",
-          entry.index_type);
+          entry.index_type));
     }
   }
 }
@@ -155,6 +178,7 @@ void CheckNotRolledBack(const TableSnapshot& base, const TableSnapshot& latest) 
 void CheckIndexConflicts(const TableSnapshot& base, const TableSnapshot& latest,
                          const Changes& changes, Updates updates, Context& context) {
   CheckIndexedValues(base, latest, changes.added_indexes, updates, context);
+  CheckCodedValues(base, latest, changes.added_companions, context);
   CheckIndexEntries(latest, changes);
   CheckOneVectorKind(base, latest, changes);
 }

@@ -4,10 +4,17 @@
 #include <cstdint>
 
 #include "base/context.h"
+#include "lakesift/error.h"
 #include "table/table_snapshot.h"
 #include "write/changes.h"
 
 namespace lakesift {
+
+// A conflict of intent, which trying again would settle by undoing the other writer's work.
+class Disagreement : public Error {
+ public:
+  explicit Disagreement(const Error& cause) : Error(cause) {}
+};
 
 // For changes that only append, delete, and add or remove indexes.
 void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest, const Changes& changes,

@@ -97,7 +97,7 @@ def test_set_spellings(table, path, text, value):
 
 
 def test_update_sets_several_columns(table, path):
-    sets = ["--set", "v=[5, 6]", "--set", "id=9"]
+    sets = ["--set", "v=[5, 6]", "--set", "id = 9"]
     done = printed("update", *sets, path, "--where", "id > ?", "--param", 1)
     assert done == ("snapshot 2\n", "2 rows updated\n")
     assert (column(table, "id"), column(table, "v")[2:]) == ([0, 1, 9, 9], [[5, 6]] * 2)

@@ -153,7 +153,8 @@ def test_rows_without_vectors_are_no_reason_to_index_or_compact(tmp_path):
 def test_a_table_may_lose_all_its_rows_and_go_on(tmp_path):
     table = appended(tmp_path / "t", 2, partition_by=["part"])
     table.delete("TRUE")
-    table.compact(purge=True)
+    with pytest.warns(UserWarning, match="no value left"):
+        table.compact(purge=True)
     assert (facts(table)["files"], facts(table)["indexes"]) == (0, [])
     table.append(arrow(documents(range(9))))
     assert_holds(table, documents(range(9)))
@@ -193,6 +194,13 @@ def test_rows_under_an_index_that_cannot_be_built_again_keep_their_ids(peer, tmp
     with pytest.raises(lakesift.Unsupported, match=r'ivf-pq index of column "v".*drop it'):
         table.compact(purge=True)
     assert table.snapshot_id == before
+
+    for _ in range(5):
+        table.update({"v": vector(0, 1)}, where="id = 1000")
+    with pytest.warns(UserWarning, match="ivf-pq"):
+        table.compact()
+    table.rename_column("v", "w")
+    assert covered_rows(table) == {"w": 999}
 
 
 def test_another_engines_table_is_compacted_and_its_indexes_stay_fresh(tmp_path):

@@ -697,3 +697,19 @@ def test_a_tag_without_deleted_rows_is_not_listed_after_compactions_and_expiries
         assert table.expire(older_than=NOW).to_dict()["tags_with_deleted_rows"] == []
     table.delete("id = 0")
     assert table.expire(older_than=NOW).to_dict()["tags_with_deleted_rows"] == ["clean"]
+
+
+@pytest.mark.parametrize("hidden", ["a dropped field", "a centroid"])
+def test_a_tag_is_listed_for_what_its_rows_do_not_show(tmp_path, hidden):
+    rows = line(range(20)).append_column("s", pa.array([{"a": 1, "b": 2}] * 20))
+    table = lakesift.create(tmp_path / "t", rows, partition_by=["tag"])
+    table.create_index("v")
+    if hidden == "a centroid":
+        table.delete("tag = 'odd'")
+        table.compact()
+    table.create_tag("old")
+    if hidden == "a dropped field":
+        table.drop_column("s.b")
+    table.compact(purge=True)
+    table.create_tag("purged")
+    assert table.expire(older_than=NOW).to_dict()["tags_with_deleted_rows"] == ["old"]

@@ -2,6 +2,7 @@ import datetime as dt
 
 import pytest
 
+import lake
 import lakesift
 from documents import (
     SHAPES,
@@ -15,6 +16,7 @@ from documents import (
     row_ids,
     vector,
 )
+from interop import SharedTable
 from support import contents
 
 ROWS = documents(range(600))
@@ -130,3 +132,59 @@ def test_what_cannot_be_restored_is_named_and_changes_nothing(tmp_path):
         with pytest.raises(lakesift.InvalidArgument, match="one of"):
             table.restore(**arguments)
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("kind", ["ivf-flat", "ivf-sq", "ivf-rq"])
+@pytest.mark.parametrize("mishap", ["delete", "update"])
+@pytest.mark.parametrize("is_racing", [False, True])
+def test_rows_that_later_codes_left_out_are_found_again(tmp_path, kind, mishap, is_racing):
+    table = lakesift.create(tmp_path / "t", lake.rows(range(3000)))
+    good = table.create_index("v", kind)
+    if mishap == "delete":
+        table.delete("id < 1000")
+    else:
+        table.update({"v": lake.VECTORS[-1]}, where="id < 1000")
+    table.append(lake.rows(range(3000, 5000)))
+    if is_racing:
+        with rival_during("coding", lambda: table.restore(snapshot=good)):
+            table.refresh_indexes()
+    else:
+        table.refresh_indexes()
+        table.restore(snapshot=good)
+    assert table.search(lake.VECTORS[:100], 1)["id"].to_pylist() == list(range(100))
+    assert len(table.search(lake.QUERIES[0], 10, where="id < 1000")) == 10
+    assert_all_fresh(table)
+
+
+def test_codes_that_were_begun_before_it_are_made_again(peer, tmp_path):
+    path = tmp_path / "db.db/t"
+    table = lakesift.create(path, lake.rows(range(6000)))
+    peer.ask(command="index", path=str(path), branch=None, column="v", kind="ivf-pq", options={})
+    good = table.snapshot_id
+    table.delete("id < 1000")
+    with rival_during("coding", lambda: table.restore(snapshot=good)):
+        table.create_index("v")
+    assert len(table.search(lake.QUERIES[0], 10, where="id < 1000")) == 10
+    assert table.search(lake.VECTORS[:100], 1)["id"].to_pylist() == list(range(100))
+
+
+def test_pypaimon_reads_what_is_restored_from_before_a_rename(peer, tmp_path):
+    table = SharedTable(peer, tmp_path, ["medium"])
+    table.create(20)
+    table.update(["medium"], 10)
+    good = table.open().snapshot_id
+    table.open().rename_column("medium", "big")
+    table.note_column("big", source="medium")
+    table.open().delete("TRUE")
+    assert table.open().restore(snapshot=good) == table.open().snapshot_id
+    table.check_rows()
+
+
+def test_an_index_that_is_left_without_values_goes_with_a_warning(tmp_path):
+    table = lakesift.create(tmp_path / "t", arrow(ROWS))
+    table.add_column("w", "VECTOR<FLOAT, 2>")
+    table.update({"w": [1, 2]}, where="TRUE")
+    table.create_index("w")
+    with pytest.warns(UserWarning, match='"w" has no value left .* ivf-flat index is gone'):
+        table.restore(snapshot=1)
+    assert covered_rows(table) == {}

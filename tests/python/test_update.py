@@ -190,3 +190,15 @@ def test_bad_input_names_its_cause_and_changes_nothing(tmp_path, update, cause):
     with pytest.raises(lakesift.InvalidArgument, match=cause):
         update(table)
     assert contents(tmp_path) == before
+
+
+def test_a_json_row_that_lacks_a_column_is_not_taken_to_clear_it(tmp_path):
+    table = lakesift.create(tmp_path / "t", arrow(documents(range(3))))
+    patch = tmp_path / "patch.jsonl"
+    patch.write_text('{"id": 1, "text": "x", "price": null}\n{"id": 2, "price": 9}\n')
+    with pytest.raises(lakesift.InvalidArgument, match=r'line 2.*"text".*give null'):
+        table.update(patch, key="id")
+    patch.write_text(patch.read_text().replace('"price": 9', '"price": 9, "text": null'))
+    table.update(patch, key="id")
+    found = table.scan(where="id > 0", select=["text", "price"]).read_all().to_pydict()
+    assert found == {"text": ["x", None], "price": [None, 9]}
