@@ -139,9 +139,10 @@ std::optional<std::int64_t> Table::CreateIndex(std::string_view column,
   const TableStore& store = state_->WritableStore();
   if (options.control.executor == nullptr)
     return lakesift::CreateIndex(store, column, options, context);
-  const auto snapshot = store.Latest(context);
-  Driver driver(*snapshot, options.control, context);
-  return CreateIndexOnWorkers(driver, store, column, options);
+  return RetryOnConflict(store, context, [&](const auto& snapshot) {
+    Driver driver(*snapshot, options.control, context);
+    return CreateIndexOnWorkers(driver, store, column, options);
+  });
 } catch (...) {
   Rethrow();
 }

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import lakesift
+from documents import arrow, documents, rival_during, vector
 from ray_support import (
     INDEXED,
     LIVE,
@@ -361,3 +362,18 @@ def test_table_and_filter_work_inside_map_batches(shop):
     assert sorted(row["id"] for row in found) == sorted(
         brute_force(query, 1, CHEAP)[0] for query in QUERIES[:20]
     )
+
+
+def test_a_table_that_was_upserted_updated_and_compacted(tmp_path):
+    given = documents(range(6000))
+    table = lakesift.create(tmp_path / "t", arrow(given))
+    table.create_index("v")
+    table.create_index("price", "btree")
+    table.delete("id < 1000")
+    with rival_during("indexing", lambda: table.upsert(arrow(given[-10:]), "id")):
+        table.compact()
+    table.update({"v": vector(1, 1), "price": 777}, where="id = 3000")
+    queries = [vector(1, 1), vector(1000), vector(4321), vector(5999)]
+    assert ids(table.search(queries, 1, executor=split())) == [3000, 1000, 4321, 5999]
+    assert ids(table.search(vector(3000), where="price = 777", executor=split())) == [3000]
+    assert 3000 not in ids(table.search(vector(3000), 2, executor=split()))

@@ -33,7 +33,8 @@ class ExpireTest : public testing::Test {
   }
 
   // Runs `act` once, before the first such operation on a path that has `part`.
-  void Before(const std::string& operation, const std::string& part, std::function<void()> act) {
+  void Before(const std::string& operation, const std::string& part,
+              const std::function<void()>& act) {
     files_->before = [=, this](std::string_view name, const std::string& path) {
       if (name == operation && path.find(part) != std::string::npos && !has_acted_.exchange(true))
         act();
