@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeAlias, overload
 import pyarrow as pa
 
 from lakesift import _convert, _native
-from lakesift._errors import InvalidArgument
+from lakesift._errors import InvalidArgument, wrong_type
 from lakesift._filter import NO_PARAMS, Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
 from lakesift._report import Report
@@ -87,10 +87,14 @@ class TableWrites:
     @overload
     def update(self, values: Data, *, key: Key) -> int | None: ...
 
+    @overload
+    def update(self, *, data: Data, key: Key) -> int | None: ...
+
     def update(
         self,
-        values: Mapping[str, object] | Data,
+        values: Mapping[str, object] | Data | None = None,
         *,
+        data: Data | None = None,
         where: str | Filter | None = None,
         params: Iterable[object] = (),
         key: Key | None = None,
@@ -102,11 +106,17 @@ class TableWrites:
         Args:
             values: With ``where``, a dict with a value for each column to set, or None for null.
                 With ``key``, data as `append` takes it: the key, and the columns to set.
+            data: Another name for ``values``, with ``key``.
             where: An SQL predicate, or a `Filter` of the newest snapshot.
             params: One value for each ``?`` in ``where``.
             key: A column's name, or several. A key that repeats in the data is an error, and one
                 that no row has is ignored.
         """
+        if values is not None and data is not None:
+            raise InvalidArgument("update takes values or data, not both")
+        values = data if values is None else values
+        if values is None:
+            raise wrong_type("values", "a dict of values, or data", values)
         _check_update(values, where, params, key)
         if isinstance(values, Mapping):
             row = _convert.one_row(values, self._native)

@@ -113,7 +113,7 @@ def test_every_row_of_a_key_is_set_and_no_row_is_no_commit(tmp_path):
     table = lakesift.create(tmp_path / "t", pa.table({"k": [1, 1, 2], "n": [0, 0, 0]}))
     assert table.update(pa.table({"k": [7], "n": [1]}), key="k") == 1
     assert table.update({"n": 1}, where="k = 7") == 1
-    assert table.update(pa.table({"k": [1], "n": [5]}), key="k") == 2
+    assert table.update(data=pa.table({"k": [1], "n": [5]}), key="k") == 2
     assert table.scan().read_all()["n"].to_pylist() == [5, 5, 0]
 
 
@@ -181,6 +181,8 @@ def test_it_takes_effect_as_if_it_had_begun_after_a_rival(tmp_path, rival, by):
         ),
         (lambda t: t.update(pa.table({"id": [1, None], "price": [1, 2]}), key="id"), "NULL"),
         (lambda t: t.update(pa.table({"id": [1]}), key="id"), "no column to set"),
+        (lambda t: t.update({"price": 1}, data=arrow([]), where="TRUE"), "not both"),
+        (lambda t: t.update(where="TRUE"), "values"),
         (lambda t: t.pin().update({"price": 1}, where="TRUE"), "read-only"),
     ],
 )
