@@ -9,7 +9,6 @@
 #include "lakesift/table.h"
 #include "maintenance/compact.h"
 #include "maintenance/restore.h"
-#include "modify/outdated_names.h"
 #include "modify/update.h"
 #include "modify/upsert.h"
 #include "write/commit.h"
@@ -132,11 +131,7 @@ std::optional<std::int64_t> Table::Compact(const CompactOptions& options) const 
 
 std::optional<std::int64_t> Table::Restore(const RestoreOptions& options) const try {
   Context context(options.control);
-  const TableStore& store = state_->WritableStore();
-  const std::optional<std::int64_t> restored = lakesift::Restore(store, options, context);
-  // Its files may be from before a rename.
-  const std::optional<std::int64_t> repaired = RewriteOutdatedNames(store, context);
-  return repaired ? repaired : restored;
+  return lakesift::Restore(state_->WritableStore(), options, context);
 } catch (...) {
   Rethrow();
 }

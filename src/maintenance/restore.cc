@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "format/partition.h"
 #include "indexing/index_refresh.h"
+#include "modify/outdated_names.h"
 #include "table/column_sources.h"
 #include "table/companion_files.h"
 #include "table/expiry.h"
@@ -93,7 +94,12 @@ class Restoration {
         context_(context),
         files_(store.location()),
         wanted_(FilesOf(target)),
-        deleted_(target.DeletedRows(target.stored_rows(), context)) {}
+        deleted_(target.DeletedRows(target.stored_rows(), context)),
+        repair_(WriteNameRepair(target, files_, context)) {
+    const std::set<std::string_view> replaced(repair_.removed_files.begin(),
+                                              repair_.removed_files.end());
+    std::erase_if(wanted_, [&](const auto& file) { return replaced.contains(file.first.first); });
+  }
 
   std::optional<std::int64_t> Run() {
     Changes changes = DataChanges(base_);
@@ -123,7 +129,7 @@ class Restoration {
   }
 
   Changes DataChanges(const TableSnapshot& latest) {
-    Changes changes{.operation = Operation::kRestore};
+    Changes changes{.rewritten_files = repair_.written, .operation = Operation::kRestore};
     const std::map<FileKey, FileInGroup> present = FilesOf(latest);
     for (const auto& [key, file] : present) {
       if (!wanted_.contains(key)) changes.removed_files.emplace_back(key.first);
@@ -250,6 +256,7 @@ class Restoration {
   NewFiles files_;
   std::map<FileKey, FileInGroup> wanted_;
   RowSet deleted_;
+  NameRepair repair_;  // The target may be from before a rename.
   std::map<const DataFile*, ManifestEntry> copies_;
   Changes indexes_;
 };

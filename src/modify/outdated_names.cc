@@ -100,47 +100,53 @@ void WriteColumns(const TableSnapshot& base, std::vector<GroupRepair>& repairs, 
   });
 }
 
-std::optional<std::int64_t> Repair(const TableStore& store, const TableSnapshot& base,
-                                   Context& context) {
-  std::vector<GroupRepair> repairs;
-  RowSet rows;
-  for (const FileGroup& group : base.groups()) {
-    GroupRepair repair = PlanRepair(base, group);
-    if (repair.fields.empty() && repair.removed_files.empty()) continue;
-    repairs.push_back(std::move(repair));
-    rows.Add(group.rows);
-  }
-  if (repairs.empty()) return std::nullopt;
-  NewFiles files(store.location());
-  WriteColumns(base, repairs, files, context);
-  const auto rebase = [&](const TableSnapshot& latest) {
-    CheckNotRolledBack(base, latest);
-    Changes changes{.confirmed_indexes = FreshIndexesOver(latest, rows),
-                    .operation = Operation::kCompact};
-    for (const GroupRepair& repair : repairs) {
-      if (latest.schema().id != base.schema().id || !HasSameFiles(latest, *repair.group))
-        throw Conflict("another commit has changed columns while they were being written again");
-      std::ranges::copy(repair.written, std::back_inserter(changes.rewritten_files));
-      std::ranges::copy(repair.removed_files, std::back_inserter(changes.removed_files));
-    }
-    return changes;
-  };
-  return CommitRebased(store, base, rebase, files, context);
-}
-
 }  // namespace
 
-std::optional<std::int64_t> RewriteOutdatedNames(const TableStore& store, Context& context) {
+NameRepair WriteNameRepair(const TableSnapshot& snapshot, NewFiles& files, Context& context) {
+  std::vector<GroupRepair> repairs;
   try {
-    return RetryOnConflict(store, context,
-                           [&](const auto& base) { return Repair(store, *base, context); });
+    for (const FileGroup& group : snapshot.groups()) {
+      GroupRepair repair = PlanRepair(snapshot, group);
+      if (!repair.fields.empty() || !repair.removed_files.empty())
+        repairs.push_back(std::move(repair));
+    }
+    WriteColumns(snapshot, repairs, files, context);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kUnsupported) throw;
     context.Warn(fmt::format(
         "pypaimon 2.1 may misread renamed columns, which lakesift cannot write again for it: {}",
         error.what()));
-    return std::nullopt;
+    return {};
   }
+  NameRepair all;
+  for (GroupRepair& repair : repairs) {
+    all.groups.push_back(repair.group);
+    std::ranges::move(repair.written, std::back_inserter(all.written));
+    std::ranges::move(repair.removed_files, std::back_inserter(all.removed_files));
+  }
+  return all;
+}
+
+void RewriteOutdatedNames(const TableStore& store, Context& context) {
+  RetryOnConflict(store, context, [&](const auto& base) -> std::optional<std::int64_t> {
+    NewFiles files(store.location());
+    const NameRepair repair = WriteNameRepair(*base, files, context);
+    if (repair.groups.empty()) return base->id();
+    const auto rebase = [&](const TableSnapshot& latest) {
+      CheckNotRolledBack(*base, latest);
+      RowSet rows;
+      for (const FileGroup* group : repair.groups) {
+        if (latest.schema().id != base->schema().id || !HasSameFiles(latest, *group))
+          throw Conflict("another commit has changed columns while they were being written again");
+        rows.Add(group->rows);
+      }
+      return Changes{.rewritten_files = repair.written,
+                     .removed_files = repair.removed_files,
+                     .confirmed_indexes = FreshIndexesOver(latest, rows),
+                     .operation = Operation::kCompact};
+    };
+    return CommitRebased(store, *base, rebase, files, context);
+  });
 }
 
 }  // namespace lakesift

@@ -3,16 +3,27 @@
 // fails on a vector file whose first column is gone.
 #pragma once
 
-#include <cstdint>
-#include <optional>
+#include <string>
+#include <vector>
 
 #include "base/context.h"
+#include "format/manifest.h"
 #include "table/table_store.h"
+#include "write/new_files.h"
 
 namespace lakesift {
 
-// Writes the columns that it would misread again, under their present names, and commits them.
-// Returns that snapshot's id, if there is one. Warns of any that lakesift cannot write.
-std::optional<std::int64_t> RewriteOutdatedNames(const TableStore& store, Context& context);
+struct NameRepair {
+  std::vector<const FileGroup*> groups;
+  std::vector<ManifestEntry> written;      // As Changes::rewritten_files.
+  std::vector<std::string> removed_files;  // The vector files that those replace.
+};
+
+// Writes the columns that pypaimon would misread again, under their present names. If lakesift
+// cannot, this warns and repairs nothing.
+NameRepair WriteNameRepair(const TableSnapshot& snapshot, NewFiles& files, Context& context);
+
+// Does that for the newest snapshot, and commits it.
+void RewriteOutdatedNames(const TableStore& store, Context& context);
 
 }  // namespace lakesift

@@ -157,7 +157,9 @@ void UpdateIndexes(const TableSnapshot& base, const TableSnapshot& latest, const
   }
   const RowId first_new_row = NextRowId(latest);
   for (const NewIndexFile& index : changes.added_indexes) {
-    const std::int64_t source = index.rows.begin < first_new_row ? base.id().value() : next_id;
+    const bool is_staged =
+        index.rows.begin >= first_new_row || changes.operation == Operation::kRestore;
+    const std::int64_t source = is_staged ? next_id : base.id().value();
     entries.push_back({.partition = PartitionAt(anchors, index.rows),
                        .index_type = index.kind,
                        .file_name = index.name,

@@ -14,7 +14,7 @@ namespace lakesift {
 
 // Returns the manifest's name, which is the old one if nothing changes and none if it would be
 // empty. `added` is from PlaceAddedFiles. Indexes are recorded as built from `base`, or from the
-// new snapshot if that gives their rows their ids.
+// new snapshot if that restores their rows or gives them their ids.
 std::optional<std::string> WriteIndexManifest(const TableSnapshot& base,
                                               const TableSnapshot& latest, const Changes& changes,
                                               std::span<const ManifestEntry> added, NewFiles& files,

@@ -168,16 +168,22 @@ def test_codes_that_were_begun_before_it_are_made_again(peer, tmp_path):
     assert table.search(lake.VECTORS[:100], 1)["id"].to_pylist() == list(range(100))
 
 
-def test_pypaimon_reads_what_is_restored_from_before_a_rename(peer, tmp_path):
+@pytest.mark.parametrize("options", [{}, {"vector.file.format": "parquet"}])
+def test_pypaimon_reads_what_is_restored_from_before_a_rename(peer, tmp_path, options):
     table = SharedTable(peer, tmp_path, ["medium"])
-    table.create(20)
+    table.create(20, options=options)
     table.update(["medium"], 10)
     good = table.open().snapshot_id
     table.open().rename_column("medium", "big")
     table.note_column("big", source="medium")
-    table.open().delete("TRUE")
-    assert table.open().restore(snapshot=good) == table.open().snapshot_id
-    table.check_rows()
+    table.open().rename_column("v", "w")
+    table.open().delete(f"id = {table.rows[0]['id']}")
+    table.open().create_index("w")
+    before = table.open().create_index("big", "btree")
+    assert table.open().restore(snapshot=good) == before + 1 == table.open().snapshot_id
+    assert_all_fresh(table.open())
+    found = {row["id"]: (row["big"], row["w"]) for row in table.peer_rows()}
+    assert found == {row["id"]: (row["big"], row["v"]) for row in table.rows}
 
 
 def test_an_index_that_is_left_without_values_goes_with_a_warning(tmp_path):
