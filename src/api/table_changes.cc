@@ -11,7 +11,6 @@
 #include "maintenance/restore.h"
 #include "modify/update.h"
 #include "modify/upsert.h"
-#include "write/commit.h"
 #include "write/table_writer.h"
 
 namespace lakesift {
@@ -70,15 +69,8 @@ std::optional<std::int64_t> Table::Upsert(const Data& data, const std::vector<st
   Context context(control);
   const TableStore& store = state_->WritableStore();
   CheckHasKey(key);
-  std::shared_ptr<const TableSnapshot> base;
-  std::optional<Import> rows;
-  store.folder().file_system().Overlap({[&] {
-                                          base = store.Latest(context);
-                                          rows = ImportToAdd(data, store, base, context, key);
-                                        },
-                                        [&] { PrepareToCommit(store); }});
-  return lakesift::Upsert(store, *base, *rows.value().batches, ResolveKey(base->schema(), key),
-                          context);
+  const auto [base, rows] = ImportToAdd(data, store, context, key);
+  return lakesift::Upsert(store, *base, *rows.batches, ResolveKey(base->schema(), key), context);
 } catch (...) {
   Rethrow();
 }

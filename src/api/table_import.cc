@@ -18,6 +18,7 @@
 #include "table/table_rules.h"
 #include "types/arrow_types.h"
 #include "write/batch_spool.h"
+#include "write/commit.h"
 
 namespace lakesift {
 namespace {
@@ -174,16 +175,21 @@ Import ImportForNewTable(const Data& data, Context& context, const std::vector<s
   return ImportData(data, {.key = key}, context);
 }
 
-Import ImportToAdd(const Data& data, const TableStore& store,
-                   std::shared_ptr<const TableSnapshot>& base, Context& context,
-                   const std::vector<std::string>& key) {
-  ImportOptions options = OptionsFor(*base, context);
-  options.key = key;
-  if (data.merge_schema) options.columns = ImportedColumns::kMerged;
-  Import rows = ImportData(data, std::move(options), context);
-  const auto is_held = [&](const Field& field) { return HasColumn(base->schema(), field); };
-  if (std::ranges::all_of(rows.fields, is_held)) return rows;
-  return MergeSchema(rows, store, base, context);
+RowsToAdd ImportToAdd(const Data& data, const TableStore& store, Context& context,
+                      const std::vector<std::string>& key) {
+  RowsToAdd added;
+  const auto read = [&] {
+    auto& [base, rows] = added;
+    base = store.Latest(context);
+    ImportOptions options = OptionsFor(*base, context);
+    options.key = key;
+    if (data.merge_schema) options.columns = ImportedColumns::kMerged;
+    rows = ImportData(data, std::move(options), context);
+    const auto is_held = [&](const Field& field) { return HasColumn(base->schema(), field); };
+    if (!std::ranges::all_of(rows.fields, is_held)) rows = MergeSchema(rows, store, base, context);
+  };
+  store.folder().file_system().Overlap({read, [&] { PrepareToCommit(store); }});
+  return added;
 }
 
 Import ImportGivenColumns(const Data& data, const TableSnapshot& snapshot, Context& context,

@@ -24,11 +24,14 @@ Dimensions VectorDimensions(const TableSnapshot& snapshot, Context& context);
 Import ImportForNewTable(const Data& data, Context& context,
                          const std::vector<std::string>& key = {});
 
-// All of the table's columns. With data.merge_schema it may first change the schema, and then
-// replaces `base` by store.Latest().
-Import ImportToAdd(const Data& data, const TableStore& store,
-                   std::shared_ptr<const TableSnapshot>& base, Context& context,
-                   const std::vector<std::string>& key = {});
+struct RowsToAdd {
+  std::shared_ptr<const TableSnapshot> base;  // The newest snapshot.
+  Import rows;                                // With all of its columns.
+};
+
+// With data.merge_schema it may first change the schema. It also prepares for the commit.
+RowsToAdd ImportToAdd(const Data& data, const TableStore& store, Context& context,
+                      const std::vector<std::string>& key = {});
 
 // Only the columns that the data has: Import::fields are those, in the table's order. No default
 // takes a NULL's place, and all files must have the same columns.

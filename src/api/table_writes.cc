@@ -105,14 +105,8 @@ std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const D
 std::optional<std::int64_t> Table::Append(const Data& data, const Control& control) const try {
   Context context(control);
   const TableStore& store = state_->WritableStore();
-  std::shared_ptr<const TableSnapshot> base;
-  std::optional<Import> rows;
-  store.folder().file_system().Overlap({[&] {
-                                          base = store.Latest(context);
-                                          rows = ImportToAdd(data, store, base, context);
-                                        },
-                                        [&] { PrepareToCommit(store); }});
-  return lakesift::Append(store, *base, *rows.value().batches, context);
+  const auto [base, rows] = ImportToAdd(data, store, context);
+  return lakesift::Append(store, *base, *rows.batches, context);
 } catch (...) {
   Rethrow();
 }

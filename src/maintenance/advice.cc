@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "base/text.h"
@@ -53,9 +54,9 @@ void AdviseCompact(const TableSnapshot& snapshot, std::vector<Advice>& advice, C
     for (const auto& [kind, rows] : CoverageOf(snapshot, field)) {
       // Rows that a shard would only be extended by are the business of `index`.
       const RowSet merged = RowsOfSmallShards(snapshot, field, kind, context);
-      std::map<RowRange, int> shards;
+      std::set<RowRange> shards;
       for (const IndexFile& index : snapshot.IndexesOf(field)) {
-        if (index.kind == kind && merged.Intersects(index.rows)) ++shards[index.rows];
+        if (index.kind == kind && merged.Intersects(index.rows)) shards.insert(index.rows);
       }
       if (shards.size() > merged.Ranges().size())
         gains.push_back(fmt::format("merge the small {} shards of \"{}\"", kind, field.name));

@@ -165,8 +165,7 @@ std::shared_ptr<const TableSnapshot> TableStore::LoadWhole(const TableHead& head
 
 std::shared_ptr<const TableHead> TableStore::HeadAfterExpiry(const TableHead& head,
                                                              const Error& error) const {
-  if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) return nullptr;
-  if (!ExpiryOf(folder_, head.version().meta)) return nullptr;
+  if (!HasExpiredUnder(error, folder_, head.version().meta)) return nullptr;
   std::shared_ptr<const TableHead> newest = FindHead(/*expects_change=*/true);
   return newest->IsSameAs(head) ? nullptr : newest;
 }
