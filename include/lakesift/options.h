@@ -53,6 +53,7 @@ struct Where {
   std::vector<Parameter> params;                     // One for each `?` of the predicate.
   std::optional<std::vector<std::int64_t>> row_ids;  // Allows only these values of `_ROW_ID`.
   std::shared_ptr<const Filter> filter;  // From Table::Prepare; the call uses its snapshot.
+  std::optional<Timestamp> now;          // What `now()` gives; by default the time of the call.
 };
 
 // Query vectors of one length, end to end. The values are not retained.
@@ -72,7 +73,8 @@ struct Queries {
 struct SearchOptions {
   std::int64_t k = 10;  // The rows to find for each query.
   Where where;
-  // By default every column but vectors and blobs. May name `_ROW_ID` and `_distance`.
+  // By default every column but vectors and blobs. May name `_ROW_ID`, `_distance`, and a
+  // field of a ROW as "a.b".
   std::optional<std::vector<std::string>> select;
   std::optional<std::string> column;  // Needed when the table has several vector columns.
   std::optional<Metric> metric;       // One that differs from the index's needs `exact`.
@@ -92,11 +94,26 @@ struct SearchOptions {
   bool indexed_only = false;        // Skips the rows that no vector index covers, such as new ones.
   bool use_indexes = true;          // False reads only data files, for vectors and for the filter.
   Control control;
+
+  // A filter for each query: one row of values for each. `where.params` fills the first `?` of the
+  // predicate, and the query's row the rest.
+  std::optional<std::vector<std::vector<Parameter>>> query_params;
+  // Finds the k best groups of rows with equal values in this column, each ranked by its best row.
+  // NULL is one group.
+  std::optional<std::string> group_by;
+  std::int64_t group_size = 1;  // The most rows of each group.
+  bool unlimited = false;       // Ignores k, and finds every row that reaches `min_score`.
+  // Skips so many rows, or groups. Pages of one query and one k, on one snapshot, repeat no row.
+  std::int64_t offset = 0;
+  // In place of query vectors: SQL that one row passes, whose vector is searched for. Its `?` take
+  // the first of `where.params`.
+  std::optional<std::string> similar_to;
+  bool exclude_self = true;  // Leaves the row of `similar_to` out of the result.
 };
 
 struct ScanOptions {
   Where where;
-  // By default every column but blobs. May name `_ROW_ID`.
+  // By default every column but blobs. May name `_ROW_ID`, and a field of a ROW as "a.b".
   std::optional<std::vector<std::string>> select;
   std::optional<std::int64_t> limit;
   Control control;

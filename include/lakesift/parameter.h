@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <variant>
+#include <vector>
 
 namespace lakesift {
 
@@ -29,8 +30,16 @@ struct Timestamp {
   std::int32_t nanos = 0;
 };
 
+using ListItem = std::variant<std::monostate, bool, std::int64_t, double, std::string, Decimal,
+                              Bytes, Date, Time, Timestamp>;
+
+// For `IN (?)`, `array_has_any(tags, ?)` and the like. It may be empty.
+struct ParameterList {
+  std::vector<ListItem> items;
+};
+
 // The value of one `?` in a predicate. std::monostate is NULL.
 using Parameter = std::variant<std::monostate, bool, std::int64_t, double, std::string, Decimal,
-                               Bytes, Date, Time, Timestamp>;
+                               Bytes, Date, Time, Timestamp, ParameterList>;
 
 }  // namespace lakesift

@@ -29,17 +29,19 @@ inline auto Members(Bytes& value) { return std::tie(value.data); }
 inline auto Members(Date& value) { return std::tie(value.days_since_epoch); }
 inline auto Members(Time& value) { return std::tie(value.nanos_of_day); }
 inline auto Members(Timestamp& value) { return std::tie(value.seconds, value.nanos); }
+inline auto Members(ParameterList& value) { return std::tie(value.items); }
 
 // A prepared filter travels as a FilterRecipe.
 inline auto Members(Where& value) {
-  auto& [predicate, params, row_ids, filter] = value;
-  return std::tie(predicate, params, row_ids);
+  auto& [predicate, params, row_ids, filter, now] = value;
+  return std::tie(predicate, params, row_ids, now);
 }
 
 // Tasks return row ids, so they need no `select`.
 inline auto Members(SearchOptions& value) {
   auto& [k, where, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
-         use_indexes, control] = value;
+         use_indexes, control, query_params, group_by, group_size, unlimited, offset, similar_to,
+         exclude_self] = value;
   return std::tie(k, where, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
                   use_indexes);
 }

@@ -47,6 +47,13 @@ std::string SuggestField(std::string_view name, std::span<const Field> fields) {
   return SuggestClosest(name, std::vector(names.begin(), names.end()));
 }
 
+Field NestedColumn(const Field& row, const Field& child) {
+  Field column{child.id, row.name + "." + child.name, child.type, std::nullopt, row.parents};
+  column.type.nullable = child.type.nullable || row.type.nullable;
+  column.parents.push_back(row.id);
+  return column;
+}
+
 const Field& RowIdField() {
   static const Field kField{
       kRowIdFieldId, "_ROW_ID", {.kind = TypeKind::kBigInt, .nullable = false}};

@@ -72,7 +72,12 @@ struct Field {
   std::string name;
   DataType type;
   std::optional<std::string> default_value;  // As the schema spells it.
+  std::vector<int> parents;  // Of a NestedColumn: the ids of the ROWs around it, outermost first.
 };
+
+// The field `child` of the ROW `row`, as a column of its own that is named "row.child". It is NULL
+// where the ROW is. `row` may be such a column itself.
+Field NestedColumn(const Field& row, const Field& child);
 
 // Everything that a type's name in Paimon's SQL tells, which leaves out its children. An unknown
 // name gives kOther. Empty if a length, precision or scale is invalid.
