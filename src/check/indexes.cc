@@ -181,7 +181,7 @@ class ScalarVerifier {
 
   void Run() const {
     if (shard_.kind() == ScalarIndexKind::kMultivalue) {
-      for (const auto& [key, rows] : keys_) Expect({column_.field, ContainsTest{key}}, rows);
+      for (const auto& [key, rows] : keys_) Expect({column_.field, ContainsTest{.elements = {key}}}, rows);
       return;
     }
     Expect({column_.field, ValueSet{.includes_null = true}}, nulls_);

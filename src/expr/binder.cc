@@ -1,6 +1,7 @@
 // Turns a syntax tree into a Predicate: resolves names, types the literals and pushes NOT down.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -11,6 +12,7 @@
 #include "expr/literal.h"
 #include "expr/parser.h"
 #include "expr/predicate.h"
+#include "expr/predicate_template.h"
 #include "expr/value_set.h"
 
 namespace lakesift {
@@ -236,7 +238,7 @@ class Binder {
     if (equal.ranges.empty()) return TestRanges(field, {}, goal);
     std::vector<Draft> tests;
     for (ValueRange& point : equal.ranges) {
-      tests.push_back(TestOrNull(field, ContainsTest{std::move(point.low)}, goal));
+      tests.push_back(TestOrNull(field, ContainsTest{.elements = {std::move(point.low)}}, goal));
     }
     return Join(goal.truth ? Predicate::Kind::kOr : Predicate::Kind::kAnd, std::move(tests));
   }
@@ -297,8 +299,63 @@ class Binder {
 }  // namespace
 
 Predicate ParsePredicate(std::string_view sql, std::span<const Parameter> params,
-                         const Schema& schema) {
+                         const Schema& schema, std::optional<Timestamp> /*now*/) {
   return Binder(sql, params, schema).Bind(ParseSyntax(sql, params.size()), Goal()).Finish();
 }
+
+struct PredicateTemplate::Parts {
+  std::string_view sql;
+  std::span<const Parameter> params;
+  const Schema& schema;
+  SyntaxNode per_row;
+};
+
+namespace {
+
+bool UsesRow(const SyntaxNode& node, std::size_t first) {
+  return std::ranges::any_of(node.children, [&](const auto& c) { return UsesRow(c, first); }) ||
+         std::ranges::any_of(node.operands, [&](const Operand& o) {
+           return o.kind == Operand::Kind::kParameter && o.parameter >= first;
+         });
+}
+
+void Split(SyntaxNode node, std::size_t first, SyntaxNode& shared, SyntaxNode& per_row) {
+  if (node.kind == Kind::kAnd && !node.negated) {
+    for (SyntaxNode& child : node.children) Split(std::move(child), first, shared, per_row);
+  } else {
+    (UsesRow(node, first) ? per_row : shared).children.push_back(std::move(node));
+  }
+}
+
+}  // namespace
+
+std::size_t CountParameters(std::string_view sql) {
+  Lexer lexer(sql);
+  std::size_t count = 0;
+  for (Token token = lexer.Next(); token.kind != TokenKind::kEnd; token = lexer.Next()) {
+    if (token.kind == TokenKind::kParameter) ++count;
+  }
+  return count;
+}
+
+PredicateTemplate::PredicateTemplate(std::string_view sql, std::span<const Parameter> params,
+                                     const Schema& schema, Timestamp /*now*/) {
+  const std::size_t count = std::max(CountParameters(sql), params.size());
+  auto parts = std::make_shared<Parts>(sql, params, schema);
+  SyntaxNode shared;
+  Split(ParseSyntax(sql, count), params.size(), shared, parts->per_row);
+  row_width_ = count - params.size();
+  shared_ = Binder(sql, params, schema).Bind(shared, Goal()).Finish();
+  parts_ = std::move(parts);
+  Bind(std::vector<Parameter>(row_width_));
+}
+
+Predicate PredicateTemplate::Bind(std::span<const Parameter> row) const {
+  std::vector<Parameter> all(parts_->params.begin(), parts_->params.end());
+  all.insert(all.end(), row.begin(), row.end());
+  return Binder(parts_->sql, all, parts_->schema).Bind(parts_->per_row, Goal()).Finish();
+}
+
+std::string PredicateTemplate::row_sql() const { return std::string(parts_->sql); }
 
 }  // namespace lakesift

@@ -98,9 +98,9 @@ void SettleNulls(const arrow::Array& array, bool nulls_pass, Words words) {
 }
 
 void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Words words) {
-  const Value& wanted = std::get<ContainsTest>(test.test).element;
+  const std::vector<Value>& wanted = std::get<ContainsTest>(test.test).elements;
   const std::int32_t* offsets = lists.raw_value_offsets();
-  if (IsNull(wanted)) {
+  if (wanted.empty()) {
     return MarkPassing(static_cast<std::size_t>(lists.length()), words.data(),
                        [&](std::size_t row) { return offsets[row + 1] > offsets[row]; });
   }
@@ -109,8 +109,11 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
   if (count == 0) return;
   const std::shared_ptr<arrow::Array> elements = lists.values()->Slice(offsets[0], count);
   std::vector<std::uint64_t> equal(WordsFor(count));
-  const ValueLookup& mark =
-      test.lookup.GetOrMake([&] { return MakeLookup({{PointRange(wanted)}}, ElementType(test)); });
+  const ValueLookup& mark = test.lookup.GetOrMake([&] {
+    ValueSet points;
+    for (const Value& value : wanted) points.ranges.push_back(PointRange(value));
+    return MakeLookup(points, ElementType(test));
+  });
   mark(*elements, equal);
   SettleNulls(*elements, /*nulls_pass=*/false, equal);
   std::size_t row = 0;
@@ -131,12 +134,23 @@ bool RowInRanges(std::span<const ValueRange> ranges, const DataType& type,
   return InRanges(ranges, ValueAt(array, row, type));
 }
 
-bool ListHolds(const ValueRange& point, const DataType& type, const arrow::ListArray& lists,
+// For an element that is not NULL.
+bool IsAmong(std::span<const Value> wanted, const DataType& type, const arrow::Array& elements,
+             std::int64_t index) {
+  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+    return std::ranges::binary_search(
+        wanted, static_cast<const arrow::BinaryArray&>(elements).GetView(index), {},
+        [](const Value& value) { return std::string_view(std::get<std::string>(value)); });
+  }
+  return std::ranges::binary_search(wanted, ValueAt(elements, index, type), IsBelow);
+}
+
+bool ListHolds(std::span<const Value> wanted, const DataType& type, const arrow::ListArray& lists,
                std::int64_t row) {
-  if (IsNull(point.low)) return lists.value_length(row) > 0;
+  if (wanted.empty()) return lists.value_length(row) > 0;
   const arrow::Array& elements = *lists.values();
   for (std::int64_t i = lists.value_offset(row); i < lists.value_offset(row + 1); ++i) {
-    if (elements.IsValid(i) && RowInRanges({&point, 1}, type, elements, i)) return true;
+    if (elements.IsValid(i) && IsAmong(wanted, type, elements, i)) return true;
   }
   return false;
 }
@@ -179,9 +193,8 @@ void EvaluateSelected(const ColumnTest& test, const arrow::Array& array,
   } else {
     const auto& contains = std::get<ContainsTest>(test.test);
     const auto& lists = static_cast<const arrow::ListArray&>(array);
-    const ValueRange point = PointRange(contains.element);
     keep([&](std::int64_t row) {
-      return ListHolds(point, ElementType(test), lists, row) != contains.negated;
+      return ListHolds(contains.elements, ElementType(test), lists, row) != contains.negated;
     });
   }
 }

@@ -48,19 +48,37 @@ void MergeColumn(Kind kind, std::span<Draft* const> terms) {
   *terms.front() = Draft::Of(field, std::move(merged));
 }
 
-void MergeSets(Kind kind, std::vector<Draft>& terms) {
-  std::vector<Draft*> sets;
-  sets.reserve(terms.size());
-  for (Draft& term : terms) {
-    if (term.kind == Kind::kTest && std::holds_alternative<ValueSet>(term.test)) {
-      sets.push_back(&term);
-    }
+// `terms` all ask whether one array holds any of their elements, or all whether it holds none.
+void MergeElements(Kind kind, std::span<Draft* const> terms) {
+  std::vector<Value>& merged = std::get<ContainsTest>(terms.front()->test).elements;
+  for (Draft* term : terms.subspan(1)) {
+    std::ranges::move(std::get<ContainsTest>(term->test).elements, std::back_inserter(merged));
+    *term = Draft{.kind = kind};
   }
-  std::ranges::sort(sets, {}, [](const Draft* term) { return std::pair(term->field->id, term); });
-  for (auto first = sets.begin(); first != sets.end();) {
-    const auto last = std::find_if(
-        first, sets.end(), [&](const Draft* term) { return term->field != (*first)->field; });
-    if (last - first > 1) MergeColumn(kind, {first, last});
+  SortDistinct(merged);
+}
+
+bool IsMergeable(Kind kind, const Draft& term) {
+  if (term.kind != Kind::kTest) return false;
+  if (const auto* contains = std::get_if<ContainsTest>(&term.test)) {
+    return !contains->elements.empty() && contains->negated == (kind == Kind::kAnd);
+  }
+  return std::holds_alternative<ValueSet>(term.test);
+}
+
+void MergeTests(Kind kind, std::vector<Draft>& terms) {
+  std::vector<Draft*> tests;
+  tests.reserve(terms.size());
+  for (Draft& term : terms) {
+    if (IsMergeable(kind, term)) tests.push_back(&term);
+  }
+  const auto key = [](const Draft* term) { return std::pair(term->field, term->test.index()); };
+  std::ranges::sort(tests, {}, [&](const Draft* term) { return std::pair(key(term), term); });
+  for (auto first = tests.begin(); first != tests.end();) {
+    const auto last = std::find_if(first, tests.end(),
+                                   [&](const Draft* term) { return key(term) != key(*first); });
+    const bool are_sets = std::holds_alternative<ValueSet>((*first)->test);
+    if (last - first > 1) (are_sets ? MergeColumn : MergeElements)(kind, {first, last});
     first = last;
   }
 }
@@ -86,7 +104,7 @@ Predicate Draft::Finish() && {
 
 Draft Join(Kind kind, std::vector<Draft> terms) {
   Flatten(kind, terms);
-  MergeSets(kind, terms);
+  MergeTests(kind, terms);
   std::erase_if(terms, [&](const Draft& term) { return term.kind == kind; });
   if (std::ranges::any_of(terms, IsConstant)) return Draft::Constant(kind == Kind::kOr);
   if (terms.size() == 1) return std::move(terms.front());

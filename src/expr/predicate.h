@@ -1,5 +1,6 @@
 // A filter, bound to a schema. A row passes only when the SQL is TRUE, so binding pushes every NOT
-// into the tests, and what is left is two-valued: AND and OR over tests of one column each.
+// into the tests, and what is left is two-valued: AND and OR over tests of one column each, and
+// over the expressions that no such test can stand for.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -8,6 +9,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,9 +49,11 @@ struct PatternTest {
   bool negated = false;
 };
 
-// array_contains. A NULL array never passes.
+// Whether an array holds any of some values. A NULL array never passes.
 struct ContainsTest {
-  Value element;  // NULL stands for any element at all, so that only emptiness counts.
+  // Ascending, distinct and not NULL. None stands for any element at all, so that only emptiness
+  // counts.
+  std::vector<Value> elements;
   bool negated = false;
 };
 
@@ -76,24 +80,28 @@ class LookupSlot {
 };
 
 struct ColumnTest {
-  Field field;  // Possibly RowIdField().
+  Field field;  // Possibly RowIdField(), or a NestedColumn.
   std::variant<ValueSet, PatternTest, ContainsTest> test;
   LookupSlot lookup;
 };
 
+class ExpressionTest;
+
 // An AND of nothing is true, and an OR of nothing false. Neither occurs below the root, no node has
 // a child of its own kind, and no node has just one child.
 struct Predicate {
-  enum class Kind : std::uint8_t { kAnd, kOr, kTest };
+  enum class Kind : std::uint8_t { kAnd, kOr, kTest, kExpression };
 
   Kind kind = Kind::kAnd;
   std::vector<Predicate> children;
-  std::shared_ptr<const ColumnTest> test;
+  std::shared_ptr<const ColumnTest> test;            // Null except for kTest.
+  std::shared_ptr<const ExpressionTest> expression;  // Null except for kExpression.
 };
 
-// Throws kInvalidArgument, naming the cause and its position in `sql`.
+// Throws kInvalidArgument, naming the cause and its position in `sql`. `now` is what now() gives;
+// without it the clock is read once.
 Predicate ParsePredicate(std::string_view sql, std::span<const Parameter> params,
-                         const Schema& schema);
+                         const Schema& schema, std::optional<Timestamp> now = std::nullopt);
 
 // Readable SQL for explain. Long lists are cut short.
 std::string ToSql(const Predicate& predicate);

@@ -189,11 +189,19 @@ Sql WriteTest(const ColumnTest& test) {
     return {fmt::format("{} {}{}", name, like->negated ? "NOT " : "", like->pattern->ToSql())};
   }
   const auto& contains = std::get<ContainsTest>(test.test);
-  if (IsNull(contains.element) && !contains.negated) {
+  if (contains.elements.empty() && !contains.negated) {
     return {fmt::format("array_contains({}, NULL) IS NOT FALSE", name)};
   }
-  return {fmt::format("{}array_contains({}, {})", contains.negated ? "NOT " : "", name,
-                      ValueToSql(contains.element, test.field.type.children.front().type))};
+  ShortList values;
+  for (const Value& element : contains.elements) {
+    values.Add([&] { return Sql{ValueToSql(element, test.field.type.children.front().type)}; });
+  }
+  const std::string_view negation = contains.negated ? "NOT " : "";
+  if (values.size() > 1) {
+    return {fmt::format("{}array_has_any({}, [{}])", negation, name, values.Join(", ", Kind::kTest))};
+  }
+  return {fmt::format("{}array_contains({}, {})", negation, name,
+                      values.size() == 0 ? "NULL" : values.front().text)};
 }
 
 Sql Write(const Predicate& predicate) {

@@ -107,6 +107,13 @@ void Extend(ValueRange& range, ValueRange& next) {
 
 std::int64_t StepOf(const DataType& type) { return DomainOf(type).step; }
 
+void SortDistinct(std::vector<Value>& values) {
+  std::ranges::sort(values, IsBelow);
+  const auto repeats = std::ranges::unique(
+      values, [](const Value& a, const Value& b) { return Compare(a, b) == 0; });
+  values.erase(repeats.begin(), repeats.end());
+}
+
 ValueRange PrefixRange(std::string prefix) {
   if (prefix.empty()) return {};
   std::string after = prefix;

@@ -13,6 +13,10 @@ namespace lakesift {
 // The distance between neighbouring Values of a type that holds Int128. Zero for other types.
 std::int64_t StepOf(const DataType& type);
 
+inline bool IsBelow(const Value& a, const Value& b) { return Compare(a, b) < 0; }
+// Sorts values of one type, and drops repeats.
+void SortDistinct(std::vector<Value>& values);
+
 inline ValueRange PointRange(const Value& value) { return {value, value}; }
 // The strings that start with `prefix`, which is valid UTF-8.
 ValueRange PrefixRange(std::string prefix);

@@ -44,7 +44,7 @@ KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
   if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
   const auto* contains = std::get_if<ContainsTest>(&test.test);
   if (contains == nullptr) return {.pattern = &test};
-  element = PointRange(contains->element);
+  if (!contains->elements.empty()) element = PointRange(contains->elements.front());
   return {.ranges = {&element, 1}};
 }
 
@@ -60,7 +60,7 @@ bool ScalarShard::CanAnswer(const ColumnTest& test) const {
   // A multivalue index cannot tell a NULL array from one that lacks the element.
   const auto* contains = std::get_if<ContainsTest>(&test.test);
   if (kind() == ScalarIndexKind::kMultivalue) {
-    return contains != nullptr && !contains->negated && !IsNull(contains->element);
+    return contains != nullptr && !contains->negated && contains->elements.size() == 1;
   }
   return contains == nullptr;
 }

@@ -41,6 +41,7 @@ bool MayPass(const Predicate& predicate, const Schema& schema,
     return std::ranges::all_of(predicate.children, may_pass);
   if (predicate.kind == Predicate::Kind::kOr)
     return std::ranges::any_of(predicate.children, may_pass);
+  if (predicate.kind == Predicate::Kind::kExpression) return true;
   const auto key = std::ranges::find(schema.partition_keys, predicate.test->field.name);
   return key == schema.partition_keys.end() ||
          PruneByStats(*predicate.test, bounds[key - schema.partition_keys.begin()]) !=
