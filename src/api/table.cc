@@ -25,6 +25,7 @@
 #include "table/expiry.h"
 #include "table/scan.h"
 #include "types/arrow_types.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -43,8 +44,8 @@ std::vector<Field> ScanFields(const Schema& schema,
     return fields;
   }
   for (const std::string& name : *select) {
-    const Field& field = schema.Resolve(name);
-    if (std::ranges::find(fields, field.id, &Field::id) != fields.end()) {
+    const Field field = ResolveColumn(schema, name);
+    if (std::ranges::any_of(fields, std::bind_front(IsSameColumn, std::cref(field)))) {
       throw InvalidArgument("column \"{}\" is selected twice", field.name);
     }
     fields.push_back(field);

@@ -11,6 +11,7 @@
 
 #include "table/column_reader.h"
 #include "types/arrow_types.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -20,10 +21,10 @@ constexpr std::int64_t kFewestRowsPerFetch = 4096;
 
 // Its reply is an Arrow IPC stream of those columns.
 struct FetchRequest {
-  std::vector<int> field_ids;
+  std::vector<std::vector<int>> columns;  // The IdPath of each.
   std::vector<RowId> rows;
 };
-auto Members(FetchRequest& request) { return std::tie(request.field_ids, request.rows); }
+auto Members(FetchRequest& request) { return std::tie(request.columns, request.rows); }
 
 template <typename T>
 T Checked(arrow::Result<T> result) {
@@ -32,6 +33,13 @@ T Checked(arrow::Result<T> result) {
 
 void Check(const arrow::Status& status) {
   ThrowIfFailed(status, ErrorKind::kCorrupt, "the rows that a task fetched");
+}
+
+Field ColumnInMessage(const TableSnapshot& snapshot, std::span<const int> id_path) {
+  if (id_path.size() == 1) return FieldInMessage(snapshot, id_path.front());
+  std::optional<Field> column = FindColumn(snapshot.schema(), id_path);
+  CheckMessage(column.has_value(), "column");
+  return std::move(column).value();
 }
 
 std::shared_ptr<arrow::Table> ReadStream(std::string_view stream) {
@@ -54,8 +62,8 @@ arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Fi
   if (rows.size() < fewest || std::ranges::none_of(fields, is_stored))
     return TakeColumns(driver.snapshot(), fields, rows, driver.context());
 
-  std::vector<int> field_ids(fields.size());
-  std::ranges::transform(fields, field_ids.begin(), &Field::id);
+  std::vector<std::vector<int>> columns;
+  for (const Field* field : fields) columns.push_back(IdPath(*field));
   const std::vector<Slice> slices = SliceEvenly(rows.size(), driver.settings().slots, fewest);
   std::vector<std::shared_ptr<arrow::Table>> pieces(slices.size());
   for (std::size_t i = 0; i < slices.size(); ++i) {
@@ -63,11 +71,11 @@ arrow::ChunkedArrayVector TakeColumnsRemotely(Driver& driver, std::span<const Fi
     const auto take = [&, i, own](std::string_view body) {
       pieces[i] = ReadStream(body);
       CheckMessage(pieces[i]->num_rows() == std::ssize(own) &&
-                       pieces[i]->num_columns() == std::ssize(field_ids),
+                       pieces[i]->num_columns() == std::ssize(columns),
                    "number of rows or columns");
     };
     driver.Add({.kind = TaskKind::kFetch,
-                .body = ToWire(FetchRequest{field_ids, {own.begin(), own.end()}}),
+                .body = ToWire(FetchRequest{columns, {own.begin(), own.end()}}),
                 .on_reply = take});
   }
   driver.RunRound();
@@ -84,8 +92,8 @@ std::string ServeFetch(const WorkerTask& task) {
   for (const RowId row : rows) CheckMessage(snapshot.stored_rows().Contains(row), "row");
   arrow::FieldVector fields;
   arrow::ChunkedArrayVector columns;
-  for (const int id : request.field_ids) {
-    const Field& field = FieldInMessage(snapshot, id);
+  for (const std::vector<int>& id_path : request.columns) {
+    const Field field = ColumnInMessage(snapshot, id_path);
     fields.push_back(ToArrowField(field));
     columns.push_back(TakeRows(snapshot, field, rows, task.context));
   }

@@ -173,8 +173,9 @@ std::shared_ptr<const RankedStats> RankedStatsFor(const TableSnapshot& snapshot,
     column.pruned->store(true, std::memory_order_relaxed);
     return nullptr;
   }
-  return Cache::Global().GetOrLoad<RankedStats>(
-      {snapshot.cache_owner(), field.id}, [&] { return RankedStats(snapshot.SourcesOf(field)); });
+  return Cache::Global().GetOrLoad<RankedStats>({snapshot.cache_owner().With(IdOf(field))}, [&] {
+    return RankedStats(snapshot.SourcesOf(field));
+  });
 }
 
 std::vector<Verdict> PruneEach(const ColumnTest& test, std::span<const ColumnSource> sources) {

@@ -7,6 +7,8 @@
 #include "filter/small_shards.h"
 #include "io/cache.h"
 #include "table/index_freshness.h"
+#include "table/source_chunks.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -104,11 +106,10 @@ std::size_t FilterColumn::bytes() const {
 
 std::shared_ptr<const FilterColumn> FilterColumn::Of(const TableSnapshot& snapshot,
                                                      const Field& field, bool with_indexes) {
-  const CacheKey key{snapshot.cache_owner(), field.id, with_indexes ? 1 : 0};
+  const CacheKey key{snapshot.cache_owner().With(IdOf(field)), with_indexes ? 1 : 0};
   return Cache::Global().GetOrLoad<FilterColumn>(key, [&] {
     FilterColumn column;
-    const std::vector<std::string>& keys = snapshot.schema().partition_keys;
-    column.is_partition_key = std::ranges::find(keys, field.name) != keys.end();
+    column.is_partition_key = PartitionKeyOf(snapshot.schema(), field).has_value();
     column.files_per_row =
         static_cast<double>(snapshot.groups().size()) /
         static_cast<double>(std::max<std::int64_t>(snapshot.stored_rows().size(), 1));

@@ -14,7 +14,7 @@ namespace {
 void FindFiles(const Predicate& predicate, const TableFolder& folder,
                std::span<const IndexEntry> entries, std::vector<File>& files) {
   for (const Predicate& child : predicate.children) FindFiles(child, folder, entries, files);
-  if (predicate.test == nullptr) return;
+  if (predicate.test == nullptr || !predicate.test->field.parents.empty()) return;
   const ColumnTest& test = *predicate.test;
   for (const IndexEntry& entry : entries) {
     if (!entry.global_index || entry.global_index->field_id != test.field.id) continue;

@@ -31,6 +31,9 @@ struct StoredColumn {
   const Field& field;      // With the name and the type that the file was written with.
   // All the fields of that schema, which tell a column that the file lacks from a damaged name.
   std::span<const Field> siblings;
+  // If `field` is nested: the ROWs around it, outermost first. Only its own values are read, and
+  // they are NULL where one of these is. `siblings` are then those of the outermost.
+  std::span<const Field* const> parents;
 };
 
 // One column of one data file. An implementation only decodes ranges of rows: row ids, caching,

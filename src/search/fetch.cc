@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "types/arrow_types.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -24,14 +25,14 @@ std::shared_ptr<arrow::ChunkedArray> ToColumn(std::vector<T> values) {
 
 }  // namespace
 
-std::vector<const Field*> ResolveSelect(const Schema& schema,
-                                        const std::optional<std::vector<std::string>>& select) {
-  std::vector<const Field*> selected;
+Selection ResolveSelect(const Schema& schema,
+                        const std::optional<std::vector<std::string>>& select) {
+  Selection selected;
   if (!select) {
     for (const Field& field : schema.fields) {
       const TypeKind kind = field.type.kind;
       if (!field.type.is_vector() && kind != TypeKind::kVector && kind != TypeKind::kBlob)
-        selected.push_back(&field);
+        selected.fields.push_back(&field);
     }
     return selected;
   }
@@ -39,11 +40,20 @@ std::vector<const Field*> ResolveSelect(const Schema& schema,
     const bool computed = name.starts_with('_') && schema.FindByName(name) == nullptr;
     if (computed && (EqualsIgnoreCase(name, "_score") || EqualsIgnoreCase(name, "_query")))
       continue;
-    const Field* field =
-        computed && EqualsIgnoreCase(name, "_distance") ? nullptr : &schema.Resolve(name);
-    if (std::ranges::find(selected, field) != selected.end())
+    const Field* field = nullptr;
+    if (name.find('.') != std::string::npos) {
+      selected.nested.push_back(std::make_shared<const Field>(ResolveColumn(schema, name)));
+      field = selected.nested.back().get();
+    } else if (!computed || !EqualsIgnoreCase(name, "_distance")) {
+      field = &schema.Resolve(name);
+    }
+    const auto is_same = [&](const Field* other) {
+      return other == field ||
+             (other != nullptr && field != nullptr && IsSameColumn(*other, *field));
+    };
+    if (std::ranges::any_of(selected.fields, is_same))
       throw InvalidArgument("select names column \"{}\" twice", name);
-    selected.push_back(field);
+    selected.fields.push_back(field);
   }
   return selected;
 }

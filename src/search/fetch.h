@@ -25,10 +25,16 @@ struct ScoredRow {
 // For each query, its rows, best first.
 using ScoredLists = std::vector<std::vector<ScoredRow>>;
 
-// The columns that `select` names, with null for `_distance`. Throws kInvalidArgument for a name
+struct Selection {
+  // Null stands for `_distance`. They live as long as both the schema and this, or a copy of it.
+  std::vector<const Field*> fields;
+  std::vector<std::shared_ptr<const Field>> nested;  // Owns those that are not the schema's own.
+};
+
+// The columns that `select` names, as ResolveColumn finds them. Throws kInvalidArgument for a name
 // that is unknown or given twice.
-std::vector<const Field*> ResolveSelect(const Schema& schema,
-                                        const std::optional<std::vector<std::string>>& select);
+Selection ResolveSelect(const Schema& schema,
+                        const std::optional<std::vector<std::string>>& select);
 
 // Gives the values of some columns in some rows, which may repeat and come in any order.
 using ColumnFetcher = std::function<arrow::ChunkedArrayVector(std::span<const Field* const> fields,

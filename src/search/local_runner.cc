@@ -27,7 +27,7 @@ PartResult LocalRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
     return SearchPart(whole, plan, queries, request, clock(), context());
   const RowPrefetch prefetch = [&](std::span<const RowId> rows) {
     if (rows.size() / kMostRowsPerResult > plan.k) return;
-    std::vector<const Field*> fields = plan.selected;
+    std::vector<const Field*> fields = plan.selected.fields;
     std::erase(fields, nullptr);
     // One column is enough to bring the files' footers.
     if (fields.size() * rows.size() > kMostPrefetchedValues) fields.resize(1);

@@ -29,7 +29,7 @@ struct SearchPlan : IndexParams {
   std::optional<std::size_t> refine;  // Absent: as much as `recall` needs.
   std::optional<float> min_score;
   float distance_limit = kNoLimit;     // From `min_score`, for pruning.
-  std::vector<const Field*> selected;  // From ResolveSelect.
+  Selection selected;
 };
 
 }  // namespace lakesift

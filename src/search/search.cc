@@ -30,7 +30,7 @@ std::vector<const float*> PrepareQueries(const SearchPlan& plan, std::span<const
 
 std::shared_ptr<arrow::Table> FetchResult(SearchRunner& runner, const SearchPlan& plan, bool batch,
                                           std::span<const Candidates> found) {
-  auto table = MakeResultTable(plan.selected, batch, ScoreHits(plan, found),
+  auto table = MakeResultTable(plan.selected.fields, batch, ScoreHits(plan, found),
                                std::bind_front(&SearchRunner::Fetch, &runner));
   runner.context().counters.rows_fetched += table->num_rows();
   return table;

@@ -90,7 +90,7 @@ PartRun::Extension<CachedChunk> Join(std::span<const Piece> pieces, RowId origin
 
 std::shared_ptr<const SmallSources> SmallSources::Of(const TableSnapshot& snapshot,
                                                      const Field& field) {
-  return Cache::Global().GetOrLoad<SmallSources>({snapshot.cache_owner(), field.id}, [&] {
+  return Cache::Global().GetOrLoad<SmallSources>({snapshot.cache_owner().With(IdOf(field))}, [&] {
     SmallSources small;
     small.runs_ = PartRun::Group(SmallPartsOf(snapshot.SourcesOf(field), field), kRule);
     std::erase_if(small.runs_, IsMostlyGaps);

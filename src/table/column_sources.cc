@@ -6,6 +6,7 @@
 
 #include "format/manifest.h"
 #include "table/file_groups.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -68,14 +69,39 @@ const Field* FindId(const std::vector<const Field*>& fields, int id) {
   return found == fields.end() ? nullptr : *found;
 }
 
-// The field as the file stores it, or null.
+// The field, or the outermost ROW around it, as the file stores it. Null if it does not.
 const Field* StoredField(const DataFile& file, const Field& field) {
-  const Field* stored = FindId(file.columns->whole, field.id);
-  if (stored != nullptr || FindId(file.columns->partial, field.id) == nullptr) return stored;
+  const int id = field.parents.empty() ? field.id : field.parents.front();
+  const Field* stored = FindId(file.columns->whole, id);
+  if (stored != nullptr || FindId(file.columns->partial, id) == nullptr) return stored;
   throw Unsupported(
       "column \"{}\" cannot be read: {} updates only some of its fields "
       "(data-evolution.nested-field.enabled)",
       field.name, file.name);
+}
+
+ColumnSource AllNull(RowRange rows) {
+  return {.rows = rows, .stats = {.null_count = rows.size(), .row_count = rows.size()}};
+}
+
+// The source of a nested column, in a file that stores its `outermost` ROW. Manifests have no
+// statistics of nested fields. One that was added after the file was written is NULL.
+ColumnSource NestedSource(RowRange rows, const DataFile& file, const Field& outermost,
+                          const Field& field) {
+  ColumnSource source{rows, &file, &outermost, {.row_count = file.rows.size()}};
+  for (std::size_t depth = 1; depth <= field.parents.size(); ++depth) {
+    const Field& row = *source.stored_field;
+    if (row.type.kind != TypeKind::kRow) {
+      throw Unsupported(R"({}: column "{}" cannot be read, since "{}" was written as {})",
+                        file.file.path(), field.name, row.name, row.type.ToString());
+    }
+    const int id = depth < field.parents.size() ? field.parents[depth] : field.id;
+    const auto child = std::ranges::find(row.type.children, id, &Field::id);
+    if (child == row.type.children.end()) return AllNull(rows);
+    source.stored_parents.push_back(&row);
+    source.stored_field = &*child;
+  }
+  return source;
 }
 
 void SetPartitionValue(const Value& value, ColumnSource& source) {
@@ -97,15 +123,15 @@ void AppendSources(const FileGroup& group, const Field& field, std::vector<Colum
         left.push_back(gap);
         continue;
       }
-      out.push_back({filled, file.get(), stored, StatsOf(*file, *stored, field.type)});
+      out.push_back(field.parents.empty() ? ColumnSource{filled, file.get(), stored,
+                                                         StatsOf(*file, *stored, field.type)}
+                                          : NestedSource(filled, *file, *stored, field));
       if (gap.begin < filled.begin) left.push_back({gap.begin, filled.begin});
       if (filled.end < gap.end) left.push_back({filled.end, gap.end});
     }
     unfilled = std::move(left);
   }
-  for (const RowRange gap : unfilled) {
-    out.push_back({.rows = gap, .stats = {.null_count = gap.size(), .row_count = gap.size()}});
-  }
+  for (const RowRange gap : unfilled) out.push_back(AllNull(gap));
   std::ranges::sort(out.begin() + first, out.end(), {}, &ColumnSource::rows);
 }
 
@@ -113,15 +139,15 @@ void AppendSources(const FileGroup& group, const Field& field, std::vector<Colum
 
 std::vector<ColumnSource> FindColumnSources(std::span<const FileGroup> groups, const Schema& schema,
                                             const Field& field) {
-  const std::size_t key = PositionIn(schema.partition_keys, field.name);
+  const std::optional<std::size_t> key = PartitionKeyOf(schema, field);
   std::vector<ColumnSource> sources;
   sources.reserve(groups.size());
   for (const FileGroup& group : groups) {
     const std::size_t first = sources.size();
     AppendSources(group, field, sources);
-    if (key == schema.partition_keys.size()) continue;
+    if (!key) continue;
     for (ColumnSource& source : std::span(sources).subspan(first))
-      SetPartitionValue(group.partition[key], source);
+      SetPartitionValue(group.partition[*key], source);
   }
   return sources;
 }
@@ -136,6 +162,7 @@ ColumnSource FindColumnSource(const FileGroup& group, const Schema& schema, cons
       source.rows = source.rows.Intersect(file->rows);
       source.file = file.get();
       source.stored_field = stored;
+      if (!field.parents.empty()) source = NestedSource(source.rows, *file, *stored, field);
       break;
     }
     // A newer file has some of the group's other rows.
@@ -143,12 +170,13 @@ ColumnSource FindColumnSource(const FileGroup& group, const Schema& schema, cons
     if (row < file->rows.begin) source.rows.end = std::min(source.rows.end, file->rows.begin);
   }
   source.stats.row_count = source.rows.size();
-  const std::size_t key = PositionIn(schema.partition_keys, field.name);
-  if (key < schema.partition_keys.size()) SetPartitionValue(group.partition[key], source);
+  if (const auto key = PartitionKeyOf(schema, field))
+    SetPartitionValue(group.partition[*key], source);
   return source;
 }
 
 std::int64_t SequenceNumberOf(const ColumnSource& source) {
+  LAKESIFT_CHECK(source.stored_parents.empty());
   const std::vector<const Field*>& columns = source.file->columns->whole;
   const auto& sequences = source.file->entry->file.write_cols_sequences;
   if (!sequences || sequences->size() != columns.size()) return source.file->sequence_number;

@@ -4,6 +4,7 @@
 
 #include "expr/evaluate.h"
 #include "format/partition.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -42,10 +43,8 @@ bool MayPass(const Predicate& predicate, const Schema& schema,
   if (predicate.kind == Predicate::Kind::kOr)
     return std::ranges::any_of(predicate.children, may_pass);
   if (predicate.kind == Predicate::Kind::kExpression) return true;
-  const auto key = std::ranges::find(schema.partition_keys, predicate.test->field.name);
-  return key == schema.partition_keys.end() ||
-         PruneByStats(*predicate.test, bounds[key - schema.partition_keys.begin()]) !=
-             Verdict::kNonePass;
+  const std::optional<std::size_t> key = PartitionKeyOf(schema, predicate.test->field);
+  return !key || PruneByStats(*predicate.test, bounds[*key]) != Verdict::kNonePass;
 }
 
 bool Contains(std::span<const ColumnStats> bounds, std::span<const Value> partition) {

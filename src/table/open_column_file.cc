@@ -9,7 +9,7 @@ std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                                                  const StoredColumn& column, Context& context) {
   if (format == "parquet") {
     return std::make_unique<ParquetColumn>(column.file, column.field, column.row_count, context,
-                                           column.siblings);
+                                           column.siblings, column.parents);
   }
   throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
                     column.file.path(), column.field.name, format);

@@ -35,8 +35,9 @@ struct CachedColumnFile {
 };
 
 CacheKey ColumnFileKey(const ColumnSource& source) {
-  return {source.file->file.id().With(source.file->schema->id), source.stored_field->id,
-          source.file->rows.size()};
+  CacheOwner owner = source.file->file.id().With(source.file->schema->id);
+  for (const Field* parent : source.stored_parents) owner = owner.With(parent->id);
+  return {owner, source.stored_field->id, source.file->rows.size()};
 }
 
 RowRange RowsOf(const DataFile& file, FileRange range) {
@@ -64,6 +65,7 @@ CacheOwner IdOf(const Field& field) {
   CacheOwner id =
       CacheOwner{static_cast<std::uint64_t>(field.id), type.children.size()}.With(shape);
   for (const Field& child : type.children) id = id.With(child.name).With(IdOf(child));
+  for (const int parent : field.parents) id = id.With(parent);
   return id;
 }
 
@@ -81,7 +83,7 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
   const DataFile& file = *source.file;
   const auto open = [&] {
     const StoredColumn column{file.file, file.rows.size(), *source.stored_field,
-                              file.schema->fields};
+                              file.schema->fields, source.stored_parents};
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };
   return {snapshot, source, field_id,

@@ -8,7 +8,8 @@
 
 namespace lakesift {
 
-// A cache key for a field and its type, nested fields included.
+// A cache key for a column and its type, nested fields included. Unlike the field's id, it tells
+// every NestedColumn from every other column.
 CacheOwner IdOf(const Field& field);
 
 // `field_id` is always IdOf the source's field.

@@ -13,12 +13,13 @@
 #include "table/file_groups.h"
 #include "table/index_freshness.h"
 #include "table/manifest_set.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
 
 std::size_t HeapBytes(const ColumnSource& source) {
-  std::size_t total = 0;
+  std::size_t total = std::span(source.stored_parents).size_bytes();
   for (const Value* bound : {&source.stats.min, &source.stats.max}) {
     if (const auto* text = std::get_if<std::string>(bound)) total += text->capacity();
   }
@@ -134,7 +135,7 @@ TableSnapshot::TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> met
       cache_owner_(lease_.Bind(cache_owner)),
       on_growth_(loading.on_growth),
       index_entries_(std::make_shared<const std::vector<IndexEntry>>()),
-      columns_(schema_->fields.size()) {
+      columns_(StatesFor(schema_->fields)) {
   if (!meta_) return;
   const TableSnapshot* previous = loading.previous;
   const bool extends = previous != nullptr && previous->schema_ == schema_ &&
@@ -170,11 +171,20 @@ TableSnapshot::TableSnapshot(TableFolder folder, std::optional<SnapshotMeta> met
   }
 }
 
-TableSnapshot::~TableSnapshot() {
-  for (const ColumnState& column : columns_) {
-    delete column.sources.load();
-    delete column.indexes.load();
+TableSnapshot::~TableSnapshot() = default;
+
+TableSnapshot::ColumnState::~ColumnState() {
+  delete sources.load();
+  delete indexes.load();
+}
+
+std::vector<TableSnapshot::ColumnState> TableSnapshot::StatesFor(std::span<const Field> fields) {
+  std::vector<ColumnState> states(fields.size());
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (fields[i].type.kind == TypeKind::kRow)
+      states[i].children = StatesFor(fields[i].type.children);
   }
+  return states;
 }
 
 std::size_t TableSnapshot::bytes() const {
@@ -234,14 +244,24 @@ void TableSnapshot::AttachDeletionVectors() {
 }
 
 TableSnapshot::ColumnState& TableSnapshot::StateOf(const Field& field) const {
-  const Field* own = schema_->FindById(field.id);
-  LAKESIFT_CHECK(own != nullptr);
-  return columns_[own - schema_->fields.data()];
+  std::span<const Field> fields = schema_->fields;
+  std::span<ColumnState> states = columns_;
+  const auto position_of = [&](int id) {
+    const std::size_t position = std::ranges::find(fields, id, &Field::id) - fields.begin();
+    LAKESIFT_CHECK(position < states.size());
+    return position;
+  };
+  for (const int parent : field.parents) {
+    const std::size_t position = position_of(parent);
+    fields = fields[position].type.children;
+    states = states[position].children;
+  }
+  return states[position_of(field.id)];
 }
 
 std::span<const ColumnSource> TableSnapshot::SourcesOf(const Field& field) const {
   return MadeOnce(StateOf(field).sources, [&] {
-    return FindColumnSources(groups(), *schema_, *schema_->FindById(field.id));
+    return FindColumnSources(groups(), *schema_, FindColumn(*schema_, IdPath(field)).value());
   });
 }
 
@@ -253,7 +273,7 @@ ColumnSource TableSnapshot::SourceAt(const Field& field, RowId row) const {
 }
 
 std::span<const IndexFile> TableSnapshot::IndexesOf(const Field& field) const {
-  if (field.id == kRowIdFieldId) return {};
+  if (field.id == kRowIdFieldId || !field.parents.empty()) return {};
   return MadeOnce(StateOf(field).indexes,
                   [&] { return FindIndexes(*this, *schema_->FindById(field.id)); });
 }

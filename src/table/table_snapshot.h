@@ -45,6 +45,8 @@ struct ColumnSource {
   const DataFile* file = nullptr;       // Null when no file has the column: every value is NULL.
   const Field* stored_field = nullptr;  // The column's name and type in `file->schema`.
   ColumnStats stats;                    // Over the whole file, in the column's current type.
+  // For a NestedColumn: the ROWs around `stored_field`, outermost first.
+  std::vector<const Field*> stored_parents;
 };
 
 // The files that hold the columns of one range of rows.
@@ -121,15 +123,15 @@ class TableSnapshot {
   // The rows of all groups, deleted or not.
   const RowSet& stored_rows() const { return stored_rows_; }
   // Ascending; they tile stored_rows(), and none crosses a group's edge. The field is one of
-  // schema()'s. A partition column has constant statistics, which give its value even where
-  // there is no file.
+  // schema()'s, or a NestedColumn of one. A partition column has constant statistics, which give
+  // its value even where there is no file.
   std::span<const ColumnSource> SourcesOf(const Field& field) const;
   // Those that hold some of `rows`.
   std::span<const ColumnSource> SourcesIn(const Field& field, RowRange rows) const;
   // The one that holds a stored row, without statistics unless they are constant. Unlike the two
   // above, it costs nothing for the table's other files.
   ColumnSource SourceAt(const Field& field, RowId row) const;
-  // The column's index files of every kind, by first row.
+  // The column's index files of every kind, by first row. A NestedColumn has none.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
 
   // The deleted rows of the groups that `within` touches. Reads no other deletion vector.
@@ -152,10 +154,14 @@ class TableSnapshot {
   };
   // Made on first use. Threads may race to make one, so that none ever waits, even after fork.
   struct ColumnState {
+    ~ColumnState();
+
     std::atomic<const std::vector<ColumnSource>*> sources{nullptr};
     std::atomic<const std::vector<IndexFile>*> indexes{nullptr};
+    std::vector<ColumnState> children;  // In the order of a ROW's fields.
   };
 
+  static std::vector<ColumnState> StatesFor(std::span<const Field> fields);
   void AttachDeletionVectors();
   template <typename T, typename Make>
   const std::vector<T>& MadeOnce(std::atomic<const std::vector<T>*>& slot, const Make& make) const;

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
@@ -71,21 +72,9 @@ const Field* Schema::FindByName(std::string_view name) const {
 }
 
 const Field& Schema::Resolve(std::string_view name, bool quoted) const {
-  if (const Field* exact = FindByName(name)) return *exact;
-  if (name == RowIdField().name) return RowIdField();
-  if (!quoted) {
-    const Field* match = nullptr;
-    for (const Field& field : fields) {
-      if (!EqualsIgnoreCase(field.name, name)) continue;
-      if (match != nullptr) {
-        throw InvalidArgument(R"(column "{}" is ambiguous: it could be "{}" or "{}")", name,
-                              match->name, field.name);
-      }
-      match = &field;
-    }
-    if (match != nullptr) return *match;
-    if (EqualsIgnoreCase(name, RowIdField().name)) return RowIdField();
-  }
+  const std::string& row_id = RowIdField().name;
+  if (const Field* field = FindField(fields, name, quoted || name == row_id)) return *field;
+  if (quoted ? name == row_id : EqualsIgnoreCase(name, row_id)) return RowIdField();
   std::string hint = SuggestField(name, fields);
   if (hint.empty()) hint = "; the columns are " + ListNames(fields);
   throw InvalidArgument("unknown column \"{:.200}\"{}", name, hint);

@@ -124,6 +124,12 @@ double DecodedBytes(const ParquetLeaf& leaf) {
   return bytes;
 }
 
+std::string SubjectOf(const File& file, const Field& field, std::span<const Field* const> parents) {
+  std::string prefix;
+  for (const Field* parent : parents) prefix += parent->name + ".";
+  return fmt::format("{}: column \"{}{}\"", file.path(), prefix, field.name);
+}
+
 FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) {
   const auto end = std::ranges::upper_bound(edges, position);
   LAKESIFT_CHECK(end != edges.begin() && end != edges.end());
@@ -133,15 +139,16 @@ FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) 
 }  // namespace
 
 ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
-                             Context& context, std::span<const Field> siblings)
-    : file_(std::move(file)), subject_(fmt::format("{}: column \"{}\"", file_.path(), field.name)) {
+                             Context& context, std::span<const Field> siblings,
+                             std::span<const Field* const> parents)
+    : file_(std::move(file)), subject_(SubjectOf(file_, field, parents)) {
   const FileReader opened = file_.Open(context);
   BlameFile(ErrorKind::kCorrupt, file_.path(), [&] {
     const auto footer = FooterOf(file_, opened, siblings.size(), context);
     const FileReader reader =
         opened.Knowing(opened.size() - std::ssize(footer->tail), {footer, &footer->tail});
     const auto stored_groups = CheckedRowGroups(*footer->metadata, row_count, file_.path());
-    shape_ = ColumnShape(*footer->metadata->schema(), field, siblings, subject_);
+    shape_ = ColumnShape(*footer->metadata->schema(), field, siblings, parents, subject_);
     if (shape_.root.is_absent) return;
     for (std::int64_t first_row = 0; const auto& stored : stored_groups) {
       row_groups_.push_back({first_row});

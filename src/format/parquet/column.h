@@ -20,7 +20,7 @@ class ParquetColumn final : public ColumnFile {
   // Reads the footer, through the cache, and lists the column's pages. The arguments are those of
   // a StoredColumn.
   ParquetColumn(File file, const Field& field, std::int64_t row_count, Context& context,
-                std::span<const Field> siblings = {});
+                std::span<const Field> siblings = {}, std::span<const Field* const> parents = {});
 
   // Whether the file tells where its pages are. If not, opening a column reads all of it.
   static bool HasOffsetIndex(const File& file, std::size_t columns, Context& context);

@@ -33,21 +33,18 @@ class ShapeMatcher {
                ColumnShape& shape)
       : schema_(schema), subject_(subject), shape_(shape) {}
 
+  // The ROWs on the way to `field` only raise its definition levels, so it is null where they are.
   ShapeNode MatchChild(const GroupNode& group, const Field& field, std::span<const Field> siblings,
-                       Levels levels) {
-    if (const int index = group.FieldIndex(field.name); index >= 0) {
-      return Match(*group.field(index), field.type, levels);
-    }
-    bool has_stranger = group.field_count() == 0;
-    for (int i = 0; i < group.field_count(); ++i) {
-      const std::string& name = group.field(i)->name();
-      has_stranger |= name != RowIdField().name && name != "_SEQUENCE_NUMBER" &&
-                      std::ranges::count(siblings, name, &Field::name) == 0;
-    }
-    if (has_stranger || !field.type.nullable) {
-      throw Corrupt("{}: the file has no field \"{}\"", subject_, field.name);
-    }
-    return {.type = field.type, .arrow_type = ToArrowType(field.type), .is_absent = true};
+                       Levels levels, std::span<const Field* const> parents = {}) {
+    const Field& outermost = parents.empty() ? field : *parents.front();
+    const Node* node = FindChild(group, outermost, siblings);
+    if (node == nullptr)
+      return {.type = field.type, .arrow_type = ToArrowType(field.type), .is_absent = true};
+    if (parents.empty()) return Match(*node, field.type, levels);
+    Require(node->is_group() && !node->is_repeated(), outermost.type);
+    if (node->is_optional()) ++levels.definition;
+    return MatchChild(static_cast<const GroupNode&>(*node), field, outermost.type.children, levels,
+                      parents.subspan(1));
   }
 
   // `is_element` tells that the node is a repeated one that stands for its list's element.
@@ -80,6 +77,22 @@ class ShapeMatcher {
   }
 
  private:
+  // Null if the file rightly lacks the field.
+  const Node* FindChild(const GroupNode& group, const Field& field,
+                        std::span<const Field> siblings) const {
+    if (const int index = group.FieldIndex(field.name); index >= 0) return group.field(index).get();
+    bool has_stranger = group.field_count() == 0;
+    for (int i = 0; i < group.field_count(); ++i) {
+      const std::string& name = group.field(i)->name();
+      has_stranger |= name != RowIdField().name && name != "_SEQUENCE_NUMBER" &&
+                      std::ranges::count(siblings, name, &Field::name) == 0;
+    }
+    if (has_stranger || !field.type.nullable) {
+      throw Corrupt("{}: the file has no field \"{}\"", subject_, field.name);
+    }
+    return nullptr;
+  }
+
   // A list's element, or a map's key and value.
   std::vector<ShapeNode> MatchEntries(const GroupNode& group, const DataType& type, Levels outer) {
     if (type.kind == TypeKind::kMap && group.FieldIndex("__field_mapping") >= 0) {
@@ -247,9 +260,10 @@ class Assembler {
 }  // namespace
 
 ColumnShape::ColumnShape(const parquet::SchemaDescriptor& schema, const Field& field,
-                         std::span<const Field> siblings, std::string_view subject) {
+                         std::span<const Field> siblings, std::span<const Field* const> parents,
+                         std::string_view subject) {
   ShapeMatcher matcher(schema, subject, *this);
-  root = matcher.MatchChild(*schema.group_node(), field, siblings, {});
+  root = matcher.MatchChild(*schema.group_node(), field, siblings, {}, parents);
 }
 
 std::shared_ptr<arrow::Array> ColumnShape::Assemble(std::span<LeafRows> leaves,

@@ -32,9 +32,11 @@ struct ColumnShape {
   ColumnShape() = default;
   // Finds `field`, and the fields of its rows, by name. One that the file lacks is NULL, unless the
   // file has a field in its place that is none of its `siblings`, as when a name is damaged. Then,
-  // and for a field of another type, throws kCorrupt, starting with `subject`.
+  // and for a field of another type, throws kCorrupt, starting with `subject`. `parents` are as in
+  // a StoredColumn.
   ColumnShape(const parquet::SchemaDescriptor& schema, const Field& field,
-              std::span<const Field> siblings, std::string_view subject);
+              std::span<const Field> siblings, std::span<const Field* const> parents,
+              std::string_view subject);
 
   // `leaves` are the same rows of each of `columns`, and are consumed.
   std::shared_ptr<arrow::Array> Assemble(std::span<LeafRows> leaves,
