@@ -8,9 +8,8 @@ import functools
 import numbers
 import os
 import sys
-import uuid
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import numpy.typing as npt
@@ -21,10 +20,9 @@ from lakesift._errors import InvalidArgument, WrongType, wrong_type
 
 FLOAT32 = np.dtype(np.float32)
 
-_EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
+EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _INT64 = np.iinfo(np.int64)
-_NANOS_PER_SECOND = 10**9
-_TEXT = (str, bytes, bytearray)
+TEXT = (str, bytes, bytearray)
 
 
 def _from_arrow(value: Any, name: str) -> npt.NDArray[Any]:
@@ -64,7 +62,7 @@ def _to_array(value: Any, name: str) -> npt.NDArray[Any]:
     """Any sequence as an array, whose elements are not yet known to be numbers."""
     if isinstance(value, pa.Array | pa.ChunkedArray | pa.Scalar):
         return _from_arrow(value, name)
-    if isinstance(value, (*_TEXT, Mapping)):
+    if isinstance(value, (*TEXT, Mapping)):
         raise wrong_type(name, "a sequence of numbers", value)
     if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
         raise InvalidArgument(f"{name} has masked values")
@@ -105,7 +103,7 @@ def _require_elements(
 
 def is_array(value: object) -> bool:
     """Whether it holds several values, unlike a number, text or an array of no dimensions."""
-    if isinstance(value, _TEXT) or getattr(value, "ndim", None) == 0:
+    if isinstance(value, TEXT) or getattr(value, "ndim", None) == 0:
         return False
     return isinstance(value, Iterable | pa.ListScalar) or hasattr(value, "__array__")
 
@@ -132,81 +130,12 @@ def row_ids(ids: object) -> npt.NDArray[np.int64]:
     return np.ascontiguousarray(array, dtype=np.int64)
 
 
-def _timestamp(value: dt.datetime) -> _native.Timestamp:
-    since = (value.replace(tzinfo=dt.UTC) if value.utcoffset() is None else value) - _EPOCH
-    nanos = since.microseconds * 1000 + getattr(value, "nanosecond", 0)  # pandas has nanoseconds.
-    return _native.Timestamp(since.days * 86_400 + since.seconds, nanos)
-
-
-def _numpy_time(value: np.datetime64) -> _native.Parameter:
-    if np.isnat(value):
-        return None
-    if np.datetime_data(value.dtype)[0] in ("Y", "M", "W", "D"):
-        return _native.Date(int(value.astype("datetime64[D]").astype(np.int64)))
-    second = value.astype("datetime64[s]")
-    nanos = (value - second) // np.timedelta64(1, "ns")
-    return _native.Timestamp(int(second.astype(np.int64)), int(nanos))
-
-
-def _time(value: dt.time, position: int) -> _native.Time:
-    if value.tzinfo is not None:
-        raise InvalidArgument(f"params[{position}] is a time with a zone, which no TIME column has")
-    seconds = (value.hour * 60 + value.minute) * 60 + value.second
-    return _native.Time(seconds * _NANOS_PER_SECOND + value.microsecond * 1000)
-
-
-def _parameter(value: object, position: int) -> _native.Parameter:
-    # The common cases, in a tenth of the time that the match below takes.
-    if type(value) is str or type(value) is float or (type(value) is int and abs(value) < 2**63):
-        return value
-    match value:
-        case None | bool() | str() | bytes():
-            return value
-        case float() | np.floating():
-            return float(value)
-        case np.bool_():
-            return bool(value)
-        case int() | np.integer() if not isinstance(value, np.timedelta64):
-            number = int(value)
-            if _INT64.min <= number <= _INT64.max:
-                return number
-            return _native.Decimal(str(decimal.Decimal(number)))  # str(int) has a length limit.
-        case decimal.Decimal():
-            if value.is_nan():
-                return float("nan")
-            return _native.Decimal(str(value)) if value.is_finite() else float(value)
-        case bytearray() | memoryview():
-            return bytes(value)
-        case uuid.UUID():
-            return value.bytes
-        case dt.datetime():
-            return _timestamp(value) if value == value else None  # Else pandas's NaT.
-        case dt.date():
-            return _native.Date((value - _EPOCH.date()).days)
-        case dt.time():
-            return _time(value, position)
-        case np.datetime64():
-            return _numpy_time(value)
-        case pa.Scalar():
-            return _parameter(cast("Any", value).as_py(), position)
-    expected = "None, a bool, number, str, bytes, UUID, date, time or datetime"
-    raise wrong_type(f"params[{position}]", expected, value)
-
-
-def parameters(params: object) -> list[_native.Parameter]:
-    if not isinstance(params, (list, tuple)) and (
-        isinstance(params, (*_TEXT, Mapping, set, frozenset)) or not isinstance(params, Iterable)
-    ):
-        raise wrong_type("params", "a sequence with one value for each ?", params)
-    return [_parameter(value, position) for position, value in enumerate(params)]
-
-
 def epoch_millis(as_of: object) -> int:
     if not isinstance(as_of, dt.datetime):
         raise wrong_type("as_of", "a datetime with a time zone", as_of)
     if as_of.tzinfo is None or as_of.utcoffset() is None:
         raise InvalidArgument("as_of needs a time zone, such as tzinfo=datetime.UTC")
-    return (as_of - _EPOCH) // dt.timedelta(milliseconds=1)
+    return (as_of - EPOCH) // dt.timedelta(milliseconds=1)
 
 
 def duration_millis(duration: object, name: str) -> int:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from lakesift import _convert, _native
+from lakesift import _convert, _native, _parameters
 
 NO_PARAMS = ()  # The default of every `params`, which needs no conversion.
 
@@ -43,6 +43,6 @@ def _load_filter(data: bytes) -> Filter:
 def to_where(where: object, params: object, row_ids: object) -> _native.Where:
     return (
         where._native if isinstance(where, Filter) else where,
-        None if params is None or params is NO_PARAMS else _convert.parameters(params),
+        None if params is None or params is NO_PARAMS else _parameters.parameters(params),
         None if row_ids is None else _convert.row_ids(row_ids),
     )

@@ -13,12 +13,22 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import numpy.typing as npt
 import pyarrow as pa
 
 from lakesift._errors import InvalidArgument
 
-_CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, TypeError)
+CONVERSION_ERRORS = (pa.ArrowException, ValueError, OverflowError, TypeError)
 _ANY_MAP = pa.map_(pa.string(), pa.null())  # For _with_maps, which keeps the scalars' own types.
+
+
+def to_numpy(value: Any) -> npt.NDArray[Any]:
+    """Whatever has ``__array__``. A tensor may have a gradient, be on a GPU, or be in bfloat16."""
+    if hasattr(value, "detach") and hasattr(value, "cpu"):
+        value = value.detach().cpu()
+        if value.is_floating_point() and value.element_size() < 4:
+            value = value.float()
+    return np.asanyarray(value)
 
 
 def _is_missing(value: object) -> bool:
@@ -91,12 +101,12 @@ def _is_pairs(value: object) -> bool:
     return isinstance(value, list) and all(isinstance(p, tuple) and len(p) == 2 for p in value)
 
 
-def _convert(column: Any, kind: pa.DataType | None) -> pa.Array:
+def convert_column(column: Any, kind: pa.DataType | None) -> pa.Array:
     if (array := _convert_objects(column, kind)) is not None:
         return array
     try:
         array = pa.array(column, from_pandas=True)
-    except _CONVERSION_ERRORS:
+    except CONVERSION_ERRORS:
         # As to_pandas gives a map whose keys and values differ in type.
         if not all(map(_is_pairs, column.dropna())):
             raise
@@ -195,8 +205,8 @@ def to_arrow(frame: Any, schema: pa.Schema | None, types: Mapping[str, str]) -> 
         field = _find_field(schema, name)
         declared = _ANY_MAP if name.lower() in maps else None
         try:
-            arrays.append(_convert(column, declared if field is None else field.type))
-        except _CONVERSION_ERRORS as error:
+            arrays.append(convert_column(column, declared if field is None else field.type))
+        except CONVERSION_ERRORS as error:
             raise InvalidArgument(f"data, column {name}: {error}") from None
     return pa.Table.from_arrays(arrays, [name for name, _ in columns])
 
@@ -209,6 +219,6 @@ def to_row(values: Mapping[str, object], schema: pa.Schema) -> pa.Table:
         try:
             name.encode()  # A lone surrogate is refused here, with the column's name.
             arrays.append(_one_value(value, None if field is None else field.type))
-        except _CONVERSION_ERRORS as error:
+        except CONVERSION_ERRORS as error:
             raise InvalidArgument(f"values, column {name}: {error}") from None
     return pa.Table.from_arrays(arrays, list(values))

@@ -18,7 +18,8 @@ class Time:
 class Timestamp:
     def __init__(self, seconds: int, nanos: int, /) -> None: ...
 
-Parameter: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | Timestamp | None
+Scalar: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | Timestamp | None
+Parameter: TypeAlias = Scalar | list[Scalar]
 # A predicate or a Filter, params, row ids.
 Where: TypeAlias = tuple[object, list[Parameter] | None, npt.NDArray[np.int64] | None]
 # Paths or a reader, vector_column, decimal, date_order, encoding, types, merge_schema.
@@ -65,11 +66,16 @@ class Table:
     def snapshot_id(self) -> int | None: ...
     def schema(self) -> Schema: ...
     def search(
-        self, queries: _Queries, where: Where, options: _SearchOptions, executor: Executor | None, /
+        self,
+        queries: _Queries | None,
+        where: Where,
+        options: _SearchOptions,
+        executor: Executor | None,
+        /,
     ) -> pa.Table | Result: ...
     def explain(
         self,
-        queries: _Queries,
+        queries: _Queries | None,
         where: Where,
         options: _SearchOptions,
         analyze: object,

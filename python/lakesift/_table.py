@@ -11,17 +11,31 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from lakesift import _convert, _native
+from lakesift import _convert, _native, _parameters
+from lakesift._errors import InvalidArgument, wrong_type
 from lakesift._filter import Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
 from lakesift._report import CheckReport, Plan, Report
-from lakesift._writes import Data, Options, Path, TableWrites
+from lakesift._writes import ArrowStream, Data, Options, Path, TableWrites
 
 RowIds: TypeAlias = Iterable[int] | npt.ArrayLike
+QueryParams: TypeAlias = Iterable[object] | ArrowStream
 
 
 def _load_table(data: bytes) -> Table:
     return Table(_native.deserialize_table(data))
+
+
+def _queries(query: object, similar_to: object) -> npt.NDArray[np.float32] | None:
+    if similar_to is None:
+        if query is None:
+            raise wrong_type("without similar_to, query", "a sequence of numbers", query)
+        if type(query) is np.ndarray and query.dtype is _convert.FLOAT32:
+            return query
+        return _convert.queries(query)
+    if query is not None:
+        raise InvalidArgument("give a query or similar_to, not both")
+    return None
 
 
 class Table(TableWrites):
@@ -57,8 +71,8 @@ class Table(TableWrites):
 
     def search(
         self,
-        query: npt.ArrayLike,
-        k: int = 10,
+        query: npt.ArrayLike | None = None,
+        k: int | None = 10,
         *,
         where: str | Filter | None = None,
         params: Iterable[object] = (),
@@ -73,6 +87,11 @@ class Table(TableWrites):
         min_score: float | None = None,
         indexed_only: bool = False,
         use_indexes: bool = True,
+        query_params: QueryParams | None = None,
+        group_by: str | None = None,
+        group_size: int = 1,
+        offset: int = 0,
+        similar_to: str | None = None,
         executor: RayExecutor | None = None,
     ) -> pa.Table:
         """Finds the k nearest of the rows that pass a filter, best first.
@@ -82,9 +101,9 @@ class Table(TableWrites):
 
         Args:
             query: A sequence of numbers, or a 2-D array of them for a batch.
-            k: The rows to find for each query.
+            k: The rows to find for each query. None finds every row that reaches ``min_score``.
             where: An SQL predicate, which is evaluated on every call, or a prepared `Filter`.
-            params: One value for each ``?`` in ``where``.
+            params: One value for each ``?`` in ``where``. A list serves ``IN (?)``.
             row_ids: Allows only these values of ``_ROW_ID``, in addition to ``where``.
             select: The columns to return; by default all but vectors and blobs. May name
                 ``_ROW_ID`` and ``_distance``.
@@ -98,26 +117,35 @@ class Table(TableWrites):
             min_score: Drops the rows that score lower.
             indexed_only: Skips the rows that no vector index covers.
             use_indexes: False searches no index, vector or scalar.
+            query_params: A filter for each query: one row of values for each, which fill the ``?``
+                that ``params`` leaves. A sequence of rows or a table; or, for one ``?``, a sequence
+                of values or a column.
+            group_by: Finds the k best groups of rows with equal values in this column, each ranked
+                by its best row. Null is one group.
+            group_size: The most rows of each group.
+            offset: Skips so many rows, or groups.
+            similar_to: In place of ``query``, an SQL predicate that one row passes. That row's
+                vector is searched for, and the row is left out. Its ``?`` take the first of
+                ``params``.
             executor: Filters and searches on Ray's workers.
 
         Returns:
             ``_query`` (the query's position) for a batch, the selected columns, and ``_score``,
             of which higher is better.
         """
-        if type(query) is not np.ndarray or query.dtype is not _convert.FLOAT32:
-            query = _convert.queries(query)
-        rows = to_where(where, params, row_ids)
+        vectors, rows = _queries(query, similar_to), to_where(where, params, row_ids)
         # In the order that ToSearchOptions reads, in native/arguments.cc.
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
-                   indexed_only, use_indexes)  # fmt: skip
-        found = self._native.search(query, rows, options, scheduler_of(executor))
+                   indexed_only, use_indexes, _parameters.query_rows(query_params), group_by,
+                   group_size, offset, similar_to)  # fmt: skip
+        found = self._native.search(vectors, rows, options, scheduler_of(executor))
         # A tuple comes back only where the extension cannot wrap a pyarrow.Table directly.
         return _convert.to_reader(found).read_all() if type(found) is tuple else found
 
     def explain(
         self,
-        query: npt.ArrayLike,
-        k: int = 10,
+        query: npt.ArrayLike | None = None,
+        k: int | None = 10,
         *,
         analyze: bool = False,
         where: str | Filter | None = None,
@@ -133,16 +161,22 @@ class Table(TableWrites):
         min_score: float | None = None,
         indexed_only: bool = False,
         use_indexes: bool = True,
+        query_params: QueryParams | None = None,
+        group_by: str | None = None,
+        group_size: int = 1,
+        offset: int = 0,
+        similar_to: str | None = None,
         executor: RayExecutor | None = None,
     ) -> Plan:
         """Tells how `search` answers these arguments.
 
         With ``analyze`` the search is run, and the plan has its rows, bytes and time by stage.
         """
-        query, rows = _convert.queries(query), to_where(where, params, row_ids)
+        vectors, rows = _queries(query, similar_to), to_where(where, params, row_ids)
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
-                   indexed_only, use_indexes)  # fmt: skip
-        return Plan(*self._native.explain(query, rows, options, analyze, scheduler_of(executor)))
+                   indexed_only, use_indexes, _parameters.query_rows(query_params), group_by,
+                   group_size, offset, similar_to)  # fmt: skip
+        return Plan(*self._native.explain(vectors, rows, options, analyze, scheduler_of(executor)))
 
     def prepare(
         self,

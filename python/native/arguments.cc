@@ -3,6 +3,7 @@
 #include "arrow_bridge.h"
 #include "errors.h"
 #include "lakesift/error.h"
+#include "parameters.h"
 
 namespace lakesift::python {
 namespace nb = nanobind;
@@ -38,19 +39,6 @@ class ArrayView {
  private:
   Py_buffer view_{};
 };
-
-Parameter ToParameter(nb::handle value) {
-  if (value.is_none()) return std::monostate();
-  if (nb::isinstance<nb::bool_>(value)) return nb::cast<bool>(value);
-  if (nb::isinstance<nb::int_>(value)) return nb::cast<std::int64_t>(value);
-  if (nb::isinstance<nb::float_>(value)) return nb::cast<double>(value);
-  if (nb::isinstance<nb::str>(value)) return ToString(value, "a value of params");
-  if (nb::isinstance<nb::bytes>(value)) return Bytes{FromBytes(nb::borrow<nb::bytes>(value))};
-  if (nb::isinstance<Decimal>(value)) return nb::cast<Decimal>(value);
-  if (nb::isinstance<Date>(value)) return nb::cast<Date>(value);
-  if (nb::isinstance<Time>(value)) return nb::cast<Time>(value);
-  return nb::cast<Timestamp>(value);
-}
 
 }  // namespace
 
@@ -132,15 +120,17 @@ Where ToWhere(const nb::tuple& where) {
     }
     result.filter = nb::cast<const FilterHandle&>(condition).filter;
   }
-  if (!params.is_none()) {
-    for (const nb::handle value : params) result.params.push_back(ToParameter(value));
-  }
+  if (!params.is_none()) result.params = ToParameters(params);
   if (!row_ids.is_none()) result.row_ids = ArrayView(row_ids).Copy<std::int64_t>();
   return result;
 }
 
 SearchOptions ToSearchOptions(const nb::tuple& where, const nb::tuple& options) {
-  return {.k = ToInteger(options[0], "k"),
+  const bool unlimited = options[0].is_none();
+  if (unlimited && options[8].is_none()) {
+    ThrowWrongType("without min_score, k", "an integer", options[0]);
+  }
+  return {.k = unlimited ? SearchOptions().k : ToInteger(options[0], "k"),
           .where = ToWhere(where),
           .select = Optional(ToNames, options[1], "select"),
           .column = Optional(ToString, options[2], "column"),
@@ -151,7 +141,13 @@ SearchOptions ToSearchOptions(const nb::tuple& where, const nb::tuple& options) 
           .refine = Optional(ToInteger, options[7], "refine"),
           .min_score = Optional(ToDouble, options[8], "min_score"),
           .indexed_only = ToBool(options[9], "indexed_only"),
-          .use_indexes = ToBool(options[10], "use_indexes")};
+          .use_indexes = ToBool(options[10], "use_indexes"),
+          .query_params = Optional(ToParameterRows, options[11], "query_params"),
+          .group_by = Optional(ToString, options[12], "group_by"),
+          .group_size = ToInteger(options[13], "group_size"),
+          .unlimited = unlimited,
+          .offset = ToInteger(options[14], "offset"),
+          .similar_to = Optional(ToString, options[15], "similar_to")};
 }
 
 Data ToData(const nb::tuple& data, Call& call) {
@@ -174,6 +170,7 @@ Data ToData(const nb::tuple& data, Call& call) {
 }
 
 QueryCopy::QueryCopy(nb::handle array) {
+  if (array.is_none()) return;
   ArrayView view(array);
   if (view.dimensions() != 1 && view.dimensions() != 2) {
     throw Invalid("query", "must have one dimension, or two for a batch, not " +

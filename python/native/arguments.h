@@ -53,7 +53,8 @@ SearchOptions ToSearchOptions(const nanobind::tuple& where, const nanobind::tupl
 // `data` and `call` must outlive the result.
 Data ToData(const nanobind::tuple& data, Call& call);
 
-// A copy of a float32 array, which another thread could change once the GIL is released.
+// A copy of a float32 array, which another thread could change once the GIL is released. None
+// gives no queries.
 class QueryCopy {
  public:
   explicit QueryCopy(nanobind::handle array);

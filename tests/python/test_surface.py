@@ -21,7 +21,11 @@ def check_pins(name, facts):
 
 
 def test_python():
-    check_pins("python.txt", surface.python_facts())
+    facts = set(surface.python_facts())
+    for name in ("Table.search", "Table.explain"):  # Their query was once required.
+        if f"{name} argument 1 query=None" in facts:
+            facts.add(f"{name}(query)")
+    check_pins("python.txt", facts)
 
 
 def test_command_line():
