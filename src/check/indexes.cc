@@ -11,6 +11,7 @@
 #include "companion/segment.h"
 #include "filter/filter_column.h"
 #include "io/thread_pool.h"
+#include "scalar_index/index_readers.h"
 #include "search/stored_vectors.h"
 #include "search/vector_column.h"
 #include "table/arrays.h"
@@ -177,11 +178,13 @@ class ScalarVerifier {
       for (const RowId row : rows_.Ids(chunk.rows))
         AddRow(*chunk.values, row - chunk.rows.begin, row);
     }
+    if (shard.kind() == ScalarIndexKind::kMultivalue) AddIndexedKeys();
   }
 
   void Run() const {
     if (shard_.kind() == ScalarIndexKind::kMultivalue) {
-      for (const auto& [key, rows] : keys_) Expect({column_.field, ContainsTest{.elements = {key}}}, rows);
+      for (const auto& [key, rows] : keys_)
+        Expect({column_.field, ContainsTest{.elements = {key}}}, rows);
       return;
     }
     Expect({column_.field, ValueSet{.includes_null = true}}, nulls_);
@@ -209,6 +212,17 @@ class ScalarVerifier {
         if (lists.values()->IsNull(i)) continue;
         keys_[ValueAt(*lists.values(), i, type.children[0].type)].push_back(row);
       }
+    }
+  }
+
+  // So that a row under a key which no array holds is found out too.
+  void AddIndexedKeys() {
+    for (const ScalarIndexFile& index : shard_.files()) {
+      const auto add = [&](std::string_view key, std::span<const RowId> rows) {
+        if (std::ranges::any_of(rows, [&](RowId row) { return rows_.Contains(row); }))
+          keys_.try_emplace(index.codec.Decode(key));
+      };
+      ListBitmap(index, add, column_.context);
     }
   }
 

@@ -44,8 +44,7 @@ static auto Members(ScalarBuildOptions& value) {
   return std::tie(kind, block_size, codec, level, rows_per_file);
 }
 static bool IsValid(const ScalarBuildOptions& options) {
-  return options.kind != ScalarIndexKind::kMultivalue && options.block_size >= 1 &&
-         options.rows_per_file >= 1;
+  return options.block_size >= 1 && options.rows_per_file >= 1;
 }
 
 static auto Members(IndexRecipe& value) {
@@ -113,7 +112,8 @@ void CheckPlan(const TableSnapshot& snapshot, const IndexPlan& plan) {
       "kind of index");
   CheckMessage(
       field.id != kRowIdFieldId &&
-          (ivf != nullptr ? field.type.is_vector() : KeyCodec::For(field.type).has_value()),
+          (ivf != nullptr ? field.type.is_vector()
+                          : CanIndex(std::get<ScalarBuildOptions>(recipe.build).kind, field.type)),
       "column");
   for (const RowRange shard : plan.shards) {
     CheckMessage(!shard.empty() &&

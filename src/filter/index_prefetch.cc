@@ -5,7 +5,6 @@
 #include "format/manifest.h"
 #include "io/thread_pool.h"
 #include "scalar_index/index_input.h"
-#include "scalar_index/index_readers.h"
 #include "scalar_index/scalar_shard.h"
 
 namespace lakesift {
@@ -24,9 +23,7 @@ void FindFiles(const Predicate& predicate, const TableFolder& folder,
         folder.IndexFileOf(entry), *kind, test.field.type, entry.global_index->rows,
         entry.row_count, entry.global_index->index_meta.value_or(""))});
     const ScalarIndexFile& index = shard.files().front();
-    ValueRange element;
-    if (shard.CanAnswer(test) && !shard.WasOpened() &&
-        index.summary.MayHaveRows(ToKeyTest(test, element))) {
+    if (shard.CanAnswer(test) && !shard.WasOpened() && index.summary.MayHaveRows(ToKeyTest(test))) {
       files.push_back(index.file);
     }
   }

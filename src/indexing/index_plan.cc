@@ -15,6 +15,7 @@
 #include "table/companion_files.h"
 #include "table/table_rules.h"
 #include "table/vector_options.h"
+#include "types/nested_columns.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 
@@ -48,6 +49,12 @@ std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Conte
     }
   }
   if (!field.type.is_vector()) {
+    if (field.type.kind == TypeKind::kArray && KeyTypeOf(field.type).is_floating()) {
+      context.Warn(fmt::format(
+          "column \"{}\" is {}, and vectors are of FLOAT: it gets a multivalue index, which is for "
+          "filters",
+          field.name, field.type.ToString()));
+    }
     return std::string(ScalarIndexKindName(DefaultScalarIndexKind(snapshot, field, context)));
   }
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
@@ -62,8 +69,9 @@ std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Conte
 }
 
 [[noreturn]] void RefuseKind(const std::string& kind) {
-  const std::vector<std::string> kinds = {"btree", "bitmap", "ivf-flat", "ivf-sq", "ivf-rq"};
-  constexpr const char* kBuilt = "btree, bitmap, ivf-flat, ivf-sq and ivf-rq";
+  const std::vector<std::string> kinds = {"btree",    "bitmap", "multivalue",
+                                          "ivf-flat", "ivf-sq", "ivf-rq"};
+  constexpr const char* kBuilt = "btree, bitmap, multivalue, ivf-flat, ivf-sq and ivf-rq";
   if (IsVindexKind(kind) || IsLuminaKind(kind) || kind == "full-text") {
     throw Unsupported("lakesift does not build {} indexes; it builds {}", kind, kBuilt);
   }
@@ -308,8 +316,12 @@ bool PlanCompanionsAlone(const TableSnapshot& snapshot, const Field& field,
 IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
                          const IndexOptions& options, Context& context) {
   CheckWritable(snapshot.schema());
-  const Field& field = snapshot.schema().Resolve(column);
+  const Field field = ResolveColumn(snapshot.schema(), column);
   if (field.id == kRowIdFieldId) throw InvalidArgument("_ROW_ID needs no index, and takes none");
+  if (!field.parents.empty()) {
+    throw InvalidArgument("\"{}\" is a field of a ROW, and Paimon indexes only whole columns",
+                          field.name);
+  }
   IndexPlan plan;
   plan.recipe.field_id = field.id;
   if (PlanCompanionsAlone(snapshot, field, options, plan, context)) return plan;
@@ -346,7 +358,9 @@ RowSet RowsOfSmallShards(const TableSnapshot& snapshot, const Field& field, cons
   RowSet eligible = snapshot.stored_rows();
   std::int64_t small_rows = kSmallShardRows;
   std::optional<std::int64_t> asked_rows;
-  if (const auto existing = FindExistingIndex(snapshot, field, {.recipe = {kind}}, context)) {
+  if (const auto existing = ParseIvfKind(kind)
+                                ? FindExistingIndex(snapshot, field, {.recipe = {kind}}, context)
+                                : std::nullopt) {
     const auto dimension = static_cast<std::int64_t>(existing->header.dimension);
     asked_rows = AskedShardRows(snapshot.schema().options);
     small_rows = std::min(small_rows, asked_rows.value_or(RowsThatFit(dimension)) / 2);

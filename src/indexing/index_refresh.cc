@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "indexing/index_build.h"
-#include "scalar_index/key_codec.h"
+#include "scalar_index/scalar_index_file.h"
 #include "table/table_rules.h"
 #include "vector/ivf_header.h"
 
@@ -40,7 +40,8 @@ OptionMap OptionsOf(const IndexFile& index, Context& context) {
 bool CanRebuild(const Field& field, const IndexFile& index) {
   if (!index.set_aside_reason.empty() && !index.is_stale()) return false;
   if (ParseIvfKind(index.kind)) return field.type.is_vector();
-  return (index.kind == "btree" || index.kind == "bitmap") && KeyCodec::For(field.type);
+  const std::optional<ScalarIndexKind> scalar = ParseScalarIndexKind(index.kind);
+  return scalar && CanIndex(*scalar, field.type);
 }
 
 std::vector<std::string> FreshIndexesOver(const TableSnapshot& snapshot, const RowSet& rows) {

@@ -83,6 +83,7 @@ bool HasFewValues(const TableSnapshot& snapshot, const Field& field, Context& co
 ScalarIndexKind DefaultScalarIndexKind(const TableSnapshot& snapshot, const Field& field,
                                        Context& context) {
   const TypeKind type = field.type.kind;
+  if (type == TypeKind::kArray) return ScalarIndexKind::kMultivalue;
   const bool few_values = type == TypeKind::kBoolean ||
                           (type == TypeKind::kString && HasFewValues(snapshot, field, context));
   return few_values ? ScalarIndexKind::kBitmap : ScalarIndexKind::kBTree;
@@ -96,7 +97,8 @@ std::vector<std::string> ScalarIndexOptionKeys(ScalarIndexKind kind) {
       keys.push_back(fmt::format("{}-index.{}", ScalarIndexKindName(kind), name));
     }
   };
-  add({"compression", "compression-level", "fallback-scan-max-size"});
+  add({"compression", "compression-level"});
+  if (kind != ScalarIndexKind::kMultivalue) add({"fallback-scan-max-size"});
   if (kind == ScalarIndexKind::kBTree) {
     add({"block-size", "bloom-filter.enabled", "build.max-parallelism", "cache-size",
          "file-version", "high-priority-pool-ratio"});
@@ -109,17 +111,17 @@ std::vector<std::string> ScalarIndexOptionKeys(ScalarIndexKind kind) {
 ScalarBuildOptions ScalarBuildOptions::Parse(ScalarIndexKind kind, const Field& field,
                                              const OptionMap& options) {
   const std::string_view name = ScalarIndexKindName(kind);
-  if (kind == ScalarIndexKind::kMultivalue) {
-    throw Unsupported("lakesift reads multivalue indexes, but does not build them");
-  }
-  if (!KeyCodec::For(field.type)) {
-    throw InvalidArgument("a {} index cannot be built on column \"{}\" of type {}", name,
-                          field.name, field.type.ToString());
+  if (!CanIndex(kind, field.type)) {
+    const bool suggests =
+        CanIndex(ScalarIndexKind::kMultivalue, field.type) && !field.type.is_vector();
+    throw InvalidArgument("a {} index cannot be built on column \"{}\" of type {}{}", name,
+                          field.name, field.type.ToString(),
+                          suggests ? "; the kind for an array is multivalue" : "");
   }
   const Schema settings{.options = options};
   const bool btree = kind == ScalarIndexKind::kBTree;
   const std::string size_key =
-      btree ? "btree-index.block-size" : "bitmap-index.dictionary-block-size";
+      btree ? "btree-index.block-size" : fmt::format("{}-index.dictionary-block-size", name);
   const std::string level_key = fmt::format("{}-index.compression-level", name);
 
   ScalarBuildOptions parsed{.kind = kind, .rows_per_file = kDefaultRowsPerFile};

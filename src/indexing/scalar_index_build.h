@@ -1,4 +1,4 @@
-// Builds the BTree or bitmap files of one row range. It plans no ranges and commits nothing.
+// Builds the scalar index files of one row range. It plans no ranges and commits nothing.
 #pragma once
 
 #include <cstdint>
@@ -15,7 +15,8 @@
 
 namespace lakesift {
 
-// A bitmap for a boolean column, or a string column with few values in a sample; else a BTree.
+// Multivalue for an ARRAY. A bitmap for a boolean column, or a string column with few values in a
+// sample; else a BTree.
 ScalarIndexKind DefaultScalarIndexKind(const TableSnapshot& snapshot, const Field& field,
                                        Context& context);
 
@@ -29,8 +30,7 @@ struct ScalarBuildOptions {
   std::int64_t rows_per_file = 0;
 
   // `options` are the table's, overlaid with the call's; keys of no concern are ignored. Throws
-  // kInvalidArgument for a bad value or a column that the kind cannot index, and kUnsupported for
-  // a multivalue index.
+  // kInvalidArgument for a bad value or a column that the kind cannot index.
   static ScalarBuildOptions Parse(ScalarIndexKind kind, const Field& field,
                                   const OptionMap& options);
 };

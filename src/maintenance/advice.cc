@@ -13,6 +13,7 @@
 #include "maintenance/expire.h"
 #include "table/column_reader.h"
 #include "table/table_rules.h"
+#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
@@ -84,9 +85,10 @@ void AdviseExpire(const TableSnapshot& snapshot, std::vector<Advice>& advice) {
 void AdviseIndex(const TableSnapshot& snapshot, std::vector<Advice>& advice, Context& context) {
   const RowSet live = snapshot.LiveRows(snapshot.stored_rows(), context);
   for (const Field& field : snapshot.schema().fields) {
-    const bool has_index = !snapshot.IndexesOf(field).empty();
-    if (!has_index && !field.type.is_vector()) continue;
-    if (!has_index && live.size() >= kRowsWorthIndexing &&
+    const bool lacks_vector_index =
+        field.type.is_vector() &&
+        std::ranges::none_of(snapshot.IndexesOf(field), IsVectorIndexKind, &IndexFile::kind);
+    if (lacks_vector_index && live.size() >= kRowsWorthIndexing &&
         MayHaveValues(snapshot, field, live, context)) {
       advice.push_back({"index", fmt::format("vector column \"{}\" has no index", field.name)});
     }

@@ -21,9 +21,6 @@ using KeyVisitor = std::function<void(std::string_view key, std::span<const RowI
 void ListBTree(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context);
 void ListBitmap(const ScalarIndexFile& index, const KeyVisitor& visit, Context& context);
 
-// What a test asks of an index. `element` receives the range that a ContainsTest points to.
-KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element);
-
 // Whether an earlier search left the file's directory, or dictionary, in the cache.
 bool IsBTreeCached(const ScalarIndexFile& index);
 bool IsBitmapCached(const ScalarIndexFile& index);

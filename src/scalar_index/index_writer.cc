@@ -184,13 +184,15 @@ struct DictionaryBlock {
 // The dictionary blocks come last, so that one read at the file's end finds them all.
 class BitmapWriter final : public BlockWriter {
  public:
-  using BlockWriter::BlockWriter;
+  BitmapWriter(bool is_multivalue, std::int64_t block_size, BlockCompression compression,
+               OutputStream& out)
+      : BlockWriter(block_size, compression, out), is_multivalue_(is_multivalue) {}
 
   void Add(std::string_view key, std::span<const LocalId> rows) override {
     if (blocks_.empty() || std::ssize(blocks_.back().entries) >= block_size_)
       blocks_.emplace_back();
     blocks_.back().Add(key, Write(EncodeRowSet(rows)));
-    non_null_rows_.insert(non_null_rows_.end(), rows.begin(), rows.end());
+    if (!is_multivalue_) non_null_rows_.insert(non_null_rows_.end(), rows.begin(), rows.end());
     bounds_.Add(key);
     ++key_count_;
   }
@@ -214,6 +216,7 @@ class BitmapWriter final : public BlockWriter {
   }
 
  private:
+  bool is_multivalue_;  // The sets of null and non-null rows are then empty.
   std::vector<DictionaryBlock> blocks_;
   std::vector<LocalId> non_null_rows_;
   std::uint32_t key_count_ = 0;
@@ -225,11 +228,11 @@ std::unique_ptr<ScalarIndexWriter> ScalarIndexWriter::Make(ScalarIndexKind kind,
                                                            std::int64_t block_size,
                                                            BlockCompression compression,
                                                            OutputStream& out) {
-  LAKESIFT_CHECK(kind != ScalarIndexKind::kMultivalue);
   if (kind == ScalarIndexKind::kBTree) {
     return std::make_unique<BTreeWriter>(block_size, compression, out);
   }
-  return std::make_unique<BitmapWriter>(block_size, compression, out);
+  return std::make_unique<BitmapWriter>(kind == ScalarIndexKind::kMultivalue, block_size,
+                                        compression, out);
 }
 
 }  // namespace lakesift

@@ -1,4 +1,5 @@
-// Writes BTree files of version 1 and bitmap files, both with keys in the order of their values.
+// Writes BTree files of version 1 and bitmap and multivalue files, with keys in the order of their
+// values.
 #pragma once
 
 #include <cstdint>
@@ -16,14 +17,14 @@ namespace lakesift {
 
 class ScalarIndexWriter {
  public:
-  // `kind` is kBTree or kBitmap. The stream is empty, outlives the writer and is left open.
+  // The stream is empty, outlives the writer and is left open.
   static std::unique_ptr<ScalarIndexWriter> Make(ScalarIndexKind kind, std::int64_t block_size,
                                                  BlockCompression compression, OutputStream& out);
   virtual ~ScalarIndexWriter() = default;
 
   // Encoded keys come once each and ascending. Each has at least one row.
   virtual void Add(std::string_view key, std::span<const LocalId> rows) = 0;
-  // Completes the file and returns its _INDEX_META.
+  // Completes the file and returns its _INDEX_META. A multivalue index has no null rows.
   virtual std::string Finish(std::span<const LocalId> null_rows) = 0;
 };
 

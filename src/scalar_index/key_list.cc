@@ -25,6 +25,13 @@ std::uint32_t PartitionPoint(std::uint32_t size, const Holds& holds) {
 
 }  // namespace
 
+KeyTest ToKeyTest(const ColumnTest& test) {
+  if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
+  if (const auto* contains = std::get_if<ContainsTest>(&test.test))
+    return {.elements = contains->elements};
+  return {.pattern = &test};
+}
+
 void AppendSpan(std::vector<KeySpan>& spans, KeySpan span) {
   if (span.begin >= span.end) return;
   if (!spans.empty() && span.begin <= spans.back().end) {
@@ -83,10 +90,23 @@ void KeyList::Select(const KeyTest& test, std::vector<KeySpan>& spans) const {
   spans.clear();
   if (size() == 0) return;
   if (test.pattern != nullptr) return SelectByPattern(*test.pattern, spans);
+  if (!test.elements.empty()) return SelectElements(test.elements, spans);
   auto range =
       std::ranges::partition_point(test.ranges, [&](const ValueRange& r) { return IsAbove(0, r); });
   for (; range != test.ranges.end() && !IsBelow(size() - 1, *range); ++range) {
     AppendSpan(spans, Find(*range));
+  }
+}
+
+void KeyList::SelectElements(std::span<const Value> elements, std::vector<KeySpan>& spans) const {
+  auto element = std::ranges::partition_point(
+      elements, [&](const Value& value) { return codec_.CompareToValue((*this)[0], value) > 0; });
+  for (std::uint32_t next = 0; element != elements.end() && next < size(); ++element) {
+    const auto order = [&](std::uint32_t i) { return codec_.CompareToValue((*this)[i], *element); };
+    const std::uint32_t first = *std::ranges::partition_point(
+        std::views::iota(next, size()), [&](std::uint32_t i) { return order(i) < 0; });
+    for (next = first; next < size() && order(next) == 0;) ++next;
+    AppendSpan(spans, {first, next});
   }
 }
 

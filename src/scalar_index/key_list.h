@@ -12,12 +12,16 @@
 
 namespace lakesift {
 
-// What a lookup asks of an index: the keys in `ranges`, or those that pass `pattern`.
+// What a lookup asks of an index: the keys in `ranges`, those that pass `pattern`, or `elements`.
 struct KeyTest {
   std::span<const ValueRange> ranges;   // Ascending and disjoint.
   bool nulls = false;                   // Whether the rows without a key are wanted too.
   const ColumnTest* pattern = nullptr;  // Holds a PatternTest.
+  std::span<const Value> elements;      // Ascending and distinct. Only for a multivalue index.
 };
+
+// It points into `test`.
+KeyTest ToKeyTest(const ColumnTest& test);
 
 // Positions in a list, half-open.
 struct KeySpan {
@@ -56,6 +60,7 @@ class KeyList {
  private:
   bool IsBelow(std::uint32_t i, const ValueRange& range) const;
   bool IsAbove(std::uint32_t i, const ValueRange& range) const;
+  void SelectElements(std::span<const Value> elements, std::vector<KeySpan>& spans) const;
   void SelectByPattern(const ColumnTest& pattern, std::vector<KeySpan>& spans) const;
 
   KeyCodec codec_;

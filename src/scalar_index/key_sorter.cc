@@ -11,6 +11,7 @@
 #include "base/buffer.h"
 #include "base/errors.h"
 #include "expr/key_set.h"
+#include "scalar_index/key_summary.h"
 #include "types/units.h"
 
 namespace lakesift {
@@ -71,7 +72,10 @@ void ForEachRun(std::span<Entry> entries, const Same& same, const Visit& visit) 
 
 }  // namespace
 
-KeySorter::KeySorter(const DataType& type) : type_(type), codec_(CodecOf(type)) {}
+KeySorter::KeySorter(const DataType& column)
+    : has_lists_(column.kind == TypeKind::kArray),
+      type_(KeyTypeOf(column)),
+      codec_(CodecOf(type_)) {}
 
 std::string_view KeySorter::TextOf(const Entry& entry) const {
   const std::size_t begin = text_offsets_[entry.text];
@@ -116,10 +120,22 @@ void KeySorter::AddValue(const arrow::Array& values, std::int64_t index, LocalId
   }
 }
 
+void KeySorter::AddElements(const arrow::Array& lists, std::int64_t index, LocalId row) {
+  const auto& list = static_cast<const arrow::ListArray&>(lists);
+  if (list.IsNull(index)) return;
+  const arrow::Array& elements = *list.values();
+  for (std::int64_t i = list.value_offset(index); i < list.value_offset(index + 1); ++i) {
+    if (elements.IsValid(i)) AddValue(elements, i, row);
+  }
+}
+
 void KeySorter::Add(const arrow::Array& values, LocalId first, std::span<const LocalId> rows) {
+  row_count_ += std::ssize(rows);
   for (const LocalId row : rows) {
     const std::int64_t index = static_cast<std::int64_t>(row) - static_cast<std::int64_t>(first);
-    if (values.IsNull(index)) {
+    if (has_lists_) {
+      AddElements(values, index, row);
+    } else if (values.IsNull(index)) {
       null_rows_.push_back(row);
     } else {
       AddValue(values, index, row);
@@ -194,10 +210,15 @@ std::string KeySorter::Write(ScalarIndexWriter& writer, Context& context) && {
         key.clear();
         AppendKey(run.front(), key);
         rows.clear();
-        for (const Entry& entry : run) rows.push_back(entry.row);
+        for (const Entry& entry : run) {
+          // An array may repeat an element.
+          if (rows.empty() || rows.back() != entry.row) rows.push_back(entry.row);
+        }
         writer.Add(key, rows);
       });
-  return writer.Finish(null_rows_);
+  std::string meta = writer.Finish(null_rows_);
+  if (has_lists_) AppendElementType(type_, meta);
+  return meta;
 }
 
 }  // namespace lakesift

@@ -21,14 +21,14 @@ namespace lakesift {
 
 class KeySorter {
  public:
-  // KeyCodec::For accepts the type.
-  explicit KeySorter(const DataType& type);
+  // Some kind CanIndex the column. A row of an ARRAY goes under each element that is not NULL.
+  explicit KeySorter(const DataType& column);
 
   // Adds `rows`, which are ascending and above those added before. The value of a row is at
-  // row - `first` in `values`, which has the type's ToArrowType.
+  // row - `first` in `values`, which has the column's ToArrowType.
   void Add(const arrow::Array& values, LocalId first, std::span<const LocalId> rows);
 
-  std::int64_t row_count() const { return std::ssize(entries_) + std::ssize(null_rows_); }
+  std::int64_t row_count() const { return row_count_; }
   // The memory that Write will need.
   std::int64_t bytes() const;
 
@@ -47,12 +47,15 @@ class KeySorter {
   bool has_texts() const { return codec_.is_string() || codec_.is_wide_decimal(); }
   std::string_view TextOf(const Entry& entry) const;
   void AddValue(const arrow::Array& values, std::int64_t index, LocalId row);
+  void AddElements(const arrow::Array& lists, std::int64_t index, LocalId row);
   void AddText(std::string_view text, LocalId row);
   void Sort(Context& context);
   void AppendKey(const Entry& entry, std::string& out) const;
 
-  DataType type_;
+  bool has_lists_;
+  DataType type_;  // Of the keys.
   KeyCodec codec_;
+  std::int64_t row_count_ = 0;
   std::vector<Entry> entries_;
   std::vector<LocalId> null_rows_;
   std::string texts_;

@@ -27,6 +27,13 @@ std::span<const ValueRange> Overlapping(std::span<const ValueRange> ranges, cons
   return {begin, end};
 }
 
+std::span<const Value> Overlapping(std::span<const Value> values, const Value& min,
+                                   const Value& max) {
+  const auto is_less = [](const Value& a, const Value& b) { return Compare(a, b) < 0; };
+  return {std::ranges::lower_bound(values, min, is_less),
+          std::ranges::upper_bound(values, max, is_less)};
+}
+
 // A number that grows with the value. Strings are measured after `shared_prefix` bytes.
 double Magnitude(const Value& value, std::size_t shared_prefix) {
   if (const auto* integer = std::get_if<Int128>(&value)) return static_cast<double>(*integer);
@@ -79,7 +86,8 @@ KeySummary KeySummary::Decode(std::string_view meta, const KeyCodec& codec, std:
 }
 
 bool KeySummary::MayHaveKeys(const KeyTest& test) const {
-  return !IsNull(min) && (test.pattern != nullptr || !Overlapping(test.ranges, min, max).empty());
+  return !IsNull(min) && (test.pattern != nullptr || !Overlapping(test.ranges, min, max).empty() ||
+                          !Overlapping(test.elements, min, max).empty());
 }
 
 double KeySummary::EstimateSelectivity(const KeyTest& test) const {
@@ -93,7 +101,8 @@ double KeySummary::EstimateSelectivity(const KeyTest& test) const {
     selectivity += std::max(high - Position(range.low, min, max), one_key_selectivity);
     if (selectivity >= 1) return 1;
   }
-  return selectivity;
+  const auto elements = static_cast<double>(Overlapping(test.elements, min, max).size());
+  return std::min(1.0, selectivity + elements * one_key_selectivity);
 }
 
 void KeyBounds::Add(std::string_view key) {
@@ -111,6 +120,15 @@ std::string KeyBounds::EncodeMeta(bool has_nulls) const {
   AppendLe(meta, kMetaVersion);
   AppendLe<std::uint8_t>(meta, first_key ? 0 : kNoKeysFlags);
   return meta;
+}
+
+void AppendElementType(const DataType& element, std::string& meta) {
+  constexpr std::string_view kMagic = "MVIM";
+  const std::string json =
+      fmt::format("\"{}{}\"", element.ToString(), element.nullable ? "" : " NOT NULL");
+  meta += json;
+  AppendBe(meta, static_cast<std::int32_t>(json.size()));
+  meta += kMagic;
 }
 
 }  // namespace lakesift

@@ -36,4 +36,8 @@ struct KeyBounds {
   std::string EncodeMeta(bool has_nulls) const;
 };
 
+// Ends the _INDEX_META of a multivalue index with its elements' type. paimon-rust, and Java after
+// 2.1, do not use an index that lacks this; Java 2.1 and KeySummary read past it.
+void AppendElementType(const DataType& element, std::string& meta);
+
 }  // namespace lakesift

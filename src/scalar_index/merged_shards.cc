@@ -129,8 +129,7 @@ MergedShards::Contents MergedShards::ContentsBefore(RowId end) const {
 }
 
 RowSet MergedShards::Lookup(const ColumnTest& column_test) const {
-  ValueRange element;
-  const KeyTest test = ToKeyTest(column_test, element);
+  const KeyTest test = ToKeyTest(column_test);
   std::vector<KeySpan> spans;
   entries_.keys.Select(test, spans);
   RowCollector collector(range_);

@@ -11,19 +11,13 @@ namespace {
 constexpr std::array<std::string_view, 3> kKindNames = {"bitmap", "multivalue", "btree"};
 
 KeyCodec CodecFor(ScalarIndexKind kind, const DataType& column) {
-  const bool multivalue = kind == ScalarIndexKind::kMultivalue;
-  const bool array = column.kind == TypeKind::kArray;
-  const DataType& key = array ? column.children.front().type : column;
-  const std::optional<KeyCodec> codec = KeyCodec::For(key);
-  if (!codec || multivalue != array) {
-    throw Unsupported("its kind does not index {}", column.ToString());
-  }
+  if (!CanIndex(kind, column)) throw Unsupported("its kind does not index {}", column.ToString());
   // pypaimon cuts keys to microseconds, and a file does not tell who wrote it.
   constexpr int kMicrosPrecision = 6;
-  if (!multivalue && key.precision > kMicrosPrecision && IsTimestamp(key.kind)) {
+  if (column.precision > kMicrosPrecision && IsTimestamp(column.kind)) {
     throw Unsupported("its keys may have lost their nanoseconds");
   }
-  return *codec;
+  return KeyCodec::For(KeyTypeOf(column)).value();
 }
 
 }  // namespace
@@ -37,6 +31,15 @@ std::optional<ScalarIndexKind> ParseScalarIndexKind(std::string_view name) {
     if (kKindNames[i] == name) return static_cast<ScalarIndexKind>(i);
   }
   return std::nullopt;
+}
+
+const DataType& KeyTypeOf(const DataType& column) {
+  return column.kind == TypeKind::kArray ? column.children.front().type : column;
+}
+
+bool CanIndex(ScalarIndexKind kind, const DataType& column) {
+  return (kind == ScalarIndexKind::kMultivalue) == (column.kind == TypeKind::kArray) &&
+         KeyCodec::For(KeyTypeOf(column));
 }
 
 ScalarIndexFile ScalarIndexFile::Describe(File file, ScalarIndexKind kind,

@@ -40,14 +40,6 @@ bool IsCached(const ScalarIndexFile& index) {
 
 }  // namespace
 
-KeyTest ToKeyTest(const ColumnTest& test, ValueRange& element) {
-  if (const auto* set = std::get_if<ValueSet>(&test.test)) return {set->ranges, set->includes_null};
-  const auto* contains = std::get_if<ContainsTest>(&test.test);
-  if (contains == nullptr) return {.pattern = &test};
-  if (!contains->elements.empty()) element = PointRange(contains->elements.front());
-  return {.ranges = {&element, 1}};
-}
-
 ScalarShard::ScalarShard(std::vector<ScalarIndexFile> files) : files_(std::move(files)) {
   for (const ScalarIndexFile& index : files_) {
     constexpr std::int64_t kBeyondAnyFile = std::int64_t{1} << 40;
@@ -57,10 +49,11 @@ ScalarShard::ScalarShard(std::vector<ScalarIndexFile> files) : files_(std::move(
 }
 
 bool ScalarShard::CanAnswer(const ColumnTest& test) const {
-  // A multivalue index cannot tell a NULL array from one that lacks the element.
+  // A multivalue index cannot tell a NULL array from one that lacks the elements, nor an empty
+  // array from one of NULLs.
   const auto* contains = std::get_if<ContainsTest>(&test.test);
   if (kind() == ScalarIndexKind::kMultivalue) {
-    return contains != nullptr && !contains->negated && contains->elements.size() == 1;
+    return contains != nullptr && !contains->negated && !contains->elements.empty();
   }
   return contains == nullptr;
 }
@@ -81,8 +74,7 @@ bool ScalarShard::PrefersComplement(const KeyTest& test, double selectivity) con
 }
 
 WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
-  ValueRange element;
-  const KeyTest test = ToKeyTest(column_test, element);
+  const KeyTest test = ToKeyTest(column_test);
   double selectivity = EstimateSelectivity(test);
   if (PrefersComplement(test, selectivity)) selectivity = 1 - selectivity;
 
@@ -91,7 +83,7 @@ WorkEstimate ScalarShard::Estimate(const ColumnTest& column_test) const {
   const auto bytes = static_cast<double>(file_bytes_);
   const double key_bytes = std::max(0.0, bytes - kBytesPerRowId * rows);
   WorkEstimate work;
-  work.run = kCostPerRange * static_cast<double>(test.ranges.size()) +
+  work.run = kCostPerRange * static_cast<double>(test.ranges.size() + test.elements.size()) +
              selectivity * (btree ? kCostPerBTreeRow * rows : kCostPerBitmapByte * bytes);
   if (test.pattern != nullptr) work.run += kCostPerScannedKeyByte * key_bytes;
 
@@ -127,8 +119,7 @@ std::optional<RowSet> ScalarShard::Search(const KeyTest& test, Context& context)
 }
 
 std::optional<RowSet> ScalarShard::Lookup(const ColumnTest& column_test, Context& context) const {
-  ValueRange element;
-  const KeyTest test = ToKeyTest(column_test, element);
+  const KeyTest test = ToKeyTest(column_test);
   if (!PrefersComplement(test, EstimateSelectivity(test))) return Search(test, context);
   const std::vector<ValueRange> gaps = Gaps({test.ranges.begin(), test.ranges.end()});
   const std::optional<RowSet> failing = Search({gaps, !test.nulls}, context);
