@@ -78,15 +78,17 @@ typedef struct lakesift_control {
 // The comments name the fields of lakesift_parameter that hold the value.
 typedef enum lakesift_parameter_type {
   LAKESIFT_PARAMETER_NULL = 0,
-  LAKESIFT_PARAMETER_BOOL = 1,      // `integer`, where 0 is false.
-  LAKESIFT_PARAMETER_INT = 2,       // `integer`.
-  LAKESIFT_PARAMETER_DOUBLE = 3,    // `real`.
-  LAKESIFT_PARAMETER_STRING = 4,    // `data` and `size`.
-  LAKESIFT_PARAMETER_DECIMAL = 5,   // `data` and `size`: an exact number, such as "-19.99".
-  LAKESIFT_PARAMETER_BYTES = 6,     // `data` and `size`.
-  LAKESIFT_PARAMETER_DATE = 7,      // `integer`: days since 1970.
-  LAKESIFT_PARAMETER_TIME = 8,      // `integer`: nanoseconds since midnight.
-  LAKESIFT_PARAMETER_TIMESTAMP = 9  // `integer`: seconds since 1970 in UTC, and `nanos`.
+  LAKESIFT_PARAMETER_BOOL = 1,       // `integer`, where 0 is false.
+  LAKESIFT_PARAMETER_INT = 2,        // `integer`.
+  LAKESIFT_PARAMETER_DOUBLE = 3,     // `real`.
+  LAKESIFT_PARAMETER_STRING = 4,     // `data` and `size`.
+  LAKESIFT_PARAMETER_DECIMAL = 5,    // `data` and `size`: an exact number, such as "-19.99".
+  LAKESIFT_PARAMETER_BYTES = 6,      // `data` and `size`.
+  LAKESIFT_PARAMETER_DATE = 7,       // `integer`: days since 1970.
+  LAKESIFT_PARAMETER_TIME = 8,       // `integer`: nanoseconds since midnight.
+  LAKESIFT_PARAMETER_TIMESTAMP = 9,  // `integer`: seconds since 1970 in UTC, and `nanos`.
+  // `data`: an array of `size` lakesift_parameter, cast to `const char*`. None is itself a list.
+  LAKESIFT_PARAMETER_LIST = 10
 } lakesift_parameter_type;
 
 typedef struct lakesift_parameter {
@@ -142,6 +144,24 @@ typedef struct lakesift_search_options {
   const double* min_score;
   lakesift_control control;
 } lakesift_search_options;
+
+// `count` rows of `width` values each, stored one after another: a row for each query.
+typedef struct lakesift_query_params {
+  const lakesift_parameter* values;
+  size_t count;
+  size_t width;
+} lakesift_query_params;
+
+// The fields of SearchOptions that lakesift_search_options lacks.
+typedef struct lakesift_search_extras {
+  const lakesift_query_params* query_params;
+  const char* group_by;
+  int64_t group_size;
+  int64_t offset;
+  const char* similar_to;  // In place of the queries, which are then NULL.
+  bool include_self;       // Keeps the row of `similar_to` in the result.
+  bool unlimited;
+} lakesift_search_extras;
 
 typedef struct lakesift_scan_options {
   lakesift_where where;
@@ -223,6 +243,17 @@ lakesift_error* lakesift_table_search(const lakesift_table* table, const lakesif
 lakesift_error* lakesift_table_explain(const lakesift_table* table, const lakesift_queries* queries,
                                        int64_t k, const lakesift_search_options* options,
                                        bool analyze, lakesift_report** out);
+// The same two, with a filter for each query, groups, a range, a page or a row to search for.
+lakesift_error* lakesift_table_search_with_extras(const lakesift_table* table,
+                                                  const lakesift_queries* queries, int64_t k,
+                                                  const lakesift_search_options* options,
+                                                  const lakesift_search_extras* extras,
+                                                  struct ArrowArrayStream* out);
+lakesift_error* lakesift_table_explain_with_extras(const lakesift_table* table,
+                                                   const lakesift_queries* queries, int64_t k,
+                                                   const lakesift_search_options* options,
+                                                   const lakesift_search_extras* extras,
+                                                   bool analyze, lakesift_report** out);
 lakesift_error* lakesift_table_prepare(const lakesift_table* table, const lakesift_where* where,
                                        const lakesift_control* control, lakesift_filter** out);
 lakesift_error* lakesift_table_scan(const lakesift_table* table,

@@ -143,9 +143,17 @@ lakesift_error* lakesift_table_schema(const lakesift_table* table, ArrowSchema* 
 lakesift_error* lakesift_table_search(const lakesift_table* table, const lakesift_queries* queries,
                                       int64_t k, const lakesift_search_options* options,
                                       ArrowArrayStream* out) {
+  return lakesift_table_search_with_extras(table, queries, k, options, nullptr, out);
+}
+
+lakesift_error* lakesift_table_search_with_extras(const lakesift_table* table,
+                                                  const lakesift_queries* queries, int64_t k,
+                                                  const lakesift_search_options* options,
+                                                  const lakesift_search_extras* extras,
+                                                  ArrowArrayStream* out) {
   return GuardInto(out, [&] {
-    auto rows = TableOf(table).Search(ToQueries(*Required(queries, "queries")),
-                                      ToSearchOptions(k, OrDefault(options)));
+    const SearchOptions given = ToSearchOptions(k, OrDefault(options), OrDefault(extras));
+    auto rows = TableOf(table).Search(ToQueries(queries, given), given);
     return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(rows)));
   });
 }
@@ -153,9 +161,17 @@ lakesift_error* lakesift_table_search(const lakesift_table* table, const lakesif
 lakesift_error* lakesift_table_explain(const lakesift_table* table, const lakesift_queries* queries,
                                        int64_t k, const lakesift_search_options* options,
                                        bool analyze, lakesift_report** out) {
+  return lakesift_table_explain_with_extras(table, queries, k, options, nullptr, analyze, out);
+}
+
+lakesift_error* lakesift_table_explain_with_extras(const lakesift_table* table,
+                                                   const lakesift_queries* queries, int64_t k,
+                                                   const lakesift_search_options* options,
+                                                   const lakesift_search_extras* extras,
+                                                   bool analyze, lakesift_report** out) {
   return GuardInto(out, [&] {
-    return new lakesift_report{TableOf(table).Explain(
-        ToQueries(*Required(queries, "queries")), ToSearchOptions(k, OrDefault(options)), analyze)};
+    const SearchOptions given = ToSearchOptions(k, OrDefault(options), OrDefault(extras));
+    return new lakesift_report{TableOf(table).Explain(ToQueries(queries, given), given, analyze)};
   });
 }
 

@@ -14,6 +14,7 @@ namespace {
 template <typename T>
 std::span<const T> ToSpan(const T* items, std::size_t count, const char* name) {
   if (count == 0) return {};
+  if (count > PTRDIFF_MAX / sizeof(T)) throw InvalidArgument("{} cannot number {}", name, count);
   return {Required(items, name), count};
 }
 
@@ -38,9 +39,9 @@ std::optional<Metric> ToMetric(const char* name) {
   return name != nullptr ? std::optional(ParseMetric(name)) : std::nullopt;
 }
 
-}  // namespace
-
-Parameter ToParameter(const lakesift_parameter& value) {
+// `Value` is Parameter or ListItem.
+template <typename Value>
+Value ToSingleValue(const lakesift_parameter& value) {
   const auto text = [&] { return std::string(ToText(value.data, value.size)); };
   switch (value.type) {
     case LAKESIFT_PARAMETER_NULL:
@@ -66,9 +67,49 @@ Parameter ToParameter(const lakesift_parameter& value) {
       return Time{value.integer};
     case LAKESIFT_PARAMETER_TIMESTAMP:
       return Timestamp{value.integer, value.nanos};
+    case LAKESIFT_PARAMETER_LIST:
+      throw InvalidArgument("a list parameter cannot hold a list");
     default:
       throw InvalidArgument("{} is not a lakesift_parameter_type", value.type);
   }
+}
+
+std::vector<Parameter> ToParameters(std::span<const lakesift_parameter> values) {
+  std::vector<Parameter> result;
+  result.reserve(values.size());
+  for (const lakesift_parameter& value : values) result.push_back(ToParameter(value));
+  return result;
+}
+
+std::vector<std::vector<Parameter>> ToQueryParams(const lakesift_query_params& params) {
+  std::vector<std::vector<Parameter>> rows;
+  std::size_t size = 0;
+  if (params.count > rows.max_size() || __builtin_mul_overflow(params.count, params.width, &size)) {
+    throw InvalidArgument("query_params cannot have {} rows of {} values", params.count,
+                          params.width);
+  }
+  const auto values = ToSpan(params.values, size, "the values of query_params");
+  rows.reserve(params.count);
+  for (std::size_t row = 0; row < params.count; ++row) {
+    try {
+      rows.push_back(ToParameters(values.subspan(row * params.width, params.width)));
+    } catch (const Error& error) {
+      throw InvalidArgument("the parameters of query {}: {}", row, error.what());
+    }
+  }
+  return rows;
+}
+
+}  // namespace
+
+Parameter ToParameter(const lakesift_parameter& value) {
+  if (value.type != LAKESIFT_PARAMETER_LIST) return ToSingleValue<Parameter>(value);
+  const auto* items = reinterpret_cast<const lakesift_parameter*>(value.data);
+  ParameterList list;
+  for (const lakesift_parameter& item : ToSpan(items, value.size, "the data of a list parameter")) {
+    list.items.push_back(ToSingleValue<ListItem>(item));
+  }
+  return list;
 }
 
 std::optional<std::string> ToOptionalText(const char* text) {
@@ -108,10 +149,8 @@ Control ToControl(const lakesift_control& control) {
 }
 
 Where ToWhere(const lakesift_where& where) {
-  Where result{.predicate = ToOptionalText(where.predicate)};
-  for (const lakesift_parameter& value : ToSpan(where.params, where.param_count, "params")) {
-    result.params.push_back(ToParameter(value));
-  }
+  Where result{.predicate = ToOptionalText(where.predicate),
+               .params = ToParameters(ToSpan(where.params, where.param_count, "params"))};
   const auto row_ids = ToSpan(where.row_ids, where.row_id_count, "row_ids");
   if (where.row_ids != nullptr) result.row_ids.emplace(row_ids.begin(), row_ids.end());
   if (where.filter != nullptr) result.filter = where.filter->filter;
@@ -130,6 +169,11 @@ Queries ToQueries(const lakesift_queries& queries) {
           static_cast<std::int64_t>(queries.dimension), queries.batch || queries.count != 1};
 }
 
+Queries ToQueries(const lakesift_queries* queries, const SearchOptions& options) {
+  if (queries == nullptr && options.similar_to) return {};
+  return ToQueries(*Required(queries, "queries"));
+}
+
 OpenOptions ToOpenOptions(const lakesift_open_options& options) {
   OpenOptions result{.snapshot = UnlessZero(options.snapshot),
                      .tag = ToOptionalText(options.tag),
@@ -141,20 +185,29 @@ OpenOptions ToOpenOptions(const lakesift_open_options& options) {
   return result;
 }
 
-SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options) {
-  return {.k = k,
-          .where = ToWhere(options.where),
-          .select = ToSelect(options.select),
-          .column = ToOptionalText(options.column),
-          .metric = ToMetric(options.metric),
-          .recall = UnlessZero(options.recall),
-          .nprobe = UnlessZero(options.nprobe),
-          .exact = options.exact,
-          .refine = ToOptional(options.refine),
-          .min_score = ToOptional(options.min_score),
-          .indexed_only = options.indexed_only,
-          .use_indexes = !options.ignore_indexes,
-          .control = ToControl(options.control)};
+SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options,
+                              const lakesift_search_extras& extras) {
+  SearchOptions result{.k = k,
+                       .where = ToWhere(options.where),
+                       .select = ToSelect(options.select),
+                       .column = ToOptionalText(options.column),
+                       .metric = ToMetric(options.metric),
+                       .recall = UnlessZero(options.recall),
+                       .nprobe = UnlessZero(options.nprobe),
+                       .exact = options.exact,
+                       .refine = ToOptional(options.refine),
+                       .min_score = ToOptional(options.min_score),
+                       .indexed_only = options.indexed_only,
+                       .use_indexes = !options.ignore_indexes,
+                       .control = ToControl(options.control),
+                       .group_by = ToOptionalText(extras.group_by),
+                       .unlimited = extras.unlimited,
+                       .offset = extras.offset,
+                       .similar_to = ToOptionalText(extras.similar_to),
+                       .exclude_self = !extras.include_self};
+  if (extras.query_params != nullptr) result.query_params = ToQueryParams(*extras.query_params);
+  if (extras.group_size != 0) result.group_size = extras.group_size;
+  return result;
 }
 
 ScanOptions ToScanOptions(const lakesift_scan_options& options) {

@@ -28,6 +28,7 @@ HOLDS(LAKESIFT_PARAMETER_BYTES == 6);
 HOLDS(LAKESIFT_PARAMETER_DATE == 7);
 HOLDS(LAKESIFT_PARAMETER_TIME == 8);
 HOLDS(LAKESIFT_PARAMETER_TIMESTAMP == 9);
+HOLDS(LAKESIFT_PARAMETER_LIST == 10);
 SIZE(lakesift_error_kind, 4);
 SIZE(lakesift_parameter_type, 4);
 
@@ -90,6 +91,20 @@ FIELD(lakesift_search_options, ignore_indexes, 90, bool);
 FIELD(lakesift_search_options, refine, 96, const int64_t*);
 FIELD(lakesift_search_options, min_score, 104, const double*);
 FIELD(lakesift_search_options, control, 112, lakesift_control);
+
+SIZE(lakesift_query_params, 24);
+FIELD(lakesift_query_params, values, 0, const lakesift_parameter*);
+FIELD(lakesift_query_params, count, 8, size_t);
+FIELD(lakesift_query_params, width, 16, size_t);
+
+SIZE(lakesift_search_extras, 48);
+FIELD(lakesift_search_extras, query_params, 0, const lakesift_query_params*);
+FIELD(lakesift_search_extras, group_by, 8, const char*);
+FIELD(lakesift_search_extras, group_size, 16, int64_t);
+FIELD(lakesift_search_extras, offset, 24, int64_t);
+FIELD(lakesift_search_extras, similar_to, 32, const char*);
+FIELD(lakesift_search_extras, include_self, 40, bool);
+FIELD(lakesift_search_extras, unlimited, 41, bool);
 
 SIZE(lakesift_scan_options, 88);
 FIELD(lakesift_scan_options, where, 0, lakesift_where);
@@ -196,5 +211,11 @@ FUNCTION(lakesift_error*, lakesift_table_open_with_staleness, const char*,
          const lakesift_open_options*, int64_t, lakesift_table**);
 FUNCTION(lakesift_error*, lakesift_table_warm, const lakesift_table*, const char*,
          const lakesift_control*);
+FUNCTION(lakesift_error*, lakesift_table_search_with_extras, const lakesift_table*,
+         const lakesift_queries*, int64_t, const lakesift_search_options*,
+         const lakesift_search_extras*, struct ArrowArrayStream*);
+FUNCTION(lakesift_error*, lakesift_table_explain_with_extras, const lakesift_table*,
+         const lakesift_queries*, int64_t, const lakesift_search_options*,
+         const lakesift_search_extras*, bool, lakesift_report**);
 
 int main(void) { return 0; }
