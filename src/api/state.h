@@ -65,7 +65,7 @@ struct Table::State {
   auto ReadPassing(const Where& where, ReadIntent intent, bool is_repeatable, Context& context,
                    const Verb& verb) const {
     if (pinned || where.filter) return verb(ViewFor(where, context));
-    if (where.predicate)
+    if (where.predicate && !intent.predicate)
       intent.predicate = [&](const Schema& schema) { return PredicateOf(where, schema); };
     return ReadNewest(*store, intent, is_repeatable, context,
                       [&](std::shared_ptr<const TableSnapshot> snapshot) {

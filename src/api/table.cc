@@ -1,8 +1,6 @@
 // The verbs that read.
 #include "lakesift/table.h"
 
-#include <arrow/array.h>
-#include <arrow/chunked_array.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 
@@ -12,15 +10,14 @@
 #include "api/rethrow.h"
 #include "api/state.h"
 #include "base/errors.h"
-#include "base/text.h"
 #include "check/check.h"
 #include "distributed/remote_prepare.h"
 #include "distributed/remote_runner.h"
 #include "maintenance/advice.h"
 #include "search/local_runner.h"
 #include "search/prefetch.h"
+#include "search/similar_row.h"
 #include "search/warm.h"
-#include "table/column_reader.h"
 #include "table/describe.h"
 #include "table/expiry.h"
 #include "table/scan.h"
@@ -53,21 +50,12 @@ std::vector<Field> ScanFields(const Schema& schema,
   return fields;
 }
 
-std::vector<float> OnlyVector(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
-                              Context& context) {
-  if (rows.size() != 1) {
-    throw InvalidArgument("the row to take a vector from must be exactly one, but {} rows match",
-                          WithCommas(rows.size()));
-  }
-  const RowId row = rows.Bounds().begin;
-  const auto taken = TakeRows(snapshot, field, {&row, 1}, context);
-  const auto& lists = static_cast<const arrow::ListArray&>(*taken->chunk(0));
-  const auto values = std::static_pointer_cast<arrow::FloatArray>(lists.value_slice(0));
-  if (lists.IsNull(0) || values->null_count() > 0) {
-    throw InvalidArgument("the row with _ROW_ID {} has no vector in column \"{}\"", row.value,
-                          field.name);
-  }
-  return {values->raw_values(), values->raw_values() + values->length()};
+// `options`, or a copy in `own` whose filter has its time set.
+template <typename Options>
+const Options& WithNow(const Options& options, std::optional<Options>& own) {
+  if (!options.where.predicate || options.where.now) return options;
+  own.emplace(options).where.now = NowOf(options.where);
+  return *own;
 }
 
 }  // namespace
@@ -142,24 +130,29 @@ auto Table::State::WithRunner(const SearchOptions& options, const Verb& verb) co
 
 std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
                                             const SearchOptions& options) const try {
+  std::optional<SearchOptions> own;
+  const SearchOptions& timed = WithNow(options, own);
   const auto search = [&](SearchRunner& runner) {
-    return lakesift::Search(runner, queries, options);
+    return lakesift::Search(runner, queries, timed);
   };
   const std::int64_t count =
-      std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
+      timed.similar_to ? 1
+                       : std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
   std::shared_ptr<arrow::Table> found;
-  if (options.control.executor != nullptr) {
-    found = state_->WithRunner(options, search);
+  if (timed.control.executor != nullptr) {
+    found = state_->WithRunner(timed, search);
   } else {
     // A larger batch takes too long to run twice for the sake of one round trip.
     constexpr std::int64_t kMostRepeatedQueries = 16;
-    Context context(options.control);
-    found =
-        state_->ReadPassing(options.where, {.prefetch = PrefetchForSearch(options, context)},
-                            count <= kMostRepeatedQueries, context, [&](const State::View& view) {
-                              LocalRunner runner(*view.snapshot, view.prepared.get(), context);
-                              return search(runner);
-                            });
+    Context context(timed.control);
+    ReadIntent intent{.prefetch = PrefetchForSearch(timed, context)};
+    if (timed.where.predicate)
+      intent.predicate = [&](const Schema& schema) { return PredicateOfAllRead(timed, schema); };
+    found = state_->ReadPassing(timed.where, std::move(intent), count <= kMostRepeatedQueries,
+                                context, [&](const State::View& view) {
+                                  LocalRunner runner(*view.snapshot, view.prepared.get(), context);
+                                  return search(runner);
+                                });
   }
   process_counters.queries += count;
   return found;
@@ -169,9 +162,10 @@ std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
 
 Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const
     try {
-  return state_->WithRunner(options, [&](SearchRunner& runner) {
-    return ExplainSearch(runner, queries, options, analyze);
-  });
+  std::optional<SearchOptions> own;
+  const SearchOptions& timed = WithNow(options, own);
+  return state_->WithRunner(
+      timed, [&](SearchRunner& runner) { return ExplainSearch(runner, queries, timed, analyze); });
 } catch (...) {
   Rethrow(state_->HeldFor(options.where));
 }
@@ -189,7 +183,8 @@ std::shared_ptr<const Filter> Table::Prepare(const Where& where, const Control& 
   } else {
     filter->snapshot = state_->SnapshotFor(where, context);
     FilterRecipe recipe = where.filter ? where.filter->state_->Recipe() : FilterRecipe();
-    recipe.conditions.push_back({where.predicate, where.params, where.row_ids});
+    recipe.conditions.push_back(
+        {where.predicate, where.params, where.row_ids, nullptr, NowOf(where)});
     Driver driver(*filter->snapshot, control, context);
     filter->count = PrepareOnWorkers(driver, recipe, filter->report);
     filter->form = std::move(recipe);
@@ -204,11 +199,12 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
     throw InvalidArgument("limit must be at least 0, not {}", *options.limit);
   }
   Context context(options.control);
-  return state_->ReadPassing(options.where, {.outlives_call = true}, /*is_repeatable=*/true,
-                             context, [&](const State::View& view) {
+  const Where where = WithNow(options.where);
+  return state_->ReadPassing(where, {.outlives_call = true}, /*is_repeatable=*/true, context,
+                             [&](const State::View& view) {
                                std::vector<Field> fields =
                                    ScanFields(view.snapshot->schema(), options.select);
-                               return ScanRows(view.snapshot, view.Rows(options.where, context),
+                               return ScanRows(view.snapshot, view.Rows(where, context),
                                                std::move(fields), options.limit, options.control);
                              });
 } catch (...) {
@@ -217,9 +213,10 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
 
 std::int64_t Table::Count(const Where& where, const Control& control) const try {
   Context context(control);
+  const Where timed = WithNow(where);
   return state_->ReadPassing(
-      where, {}, /*is_repeatable=*/true, context,
-      [&](const State::View& view) { return view.Rows(where, context).size(); });
+      timed, {}, /*is_repeatable=*/true, context,
+      [&](const State::View& view) { return view.Rows(timed, context).size(); });
 } catch (...) {
   Rethrow(state_->HeldFor(where));
 }
@@ -259,15 +256,17 @@ Report Table::Info(const Control& control) const try {
 }
 
 CheckReport Table::Check(const CheckOptions& options) const try {
-  Context context(options.control);
+  std::optional<CheckOptions> own;
+  const CheckOptions& timed = WithNow(options, own);
+  Context context(timed.control);
   State::View view;
   try {
-    view = state_->ViewFor(options.where, context);
+    view = state_->ViewFor(timed.where, context);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kCorrupt) throw;
     return CheckUnloadableTable(state_->store->folder(), error, context);
   }
-  CheckReport report = CheckTable(*view.snapshot, options, view.prepared.get(), context);
+  CheckReport report = CheckTable(*view.snapshot, timed, view.prepared.get(), context);
   if (report.sound()) return report;
   if (const auto expiry = ExpiryOf(view.snapshot->folder(), view.snapshot->meta())) {
     throw Error(*expiry);

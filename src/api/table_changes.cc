@@ -42,7 +42,7 @@ ChooseRows Table::State::RowsToChange(const Where& where, std::string_view verb,
   if (!where.predicate && !where.row_ids && !where.filter)
     throw InvalidArgument("{0} needs a filter; TRUE {0}s every row", verb);
   if (!where.filter && !where.row_ids) {
-    return [&](const TableSnapshot& snapshot, const RowSet& within) {
+    return [&context, where = WithNow(where)](const TableSnapshot& snapshot, const RowSet& within) {
       return EvaluateFilter(snapshot, PredicateOf(where, snapshot.schema()), within,
                             ScalarIndexUse::kWhenCheaper, context);
     };

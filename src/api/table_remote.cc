@@ -17,14 +17,23 @@ struct TableMessage {
 };
 auto Members(TableMessage& table) { return std::tie(table.folder, table.pinned); }
 
+// A condition without its time. The times follow the message, and older ones have none.
+struct UntimedCondition {
+  Where where;
+};
+auto Members(UntimedCondition& condition) {
+  return std::tie(condition.where.predicate, condition.where.params, condition.where.row_ids);
+}
+
 struct FilterMessage {
   std::string snapshot;
-  FilterRecipe recipe;
+  std::optional<RowSet> rows;
+  std::vector<UntimedCondition> conditions;
   std::int64_t count = 0;
   FilterReport report;
 };
 auto Members(FilterMessage& filter) {
-  return std::tie(filter.snapshot, filter.recipe, filter.count, filter.report);
+  return std::tie(filter.snapshot, filter.rows, filter.conditions, filter.count, filter.report);
 }
 
 Control With(Executor& executor, Control control) {
@@ -93,25 +102,39 @@ Table Table::Deserialize(std::string_view bytes) {
 }
 
 std::string Filter::Serialize() const {
-  return ToWire(
-      FilterMessage{ReferTo(*state_->snapshot), state_->Recipe(), Count(), state_->report});
+  FilterRecipe recipe = state_->Recipe();
+  FilterMessage message{
+      ReferTo(*state_->snapshot), std::move(recipe.rows), {}, Count(), state_->report};
+  for (const Where& where : recipe.conditions) message.conditions.push_back({where});
+  WireWriter writer(kWireVersion<FilterMessage>);
+  writer.Put(message);
+  for (const Where& where : recipe.conditions) writer.Put(where.now);
+  return std::move(writer).Finish();
 }
 
 std::shared_ptr<const Filter> Filter::Deserialize(std::string_view bytes) {
-  auto message = FromWire<FilterMessage>(bytes);
+  WireReader reader(bytes, kWireVersion<FilterMessage>);
+  FilterMessage message;
+  reader.Get(message);
+  FilterRecipe recipe{.rows = std::move(message.rows)};
+  for (UntimedCondition& condition : message.conditions) {
+    if (!reader.done()) reader.Get(condition.where.now);
+    recipe.conditions.push_back(std::move(condition.where));
+  }
+  reader.Finish();
   Context context;
   auto state = std::make_shared<State>();
   state->snapshot = ResolveSnapshot(message.snapshot, context);
   state->report = std::move(message.report);
-  if (message.recipe.rows && message.recipe.conditions.empty()) {
-    RowSet rows = *message.recipe.rows & state->snapshot->stored_rows();
+  if (recipe.rows && recipe.conditions.empty()) {
+    RowSet rows = *recipe.rows & state->snapshot->stored_rows();
     state->count = rows.size();
     // With this id, what is derived from the rows is cached once, however often they arrive.
     state->form = std::make_shared<const PreparedFilter>(std::move(rows), state->report,
                                                          CacheOwner().With(bytes));
   } else {
     state->count = message.count;
-    state->form = std::move(message.recipe);
+    state->form = std::move(recipe);
   }
   return std::make_shared<const Filter>(Filter(std::move(state)));
 }

@@ -77,7 +77,7 @@ std::vector<float> SharesOf(const SegmentView& view, const float* vector, bool i
   CodeScan scan({&view, 1}, {&body, 1}, {&query, 1}, kDeviations, /*shares_work=*/false, context);
   StoppingRule rule({&view, 1}, {&query, 1}, /*misses=*/1, /*growth=*/0);
   const std::size_t depth = kNeighbours + (is_own ? 1 : 0);
-  scan.Start(depth, {});
+  scan.Start({depth, depth}, {});
   rule.Start();
   std::vector<ListRef> lists;
   constexpr std::size_t kGrowth = 16;

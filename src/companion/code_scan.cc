@@ -73,8 +73,8 @@ CodeScan::CodeScan(std::span<const SegmentView> views,
   visits_.reserve(kRows);
 }
 
-void CodeScan::Start(std::size_t depth, std::span<const float> known) {
-  depth_ = depth;
+void CodeScan::Start(const FollowedRows& followed, std::span<const float> known) {
+  followed_ = followed;
   limit_ = kNoLimit;
   best_.clear();
   finalists_.clear();
@@ -83,13 +83,18 @@ void CodeScan::Start(std::size_t depth, std::span<const float> known) {
 
 void CodeScan::Follow(float distance) {
   if (!(distance < limit_)) return;
-  if (best_.size() == depth_) {
+  if (best_.size() == followed_.most ||
+      (best_.size() == followed_.fewest && best_.front() > followed_.radius)) {
     std::ranges::pop_heap(best_);
     best_.pop_back();
   }
   best_.push_back(distance);
   std::ranges::push_heap(best_);
-  if (best_.size() == depth_) limit_ = best_.front();
+  if (best_.size() == followed_.most) {
+    limit_ = best_.front();
+  } else if (best_.size() >= followed_.fewest) {
+    limit_ = std::max(best_.front(), followed_.radius);
+  }
 }
 
 void CodeScan::Locate(std::span<const ListRef> lists) {
@@ -172,7 +177,13 @@ void CodeScan::Estimate(std::span<const Candidate> candidates) {
     const auto [distance, deviation] = queries_[list.segment].EstimateRow(list.list, record);
     const float bound = distance - deviations_ * deviation;
     if (!(bound <= limit_)) continue;
-    finalists_.push_back(MakeFinalist(distance, bound, list, record));
+    const Finalist finalist = MakeFinalist(distance, bound, list, record);
+    if (!followed_.excluded.empty() &&
+        std::ranges::binary_search(followed_.excluded,
+                                   views_[list.segment].segment().head().span().At(finalist.id))) {
+      continue;
+    }
+    finalists_.push_back(finalist);
     Follow(distance + deviation);
   }
 }
@@ -197,7 +208,7 @@ void CodeScan::Visit(std::span<const ListRef> lists, StoppingRule* rule) {
     std::vector<Candidate>& candidates = parts_[0].candidates;
     for (std::size_t p = 1; p < parts; ++p)
       candidates.insert(candidates.end(), parts_[p].candidates.begin(), parts_[p].candidates.end());
-    if (limit_ == kNoLimit) PutBestFirst(candidates, 2 * depth_);
+    if (limit_ == kNoLimit) PutBestFirst(candidates, 2 * followed_.fewest);
     Estimate(candidates);
 
     for (const ListVisit& visit : visits_) {
@@ -225,11 +236,16 @@ void CodeScan::TakeWhole(ListRef list) {
 }
 
 float CodeScan::LimitOf(std::size_t wanted) const {
-  if (wanted == depth_ || best_.size() < wanted) return limit_;
+  if (wanted == followed_.most || best_.size() < wanted) return limit_;
   std::vector<float> best = best_;
   const auto last = best.begin() + static_cast<std::ptrdiff_t>(wanted - 1);
   std::ranges::nth_element(best, last);
   return *last;
+}
+
+std::size_t CodeScan::CountWithin(float distance) const {
+  return static_cast<std::size_t>(
+      std::ranges::count_if(best_, [&](float one) { return one <= distance; }));
 }
 
 std::span<Finalist> CodeScan::Finish() {

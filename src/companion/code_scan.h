@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "companion/stopping_rule.h"
+#include "vector/selection.h"
 
 namespace lakesift {
 
@@ -18,6 +19,14 @@ struct Finalist {
   ListRef list;
   LocalId id{};
   std::int64_t vector_offset = 0;
+};
+
+// The rows that a scan follows: the best `most`, but beyond `radius` only the best `fewest`.
+struct FollowedRows {
+  std::size_t fewest = 0;
+  std::size_t most = 0;
+  float radius = kNoLimit;
+  std::span<const RowId> excluded;  // These never count. They ascend.
 };
 
 // It serves one query after another. What it finds does not depend on the number of threads.
@@ -31,17 +40,21 @@ class CodeScan {
            std::span<const SegmentQuery> queries, float deviations, bool shares_work,
            Context& context);
 
-  // Begins anew, to follow the best `depth` rows. `known` are distances that were found elsewhere.
-  void Start(std::size_t depth, std::span<const float> known);
+  // Begins anew. `known` are distances that were found elsewhere.
+  void Start(const FollowedRows& followed, std::span<const float> known);
   // Tells `rule`, if there is one, how many rows each list allows.
   void Visit(std::span<const ListRef> lists, StoppingRule* rule);
   // Makes each of the list's allowed rows a finalist, without reading its codes.
   void TakeWhole(ListRef list);
 
-  // The distance of the depth-th best row, a little generously; kNoLimit while there are fewer.
+  // The distance within which rows are followed, a little generously; kNoLimit while they are too
+  // few.
   float limit() const { return limit_; }
-  // The same for the best `wanted`, which is at most the depth.
+  // The same for the best `wanted` of them.
   float LimitOf(std::size_t wanted) const;
+  // How many rows it follows now, in all and within a distance.
+  std::size_t depth() const { return best_.size(); }
+  std::size_t CountWithin(float distance) const;
   // Those that may be within the limit. It ends the query.
   std::span<Finalist> Finish();
 
@@ -81,9 +94,9 @@ class CodeScan {
   bool shares_work_;
   Context& context_;
 
-  std::size_t depth_ = 0;
+  FollowedRows followed_;
   float limit_ = 0;
-  std::vector<float> best_;  // A heap, worst on top, once there are `depth_`.
+  std::vector<float> best_;  // A heap, worst on top.
   std::vector<Finalist> finalists_;
   std::vector<ListVisit> visits_;
   Segment::Pins pins_;

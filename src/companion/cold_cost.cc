@@ -41,7 +41,7 @@ std::int64_t ColdSearchCost(const ShardList& shards, const SegmentLayout* layout
   if (layout == nullptr) return cost;
   for (const SegmentUse& use : layout->segments) {
     if (const std::int64_t rows = allowed.CountIn(use.segment->head().span()); rows > 0)
-      cost += CostOfCodes(*use.segment, params.k, rows);
+      cost += CostOfCodes(*use.segment, params.likely_k(), rows);
   }
   return cost;
 }

@@ -19,17 +19,16 @@
 namespace lakesift {
 namespace {
 
-constexpr std::size_t kUsualK = 16;
 // Reading all of such an index costs no more than the round trips of a search by codes.
 constexpr std::int64_t kSmallIndexBytes = 4 * kRoundTripCostBytes;
 
 // A cached index serves each k up to this, so that a few of them serve all.
 std::size_t LargestK(const IndexParams& params) {
-  return std::bit_ceil(std::max(params.k, kUsualK));
+  return std::bit_ceil(std::max(params.likely_k(), kUsualK));
 }
 
 bool IsLargeK(const IndexParams& params, std::int64_t allowed_rows) {
-  return params.k > kUsualK &&
+  return params.likely_k() > kUsualK &&
          static_cast<std::size_t>(allowed_rows) / kAllowedRowsPerResult <= LargestK(params);
 }
 

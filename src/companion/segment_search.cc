@@ -68,13 +68,17 @@ void SegmentSearch::Run(const IndexQuery& query) {
   for (const Collector* collector : {query.exact, query.estimates}) {
     for (const Hit& hit : collector->unordered()) known_.push_back(hit.distance);
   }
-  const std::size_t wanted =
-      segments_.gives_estimates ? std::max(params_.k, query.estimates->capacity()) : params_.k;
-  const std::size_t depth = std::max(wanted, kLeastDepth);
-  scan_.Start(depth, known_);
+  const std::size_t pool =
+      segments_.gives_estimates ? query.estimates->capacity() - query.excluded.size() : 0;
+  const std::size_t wanted = std::max(params_.k, pool);
+  const std::size_t most = std::max(wanted, kLeastDepth);
+  const std::size_t fewest = params_.radius == kNoLimit ? most : std::max(pool, kLeastDepth);
+  scan_.Start({fewest, most, params_.radius, query.excluded}, known_);
+  // An estimate beyond the radius may be refined to a distance within it.
+  const float radius = segments_.gives_estimates ? kNoLimit : params_.radius;
   const bool fits = std::ranges::all_of(
       queries_, [&](SegmentQuery& one) { return one.Set(query.vector, shares_work_); });
-  if (fits) Probe(wanted, depth);
+  if (fits) Probe(wanted, fewest, radius);
   for (std::uint32_t s = 0; s < queries_.size(); ++s) {
     const auto lists = static_cast<std::uint32_t>(segments_.views[s].segment().head().lists.size());
     for (std::uint32_t list = fits ? lists - 1 : 0; list < lists; ++list)
@@ -82,8 +86,8 @@ void SegmentSearch::Run(const IndexQuery& query) {
   }
   // If fewer rows are wanted than were followed, the others are seldom needed.
   const std::span<Finalist> finalists = scan_.Finish();
-  const auto within = [](float limit) {
-    return [limit](const Finalist& row) { return row.bound <= limit; };
+  const auto within = [radius](float limit) {
+    return [limit = std::min(limit, radius)](const Finalist& row) { return row.bound <= limit; };
   };
   const auto others = std::ranges::partition(finalists, within(scan_.LimitOf(wanted)));
   Offer({finalists.begin(), others.begin()}, query);
@@ -91,21 +95,29 @@ void SegmentSearch::Run(const IndexQuery& query) {
         query);
 }
 
-void SegmentSearch::Probe(std::size_t wanted, std::size_t depth) {
+void SegmentSearch::Probe(std::size_t wanted, std::size_t fewest, float radius) {
   rule_.Start();
-  std::size_t rows = kFirstRowsPerDepth * depth;
+  std::size_t rows = kFirstRowsPerDepth * std::min<std::size_t>(fewest, UINT32_MAX);
   do {
     rule_.TakeNearest(rows, lists_);
     if (is_remote_) rule_.TakeCertain(lists_);
     scan_.Visit(lists_, &rule_);
     rows *= 2;
   } while (scan_.limit() == kNoLimit && !lists_.empty());
+  if (!lists_.empty() && radius < scan_.limit()) {
+    std::vector<ListRef> certain;
+    rule_.TakeCertain(certain);
+    scan_.Visit(certain, &rule_);
+    if (rule_.RulesOut(radius)) return;
+  }
   while (!lists_.empty()) {
     const float limit = scan_.limit();
     const auto elsewhere = std::ranges::count_if(known_, [&](float one) { return one <= limit; });
+    const std::size_t depth = scan_.depth();
     rule_.TakeNeeded(limit, depth, static_cast<std::size_t>(elsewhere), lists_);
-    if (lists_.empty() && wanted < depth)
-      rule_.TakeNeededByBest(scan_.LimitOf(wanted), wanted, lists_);
+    const std::size_t best = std::clamp<std::size_t>(scan_.CountWithin(radius), 1, wanted);
+    if (lists_.empty() && best < depth)
+      rule_.TakeNeededByBest(std::min(scan_.LimitOf(wanted), radius), best, lists_);
     scan_.Visit(lists_, &rule_);
   }
 }

@@ -35,7 +35,7 @@ class SegmentSearch {
   std::int64_t vectors_read() const { return measurer_.vectors_read(); }
 
  private:
-  void Probe(std::size_t wanted, std::size_t depth);
+  void Probe(std::size_t wanted, std::size_t fewest, float radius);
   void Offer(std::span<const Finalist> finalists, const IndexQuery& query);
 
   const SearchedSegments& segments_;

@@ -337,12 +337,25 @@ void StoppingRule::TakeNeededByBest(float limit, std::size_t wanted, std::vector
   TakeUntilWithin(tolerance_ * static_cast<float>(wanted), out);
 }
 
-void StoppingRule::TakeUntilWithin(float tolerated, std::vector<ListRef>& out) {
+// No rows were found to fit the spread to, so it takes the widest, and a far smaller tolerance.
+bool StoppingRule::RulesOut(float limit) {
+  constexpr double kToleratedShare = 0.02;
+  Standardise(limit);
+  Expect(kWidening * kMostSpread, 1);
+  return RankUnvisited() <= kToleratedShare * tolerance_;
+}
+
+double StoppingRule::RankUnvisited() {
   double unvisited = 0;
   for (const Part& part : parts_) {
     unvisited += part.inflation * RankByYield({part.expected, part.running.forecast.size},
                                               part.running.inverse_costs, &keys_[part.first]);
   }
+  return unvisited;
+}
+
+void StoppingRule::TakeUntilWithin(float tolerated, std::vector<ListRef>& out) {
+  double unvisited = RankUnvisited();
   if (!(unvisited > tolerated)) return;
   // Some list has the mean yield or more. Those far below it are left to a later round, if any.
   constexpr float kLeastYield = 4;  // In tolerated rows for the cost of all lists.

@@ -44,6 +44,9 @@ class StoppingRule {
   // Once TakeNeeded gives none, if fewer rows are wanted than it followed: the same for those.
   void TakeNeededByBest(float limit, std::size_t wanted, std::vector<ListRef>& out);
 
+  // Whether the lists that are left are most unlikely to hold any row within `limit`.
+  bool RulesOut(float limit);
+
   // Adds the lists that every search visits, whatever it finds first.
   void TakeCertain(std::vector<ListRef>& out);
 
@@ -90,6 +93,9 @@ class StoppingRule {
   void FitSpread(std::size_t found);
   // Fills each part's expected rows, and returns their sum.
   float Expect(float spread, std::size_t found);
+  // Ranks the lists by the rows that Expect gave them, and returns those of the lists that are
+  // left.
+  double RankUnvisited();
   void TakeUntilWithin(float tolerated, std::vector<ListRef>& out);
   std::span<const Choice> RankAbove(float least_yield);
   void Take(ListRef first, std::vector<ListRef>& out);

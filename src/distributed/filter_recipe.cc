@@ -8,7 +8,7 @@
 namespace lakesift {
 
 Where NarrowTo(RowRange range, const Where& where) {
-  Where narrowed{.predicate = where.predicate, .params = where.params};
+  Where narrowed{.predicate = where.predicate, .params = where.params, .now = where.now};
   if (where.row_ids) {
     // A negative id stays, for the evaluation to refuse.
     std::ranges::copy_if(*where.row_ids, std::back_inserter(narrowed.row_ids.emplace()),

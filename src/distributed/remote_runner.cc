@@ -33,10 +33,11 @@ class WorkerRetriever final : public Retriever {
       const RowRange range = split_.ranges[p];
       for (std::size_t s = 0; s < slices.size(); ++s) {
         const Slice slice = slices[s];
-        const SearchRequest request{RequestFor(split_.parts[p].column, range, slice.Of(queries)),
-                                    range,
-                                    split_.parts[p].recipe,
-                                    {goal, round, explains_ && s == 0}};
+        const SearchRequest request{
+            PlanRequest::Of(plan_, split_.parts[p].column, range, slice.Of(queries)),
+            range,
+            split_.parts[p].recipe,
+            {goal, round, explains_ && s == 0}};
         const auto merge = [&, p, slice](std::string_view body) {
           auto reply = FromWire<PartResult>(body);
           Merge(reply.found, round.pool, slice.Of(std::span(merged)));
@@ -69,7 +70,8 @@ class WorkerRetriever final : public Retriever {
     const std::string column = EncodeColumnPart(*plan_.column, {}, {});
     for (const Slice slice :
          SliceEvenly(queries.size(), driver_.settings().slots, kFewestQueriesPerTask)) {
-      RefineRequest request{.plan = RequestFor(column, {}, slice.Of(queries)), .pool = pool};
+      RefineRequest request{.plan = PlanRequest::Of(plan_, column, {}, slice.Of(queries)),
+                            .pool = pool};
       std::ranges::move(slice.Of(std::span(candidates)), std::back_inserter(request.candidates));
       const auto take = [this, &results, slice](std::string_view body) {
         auto refined = FromWire<std::vector<Neighbours>>(body);
@@ -88,15 +90,6 @@ class WorkerRetriever final : public Retriever {
   const PartReport& report() const { return report_; }
 
  private:
-  PlanRequest RequestFor(std::string_view column, RowRange range, QueryBatch queries) const {
-    PlanRequest request{column, *plan_.options, static_cast<std::int64_t>(plan_.dimension)};
-    request.options.where = NarrowTo(range, plan_.options->where);
-    request.queries.reserve(queries.size() * plan_.dimension);
-    for (const float* query : queries)
-      request.queries.insert(request.queries.end(), query, query + plan_.dimension);
-    return request;
-  }
-
   void Merge(std::span<const Candidates> reply, std::size_t pool,
              std::span<Candidates> merged) const {
     CheckMessage(reply.size() == merged.size(), "number of queries");
@@ -129,8 +122,11 @@ std::shared_ptr<const VectorColumn> RemoteRunner::OpenColumn(const Field& field)
 
 PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
                                      const PartRequest& request) {
-  split_ = SearchSplit::Make(driver_, plan, queries.size(), recipe_);
-  clock().End("plan");
+  // A call's later searches keep the parts of its first, and so find them in the workers' caches.
+  if (split_.parts.empty()) {
+    split_ = SearchSplit::Make(driver_, plan, queries.size(), recipe_);
+    clock().End("plan");
+  }
   WorkerRetriever workers(driver_, plan, split_, request.explains);
   // If each part meets a recall target, so does their union, and one round of tasks is enough. But
   // `nprobe` widens, and `refine` picks its candidates, by the hits of all parts together.

@@ -25,7 +25,7 @@ class RemoteRunner final : public SearchRunner {
  private:
   Driver driver_;
   FilterRecipe recipe_;
-  SearchSplit split_;  // Set by SearchParts.
+  SearchSplit split_;  // Set by the first SearchParts.
 };
 
 }  // namespace lakesift

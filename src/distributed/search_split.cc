@@ -63,9 +63,8 @@ SearchSplit SearchSplit::Make(const Driver& driver, const SearchPlan& plan, std:
                            EncodeRecipe(snapshot, ranges[i], recipe)});
   }
 
-  const Predicate predicate = PredicateOf(plan.options->where, snapshot.schema());
-  if (plan.scalar_index_use != ScalarIndexUse::kNever)
-    split.sharing = PlanSharing(driver, predicate, ranges, split.tasks_per_part);
+  if (plan.predicate && plan.scalar_index_use != ScalarIndexUse::kNever)
+    split.sharing = PlanSharing(driver, *plan.predicate, ranges, split.tasks_per_part);
   return split;
 }
 

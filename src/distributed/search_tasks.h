@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,15 +11,29 @@
 
 namespace lakesift {
 
-// What a worker makes its SearchPlan from.
+// What a QueryFilter has beside its condition, which travels as `query_params`.
+struct QueryNarrowing {
+  std::optional<ValueChoice> groups;
+  std::vector<RowId> excluded;
+};
+inline auto Members(QueryNarrowing& value) { return std::tie(value.groups, value.excluded); }
+
+// What a worker makes its SearchPlan and its queries from.
 struct PlanRequest {
+  // For the part of the rows in `range`.
+  static PlanRequest Of(const SearchPlan& plan, std::string_view column, RowRange range,
+                        QueryBatch queries);
+
   std::string_view column;  // From EncodeColumnPart.
   SearchOptions options;
+  Depth depth;
   std::int64_t dimension = 0;
   std::vector<float> queries;  // Normalised, for cosine.
+  std::vector<QueryNarrowing> narrowings;
 };
 inline auto Members(PlanRequest& request) {
-  return std::tie(request.column, request.options, request.dimension, request.queries);
+  return std::tie(request.column, request.options, request.depth, request.dimension,
+                  request.queries, request.narrowings);
 }
 
 // Its reply is the PartResult of SearchPart.

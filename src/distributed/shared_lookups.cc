@@ -90,12 +90,13 @@ std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const Ind
   for (const IndexSharing& index : sharing) {
     if (!index.shared) continue;
     const auto users = index.parts.Of(parts);
-    const LookupRequest request{.where = {where.predicate, where.params},
-                                .field_id = index.field->id,
-                                .shard = index.shard,
-                                .shard_rows = index.rows,
-                                .tests = index.tests,
-                                .parts = {users.begin(), users.end()}};
+    const LookupRequest request{
+        .where = {.predicate = where.predicate, .params = where.params, .now = where.now},
+        .field_id = index.field->id,
+        .shard = index.shard,
+        .shard_rows = index.rows,
+        .tests = index.tests,
+        .parts = {users.begin(), users.end()}};
     const std::size_t task = driver.Add({.kind = TaskKind::kLookup,
                                          .body = ToWire(request),
                                          .rows = index.rows,
@@ -111,7 +112,7 @@ std::vector<std::vector<Handoff>> AddLookups(Driver& driver, std::span<const Ind
 std::string ServeLookup(const WorkerTask& task) {
   const TableSnapshot& snapshot = task.snapshot;
   const auto request = FromWire<LookupRequest>(task.body);
-  const Predicate predicate = PredicateOf(request.where, snapshot.schema());
+  const Predicate predicate = SharedPredicateOf(request.where, snapshot.schema());
   std::vector<const ColumnTest*> tests;
   ListTests(predicate, tests);
   const auto column =

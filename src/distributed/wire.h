@@ -22,7 +22,8 @@
 namespace lakesift {
 
 template <typename T>
-concept WireNumber = std::is_arithmetic_v<T> && !std::is_same_v<T, bool>;
+concept WireNumber =
+    (std::is_arithmetic_v<T> && !std::is_same_v<T, bool>) || std::is_same_v<T, __int128>;
 
 template <typename T>
 concept WireStruct = requires(T& value) { Members(value); };

@@ -37,13 +37,27 @@ inline auto Members(Where& value) {
   return std::tie(predicate, params, row_ids, now);
 }
 
-// Tasks return row ids, so they need no `select`.
+// Tasks return row ids, so they need no `select`. The driver makes groups and pages from searches
+// of other depths, and finds the similar row.
 inline auto Members(SearchOptions& value) {
   auto& [k, where, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
          use_indexes, control, query_params, group_by, group_size, unlimited, offset, similar_to,
          exclude_self] = value;
   return std::tie(k, where, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
-                  use_indexes);
+                  use_indexes, query_params, group_by, unlimited);
+}
+
+inline auto Members(Depth& value) {
+  auto& [k, recall] = value;
+  return std::tie(k, recall);
+}
+inline bool IsValid(const Depth& depth) {
+  return depth.k >= 1 && depth.k <= kAllRows && depth.recall > 0 && depth.recall <= 1;
+}
+
+inline auto Members(ValueChoice& value) {
+  auto& [values, negated] = value;
+  return std::tie(values, negated);
 }
 
 inline auto Members(SnapshotMeta& value) {
@@ -97,12 +111,13 @@ inline auto Members(PartRequest& value) {
 }
 
 inline auto Members(PartReport& value) {
-  auto& [extent, filter, coverage, strategy, gives_estimates, largest_pool] = value;
+  auto& [extent, filter, own_filters, cohorts, coverage, strategy, gives_estimates, largest_pool] =
+      value;
   auto& [allowed_rows, most_lists] = extent;
   auto& [indexed, raw, deleted] = coverage;
   auto& [name, action, reason, needs_many_rows] = strategy;
-  return std::tie(allowed_rows, most_lists, filter, indexed, raw, deleted, name, action, reason,
-                  needs_many_rows, gives_estimates, largest_pool);
+  return std::tie(allowed_rows, most_lists, filter, own_filters, cohorts, indexed, raw, deleted,
+                  name, action, reason, needs_many_rows, gives_estimates, largest_pool);
 }
 inline bool IsValid(const PartReport& report) {
   return IsCount(report.extent.allowed_rows) &&

@@ -1,9 +1,11 @@
 #include "filter/where.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "base/errors.h"
 #include "base/row_ranges.h"
+#include "expr/predicate_template.h"
 
 namespace lakesift {
 namespace {
@@ -24,25 +26,52 @@ RowSet ToRowSet(std::span<const std::int64_t> row_ids) {
 }  // namespace
 
 Predicate PredicateOf(const Where& where, const Schema& schema) {
-  if (where.predicate) return ParsePredicate(*where.predicate, where.params, schema);
+  if (where.predicate) return ParsePredicate(*where.predicate, where.params, schema, where.now);
   if (!where.params.empty())
     throw InvalidArgument("params were given without a predicate that has `?`");
   return {};
+}
+
+Predicate SharedPredicateOf(const Where& where, const Schema& schema) {
+  if (!where.predicate) return {};
+  return PredicateTemplate(*where.predicate, where.params, schema, NowOf(where)).shared();
+}
+
+Timestamp NowOf(const Where& where) {
+  if (where.now) return *where.now;
+  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(now);
+  return {seconds.count(),
+          static_cast<std::int32_t>(std::chrono::nanoseconds(now - seconds).count())};
+}
+
+Where WithNow(Where where) {
+  where.now = NowOf(where);
+  return where;
 }
 
 RowSet AllowedRows(const TableSnapshot& snapshot, const Where& where,
                    const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
                    FilterReport* report, std::span<const IndexAnswer> answers) {
   const Predicate predicate = PredicateOf(where, snapshot.schema());
+  return AllowedRows(snapshot, where.predicate ? &predicate : nullptr, where.row_ids, prepared,
+                     index_use, context, report, answers);
+}
+
+RowSet AllowedRows(const TableSnapshot& snapshot, const Predicate* predicate,
+                   const std::optional<std::vector<std::int64_t>>& row_ids,
+                   const PreparedFilter* prepared, ScalarIndexUse index_use, Context& context,
+                   FilterReport* report, std::span<const IndexAnswer> answers) {
   const RowSet* within = prepared != nullptr ? &prepared->rows : &snapshot.stored_rows();
   RowSet listed;
-  if (where.row_ids) {
-    listed = ToRowSet(*where.row_ids) & *within;
+  if (row_ids) {
+    listed = ToRowSet(*row_ids) & *within;
     within = &listed;
   }
-  if (!where.predicate) return prepared != nullptr ? *within : snapshot.LiveRows(*within, context);
+  if (predicate == nullptr)
+    return prepared != nullptr ? *within : snapshot.LiveRows(*within, context);
   context.counters.filter_evaluations += 1;
-  return EvaluateFilter(snapshot, predicate, *within, index_use, context, report, answers);
+  return EvaluateFilter(snapshot, *predicate, *within, index_use, context, report, answers);
 }
 
 RowSet StoredRowsIn(const TableSnapshot& snapshot, RowRange range) {

@@ -40,7 +40,7 @@ std::string_view WhyEveryList(const IndexParams& params, const CellSet& cells) {
   if (params.exact) return "an exact search was asked for";
   if (cells.cell_count <= kTooFewLists * cells.groups.size())
     return "the shards have too few lists for probing to save work";
-  if (params.k >= rows / kAllowedRowsPerResult) return kLargeK;
+  if (params.likely_k() >= rows / kAllowedRowsPerResult) return kLargeK;
   const std::size_t row_bytes = sizeof(float) * params.dimension + kRowOverheadBytes;
   if (rows <= kRankingRowsPerCell * cells.cell_count + kProbingOverheadBytes / row_bytes)
     return kFewRows;
@@ -78,7 +78,7 @@ Strategy ChooseStrategy(const IndexParams& params, const CellSet& cells,
 
   // With estimates, probing and refining each get half of the tolerated misses.
   const double recall = cells.compressed_shards > 0 ? (1 + params.recall) / 2 : params.recall;
-  if (DoublingDepth(params.k, recall) >=
+  if (DoublingDepth(params.likely_k(), recall) >=
       static_cast<std::size_t>(cells.allowed_rows) / kAllowedRowsPerWatchedRow) {
     return {Kind::kEveryList, "without codes, probing would visit most of the few allowed rows"};
   }

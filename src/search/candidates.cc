@@ -4,12 +4,6 @@
 
 namespace lakesift {
 
-std::vector<const float*> SplitVectors(std::span<const float> values, std::size_t dimension) {
-  std::vector<const float*> vectors;
-  for (std::size_t at = 0; at < values.size(); at += dimension) vectors.push_back(&values[at]);
-  return vectors;
-}
-
 void MergeCandidates(const Candidates& more, std::size_t k, std::size_t pool, Candidates& merged) {
   MergeHits(more.exact, k, merged.exact);
   MergeHits(more.estimated, pool, merged.estimated);

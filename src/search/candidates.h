@@ -8,12 +8,6 @@
 
 namespace lakesift {
 
-// The vectors of a call's queries, or of some of them. Normalised, for cosine.
-using QueryBatch = std::span<const float* const>;
-
-// Points at each of the vectors that lie end to end in `values`.
-std::vector<const float*> SplitVectors(std::span<const float> values, std::size_t dimension);
-
 // Both lists are best first.
 struct Candidates {
   std::size_t size() const { return exact.size() + estimated.size(); }

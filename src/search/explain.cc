@@ -38,17 +38,57 @@ class Explanation {
   void AddSearch() {
     const std::size_t queries = trace_.query_count;
     const auto id = snapshot_.id();
+    const SearchOptions& options = *plan_.options;
     json_["path"] = snapshot_.location().path;
     json_["snapshot_id"] = id ? Json(*id) : Json();
     json_["column"] = plan_.column->field.name;
     json_["metric"] = MetricName(plan_.metric);
-    json_["k"] = plan_.k;
+    json_["k"] = options.unlimited ? Json() : Json(plan_.k);
     json_["queries"] = queries;
     Line("Table", snapshot_.location().path);
     Line("Snapshot", id ? fmt::to_string(*id) : "none: the table is empty");
-    Line("Search", fmt::format("the {} nearest by {} in column {}, for {} {}", plan_.k,
+    Line("Search", fmt::format("{} by {} in column {}, for {} {}",
+                               options.unlimited ? "all that are near"
+                                                 : fmt::format("the {} nearest", plan_.k),
                                MetricName(plan_.metric), plan_.column->field.name, queries,
                                queries == 1 ? "query" : "queries"));
+    if (options.similar_to) {
+      json_["similar_to"] = {{"sql", *options.similar_to}, {"excluded", options.exclude_self}};
+      Line("", fmt::format("  like the row where {}{}", *options.similar_to,
+                           options.exclude_self ? ", which is left out" : ""));
+    }
+    if (options.min_score) {
+      json_["min_score"] = *options.min_score;
+      Line("", fmt::format("  with a score of at least {}", *options.min_score));
+    }
+    if (plan_.group_field) {
+      json_["group_by"] = {{"column", plan_.group_field->name}, {"size", plan_.group_size}};
+      Line("", fmt::format("  as groups by {}, each of up to {} {}", plan_.group_field->name,
+                           plan_.group_size, plan_.group_size == 1 ? "row" : "rows"));
+    }
+    if (plan_.offset > 0) {
+      json_["offset"] = plan_.offset;
+      Line("", fmt::format("  after the first {}", WithCommas(options.offset)));
+    }
+  }
+
+  // The conjuncts that take `query_params`.
+  Json DescribeQueryFilters(bool is_first) {
+    const std::string sql = plan_.query_filter->row_sql();
+    const FilterReport& report = trace_.report.own_filters;
+    const ConjunctReport how = report.conjuncts.empty() ? ConjunctReport() : report.conjuncts[0];
+    const std::int64_t cohorts = trace_.report.cohorts;
+    std::string text = "  with each query's own values";
+    if (!how.methods.empty()) text += fmt::format(", by {}", fmt::join(how.methods, ", "));
+    if (trace_.analysis)
+      text += fmt::format("; {} allow-list{}", WithCommas(cohorts), cohorts == 1 ? "" : "s");
+    Line(is_first ? "Filter" : "  and", sql);
+    Line("", text);
+    set_aside_.insert(set_aside_.end(), report.indexes_set_aside.begin(),
+                      report.indexes_set_aside.end());
+    return {{"sql", sql},           {"methods", how.methods},
+            {"reason", how.reason}, {"prepared", false},
+            {"per_query", true},    {"allow_lists", trace_.analysis ? Json(cohorts) : Json()}};
   }
 
   void AddFilter() {
@@ -73,6 +113,7 @@ class Explanation {
     };
     if (prepared != nullptr) add(*prepared, true);
     add(trace_.report.filter, false);
+    if (plan_.query_filter) conjuncts.push_back(DescribeQueryFilters(conjuncts.empty()));
     if (where.row_ids)
       Line(conjuncts.empty() ? "Filter" : "  and",
            fmt::format("one of {} row ids", WithCommas(std::ssize(*where.row_ids))));
@@ -122,8 +163,8 @@ class Explanation {
           compressed ? "estimate every allowed row" : "score every allowed row exactly";
     }
     // Unless the filter has run, it is not known how many rows pass.
-    const bool settled =
-        trace_.analysis || !NeedsEvaluation(plan_.options->where) || !strategy.needs_many_rows;
+    const bool settled = trace_.analysis || !strategy.needs_many_rows ||
+                         (!plan_.has_shared_filter && plan_.query_filter == nullptr);
     json_["strategy"] = {
         {"name", strategy.name}, {"reason", strategy.reason}, {"settled", settled}};
     Line("Strategy", strategy.action);

@@ -21,6 +21,7 @@ std::shared_ptr<const VectorColumn> LocalRunner::OpenColumn(const Field& field) 
 PartResult LocalRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
                                     const PartRequest& request) {
   SnapshotPart whole{snapshot(), {{0}, {kRowIdLimit}}, prepared_};
+  whole.shared_rows = &shared_rows_;
   const std::int64_t cache_bytes = Cache::Global().capacity();
   if (queries.size() != 1 || !plan.column->shards.is_remote() ||
       cache_bytes < kLeastCacheToPrefetch)

@@ -1,4 +1,4 @@
-// Runs a search on this process's threads, with the whole snapshot as its one part.
+// Runs one call's searches on this process's threads, with the whole snapshot as its one part.
 #pragma once
 
 #include "search/search.h"
@@ -20,6 +20,7 @@ class LocalRunner final : public SearchRunner {
 
  private:
   const PreparedFilter* prepared_;
+  std::optional<RowSet> shared_rows_;
 };
 
 }  // namespace lakesift

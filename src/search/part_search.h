@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,6 +21,8 @@ struct SnapshotPart {
   const PreparedFilter* prepared = nullptr;
   std::span<const IndexAnswer> answers;   // From scalar indexes that other tasks have searched.
   const RowPrefetch* prefetch = nullptr;  // For a single query.
+  // If given, it keeps the rows that pass the shared filter for later searches of the same call.
+  std::optional<RowSet>* shared_rows = nullptr;
 };
 
 enum class SearchGoal : std::uint8_t {
@@ -38,7 +41,9 @@ struct PartRequest {
 struct PartReport {
   Retriever::Extent extent;
   // The rest is filled only for explain.
-  FilterReport filter;
+  FilterReport filter;       // Of what all queries share.
+  FilterReport own_filters;  // Of the rest, as one conjunct.
+  std::int64_t cohorts = 0;  // How many different allow-lists that gave.
   Coverage coverage;
   StrategyReport strategy;
   bool gives_estimates = false;

@@ -5,7 +5,9 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "filter/where.h"
 #include "search/scores.h"
+#include "types/nested_columns.h"
 #include "vector/distance.h"
 
 namespace lakesift {
@@ -50,10 +52,62 @@ Metric ChooseMetric(const VectorColumn& column, const SearchOptions& options) {
   return column.metric;
 }
 
+void CheckQueryParams(const SearchOptions& options, const Queries& queries, std::size_t width) {
+  const std::vector<std::vector<Parameter>>& rows = options.query_params.value();
+  const auto count = std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
+  if (std::ssize(rows) != count) {
+    throw InvalidArgument("query_params has {} row{}, but there {}", rows.size(),
+                          rows.size() == 1 ? "" : "s",
+                          count == 1 ? "is 1 query" : fmt::format("are {} queries", count));
+  }
+  const auto misfit = std::ranges::find_if(
+      rows, [&](const std::vector<Parameter>& row) { return row.size() != width; });
+  if (misfit == rows.end()) return;
+  throw InvalidArgument(
+      "query_params has {} value{} for query {}, but the filter has {} `?` that params do not fill",
+      misfit->size(), misfit->size() == 1 ? "" : "s", misfit - rows.begin(), width);
+}
+
+void BindFilter(const Schema& schema, const Queries& queries, SearchPlan& plan) {
+  const SearchOptions& options = *plan.options;
+  const Where& where = options.where;
+  if (options.query_params && where.predicate) {
+    auto filter = std::make_shared<const PredicateTemplate>(*where.predicate, where.params, schema,
+                                                            NowOf(where));
+    const Predicate& shared = filter->shared();
+    if (shared.kind != Predicate::Kind::kAnd || !shared.children.empty())
+      plan.predicate = {filter, &shared};
+    if (filter->row_width() > 0) plan.query_filter = std::move(filter);
+  } else if (Predicate predicate = PredicateOf(where, schema); where.predicate) {
+    plan.predicate = std::make_shared<const Predicate>(std::move(predicate));
+  }
+  if (options.query_params)
+    CheckQueryParams(options, queries, plan.query_filter ? plan.query_filter->row_width() : 0);
+  plan.has_shared_filter = plan.predicate != nullptr || where.row_ids;
+}
+
+std::shared_ptr<const Field> GroupField(const Schema& schema, const std::string& name) {
+  auto field = std::make_shared<const Field>(ResolveColumn(schema, name));
+  if (!field->type.is_scalar()) {
+    throw InvalidArgument("group_by needs a column of single values, but \"{}\" is {}", field->name,
+                          field->type.ToString());
+  }
+  return field;
+}
+
 }  // namespace
 
 void CheckSearchOptions(const SearchOptions& options) {
-  if (options.k < 1) throw InvalidArgument("k must be at least 1, not {}", options.k);
+  if (options.k < 1 && !options.unlimited)
+    throw InvalidArgument("k must be at least 1, not {}", options.k);
+  if (options.unlimited && !options.min_score)
+    throw InvalidArgument("a search without k needs min_score");
+  if (options.offset < 0)
+    throw InvalidArgument("offset must be at least 0, not {}", options.offset);
+  if (options.group_size < 1)
+    throw InvalidArgument("group_size must be at least 1, not {}", options.group_size);
+  if (options.group_size > 1 && !options.group_by)
+    throw InvalidArgument("group_size needs group_by");
   if (std::ranges::count(
           std::array{options.recall.has_value(), options.nprobe.has_value(), options.exact}, true) >
       1) {
@@ -80,7 +134,10 @@ SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorCo
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);
-  plan.k = static_cast<std::size_t>(options.k);
+  plan.k = options.unlimited ? kAllRows : static_cast<std::size_t>(options.k);
+  plan.offset = static_cast<std::size_t>(options.offset);
+  if (options.group_by) plan.group_field = GroupField(schema, *options.group_by);
+  plan.group_size = static_cast<std::size_t>(options.group_size);
   plan.recall = options.recall.value_or(kDefaultRecall);
   plan.exact = options.exact || plan.recall == 1;
   plan.shard_use = !options.use_indexes ? ShardUse::kNone
@@ -90,11 +147,22 @@ SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorCo
   // A recall that the caller names outranks the table's factor.
   plan.refine = options.refine || options.recall ? options.refine : plan.column->configured_refine;
   plan.returns_estimates = plan.refine == 0;
+  if (options.unlimited && !plan.returns_estimates) plan.refine.reset();  // It multiplies k.
   if (options.min_score) {
     // Rounded as scores are, so that a score taken from one result admits its own row.
     plan.min_score = static_cast<float>(*options.min_score);
-    plan.distance_limit = DistanceLimit(plan.metric, *plan.min_score);
+    // `nprobe` widens until it has k rows, whatever their scores.
+    if (!plan.nprobe || options.unlimited)
+      plan.radius = DistanceLimit(plan.metric, *plan.min_score);
   }
+  BindFilter(schema, queries, plan);
+  return plan;
+}
+
+SearchPlan SearchPlan::With(Depth depth) const {
+  SearchPlan plan = *this;
+  plan.k = depth.k;
+  plan.recall = depth.recall;
   return plan;
 }
 

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "expr/predicate_template.h"
 #include "filter/allow_list.h"
 #include "lakesift/options.h"
 #include "search/fetch.h"
@@ -13,6 +14,18 @@
 namespace lakesift {
 
 inline constexpr double kDefaultRecall = 0.95;
+// The k of a search for every row that reaches `min_score`.
+inline constexpr std::size_t kAllRows = INT64_MAX;
+
+inline std::size_t SaturatingProduct(std::size_t a, std::size_t b) {
+  return b != 0 && a > kAllRows / b ? kAllRows : a * b;
+}
+
+// How many rows one search finds for each query, and how surely.
+struct Depth {
+  std::size_t k = 0;
+  double recall = 1;
+};
 
 // What can be checked without a table. Throws kInvalidArgument.
 void CheckSearchOptions(const SearchOptions& options);
@@ -23,12 +36,22 @@ struct SearchPlan : IndexParams {
   static SearchPlan Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
                          const Queries& queries, const SearchOptions& options);
 
+  // Groups and pages are made by searches of other depths.
+  SearchPlan With(Depth depth) const;
+
   const SearchOptions* options = nullptr;  // As the caller gave them.
   std::shared_ptr<const VectorColumn> column;
+  // What all queries share of `where.predicate`. Null if that is nothing.
+  std::shared_ptr<const Predicate> predicate;
+  // Whether they share more than a prepared filter, which each call must then evaluate.
+  bool has_shared_filter = false;
+  std::shared_ptr<const PredicateTemplate> query_filter;  // Null unless `query_params` fill a `?`.
+  std::shared_ptr<const Field> group_field;               // Null without `group_by`.
+  std::size_t group_size = 1;
+  std::size_t offset = 0;
   ScalarIndexUse scalar_index_use = ScalarIndexUse::kWhenCheaper;
   std::optional<std::size_t> refine;  // Absent: as much as `recall` needs.
   std::optional<float> min_score;
-  float distance_limit = kNoLimit;     // From `min_score`, for pruning.
   Selection selected;
 };
 

@@ -32,6 +32,12 @@ void PrefetchShardHeaders(const Field& field, const TableFolder& folder,
 
 }  // namespace
 
+Predicate PredicateOfAllRead(const SearchOptions& options, const Schema& schema) {
+  if (options.similar_to) return {};
+  return options.query_params ? SharedPredicateOf(options.where, schema)
+                              : PredicateOf(options.where, schema);
+}
+
 IndexPrefetch PrefetchForSearch(const SearchOptions& options, Context& context) {
   return [&](const TableFolder& folder, const Schema& schema, std::span<const IndexEntry> entries) {
     const Field& field = ChooseVectorField(schema, options.column);
@@ -42,7 +48,7 @@ IndexPrefetch PrefetchForSearch(const SearchOptions& options, Context& context) 
                  },
                  [&] {
                    if (options.use_indexes)
-                     PrefetchScalarIndexes(PredicateOf(options.where, schema), folder, entries,
+                     PrefetchScalarIndexes(PredicateOfAllRead(options, schema), folder, entries,
                                            context);
                  }});
   };

@@ -14,10 +14,6 @@
 namespace lakesift {
 namespace {
 
-std::size_t SaturatingProduct(std::size_t a, std::size_t b) {
-  return b != 0 && a > INT64_MAX / b ? INT64_MAX : a * b;
-}
-
 // One candidate of one query, and where its exact distance goes.
 struct Rescoring {
   RowId row;
@@ -65,33 +61,6 @@ void MeasureRows(const TableSnapshot& snapshot, const SearchPlan& plan,
     });
     first_row += vectors.length();
   }
-  context.counters.rows_refined += std::ssize(requests);
-}
-
-// For each query, its estimated candidates in their order, with exact distances. A row without a
-// usable vector gets kExcluded, which no collector takes.
-std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
-                                                const SearchPlan& plan, QueryBatch queries,
-                                                std::span<const Candidates> candidates,
-                                                Context& context) {
-  std::vector<std::vector<Hit>> measured(candidates.size());
-  std::vector<Rescoring> requests;
-  for (std::size_t q = 0; q < candidates.size(); ++q) {
-    measured[q] = candidates[q].estimated;
-    for (Hit& hit : measured[q]) {
-      hit.distance = kExcluded;
-      requests.push_back({hit.row, queries[q], &hit.distance});
-    }
-  }
-  std::ranges::sort(requests, {}, &Rescoring::row);
-  constexpr std::size_t kFetchBytes = 16 << 20;  // Bounds the vectors that are held at once.
-  const std::size_t step = 1 + kFetchBytes / (plan.dimension * sizeof(float));
-  for (std::size_t first = 0; first < requests.size(); first += step) {
-    MeasureRows(snapshot, plan,
-                std::span(requests).subspan(first, std::min(step, requests.size() - first)),
-                context);
-  }
-  return measured;
 }
 
 // How many rows of the pool's worse half are expected to lie within `limit`, if estimates err as
@@ -133,12 +102,36 @@ float ZeroVectorDistance(const SearchPlan& plan, const float* query) {
 
 }  // namespace
 
+std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
+                                                const SearchPlan& plan, QueryBatch queries,
+                                                std::span<const Candidates> candidates,
+                                                Context& context) {
+  std::vector<std::vector<Hit>> measured(candidates.size());
+  std::vector<Rescoring> requests;
+  for (std::size_t q = 0; q < candidates.size(); ++q) {
+    measured[q] = candidates[q].estimated;
+    for (Hit& hit : measured[q]) {
+      hit.distance = kExcluded;
+      requests.push_back({hit.row, queries[q].vector, &hit.distance});
+    }
+  }
+  std::ranges::sort(requests, {}, &Rescoring::row);
+  constexpr std::size_t kFetchBytes = 16 << 20;  // Bounds the vectors that are held at once.
+  const std::size_t step = 1 + kFetchBytes / (plan.dimension * sizeof(float));
+  for (std::size_t first = 0; first < requests.size(); first += step) {
+    MeasureRows(snapshot, plan,
+                std::span(requests).subspan(first, std::min(step, requests.size() - first)),
+                context);
+  }
+  return measured;
+}
+
 std::size_t FirstPool(const SearchPlan& plan) {
   if (plan.refine) return SaturatingProduct(plan.k, std::max<std::size_t>(*plan.refine, 1));
   // Enough for most queries on most codecs. The others get another round.
   constexpr std::size_t kFirstFactor = 4;
   constexpr std::size_t kFewestToEstimateErrors = 40;
-  return std::max(SaturatingProduct(plan.k, kFirstFactor), kFewestToEstimateErrors);
+  return std::max(SaturatingProduct(plan.likely_k(), kFirstFactor), kFewestToEstimateErrors);
 }
 
 bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates) {
@@ -160,6 +153,7 @@ std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const Se
     std::vector<Hit>& hits = results[q].hits = std::move(candidates[q].exact);
     const std::vector<Hit>& estimated = candidates[q].estimated;
     if (estimated.empty()) continue;
+    if (rescores) context.counters.rows_refined += std::ssize(estimated);
     MergeHits(rescores ? exact[q] : estimated, plan.k, hits);
     if (estimated.size() < pool) continue;
     if (plan.refine) {
@@ -169,12 +163,16 @@ std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const Se
           rescores && pool - static_cast<std::size_t>(unknown) < FirstPool(plan);
       continue;
     }
+    const float limit =
+        hits.size() < plan.k ? plan.radius : std::min(hits.back().distance, plan.radius);
+    const auto wanted = std::ranges::upper_bound(hits, limit, {}, &Hit::distance) - hits.begin();
     // Probing has the other half of the tolerated misses.
-    const double tolerated = static_cast<double>(plan.k) * (1 - plan.recall) / 2;
+    const double tolerated =
+        static_cast<double>(std::max<std::ptrdiff_t>(wanted, 1)) * (1 - plan.recall) / 2;
     results[q].pool_too_small =
-        hits.size() < plan.k ||
-        ExpectedInWorseHalf(estimated, exact[q], hits.back().distance,
-                            ZeroVectorDistance(plan, queries[q])) > tolerated;
+        limit == kNoLimit ||
+        ExpectedInWorseHalf(estimated, exact[q], limit,
+                            ZeroVectorDistance(plan, queries[q].vector)) > tolerated;
   }
   return results;
 }

@@ -6,6 +6,7 @@
 
 #include "search/candidates.h"
 #include "search/plan.h"
+#include "search/query_batch.h"
 
 namespace lakesift {
 
@@ -21,6 +22,13 @@ struct Neighbours {
 
 // Whether RefineCandidates would read the table.
 bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates);
+
+// For each query, its estimated candidates in their order, with exact distances. A row without a
+// usable vector gets kExcluded, which no collector takes.
+std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
+                                                const SearchPlan& plan, QueryBatch queries,
+                                                std::span<const Candidates> candidates,
+                                                Context& context);
 
 // Gives each query's best rows. The vectors of all queries' candidates are fetched together.
 std::vector<Neighbours> RefineCandidates(const TableSnapshot& snapshot, const SearchPlan& plan,

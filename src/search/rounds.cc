@@ -14,11 +14,11 @@ constexpr std::size_t kPoolGrowth = 4;
 struct PendingQueries {
   void Add(QueryBatch all, std::size_t position) {
     positions.push_back(position);
-    vectors.push_back(all[position]);
+    queries.push_back(all[position]);
   }
 
   std::vector<std::size_t> positions;  // Among all queries.
-  std::vector<const float*> vectors;
+  std::vector<SearchQuery> queries;
 };
 
 // A filter may leave the nearest `nprobe` lists with fewer than k rows. The lists are then doubled
@@ -27,7 +27,7 @@ std::vector<Candidates> RetrieveAtLeastK(const SearchPlan& plan, QueryBatch quer
                                          std::size_t pool, Retriever& retriever) {
   Round round{pool, {0, plan.nprobe.value_or(0)}};
   std::vector<Candidates> found = retriever.Retrieve(queries, round);
-  if (!plan.nprobe) return found;
+  if (!plan.nprobe || plan.radius != kNoLimit) return found;
 
   const Retriever::Extent extent = retriever.extent();
   const auto allowed = static_cast<std::size_t>(extent.allowed_rows);
@@ -42,7 +42,7 @@ std::vector<Candidates> RetrieveAtLeastK(const SearchPlan& plan, QueryBatch quer
     // If every allowed row belongs to the result, no list can be spared.
     round.lists = {retriever.can_resume() ? round.lists.end : 0,
                    allowed <= plan.k ? extent.most_lists : 2 * round.lists.end};
-    const std::vector<Candidates> more = retriever.Retrieve(pending.vectors, round);
+    const std::vector<Candidates> more = retriever.Retrieve(pending.queries, round);
     for (std::size_t i = 0; i < more.size(); ++i)
       MergeCandidates(more[i], plan.k, pool, found[pending.positions[i]]);
   }
@@ -57,9 +57,9 @@ std::vector<Candidates> FindNeighbours(const SearchPlan& plan, QueryBatch querie
   PendingQueries pending;
   for (std::size_t q = 0; q < queries.size(); ++q) pending.Add(queries, q);
   for (std::size_t pool = FirstPool(plan); !pending.positions.empty(); pool *= kPoolGrowth) {
-    const auto [positions, vectors] = std::exchange(pending, {});
+    const auto [positions, batch] = std::exchange(pending, {});
     std::vector<Neighbours> refined =
-        retriever.Refine(vectors, RetrieveAtLeastK(plan, vectors, pool, retriever), pool);
+        retriever.Refine(batch, RetrieveAtLeastK(plan, batch, pool, retriever), pool);
     for (std::size_t i = 0; i < refined.size(); ++i) {
       found[positions[i]].exact = std::move(refined[i].hits);
       if (refined[i].pool_too_small) pending.Add(queries, positions[i]);

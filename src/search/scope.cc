@@ -32,8 +32,8 @@ IndexOpener OpenerFor(const SearchPlan& plan, Context& context) {
 
 SearchScope MakeScope(const TableSnapshot& snapshot, const SearchPlan& plan,
                       const IndexOpener& opener, const RowSet& allowed, Reuse reuse,
-                      Context& context) {
-  if (PrefersTable(snapshot, plan, opener, allowed, context))
+                      Context& context, bool may_bypass_index = true) {
+  if (may_bypass_index && PrefersTable(snapshot, plan, opener, allowed, context))
     return {opener.Open({}, Reuse::kNone, context), RawRows(plan, allowed),
             /*bypasses_index=*/true};
   SearchScope scope{opener.Open(allowed, reuse, context)};
@@ -44,9 +44,17 @@ SearchScope MakeScope(const TableSnapshot& snapshot, const SearchPlan& plan,
 
 }  // namespace
 
+Reuse ReuseFor(std::size_t query_count) {
+  // From this many queries on, preparing the allow-list costs less than it saves them.
+  constexpr std::size_t kLargeBatch = 64;
+  return query_count >= kLargeBatch ? Reuse::kLargeBatch : Reuse::kNone;
+}
+
 SearchScope SearchScope::Make(const TableSnapshot& snapshot, const SearchPlan& plan,
-                              const RowSet& allowed, Reuse reuse, Context& context) {
-  return MakeScope(snapshot, plan, OpenerFor(plan, context), allowed, reuse, context);
+                              const RowSet& allowed, Reuse reuse, Context& context,
+                              bool may_bypass_index) {
+  return MakeScope(snapshot, plan, OpenerFor(plan, context), allowed, reuse, context,
+                   may_bypass_index);
 }
 
 std::shared_ptr<const SearchScope> SearchScope::Cached(const TableSnapshot& snapshot,

@@ -10,10 +10,14 @@
 
 namespace lakesift {
 
+// For an allow-list that one call makes for so many queries.
+Reuse ReuseFor(std::size_t query_count);
+
 // Immutable, and shared by all queries of a batch and all threads.
 struct SearchScope {
   static SearchScope Make(const TableSnapshot& snapshot, const SearchPlan& plan,
-                          const RowSet& allowed, Reuse reuse, Context& context);
+                          const RowSet& allowed, Reuse reuse, Context& context,
+                          bool may_bypass_index = true);
   // The scope of a prepared filter, or of all live rows if that is null. It is cached.
   static std::shared_ptr<const SearchScope> Cached(const TableSnapshot& snapshot,
                                                    const SearchPlan& plan,

@@ -1,5 +1,6 @@
 // The search pipeline, for a snapshot that the caller has chosen: plan, SearchPart for each part of
-// the rows (filter, scope, retrieve, refine), score, fetch.
+// the rows (filter, scope, retrieve, refine), score, fetch. Groups and pages repeat the middle
+// steps.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -28,7 +29,8 @@ class SearchRunner {
   StageClock& clock() { return clock_; }
 
   virtual std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) = 0;
-  // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport.
+  // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport. The plans of
+  // one runner differ only in their depth.
   virtual PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
                                  const PartRequest& request) = 0;
   // As TakeColumns.

@@ -32,7 +32,7 @@ class Collector {
 
   // No hit farther than this can enter. It only falls.
   float limit() const { return limit_.load(std::memory_order_relaxed); }
-  // The most hits that it keeps, so a scan need offer only that many of a block's nearest.
+  // The most hits that it keeps or skips, so a scan need offer only that many of a block's nearest.
   std::size_t capacity() const { return capacity_; }
 
   virtual void Offer(std::span<const Hit> hits) = 0;

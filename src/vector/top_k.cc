@@ -41,10 +41,11 @@ void ReplaceWorst(std::span<Hit> heap, const Hit& hit) {
 
 }  // namespace
 
-void TopK::Reset(std::size_t k, float limit) {
+void TopK::Reset(std::size_t k, float limit, std::span<const RowId> excluded) {
   // k may be far more than the rows that will be offered.
   constexpr std::size_t kMostReserved = 128;
-  set_capacity(k);
+  excluded_ = excluded;
+  set_capacity(k + excluded.size());
   set_limit(limit);
   hits_.clear();
   hits_.reserve(std::min(k, kMostReserved));
@@ -54,7 +55,7 @@ void TopK::Offer(std::span<const Hit> hits) {
   if (hits.empty()) return;
   const SpinLock lock(locked_);
   for (const Hit& hit : hits) {
-    if (hit.distance > limit()) continue;
+    if (hit.distance > limit() || std::ranges::binary_search(excluded_, hit.row)) continue;
     if (hits_.size() < k()) {
       hits_.push_back(hit);
       if (hits_.size() == k()) std::ranges::make_heap(hits_, std::less());
@@ -68,6 +69,22 @@ void TopK::Offer(std::span<const Hit> hits) {
 std::vector<Hit> TopK::TakeSorted() {
   std::ranges::sort(hits_, std::less());
   return std::exchange(hits_, {});
+}
+
+void RangeCollector::Reset(std::size_t fewest, std::size_t most, float radius,
+                           std::span<const RowId> excluded) {
+  nearest_.Reset(fewest, kNoLimit, excluded);
+  within_.Reset(most, radius, excluded);
+  set_capacity(within_.capacity());
+  set_limit(kNoLimit);
+}
+
+void RangeCollector::Offer(std::span<const Hit> hits) {
+  if (hits.empty()) return;
+  const SpinLock lock(locked_);
+  nearest_.Offer(hits);
+  within_.Offer(hits);
+  set_limit(std::max(nearest_.limit(), within_.limit()));
 }
 
 }  // namespace lakesift

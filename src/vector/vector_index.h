@@ -1,6 +1,7 @@
 // What a search needs of a vector index, whatever its kind.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -50,12 +51,16 @@ struct ShardList {
 // Which of a column's shards a search may use. The rows of the others are scored raw.
 enum class ShardUse : std::uint8_t { kNone, kFlat, kAll };
 
+inline constexpr std::size_t kUsualK = 16;
+
 // The options of a search that concern the index.
 struct IndexParams {
   bool Uses(const ShardEntry& shard) const {
     return shard_use != ShardUse::kNone && shard.metric == metric &&
            (!shard.compressed || shard_use == ShardUse::kAll);
   }
+  // The k to choose a strategy by. Within a radius it is only a bound, and few rows are likely.
+  std::size_t likely_k() const { return radius == kNoLimit ? k : std::min(k, kUsualK); }
 
   Metric metric = Metric::kL2;
   std::size_t dimension = 0;
@@ -65,6 +70,7 @@ struct IndexParams {
   std::optional<std::size_t> nprobe;
   bool returns_estimates = false;  // Those of compressed shards are not refined.
   double recall = 1;
+  float radius = kNoLimit;  // No row that is farther is wanted.
 };
 
 // How often one allow-list will be searched, and so how much preparation it repays.
@@ -80,6 +86,7 @@ struct IndexQuery {
   Collector* estimates = nullptr;  // For compressed shards, whose distances need refining.
   // If given, it may be run for the likely best rows, while an index waits to measure them.
   const RowPrefetch* prefetch = nullptr;
+  std::span<const RowId> excluded;  // The rows that its collectors skip, ascending.
 };
 
 // The queries, with their collectors of exact distances.

@@ -10,7 +10,8 @@ namespace lakesift {
 namespace {
 
 std::vector<RowId> RunPlan(const TableSnapshot& snapshot, const SearchPlan& plan,
-                           const float* query, Context& context) {
+                           const float* vector, Context& context) {
+  const SearchQuery query{vector};
   StageClock clock;
   const SnapshotPart whole{snapshot, snapshot.stored_rows().Bounds()};
   const auto found = SearchPart(whole, plan, {&query, 1}, {}, clock, context).found;

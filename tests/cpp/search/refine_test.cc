@@ -23,7 +23,7 @@ class RefineTest : public testing::Test {
     const SearchPlan plan = SearchPlan::Make(
         schema, VectorColumn::Of(*snapshot_, ChooseVectorField(schema, {}), context_),
         Queries::One(kQuery), options);
-    const float* query = kQuery.data();
+    const SearchQuery query{kQuery.data()};
     return RefineCandidates(*snapshot_, plan, {&query, 1}, {std::move(candidates)}, pool, context_)
         .at(0);
   }

@@ -20,7 +20,7 @@ class ScriptedRetriever final : public Retriever {
     std::vector<Candidates> found(queries.size());
     std::vector<std::size_t> asked;
     for (std::size_t q = 0; q < queries.size(); ++q) {
-      asked.push_back(static_cast<std::size_t>(*queries[q]));
+      asked.push_back(static_cast<std::size_t>(*queries[q].vector));
       for (std::size_t list = std::max(round.lists.begin, asked.back());
            list < std::min(round.lists.end, extent_.most_lists); ++list) {
         found[q].exact.push_back({{static_cast<std::int64_t>(list)}, static_cast<float>(list)});
@@ -35,7 +35,7 @@ class ScriptedRetriever final : public Retriever {
                                  std::size_t pool) override {
     std::vector<Neighbours> results(queries.size());
     for (std::size_t q = 0; q < queries.size(); ++q)
-      results[q] = {std::move(candidates[q].exact), static_cast<float>(pool) < *queries[q]};
+      results[q] = {std::move(candidates[q].exact), static_cast<float>(pool) < *queries[q].vector};
     return results;
   }
 
@@ -56,7 +56,7 @@ std::vector<std::vector<std::int64_t>> Find(const std::vector<float>& queries,
   plan.k = 2;
   plan.nprobe = nprobe;
   std::vector<std::vector<std::int64_t>> rows;
-  for (const Candidates& found : FindNeighbours(plan, SplitVectors(queries, 1), retriever)) {
+  for (const Candidates& found : FindNeighbours(plan, SplitQueries(queries, 1), retriever)) {
     rows.emplace_back();
     for (const Hit& hit : found.exact) rows.back().push_back(hit.row.value);
   }
