@@ -1,6 +1,7 @@
 // A command line, as the values that the library takes.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -14,12 +15,13 @@
 
 namespace lakesift::cli {
 
-enum class Format : std::uint8_t { kTable, kCsv, kJsonLines };
+enum class Format : std::uint8_t { kTable, kCsv, kJsonLines, kParquet };
 
 struct OutputOptions {
   Format format = Format::kTable;
   bool raw = false;   // CSV cells that a spreadsheet would run as formulas are not escaped.
   bool full = false;  // A table's long values are not cut.
+  std::optional<std::string> file;  // Else standard output.
 };
 
 // The text of each column's new value, or nothing for NULL.
@@ -42,7 +44,9 @@ struct Arguments {
   Configuration configuration;
   bool verbose = false;
   OutputOptions output;
-  Where where;
+  Where where;  // See WhereOf.
+  // What each parameter that is a JSON array would be as a list, by its position.
+  std::map<std::size_t, ParameterList> lists;
   std::optional<std::vector<std::string>> select;
   std::optional<std::string> column;
   std::optional<Metric> metric;
@@ -54,6 +58,8 @@ struct Arguments {
   std::optional<std::string> vector;
   std::optional<std::string> queries_file;
   std::optional<std::string> similar_to;
+  bool exclude_self = false;
+  std::vector<std::string> query_params;  // Columns of `queries_file`.
   SearchOptions search;
   bool no_indexes = false;
   bool explain = false;

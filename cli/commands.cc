@@ -11,6 +11,8 @@
 #include "lakesift/error.h"
 #include "lakesift/library.h"
 #include "lakesift/table.h"
+#include "output_file.h"
+#include "parameters.h"
 #include "progress.h"
 #include "ray_bridge.h"
 #include "row_printer.h"
@@ -31,15 +33,31 @@ void PrintSnapshot(std::optional<std::int64_t> id) {
   Print(id ? fmt::format("snapshot {}\n", *id) : "no snapshot yet\n");
 }
 
-Vectors QueryVectors(const Table& table, const Arguments& args) {
-  if (args.queries_file) {
-    return VectorsFromFile(*args.queries_file, args.column.value_or(""), {}, args.data.encoding);
-  }
-  std::vector<float> values = args.vector
-                                  ? VectorFromText(*args.vector)
-                                  : table.VectorOf({.predicate = args.similar_to}, args.column);
+Vectors OneVector(std::vector<float> values) {
   const std::int64_t dimension = std::ssize(values);
   return {std::move(values), dimension};
+}
+
+// Those of --queries or --vector, and else none.
+FileQueries GivenQueries(const Table& table, const Arguments& args, const Control& control) {
+  if (args.vector) return {OneVector(VectorFromText(*args.vector))};
+  if (!args.queries_file) return {};
+  return QueriesFromFile({.path = *args.queries_file,
+                          .column = args.column.value_or(""),
+                          .encoding = args.data.encoding,
+                          .parameters = QueryParameters(table, args)},
+                         control);
+}
+
+// Runs print(control), whose output goes to --output if that is given. Ctrl-C then leaves no file.
+template <typename Printer>
+void WithOutput(const Arguments& args, const Printer& print) {
+  if (!args.output.file) return print(Control());
+  CatchInterrupts();
+  OutputFile file(*args.output.file);
+  print(Control{.should_stop = WasInterrupted});
+  if (WasInterrupted()) throw Error(ErrorKind::kCancelled, "cancelled");
+  file.Finish();
 }
 
 // Runs call(control) with a progress bar and notices, and lets Ctrl-C stop it cleanly.
@@ -122,20 +140,23 @@ std::optional<std::int64_t> Alter(const Table& table, const ColumnChange& change
   return table.WidenColumn(change.column, change.target, control);
 }
 
-}  // namespace
-
-void RunSearch(const Arguments& args) {
-  const Table table = args.similar_to ? Open(args).Pin() : Open(args);  // That makes two calls.
-  const Vectors vectors = QueryVectors(table, args);
-  const Queries queries{vectors.values, vectors.dimension, args.queries_file.has_value()};
+void PrintSearch(const Arguments& args, const Control& control) {
+  const Table table = Open(args);
+  FileQueries given = GivenQueries(table, args, control);
+  const Queries queries{given.vectors.values, given.vectors.dimension,
+                        args.queries_file.has_value()};
   SearchOptions options = args.search;
-  options.where = args.where;
+  options.where = WhereOf(table, args);
   options.select = args.select;
   options.column = args.column;
   options.metric = args.metric;
   options.use_indexes = !args.no_indexes;
+  options.control = control;
+  if (!args.query_params.empty()) options.query_params = std::move(given.params);
+  options.similar_to = args.similar_to;
+  options.exclude_self = args.exclude_self;
   std::optional<RayBridge> ray;
-  if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency);
+  if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency, control);
   if (args.explain || args.analyze) {
     PrintReport(table.Explain(queries, options, args.analyze), args.output.format);
   } else {
@@ -144,18 +165,35 @@ void RunSearch(const Arguments& args) {
   }
 }
 
-void RunScan(const Arguments& args) {
-  PrintRows(*Open(args).Scan({.where = args.where, .select = args.select, .limit = args.limit}),
-            args.output);
+}  // namespace
+
+void RunSearch(const Arguments& args) {
+  WithOutput(args, [&](const Control& control) { PrintSearch(args, control); });
 }
 
-void RunCount(const Arguments& args) { Print(fmt::format("{}\n", Open(args).Count(args.where))); }
+void RunScan(const Arguments& args) {
+  WithOutput(args, [&](const Control& control) {
+    const Table table = Open(args);
+    const auto rows = table.Scan({.where = WhereOf(table, args),
+                                  .select = args.select,
+                                  .limit = args.limit,
+                                  .control = control});
+    PrintRows(*rows, args.output);
+  });
+}
+
+void RunCount(const Arguments& args) {
+  const Table table = Open(args);
+  Print(fmt::format("{}\n", table.Count(WhereOf(table, args))));
+}
 
 void RunInfo(const Arguments& args) { PrintReport(Open(args).Info(), args.output.format); }
 
 void RunHistory(const Arguments& args) {
-  arrow::TableBatchReader rows(Open(args).History());
-  PrintRows(rows, args.output);
+  WithOutput(args, [&](const Control& control) {
+    arrow::TableBatchReader rows(Open(args).History(control));
+    PrintRows(rows, args.output);
+  });
 }
 
 void RunWarm(const Arguments& args) {
@@ -169,13 +207,17 @@ void RunWarm(const Arguments& args) {
 void RunCheck(const Arguments& args) {
   const CheckReport report = Watched([&](const Control& control) {
     CheckOptions options = args.check;
-    options.where = args.where;
     options.column = args.column;
     options.control = control;
     const Table table = Open(args);
-    Vectors vectors;
-    if (args.queries_file || args.vector || args.similar_to) {
-      vectors = QueryVectors(table, args);
+    options.where = WhereOf(table, args);
+    Vectors vectors = GivenQueries(table, args, control).vectors;
+    if (args.similar_to) {
+      Where row{.predicate = args.similar_to};
+      if (!options.where.predicate) row.params = std::exchange(options.where.params, {});
+      vectors = OneVector(table.VectorOf(row, args.column));
+    }
+    if (vectors.dimension > 0) {
       options.vectors = {vectors.values, vectors.dimension, args.queries_file.has_value()};
     }
     return table.Check(options);
@@ -204,7 +246,7 @@ void RunImport(const Arguments& args) {
 void RunDelete(const Arguments& args) {
   RunWrite(args, "no row passes the filter, so none was deleted",
            [&](const Table& table, const Control& control) {
-             return table.Delete(args.where, control);
+             return table.Delete(WhereOf(table, args), control);
            });
 }
 
@@ -215,7 +257,7 @@ void RunUpdate(const Arguments& args) {
                   : "no row passes the filter, so none was updated",
            [&](const Table& table, const Control& control) {
              return by_key ? table.UpdateByKey(DataOf(args), args.key, control)
-                           : table.UpdateFromText(args.assignments, args.where, control);
+                           : table.UpdateFromText(args.assignments, WhereOf(table, args), control);
            });
 }
 

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <filesystem>
+#include <nlohmann/json.hpp>
 #include <optional>
 #include <sstream>
 #include <stdexcept>
@@ -62,6 +64,41 @@ std::optional<std::string> Unquote(std::string_view text) {
   return value;
 }
 
+// Keeps the digits of numbers, which a parsed document would round. False refuses the text.
+class ListReader : public nlohmann::json_sax<nlohmann::json> {
+ public:
+  ParameterList TakeList() { return std::move(list_); }
+
+  bool null() override { return Add(std::monostate()); }
+  bool boolean(bool value) override { return Add(value); }
+  bool number_integer(std::int64_t value) override { return Add(value); }
+  bool number_unsigned(std::uint64_t value) override { return Add(Decimal{std::to_string(value)}); }
+  bool number_float(double /*value*/, const std::string& text) override {
+    return Add(Decimal{text});
+  }
+  bool string(std::string& value) override { return Add(std::move(value)); }
+  bool start_array(std::size_t /*size*/) override { return !std::exchange(in_list_, true); }
+  bool end_array() override { return true; }
+
+  bool binary(binary_t& /*value*/) override { return false; }
+  bool start_object(std::size_t /*size*/) override { return false; }
+  bool key(std::string& /*name*/) override { return false; }
+  bool end_object() override { return false; }
+  bool parse_error(std::size_t /*position*/, const std::string& /*token*/,
+                   const nlohmann::json::exception& /*error*/) override {
+    return false;
+  }
+
+ private:
+  bool Add(ListItem item) {
+    list_.items.push_back(std::move(item));
+    return in_list_;
+  }
+
+  ParameterList list_;
+  bool in_list_ = false;
+};
+
 }  // namespace
 
 std::int64_t ParseInteger(std::string_view text) {
@@ -83,7 +120,16 @@ Format ParseFormat(std::string_view text) {
   if (text == "table") return Format::kTable;
   if (text == "csv") return Format::kCsv;
   if (text == "jsonl") return Format::kJsonLines;
-  throw Expected("table, csv or jsonl", text);
+  if (text == "parquet") return Format::kParquet;
+  throw Expected("table, csv, jsonl or parquet", text);
+}
+
+std::optional<Format> FormatOfFile(const std::string& path) {
+  const std::filesystem::path extension = std::filesystem::path(path).extension();
+  const auto is = [&](const char* name) { return strcasecmp(extension.c_str(), name) == 0; };
+  if (is(".parquet") || is(".pq")) return Format::kParquet;
+  if (is(".jsonl") || is(".ndjson")) return Format::kJsonLines;
+  return is(".csv") ? std::optional(Format::kCsv) : std::nullopt;
 }
 
 std::vector<std::string> ParseNames(std::string_view text) {
@@ -189,6 +235,12 @@ Parameter ParseParameter(std::string_view text) {
   if (strcasecmp(value.c_str(), "false") == 0) return false;
   if (IsNumeral(value)) return Decimal{value};
   return value;
+}
+
+std::optional<ParameterList> ParseList(std::string_view text) {
+  ListReader reader;
+  if (!nlohmann::json::sax_parse(text, &reader)) return std::nullopt;
+  return reader.TakeList();
 }
 
 }  // namespace lakesift::cli

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,6 +17,8 @@ std::int64_t ParseInteger(std::string_view text);
 int ParseThreads(std::string_view text);
 double ParseNumber(std::string_view text);
 Format ParseFormat(std::string_view text);
+// By the extension, if that names one.
+std::optional<Format> FormatOfFile(const std::string& path);
 // "a, b". The empty text is the empty list.
 std::vector<std::string> ParseNames(std::string_view text);
 std::vector<std::int64_t> ParseIntegers(std::string_view text);
@@ -33,5 +36,7 @@ std::chrono::milliseconds ParseDuration(std::string_view text);
 std::chrono::sys_time<std::chrono::milliseconds> ParseInstant(std::string_view text);
 // A number, true, false or null as such, and anything else as text. 'Quotes' force text.
 Parameter ParseParameter(std::string_view text);
+// The items of a JSON array of scalars. Nothing for any other text.
+std::optional<ParameterList> ParseList(std::string_view text);
 
 }  // namespace lakesift::cli

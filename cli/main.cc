@@ -27,6 +27,7 @@ void PrintStats() {
 
 // What Ctrl-C left. These two commands work in steps, and each that has finished stays.
 std::string_view StateAfterInterrupt(const Arguments& args) {
+  if (args.output.file) return "the output is unfinished, so no file was made or replaced";
   if (args.command == RunExpire) return "every kept snapshot is whole; run it again to finish";
   return args.command == RunCompact ? "the rows are as they were" : "the table is as it was";
 }

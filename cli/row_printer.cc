@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "lakesift/table.h"
+#include "parquet_output.h"
 #include "terminal.h"
 #include "value_text.h"
 
@@ -196,6 +197,9 @@ void PrintRows(arrow::RecordBatchReader& rows, const OutputOptions& options) {
       break;
     case Format::kJsonLines:
       Stream(rows, JsonLines(*schema), out);
+      break;
+    case Format::kParquet:
+      PrintParquet(rows);
       break;
   }
 }

@@ -6,7 +6,7 @@
 
 namespace lakesift::cli {
 
-// Streams the rows to standard output.
+// Streams the rows to Print.
 void PrintRows(arrow::RecordBatchReader& rows, const OutputOptions& options);
 
 }  // namespace lakesift::cli

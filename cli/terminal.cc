@@ -19,6 +19,12 @@ namespace {
 
 std::atomic<int> caught_signal{0};
 
+struct Output {
+  int descriptor = STDOUT_FILENO;
+  std::string_view name = "standard output";
+};
+Output output;
+
 std::size_t WidthOf(const Character& character) {
   return static_cast<std::size_t>(utf8proc_charwidth(character.code_point));
 }
@@ -27,19 +33,24 @@ std::size_t WidthOf(const Character& character) {
 
 void Print(std::string_view text) {
   while (!text.empty()) {
-    const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
+    const ssize_t written = write(output.descriptor, text.data(), text.size());
     if (written >= 0) {
       text.remove_prefix(static_cast<std::size_t>(written));
     } else if (errno == EPIPE) {
       throw OutputClosed();
     } else if (errno == EAGAIN) {
-      pollfd output{.fd = STDOUT_FILENO, .events = POLLOUT};
-      poll(&output, 1, -1);
+      pollfd writable{.fd = output.descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
     } else if (errno != EINTR) {
-      throw Error(ErrorKind::kIo, "standard output: " + std::generic_category().message(errno));
+      throw Error(ErrorKind::kIo,
+                  fmt::format("{}: {}", output.name, std::generic_category().message(errno)));
     }
   }
 }
+
+void PrintTo(int descriptor, std::string_view name) { output = {descriptor, name}; }
+
+void PrintToStandardOutput() { output = {}; }
 
 void PrintError(std::string_view message, std::string_view advice) {
   std::string text = fmt::format("lakesift: {}\n", Printable(message));
@@ -47,7 +58,7 @@ void PrintError(std::string_view message, std::string_view advice) {
   std::fputs(text.c_str(), stderr);
 }
 
-bool OutputIsTerminal() { return isatty(STDOUT_FILENO) != 0; }
+bool OutputIsTerminal() { return isatty(output.descriptor) != 0; }
 
 void CatchInterrupts() {
   struct sigaction action{};

@@ -13,6 +13,9 @@ class OutputClosed : public std::exception {};
 
 // Writes to standard output, unbuffered. Throws OutputClosed, or Error if the write fails.
 void Print(std::string_view text);
+// Has Print write to another file, which errors call `name`. The name must outlive that.
+void PrintTo(int descriptor, std::string_view name);
+void PrintToStandardOutput();
 // Writes "lakesift: " and the printable message to standard error, and any advice on a second line.
 void PrintError(std::string_view message, std::string_view advice = {});
 bool OutputIsTerminal();

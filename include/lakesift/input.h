@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -10,6 +11,7 @@
 #include <vector>
 
 #include "lakesift/control.h"
+#include "lakesift/parameter.h"
 
 namespace arrow {
 class RecordBatchReader;
@@ -23,7 +25,8 @@ struct Files {
   std::vector<std::string> paths;
 };
 
-// Rows to write. The fields after `source` are needed only where the data is ambiguous.
+// Rows to write. The fields after `source` are needed only where the data is ambiguous. A reader
+// whose only column has lists and no name is like a file of bare vectors.
 struct Data {
   std::variant<Files, std::shared_ptr<arrow::RecordBatchReader>> source;
   // The column that holds the vectors, or that a file of bare vectors fills.
@@ -53,6 +56,29 @@ Vectors VectorsFromFile(const std::string& path, std::string_view column = {},
 // The same, for a text file in that encoding.
 Vectors VectorsFromFile(const std::string& path, std::string_view column, const Control& control,
                         std::string_view encoding);
+
+// A column that gives each query the value of one `?`.
+struct ParameterColumn {
+  std::string name;
+  // Whether that `?` can take a value of this one's type. It decides how a text file's cells are
+  // read: 007 is text if text is taken, and otherwise a number. By default their look decides.
+  std::function<bool(const Parameter&)> takes;
+};
+
+struct QueryFile {
+  std::string path;
+  std::string column;    // As for VectorsFromFile.
+  std::string encoding;  // As Data::encoding.
+  std::vector<ParameterColumn> parameters;
+};
+
+struct FileQueries {
+  Vectors vectors;
+  std::vector<std::vector<Parameter>> params;  // For SearchOptions::query_params.
+};
+
+// The vectors in a file, each with the values that its row has in the columns of parameters.
+FileQueries QueriesFromFile(const QueryFile& file, const Control& control = {});
 
 // One vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
 std::vector<float> VectorFromText(std::string_view text);

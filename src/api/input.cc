@@ -13,10 +13,15 @@ Vectors VectorsFromFile(const std::string& path, std::string_view column, const 
 }
 
 Vectors VectorsFromFile(const std::string& path, std::string_view column, const Control& control,
-                        std::string_view encoding) try {
+                        std::string_view encoding) {
+  return QueriesFromFile({path, std::string(column), std::string(encoding)}, control).vectors;
+}
+
+FileQueries QueriesFromFile(const QueryFile& file, const Control& control) try {
   Context context(control);
-  QueryVectors read = ReadQueries(path, column, context, encoding);
-  return {std::move(read.values), static_cast<std::int64_t>(read.dimension)};
+  QueryVectors read = ReadQueries(file.path, file.column, context, file.encoding, file.parameters);
+  return {{std::move(read.values), static_cast<std::int64_t>(read.dimension)},
+          std::move(read.params)};
 } catch (...) {
   Rethrow();
 }

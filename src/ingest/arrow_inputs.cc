@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/blame_file.h"
+#include "ingest/convert.h"
 #include "ingest/input.h"
 #include "ingest/logical_types.h"
 #include "ingest/user_file.h"
@@ -118,7 +119,13 @@ Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_v
       return SourceBatch{std::exchange(started, true) ? next() : first};
     };
   };
-  return {.name = std::string(name), .columns = schema->fields(), .read = read};
+  Input input{
+      .name = std::string(name), .columns = schema->fields(), .is_stream = true, .read = read};
+  input.bare_vectors = schema->num_fields() == 1 && schema->field(0)->name().empty() &&
+                       IsListType(*schema->field(0)->type());
+  if (input.bare_vectors) input.columns[0] = input.columns[0]->WithName(kBareVectorColumn);
+  if (first == nullptr && input.columns.empty()) input.rows = 0;
+  return input;
 }
 
 }  // namespace lakesift::ingest

@@ -176,7 +176,8 @@ ArrayPtr ConvertLists(const ArrayPtr& array, const DataType& type) {
 
 ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type) {
   const ArrayPtr array = Decode(encoded);
-  if (array->null_count() == array->length()) {
+  if (array->null_count() == array->length() ||
+      (type.is_scalar() && HoldsNothing(*array->type()))) {
     return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()));
   }
   if (array->type_id() == Type::EXTENSION)
@@ -356,6 +357,10 @@ std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> typ
   }
   if (type->id() != Type::DICTIONARY) return type;
   return StoredType(static_cast<const arrow::DictionaryType&>(*type).value_type());
+}
+
+bool HoldsNothing(const arrow::DataType& type) {
+  return type.id() == Type::NA || (type.id() == Type::STRUCT && type.num_fields() == 0);
 }
 
 bool IsListType(const arrow::DataType& type) {

@@ -40,6 +40,8 @@ void CheckDimension(std::int64_t length, std::int64_t row = 0);
 
 // The type of the values, under any dictionary or extension but UUID and bool8.
 std::shared_ptr<arrow::DataType> StoredType(std::shared_ptr<arrow::DataType> type);
+// The null type, or that of dicts that are all empty.
+bool HoldsNothing(const arrow::DataType& type);
 // Any of Arrow's five kinds of list.
 bool IsListType(const arrow::DataType& type);
 // Any of its three kinds of string.

@@ -1,6 +1,7 @@
 // The part of convert.h that deals with scalars.
 #include <arrow/array.h>
 #include <arrow/array/concatenate.h>
+#include <arrow/builder.h>
 #include <arrow/compute/cast.h>
 #include <arrow/scalar.h>
 #include <arrow/type.h>
@@ -11,6 +12,7 @@
 #include "base/utf8.h"
 #include "ingest/bad_value.h"
 #include "ingest/convert.h"
+#include "ingest/scalar_text.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -89,6 +91,32 @@ ArrayPtr CastOrLocate(const ArrayPtr& array, const DataType& type, const TypePtr
   throw Misfit(*array, good, type);
 }
 
+// Each as the shortest decimal that prints it, or exactly if it is whole. Arrow's cast would show
+// the binary fraction, as 19.989999999999998 for 19.99.
+template <typename ArrayType>
+ArrayPtr FloatsToDecimals(const arrow::Array& array, const DataType& type, const TypePtr& to) {
+  const auto& values = static_cast<const ArrayType&>(array);
+  arrow::Decimal128Builder decimals(to);
+  Check(decimals.Reserve(values.length()));
+  for (std::int64_t i = 0; i < values.length(); ++i) {
+    if (values.IsNull(i)) {
+      decimals.UnsafeAppendNull();
+      continue;
+    }
+    const auto value = values.Value(i);
+    try {
+      const Int128 exact = ToExact(
+          value == std::trunc(value) ? fmt::format("{:.0f}", value) : fmt::format("{}", value),
+          type);
+      decimals.UnsafeAppend(arrow::Decimal128(static_cast<std::int64_t>(exact >> 64),
+                                              static_cast<std::uint64_t>(exact)));
+    } catch (const BadValue&) {
+      throw Misfit(array, i, type);
+    }
+  }
+  return Check(decimals.Finish());
+}
+
 template <typename ArrayType, typename Fits>
 void RequireEach(const arrow::Array& converted, const arrow::Array& original, const DataType& type,
                  const Fits& fits) {
@@ -154,6 +182,10 @@ ArrayPtr ConvertScalars(const ArrayPtr& array, const DataType& type) {
         .At(first);
   }
   if (FamilyOf(from) == Family::kBytes) return ConvertBytes(array, type, to);
+  if (type.kind == TypeKind::kDecimal) {
+    if (from.id() == Type::DOUBLE) return FloatsToDecimals<arrow::DoubleArray>(*array, type, to);
+    if (from.id() == Type::FLOAT) return FloatsToDecimals<arrow::FloatArray>(*array, type, to);
+  }
 
   ArrayPtr result = from.Equals(to) ? array : CastOrLocate(array, type, to);
   if (from.id() == Type::DOUBLE && type.kind == TypeKind::kFloat) {

@@ -16,9 +16,6 @@
 namespace lakesift::ingest {
 namespace {
 
-// What a first column without a name is called. pandas and R write their row labels there.
-constexpr const char* kIndexColumn = "index";
-
 // The delimiter and the header are chosen from this much of a file: enough rows to outvote a few
 // titles, and few enough to be read once for each possible delimiter.
 constexpr std::size_t kSampleRows = 64;
@@ -94,6 +91,15 @@ bool LacksVector(const CsvRow& row, const CsvRow* with_vector) {
   return false;
 }
 
+// Whether a row is "0,1,2", perhaps after the empty name of the row labels.
+bool HasColumnNumbers(const CsvRow& row) {
+  const std::size_t first = row[0].empty() ? 1 : 0;
+  for (std::size_t i = first; i < row.size(); ++i) {
+    if (row[i] != std::to_string(i - first)) return false;
+  }
+  return row.size() > first + 1;
+}
+
 // Among the rows above the first row of data, the one that names the most columns. Null if none.
 const CsvRow* FindHeader(const Sample& sample) {
   const CsvRow* header = nullptr;
@@ -110,7 +116,8 @@ const CsvRow* FindHeader(const Sample& sample) {
       // Some names may be numbers, such as years. But one word among fractions is a labelled row of
       // data.
       const std::size_t words = content.filled - content.numbers;
-      if (header == nullptr && words > (content.fractions > 0 ? 1U : 0U)) header = &row;
+      const bool has_names = words > (content.fractions > 0 ? 1U : 0U) || HasColumnNumbers(row);
+      if (header == nullptr && has_names) header = &row;
       break;
     }
     // The column of row labels needs no name.

@@ -141,8 +141,14 @@ std::vector<Field> GivenFields(std::span<const Input> inputs, const ImportOption
       throw InvalidArgument("{}: {}", input.name, bad.what());
     }
   }
+  if (first == nullptr) {  // No rows and no columns, which is an update of nothing.
+    for (const Field& field : schema.fields) {
+      if (std::ranges::count(schema.partition_keys, field.name) == 0) given.insert(&field);
+    }
+  }
   if (!options.key.empty()) {
     for (const Field& field : ResolveKey(schema, options.key)) {
+      if (first == nullptr) given.insert(schema.FindById(field.id));
       if (given.contains(schema.FindById(field.id))) continue;
       throw InvalidArgument("{}: {}", inputs[0].name, MissingKey(field).what());
     }

@@ -14,6 +14,7 @@
 #include "ingest/convert.h"
 #include "ingest/input_rows.h"
 #include "ingest/key_columns.h"
+#include "ingest/numbered_columns.h"
 #include "ingest/source_files.h"
 #include "ingest/table_columns.h"
 #include "types/arrow_types.h"
@@ -224,7 +225,9 @@ Import ImportFiles(std::span<const std::string> paths, const ImportOptions& opti
 
 Import ImportStream(std::shared_ptr<arrow::RecordBatchReader> data, std::string_view source,
                     const ImportOptions& options, Context& context) {
-  return ingest::Start({ingest::WrapReader(std::move(data), source)}, options, context);
+  ingest::Input input = ingest::WrapReader(std::move(data), source);
+  return ingest::Start({ingest::JoinNumberedColumns(std::move(input), options, context)}, options,
+                       context);
 }
 
 Import ImportTextRow(const TextValues& values, const ImportOptions& options, Context& context) {

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "ingest/numbered_columns.h"
 #include "ingest/user_file.h"
 
 namespace lakesift::ingest {
@@ -35,14 +36,7 @@ void RefuseOtherFormats(const std::string& path, std::string_view head) {
   }
 }
 
-}  // namespace
-
-std::int64_t RowsPerBatch(std::int64_t bytes_per_row) {
-  return std::clamp<std::int64_t>(kBatchBytes / std::max<std::int64_t>(bytes_per_row, 1), 1,
-                                  kBatchRows);
-}
-
-Input OpenInput(const std::string& path, const ImportOptions& options, Context& context) {
+Input OpenByFormat(const std::string& path, const ImportOptions& options, Context& context) {
   const std::string head = ReadHead(path, kMagicBytes);
   const std::string lower_path = AsciiLower(path);
   if (head.empty()) throw InvalidArgument("{} is empty", path);
@@ -55,6 +49,17 @@ Input OpenInput(const std::string& path, const ImportOptions& options, Context& 
   if (lower_path.ends_with(".parquet")) return OpenParquet(path);
   if (lower_path.ends_with(".npy")) return OpenNpy(path);
   return OpenText(path, options, context);
+}
+
+}  // namespace
+
+std::int64_t RowsPerBatch(std::int64_t bytes_per_row) {
+  return std::clamp<std::int64_t>(kBatchBytes / std::max<std::int64_t>(bytes_per_row, 1), 1,
+                                  kBatchRows);
+}
+
+Input OpenInput(const std::string& path, const ImportOptions& options, Context& context) {
+  return JoinNumberedColumns(OpenByFormat(path, options, context), options, context);
 }
 
 }  // namespace lakesift::ingest

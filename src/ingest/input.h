@@ -46,6 +46,7 @@ struct Input {
   std::optional<std::int64_t> rows;
   bool bare_vectors = false;  // Its first column is a vector, and has no name of its own.
   bool is_text = false;
+  bool is_stream = false;       // Only its first batch can be read more than once.
   std::size_t folder_keys = 0;  // How many of the last columns come from `name=value` folders.
   // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
   // their own. The input and the targets' fields must outlive the result.
@@ -67,7 +68,7 @@ Input OpenFvecs(const std::string& path);
 // CSV, JSON or vectors as text. Reads the whole file once, to learn its columns' types.
 Input OpenText(const std::string& path, const ImportOptions& options, Context& context);
 
-// Only the first batch can be read more than once.
+// Batches after the first may have other types than the schema.
 Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name);
 Input WrapTextValues(const TextValues& values);
 

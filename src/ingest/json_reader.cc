@@ -15,6 +15,7 @@ namespace {
 
 constexpr int kMaxDepth = 32;  // Bounds the recursion.
 constexpr CharSet kStringStops("\"\\\r\n");
+constexpr CharSet kSingleQuotedStops("'\\\r\n");
 constexpr CharSet kWordStops(",:[]{}\" \t\r\n");
 
 // JSON's numbers, and Python's NaN and Infinity.
@@ -36,7 +37,9 @@ Error Expected(TextStream& text, std::string_view wanted) {
 
 class JsonParser {
  public:
-  JsonParser(TextStream& text, Record& record) : text_(text), record_(record) {}
+  // With `single_quotes`, a string value may also be as Python prints it.
+  JsonParser(TextStream& text, Record& record, bool single_quotes = false)
+      : text_(text), record_(record), single_quotes_(single_quotes) {}
 
   void ParseValue(Extent key, int depth) {
     SkipSpaceAndComments(text_);
@@ -46,7 +49,9 @@ class JsonParser {
     } else if (text_.Skip('[')) {
       ParseContainer({.kind = NodeKind::kArray, .key = key}, ']', depth);
     } else if (text_.Skip('"')) {
-      record_.nodes.push_back({.kind = NodeKind::kString, .key = key, .text = ParseString()});
+      record_.nodes.push_back({.kind = NodeKind::kString, .key = key, .text = ParseString('"')});
+    } else if (single_quotes_ && text_.Skip('\'')) {
+      record_.nodes.push_back({.kind = NodeKind::kString, .key = key, .text = ParseString('\'')});
     } else {
       ParseWord(key);
     }
@@ -77,7 +82,7 @@ class JsonParser {
 
   Extent ParseKey() {
     if (!text_.Skip('"')) throw Expected(text_, "a key in double quotes");
-    const Extent key = ParseString();
+    const Extent key = ParseString('"');
     SkipSpaceAndComments(text_);
     if (!text_.Skip(':')) throw Expected(text_, "\":\"");
     return key;
@@ -99,13 +104,17 @@ class JsonParser {
     record_.nodes.push_back(node);
   }
 
-  Extent ParseString() {
+  Extent ParseString(char quote) {
     const std::size_t begin = record_.text.size();
     while (true) {
-      text_.AppendUntil(kStringStops, record_.text);
-      if (text_.Skip('"')) return {begin, record_.text.size()};
+      text_.AppendUntil(quote == '"' ? kStringStops : kSingleQuotedStops, record_.text);
+      if (text_.Skip(quote)) return {begin, record_.text.size()};
       if (!text_.Skip('\\')) throw text_.Fail("invalid JSON: a string is not closed on its line");
-      ParseEscape();
+      if (text_.Skip(quote)) {
+        record_.text += quote;
+      } else {
+        ParseEscape();
+      }
     }
   }
 
@@ -146,6 +155,7 @@ class JsonParser {
 
   TextStream& text_;
   Record& record_;
+  bool single_quotes_;
 };
 
 }  // namespace
@@ -190,7 +200,7 @@ Record ParseJson(std::string_view json) {
   TextStream text("its text", json);
   Record record{.line = 1};
   try {
-    JsonParser(text, record).ParseValue({}, 0);
+    JsonParser(text, record, /*single_quotes=*/true).ParseValue({}, 0);
     SkipSpaceAndComments(text);
     if (text.Peek() != TextStream::kEnd) throw Expected(text, "nothing more");
   } catch (const Error& error) {

@@ -5,6 +5,7 @@
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
+#include "ingest/base64_floats.h"
 #include "ingest/scalar_text.h"
 #include "ingest/text_stream.h"
 
@@ -117,6 +118,7 @@ void SplitList(std::string_view text, std::vector<std::string_view>& items) {
 }
 
 std::vector<float> ReadFloats(std::string_view text) {
+  if (CountBase64Floats(text) > 0) return ReadBase64Floats(text);
   std::vector<std::string_view> items;
   SplitList(text, items);
   std::vector<float> values(items.size());

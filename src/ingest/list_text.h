@@ -11,7 +11,7 @@ namespace lakesift::ingest {
 // BadValue if the list is malformed or was abbreviated with "...".
 void SplitList(std::string_view text, std::vector<std::string_view>& items);
 
-// Throws BadValue.
+// A list, or float32 in base64. Throws BadValue.
 std::vector<float> ReadFloats(std::string_view text);
 
 enum class ListLook : std::uint8_t { kNone, kEmpty, kIntegers, kFractions };

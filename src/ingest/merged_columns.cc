@@ -1,19 +1,18 @@
 // Extends a table's columns to those of the data that is appended to it.
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
+#include <arrow/type_traits.h>
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 #include "base/errors.h"
-#include "base/text.h"
 #include "ingest/column_names.h"
 #include "ingest/convert.h"
+#include "ingest/given_columns.h"
 #include "ingest/input_rows.h"
 #include "ingest/new_fields.h"
 #include "ingest/table_columns.h"
-#include "ingest/vector_columns.h"
 #include "types/widening.h"
 
 namespace lakesift::ingest {
@@ -22,37 +21,7 @@ namespace {
 using arrow::Type;
 using TypePtr = std::shared_ptr<arrow::DataType>;
 
-// A column of the data.
-struct GivenColumn {
-  std::shared_ptr<arrow::Field> field;  // In a type that holds every input's values.
-  const Input* sample;                  // One that has the column, and if possible values in it.
-  std::size_t position;                 // In the sample.
-};
-
-std::vector<GivenColumn> GivenColumns(std::span<const Input> inputs, const Schema& table) {
-  std::vector<GivenColumn> given;
-  std::vector<Field> names;
-  for (const Input& input : inputs) {
-    for (std::size_t i = input.bare_vectors ? 1 : 0; i < input.columns.size(); ++i) {
-      const std::shared_ptr<arrow::Field>& column = input.columns[i];
-      const Field* held = FindName(column->name(), table.fields);
-      const std::string& name = held != nullptr ? held->name : column->name();
-      const Field* seen = FindName(name, names);
-      if (seen == nullptr || (held != nullptr && seen->name != name)) {
-        names.push_back({.name = name});
-        given.push_back({column->WithName(name)->WithNullable(true), &input, i});
-        continue;
-      }
-      GivenColumn& first = given[seen - names.data()];
-      if (first.sample->rows == 0 || first.field->type()->id() == Type::NA) {
-        first.sample = &input;
-        first.position = i;
-      }
-      first.field = WiderColumn(first.field, *column);
-    }
-  }
-  return given;
-}
+constexpr int kBigIntDigits = 19;
 
 // Calls `visit(type, given)` for a table's type and then its parts, with the data's type for each.
 template <typename Visit>
@@ -77,7 +46,7 @@ void VisitParts(DataType& type, const TypePtr& encoded, const Visit& visit) {
 
 // The data's own type, if that is wider than the table's scalar type.
 std::optional<DataType> WiderType(const DataType& held, const TypePtr& given, bool is_text) {
-  if (!held.is_scalar() || given->id() == Type::NA) return std::nullopt;
+  if (!held.is_scalar() || HoldsNothing(*given)) return std::nullopt;
   DataType own{.kind = TypeKind::kString};
   try {
     if (!is_text || held.kind != TypeKind::kString) own = PaimonType(given);
@@ -91,8 +60,8 @@ std::optional<DataType> WiderType(const DataType& held, const TypePtr& given, bo
   return IsWidening(held, own) ? std::optional(own) : std::nullopt;
 }
 
-// Whether all of a column's text is parsed as the field's type.
-bool TextFits(const Input& input, std::size_t position, Field field) {
+// Whether all of a column's values convert to the field's type; of a stream, its first ones.
+bool Fits(const Input& input, std::size_t position, Field field) {
   field.type.nullable = true;
   Targets targets(input.columns.size());
   targets[position] = &field;
@@ -100,7 +69,7 @@ bool TextFits(const Input& input, std::size_t position, Field field) {
     InputRows rows(input, targets);
     while (const auto batch = rows.Next()) {
       ConvertValues(batch->column(static_cast<int>(position)), field.type);
-      if (input.IsFolderKey(position)) break;
+      if (input.is_stream || input.IsFolderKey(position)) break;
     }
     return true;
   } catch (const BadValue&) {
@@ -125,12 +94,68 @@ void WidenFor(Field& field, const Input& input, std::size_t position) {
       part->second = *std::move(wider);
     }
   });
-  if (parts.empty() || (is_text && TextFits(input, position, field))) return;
+  if (parts.empty() || (is_text && Fits(input, position, field))) return;
   for (auto& [type, other] : parts) std::swap(*type, other);
   if (!is_text || parts.size() == 1) return;
   for (auto& [type, other] : parts) {
     std::swap(*type, other);
-    if (!TextFits(input, position, field)) std::swap(*type, other);
+    if (!Fits(input, position, field)) std::swap(*type, other);
+  }
+}
+
+// The digits that a BIGINT or DECIMAL has before the point.
+int WholeDigits(const DataType& type) {
+  return type.kind == TypeKind::kBigInt ? kBigIntDigits : type.precision - type.scale;
+}
+
+DataType DecimalLike(const DataType& held, int whole_digits, int scale) {
+  DataType type{.kind = TypeKind::kDecimal, .precision = whole_digits + scale, .scale = scale};
+  type.nullable = held.nullable;
+  return type;
+}
+
+// DOUBLE would round a BIGINT or DECIMAL, so fractions that do not fit one make it the smallest
+// DECIMAL that holds both its values and theirs.
+void WidenForFractions(Field& field, const Input& input, std::size_t position) {
+  struct Part {
+    DataType* type;
+    DataType held;
+    int least_whole_digits;
+    int least_scale;
+  };
+  std::vector<Part> parts;
+  VisitParts(field.type, input.columns[position]->type(), [&](DataType& type, const TypePtr& own) {
+    if (type.kind != TypeKind::kBigInt && type.kind != TypeKind::kDecimal) return;
+    if (!arrow::is_numeric(own->id()) && !arrow::is_decimal(own->id())) return;
+    if (std::ranges::count(parts, &type, &Part::type) > 0) return;
+    Part part{&type, type, WholeDigits(type), type.scale};
+    if (arrow::is_decimal(own->id())) {  // Its type speaks for the rows that Fits does not see.
+      const auto& decimal = static_cast<const arrow::DecimalType&>(*own);
+      const int whole = std::max(part.least_whole_digits, decimal.precision() - decimal.scale());
+      const int scale = std::max(part.least_scale, decimal.scale());
+      if (whole + scale <= kMaxDecimalDigits) part = {&type, type, whole, scale};
+    }
+    if (type.kind == TypeKind::kDecimal || !arrow::is_integer(own->id())) parts.push_back(part);
+  });
+  if (parts.empty() || Fits(input, position, field)) return;
+  for (const Part& part : parts) {
+    const int whole = std::max(part.least_whole_digits,
+                               std::min(kBigIntDigits, kMaxDecimalDigits - part.least_scale));
+    *part.type = DecimalLike(part.held, whole, kMaxDecimalDigits - whole);
+  }
+  const bool can_fit = Fits(input, position, field);
+  for (const Part& part : parts) {
+    const DataType widest = std::exchange(*part.type, part.held);
+    const auto fits_as = [&](int whole_digits, int scale) {
+      *part.type = DecimalLike(part.held, whole_digits, scale);
+      return Fits(input, position, field);
+    };
+    if (!can_fit || Fits(input, position, field)) continue;
+    int scale = part.least_scale;
+    while (scale < widest.scale && !fits_as(WholeDigits(widest), scale)) ++scale;
+    if (!fits_as(part.least_whole_digits, scale)) {
+      *part.type = DecimalLike(part.held, WholeDigits(widest), scale);
+    }
   }
 }
 
@@ -145,17 +170,6 @@ void WidenToDeclared(DataType& type, const DataType& declared) {
   for (std::size_t i = type.kind == TypeKind::kMap ? 1 : 0; i < type.children.size(); ++i) {
     WidenToDeclared(type.children[i].type, declared.children[i].type);
   }
-}
-
-bool HoldsVectors(const GivenColumn& column, const DeclaredTypes& declared,
-                  std::string_view vector_columns) {
-  const std::string& name = column.field->name();
-  if (EqualsIgnoreCase(vector_columns, name)) return true;
-  for (const auto named : std::views::split(vector_columns, ',')) {
-    if (EqualsIgnoreCase(Trim({named.begin(), named.end()}), name)) return true;
-  }
-  if (const DeclaredType* given = FindDeclared(declared, name)) return given->type.is_vector();
-  return IsFurtherVectorColumn(*column.sample, column.position);
 }
 
 void AddWhatIsMissing(TableColumns& table, std::span<const GivenColumn> given,
@@ -197,7 +211,9 @@ void WidenWhatIsNarrower(TableColumns& table, std::span<const Input> inputs, con
     } else {
       for (const Input& input : inputs) {
         for (std::size_t i = input.bare_vectors ? 1 : 0; i < input.columns.size(); ++i) {
-          if (FindName(input.columns[i]->name(), table.fields) == &field) WidenFor(wider, input, i);
+          if (FindName(input.columns[i]->name(), table.fields) != &field) continue;
+          WidenFor(wider, input, i);
+          WidenForFractions(wider, input, i);
         }
       }
     }

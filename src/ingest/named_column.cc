@@ -39,7 +39,7 @@ TableColumns ColumnOfType(std::string_view name, std::string_view type) try {
 TableColumns ColumnOfType(std::string_view name, const std::shared_ptr<arrow::DataType>& type,
                           bool name_tells_vectors) try {
   if (type == nullptr) throw BadValue("the type is null");
-  if (type->id() == arrow::Type::NA) throw BadValue("Paimon has no type for null");
+  if (HoldsNothing(*type)) throw BadValue("Paimon has no type for {}", type->ToString());
   const Input no_rows{.columns = {arrow::field(std::string(name_tells_vectors ? name : ""), type)},
                       .read = [](const Targets&) { return [] { return SourceBatch(); }; }};
   return OneColumn(name, type, {}, IsFurtherVectorColumn(no_rows, 0));

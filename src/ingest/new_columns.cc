@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
+#include "ingest/given_columns.h"
 #include "ingest/new_fields.h"
 #include "ingest/table_columns.h"
 #include "ingest/vector_columns.h"
@@ -33,20 +34,25 @@ arrow::FieldVector WidestColumns(std::span<const Input> inputs) {
   return columns;
 }
 
-// The first file may well be the stray one, such as a README in a folder.
-void CheckLaterColumns(std::span<const Input> inputs) {
-  const std::vector<Field> first = NamesOf(inputs[0].columns);
+// The columns that the first input lacks. An input that shares none with it is not part of the same
+// table, and the first may well be the stray one, such as a README in a folder.
+std::vector<GivenColumn> LaterColumns(std::span<const Input> inputs) {
+  if (inputs[0].bare_vectors) return {};
+  const Schema first{.fields = NamesOf(inputs[0].columns)};
+  const auto is_shared = [&](const auto& column) {
+    return FindName(column->name(), first.fields) != nullptr;
+  };
   for (const Input& input : inputs.subspan(1)) {
-    if (input.bare_vectors || inputs[0].bare_vectors) continue;
-    try {
-      MatchNames(input.columns, first, "column");
-    } catch (const BadValue& bad) {
-      throw InvalidArgument(
-          "{}: {}. The new table has the columns of the first file, {}; to import only some "
-          "files, give a glob such as '*.parquet'",
-          input.name, bad.what(), inputs[0].name);
-    }
+    const auto own = std::span(input.columns).first(input.columns.size() - input.folder_keys);
+    if (input.bare_vectors || own.empty() || std::ranges::any_of(own, is_shared)) continue;
+    throw InvalidArgument(
+        "{}: it shares no column with the first file, {}; to import only some files, give a glob "
+        "such as '*.parquet'",
+        input.name, inputs[0].name);
   }
+  std::vector<GivenColumn> later = GivenColumns(inputs, first);
+  std::erase_if(later, [&](const GivenColumn& column) { return is_shared(column.field); });
+  return later;
 }
 
 // The first input that has rows and the same columns as inputs[0], else inputs[0]. Spark and
@@ -105,6 +111,9 @@ TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& opti
   const Input& sample = SampleOf(inputs);
   arrow::FieldVector columns = WidestColumns(inputs);
   if (sample.bare_vectors) NameBareVectors(columns, options.vector_column);
+  const arrow::FieldVector first_columns = columns;
+  const std::vector<GivenColumn> later = LaterColumns(inputs);
+  for (const GivenColumn& column : later) columns.push_back(column.field);
   TableColumns table{.declared = ParseDeclaredTypes(options.types, NamesOf(columns))};
   if (sample.rows == 0 && table.declared.empty() &&
       std::ranges::all_of(columns, [](const auto& c) { return c->type()->id() == Type::NA; })) {
@@ -112,14 +121,18 @@ TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& opti
   }
   if (columns.empty()) throw BadValue("there are no columns");
   CheckNames(columns);
-  CheckLaterColumns(inputs);
-  const Positions vectors = VectorsOf(columns, sample, options.vector_column, table.declared);
+  Positions vectors = VectorsOf(first_columns, sample, options.vector_column, table.declared);
+  for (std::size_t i = 0; i < later.size(); ++i) {
+    if (HoldsVectors(later[i], table.declared, {})) vectors.push_back(first_columns.size() + i);
+  }
   int next_id = 0;
   for (std::size_t i = 0; i < columns.size(); ++i) {
     try {
       AddField(table, *columns[i], std::ranges::count(vectors, i) > 0, next_id);
     } catch (const BadValue& bad) {
-      throw InvalidArgument("{}, column \"{}\": {}", sample.name, columns[i]->name(), bad.what());
+      const Input& source =
+          i < first_columns.size() ? sample : *later[i - first_columns.size()].sample;
+      throw InvalidArgument("{}, column \"{}\": {}", source.name, columns[i]->name(), bad.what());
     }
   }
   for (const auto& column : columns) ReportStandInType(table, *column, context);

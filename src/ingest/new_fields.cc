@@ -20,8 +20,6 @@ namespace {
 
 using arrow::Type;
 
-constexpr int kMaxDecimalDigits = 38;
-
 // The types that need no size and have no parts.
 std::optional<TypeKind> PlainKindOf(const arrow::DataType& type) {
   const Type::type id = type.id();
@@ -31,7 +29,7 @@ std::optional<TypeKind> PlainKindOf(const arrow::DataType& type) {
   if (id == Type::UINT16 || id == Type::INT32) return TypeKind::kInt;
   if (id == Type::UINT32 || id == Type::INT64) return TypeKind::kBigInt;
   if (arrow::is_floating(id)) return id == Type::DOUBLE ? TypeKind::kDouble : TypeKind::kFloat;
-  if (id == Type::NA || IsStringType(type) || IsUuidType(type)) return TypeKind::kString;
+  if (HoldsNothing(type) || IsStringType(type) || IsUuidType(type)) return TypeKind::kString;
   if (IsBytesType(type)) return TypeKind::kBinary;
   if (arrow::is_date(id)) return TypeKind::kDate;
   return std::nullopt;
@@ -74,7 +72,6 @@ DataType TypeAtDepth(const std::shared_ptr<arrow::DataType>& encoded, int depth)
               .children = {{.type = inner(map.key_type())}, {.type = inner(map.item_type())}}};
     }
     case Type::STRUCT: {
-      if (type->num_fields() == 0) break;
       CheckNames(type->fields());
       DataType row{.kind = TypeKind::kRow};
       for (const auto& field : type->fields()) {
@@ -123,7 +120,7 @@ void NoteSourceTypes(const Field& field, std::shared_ptr<arrow::DataType> given,
     given = StoredType(given->field(0)->type());
   }
   if (IsUuidType(*given)) source_types.Set(field, SourceType::kUuid);
-  if (given->id() == Type::NA) source_types.Set(field, SourceType::kNull);
+  if (HoldsNothing(*given)) source_types.Set(field, SourceType::kNull);
   if (given->id() == Type::HALF_FLOAT) source_types.Set(field, SourceType::kFloat16);
   if (given->id() == Type::FLOAT && type->kind == TypeKind::kDouble) {
     source_types.Set(field, SourceType::kFloat32);
@@ -201,7 +198,7 @@ void AddMember(DataType& row, const arrow::Field& member, SourceTypes& source_ty
 void ReportStandInType(const TableColumns& table, const arrow::Field& column, Context& context) {
   const Field& field = *FindName(column.name(), table.fields);
   if (table.declared.contains(field.name) || field.type.is_vector()) return;
-  if (column.type()->id() == Type::NA) {
+  if (HoldsNothing(*column.type())) {
     context.Inform(
         fmt::format("column {} has no values, so it is STRING; types (--type) sets another",
                     Excerpt(field.name)));

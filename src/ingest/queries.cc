@@ -8,21 +8,38 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "ingest/column_names.h"
 #include "ingest/convert.h"
 #include "ingest/input_rows.h"
 #include "ingest/list_text.h"
+#include "ingest/query_parameters.h"
 #include "ingest/table_columns.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift {
 namespace {
 
-std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferred) {
+ingest::Positions FindParameterColumns(const ingest::Input& input,
+                                       std::span<const ParameterColumn> parameters) try {
+  const std::vector<Field> names = ingest::NamesOf(input.columns);
+  ingest::Positions positions;
+  for (const ParameterColumn& parameter : parameters) {
+    positions.push_back(&ingest::MatchName(parameter.name, names, "column") - names.data());
+  }
+  return positions;
+} catch (const ingest::BadValue& bad) {
+  throw InvalidArgument("{}: {}", input.name, bad.what());
+}
+
+std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferred,
+                            const ingest::Positions& parameters) {
+  arrow::FieldVector candidates = input.columns;
+  for (const std::size_t i : parameters) candidates[i] = arrow::field("", arrow::null());
   const bool present = std::ranges::any_of(input.columns, [&](const auto& column) {
     return EqualsIgnoreCase(column->name(), preferred);
   });
   const std::vector<std::size_t> found = ingest::FindVectorColumns(
-      input.columns, input, ingest::FindNamedColumns(input, present ? preferred : ""),
+      candidates, input, ingest::FindNamedColumns(input, present ? preferred : ""),
       ingest::LargeIntegers::kRound);
   if (found.empty()) throw InvalidArgument("{} has no column of vectors", input.name);
   if (found.size() > 1 && (!present || preferred.empty())) {
@@ -36,10 +53,11 @@ std::size_t FindQueryColumn(const ingest::Input& input, std::string_view preferr
 }  // namespace
 
 QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
-                         std::string_view encoding) {
+                         std::string_view encoding, std::span<const ParameterColumn> parameters) {
   const ingest::Input input = ingest::OpenInput(path, {.encoding = std::string(encoding)}, context);
   if (input.rows == 0) throw InvalidArgument("{} has no rows", path);
-  const std::size_t position = FindQueryColumn(input, column);
+  const ingest::Positions parameter_positions = FindParameterColumns(input, parameters);
+  const std::size_t position = FindQueryColumn(input, column, parameter_positions);
   Field field{.name = input.columns[position]->name(), .type = ingest::VectorType()};
   ingest::Targets targets(input.columns.size());
   targets[position] = &field;
@@ -64,6 +82,17 @@ QueryVectors ReadQueries(const std::string& path, std::string_view column, Conte
   }
   if (dimension == 0) throw InvalidArgument("{} has no rows", path);
   queries.dimension = static_cast<std::size_t>(dimension);
+  queries.params.resize(queries.values.size() / queries.dimension);
+  for (std::size_t i = 0; i < parameters.size(); ++i) {
+    std::vector<Parameter> values =
+        ingest::ReadParameters(input, parameter_positions[i], parameters[i], context);
+    if (values.size() != queries.params.size()) {
+      throw InvalidArgument("{} changed while it was being read", path);
+    }
+    for (std::size_t row = 0; row < values.size(); ++row) {
+      queries.params[row].push_back(std::move(values[row]));
+    }
+  }
   return queries;
 }
 

@@ -2,24 +2,28 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/context.h"
+#include "lakesift/input.h"
 
 namespace lakesift {
 
 struct QueryVectors {
   std::vector<float> values;  // One vector after another; there is at least one.
   std::size_t dimension = 0;
+  std::vector<std::vector<Parameter>> params;  // A row for each vector.
 };
 
-// Reads the vectors of any file that ImportFiles reads, ignoring its other columns. `column` is
+// Reads the vectors of any file that ImportFiles reads, and its `parameters`. `column` is
 // used if the file has it; otherwise the file must have just one vector column. Throws
 // kInvalidArgument, naming the row, for a missing, ragged or non-finite vector.
 QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
-                         std::string_view encoding = {});
+                         std::string_view encoding = {},
+                         std::span<const ParameterColumn> parameters = {});
 
 // Parses a vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
 // Throws kInvalidArgument.

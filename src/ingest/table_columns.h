@@ -34,7 +34,7 @@ struct TableColumns {
   Dimensions dimensions;  // Those that are known before any row is read.
 };
 
-// For a new table: the first input's columns, in types that hold every input's values. Tells the
+// For a new table: the columns of all inputs, in types that hold every input's values. Tells the
 // context what it chose.
 TableColumns NewColumns(std::span<const Input> inputs, const ImportOptions& options,
                         Context& context);

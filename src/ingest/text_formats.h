@@ -12,6 +12,9 @@
 
 namespace lakesift::ingest {
 
+// What a first column without a name is called. pandas and R write their row labels there.
+inline constexpr const char* kIndexColumn = "index";
+
 struct CsvLayout {
   char delimiter = ',';
   std::int64_t header_line = 0;
@@ -27,7 +30,7 @@ RecordReader MakeCsvReader(TextStream& text, const CsvLayout& layout);
 
 // Reads objects that follow one another or fill an array.
 RecordReader MakeJsonReader(TextStream& text);
-// Parses one value of any kind. Throws BadValue.
+// Parses one value of any kind, or a list of strings as Python prints it. Throws BadValue.
 Record ParseJson(std::string_view json);
 // Also skips lines that start with `//`, `#` or a Markdown fence.
 void SkipSpaceAndComments(TextStream& text);

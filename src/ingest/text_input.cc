@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/input.h"
+#include "ingest/numbered_columns.h"
 #include "ingest/profile.h"
 #include "ingest/scalar_text.h"
 #include "ingest/text_formats.h"
@@ -35,6 +36,7 @@ TextFormat DetectFormat(const TextFile& file) {
   const bool in_array = start.starts_with('[');
   const std::string_view first = in_array ? Trim(start.substr(1)) : start;
   if (in_array && first.starts_with(']')) return TextFormat::kJson;
+  if (StartsWithColumnNumbers(start)) return TextFormat::kCsv;
   if (StartsWithVector(start)) return TextFormat::kVectors;
   if (first.starts_with('{')) return TextFormat::kJson;
   const std::string name = AsciiLower(file.path);

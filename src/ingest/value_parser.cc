@@ -7,6 +7,7 @@
 #include "base/ascii.h"
 #include "base/text.h"
 #include "ingest/bad_value.h"
+#include "ingest/base64_floats.h"
 #include "ingest/column_names.h"
 #include "ingest/list_text.h"
 #include "ingest/scalar_text.h"
@@ -118,6 +119,8 @@ void ValueParser::Append(const Record& record, const Node& node, const Column& c
     AppendScalar(Trim(text), column);
   } else if (node.kind == NodeKind::kNumber || node.kind == NodeKind::kBoolean) {
     throw Misfit(text, type);
+  } else if (type.is_vector() && CountBase64Floats(text) > 0) {
+    Built(As<arrow::FloatBuilder>(OpenList(column)).AppendValues(ReadBase64Floats(text)));
   } else if (type.is_list() && IsNumeric(type.children[0].type)) {
     AppendListText(text, column);
   } else {

@@ -14,6 +14,7 @@
 #include "base/ascii.h"
 #include "base/errors.h"
 #include "base/text.h"
+#include "ingest/base64_floats.h"
 #include "ingest/column_names.h"
 #include "ingest/input_rows.h"
 #include "ingest/table_columns.h"
@@ -54,20 +55,6 @@ DataType SampleType(Shape shape) {
   return shape == Shape::kNestedLists ? ArrayOf(numbers) : numbers;
 }
 
-// Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
-// is not.
-bool IsVectorName(std::string_view name) {
-  if (EqualsIgnoreCase(name, "v")) return true;
-  while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  std::size_t start = name.size();
-  for (; start > 0 && IsLetter(name[start - 1]); --start) {
-    if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
-  }
-  return IsAnyOf(name.substr(start), {"embedding", "embeddings", "embed", "emb", "embs", "vector",
-                                      "vectors", "vec", "vecs"});
-}
-
 // The vectors that the values convert to, or null.
 ArrayPtr AsVectors(const ArrayPtr& values) {
   std::int64_t dimension = 0;
@@ -92,11 +79,14 @@ ArrayPtr FirstValue(ArrayPtr values) {
   return values->Slice(0, 0);
 }
 
-// Text such as "12" would convert too, as a vector of one number. There must be a value.
-bool StartsWithBracketedText(const ArrayPtr& strings) {
+// Text such as "12" would convert too, as a vector of one number, and so would many a short name
+// as base64. There must be a value.
+bool StartsWithVectorText(const ArrayPtr& strings, bool has_vector_name) {
+  constexpr std::size_t kFewestBase64Floats = 3;
   const ArrayPtr first = FirstValue(strings);
-  return static_cast<const arrow::StringArray&>(*first).GetView(0).find_first_of("[{") !=
-         std::string_view::npos;
+  const std::string_view text = static_cast<const arrow::StringArray&>(*first).GetView(0);
+  return text.find_first_of("[{") != std::string_view::npos ||
+         (has_vector_name && CountBase64Floats(text) >= kFewestBase64Floats);
 }
 
 // Whether text could be vectors in base64 or without brackets, rather than, say, a model's name.
@@ -228,12 +218,12 @@ class VectorChooser {
     return Keep(candidates, [&](std::size_t i, const ArrayPtr& values) {
       const ArrayPtr vectors = AsVectors(by_name ? FirstValue(values) : values);
       if (vectors == nullptr) return false;
-      if (shape(i) == Shape::kStrings) return StartsWithBracketedText(values);
+      if (shape(i) == Shape::kStrings) return StartsWithVectorText(values, by_name);
       return by_name || shape(i) == Shape::kNestedLists || HasFraction(*vectors);
     });
   }
 
-  // Whether a column is named like vectors and may hold them: as base64, as bytes, or none yet. The
+  // Whether a column is named like vectors and may hold them: in another encoding, or none yet. The
   // other lists are then coordinates or the like.
   bool HasUnreadableVectors() const {
     const Positions named = Select([&](std::size_t i) {
@@ -278,6 +268,18 @@ class VectorChooser {
 };
 
 }  // namespace
+
+bool IsVectorName(std::string_view name) {
+  if (EqualsIgnoreCase(name, "v")) return true;
+  while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  std::size_t start = name.size();
+  for (; start > 0 && IsLetter(name[start - 1]); --start) {
+    if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
+  }
+  return IsAnyOf(name.substr(start), {"embedding", "embeddings", "embed", "emb", "embs", "vector",
+                                      "vectors", "vec", "vecs"});
+}
 
 Positions FindNamedColumns(const Input& input, std::string_view names) {
   const std::vector<Field> fields = NamesOf(input.columns);

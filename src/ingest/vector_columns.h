@@ -15,6 +15,10 @@ namespace lakesift::ingest {
 // In an input's columns.
 using Positions = std::vector<std::size_t>;
 
+// Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
+// is not.
+bool IsVectorName(std::string_view name);
+
 // `names` is one name or several with commas, and may be empty.
 Positions FindNamedColumns(const Input& input, std::string_view names);
 

@@ -189,7 +189,7 @@ TEST(TextImport, NamesTheLineAndTheCause) {
       {"", "is empty"},
       {"\n \n", "is empty"},
       {"1,0.5,0.25\n2,0.5,0.25\n3,0.5,0.25\n", "could be an id or part of the vector"},
-      {"0,1\n0.5,0.25\n0.5,0.25\n", "a header of column numbers"},
+      {"0,1\n1,0.25\n0.5,0.25\n", "a header of column numbers"},
       {"{\"v\": [1]}\n{\"v\": [1}\n", "line 2: invalid JSON"},
       {"[{\"v\": [1]}", "the end of the file"},
       {"{\"v\": [1], \"v\": [2]}", "the key \"v\" appears twice"},
