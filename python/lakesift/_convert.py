@@ -7,7 +7,6 @@ import decimal
 import functools
 import numbers
 import os
-import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -15,14 +14,14 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from lakesift import _frames, _native
+from lakesift import _native, _values
 from lakesift._errors import InvalidArgument, WrongType, wrong_type
+from lakesift._values import TEXT
 
 FLOAT32 = np.dtype(np.float32)
 
 EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 _INT64 = np.iinfo(np.int64)
-TEXT = (str, bytes, bytearray)
 
 
 def _from_arrow(value: Any, name: str) -> npt.NDArray[Any]:
@@ -58,33 +57,40 @@ def _require_one_length(lengths: Iterable[int], name: str) -> None:
             )
 
 
-def _to_array(value: Any, name: str) -> npt.NDArray[Any]:
+def _to_array(value: Any, name: str, depth: int = 0) -> npt.NDArray[Any]:
     """Any sequence as an array, whose elements are not yet known to be numbers."""
     if isinstance(value, pa.Array | pa.ChunkedArray | pa.Scalar):
         return _from_arrow(value, name)
     if isinstance(value, (*TEXT, Mapping)):
         raise wrong_type(name, "a sequence of numbers", value)
+    _values.require_dense(value, name)
     if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
         raise InvalidArgument(f"{name} has masked values")
     if not hasattr(value, "__array__"):
-        if hasattr(value, "__arrow_c_array__") or hasattr(value, "__arrow_c_stream__"):
+        if _values.is_arrow(value):
             return _from_arrow(pa.chunked_array(value), name)
         if not isinstance(value, Iterable):
             raise wrong_type(name, "a sequence of numbers", value)
         if not isinstance(value, Sequence):
             value = list(value)
+        if len(value) and _values.is_tensor(value[0]):
+            if value[0].ndim > 0:
+                return _stack(value, name, depth)
+            value = [_values.to_numpy(number) for number in value]
     try:
-        array = np.asarray(value)
+        array = np.asarray(_values.to_numpy(value))
     except ValueError:
-        return _stack(value, name)
+        return _stack(value, name, depth)
     # A pandas column of vectors is one dimension of objects.
     if array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__"):
-        return _stack(array, name)
+        return _stack(array, name, depth)
     return array
 
 
-def _stack(rows: Iterable[Any], name: str) -> npt.NDArray[Any]:
-    arrays = [_to_array(row, f"{name} {position}") for position, row in enumerate(rows)]
+def _stack(rows: Iterable[Any], name: str, depth: int) -> npt.NDArray[Any]:
+    if depth > 0:  # Some containers have rows within rows without end.
+        raise InvalidArgument(f"{name} must have one dimension")
+    arrays = [_to_array(row, f"{name} {position}", depth + 1) for position, row in enumerate(rows)]
     if any(array.ndim != 1 for array in arrays):
         raise InvalidArgument(f"{name} must have one dimension, or two for a batch")
     _require_one_length(map(len, arrays), name)
@@ -186,34 +192,13 @@ def type_map(types: object) -> dict[str, str]:
     return dict(types)
 
 
-def data_source(
-    data: object, types: Mapping[str, str], table: _native.Table | None = None
-) -> list[bytes] | pa.RecordBatchReader:
-    """``table`` is the one to write to, if any."""
-    if isinstance(data, str | os.PathLike):
-        return [path(data, "data")]
-    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        return [path(item, "each file of data") for item in data]
-    if isinstance(data, pa.RecordBatchReader):
-        return data
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(data, pandas.DataFrame):
-        data = _frames.to_arrow(data, None if table is None else pa.schema(table.schema()), types)
-    if not hasattr(data, "__arrow_c_stream__"):
-        raise wrong_type("data", "Arrow data, a pandas frame or a file's path", data)
-    try:
-        return pa.RecordBatchReader.from_stream(data)
-    except pa.ArrowException as error:
-        raise InvalidArgument(f"data must be a table of rows: {error}") from None
-
-
 def one_row(values: Mapping[str, object], table: _native.Table) -> pa.RecordBatchReader:
     if not values:
         raise InvalidArgument("values is empty, so there is no column to set")
     for name in values:
         if not isinstance(name, str):
             raise wrong_type("each key of values", "a column's name", name)
-    return _frames.to_row(values, pa.schema(table.schema())).to_reader()
+    return _values.to_row(values, pa.schema(table.schema())).to_reader()
 
 
 def column_type(kind: object) -> object:

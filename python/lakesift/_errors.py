@@ -1,5 +1,6 @@
 """The exceptions that lakesift raises, and its warnings."""
 
+import inspect
 import logging
 import warnings
 
@@ -27,6 +28,14 @@ def warn(text: str) -> None:
     log_warning(text)
     # Level 2 is the function of this package that called the engine, and 3 is its caller.
     warnings.warn(printable(text), UserWarning, stacklevel=3)
+
+
+def warn_caller(text: str) -> None:
+    """Warns at the line that called this package, however deep in it this is."""
+    level, frame = 1, inspect.currentframe()
+    while frame is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(text, UserWarning, stacklevel=level)
 
 
 class Error(Exception):

@@ -22,9 +22,14 @@ Scalar: TypeAlias = bool | int | float | str | bytes | Decimal | Date | Time | T
 Parameter: TypeAlias = Scalar | list[Scalar]
 # A predicate or a Filter, params, row ids.
 Where: TypeAlias = tuple[object, list[Parameter] | None, npt.NDArray[np.int64] | None]
+
+class _Reader(Protocol):
+    schema: pa.Schema
+    def read_next_batch(self) -> pa.RecordBatch: ...
+
 # Paths or a reader, vector_column, decimal, date_order, encoding, types, merge_schema.
 _Data: TypeAlias = tuple[
-    list[bytes] | pa.RecordBatchReader, object, object, object, object, dict[str, str], object
+    list[bytes] | _Reader, object, object, object, object, dict[str, str], object
 ]
 # The other arguments of Table.search, in their order.
 _SearchOptions: TypeAlias = tuple[object, ...]

@@ -6,7 +6,6 @@ import array
 import datetime as dt
 import decimal
 import itertools
-import sys
 import uuid
 from collections.abc import Iterable, Mapping, Sequence, Set, ValuesView
 from typing import Any
@@ -14,9 +13,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from lakesift import _frames, _native
-from lakesift._convert import EPOCH, TEXT
+from lakesift import _frames, _native, _values
+from lakesift._convert import EPOCH
 from lakesift._errors import InvalidArgument, wrong_type
+from lakesift._values import TEXT, is_arrow
 
 _NANOS_PER_SECOND = 10**9
 _PLAIN = frozenset({int, str, float, bool, bytes, type(None)})  # These need no conversion.
@@ -81,16 +81,12 @@ def _scalar(value: Any, name: str, expected: str = _SCALARS) -> _native.Scalar:
             return _numpy_time(np.datetime64(value.value, value.type.unit))
         case pa.Scalar():
             return _scalar(value.as_py(), name, expected)
-        case _ if (pandas := sys.modules.get("pandas")) is not None and value is pandas.NA:
+        case _ if _values.is_null(value):
             return None
         case _ if getattr(value, "ndim", None) == 0 and not isinstance(value, np.generic):
-            element = _frames.to_numpy(value)[()]
+            element = _values.to_numpy(value)[()]
             return None if element is np.ma.masked else _scalar(element, name, expected)
     raise wrong_type(name, expected, value)
-
-
-def _is_arrow(value: object) -> bool:
-    return hasattr(value, "__arrow_c_stream__") or hasattr(value, "__arrow_c_array__")
 
 
 def _is_list(value: object) -> bool:
@@ -99,17 +95,16 @@ def _is_list(value: object) -> bool:
     if isinstance(value, pa.ListScalar):
         return bool(value.is_valid)
     kinds = (Sequence, Set, ValuesView, array.array)
-    return isinstance(value, kinds) or hasattr(value, "__array__") or _is_arrow(value)
+    return isinstance(value, kinds) or hasattr(value, "__array__") or is_arrow(value)
 
 
 def _to_arrow(value: Any, name: str) -> pa.ChunkedArray:
     """A table is an array of structs."""
-    pandas = sys.modules.get("pandas")
     try:
-        if pandas is not None and isinstance(value, pandas.Series):
-            return pa.chunked_array([pa.array(value, from_pandas=True)])
+        if _frames.is_series(value):
+            return pa.chunked_array([_frames.convert_column(value, None)])
         return pa.chunked_array(value.values if isinstance(value, pa.Scalar) else value)
-    except _frames.CONVERSION_ERRORS as error:
+    except _values.CONVERSION_ERRORS as error:
         raise InvalidArgument(f"{name}: {error}") from None
 
 
@@ -117,7 +112,7 @@ def _elements(values: Any, name: str) -> list[Any]:
     """Those of a list or a column: plain where that is quick and loses nothing."""
     if isinstance(values, list):
         return values
-    if isinstance(values, _ARROW_LISTS) or _is_arrow(values):
+    if isinstance(values, _ARROW_LISTS) or is_arrow(values):
         column = _to_arrow(values, name)
         is_text = pa.types.is_string(column.type) or pa.types.is_large_string(column.type)
         if not (is_text or (pa.types.is_integer(column.type) and not column.null_count)):
@@ -125,7 +120,7 @@ def _elements(values: Any, name: str) -> list[Any]:
         values = column.to_numpy()
     if not hasattr(values, "__array__"):
         return list(values)
-    elements = _frames.to_numpy(values)
+    elements = _values.to_numpy(values)
     if elements.dtype.kind in "Mm":  # tolist would make integers of nanoseconds.
         return [None if element is np.ma.masked else element for element in elements]
     return list(elements.tolist())
@@ -159,15 +154,14 @@ def parameters(params: Any) -> list[_native.Parameter]:
 
 def _columns(table: Any) -> list[Any] | None:
     """Those of a table, or the one that an array is. None for a sequence of rows."""
-    pandas = sys.modules.get("pandas")
-    if pandas is not None and isinstance(table, pandas.DataFrame):
+    if _frames.is_frame(table):
         return [column for _, column in table.items()]  # Its Arrow stream has the index too.
-    if _is_arrow(table):
+    if is_arrow(table):
         rows = _to_arrow(table, "query_params")
         return list(rows.flatten()) if pa.types.is_struct(rows.type) else [rows]
     if not hasattr(table, "__array__") or isinstance(table, np.generic):
         return None
-    table = _frames.to_numpy(table)
+    table = _values.to_numpy(table)
     if table.ndim == 0:
         raise InvalidArgument("query_params must have a row for each query, not be one value")
     if table.dtype.names:

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from lakesift import _convert, _native, _parameters
+from lakesift import _convert, _data, _native, _parameters
 from lakesift._errors import InvalidArgument, wrong_type
 from lakesift._filter import Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
@@ -54,6 +54,10 @@ class Table(TableWrites):
 
     def __reduce__(self) -> tuple[object, tuple[bytes]]:
         return _load_table, (self._native.serialize(),)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        """The rows of a new `scan`, for DuckDB, polars and whatever else reads Arrow streams."""
+        return self.scan().__arrow_c_stream__(requested_schema)
 
     @property
     def schema(self) -> pa.Schema:
@@ -326,9 +330,11 @@ def create(
 
     Args:
         path: The new table's folder.
-        data: Anything with ``__arrow_c_stream__``, a pandas frame, or the path (or a list of
-            paths) of Parquet, Arrow IPC, CSV, TSV, JSON Lines, JSON, GloVe, word2vec, .npy or
-            .fvecs files. A path may be a folder or a glob.
+        data: Anything with ``__arrow_c_stream__``; a pandas or polars frame; a Hugging Face
+            dataset; a dict of columns; a matrix of vectors; a list or generator of dicts or of
+            batches; or an Arrow schema alone. Or the path (or a list of paths) of Parquet, Arrow
+            IPC, CSV, TSV, JSON Lines, JSON, GloVe, word2vec, .npy or .fvecs files. A path may be a
+            folder or a glob.
         metric: ``l2``, ``cosine`` or ``inner_product``.
         partition_by: The columns to partition by.
         options: Paimon's table options.
@@ -340,7 +346,7 @@ def create(
         types: Columns' types as SQL spells them, such as ``{"page": "BIGINT"}``.
     """
     declared = _convert.type_map(types)
-    source = _convert.data_source(data, declared)
+    source = _data.source(data, declared)
     return Table(
         _native.create(
             _convert.path(path, "path"),

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import datetime as dt
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any, Protocol, TypeAlias, overload
 
 import pyarrow as pa
 
-from lakesift import _convert, _native
+from lakesift import _convert, _data, _native
 from lakesift._errors import InvalidArgument, wrong_type
 from lakesift._filter import NO_PARAMS, Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
@@ -20,8 +20,16 @@ class ArrowStream(Protocol):
     def __arrow_c_stream__(self, requested_schema: Any = None) -> object: ...
 
 
+class ArrowSchema(Protocol):
+    def __arrow_c_schema__(self) -> object: ...
+
+
+class LazyRows(Protocol):
+    def collect(self) -> ArrowStream: ...
+
+
 Path: TypeAlias = str | os.PathLike[str]
-Data: TypeAlias = ArrowStream | Path | Sequence[Path]
+Data: TypeAlias = ArrowStream | ArrowSchema | LazyRows | Path | Iterable[object]
 Key: TypeAlias = str | Iterable[str]
 Options: TypeAlias = Mapping[str, str | int | float | bool]
 
@@ -53,7 +61,7 @@ class TableWrites:
         types where Paimon allows it. The other arguments are those of `lakesift.create`.
         """
         declared = _convert.type_map(types)
-        source = _convert.data_source(data, declared, self._native)
+        source = _data.source(data, declared, self._native)
         rows = (source, vector_column, decimal, date_order, encoding, declared, merge_schema)
         return self._native.append(rows)
 
@@ -75,7 +83,7 @@ class TableWrites:
         replaced together, but may not be null. The other arguments are those of `append`.
         """
         declared = _convert.type_map(types)
-        source = _convert.data_source(data, declared, self._native)
+        source = _data.source(data, declared, self._native)
         rows = (source, vector_column, decimal, date_order, encoding, declared, merge_schema)
         return self._native.upsert(rows, key)
 
@@ -118,10 +126,10 @@ class TableWrites:
         if values is None:
             raise wrong_type("values", "a dict of values, or data", values)
         _check_update(values, where, params, key)
-        if isinstance(values, Mapping):
+        if key is None and isinstance(values, Mapping):
             row = _convert.one_row(values, self._native)
             return self._native.update(row, to_where(where, params, None))
-        source = _convert.data_source(values, {}, self._native)
+        source = _data.source(values, {}, self._native, is_update=True)
         return self._native.update_by_key((source, None, None, None, None, {}, False), key)
 
     def delete(self, where: str | Filter, *, params: Iterable[object] = ()) -> int | None:
@@ -239,11 +247,6 @@ def _check_update(values: object, where: object, params: object, key: object) ->
         raise InvalidArgument(
             f"update with where takes a dict of values, not {type(values).__name__}; "
             "rows of data go with key"
-        )
-    if key is not None and isinstance(values, Mapping):
-        raise InvalidArgument(
-            "update with key takes Arrow data, a pandas frame or a file's path; "
-            "a dict of values goes with where"
         )
     if key is not None and params is not None and params is not NO_PARAMS:
         raise InvalidArgument("update with key takes no params, which are for where")

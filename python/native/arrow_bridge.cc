@@ -77,7 +77,8 @@ class BatchReader {
 
 class PythonReader : public arrow::RecordBatchReader {
  public:
-  PythonReader(nb::handle reader, Call& call) : reader_(reader), call_(call) {
+  PythonReader(nb::handle reader, Call& call)
+      : reader_(reader), call_(call), has_varying_types_(nb::hasattr(reader, "has_varying_types")) {
     const nb::object capsule = reader.attr("schema").attr("__arrow_c_schema__")();
     auto schema = arrow::ImportSchema(Contents<ArrowSchema>(capsule, kSchemaCapsule));
     ThrowIfFailed(schema.status());
@@ -99,13 +100,14 @@ class PythonReader : public arrow::RecordBatchReader {
       call_.SetCause(std::current_exception());
       return arrow::Status::Cancelled("the data's reader raised an exception");
     }
-    if ((*batch)->schema()->Equals(*schema_)) return arrow::Status::OK();
+    if (has_varying_types_ || (*batch)->schema()->Equals(*schema_)) return arrow::Status::OK();
     return arrow::Status::Invalid("a batch has other columns than its reader declares");
   }
 
  private:
   nb::handle reader_;
   Call& call_;
+  bool has_varying_types_;
   std::shared_ptr<arrow::Schema> schema_;
 };
 

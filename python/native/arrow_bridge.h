@@ -27,8 +27,8 @@ nanobind::object ToPython(std::shared_ptr<arrow::RecordBatchReader> reader,
 // Takes the contents of what a type's __arrow_c_schema__ returned.
 std::shared_ptr<arrow::DataType> TypeFromCapsule(nanobind::handle capsule);
 
-// Reads a pyarrow.RecordBatchReader from any thread. What that raises becomes the cause of `call`.
-// Both must outlive the result.
+// Reads a pyarrow.RecordBatchReader, or a VaryingReader, from any thread. What that raises becomes
+// the cause of `call`. Both must outlive the result.
 std::shared_ptr<arrow::RecordBatchReader> FromPython(nanobind::handle reader, Call& call);
 
 }  // namespace lakesift::python

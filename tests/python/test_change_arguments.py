@@ -179,7 +179,7 @@ def test_the_arguments_of_expire(table):
     [
         (lambda t: t.update({"tag": "a"}), "needs where, .* or key"),
         (lambda t: t.update({"tag": "a"}, where="id = 1", key="id"), "not both"),
-        (lambda t: t.update({"id": [1], "tag": ["a"]}, key="id"), "dict of values goes with where"),
+        (lambda t: t.update({"id": 1, "tag": "a"}, key="id"), "dict of values goes with where"),
         (lambda t: t.update(line([1]), where="id = 1"), "not Table; rows of data go with key"),
         (lambda t: t.update(line([1]), key="id", params=[1]), "takes no params"),
         (lambda t: t.update({}, where="id = 1"), "no column to set"),

@@ -174,7 +174,7 @@ def test_append_keeps_the_dimension_of_another_writers_table(name, path):
     ("data", "message"),
     [
         (5, "data must be"),
-        (np.zeros((2, 2)), "data must be"),
+        (np.zeros((2, 2, 2)), "data must be"),
         (pa.chunked_array([[1]]), "table of rows"),
         (pd.DataFrame({"id": [1, "a"]}), "column id"),
         (pa.table({"id": [1], "v": [[1.0, 2.0, 3.0]]}), "v"),
