@@ -13,8 +13,6 @@ namespace {
 
 using Kind = Predicate::Kind;
 
-bool IsConstant(const Draft& draft) { return draft.kind != Kind::kTest && draft.children.empty(); }
-
 void Flatten(Kind kind, std::vector<Draft>& terms) {
   if (std::ranges::find(terms, kind, &Draft::kind) == terms.end()) return;
   std::vector<Draft> flat;
@@ -93,7 +91,7 @@ Draft Draft::Of(const Field& field, ValueSet set) {
 }
 
 Predicate Draft::Finish() && {
-  Predicate predicate{.kind = kind};
+  Predicate predicate{.kind = kind, .expression = std::move(expression)};
   if (kind == Kind::kTest) {
     predicate.test = std::make_shared<const ColumnTest>(ColumnTest{*field, std::move(test)});
   }
@@ -106,7 +104,7 @@ Draft Join(Kind kind, std::vector<Draft> terms) {
   Flatten(kind, terms);
   MergeTests(kind, terms);
   std::erase_if(terms, [&](const Draft& term) { return term.kind == kind; });
-  if (std::ranges::any_of(terms, IsConstant)) return Draft::Constant(kind == Kind::kOr);
+  if (std::ranges::any_of(terms, &Draft::is_constant)) return Draft::Constant(kind == Kind::kOr);
   if (terms.size() == 1) return std::move(terms.front());
   return {.kind = kind, .children = std::move(terms)};
 }

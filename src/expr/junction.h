@@ -1,6 +1,7 @@
 // Builds one AND or OR in the normal form that Predicate promises.
 #pragma once
 
+#include <memory>
 #include <variant>
 #include <vector>
 
@@ -14,6 +15,7 @@ struct Draft {
   std::vector<Draft> children;
   const Field* field = nullptr;  // Outlives the draft.
   std::variant<ValueSet, PatternTest, ContainsTest> test;
+  std::shared_ptr<const ExpressionTest> expression;
 
   static Draft Constant(bool passes) {
     return {.kind = passes ? Predicate::Kind::kAnd : Predicate::Kind::kOr};
@@ -21,11 +23,13 @@ struct Draft {
   // `set` is normalized. Gives a constant if it holds everything or nothing.
   static Draft Of(const Field& field, ValueSet set);
 
+  bool is_constant() const { return kind <= Predicate::Kind::kOr && children.empty(); }
+
   Predicate Finish() &&;
 };
 
-// Flattens terms of the same kind, folds constants, and merges all the ValueSets of one column into
-// the first of them.
+// Flattens terms of the same kind, folds constants, and merges the tests of one column that can be
+// one into the first of them. The other terms keep their order.
 Draft Join(Predicate::Kind kind, std::vector<Draft> terms);
 
 }  // namespace lakesift

@@ -109,6 +109,12 @@ TokenKind Lexer::ScanSymbol() {
       return TokenKind::kOpen;
     case ')':
       return TokenKind::kClose;
+    case '[':
+      return TokenKind::kOpenBracket;
+    case ']':
+      return TokenKind::kCloseBracket;
+    case '.':
+      return TokenKind::kDot;
     case ',':
       return TokenKind::kComma;
     case '=':
@@ -120,11 +126,13 @@ TokenKind Lexer::ScanSymbol() {
     case '+':
       return TokenKind::kPlus;
     case '-':
-      return TokenKind::kMinus;
+      if (!Skip('>')) return TokenKind::kMinus;
+      Skip('>');
+      return TokenKind::kArrow;
     case '*':
     case '/':
     case '%':
-      return TokenKind::kOtherArithmetic;
+      return TokenKind::kMultiplicative;
     case '!':
       if (Skip('=')) return TokenKind::kNotEqual;
       [[fallthrough]];
@@ -132,6 +140,7 @@ TokenKind Lexer::ScanSymbol() {
     case '|':
       throw FilterError(sql_, start, fmt::format("unexpected \"{}\"; write AND, OR or NOT", c));
     default:
+      if (c == ':' && Skip(':')) return TokenKind::kDoubleColon;
       throw FilterError(sql_, start,
                         IsControl(c) ? fmt::format("unexpected character U+{:04X}", int{c})
                                      : fmt::format("unexpected \"{}\"", c));

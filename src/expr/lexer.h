@@ -20,12 +20,17 @@ enum class TokenKind : std::uint8_t {
   kParameter,
   kOpen,
   kClose,
+  kOpenBracket,
+  kCloseBracket,
   kComma,
+  kDot,
+  kDoubleColon,
+  kArrow,       // -> or ->>.
   kComparison,  // =, ==, <, <=, > or >=.
   kNotEqual,
   kPlus,
   kMinus,
-  kOtherArithmetic,
+  kMultiplicative,  // *, / or %.
 };
 
 struct Token {

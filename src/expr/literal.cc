@@ -5,31 +5,32 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "base/errors.h"
 #include "base/text.h"
 #include "base/utf8.h"
+#include "expr/casts.h"
+#include "expr/expression_leaf.h"
+#include "expr/intervals.h"
 #include "expr/lexer.h"
-#include "types/date_scanner.h"
 #include "types/units.h"
 #include "types/uuid.h"
 
 namespace lakesift {
 namespace {
 
-void AddSqlTime(TextScanner& in, Moment& moment) {
-  const ScannedTime time = ExpectTime(in);
-  in.Require(time.is_padded && !time.has_am_pm);
-  in.Require(time.fraction_mark == (time.fraction.empty() ? '\0' : '.'));
-  moment.nanos += time.nanos;
-  moment.finer_digits = time.fraction.substr(std::min(kNanosecondDigits, time.fraction.size()));
-  moment.finer_digits.resize(moment.finer_digits.find_last_not_of('0') + 1);
-}
-
 std::optional<Placement> PlaceMoment(const std::optional<Moment>& moment, std::int64_t unit) {
   if (!moment) return std::nullopt;
   const Int128 floor = FloorDivide(moment->nanos, unit);
   return Placement{floor, floor * unit == moment->nanos && moment->finer_digits.empty()};
+}
+
+// A DOUBLE is not rounded to meet a FLOAT, as a literal is.
+Placement PlaceAmongFloats(double number) {
+  auto floor = static_cast<float>(number);
+  if (floor > number) floor = std::nextafter(floor, -std::numeric_limits<float>::infinity());
+  return {double{floor}, CompareDoubles(floor, number) == 0};
 }
 
 // A plain string column may hold a UUID in either letter case, with or without hyphens.
@@ -58,7 +59,7 @@ std::optional<std::string> ParsePaddedUuid(std::string_view text) {
 // later may hold it at full precision. The literal must match both.
 void AddNarrowedAlias(Placement& placement, SourceType source_type) {
   const auto* number = std::get_if<double>(&placement.floor);
-  if (number == nullptr) return;
+  if (number == nullptr || !placement.exact) return;
   double narrowed = *number;
   if (source_type == SourceType::kFloat32) narrowed = static_cast<float>(*number);
   if (source_type == SourceType::kFloat16) {
@@ -69,70 +70,114 @@ void AddNarrowedAlias(Placement& placement, SourceType source_type) {
 
 }  // namespace
 
-Literal::Literal(std::string_view sql, const Operand& operand, std::span<const Parameter> params)
-    : sql_(sql), offset_(operand.offset) {
-  if (operand.kind == Kind::kParameter) {
-    SetFromParameter(params[operand.parameter]);
-  } else {
-    SetFromText(operand);
+ExactNumber ExactNumberOf(const Value& value, const DataType& type) {
+  const auto* real = std::get_if<double>(&value);
+  if (real == nullptr) return *ExactNumber::Parse(ToSqlLiteral(value, type));
+  if (type.kind == TypeKind::kFloat && std::isfinite(*real) && std::trunc(*real) != *real) {
+    return *ExactNumber::Parse(fmt::format("{}", static_cast<float>(*real)));
   }
+  return ExactNumber::FromDouble(*real);
 }
 
-void Literal::SetFromText(const Operand& operand) {
-  switch (operand.kind) {
+Literal::Literal(std::string_view sql, const SyntaxNode& literal)
+    : sql_(sql), offset_(literal.offset) {
+  const std::string_view text = literal.text;
+  switch (literal.kind) {
     case Kind::kBoolean:
-      return Set(Kind::kBoolean, EqualsIgnoreCase(operand.text, "true"));
-    case Kind::kNumber: {
-      std::optional<ExactNumber> number = ExactNumber::Parse(operand.text);
-      LAKESIFT_CHECK(number.has_value());
-      if (operand.negative) number->Negate();
-      return Set(Kind::kNumber, *std::move(number));
-    }
+      Set(Kind::kBoolean, EqualsIgnoreCase(text, "true"));
+      break;
+    case Kind::kNumber:
+      SetNumber(text, NumberForm::kInteger);
+      if (text.find('.') != std::string_view::npos) form_ = NumberForm::kFraction;
+      if (text.find_first_of("eE") != std::string_view::npos) form_ = NumberForm::kScientific;
+      if (literal.negated) std::get<ExactNumber>(value_).Negate();
+      break;
     case Kind::kString:
-      return Set(Kind::kString, Unquote(operand.text));
+      Set(Kind::kString, Unquote(text));
+      break;
     case Kind::kBinary: {
-      std::optional<std::string> bytes = DecodeHex(Unquote(operand.text));
+      std::optional<std::string> bytes = DecodeHex(Unquote(text));
       if (!bytes) throw Fail("a binary literal takes pairs of hexadecimal digits");
-      return Set(Kind::kBinary, *std::move(bytes));
+      Set(Kind::kBinary, *std::move(bytes));
+      break;
     }
     case Kind::kDate:
     case Kind::kTime:
     case Kind::kTimestamp:
-      return Set(operand.kind, ParseMoment(operand.kind, Unquote(operand.text)));
+      Set(literal.kind, RequireMoment(literal.kind, Unquote(text)));
+      break;
     default:
-      LAKESIFT_CHECK(operand.kind == Kind::kNull);
+      LAKESIFT_CHECK(literal.kind == Kind::kNull);
   }
 }
 
-void Literal::SetFromParameter(const Parameter& parameter) {
-  const auto set_number = [&](std::string_view text) {
-    std::optional<ExactNumber> number = ExactNumber::Parse(text);
-    if (!number) throw Fail("the decimal parameter is not a number");
-    Set(Kind::kNumber, *std::move(number));
-  };
-  if (const auto* boolean = std::get_if<bool>(&parameter)) {
-    Set(Kind::kBoolean, *boolean);
-  } else if (const auto* integer = std::get_if<std::int64_t>(&parameter)) {
-    set_number(std::to_string(*integer));
-  } else if (const auto* decimal = std::get_if<Decimal>(&parameter)) {
-    set_number(decimal->text);
-  } else if (const auto* floating = std::get_if<double>(&parameter)) {
-    Set(Kind::kNumber, *floating);
-  } else if (const auto* text = std::get_if<std::string>(&parameter)) {
-    if (!IsValidUtf8(*text)) throw Fail("the string parameter is not valid UTF-8");
-    Set(Kind::kString, *text);
-  } else if (const auto* bytes = std::get_if<Bytes>(&parameter)) {
-    Set(Kind::kBinary, bytes->data);
-  } else if (const auto* date = std::get_if<Date>(&parameter)) {
-    Set(Kind::kDate, Moment{Int128{date->days_since_epoch} * kNanosPerDay});
-  } else if (const auto* time = std::get_if<Time>(&parameter)) {
-    if (time->nanos_of_day < 0 || time->nanos_of_day >= kNanosPerDay) {
-      throw Fail("the time parameter is outside the day");
-    }
-    Set(Kind::kTime, Moment{time->nanos_of_day});
-  } else if (const auto* instant = std::get_if<Timestamp>(&parameter)) {
-    Set(Kind::kTimestamp, Moment{Int128{instant->seconds} * kNanosPerSecond + instant->nanos});
+Literal::Literal(std::string_view sql, std::uint32_t offset, const Expression& constant)
+    : sql_(sql), offset_(offset) {
+  const Value value = constant.ConstantValue();
+  const DataType& type = constant.type;
+  if (IsNull(value)) return;
+  if (type.is_floating()) {
+    Set(Kind::kNumber, std::get<double>(value));
+    form_ = type.kind == TypeKind::kFloat ? NumberForm::kFloat : NumberForm::kDouble;
+  } else if (IsExactNumber(type)) {
+    Set(Kind::kNumber, ExactNumberOf(value, type));
+  } else if (IsBytes(type)) {
+    Set(type.kind == TypeKind::kString ? Kind::kString : Kind::kBinary,
+        std::get<std::string>(value));
+  } else if (type.kind == TypeKind::kBoolean) {
+    Set(Kind::kBoolean, std::get<Int128>(value) != 0);
+  } else if (type.kind == TypeKind::kDate) {
+    Set(Kind::kDate, Moment{std::get<Int128>(value) * kNanosPerDay});
+  } else if (type.kind == TypeKind::kTime) {
+    Set(Kind::kTime, Moment{std::get<Int128>(value) * kNanosPerMilli});
+  } else {
+    Set(Kind::kTimestamp, Moment{std::get<Int128>(value)});
   }
+}
+
+void Literal::SetNumber(std::string_view text, NumberForm form) {
+  std::optional<ExactNumber> number = ExactNumber::Parse(text);
+  if (!number) throw Fail("the decimal parameter is not a number");
+  Set(Kind::kNumber, *std::move(number));
+  form_ = form;
+}
+
+void Literal::SetFromParameter(bool truth) { Set(Kind::kBoolean, truth); }
+
+void Literal::SetFromParameter(std::int64_t integer) {
+  SetNumber(std::to_string(integer), NumberForm::kInteger);
+}
+
+void Literal::SetFromParameter(double real) { Set(Kind::kNumber, real); }
+
+void Literal::SetFromParameter(const std::string& text) {
+  if (!IsValidUtf8(text)) throw Fail("the string parameter is not valid UTF-8");
+  Set(Kind::kString, text);
+}
+
+void Literal::SetFromParameter(const Decimal& decimal) {
+  SetNumber(decimal.text, NumberForm::kDecimal);
+}
+
+void Literal::SetFromParameter(const Bytes& bytes) { Set(Kind::kBinary, bytes.data); }
+
+void Literal::SetFromParameter(Date date) {
+  Set(Kind::kDate, Moment{Int128{date.days_since_epoch} * kNanosPerDay});
+}
+
+void Literal::SetFromParameter(Time time) {
+  if (time.nanos_of_day < 0 || time.nanos_of_day >= kNanosPerDay) {
+    throw Fail("the time parameter is outside the day");
+  }
+  Set(Kind::kTime, Moment{time.nanos_of_day});
+}
+
+void Literal::SetFromParameter(Timestamp instant) {
+  Set(Kind::kTimestamp, Moment{Int128{instant.seconds} * kNanosPerSecond + instant.nanos});
+}
+
+void Literal::SetFromParameter(const ParameterList& /*list*/) const {
+  throw Fail("expected one value, but found a list");
 }
 
 Error Literal::Fail(std::string_view cause) const { return FilterError(sql_, offset_, cause); }
@@ -158,24 +203,10 @@ const std::string& Literal::AsString() const {
   return std::get<std::string>(value_);
 }
 
-Moment Literal::ParseMoment(Kind kind, std::string_view text) const {
-  TextScanner in(Trim(text));
-  Moment moment;
-  if (kind == Kind::kTime) {
-    AddSqlTime(in, moment);
-  } else {
-    const ScannedDate date = ExpectDate(in);
-    in.Require(date.is_iso);
-    moment.nanos = Int128{date.days} * kNanosPerDay;
-  }
-  if (kind == Kind::kTimestamp && !in.AtEnd()) {
-    in.ExpectOneOf(" Tt");
-    AddSqlTime(in, moment);
-    const ScannedZone zone = in.AtEnd() ? ScannedZone() : ExpectZone(in);
-    in.Require(!zone.is_gmt);
-    moment.nanos -= zone.nanos;
-  }
-  if (in.Finished()) return moment;
+Moment Literal::RequireMoment(Kind kind, std::string_view text) const {
+  MomentForm form = MomentForm::kTimestamp;
+  if (kind != Kind::kTimestamp) form = kind == Kind::kDate ? MomentForm::kDate : MomentForm::kTime;
+  if (std::optional<Moment> moment = ParseMoment(text, form)) return *std::move(moment);
   if (kind == Kind::kDate) throw Fail("not a valid date (YYYY-MM-DD)");
   if (kind == Kind::kTime) throw Fail("not a valid time (HH:MM:SS.fff)");
   throw Fail("not a valid date or timestamp (YYYY-MM-DD HH:MM:SS.fff+HH:MM)");
@@ -183,7 +214,10 @@ Moment Literal::ParseMoment(Kind kind, std::string_view text) const {
 
 std::optional<ExactNumber> Literal::ToNumber() const {
   if (const auto* number = std::get_if<ExactNumber>(&value_)) return *number;
-  if (const auto* number = std::get_if<double>(&value_)) return ExactNumber::FromDouble(*number);
+  if (const auto* number = std::get_if<double>(&value_)) {
+    return ExactNumberOf(*number,
+                         {form_ == NumberForm::kFloat ? TypeKind::kFloat : TypeKind::kDouble});
+  }
   return std::nullopt;
 }
 
@@ -201,7 +235,7 @@ std::optional<double> Literal::ToFloating(TypeKind kind) const {
 
 std::optional<Moment> Literal::ToMoment(bool time_of_day) const {
   if (kind_ == Kind::kString) {
-    return ParseMoment(time_of_day ? Kind::kTime : Kind::kTimestamp, AsString());
+    return RequireMoment(time_of_day ? Kind::kTime : Kind::kTimestamp, AsString());
   }
   const auto* moment = std::get_if<Moment>(&value_);
   if (moment == nullptr || (kind_ == Kind::kTime) != time_of_day) return std::nullopt;
@@ -225,6 +259,9 @@ std::optional<Placement> Literal::TryPlace(const DataType& type) const {
     }
     case TypeKind::kFloat:
     case TypeKind::kDouble: {
+      if (type.kind == TypeKind::kFloat && form_ == NumberForm::kDouble) {
+        return PlaceAmongFloats(std::get<double>(value_));
+      }
       const std::optional<double> number = ToFloating(type.kind);
       if (!number) return std::nullopt;
       return Placement{*number};
@@ -260,24 +297,23 @@ std::optional<Placement> Literal::PlaceUuid(const Comparand& comparand) const {
   if (type.kind == TypeKind::kString && holds_uuids) {
     if (const auto bytes = ParseUuid(*value)) return Placement{UuidText(*bytes)};
     if (comparand.by_order) return std::nullopt;
-    throw Fail(
-        fmt::format("column \"{}\" holds UUIDs, but this is not one", comparand.column.name));
+    throw Fail(fmt::format("{} holds UUIDs, but this is not one", DescribeField(comparand.column)));
   }
   const auto bytes = type.kind == TypeKind::kBinary ? ParsePaddedUuid(*value) : std::nullopt;
   if (!bytes) return std::nullopt;
   if (type.length > 0 && type.length < std::ssize(*value)) return Placement{*bytes};
   if (!comparand.by_order) return Placement{.floor = *bytes, .aliases = {*value}};
-  throw Fail(fmt::format(
-      "column \"{}\" is binary, and could hold this UUID as text or as 16 bytes, which sort "
-      "differently; for the bytes write {}",
-      comparand.column.name, ToSqlLiteral(*bytes, type)));
+  throw Fail(
+      fmt::format("{} is binary, and could hold this UUID as text or as 16 bytes, which sort "
+                  "differently; for the bytes write {}",
+                  DescribeField(comparand.column), ToSqlLiteral(*bytes, type)));
 }
 
 Placement Literal::Place(const Comparand& comparand) const {
   std::optional<Placement> placement = PlaceUuid(comparand);
   if (!placement) placement = TryPlace(comparand.type);
   if (!placement) {
-    throw Fail(fmt::format("cannot compare column \"{}\" of type {} with {}", comparand.column.name,
+    throw Fail(fmt::format("cannot compare {} of type {} with {}", DescribeField(comparand.column),
                            comparand.column.type.ToString(), Description()));
   }
   AddNarrowedAlias(*placement, comparand.source_type);
@@ -301,6 +337,58 @@ std::partial_ordering Literal::CompareWith(const Literal& other) const {
     throw other.Fail("cannot compare two numbers whose exponents exceed the limit of 10^17");
   }
   throw other.Fail(fmt::format("cannot compare {} with {}", Description(), other.Description()));
+}
+
+Expression Literal::NumberExpression() const {
+  const ExactNumber number = *ToNumber();
+  const auto digits = std::ssize(number.significant_digits());
+  const std::int64_t whole_digits = digits == 0 ? 1 : std::max<std::int64_t>(number.magnitude(), 0);
+  const std::int64_t scale =
+      digits == 0 ? 0 : std::max<std::int64_t>(digits - number.magnitude(), 0);
+  if (!number.is_finite() || form_ == NumberForm::kScientific ||
+      whole_digits + scale > kMaxDecimalDigits) {
+    return Constant(*ToFloating(TypeKind::kDouble), {TypeKind::kDouble});
+  }
+  const Int128 unscaled = number.ScaledFloor(static_cast<int>(scale)).value;
+  if (form_ == NumberForm::kInteger && unscaled == static_cast<std::int64_t>(unscaled)) {
+    return Constant(unscaled, {TypeKind::kBigInt});
+  }
+  Expression decimal = Constant(
+      unscaled, DecimalType(static_cast<int>(whole_digits + scale), static_cast<int>(scale)));
+  decimal.from_fraction = form_ == NumberForm::kFraction;
+  return decimal;
+}
+
+Expression Literal::ToExpression(const Expression* peer) const {
+  if (peer != nullptr && peer->type.is_floating()) {
+    if (const auto number = ToFloating(peer->type.kind)) return Constant(*number, peer->type);
+  }
+  Kind kind = kind_;
+  if (kind == Kind::kString && peer != nullptr) {
+    const auto uuid = peer->source_type == SourceType::kUuid ? ParseUuid(AsString()) : std::nullopt;
+    if (uuid) return Constant(UuidText(*uuid), {TypeKind::kString});
+    if (peer->type.kind == TypeKind::kTime) kind = Kind::kTime;
+    if (IsTimestamp(peer->type.kind)) kind = Kind::kTimestamp;
+    if (peer->type.kind == TypeKind::kDate) {
+      kind = ParseMoment(AsString(), MomentForm::kDate) ? Kind::kDate : Kind::kTimestamp;
+    }
+  }
+  switch (kind) {
+    case Kind::kBoolean:
+      return Constant(Int128{AsBoolean() ? 1 : 0}, {TypeKind::kBoolean});
+    case Kind::kNumber:
+      return NumberExpression();
+    case Kind::kDate:
+      return Constant(ToMoment(/*time_of_day=*/false)->nanos / kNanosPerDay, {TypeKind::kDate});
+    case Kind::kTime:
+      return Constant(ToMoment(/*time_of_day=*/true)->nanos / kNanosPerMilli,
+                      {.kind = TypeKind::kTime, .precision = 3});
+    case Kind::kTimestamp:
+      return TimestampConstant(ToMoment(/*time_of_day=*/false)->nanos);
+    default:
+      return Constant(std::get<std::string>(value_),
+                      {kind == Kind::kString ? TypeKind::kString : TypeKind::kBinary});
+  }
 }
 
 }  // namespace lakesift

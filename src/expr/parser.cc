@@ -1,10 +1,11 @@
 #include "expr/parser.h"
 
-#include <array>
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "base/errors.h"
+#include "expr/keywords.h"
 #include "expr/lexer.h"
 
 namespace lakesift {
@@ -12,21 +13,10 @@ namespace {
 
 using Kind = SyntaxNode::Kind;
 
-// Limits on a filter. The first bounds the parser's stack, and the second its memory.
+// Bounds the stack of the parser, and of all that walks its tree.
 constexpr int kMaxNesting = 256;
-constexpr std::size_t kMaxInValues = 1'000'000;
 // An error quotes this much of a token.
 constexpr std::size_t kMaxShownTokenBytes = 40;
-
-constexpr Comparison kAtLeast{.equal = true, .greater = true};
-constexpr Comparison kAtMost{.less = true, .equal = true};
-
-constexpr std::array<std::pair<std::string_view, Kind>, 4> kFunctions = {{
-    {"starts_with", Kind::kStartsWith},
-    {"ends_with", Kind::kEndsWith},
-    {"contains", Kind::kContains},
-    {"array_contains", Kind::kArrayContains},
-}};
 
 // Takes `<>` and `!=` for `=`.
 Comparison ComparisonOf(const Token& token) {
@@ -34,18 +24,14 @@ Comparison ComparisonOf(const Token& token) {
   return {token.text.starts_with('<'), token.text.ends_with('='), token.text.starts_with('>')};
 }
 
-std::optional<Operand::Kind> TemporalKindOf(const Token& token) {
-  if (token.Is("date")) return Operand::Kind::kDate;
-  if (token.Is("time")) return Operand::Kind::kTime;
-  if (token.Is("timestamp") || token.Is("timestamptz")) return Operand::Kind::kTimestamp;
+std::optional<Kind> TemporalKindOf(const Token& token) {
+  if (token.Is("date")) return Kind::kDate;
+  if (token.Is("time")) return Kind::kTime;
+  if (token.Is("timestamp") || token.Is("timestamptz")) return Kind::kTimestamp;
   return std::nullopt;
 }
 
-SyntaxNode CompareNode(const Operand& left, Comparison comparison, const Operand& right) {
-  return {.kind = Kind::kCompare, .comparison = comparison, .operands = {left, right}};
-}
-
-// Recursive descent. Only parentheses recurse, and kMaxNesting bounds them.
+// Recursive descent, from the operators that bind the least to those that bind the most.
 class Parser {
  public:
   Parser(std::string_view sql, std::size_t parameter_count)
@@ -67,7 +53,10 @@ class Parser {
   }
 
  private:
-  Token Take() { return std::exchange(token_, std::exchange(next_, lexer_.Next())); }
+  Token Take() {
+    taken_end_ = token_.offset + static_cast<std::uint32_t>(token_.text.size());
+    return std::exchange(token_, std::exchange(next_, lexer_.Next()));
+  }
 
   bool Accept(TokenKind kind) {
     if (token_.kind != kind) return false;
@@ -87,160 +76,334 @@ class Parser {
     if (token_.kind == TokenKind::kEnd) {
       return Fail(fmt::format("expected {}, but the filter ends", what));
     }
-    if (token_.kind == TokenKind::kPlus || token_.kind == TokenKind::kMinus ||
-        token_.kind == TokenKind::kOtherArithmetic) {
-      return Fail("arithmetic is not supported; compare a column with a literal");
-    }
     if (token_.text.size() > kMaxShownTokenBytes) return Fail(fmt::format("expected {}", what));
     return Fail(fmt::format("expected {}, but found {}", what, token_.text));
   }
 
-  // Takes the token that opens one more level.
+  // Takes the token that opens one more level. The outermost call or list is not counted.
   void Enter(int& depth) {
-    if (++depth > kMaxNesting) {
+    ++depth;
+    if (std::max(parentheses_ + std::max(calls_ - 1, 0), negations_) > kMaxNesting) {
       throw Fail(fmt::format("nesting exceeds the limit of {} levels", kMaxNesting));
     }
     Take();
   }
 
-  void Close() {
-    Expect(TokenKind::kClose, "\")\"");
-    --parentheses_;
+  void Leave(int& depth, TokenKind closer, std::string_view what) {
+    Expect(closer, what);
+    --depth;
+  }
+
+  // A node that starts with the next token.
+  SyntaxNode Start(Kind kind) const {
+    return {.kind = kind, .offset = token_.offset, .begin = token_.offset};
+  }
+
+  // Makes `node`, which starts at `begin`, the first child of a new one, whose operator is next.
+  void Wrap(SyntaxNode& node, Kind kind, std::uint32_t begin) const {
+    std::vector<SyntaxNode> children;
+    children.reserve(2);
+    children.push_back(std::move(node));
+    node = {.kind = kind, .offset = token_.offset, .begin = begin, .children = std::move(children)};
+  }
+
+  // Once all of the node's tokens have been taken.
+  void Finish(SyntaxNode& node) const {
+    node.end = taken_end_;
+    for (const SyntaxNode& child : node.children) node.height = std::max(node.height, child.height);
+    if (!node.children.empty() && !node.is_condition() && ++node.height > kMaxNesting) {
+      throw FilterError(
+          sql_, node.offset,
+          fmt::format("the chain of operations exceeds the limit of {} levels", kMaxNesting));
+    }
   }
 
   SyntaxNode ParseChain(Kind kind) {
     const std::string_view keyword = kind == Kind::kOr ? "or" : "and";
     const auto parse_term = [&] { return kind == Kind::kOr ? ParseChain(Kind::kAnd) : ParseNot(); };
-    SyntaxNode first = parse_term();
-    if (!token_.Is(keyword)) return first;
-    SyntaxNode chain{.kind = kind};
-    chain.children.reserve(4);
-    chain.children.push_back(std::move(first));
-    while (Accept(keyword)) chain.children.push_back(parse_term());
-    return chain;
+    const std::uint32_t begin = token_.offset;
+    SyntaxNode node = parse_term();
+    if (token_.Is(keyword)) {
+      Wrap(node, kind, begin);
+      while (Accept(keyword)) node.children.push_back(parse_term());
+      Finish(node);
+    }
+    return node;
   }
 
   SyntaxNode ParseNot() {
+    const std::uint32_t begin = token_.offset;
     const int outer = negations_;
     while (token_.Is("not")) Enter(negations_);
-    SyntaxNode node = ParseTruthTest();
-    if ((negations_ - outer) % 2 == 1) node.negated = !node.negated;
+    const std::uint32_t subject_begin = token_.offset;
+    SyntaxNode node = ParseArithmetic(/*additive=*/true);
+    ParseAfterSubject(node, subject_begin);
+    if (token_.Is("is")) ParseIs(node, subject_begin);
+    if ((negations_ - outer) % 2 == 1) {
+      Wrap(node, Kind::kNot, begin);
+      node.offset = begin;
+      Finish(node);
+    }
     negations_ = outer;
     return node;
   }
 
-  SyntaxNode ParseTruthTest() {
-    SyntaxNode node = ParseCondition();
-    if (!Accept("is")) return node;
-    const bool negated = Accept("not");
-    const bool is_operand = node.kind == Kind::kBareOperand && !node.negated;
-    if (is_operand && Accept("null")) {
-      return {.kind = Kind::kIsNull, .negated = negated, .operands = std::move(node.operands)};
-    }
-    SyntaxNode test{.kind = token_.Is("true") ? Kind::kIsTrue : Kind::kIsFalse, .negated = negated};
-    if (!Accept("true") && !Accept("false")) {
-      throw Expected(is_operand ? "NULL, TRUE or FALSE" : "TRUE or FALSE");
-    }
-    test.children.push_back(std::move(node));
-    return test;
-  }
-
-  SyntaxNode ParseCondition() {
-    if (token_.kind == TokenKind::kOpen) {
-      Enter(parentheses_);
-      SyntaxNode inner = ParseChain(Kind::kOr);
-      Close();
-      if (inner.kind != Kind::kBareOperand || inner.negated) return inner;
-      return ParseAfterSubject(inner.operands.front());
-    }
-    if (next_.kind == TokenKind::kOpen) {
-      for (const auto& [name, kind] : kFunctions) {
-        if (Accept(name)) return ParseArguments(kind);
-      }
-    }
-    return ParseAfterSubject(ParseOperand());
-  }
-
-  SyntaxNode ParseArguments(Kind kind) {
+  void ParseIs(SyntaxNode& node, std::uint32_t begin) {
+    Wrap(node, Kind::kIsNull, begin);
     Take();
-    const Operand subject = ParseOperand();
-    Expect(TokenKind::kComma, "\",\" and a second argument");
-    const Operand argument = ParseOperand();
-    Expect(TokenKind::kClose, "\")\"");
-    return {.kind = kind, .operands = {subject, argument}};
+    node.negated = Accept("not");
+    if (Accept("distinct")) {
+      if (!Accept("from")) throw Expected("FROM");
+      node.kind = Kind::kIsDistinct;
+      AddValue(node);
+    } else if (token_.Is("true") || token_.Is("false")) {
+      node.kind = Take().Is("true") ? Kind::kIsTrue : Kind::kIsFalse;
+    } else if (!Accept("null")) {
+      throw Expected("DISTINCT FROM, NULL, TRUE or FALSE");
+    }
+    Finish(node);
   }
 
-  SyntaxNode ParseAfterSubject(const Operand& subject) {
+  void AddValue(SyntaxNode& node) { node.children.push_back(ParseArithmetic(/*additive=*/true)); }
+
+  // Leaves `node` as it is if no comparison follows.
+  void ParseAfterSubject(SyntaxNode& node, std::uint32_t begin) {
     if (token_.kind == TokenKind::kComparison || token_.kind == TokenKind::kNotEqual) {
-      const Token symbol = Take();
-      SyntaxNode node = CompareNode(subject, ComparisonOf(symbol), ParseOperand());
-      node.negated = symbol.kind == TokenKind::kNotEqual;
-      return node;
+      Wrap(node, Kind::kCompare, begin);
+      node.negated = token_.kind == TokenKind::kNotEqual;
+      node.comparison = ComparisonOf(Take());
+      AddValue(node);
+      return Finish(node);
     }
-    SyntaxNode node{.negated = Accept("not")};
-    if (Accept("in")) {
-      node.kind = Kind::kIn;
-      node.operands = ParseList(subject);
-    } else if (Accept("between")) {
-      node.kind = Kind::kAnd;
-      node.children.reserve(2);
-      node.children.push_back(CompareNode(subject, kAtLeast, ParseOperand()));
+    const bool negated = Accept("not");
+    if (token_.Is("in")) {
+      Wrap(node, Kind::kIn, begin);
+      Take();
+      ParseInList(node);
+    } else if (token_.Is("between")) {
+      Wrap(node, Kind::kBetween, begin);
+      Take();
+      AddValue(node);
       if (!Accept("and")) throw Expected("the AND of BETWEEN");
-      node.children.push_back(CompareNode(subject, kAtMost, ParseOperand()));
+      AddValue(node);
     } else if (token_.Is("like") || token_.Is("ilike")) {
-      node.kind = Take().Is("like") ? Kind::kLike : Kind::kILike;
-      node.operands = {subject, ParseOperand()};
-      if (Accept("escape")) node.operands.push_back(ParseOperand());
-    } else if (node.negated) {
+      Wrap(node, token_.Is("like") ? Kind::kLike : Kind::kILike, begin);
+      Take();
+      AddValue(node);
+      if (Accept("escape")) AddValue(node);
+    } else if (negated) {
       throw Expected("IN, BETWEEN, LIKE or ILIKE");
     } else {
-      node.kind = Kind::kBareOperand;
-      node.operands = {subject};
+      return;
+    }
+    node.negated = negated;
+    Finish(node);
+  }
+
+  void ParseInList(SyntaxNode& node) {
+    if (token_.kind == TokenKind::kParameter || token_.kind == TokenKind::kOpenBracket) {
+      return node.children.push_back(ParsePrimary());
+    }
+    if (token_.kind != TokenKind::kOpen) throw Expected("\"(\" and a list of values");
+    ParseItems(node, 1, kMaxListValues);
+  }
+
+  // Adds the children that stand between the next token, which opens a list, and its partner.
+  void ParseItems(SyntaxNode& node, std::size_t fewest, std::size_t most) {
+    const bool round = token_.kind == TokenKind::kOpen;
+    const TokenKind closer = round ? TokenKind::kClose : TokenKind::kCloseBracket;
+    Enter(calls_);
+    std::size_t count = 0;
+    for (bool more = most > 0 && (fewest > 0 || token_.kind != closer); more;) {
+      if (count++ == kMaxListValues) {
+        throw Fail(fmt::format("{} exceeds the limit of 1,000,000 values",
+                               node.kind == Kind::kIn ? "IN" : "the list"));
+      }
+      node.children.push_back(ParseChain(Kind::kOr));
+      more = (count < most || most == kMaxListValues) && Accept(TokenKind::kComma);
+    }
+    if (count < fewest) throw Expected("\",\" and a second argument");
+    Leave(calls_, closer, !round ? R"("," or "]")" : count < most ? R"x("," or ")")x" : "\")\"");
+  }
+
+  // A chain of + and - if `additive`, and else of *, / and %.
+  SyntaxNode ParseArithmetic(bool additive) {
+    const auto parse_operand = [&] { return additive ? ParseArithmetic(false) : ParseSigned(); };
+    const std::uint32_t begin = token_.offset;
+    SyntaxNode node = parse_operand();
+    while (additive ? token_.kind == TokenKind::kPlus || token_.kind == TokenKind::kMinus
+                    : token_.kind == TokenKind::kMultiplicative) {
+      Wrap(node, Kind::kArithmetic, begin);
+      node.text = Take().text;
+      node.children.push_back(parse_operand());
+      Finish(node);
     }
     return node;
   }
 
-  std::vector<Operand> ParseList(const Operand& subject) {
-    Expect(TokenKind::kOpen, "\"(\" and a list of values");
-    std::vector<Operand> operands;
-    operands.reserve(8);
-    operands.push_back(subject);
-    do {
-      if (operands.size() > kMaxInValues) throw Fail("IN exceeds the limit of 1,000,000 values");
-      operands.push_back(ParseOperand());
-    } while (Accept(TokenKind::kComma));
-    Expect(TokenKind::kClose, "\",\" or \")\"");
-    return operands;
+  SyntaxNode ParseSigned() {
+    const std::uint32_t begin = token_.offset;
+    const bool negates = token_.kind == TokenKind::kMinus && next_.kind != TokenKind::kNumber;
+    SyntaxNode node = negates ? ParseNegation() : ParsePrimary();
+    while (ParseSuffix(node, begin)) Finish(node);
+    return node;
   }
 
-  Operand ParseOperand() {
-    const int outer = parentheses_;
-    while (token_.kind == TokenKind::kOpen) Enter(parentheses_);
-    Operand operand{.offset = token_.offset};
-    if (next_.kind == TokenKind::kNumber) {
-      operand.negative = Accept(TokenKind::kMinus);
-      if (!operand.negative) Accept(TokenKind::kPlus);
+  SyntaxNode ParseNegation() {
+    SyntaxNode node = Start(Kind::kNegate);
+    Enter(calls_);
+    node.children.push_back(ParseSigned());
+    --calls_;
+    Finish(node);
+    return node;
+  }
+
+  // Returns false if none follows.
+  bool ParseSuffix(SyntaxNode& node, std::uint32_t begin) {
+    switch (token_.kind) {
+      case TokenKind::kDot:
+        Wrap(node, Kind::kMember, begin);
+        Take();
+        if (token_.kind != TokenKind::kWord && token_.kind != TokenKind::kQuotedName) {
+          throw Expected("the name of a field");
+        }
+        node.children.push_back(
+            TakeLeaf(Start(token_.kind == TokenKind::kWord ? Kind::kName : Kind::kQuotedName)));
+        return true;
+      case TokenKind::kOpenBracket:
+        Wrap(node, Kind::kSubscript, begin);
+        Enter(calls_);
+        AddValue(node);
+        Leave(calls_, TokenKind::kCloseBracket, "\"]\"");
+        return true;
+      case TokenKind::kArrow:
+        Wrap(node, token_.text == "->" ? Kind::kJson : Kind::kJsonText, begin);
+        Take();
+        node.children.push_back(ParsePrimary());
+        return true;
+      case TokenKind::kDoubleColon:
+        Wrap(node, Kind::kCast, begin);
+        Take();
+        node.text = ParseType();
+        return true;
+      default:
+        return false;
     }
-    operand.kind = ClassifyOperand();
-    if (operand.kind == Operand::Kind::kParameter) operand.parameter = parameters_seen_++;
-    operand.text = Take().text.substr(operand.kind == Operand::Kind::kBinary ? 1 : 0);
-    while (parentheses_ > outer) Close();
-    return operand;
   }
 
-  // Leaves the operand's last token to be taken.
-  Operand::Kind ClassifyOperand() {
+  std::string_view ParseType() {
+    const std::uint32_t begin = token_.offset;
+    Expect(TokenKind::kWord, "a type");
+    Accept("precision");
+    if (Accept(TokenKind::kOpen)) {
+      Expect(TokenKind::kNumber, "a number");
+      if (Accept(TokenKind::kComma)) Expect(TokenKind::kNumber, "a number");
+      Expect(TokenKind::kClose, "\")\"");
+    }
+    if (Accept("with") || Accept("without")) {
+      Accept("local");
+      if (!Accept("time") || !Accept("zone")) throw Expected("TIME ZONE");
+    }
+    return sql_.substr(begin, taken_end_ - begin);
+  }
+
+  // The next token is the leaf's last.
+  SyntaxNode TakeLeaf(SyntaxNode node) {
+    node.text = Take().text.substr(node.kind == Kind::kBinary ? 1 : 0);
+    if (node.kind == Kind::kParameter) node.parameter = parameters_seen_++;
+    Finish(node);
+    return node;
+  }
+
+  SyntaxNode ParsePrimary() {
+    if (token_.kind == TokenKind::kOpen) return ParseParenthesised();
+    if (token_.kind == TokenKind::kOpenBracket) return ParseList();
+    if (token_.kind == TokenKind::kWord && IsBareName(token_.text)) {
+      if (token_.Is("array") && next_.kind == TokenKind::kOpenBracket) return ParseList();
+      if (next_.kind == TokenKind::kOpen) return token_.Is("cast") ? ParseCast() : ParseCall();
+      if (token_.Is("interval") &&
+          (next_.kind == TokenKind::kString || next_.kind == TokenKind::kNumber ||
+           next_.kind == TokenKind::kParameter)) {
+        return ParseInterval();
+      }
+    }
+    return ParseLeaf();
+  }
+
+  SyntaxNode ParseParenthesised() {
+    Enter(parentheses_);
+    SyntaxNode inner = ParseChain(Kind::kOr);
+    Leave(parentheses_, TokenKind::kClose, "\")\"");
+    return inner;
+  }
+
+  SyntaxNode ParseList() {
+    SyntaxNode node = Start(Kind::kList);
+    Accept("array");
+    ParseItems(node, 0, kMaxListValues);
+    Finish(node);
+    return node;
+  }
+
+  SyntaxNode ParseCall() {
+    const FunctionSyntax* function = FindFunction(token_.text);
+    if (function == nullptr) {
+      throw Fail(
+          "unsupported function call; the functions are starts_with, ends_with, contains, "
+          "regexp_like, array_contains, array_has_any, array_has_all, lower, upper, length, "
+          "coalesce, abs and now");
+    }
+    SyntaxNode node = Start(function->kind);
+    node.text = Take().text;
+    ParseItems(node, function->fewest_arguments, function->most_arguments);
+    Finish(node);
+    return node;
+  }
+
+  SyntaxNode ParseCast() {
+    SyntaxNode node = Start(Kind::kCast);
+    Take();
+    Enter(calls_);
+    node.children.push_back(ParseChain(Kind::kOr));
+    if (!Accept("as")) throw Expected("AS and a type");
+    node.text = ParseType();
+    Leave(calls_, TokenKind::kClose, "\")\"");
+    Finish(node);
+    return node;
+  }
+
+  SyntaxNode ParseInterval() {
+    SyntaxNode node = Start(Kind::kInterval);
+    Take();
+    node.children.push_back(ParseLeaf());
+    if (token_.kind == TokenKind::kWord && FindIntervalUnit(token_.text)) node.text = Take().text;
+    Finish(node);
+    return node;
+  }
+
+  SyntaxNode ParseLeaf() {
+    SyntaxNode node = Start(Kind::kNull);
+    if (next_.kind == TokenKind::kNumber) {
+      node.negated = Accept(TokenKind::kMinus);
+      if (!node.negated) Accept(TokenKind::kPlus);
+    }
+    node.kind = ClassifyLeaf();
+    return TakeLeaf(std::move(node));
+  }
+
+  // Leaves the leaf's last token to be taken.
+  Kind ClassifyLeaf() {
     switch (token_.kind) {
       case TokenKind::kNumber:
-        return Operand::Kind::kNumber;
+        return Kind::kNumber;
       case TokenKind::kString:
-        return Operand::Kind::kString;
+        return Kind::kString;
       case TokenKind::kBinary:
-        return Operand::Kind::kBinary;
+        return Kind::kBinary;
       case TokenKind::kQuotedName:
-        return Operand::Kind::kQuotedName;
+        return Kind::kQuotedName;
       case TokenKind::kParameter:
-        return Operand::Kind::kParameter;
+        return Kind::kParameter;
       case TokenKind::kWord:
         return ClassifyWord();
       default:
@@ -248,22 +411,17 @@ class Parser {
     }
   }
 
-  Operand::Kind ClassifyWord() {
-    if (token_.Is("null")) return Operand::Kind::kNull;
-    if (token_.Is("true") || token_.Is("false")) return Operand::Kind::kBoolean;
+  Kind ClassifyWord() {
+    if (token_.Is("null")) return Kind::kNull;
+    if (token_.Is("true") || token_.Is("false")) return Kind::kBoolean;
     if (!IsBareName(token_.text)) throw Expected("a column or a value");
-    if (next_.kind == TokenKind::kOpen) {
-      throw Fail(
-          "unsupported function call; starts_with, ends_with, contains and array_contains can "
-          "each stand as a condition");
-    }
     if (next_.kind == TokenKind::kString) {
-      if (const std::optional<Operand::Kind> kind = TemporalKindOf(token_)) {
+      if (const std::optional<Kind> kind = TemporalKindOf(token_)) {
         Take();
         return *kind;
       }
     }
-    return Operand::Kind::kName;
+    return Kind::kName;
   }
 
   std::string_view sql_;
@@ -271,8 +429,11 @@ class Parser {
   Lexer lexer_;
   Token token_;
   Token next_;
+  std::uint32_t taken_end_ = 0;
   std::uint32_t parameters_seen_ = 0;
+  // The levels that are open.
   int parentheses_ = 0;
+  int calls_ = 0;  // Lists, subscripts and minus signs too.
   int negations_ = 0;
 };
 

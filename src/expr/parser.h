@@ -8,31 +8,8 @@
 
 namespace lakesift {
 
-struct Operand {
-  enum class Kind : std::uint8_t {
-    // Literals.
-    kNull,
-    kBoolean,
-    kNumber,
-    kString,
-    kBinary,
-    kDate,
-    kTime,
-    kTimestamp,
-    // What stands for a value.
-    kName,
-    kQuotedName,
-    kParameter,
-  };
-
-  Kind kind = Kind::kNull;
-  bool negative = false;        // kNumber.
-  std::uint32_t offset = 0;     // In bytes, for errors.
-  std::uint32_t parameter = 0;  // kParameter: which one, from 0.
-  std::string_view text;        // With any quotes, and without a sign, X or a type's keyword.
-
-  bool is_column() const { return kind == Kind::kName || kind == Kind::kQuotedName; }
-};
+// The most values in one list, written or given as a parameter.
+inline constexpr std::size_t kMaxListValues = 1'000'000;
 
 // The orders of two operands for which a comparison is true: `<=` is `less` and `equal`.
 struct Comparison {
@@ -41,32 +18,75 @@ struct Comparison {
   bool greater = false;
 };
 
-// BETWEEN becomes an AND of comparisons, and `<>` a negated `=`.
+// Children are in the order written, so a subject comes first.
 struct SyntaxNode {
   enum class Kind : std::uint8_t {
-    // These have children.
+    // Literals. `text` has any quotes, and no sign, X or keyword.
+    kNull,
+    kBoolean,
+    kNumber,
+    kString,
+    kBinary,
+    kDate,
+    kTime,
+    kTimestamp,
+    // The other leaves.
+    kParameter,
+    kName,
+    kQuotedName,
+    // Operations on values. Here and below, a function has its name as `text`.
+    kList,
+    kMember,     // a.b
+    kSubscript,  // a['b']
+    kJson,       // a -> 'b'
+    kJsonText,   // a ->> 'b'
+    kNegate,
+    kArithmetic,  // `text` is the operator.
+    kCast,        // `text` is the type.
+    kInterval,    // `text` is the unit after the amount, if any.
+    kLower,
+    kUpper,
+    kLength,
+    kAbs,
+    kCoalesce,
+    kRegexpLike,
+    kNow,
+    kCurrentDate,
+    // Conditions.
     kAnd,
     kOr,
+    kNot,
     kIsTrue,
     kIsFalse,
-    // These have operands, the subject first.
-    kBareOperand,
-    kCompare,
-    kIn,
     kIsNull,
-    kLike,  // A third operand is the escape character.
+    kIsDistinct,
+    kCompare,
+    kBetween,
+    kIn,
+    kLike,  // A third child is the escape character.
     kILike,
     kStartsWith,
     kEndsWith,
     kContains,
     kArrayContains,
+    kArrayHasAny,
+    kArrayHasAll,
   };
 
   Kind kind = Kind::kAnd;
-  bool negated = false;
+  bool negated =
+      false;  // A number's minus, or the NOT of `NOT IN`, `IS NOT` and the like, or `<>`.
   Comparison comparison;
-  std::vector<Operand> operands;
+  std::uint16_t height = 0;  // How many operations on values lie on the longest way to a leaf.
+  std::uint32_t offset = 0;  // In bytes: where an error points.
+  std::uint32_t begin = 0;   // With `end`, all of its text but the parentheses around it.
+  std::uint32_t end = 0;
+  std::uint32_t parameter = 0;  // kParameter: which one, from 0.
+  std::string_view text;
   std::vector<SyntaxNode> children;
+
+  bool is_condition() const { return kind >= Kind::kAnd; }
+  std::string_view TextIn(std::string_view sql) const { return sql.substr(begin, end - begin); }
 };
 
 // Throws kInvalidArgument for bad syntax, a passed limit, or another number of parameters.

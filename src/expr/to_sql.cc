@@ -1,10 +1,13 @@
 // Writes a Predicate as SQL of the same meaning, in the forms that people write.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
 #include "base/utf8.h"
+#include "expr/evaluate.h"
+#include "expr/expression_leaf.h"
 #include "expr/lexer.h"
 #include "expr/like_pattern.h"
 #include "expr/predicate.h"
@@ -59,8 +62,18 @@ class ShortList {
   std::size_t size_ = 0;
 };
 
-std::string NameToSql(std::string_view name) {
-  return IsBareName(name) ? std::string(name) : Quote(name, '"');
+std::string NameToSql(const Field& field) {
+  if (field.id == kComputedFieldId) return field.name;
+  std::string sql;
+  std::string_view rest = field.name;
+  for (std::size_t level = 0; level <= field.parents.size(); ++level) {
+    const std::string_view name =
+        level == field.parents.size() ? rest : rest.substr(0, rest.find('.'));
+    rest.remove_prefix(std::min(name.size() + 1, rest.size()));
+    if (level > 0) sql += '.';
+    sql += IsBareName(name) ? std::string(name) : Quote(name, '"');
+  }
+  return sql;
 }
 
 std::string ValueToSql(const Value& value, const DataType& type) {
@@ -77,7 +90,7 @@ class SetWriter {
  public:
   SetWriter(const Field& field, const ValueSet& set)
       : type_(field.type),
-        name_(NameToSql(field.name)),
+        name_(NameToSql(field)),
         step_(StepOf(field.type)),
         set_(set),
         denies_(HasNoOuterBounds(set)) {}
@@ -180,11 +193,27 @@ class SetWriter {
   bool denies_;
 };
 
+// For a computed BOOLEAN, such as `a < b`, which reads badly before `= TRUE`.
+Sql WriteOutcomeTest(const ColumnTest& test) {
+  const std::string& name = test.field.name;
+  const bool if_true = Passes(test, Int128{1});
+  const bool if_null = Passes(test, Value());
+  const bool is_enclosed = name.ends_with(')');
+  const std::string operand = is_enclosed ? name : "(" + name + ")";
+  if (if_true == Passes(test, Int128{0}))
+    return {operand + (if_null ? " IS NULL" : " IS NOT NULL")};
+  if (if_null) return {operand + (if_true ? " IS NOT FALSE" : " IS NOT TRUE")};
+  return {if_true ? name : "NOT " + operand};
+}
+
 Sql WriteTest(const ColumnTest& test) {
+  if (test.field.id == kComputedFieldId && test.field.type.kind == TypeKind::kBoolean) {
+    return WriteOutcomeTest(test);
+  }
   if (const auto* set = std::get_if<ValueSet>(&test.test)) {
     return SetWriter(test.field, *set).Write();
   }
-  const std::string name = NameToSql(test.field.name);
+  const std::string name = NameToSql(test.field);
   if (const auto* like = std::get_if<PatternTest>(&test.test)) {
     return {fmt::format("{} {}{}", name, like->negated ? "NOT " : "", like->pattern->ToSql())};
   }
@@ -198,7 +227,8 @@ Sql WriteTest(const ColumnTest& test) {
   }
   const std::string_view negation = contains.negated ? "NOT " : "";
   if (values.size() > 1) {
-    return {fmt::format("{}array_has_any({}, [{}])", negation, name, values.Join(", ", Kind::kTest))};
+    return {
+        fmt::format("{}array_has_any({}, [{}])", negation, name, values.Join(", ", Kind::kTest))};
   }
   return {fmt::format("{}array_contains({}, {})", negation, name,
                       values.size() == 0 ? "NULL" : values.front().text)};
@@ -206,6 +236,7 @@ Sql WriteTest(const ColumnTest& test) {
 
 Sql Write(const Predicate& predicate) {
   if (predicate.kind == Kind::kTest) return WriteTest(*predicate.test);
+  if (predicate.kind == Kind::kExpression) return Write(predicate.expression->test());
   ShortList terms;
   for (const Predicate& child : predicate.children) terms.Add([&] { return Write(child); });
   return terms.Connect(predicate.kind);

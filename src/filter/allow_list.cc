@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/row_ranges.h"
+#include "filter/expression_scan.h"
 #include "filter/filter_checks.h"
 #include "filter/filter_column.h"
 #include "filter/small_shards.h"
@@ -24,7 +25,14 @@ struct Step {
   std::vector<Step> children;
   bool scans = false;  // Whether it expects to read a column.
   double cost = 0;
+  bool has_expression = false;
 };
+
+// Cheap steps run first. Those with an expression run last and as written: see HasExpression.
+auto OrderOf(const Step& step) {
+  return step.has_expression ? std::tuple(true, true, 0.0, step.predicate)
+                             : std::tuple(false, step.scans, step.cost, step.predicate);
+}
 
 // The rows still to check. They are the caller's set until the first change, which saves a copy.
 class RemainingRows {
@@ -125,6 +133,7 @@ class FilterRun {
  private:
   Step MakeStep(const Predicate& predicate, ConjunctReport* report) {
     Step step{.predicate = &predicate, .report = report};
+    step.has_expression = predicate.kind == Predicate::Kind::kExpression;
     if (predicate.kind == Predicate::Kind::kTest) {
       step.test_number = tests_planned_++;
       if (predicate.test->field.id != kRowIdFieldId) AttachColumn(step);
@@ -138,9 +147,9 @@ class FilterRun {
       if (child.column) EstimateTest(child);
       step.scans = step.scans || child.scans;
       step.cost += child.cost;
+      step.has_expression = step.has_expression || child.has_expression;
     }
-    std::ranges::sort(step.children, {},
-                      [](const Step& s) { return std::tuple(s.scans, s.cost, s.predicate); });
+    std::ranges::sort(step.children, {}, OrderOf);
     return step;
   }
 
@@ -195,6 +204,11 @@ class FilterRun {
     if (step.predicate->kind == Predicate::Kind::kAnd) return EvaluateAnd(step, candidates);
     if (step.predicate->kind == Predicate::Kind::kOr) return EvaluateOr(step, candidates);
     if (step.column) return EvaluateTest(step, candidates, settled);
+    if (step.predicate->expression) {
+      NoteMethod(step, "expression");
+      if (context_ == nullptr) return candidates;
+      return CheckExpression(snapshot_, *step.predicate->expression, candidates, *context_);
+    }
     NoteMethod(step, "row id");
     return CheckRowIds(std::get<ValueSet>(step.predicate->test->test), candidates);
   }

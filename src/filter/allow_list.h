@@ -16,7 +16,8 @@ namespace lakesift {
 // How one conjunct of a filter is answered, for explain.
 struct ConjunctReport {
   std::string sql;
-  // In order of use: "partition", "statistics", "row id", "btree", "bitmap", "column scan".
+  // In order of use: "partition", "statistics", "row id", "btree", "bitmap", "multivalue",
+  // "column scan", "expression".
   std::vector<std::string> methods;
   std::string reason;  // Why an index of its columns was or was not used; may be empty.
 };

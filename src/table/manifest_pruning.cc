@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/evaluate.h"
+#include "expr/expression_leaf.h"
 #include "format/partition.h"
 #include "types/nested_columns.h"
 
@@ -38,8 +39,12 @@ std::vector<ColumnStats> PartitionBounds(const ManifestListEntry& manifest,
 bool MayPass(const Predicate& predicate, const Schema& schema,
              std::span<const ColumnStats> bounds) {
   const auto may_pass = [&](const Predicate& child) { return MayPass(child, schema, bounds); };
-  if (predicate.kind == Predicate::Kind::kAnd)
-    return std::ranges::all_of(predicate.children, may_pass);
+  if (predicate.kind == Predicate::Kind::kAnd) {
+    // Only plain tests prune, so that an expression meets the same rows whatever is cached.
+    return std::ranges::all_of(predicate.children, [&](const Predicate& child) {
+      return HasExpression(child) || may_pass(child);
+    });
+  }
   if (predicate.kind == Predicate::Kind::kOr)
     return std::ranges::any_of(predicate.children, may_pass);
   if (predicate.kind == Predicate::Kind::kExpression) return true;

@@ -3,6 +3,7 @@
 #include <arrow/builder.h>
 #include <gtest/gtest.h>
 
+#include "expr/expression_leaf.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -69,12 +70,17 @@ Words Run(const Predicate& predicate, const Columns& columns, std::int64_t rows)
     }
     return words;
   }
+  if (predicate.kind == Predicate::Kind::kExpression) {
+    RowMask mask = AllRows(rows);
+    Narrow(predicate, {rows, [&](const Field& field) { return columns.at(field.name); }}, mask);
+    return mask;
+  }
   const bool all = predicate.kind == Predicate::Kind::kAnd;
   Words words(size, all ? ~std::uint64_t{0} : 0);
   EXPECT_NE(predicate.children.size(), 1U);
   for (const Predicate& child : predicate.children) {
     EXPECT_NE(child.kind, predicate.kind);
-    EXPECT_TRUE(child.test != nullptr || !child.children.empty());
+    EXPECT_TRUE(child.test != nullptr || child.expression != nullptr || !child.children.empty());
     const Words more = Run(child, columns, rows);
     for (std::size_t w = 0; w < size; ++w) words[w] = all ? words[w] & more[w] : words[w] | more[w];
   }

@@ -1,0 +1,134 @@
+#include "filter/expression_scan.h"
+
+#include <arrow/array.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/bits.h"
+#include "filter/filter_column.h"
+#include "io/thread_pool.h"
+#include "table/arrays.h"
+#include "table/column_reader.h"
+#include "types/nested_columns.h"
+
+namespace lakesift {
+namespace {
+
+// Rows are computed this many at a time. Fewer would be slowed by each kernel's fixed cost, and
+// more would leave the CPU's cache.
+constexpr std::int64_t kBatchRows = 16'384;
+// A thread takes at most so many rows at once.
+constexpr std::int64_t kMaxPartRows = 8 * kBatchRows;
+// Rough costs, to tell whether threads are worth waking.
+constexpr double kNanosPerRow = 10;
+constexpr double kNanosPerPart = 10'000;
+
+// The columns of an expression, whose chunks end at different rows.
+class ExpressionScan {
+ public:
+  ExpressionScan(const TableSnapshot& snapshot, const ExpressionTest& test, const RowSet& rows,
+                 Context& context)
+      : test_(test),
+        fields_(test.columns()),
+        rows_(rows),
+        is_remote_(snapshot.location().file_system->is_remote()),
+        context_(context),
+        chunks_(fields_.size()) {
+    ForEachColumn([&](std::size_t i) {
+      if (fields_[i].id != kRowIdFieldId)
+        chunks_[i] = ChunksOf(snapshot, fields_[i], rows, context);
+    });
+  }
+
+  // Ranges that cover the rows, and that each lie within one chunk of every column.
+  std::vector<RowRange> Parts(const TableSnapshot& snapshot) const {
+    std::vector<RowId> edges;
+    for (const FileGroup& group : snapshot.GroupsIn(rows_.Bounds())) {
+      for (RowId row = group.rows.begin; row < group.rows.end; row = row + kMaxPartRows) {
+        edges.push_back(row);
+      }
+      edges.push_back(group.rows.end);
+    }
+    for (const std::vector<ColumnChunk>& chunks : chunks_) {
+      for (const ColumnChunk& chunk : chunks)
+        edges.insert(edges.end(), {chunk.rows.begin, chunk.rows.end});
+    }
+    std::ranges::sort(edges);
+    std::vector<RowRange> parts;
+    for (std::size_t i = 1; i < edges.size(); ++i) {
+      const RowRange part{edges[i - 1], edges[i]};
+      if (part.size() > 0 && rows_.Intersects(part)) parts.push_back(part);
+    }
+    return parts;
+  }
+
+  RowSet Check(RowRange part) const {
+    context_.CheckCancelled();
+    const std::vector<RowId> ids = rows_.Ids(part);
+    arrow::ArrayVector columns(fields_.size());
+    ForEachColumn([&](std::size_t i) { columns[i] = Read(i, ids); });
+    context_.counters.filter_rows_checked += std::ssize(ids);
+
+    std::vector<std::uint64_t> passing(WordsFor(part.size()));
+    for (std::int64_t first = 0; first < std::ssize(ids); first += kBatchRows) {
+      context_.CheckCancelled();
+      const std::int64_t size = std::min(kBatchRows, std::ssize(ids) - first);
+      const auto column_of = [&](const Field& field) {
+        const auto found =
+            std::ranges::find_if(fields_, [&](const Field& f) { return IsSameColumn(f, field); });
+        return columns[found - fields_.begin()]->Slice(first, size);
+      };
+      RowMask mask = AllRows(size);
+      test_.Narrow({size, column_of}, mask);
+      ForEachSetBit(mask,
+                    [&](std::size_t i) { SetBit(passing.data(), ids[first + i] - part.begin); });
+    }
+    RowSet rows;
+    rows.AddBits(part, passing);
+    return rows;
+  }
+
+ private:
+  // Remote reads must not wait for each other.
+  template <typename Body>
+  void ForEachColumn(const Body& body) const {
+    ParallelForEach(fields_.size(), is_remote_ ? 1 : fields_.size(), body);
+  }
+
+  // `ids` lie in one part.
+  ArrayPtr Read(std::size_t column, std::span<const RowId> ids) const {
+    if (fields_[column].id == kRowIdFieldId) return ArrayOf(ids);
+    const auto chunk = std::ranges::upper_bound(chunks_[column], ids.front(), {},
+                                                [](const ColumnChunk& c) { return c.rows.end; });
+    return ReadChunkRows(*chunk, fields_[column], ids, context_);
+  }
+
+  const ExpressionTest& test_;
+  std::span<const Field> fields_;
+  const RowSet& rows_;
+  bool is_remote_;
+  Context& context_;
+  std::vector<std::vector<ColumnChunk>> chunks_;  // For each field.
+};
+
+}  // namespace
+
+RowSet CheckExpression(const TableSnapshot& snapshot, const ExpressionTest& test,
+                       const RowSet& candidates, Context& context) {
+  const RowSet live = snapshot.LiveRows(candidates, context);
+  if (live.empty()) return {};
+  const ExpressionScan scan(snapshot, test, live, context);
+  const std::vector<RowRange> parts = scan.Parts(snapshot);
+  const double nanos = kNanosPerRow * static_cast<double>(live.size()) +
+                       kNanosPerPart * static_cast<double>(parts.size());
+  std::vector<RowSet> results(parts.size());
+  ParallelForEach(parts.size(), RunsSerially(snapshot, nanos) ? parts.size() : 1,
+                  [&](std::size_t i) { results[i] = scan.Check(parts[i]); });
+  RowSet passing;
+  for (RowSet& rows : results) passing |= std::move(rows);
+  return passing;
+}
+
+}  // namespace lakesift
