@@ -32,13 +32,20 @@ def _require_unique(batch: pa.RecordBatch) -> list[str]:
     return names
 
 
+def _decoded(part: pa.Array) -> pa.Array:
+    """Arrow finds no common type for a dictionary or a view of strings, and plain ones."""
+    if pa.types.is_dictionary(part.type):
+        return _decoded(part.dictionary).take(part.indices)
+    return part.cast(pa.large_string()) if pa.types.is_string_view(part.type) else part
+
+
 def _column(name: str, batches: Sequence[pa.RecordBatch]) -> pa.ChunkedArray:
     parts = [
         batch[name] if batch.schema.get_field_index(name) >= 0 else pa.nulls(len(batch))
         for batch in batches
     ]
     if len({part.type for part in parts}) > 1:
-        parts = [p.dictionary_decode() if pa.types.is_dictionary(p.type) else p for p in parts]
+        parts = list(map(_decoded, parts))
         if any(part.null_count < len(part) for part in parts):
             # pandas gives a column without values the type of floats.
             parts = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in parts]

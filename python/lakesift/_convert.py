@@ -61,9 +61,9 @@ def _to_array(value: Any, name: str, depth: int = 0) -> npt.NDArray[Any]:
     """Any sequence as an array, whose elements are not yet known to be numbers."""
     if isinstance(value, pa.Array | pa.ChunkedArray | pa.Scalar):
         return _from_arrow(value, name)
+    _values.require_dense(value, name)
     if isinstance(value, (*TEXT, Mapping)):
         raise wrong_type(name, "a sequence of numbers", value)
-    _values.require_dense(value, name)
     if type(value).__name__ == "MaskedArray" and np.ma.is_masked(value):
         raise InvalidArgument(f"{name} has masked values")
     if not hasattr(value, "__array__"):
@@ -73,14 +73,18 @@ def _to_array(value: Any, name: str, depth: int = 0) -> npt.NDArray[Any]:
             raise wrong_type(name, "a sequence of numbers", value)
         if not isinstance(value, Sequence):
             value = list(value)
-        if len(value) and _values.is_tensor(value[0]):
-            if value[0].ndim > 0:
-                return _stack(value, name, depth)
-            value = [_values.to_numpy(number) for number in value]
     try:
         array = np.asarray(_values.to_numpy(value))
     except ValueError:
         return _stack(value, name, depth)
+    except (RuntimeError, TypeError) as error:
+        # numpy cannot read the tensors in a list if they have gradients, or are in bfloat16.
+        if not isinstance(value, Sequence):
+            raise InvalidArgument(f"{name}: {error}") from error
+        if not any(map(_values.is_tensor, value)):
+            return _stack(value, name, depth)
+        items = [_values.to_numpy(item) if _values.is_tensor(item) else item for item in value]
+        return _to_array(items, name, depth)
     # A pandas column of vectors is one dimension of objects.
     if array.dtype == object and array.ndim == 1 and len(array) and hasattr(array[0], "__len__"):
         return _stack(array, name, depth)

@@ -34,6 +34,12 @@ def _is_dataset(value: object) -> bool:
     return hasattr(type(value), "with_format") and hasattr(type(value), "iter")
 
 
+def _is_column_of_lists(data: Any) -> bool:
+    """Whether it is an Arrow array or a series of vectors."""
+    is_column = isinstance(data, pa.Array | pa.ChunkedArray) or len(getattr(data, "shape", ())) == 1
+    return is_column and _is_column(next(iter(data), None))
+
+
 def _as_row(item: Any) -> Mapping[str, object] | None:
     if isinstance(item, Mapping):
         return item
@@ -68,6 +74,8 @@ class _Converter:
         if _frames.is_frame(data):
             return self._table(_frames.columns(data, self._schema)).to_reader()
         if _values.is_arrow(data):
+            if _is_column_of_lists(data):
+                return self._table([(_BARE, data)]).to_reader()
             return _arrow_reader(data)
         if hasattr(type(data), "collect_schema") and hasattr(type(data), "collect"):  # A LazyFrame.
             return _arrow_reader(data.collect())
@@ -259,8 +267,6 @@ def source(
         return data
     if isinstance(data, pa.Table | pa.RecordBatch):  # These need no look at the table's schema.
         return _arrow_reader(data)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        return [_convert.path(item, "each file of data") for item in data]
     schema = None if table is None else pa.schema(table.schema())
     converter = _Converter(schema, types, is_update)
     if _is_dataset(data):
@@ -271,7 +277,12 @@ def source(
         isinstance(data, Iterable) or hasattr(data, "__getitem__")
     ):
         raise wrong_type("data", _CONTAINERS, data)
-    pieces = converter.pieces(iter(data))
+    rest = iter(data)
+    first = list(itertools.islice(rest, 1))
+    items = itertools.chain(first, rest)
+    if first and isinstance(first[0], str | os.PathLike):
+        return [_convert.path(item, "each file of data") for item in items]
+    pieces = converter.pieces(items)
     if isinstance(data, list | tuple):
         return _batches.unite(list(pieces), is_update).to_reader()
     return _batches.stream(pieces, [*(schema.names if schema else []), *types], is_update)

@@ -120,12 +120,14 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return type(value)(map(_plain, value)) if type(value) is tuple else list(map(_plain, value))
+        return list(map(_plain, value))
     if isinstance(value, pa.Scalar):
         return value.as_py()
-    if hasattr(value, "__array__") and (array := to_numpy(value)).dtype.kind not in "Mm":
-        return _plain(array.tolist()) if array.dtype == object else array.tolist()
     require_dense(value, "a value")
+    if hasattr(value, "__array__"):
+        array = to_numpy(value)
+        if array.dtype.kind not in "Mm" or array.dtype == "datetime64[D]":
+            return _plain(array.tolist()) if array.dtype == object else array.tolist()
     return None if is_null(value) else value
 
 
@@ -145,6 +147,19 @@ def _moments(values: Sequence[Any]) -> pa.Array:
     moments = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
     zone = "UTC" if any(value.tzinfo for value in given) else None
     return pa.array(moments, pa.timestamp(unit, zone), from_pandas=True)
+
+
+def _structs(values: Sequence[Any], nan_is_null: bool) -> pa.Array:
+    """Field by field, so that each gets the care of a column."""
+    rows = [value or {} for value in values]
+    names = list(dict.fromkeys(itertools.chain.from_iterable(rows)))
+    if not names or not all(isinstance(name, str) for name in names):
+        return pa.array(values, from_pandas=nan_is_null)
+    names = [field.name for field in pa.infer_type([dict.fromkeys(names)])]  # In pyarrow's order.
+    fields = [to_array([row.get(name) for row in rows], None, nan_is_null) for name in names]
+    if any(isinstance(field, pa.ChunkedArray) for field in fields):  # Over 2 GB of text.
+        return pa.array(values, from_pandas=nan_is_null)
+    return pa.StructArray.from_arrays(fields, names, mask=pa.array([v is None for v in values]))
 
 
 def _inferred(values: Sequence[Any], nan_is_null: bool) -> pa.Array:
@@ -169,6 +184,10 @@ def to_array(
     classes = set(map(type, values))
     if any(issubclass(each, uuid.UUID) for each in classes):
         return _uuids([None if _is_missing(value) else value for value in values])
+    if dict in classes and classes <= {dict, type(None)}:
+        return _structs(values, nan_is_null)
+    if int in classes and classes & {dt.date, dt.time, dt.datetime}:
+        raise ValueError("some values are dates or times, and others are numbers")
     if any(issubclass(each, dt.datetime) for each in classes):
         values = [None if is_null(value) else value for value in values]
         if any(isinstance(value, dt.datetime) for value in values):

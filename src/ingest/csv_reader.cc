@@ -94,10 +94,12 @@ bool LacksVector(const CsvRow& row, const CsvRow* with_vector) {
 // Whether a row is "0,1,2", perhaps after the empty name of the row labels.
 bool HasColumnNumbers(const CsvRow& row) {
   const std::size_t first = row[0].empty() ? 1 : 0;
-  for (std::size_t i = first; i < row.size(); ++i) {
+  std::size_t end = row.size();
+  while (end > first && row[end - 1].empty()) --end;
+  for (std::size_t i = first; i < end; ++i) {
     if (row[i] != std::to_string(i - first)) return false;
   }
-  return row.size() > first + 1;
+  return end > first + 1;
 }
 
 // Among the rows above the first row of data, the one that names the most columns. Null if none.
@@ -116,8 +118,11 @@ const CsvRow* FindHeader(const Sample& sample) {
       // Some names may be numbers, such as years. But one word among fractions is a labelled row of
       // data.
       const std::size_t words = content.filled - content.numbers;
-      const bool has_names = words > (content.fractions > 0 ? 1U : 0U) || HasColumnNumbers(row);
-      if (header == nullptr && has_names) header = &row;
+      if (header == nullptr && words > (content.fractions > 0 ? 1U : 0U)) header = &row;
+      // Under a row of names, 0,1,2 is data.
+      const bool under_title = header == nullptr || header->size() < row.size() ||
+                               (ContentOf(*header).filled == 1 && !(*header)[0].empty());
+      if (under_title && HasColumnNumbers(row)) header = &row;
       break;
     }
     // The column of row labels needs no name.

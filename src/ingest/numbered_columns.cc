@@ -24,6 +24,16 @@ namespace {
 // Above rows of integers, a shorter line that counts from 0 may well be a vector.
 constexpr std::size_t kSurelyColumnNumbers = 32;
 
+// Those that are not blank.
+std::vector<std::string_view> Cells(std::string_view line, char delimiter) {
+  std::vector<std::string_view> cells;
+  for (const auto part : std::views::split(line, delimiter)) {
+    const std::string_view cell = Trim({part.begin(), part.end()});
+    if (!cell.empty()) cells.push_back(cell);
+  }
+  return cells;
+}
+
 // The positions of the columns 0, 1, 2 and so on, if there are several and they hold numbers.
 Positions NumberedColumns(const arrow::FieldVector& columns) {
   Positions found;
@@ -127,20 +137,20 @@ bool StartsWithColumnNumbers(std::string_view text) {
   if (text.size() < 2 || std::string_view(",;\t").find(text[1]) == std::string_view::npos) {
     return false;
   }
-  const char delimiter = text[1];
   const std::string_view header = FirstLine(text);
-  std::size_t count = 0;
-  for (const auto cell : std::views::split(header, delimiter)) {
-    if (std::string_view(cell.begin(), cell.end()) != std::to_string(count++)) return false;
+  const std::vector<std::string_view> names = Cells(header, text[1]);
+  const std::size_t count = names.size();
+  for (std::size_t i = 0; i < count; ++i) {
+    if (names[i] != std::to_string(i)) return false;
   }
+  if (count < 2) return false;
   if (count >= kSurelyColumnNumbers) return true;
   const std::string_view rows = Trim(text.substr(header.size()));
   // Two lines of two numbers are more likely typed by hand.
   if (rows.empty() || (count == 2 && FirstLine(rows) == rows)) return false;
   // What writes 1.0 or 1,0 in each cell of the next line has not written a vector as 0,1,2.
-  return std::ranges::all_of(std::views::split(FirstLine(rows), delimiter), [](const auto cell) {
-    return std::string_view(cell.begin(), cell.end()).find_first_of(".,e") !=
-           std::string_view::npos;
+  return std::ranges::all_of(Cells(FirstLine(rows), text[1]), [](std::string_view cell) {
+    return cell.find_first_of(".,e") != std::string_view::npos;
   });
 }
 

@@ -36,7 +36,9 @@ TextFormat DetectFormat(const TextFile& file) {
   const bool in_array = start.starts_with('[');
   const std::string_view first = in_array ? Trim(start.substr(1)) : start;
   if (in_array && first.starts_with(']')) return TextFormat::kJson;
-  if (StartsWithColumnNumbers(start)) return TextFormat::kCsv;
+  // A first tab ends the empty name of a matrix's index.
+  if (StartsWithColumnNumbers(start) || text.Upcoming().starts_with("\t0\t1"))
+    return TextFormat::kCsv;
   if (StartsWithVector(start)) return TextFormat::kVectors;
   if (first.starts_with('{')) return TextFormat::kJson;
   const std::string name = AsciiLower(file.path);

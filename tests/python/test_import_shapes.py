@@ -29,6 +29,10 @@ SAVERS = {
     "csv": lambda frame, file: frame.to_csv(file),
     "no index": lambda frame, file: frame.to_csv(file, index=False),
     "tabs": lambda frame, file: frame.to_csv(file, sep="\t", index=False),
+    "tabs and an index": lambda frame, file: frame.to_csv(file, sep="\t"),
+    "spaces": lambda frame, file: file.write_text(frame.to_csv(index=False).replace(",", ", ")),
+    "last commas": lambda frame, file: frame.to_csv(file, index=False, lineterminator=",\n"),
+    "title": lambda frame, file: file.write_text("Our vectors\n\n" + frame.to_csv()),
     "commas": lambda frame, file: frame.to_csv(file, sep=";", decimal=",", index=False),
     "quoted": lambda frame, file: frame.to_csv(file, quoting=1, encoding="utf-8-sig"),
     "jsonl": lambda frame, file: frame.astype(float).to_json(
@@ -76,6 +80,13 @@ def test_a_vector_that_counts_from_zero_is_kept(text, path, tmp_path):
     (tmp_path / "vectors").write_text(text)
     expected = [json.loads(f"[{row}]") for row in text.split()]
     assert columns(lakesift.create(path, tmp_path / "vectors"))["embedding"] == expected
+
+
+@pytest.mark.parametrize("text", ["a,b\n0,1\n", ",a,b\n0,1,2\n", "a,b,\n0,1,\n"])
+def test_a_row_that_counts_from_zero_is_kept(text, path, tmp_path):
+    (tmp_path / "rows.csv").write_text(text)
+    with pytest.warns(UserWarning, match="no vector column"):
+        assert lakesift.create(path, tmp_path / "rows.csv").count("b = a + 1") == 1
 
 
 def test_numbered_columns_beside_a_vector_are_columns(path):

@@ -112,6 +112,9 @@ MATRICES = {
     "tensor": lambda matrix: Tensor(matrix, True, True),
     "lists": list,
     "frame": pd.DataFrame,
+    "pandas series": pd.Series,
+    "polars series": pl.Series,
+    "arrow array": pa.array,
     "generator of vectors": lambda matrix: map(np.array, matrix),
     "generator of matrices": in_pieces(np.array),
     "generator of lists": in_pieces(list),
@@ -124,6 +127,11 @@ def test_a_matrix_gives_numbered_vectors(container, path):
     table = lakesift.create(path, MATRICES[container](matrix), vector_column="x")
     table.append(MATRICES[container](matrix))
     assert stored(table) == [{"id": n, "x": matrix[n % 2]} for n in range(4)]
+
+
+def test_a_generator_of_paths_names_files(path, tmp_path):
+    pd.DataFrame(rows_of([0], "a")).to_csv(tmp_path / "rows.csv", index=False)
+    assert stored(lakesift.create(path, tmp_path.glob("*.csv"))) == rows_of([0], "a")
 
 
 def test_rows_may_differ(path):
@@ -150,10 +158,16 @@ def test_nanoseconds_and_nan_are_kept(path):
     assert table.count("x = 'NaN' AND seen = ?", params=[moment]) == 1
 
 
+def test_a_date_does_not_cut_the_times_after_it(path):
+    noon = dt.datetime(2024, 2, 29, 12)
+    table = lakesift.create(path, {"v": [[1.0]] * 2, "r": [{"t": noon.date()}, {"t": noon}]})
+    assert table.scan().read_all()["r"].to_pylist() == [{"t": noon.replace(hour=0)}, {"t": noon}]
+
+
 def test_frames_may_differ(path):
     first = pd.DataFrame(rows_of([0], np.nan)).assign(price=10, meta=[{"a": 1}])
     second = pd.DataFrame(rows_of([1], "x")).assign(price=10.5, meta=[{"b": 2}], more=True)
-    third = pd.DataFrame(rows_of([2], "y")).astype({"tag": "category"})
+    third = pl.DataFrame(rows_of([2], "y")).cast({"tag": pl.Categorical})
     found = lakesift.create(path, iter([first, second, third])).scan().read_all()
     assert found.drop_columns(["id", "v"]).to_pydict() == {
         "tag": [None, "x", "y"],
@@ -267,6 +281,7 @@ def test_an_update_clears_no_value_that_a_row_leaves_out(make, path):
         ({"id": [1, 2], "v": [[1.0]]}, "column v has 1 values, but column id has 2"),
         ({1: [1]}, "each key of data must be"),
         ([{"id": 1}, {"id": "a"}], "column id"),
+        ({"day": [dt.date(2024, 1, 1), 5]}, "column day: some values are dates"),
         ([{"id": object()}], "column id"),
         ([{"id": 1}, 5], "each item of data must be .*, not int"),
         ([(1, "a")], "make each row a dict"),
@@ -306,6 +321,7 @@ def test_tensors_are_queries(options, path):
     one, two = Tensor([3, 0], **options), Tensor([[3, 0], [1, 0]], **options)
     assert ids(table.search(one, 1)) == ids(table.search(list(one), 1)) == [3]
     assert ids(table.search(two, 1)) == ids(table.search(list(two), 1)) == [3, 1]
+    assert ids(table.search([[3, 0], Tensor([1, 0], **options), list(one)], 1)) == [3, 1, 3]
 
 
 def holds_itself():
