@@ -33,7 +33,7 @@ std::optional<ScalarIndexKind> ParseScalarIndexKind(std::string_view name) {
   return std::nullopt;
 }
 
-const DataType& KeyTypeOf(const DataType& column) {
+DataType KeyTypeOf(const DataType& column) {
   return column.kind == TypeKind::kArray ? column.children.front().type : column;
 }
 

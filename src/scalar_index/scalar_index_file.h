@@ -21,7 +21,7 @@ std::string_view ScalarIndexKindName(ScalarIndexKind kind);
 std::optional<ScalarIndexKind> ParseScalarIndexKind(std::string_view name);
 
 // The type of an index's keys: an ARRAY's element, or else the column's own.
-const DataType& KeyTypeOf(const DataType& column);
+DataType KeyTypeOf(const DataType& column);
 bool CanIndex(ScalarIndexKind kind, const DataType& column);
 
 // Ids inside a file are held in 32 bits.

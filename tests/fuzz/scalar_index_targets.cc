@@ -22,7 +22,8 @@ constexpr int kIntColumn = 3;
 constexpr int kFloatListColumn = 21;
 
 std::vector<ColumnTest> MakeTests(const Field& field) {
-  std::vector<std::string> conditions = {"array_contains(c21, 1)"};
+  std::vector<std::string> conditions = {"array_contains(c21, 1)",
+                                         "array_has_any(c21, [-1, 0, 2, 2.5])"};
   if (field.type.is_scalar()) {
     conditions = {field.name + " IS NULL"};
     const std::string value =
@@ -108,6 +109,8 @@ std::vector<std::string> Seeds() {
     const auto key = [](float value) { return IntKey(std::bit_cast<std::int32_t>(value)); };
     spec = {.keys = {{key(1), {0, 1}}, {key(2), {1, 2}}}};
     seeds.push_back(Seed(kFloatListColumn, 3, MetaBytes(spec), bytes()));
+    seeds.push_back(
+        WrittenSeed(ScalarIndexKind::kMultivalue, SampleSchema().fields[kFloatListColumn]));
   }
   return seeds;
 }

@@ -100,7 +100,8 @@ public final class JavaPeer {
       case "expire" -> expire();
       case "remove_orphans" ->
           new LocalOrphanFilesClean(table(), System.currentTimeMillis()).clean();
-      case "rename_column" -> alter(SchemaChange.renameColumn(text("old"), text("new")));
+      case "rename_column" ->
+          alter(SchemaChange.renameColumn(text("old").split("\\."), text("new")));
       case "retype_column" ->
           alter(SchemaChange.updateColumnType(text("column"), type(request.get("kind"))));
       case "create_tag" -> table().createTag(text("name"));
@@ -231,7 +232,11 @@ public final class JavaPeer {
     RowType row = table().rowType();
     int column = row.getFieldIndex(where.get(0).asText());
     List<Object> values = new ArrayList<>();
-    where.get(2).forEach(value -> values.add(PlainValues.toPaimon(value, row.getTypeAt(column))));
+    DataType type =
+        row.getTypeAt(column) instanceof ArrayType array
+            ? array.getElementType()
+            : row.getTypeAt(column);
+    where.get(2).forEach(value -> values.add(PlainValues.toPaimon(value, type)));
     PredicateBuilder builder = new PredicateBuilder(row);
     return switch (where.get(1).asText()) {
       case "=" -> builder.equal(column, values.get(0));
@@ -243,6 +248,9 @@ public final class JavaPeer {
       case "IS NULL" -> builder.isNull(column);
       case "IS NOT NULL" -> builder.isNotNull(column);
       case "starts_with" -> builder.startsWith(column, values.get(0));
+      case "array_contains" -> builder.arrayContains(column, values.get(0));
+      case "array_has_any" -> builder.arraysOverlap(column, values);
+      case "array_has_all" -> builder.arrayContainsAll(column, values);
       default -> throw new IllegalArgumentException(where.toString());
     };
   }

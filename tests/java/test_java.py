@@ -57,7 +57,7 @@ class TestJavaOnly(WithSharedTable):
         table.append(20)
         assert table.check_filters("tags") > 0
 
-    def test_an_index_that_we_do_not_build_is_carried_forward(self, share):
+    def test_an_index_of_another_column_is_carried_forward(self, share):
         table = share(["tags", "word"])
         table.peer_create(50, options=DELETIONS)
         table.peer_index("tags", "multivalue")
