@@ -11,7 +11,8 @@ import pyarrow as pa
 
 import lakesift
 from dataset import Dataset, to_batch, to_columns
-from engines.base import Engine, Ids, Request, Search, seconds_of, split_by_query
+from engines.access_lists import AccessListEngine
+from engines.base import Ids, Request, Search, seconds_of, split_by_query
 from workloads import SEED, Array, Columns, K
 
 SETTLE_SECONDS = 60  # For deriving the codes of a table that has none, or loading a large index.
@@ -25,7 +26,7 @@ def works_in_background() -> bool:
     return False
 
 
-class Lakesift(Engine):
+class Lakesift(AccessListEngine):
     def version(self) -> str:
         return lakesift.__version__
 
@@ -33,6 +34,9 @@ class Lakesift(Engine):
         created = lakesift.create(table, data.reader())
         for column, kind in data.workload.scalar_indexes:
             created.create_index(column, kind)
+
+    def write_indexing_groups(self, table: Path, rows: pa.Table) -> None:
+        lakesift.create(table, rows).create_index("groups")
 
     def index(self, table: Path, data: Dataset, kind: str) -> float:
         start = perf_counter()

@@ -9,8 +9,8 @@ import lance
 import pyarrow as pa
 
 from dataset import Dataset, to_batch, to_columns
+from engines.access_lists import AccessListEngine
 from engines.base import (
-    Engine,
     Ids,
     Request,
     Search,
@@ -22,7 +22,7 @@ from engines.base import (
 from workloads import Array, Columns, Filter, K
 
 
-class Lance(Engine):
+class Lance(AccessListEngine):
     def version(self) -> str:
         return str(lance.__version__)
 
@@ -30,6 +30,9 @@ class Lance(Engine):
         dataset = lance.write_dataset(data.reader(), table)
         for column, kind in data.workload.scalar_indexes:
             dataset.create_scalar_index(column, kind.upper())
+
+    def write_indexing_groups(self, table: Path, rows: pa.Table) -> None:
+        lance.write_dataset(rows, table).create_scalar_index("groups", "LABEL_LIST")
 
     def index(self, table: Path, data: Dataset, kind: str) -> float:
         lists = _lists(data)
