@@ -52,13 +52,13 @@ bool HaveOneScale(const DataType& a, const DataType& b) {
 }
 
 // Empty for a NULL array.
-std::optional<std::vector<Value>> ElementsAt(const Datum& arrays, std::int64_t row,
-                                             const DataType& element_type) {
-  const arrow::ListArray lists(arrays.array());
+std::optional<std::vector<Value>> ElementsAt(const arrow::ListArray& lists, std::int64_t row,
+                                             const DataType& type) {
   if (lists.IsNull(row)) return std::nullopt;
   std::vector<Value> elements;
+  elements.reserve(lists.value_length(row));
   for (std::int64_t i = lists.value_offset(row); i < lists.value_offset(row + 1); ++i) {
-    elements.push_back(ValueAt(*lists.values(), i, element_type));
+    elements.push_back(ValueAt(*lists.values(), i, ElementType(type)));
   }
   return elements;
 }
@@ -71,15 +71,40 @@ bool HoldsValues(std::span<const Value> sorted, std::span<const Value> wanted, b
   return all ? std::ranges::all_of(wanted, holds) : std::ranges::any_of(wanted, holds);
 }
 
-// `decide` gives a row's outcome, or nothing for NULL.
+// `decide(row, elements)` gives the outcome for an array that is not NULL, or nothing for NULL.
 template <typename Decide>
-Datum DecideRows(std::int64_t rows, const Decide& decide) {
+Datum DecideArrays(const Datum& arrays, const DataType& type, const Decide& decide) {
+  const arrow::ListArray lists(arrays.array());
   arrow::BooleanBuilder outcomes(KernelPool());
-  for (std::int64_t row = 0; row < rows; ++row) {
-    const std::optional<bool> outcome = decide(row);
+  for (std::int64_t row = 0; row < lists.length(); ++row) {
+    std::optional<std::vector<Value>> elements = ElementsAt(lists, row, type);
+    std::optional<bool> outcome;
+    if (elements) outcome = decide(row, *elements);
     CheckArrow(outcome ? outcomes.Append(*outcome) : outcomes.AppendNull());
   }
   return CheckArrow(outcomes.Finish());
+}
+
+// Arrow has no kernel for these two.
+Datum HoldsArrays(const std::vector<Datum>& in, const DataType& type, const DataType& wanted_type,
+                  bool all) {
+  const arrow::ListArray wanted(in[1].array());
+  return DecideArrays(in[0], type, [&](std::int64_t row, std::vector<Value>& held) {
+    SortDistinct(held);
+    const auto values = ElementsAt(wanted, row, wanted_type);
+    return values ? std::optional(HoldsValues(held, *values, all)) : std::nullopt;
+  });
+}
+
+Datum HoldsElements(const std::vector<Datum>& in, const DataType& type,
+                    const DataType& wanted_type) {
+  const ValueReader wanted(in[1], wanted_type);
+  return DecideArrays(in[0], type, [&](std::int64_t row, const std::vector<Value>& held) {
+    const Value value = wanted[row];
+    const auto is_equal = [&](const Value& element) { return Compare(element, value) == 0; };
+    if (IsNull(value) && !held.empty()) return std::optional<bool>();
+    return std::optional(std::ranges::any_of(held, is_equal));
+  });
 }
 
 }  // namespace
@@ -155,7 +180,6 @@ Expression MapValue(const Expression& map, const Expression& key) {
                    std::make_shared<Options>(stored_key, Options::FIRST));
 }
 
-// Arrow has no kernel for these two.
 Expression ArrayHolds(const Expression& array, const Expression& wanted, bool all) {
   if (wanted.is_interval || !HaveOneScale(ElementType(array.type), ElementType(wanted.type))) {
     throw ExpressionError(
@@ -163,30 +187,18 @@ Expression ArrayHolds(const Expression& array, const Expression& wanted, bool al
   }
   return Call({kBoolean}, {array, wanted},
               [all, type = array.type, wanted_type = wanted.type](const std::vector<Datum>& in) {
-                return DecideRows(in[0].length(), [&](std::int64_t row) -> std::optional<bool> {
-                  std::optional<std::vector<Value>> held =
-                      ElementsAt(in[0], row, ElementType(type));
-                  if (!held) return std::nullopt;
-                  SortDistinct(*held);
-                  if (wanted_type.is_list()) {
-                    const auto values = ElementsAt(in[1], row, ElementType(wanted_type));
-                    return values ? std::optional(HoldsValues(*held, *values, all)) : std::nullopt;
-                  }
-                  const Value value = ValueReader(in[1], wanted_type)[row];
-                  if (IsNull(value) && !held->empty()) return std::nullopt;
-                  return HoldsValues(*held, {&value, 1}, all);
-                });
+                return wanted_type.is_list() ? HoldsArrays(in, type, wanted_type, all)
+                                             : HoldsElements(in, type, wanted_type);
               });
 }
 
 Expression ArrayWithin(const Expression& array, std::vector<Value> values) {
   return Call({kBoolean}, {array},
               [type = array.type, values = std::move(values)](const std::vector<Datum>& in) {
-                return DecideRows(in[0].length(), [&](std::int64_t row) -> std::optional<bool> {
-                  const auto elements = ElementsAt(in[0], row, ElementType(type));
-                  if (!elements) return std::nullopt;
-                  return HoldsValues(values, *elements, /*all=*/true);
-                });
+                return DecideArrays(in[0], type,
+                                    [&](std::int64_t, std::span<const Value> elements) {
+                                      return HoldsValues(values, elements, /*all=*/true);
+                                    });
               });
 }
 
