@@ -327,8 +327,9 @@ lakesift_error* lakesift_vectors_from_file(const char* path, const char* column,
 lakesift_queries lakesift_vectors_as_queries(const lakesift_vectors* vectors);
 void lakesift_vectors_free(lakesift_vectors* vectors);
 
-// Literals. With these, an engine that evaluates some conditions itself can read numbers and times
-// as a lakesift filter does. Each gives its value as an Arrow array of one element.
+// Literals. With these, an engine that evaluates some conditions itself can read numbers, times
+// and JSON as a lakesift filter does. The first two give their value as an Arrow array of one
+// element.
 
 // Converts a parameter to the type of `column`, rounding down. A parameter beyond the type's range
 // gives its lowest or highest value. `*out_order` is -1, 0 or 1 as the parameter is below, equal to
@@ -341,6 +342,11 @@ lakesift_error* lakesift_parameter_convert(const lakesift_parameter* parameter,
 // otherwise the narrowest decimal256 that holds it. Beyond 76 digits it is rounded to a float64.
 lakesift_error* lakesift_number_from_text(const char* text, size_t size,
                                           struct ArrowSchema* out_type, struct ArrowArray* out);
+// Evaluates `text ->> step`, or `text -> step` unless `as_text`, for each element of `texts`. That
+// and `out` are utf8 arrays. `step` is a STRING key or an INT position. The call releases `texts`,
+// even if it fails.
+lakesift_error* lakesift_json_extract(struct ArrowArray* texts, const lakesift_parameter* step,
+                                      bool as_text, struct ArrowArray* out);
 
 #ifdef __cplusplus
 }

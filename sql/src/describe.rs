@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::logical_expr::Expr;
 use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::physical_plan::DisplayFormatType;
@@ -22,6 +23,22 @@ pub fn as_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
 /// The same for conjuncts over one table, whose name then adds nothing.
 pub fn as_bare_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
     as_sql(&conjuncts.into_iter().cloned().map(unnormalize_col).collect::<Vec<_>>())
+}
+
+/// The same without the name of one table only.
+pub fn as_sql_within<'a>(table: &str, conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
+    let shorten = |expr: Expr| {
+        let relation = expr.try_as_col().and_then(|column| column.relation.as_ref());
+        let is_of_table = relation.is_some_and(|relation| relation.table() == table);
+        Ok(if is_of_table {
+            Transformed::yes(unnormalize_col(expr))
+        } else {
+            Transformed::no(expr)
+        })
+    };
+    let short =
+        |expr: &Expr| expr.clone().transform(shorten).data().unwrap_or_else(|_| expr.clone());
+    as_sql(&conjuncts.into_iter().map(short).collect::<Vec<_>>())
 }
 
 pub fn write(

@@ -1,92 +1,100 @@
-//! Gives literals the types of the Paimon columns that they are compared with.
+//! Gives literals the types of what they are compared with.
 //!
-//! DataFusion would cast the column instead, which loses digits of a DECIMAL or BIGINT, overflows
-//! on a date in 9999, and makes a FLOAT differ from the literal that prints it. Here the core
-//! converts the literal, so a comparison means the same whichever of the two evaluates it.
+//! DataFusion would cast the other side instead, which loses digits of a DECIMAL or BIGINT,
+//! overflows on a date in 9999, and makes a FLOAT differ from the literal that prints it. Here the
+//! core converts the literal, so a comparison means the same whichever of the two evaluates it.
 
 use std::cmp::Ordering;
 
-use arrow::datatypes::{DataType, TimeUnit};
+use arrow::array::timezone::Tz;
+use arrow::datatypes::{DataType, TimeUnit, TimestampSecondType};
 use datafusion::common::tree_node::{Transformed, TreeNode, TreeNodeRecursion};
-use datafusion::common::{Column, DFSchema, ExprSchema, Result, ScalarValue, plan_err};
-use datafusion::logical_expr::{Expr, ExprSchemable, Like, Operator, binary_expr, lit};
+use datafusion::common::{Result, ScalarValue, plan_err};
+use datafusion::functions::datetime::to_local_time::adjust_to_local_time;
+use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit};
 
-use crate::names::function::ARRAY_HAS;
+use crate::floats::round_written;
+use crate::names::function::{ARRAY_HAS, ARRAY_HAS_ALL, ARRAY_HAS_ANY, MAKE_ARRAY};
 use crate::native::Parameter;
-use crate::values::{instant, is_uuid_text, number_text, time_of_day};
+use crate::scope::Scope;
+use crate::values::{instant, is_uuid_text, item_type, items_of, number_text, time_of_day};
 
-/// `is_stored` tells whether a column of `schema` holds the values of a Paimon column.
-pub fn align(
-    expr: Expr,
-    schema: &DFSchema,
-    is_stored: &dyn Fn(&Column) -> bool,
-) -> Result<Transformed<Expr>> {
-    let stored = |expr: &Expr| -> Option<&DataType> {
-        let column = expr.try_as_col().filter(|&column| is_stored(column))?;
-        Some(schema.field_from_column(column).ok()?.data_type())
-    };
+pub fn align(expr: Expr, scope: &Scope) -> Result<Transformed<Expr>> {
     expr.transform_up(|mut expr| {
-        if is_test(&expr) {
-            let (mut has_bytes, mut has_uuid_text) = (false, false);
-            expr.apply_children(|operand| {
-                has_bytes |= stored(operand).is_some_and(holds_bytes);
-                has_uuid_text |= constant(operand).is_some_and(|value| is_uuid_text(&value));
-                Ok(TreeNodeRecursion::Continue)
-            })?;
-            if has_bytes && has_uuid_text {
-                return plan_err!(
-                    "{expr} compares a binary column with a UUID as text; write its bytes as X'...'"
-                );
+        if let Expr::Like(like) = &mut expr {
+            escape_by_backslash(like);
+            return Ok(Transformed::yes(expr));
+        }
+        if !is_test(&expr) {
+            return Ok(Transformed::no(expr));
+        }
+        refuse_uuid_text(&expr, scope)?;
+        round_written(&mut expr, scope)?;
+        Ok(Transformed::yes(retype_literals(&mut expr, scope).unwrap_or(expr)))
+    })
+}
+
+fn refuse_uuid_text(test: &Expr, scope: &Scope) -> Result<()> {
+    let (mut has_bytes, mut has_uuid_text) = (false, false);
+    test.apply_children(|operand| {
+        has_bytes |= operand.try_as_col().is_some_and(|column| {
+            scope.type_of(operand).is_some_and(|of| holds_bytes(&of)) && scope.is_stored(column)
+        });
+        has_uuid_text |= constant(operand).is_some_and(|value| is_uuid_text(&value));
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    if has_bytes && has_uuid_text {
+        return plan_err!(
+            "{test} compares a binary column with a UUID as text; write its bytes as X'...'"
+        );
+    }
+    Ok(())
+}
+
+/// Returns another test for its place, if no value of the tested type equals a literal.
+fn retype_literals(test: &mut Expr, scope: &Scope) -> Option<Expr> {
+    match test {
+        Expr::BinaryExpr(binary) => {
+            let (left, right) = (&mut binary.left, &mut binary.right);
+            if constant(right).is_some() {
+                Some(Tested::new(left, scope)?.retype(right)?.test(left, binary.op))
+            } else {
+                constant(left)?;
+                Some(Tested::new(right, scope)?.retype(left)?.test(right, binary.op.swap()?))
             }
         }
-        let replacement = match &mut expr {
-            Expr::BinaryExpr(binary) if is_comparison(binary.op) => {
-                let (left, right) = (&mut binary.left, &mut binary.right);
-                let gap = Tested { expr: left, stored: stored(left), schema }.retype(right);
-                gap.map(|gap| gap.test(left, binary.op)).or_else(|| {
-                    let gap = Tested { expr: right, stored: stored(right), schema }.retype(left)?;
-                    Some(gap.test(right, binary.op.swap()?))
-                })
+        Expr::Between(between) => {
+            let tested = Tested::new(&between.expr, scope)?;
+            let gaps = (tested.retype(&mut between.low), tested.retype(&mut between.high));
+            let bound = |gap: Option<Gap>, operator, value: &Expr| match gap {
+                Some(gap) => gap.test(&between.expr, operator),
+                None => binary_expr(Expr::clone(&between.expr), operator, value.clone()),
+            };
+            (gaps.0.is_some() || gaps.1.is_some()).then(|| {
+                let low = bound(gaps.0, Operator::GtEq, &between.low);
+                let both = low.and(bound(gaps.1, Operator::LtEq, &between.high));
+                if between.negated { !both } else { both }
+            })
+        }
+        Expr::InList(list) => {
+            let tested = Tested::new(&list.expr, scope)?;
+            let mut last = None;
+            list.list.retain_mut(|item| {
+                last = tested.retype(item);
+                last.is_none()
+            });
+            let operator = if list.negated { Operator::NotEq } else { Operator::Eq };
+            last.filter(|_| list.list.is_empty()).map(|gap| gap.test(&list.expr, operator))
+        }
+        Expr::ScalarFunction(call) if call.name() == ARRAY_HAS => {
+            if let [list, item] = &mut call.args[..] {
+                let list = Tested::new(list, scope)?;
+                Tested { of: item_type(&list.of)?.clone(), ..list }.retype(item);
             }
-            Expr::Between(between) => {
-                let tested = Tested { expr: &between.expr, stored: stored(&between.expr), schema };
-                let gaps = (tested.retype(&mut between.low), tested.retype(&mut between.high));
-                let bound = |gap: Option<Gap>, operator, value: &Expr| match gap {
-                    Some(gap) => gap.test(tested.expr, operator),
-                    None => binary_expr(tested.expr.clone(), operator, value.clone()),
-                };
-                (gaps.0.is_some() || gaps.1.is_some()).then(|| {
-                    let low = bound(gaps.0, Operator::GtEq, &between.low);
-                    let both = low.and(bound(gaps.1, Operator::LtEq, &between.high));
-                    if between.negated { !both } else { both }
-                })
-            }
-            Expr::InList(list) => {
-                let tested = Tested { expr: &list.expr, stored: stored(&list.expr), schema };
-                let mut last = None;
-                list.list.retain_mut(|item| {
-                    last = tested.retype(item);
-                    last.is_none()
-                });
-                let operator = if list.negated { Operator::NotEq } else { Operator::Eq };
-                last.filter(|_| list.list.is_empty()).map(|gap| gap.test(tested.expr, operator))
-            }
-            Expr::ScalarFunction(call) if call.name() == ARRAY_HAS => {
-                if let [list, item] = &mut call.args[..]
-                    && let Some(DataType::List(element)) = stored(list)
-                {
-                    Tested { expr: list, stored: Some(element.data_type()), schema }.retype(item);
-                }
-                None
-            }
-            Expr::Like(like) => {
-                escape_by_backslash(like);
-                None
-            }
-            _ => return Ok(Transformed::no(expr)),
-        };
-        Ok(Transformed::yes(replacement.unwrap_or(expr)))
-    })
+            None
+        }
+        _ => None,
+    }
 }
 
 pub fn is_comparison(operator: Operator) -> bool {
@@ -94,11 +102,16 @@ pub fn is_comparison(operator: Operator) -> bool {
     matches!(operator, Eq | NotEq | Lt | LtEq | Gt | GtEq | IsDistinctFrom | IsNotDistinctFrom)
 }
 
-fn is_test(expr: &Expr) -> bool {
+/// Whether it compares some of its operands with one another.
+pub fn is_test(expr: &Expr) -> bool {
     match expr {
         Expr::BinaryExpr(binary) => is_comparison(binary.op),
-        Expr::ScalarFunction(call) => call.name() == ARRAY_HAS,
-        _ => matches!(expr, Expr::Between(_) | Expr::InList(_)),
+        Expr::ScalarFunction(call) => {
+            matches!(call.name(), ARRAY_HAS | ARRAY_HAS_ALL | ARRAY_HAS_ANY)
+        }
+        Expr::Case(case) => case.expr.is_some(),
+        Expr::Between(_) | Expr::InList(_) | Expr::InSubquery(_) | Expr::SetComparison(_) => true,
+        _ => false,
     }
 }
 
@@ -128,34 +141,23 @@ fn escape_by_backslash(like: &mut Like) -> Option<()> {
 
 /// What a literal is compared with.
 struct Tested<'a> {
-    expr: &'a Expr,
-    /// Its type, if it is a Paimon column.
-    stored: Option<&'a DataType>,
-    schema: &'a DFSchema,
+    of: DataType,
+    /// The session's time zone.
+    zone: Option<&'a str>,
 }
 
-impl Tested<'_> {
+impl<'a> Tested<'a> {
+    fn new(expr: &Expr, scope: &Scope<'a>) -> Option<Self> {
+        let of = scope.type_of(expr)?;
+        // A gap tests its operand twice, and floats have no gaps.
+        let is_left_alone = !of.is_floating() && (constant(expr).is_some() || expr.is_volatile());
+        (!is_left_alone).then_some(Self { of, zone: scope.zone })
+    }
+
     /// Gives a constant `operand` the tested type. If no value of that type equals it, leaves it
     /// and returns where it lies.
     fn retype(&self, operand: &mut Expr) -> Option<Gap> {
-        // `syntax` spells a long number as a DECIMAL, to which DataFusion would cast a float.
-        let is_long_for_a_float = || {
-            is_decimal_text(operand)
-                && self.expr.get_type(self.schema).is_ok_and(|of| of.is_floating())
-        };
-        let to = self.stored.or_else(|| is_long_for_a_float().then_some(&DataType::Float64))?;
-        convert(constant(operand)?, to)?.map(|value| *operand = lit(value)).err()
-    }
-}
-
-fn is_decimal_text(expr: &Expr) -> bool {
-    match expr {
-        Expr::Negative(inner) => is_decimal_text(inner),
-        Expr::Cast(cast) => {
-            cast.field.data_type().is_decimal()
-                && cast.expr.as_literal().is_some_and(|text| text.try_as_str().is_some())
-        }
-        _ => false,
+        convert(constant(operand)?, &self.of, self.zone)?.map(|value| *operand = lit(value)).err()
     }
 }
 
@@ -185,12 +187,25 @@ impl Gap {
     }
 }
 
-fn constant(expr: &Expr) -> Option<ScalarValue> {
+pub fn constant(expr: &Expr) -> Option<ScalarValue> {
     match expr {
         Expr::Literal(value, _) => Some(value.clone()),
         Expr::Negative(inner) => constant(inner)?.arithmetic_negate().ok(),
         Expr::Cast(cast) => cast_widely(&constant(&cast.expr)?, cast.field.data_type()),
         _ => None,
+    }
+}
+
+pub fn constant_items(list: &Expr) -> Option<Vec<ScalarValue>> {
+    match list {
+        Expr::ScalarFunction(call) if call.name() == MAKE_ARRAY => {
+            call.args.iter().map(constant).collect()
+        }
+        Expr::Cast(cast) if constant(list).is_none() => {
+            let to = item_type(cast.field.data_type())?;
+            constant_items(&cast.expr)?.iter().map(|item| item.cast_to(to).ok()).collect()
+        }
+        _ => items_of(&constant(list)?),
     }
 }
 
@@ -205,7 +220,11 @@ fn cast_widely(value: &ScalarValue, to: &DataType) -> Option<ScalarValue> {
 }
 
 /// The value in the column's type, if the two can be compared.
-fn convert(value: ScalarValue, column: &DataType) -> Option<Result<ScalarValue, Gap>> {
+fn convert(
+    value: ScalarValue,
+    column: &DataType,
+    zone: Option<&str>,
+) -> Option<Result<ScalarValue, Gap>> {
     let from = value.data_type();
     if from == *column {
         return Some(Ok(value));
@@ -220,7 +239,7 @@ fn convert(value: ScalarValue, column: &DataType) -> Option<Result<ScalarValue, 
         DataType::Float32 => number_text(&value)?.parse::<f32>().ok()?.into(),
         DataType::Utf8 | DataType::Binary if is_text => value.cast_to(column).ok()?,
         _ => {
-            let (nearest, order) = as_parameter(value, column)?.convert(column).ok()?;
+            let (nearest, order) = as_parameter(value, column, zone)?.convert(column).ok()?;
             match order {
                 Ordering::Less => return Some(Err(Gap::JustBelow(nearest))),
                 Ordering::Greater => return Some(Err(Gap::JustAbove(nearest))),
@@ -232,13 +251,11 @@ fn convert(value: ScalarValue, column: &DataType) -> Option<Result<ScalarValue, 
 }
 
 /// A string stands for a number or a time if the column holds one. Times are spelt DataFusion's way.
-fn as_parameter(value: ScalarValue, column: &DataType) -> Option<Parameter> {
+fn as_parameter(value: ScalarValue, column: &DataType, zone: Option<&str>) -> Option<Parameter> {
     let is_text = value.try_as_str().is_some();
     match column {
-        DataType::Date32 | DataType::Timestamp(..) if is_text => {
-            instant(&cast_widely(&value, &DataType::Timestamp(TimeUnit::Nanosecond, None))?)
-        }
-        DataType::Date32 | DataType::Timestamp(..) => instant(&value),
+        DataType::Date32 => moment(&value, None, None),
+        DataType::Timestamp(_, own_zone) => moment(&value, own_zone.as_deref(), zone),
         DataType::Time32(_) if is_text || matches!(value.data_type(), DataType::Time64(_)) => {
             time_of_day(&value)
         }
@@ -247,5 +264,27 @@ fn as_parameter(value: ScalarValue, column: &DataType) -> Option<Parameter> {
             .filter(|text| !text.contains(char::is_alphabetic) || text.ends_with("inf"))
             .map(Parameter::Decimal),
         _ => None,
+    }
+}
+
+/// A time on the clock of a column with `own_zone`, or with none. As in DataFusion, text is read in
+/// the column's zone, and the session's `zone` stands between timestamps with and without one.
+fn moment(value: &ScalarValue, own_zone: Option<&str>, zone: Option<&str>) -> Option<Parameter> {
+    let placed = |unit, zone: Option<&str>| {
+        instant(&cast_widely(value, &DataType::Timestamp(unit, zone.map(Into::into)))?)
+    };
+    match (value.data_type(), own_zone, zone) {
+        (of, ..) if of.is_string() => placed(TimeUnit::Nanosecond, own_zone),
+        (DataType::Timestamp(unit, None), Some(_), _) => placed(unit, zone.or(own_zone)),
+        (DataType::Timestamp(_, Some(_)), None, Some(zone)) => {
+            let Parameter::Timestamp { seconds, nanos } = instant(value)? else {
+                return None;
+            };
+            let seconds =
+                adjust_to_local_time::<TimestampSecondType>(seconds, zone.parse::<Tz>().ok()?);
+            Some(Parameter::Timestamp { seconds: seconds.ok()?, nanos })
+        }
+        (DataType::Date32, Some(own_zone), _) if own_zone != "UTC" => None,
+        _ => instant(value),
     }
 }

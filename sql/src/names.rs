@@ -11,8 +11,41 @@ pub mod rule {
 pub mod function {
     /// A call of its alias `array_contains` has this name too.
     pub const ARRAY_HAS: &str = "array_has";
+    pub const ARRAY_HAS_ALL: &str = "array_has_all";
+    pub const ARRAY_HAS_ANY: &str = "array_has_any";
+    pub const MAKE_ARRAY: &str = "make_array";
+    pub const GET_FIELD: &str = "get_field";
     pub const CONTAINS: &str = "contains";
     pub const ENDS_WITH: &str = "ends_with";
     pub const STARTS_WITH: &str = "starts_with";
     pub const GROUPING: &str = "grouping";
+    /// Aggregates that return one of their values.
+    pub const EXTREMES: [&str; 2] = ["min", "max"];
+    /// Functions that return one of their arguments.
+    pub const CHOOSERS: [&str; 5] = ["coalesce", "nvl", "nullif", "greatest", "least"];
+    /// Functions that give NULL if any argument is NULL, though DataFusion does not say so.
+    pub const STRICT: [&str; 22] = [
+        ARRAY_HAS_ALL,
+        ARRAY_HAS_ANY,
+        CONTAINS,
+        ENDS_WITH,
+        GET_FIELD,
+        STARTS_WITH,
+        "array_length",
+        "btrim",
+        "character_length",
+        "date_part",
+        "date_trunc",
+        "left",
+        "levenshtein",
+        "lower",
+        "ltrim",
+        "regexp_like",
+        "replace",
+        "right",
+        "rtrim",
+        "strpos",
+        "substr",
+        "upper",
+    ];
 }

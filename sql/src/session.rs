@@ -3,21 +3,26 @@
 use std::sync::Arc;
 
 use datafusion::catalog::MemoryCatalogProvider;
-use datafusion::common::{Result, TableReference};
+use datafusion::common::tree_node::TransformedResult;
+use datafusion::common::{Result, ScalarValue, TableReference, plan_err};
 use datafusion::execution::{FunctionRegistry, SendableRecordBatchStream, SessionStateBuilder};
 use datafusion::logical_expr::{self, DdlStatement, LogicalPlan, SetVariable};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::prelude::{DataFrame, SessionConfig, SessionContext};
-use datafusion::sql::parser::Statement;
+use datafusion::sql::parser::{DFParser, Statement};
+use datafusion::sql::planner::object_name_to_table_reference;
 use datafusion::sql::sqlparser::ast;
 use futures::FutureExt;
 
 use crate::catalog::{self, Catalog};
+use crate::comparisons::CompareAsTheCore;
+use crate::json::JsonOperators;
+use crate::parameters::{self, Values};
 use crate::scan::PaimonTable;
 use crate::search::{self, Guarded, PlanSearches, Planner, Relations};
 use crate::warehouse::Warehouse;
-use crate::{settings, syntax};
+use crate::{limits, settings, syntax};
 
 const CATALOG: &str = "paimon";
 /// DataFusion recurses over plans and expressions, and tokio's default is only 2 MiB.
@@ -41,9 +46,11 @@ pub fn register(context: &SessionContext, warehouse: Warehouse) -> Result<()> {
 
     settings::install(state.config_mut().options_mut());
     state.register_udf(Arc::new(search::vector_from_json()))?;
+    state.register_expr_planner(Arc::new(JsonOperators))?;
     state.register_relation_planner(Arc::new(Relations { warehouse, catalogs }))?;
     let mut analyzers: Vec<Arc<dyn AnalyzerRule + Send + Sync>> = vec![Arc::new(PlanSearches)];
     analyzers.extend_from_slice(&state.analyzer().rules);
+    analyzers.push(Arc::new(CompareAsTheCore));
     let optimizers =
         state.optimizers().iter().map(|rule| Arc::new(Guarded(rule.clone())) as _).collect();
     let state = SessionStateBuilder::new_from_existing(state)
@@ -69,27 +76,61 @@ pub fn connect(warehouse: Warehouse) -> Result<SessionContext> {
 }
 
 /// As [`SessionContext::sql`], which also works. This one keeps every digit of a long number,
-/// takes chains of AND and OR of any length, and can RESET lakesift's settings.
+/// takes chains of AND, OR and UNION of any length, and has USE, TEMPORARY and RESET of lakesift's
+/// settings.
 pub async fn sql(context: &SessionContext, text: &str) -> Result<DataFrame> {
-    execute(context, parse(context, text)?).await
+    run(context, parse(context, text)?, Values::default()).await
+}
+
+/// As [`sql`], with a value for each `?` of the text, or for `$1`, `$2` and so on.
+pub async fn sql_with_params(
+    context: &SessionContext,
+    text: &str,
+    params: Vec<ScalarValue>,
+) -> Result<DataFrame> {
+    let mut statement = parse(context, text)?;
+    let values = parameters::number(&mut statement, params)?;
+    run(context, statement, values).await
+}
+
+/// Statements for [`execute`]. Unlike DataFusion's parser, it leaves none too deep for the stack.
+pub fn parse_script(text: &str) -> Result<Vec<Statement>> {
+    limits::with_stack_for(text, || {
+        let mut statements = Vec::from(DFParser::parse_sql(text)?);
+        statements.iter_mut().try_for_each(syntax::repair)?;
+        Ok(statements)
+    })
 }
 
 fn parse(context: &SessionContext, text: &str) -> Result<Statement> {
-    let state = context.state_ref();
-    let state = state.read();
-    state.sql_to_statement(text, &state.config_options().sql_parser.dialect)
+    limits::with_stack_for(text, || {
+        let state = context.state_ref();
+        let state = state.read();
+        let mut statement =
+            state.sql_to_statement(text, &state.config_options().sql_parser.dialect)?;
+        syntax::repair(&mut statement)?;
+        Ok(statement)
+    })
 }
 
-/// Runs a statement as [`sql`] does, but skips DataFusion's optimizers if it is one plain search.
 pub(crate) async fn rows(
     context: &SessionContext,
     text: &str,
 ) -> Result<SendableRecordBatchStream> {
+    rows_with_params(context, text, Vec::new()).await
+}
+
+/// As [`sql_with_params`], but skips DataFusion's optimizers for one plain search.
+pub(crate) async fn rows_with_params(
+    context: &SessionContext,
+    text: &str,
+    params: Vec<ScalarValue>,
+) -> Result<SendableRecordBatchStream> {
     let mut statement = parse(context, text)?;
-    syntax::repair(&mut statement)?;
-    match plan_directly(context, &statement)? {
+    let values = parameters::number(&mut statement, params)?;
+    match plan_directly(context, &statement, &values)? {
         Some(plan) => plan.execute(0, Arc::default()),
-        None => execute(context, statement).await?.execute_stream().await,
+        None => run(context, statement, values).await?.execute_stream().await,
     }
 }
 
@@ -97,6 +138,7 @@ pub(crate) async fn rows(
 fn plan_directly(
     context: &SessionContext,
     statement: &Statement,
+    values: &Values,
 ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
     let state = context.state_ref();
     let state = state.read();
@@ -107,22 +149,41 @@ fn plan_directly(
     }
     // With no table to look up, planning awaits nothing.
     let plan = state.statement_to_plan(statement.clone()).now_or_never().transpose()?;
-    plan.map_or(Ok(None), |plan| search::direct::plan(plan, &state))
+    plan.map_or(Ok(None), |plan| search::direct::plan(values.fill(plan)?, &state))
 }
 
 /// As [`sql`], for a statement that is already parsed.
 pub async fn execute(context: &SessionContext, mut statement: Statement) -> Result<DataFrame> {
-    use logical_expr::Statement::{Prepare, ResetVariable};
     syntax::repair(&mut statement)?;
+    run(context, statement, Values::default()).await
+}
+
+async fn run(
+    context: &SessionContext,
+    mut statement: Statement,
+    values: Values,
+) -> Result<DataFrame> {
+    use logical_expr::Statement::{Prepare, ResetVariable};
+    if let Statement::Statement(statement) = &mut statement
+        && is_done_here(context, statement)?
+    {
+        return context.execute_logical_plan(LogicalPlan::default()).await;
+    }
     let state = context.state();
-    let plan = match state.statement_to_plan(statement).await? {
+    let plan = state.statement_to_plan(statement).await?;
+    limits::check_depth(&plan)?;
+    let plan = match values.fill(plan)? {
         LogicalPlan::Statement(ResetVariable(reset)) if settings::is_ours(&reset.variable) => {
             let unset = SetVariable { variable: reset.variable, value: String::new() };
             LogicalPlan::Statement(logical_expr::Statement::SetVariable(unset))
         }
         // DataFusion rewrites these as it stores them, without asking the session's analyzer.
-        plan @ (LogicalPlan::Ddl(DdlStatement::CreateView(_))
-        | LogicalPlan::Statement(Prepare(_))) => search::rewrite(plan)?,
+        plan @ LogicalPlan::Ddl(DdlStatement::CreateView(_)) => {
+            search::rewrite(plan, state.config_options())?
+        }
+        plan @ LogicalPlan::Statement(Prepare(_)) => {
+            plan.transform_up_with_subqueries(search::bundle_conditions).data()?
+        }
         // DataFusion would hide the catalog's refusal, and say that there is no such table.
         LogicalPlan::Ddl(DdlStatement::DropTable(drop))
             if is_paimon_table(context, &drop.name).await =>
@@ -133,6 +194,51 @@ pub async fn execute(context: &SessionContext, mut statement: Statement) -> Resu
         query => return Ok(DataFrame::new(state, query)),
     };
     context.execute_logical_plan(plan).await
+}
+
+/// Handles the statements of paimon-rust that DataFusion refuses. False if it has yet to run one.
+fn is_done_here(context: &SessionContext, statement: &mut ast::Statement) -> Result<bool> {
+    match statement {
+        ast::Statement::Use(target) => use_database(context, target).map(|()| true),
+        // Every view and table that SQL makes lasts for the session.
+        ast::Statement::CreateTable(table) => {
+            table.temporary = false;
+            Ok(false)
+        }
+        ast::Statement::CreateView(view) => {
+            view.temporary = false;
+            Ok(std::mem::take(&mut view.if_not_exists)
+                && context.table_exist(reference(context, &view.name)?)?)
+        }
+        _ => Ok(false),
+    }
+}
+
+fn reference(context: &SessionContext, name: &ast::ObjectName) -> Result<TableReference> {
+    object_name_to_table_reference(name.clone(), context.enable_ident_normalization())
+}
+
+fn use_database(context: &SessionContext, target: &ast::Use) -> Result<()> {
+    use ast::Use::{Catalog, Database, Default, Object, Schema};
+    let current = context.state_ref().read().config_options().catalog.clone();
+    let (catalog, database) = match target {
+        Default => (current.default_catalog, "default".to_owned()),
+        Catalog(name) => (reference(context, name)?.to_string(), current.default_schema),
+        Database(name) | Schema(name) | Object(name) => match reference(context, name)? {
+            TableReference::Bare { table } => (current.default_catalog, table.to_string()),
+            TableReference::Partial { schema, table } => (schema.to_string(), table.to_string()),
+            TableReference::Full { .. } => return plan_err!("USE takes a database, not {name}"),
+        },
+        _ => return plan_err!("{target} is not supported"),
+    };
+    if context.catalog(&catalog).and_then(|catalog| catalog.schema(&database)).is_none() {
+        return plan_err!("there is no database '{catalog}.{database}'");
+    }
+    let state = context.state_ref();
+    let mut state = state.write();
+    let defaults = &mut state.config_mut().options_mut().catalog;
+    (defaults.default_catalog, defaults.default_schema) = (catalog, database);
+    Ok(())
 }
 
 async fn is_paimon_table(context: &SessionContext, name: &TableReference) -> bool {

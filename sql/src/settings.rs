@@ -48,6 +48,21 @@ const KEYS: [Key; 8] = [
     Key { name: EXACT, takes: "true or false", accepts: |text| boolean(text).is_some() },
 ];
 
+/// paimon-rust's settings for readers that lakesift does not have. They change no result here, so
+/// they are checked, and then ignored.
+const IGNORED: [Key; 2] = [
+    Key {
+        name: "paimon.diskann.l_search",
+        takes: "a whole number from 1",
+        accepts: |text| positive(text).is_some(),
+    },
+    Key {
+        name: "paimon.vindex.reader.memory-budget-bytes",
+        takes: "a number of bytes",
+        accepts: |text| text.parse::<u64>().is_ok(),
+    },
+];
+
 fn positive(text: &str) -> Option<i64> {
     text.parse().ok().filter(|&number| number > 0)
 }
@@ -96,7 +111,7 @@ impl<const PAIMON: bool> ExtensionOptions for Values<PAIMON> {
 
     fn set(&mut self, key: &str, value: &str) -> Result<()> {
         let name = format!("{}.{key}", Self::PREFIX);
-        let Some(key) = Self::keys().find(|key| key.name == name) else {
+        let Some(key) = Self::keys().chain(&IGNORED).find(|key| key.name == name) else {
             let known: Vec<_> = Self::keys().map(|key| key.name).collect();
             return config_err!("there is no setting '{name}'; there are {}", known.join(", "));
         };

@@ -6,46 +6,86 @@ use std::ops::ControlFlow;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, TableFactor, Value, VisitMut,
-    VisitorMut,
+    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Query, Select, SetExpr, SetOperator,
+    SetQuantifier, TableFactor, Value, Values, VisitMut, VisitorMut,
 };
 
+use crate::limits::{MAX_DEPTH, MAX_PLAN_DEPTH, MAX_RELATIONS};
 use crate::native::number_from_text;
 use crate::search::is_vector_search;
 use crate::values::number_text;
 
-/// DataFusion's planner recurses on an expression, so a deeper one could overflow the stack.
-const MAX_DEPTH: usize = 256;
-/// A longer chain of AND or OR becomes a balanced tree, which keeps it within [`MAX_DEPTH`].
+/// A longer chain of AND, OR or UNION becomes a balanced tree, which keeps it within [`MAX_DEPTH`].
 /// Shorter ones keep the shape that was written.
 const MAX_CHAIN: usize = 32;
 
 pub fn repair(statement: &mut Statement) -> Result<()> {
-    let mut repairs = Repairs { depth: 0 };
+    visit(statement, &mut Repairs::default())
+}
+
+/// Visits the SQL in a statement. A visitor breaks with the text of an error.
+pub fn visit(
+    statement: &mut Statement,
+    visitor: &mut impl VisitorMut<Break = String>,
+) -> Result<()> {
     let outcome = match statement {
-        Statement::Statement(statement) => statement.visit(&mut repairs),
-        Statement::Explain(explain) => return repair(&mut explain.statement),
+        Statement::Statement(statement) => statement.visit(visitor),
+        Statement::Explain(explain) => return visit(&mut explain.statement, visitor),
         Statement::CopyTo(copy) => match &mut copy.source {
-            CopyToSource::Query(query) => query.visit(&mut repairs),
+            CopyToSource::Query(query) => query.visit(visitor),
             CopyToSource::Relation(_) => return Ok(()),
         },
         _ => return Ok(()),
     };
-    if outcome.is_break() {
-        return plan_err!("an expression is nested more than {MAX_DEPTH} levels deep");
-    }
-    Ok(())
+    outcome.break_value().map_or(Ok(()), |error| plan_err!("{error}"))
 }
 
+#[derive(Default)]
 struct Repairs {
     depth: usize,
+    /// The joins, CTEs and pipe operators so far, each of which may make the plan deeper.
+    relations: usize,
+}
+
+impl Repairs {
+    fn add_relations(&mut self, count: usize) -> ControlFlow<String> {
+        self.relations += count;
+        if self.relations > MAX_RELATIONS {
+            return ControlFlow::Break(format!(
+                "a statement has more than {MAX_RELATIONS} joins and CTEs"
+            ));
+        }
+        ControlFlow::Continue(())
+    }
 }
 
 impl VisitorMut for Repairs {
-    type Break = ();
+    type Break = String;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<String> {
+        if !balance_sets(&mut query.body, MAX_DEPTH) {
+            return ControlFlow::Break(format!(
+                "UNION, INTERSECT and EXCEPT are nested more than {MAX_DEPTH} levels deep"
+            ));
+        }
+        let ctes = query.with.as_ref().map_or(0, |with| with.cte_tables.len());
+        self.add_relations(ctes + query.pipe_operators.len())
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<String> {
+        let joins: usize = select.from.iter().map(|table| table.joins.len()).sum();
+        let joins = joins + select.from.len().saturating_sub(1);
+        if joins > MAX_PLAN_DEPTH {
+            return ControlFlow::Break(format!("a FROM has more than {MAX_PLAN_DEPTH} joins"));
+        }
+        self.add_relations(joins)
+    }
 
     /// Else DataFusion first looks for a table and a file of the function's name.
-    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<()> {
+    fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<String> {
+        if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
+            return self.add_relations(table_with_joins.joins.len());
+        }
         if let TableFactor::Table { name, alias, args: Some(call), with_ordinality, .. } = factor
             && is_vector_search(name)
         {
@@ -60,7 +100,7 @@ impl VisitorMut for Repairs {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<String> {
         use BinaryOperator::*;
         match expr {
             Expr::BinaryOp { op: op @ (And | Or), .. } => {
@@ -77,13 +117,74 @@ impl VisitorMut for Repairs {
             Expr::InList { list, .. } => list.iter_mut().for_each(keep_digits),
             _ => {}
         }
-        self.depth += 1;
-        if self.depth > MAX_DEPTH { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        self.depth += levels(expr);
+        if self.depth > MAX_DEPTH {
+            return ControlFlow::Break(format!(
+                "an expression is nested more than {MAX_DEPTH} levels deep"
+            ));
+        }
+        ControlFlow::Continue(())
     }
 
-    fn post_visit_expr(&mut self, _expr: &mut Expr) -> ControlFlow<()> {
-        self.depth -= 1;
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<String> {
+        self.depth -= levels(expr);
         ControlFlow::Continue(())
+    }
+}
+
+/// How many levels DataFusion makes of one node.
+fn levels(expr: &Expr) -> usize {
+    match expr {
+        Expr::CompoundFieldAccess { access_chain, .. } => access_chain.len(),
+        Expr::CompoundIdentifier(parts) => parts.len(),
+        _ => 1,
+    }
+}
+
+/// Balances the long chains of one kind of UNION. False if it is then still deeper than `room`.
+fn balance_sets(body: &mut SetExpr, room: usize) -> bool {
+    use SetQuantifier::{All, Distinct, None as Plain};
+    let union_of = |set: &SetExpr| match set {
+        SetExpr::SetOperation {
+            op: SetOperator::Union,
+            set_quantifier: kind @ (All | Distinct | Plain),
+            ..
+        } => Some(*kind),
+        _ => None,
+    };
+    let mut links = std::iter::successors(Some(&*body), |link| match link {
+        SetExpr::SetOperation { left, .. } => Some(left),
+        _ => None,
+    });
+    if let Some(kind) = union_of(body)
+        && links.by_ref().take_while(|link| union_of(link) == Some(kind)).nth(MAX_CHAIN).is_some()
+    {
+        let nothing =
+            SetExpr::Values(Values { explicit_row: false, value_keyword: false, rows: Vec::new() });
+        let (mut operands, mut rest) = (Vec::new(), std::mem::replace(body, nothing));
+        loop {
+            let is_link = union_of(&rest) == Some(kind);
+            match rest {
+                SetExpr::SetOperation { left, right, .. } if is_link => {
+                    operands.push(*right);
+                    rest = *left;
+                }
+                first => break operands.push(first),
+            }
+        }
+        operands.reverse();
+        *body = tree(operands, &|left, right| SetExpr::SetOperation {
+            left,
+            op: SetOperator::Union,
+            set_quantifier: kind,
+            right,
+        });
+    }
+    match body {
+        SetExpr::SetOperation { left, right, .. } => {
+            room > 0 && balance_sets(left, room - 1) && balance_sets(right, room - 1)
+        }
+        _ => true,
     }
 }
 
@@ -107,15 +208,15 @@ fn balance(chain: &mut Expr, operator: &BinaryOperator) {
         }
     }
     operands.reverse();
-    *chain = tree(operands, operator);
+    *chain = tree(operands, &|left, right| Expr::BinaryOp { left, op: operator.clone(), right });
 }
 
-fn tree(mut operands: Vec<Expr>, operator: &BinaryOperator) -> Expr {
+fn tree<T>(mut operands: Vec<T>, join: &impl Fn(Box<T>, Box<T>) -> T) -> T {
     if operands.len() == 1 {
         return operands.remove(0);
     }
-    let right = Box::new(tree(operands.split_off(operands.len() / 2), operator));
-    Expr::BinaryOp { left: Box::new(tree(operands, operator)), op: operator.clone(), right }
+    let right = Box::new(tree(operands.split_off(operands.len() / 2), join));
+    join(Box::new(tree(operands, join)), right)
 }
 
 /// DataFusion reads a number that is not an integer as a DOUBLE. One with more digits than that

@@ -70,6 +70,14 @@ fn structs() -> String {
             ignore_indexes => ignore_indexes, refine => refine, min_score => min_score,
             control => control,
         }),
+        layout!(QueryParams as lakesift_query_params {
+            values => values, count => count, width => width,
+        }),
+        layout!(SearchExtras as lakesift_search_extras {
+            query_params => query_params, group_by => group_by, group_size => group_size,
+            offset => offset, similar_to => similar_to, include_self => include_self,
+            unlimited => unlimited,
+        }),
         layout!(ScanOptions as lakesift_scan_options {
             filter => where, select => select, limit => limit, control => control,
         }),
@@ -89,6 +97,7 @@ fn constants() -> String {
         ("PARAMETER_DATE", PARAMETER_DATE),
         ("PARAMETER_TIME", PARAMETER_TIME),
         ("PARAMETER_TIMESTAMP", PARAMETER_TIMESTAMP),
+        ("PARAMETER_LIST", PARAMETER_LIST),
         ("ERROR_INVALID_ARGUMENT", ErrorKind::InvalidArgument as i32),
         ("ERROR_NOT_FOUND", ErrorKind::NotFound as i32),
         ("ERROR_CORRUPT", ErrorKind::Corrupt as i32),

@@ -26,10 +26,12 @@ fn the_optimizer_has_each_guarded_rule() {
 fn each_function_has_its_name() -> Result<()> {
     use function::*;
     let context = SessionContext::new();
-    for name in [ARRAY_HAS, CONTAINS, ENDS_WITH, STARTS_WITH] {
+    for name in [ARRAY_HAS, MAKE_ARRAY].into_iter().chain(CHOOSERS).chain(STRICT) {
         assert_eq!(context.udf(name)?.name(), name);
     }
     assert_eq!(context.udf("array_contains")?.name(), ARRAY_HAS);
-    assert_eq!(context.udaf(GROUPING)?.name(), GROUPING);
+    for name in EXTREMES.into_iter().chain([GROUPING]) {
+        assert_eq!(context.udaf(name)?.name(), name);
+    }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use arrow::array::AsArray;
 use arrow::datatypes::Int64Type;
-use datafusion::common::{DataFusionError, Result};
+use datafusion::common::{DataFusionError, Result, ScalarValue};
 use datafusion::prelude::{DataFrame, SessionContext};
 use datafusion::sql::parser::DFParser;
 use lakesift_sql::{Error, ErrorKind, Warehouse};
@@ -75,6 +75,10 @@ fn the_public_interface_stays() -> Result<()> {
     let statement = DFParser::parse_sql("SELECT 1")?.remove(0).unwrap();
     let rows: DataFrame = runtime.block_on(lakesift_sql::execute(&context, statement))?;
     assert_eq!(runtime.block_on(rows.count())?, 1);
+    let params = vec![ScalarValue::from(3_i64)];
+    let rows = lakesift_sql::sql_with_params(&context, "SELECT * FROM range(9) LIMIT ?", params);
+    assert_eq!(runtime.block_on(runtime.block_on(rows)?.count())?, 3);
+    assert_eq!(lakesift_sql::parse_script("SELECT 1; SELECT 2")?.len(), 2);
     let failure = runtime.block_on(lakesift_sql::sql(&context, "SELECT nope")).unwrap_err();
     let Error { kind, message, .. } = Error::cause_of(&failure);
     assert!(kind == InvalidArgument && message.contains("nope"));

@@ -1,5 +1,6 @@
-// The filter language's reading of numbers and times, for engines that evaluate conditions too.
+// The filter language's reading of numbers, times and JSON, for engines that evaluate conditions.
 #include <arrow/array.h>
+#include <arrow/array/builder_binary.h>
 #include <arrow/array/util.h>
 #include <arrow/c/bridge.h>
 #include <arrow/scalar.h>
@@ -10,6 +11,7 @@
 #include <utility>
 
 #include "api/c_arguments.h"
+#include "expr/json_path.h"
 #include "expr/literal.h"
 #include "types/arrow_types.h"
 #include "types/units.h"
@@ -67,7 +69,7 @@ Placement Place(Parameter value, const Field& column) {
     whole_days = FloorDivide(time->nanos_of_day, kNanosPerDay);
     time->nanos_of_day = static_cast<std::int64_t>(time->nanos_of_day - whole_days * kNanosPerDay);
   }
-  const Literal literal("?", {.kind = Operand::Kind::kParameter}, {&value, 1});
+  const Literal literal("?", 0, value);
   if (literal.is_null()) throw InvalidArgument("a NULL parameter has no value to convert");
   Placement placement = literal.Place({column, column.type});
   std::get<Int128>(placement.floor) += whole_days * (kNanosPerDay / kNanosPerMilli);
@@ -103,6 +105,27 @@ std::shared_ptr<arrow::Scalar> ReadNumber(std::string_view text) {
     if (auto decimal = ToDecimal(*number, rounded < 0)) return decimal;
   }
   return std::make_shared<arrow::DoubleScalar>(rounded);
+}
+
+JsonStep ToJsonStep(const Parameter& step) {
+  if (const auto* key = std::get_if<std::string>(&step)) return *key;
+  const auto* position = std::get_if<std::int64_t>(&step);
+  if (position == nullptr || *position < 0) {
+    throw InvalidArgument("expected a JSON key, or a position in an array from 0");
+  }
+  return *position;
+}
+
+std::shared_ptr<arrow::Array> ExtractEach(const arrow::StringArray& texts, const JsonStep& step,
+                                          bool as_text) {
+  ThrowIfFailed(texts.ValidateFull(), ErrorKind::kInvalidArgument, "the texts");
+  arrow::StringBuilder values;
+  for (const std::optional<std::string_view> text : texts) {
+    const auto value = text ? ExtractJson(*text, {&step, 1}, as_text) : std::nullopt;
+    ThrowIfFailed(value ? values.Append(*value) : values.AppendNull(), ErrorKind::kInternal,
+                  "the JSON values");
+  }
+  return ValueOrThrow(values.Finish(), ErrorKind::kInternal, "the JSON values");
 }
 
 void Export(const arrow::Array& array, ArrowArray* out, ArrowSchema* out_type = nullptr) {
@@ -143,6 +166,16 @@ lakesift_error* lakesift_number_from_text(const char* text, size_t size, ArrowSc
     const auto array = ValueOrThrow(arrow::MakeArrayFromScalar(*ReadNumber(ToText(text, size)), 1),
                                     ErrorKind::kInternal, "the number");
     Export(*array, Required(out, "out"), Required(out_type, "out_type"));
+  });
+}
+
+lakesift_error* lakesift_json_extract(ArrowArray* texts, const lakesift_parameter* step,
+                                      bool as_text, ArrowArray* out) {
+  return Guard([&] {
+    const auto array = ValueOrThrow(arrow::ImportArray(Required(texts, "texts"), arrow::utf8()),
+                                    ErrorKind::kInvalidArgument, "the texts");
+    const JsonStep key = ToJsonStep(ToParameter(*Required(step, "step")));
+    Export(*ExtractEach(arrow::StringArray(array->data()), key, as_text), Required(out, "out"));
   });
 }
 

@@ -1,5 +1,6 @@
 """What the SQL tests share."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -57,3 +58,9 @@ def rows(result):
 def plans(connection, query):
     """The logical and the physical plan."""
     return connection.sql(f"EXPLAIN {query}")["plan"].to_pylist()
+
+
+def for_duckdb(condition):
+    """DuckDB's `array_has_all` skips a NULL that is asked for. Here no list has one."""
+    whole = r"if(\1 IS NULL, NULL, \g<0> AND list_count(\2) = len(\2))"
+    return re.sub(r"array_has_all\((\S+), ([^)]*)\)", whole, condition)

@@ -85,6 +85,8 @@ BY_THE_CORE = {
     "exact > 1.000000000000000000007015e20": [702, 703, 704],
     "at > '2024-01-01 01:10:00.0001+01:00'": [601, 602, 603],
     "at >= TIMESTAMP '2024-01-01 00:10:00' AND at < TIMESTAMP '9999-01-01'": [600, 601, 602],
+    "r.about.half = 400": [800, 801],
+    "r.id IS DISTINCT FROM 1": [0, 2, 3],
     "tod = '00:10:00' OR tod > TIME '00:18:18.5'": [600, 1099],
 }
 BY_DATAFUSION = {
@@ -100,7 +102,7 @@ BY_DATAFUSION = {
     "r.id > (SELECT max(id) FROM wanted)": [951, 952, 953],
     "EXISTS (SELECT 1 FROM wanted w WHERE w.id = r.id + 1)": [699, 799, 899],
     f"r.id IN (SELECT id FROM {literal(2, query='[400.1, 0]')})": [400, 401],
-    "r.about.half = 400": [800, 801],
+    "r.about.half % 500 = 400": [800, 801],
     "at < now() AND r.id > 9": [10, 11, 12],
 }
 
@@ -231,11 +233,11 @@ def test_mixed_and_cross_side_conjuncts(db):
     db.register("q", queries([0, 0], None, [500.2, 0], [900, 0], most=[104, 0, 502, 999]))
     query = f"""SELECT q.n, r.id FROM {lateral()} r
         WHERE r.id > 100 AND r.id % 2 = 1 AND r.id < q.most AND q.n < 3 ORDER BY 1, 2"""
-    assert rows(db.sql(query)) == [(0, 101), (0, 103), (2, 499), (2, 501)]
+    assert rows(db.sql(query)) == [(0, 101), (0, 103), (2, 497), (2, 499), (2, 501)]
     for plan in plans(db, query):
         assert "table=db.line, snapshot=3, column=v, k=3, nprobe=4" in plan
-        assert "before_top_k=[id > 100], before_top_k_by_row_ids=[id % 2 = 1]" in plan
-        assert "after_top_k=[r.id < q.most, q.n < 3]" in plan
+        assert "before_top_k=[id > 100, id < q.most], " in plan
+        assert "before_top_k_by_row_ids=[id % 2 = 1], after_top_k=[]" in plan
 
 
 @pytest.mark.parametrize(
@@ -307,7 +309,7 @@ def test_long_chains_do_not_overflow_the_stack(db, source, tested):
     assert column(db.sql(select.format(some))) == [501, 503, 505]
 
 
-def test_a_long_chain_keeps_each_conjunct_on_its_side_of_top_k(db):
+def test_a_long_chain_may_use_both_sides(db):
     many = " AND ".join(f"r.id <> {n} AND r.id <> q.n + {n + 501}" for n in range(500))
     query = f"SELECT r.id FROM {lateral()} r WHERE {many} AND r.id IN (SELECT id FROM db.line)"
-    assert column(db.sql(query)) == [500]
+    assert column(db.sql(query)) == [500, 1001, 1002]

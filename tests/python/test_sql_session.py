@@ -218,7 +218,6 @@ def test_a_commit_in_the_middle_of_a_lateral_query_is_not_seen(table, tmp_path):
         (f"{literal()} WHERE nope = 1", "No field named nope"),
         ("q CROSS JOIN LATERAL vector_search('db.line', 'v', q.n, 1)", "q.n is Int64"),
         ("q CROSS JOIN LATERAL vector_search('db.line', 'v', q.nope, 1)", "nope"),
-        (f"{lateral().replace('CROSS', 'LEFT')} r ON true", "LEFT JOIN LATERAL"),
         ("q, LATERAL (SELECT max(id) FROM vector_search('db.line', 'v', vec, 1))", "Aggregate"),
         (f"q, (SELECT 1) {lateral().removeprefix('q ')}", "not by a comma"),
         ("q WHERE n IN (SELECT id FROM vector_search('db.line', 'v', vec, 1))", "correlated"),

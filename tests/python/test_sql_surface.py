@@ -69,7 +69,7 @@ def test_python():
     methods = vars(lakesift_sql.Connection).items()
     assert {name: parameters(method) for name, method in methods if name[0] != "_"} == {
         "register": "(self, name, data)",
-        "sql": "(self, text)",
+        "sql": "(self, text, params=())",
     }
 
 

@@ -217,5 +217,7 @@ FUNCTION(lakesift_error*, lakesift_table_search_with_extras, const lakesift_tabl
 FUNCTION(lakesift_error*, lakesift_table_explain_with_extras, const lakesift_table*,
          const lakesift_queries*, int64_t, const lakesift_search_options*,
          const lakesift_search_extras*, bool, lakesift_report**);
+FUNCTION(lakesift_error*, lakesift_json_extract, struct ArrowArray*, const lakesift_parameter*,
+         bool, struct ArrowArray*);
 
 int main(void) { return 0; }

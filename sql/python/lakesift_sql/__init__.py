@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from ctypes import byref, c_bool, c_char_p, c_void_p
 from typing import Any
 
@@ -10,6 +10,7 @@ import pyarrow as pa
 
 import lakesift
 from lakesift_sql import _library
+from lakesift_sql._parameters import as_row
 
 __all__ = ["Connection", "connect"]
 
@@ -57,10 +58,19 @@ class Connection:
         stream = _library.stream_in(capsule)
         _library.check(_library.register(self._session(), _encode(name, "name"), stream))
 
-    def sql(self, text: str) -> pa.Table:
-        """Runs one statement. KeyboardInterrupt cancels it."""
+    def sql(self, text: str, params: Sequence[Any] = ()) -> pa.Table:
+        """Runs one statement. KeyboardInterrupt cancels it.
+
+        `params` has a value for each `?` of the text, or for `$1`, `$2` and so on.
+        """
         query, rows, done = c_void_p(), _library.Stream(), c_bool(False)
-        _library.check(_library.start(self._session(), _encode(text, "text"), byref(query)))
+        session, statement, values = self._session(), _encode(text, "text"), as_row(params)
+        if values is None:
+            _library.check(_library.start(session, statement, byref(query)))
+        else:
+            capsule = values.__arrow_c_stream__()
+            stream = _library.stream_in(capsule)
+            _library.check(_library.start_with_params(session, statement, stream, byref(query)))
         try:
             while not done:
                 _library.check(_library.advance(query, byref(rows), byref(done)))

@@ -35,6 +35,9 @@ connect = _function("connect", c_int32, c_char_p, POINTER(c_char_p), c_size_t, P
 close = _function("close", None, c_void_p)
 register = _function("register", c_int32, c_void_p, c_char_p, c_void_p)
 start = _function("start", c_int32, c_void_p, c_char_p, POINTER(c_void_p))
+start_with_params = _function(
+    "start_with_params", c_int32, c_void_p, c_char_p, c_void_p, POINTER(c_void_p)
+)
 advance = _function("advance", c_int32, c_void_p, c_void_p, POINTER(c_bool))
 finish = _function("finish", None, c_void_p)
 _error = _function("error", c_char_p)

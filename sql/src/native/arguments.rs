@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use datafusion::common::{Result, plan_datafusion_err};
+use datafusion::common::{Result, internal_err, plan_datafusion_err};
 
 use super::Prepared;
 use super::bindings::{self as c, List};
@@ -22,10 +22,12 @@ pub enum Parameter {
     Date { days: i32 },
     Time { nanos: i64 },
     Timestamp { seconds: i64, nanos: i32 },
+    List(Vec<Parameter>),
 }
 
 impl Parameter {
-    pub(super) fn to_c(&self) -> c::Parameter {
+    /// The items of a list are kept in `lists`.
+    fn to_c(&self, lists: &mut Vec<Vec<c::Parameter>>) -> c::Parameter {
         let (kind, integer, nanos, real, data): (_, _, _, _, &[u8]) = match self {
             Self::Null => (c::PARAMETER_NULL, 0, 0, 0.0, &[]),
             Self::Bool(value) => (c::PARAMETER_BOOL, i64::from(*value), 0, 0.0, &[]),
@@ -39,9 +41,24 @@ impl Parameter {
             Self::Timestamp { seconds, nanos } => {
                 (c::PARAMETER_TIMESTAMP, *seconds, *nanos, 0.0, &[])
             }
+            Self::List(items) => {
+                let items: Vec<_> = items.iter().map(|item| item.to_c(lists)).collect();
+                let data = List { items: items.as_ptr().cast(), count: items.len() };
+                lists.push(items);
+                return c::Parameter { kind: c::PARAMETER_LIST, data, ..Self::Null.to_c(lists) };
+            }
         };
         c::Parameter { kind, nanos, integer, real, data: List::of(data) }
     }
+}
+
+pub(super) fn with_c_parameters<T>(
+    parameters: &[Parameter],
+    call: impl FnOnce(&[c::Parameter]) -> T,
+) -> T {
+    let mut lists = Vec::new();
+    let converted: Vec<_> = parameters.iter().map(|value| value.to_c(&mut lists)).collect();
+    call(&converted)
 }
 
 /// A filter in the core's syntax, with a `?` for each value. Empty text allows every row.
@@ -82,8 +99,9 @@ impl Rows {
             Self::Passing(predicate) if predicate.text.is_empty() => call(all),
             Self::Passing(predicate) => {
                 let text = c_string(&predicate.text)?;
-                let params: Vec<_> = predicate.params.iter().map(Parameter::to_c).collect();
-                call(c::Where { predicate: text.as_ptr(), params: List::of(&params), ..all })
+                with_c_parameters(&predicate.params, |params| {
+                    call(c::Where { predicate: text.as_ptr(), params: List::of(params), ..all })
+                })
             }
             Self::Listed(row_ids) => call(c::Where { row_ids: List::of(row_ids), ..all }),
             Self::Prepared(prepared) => call(c::Where { filter: prepared.0.pointer, ..all }),
@@ -99,6 +117,13 @@ pub struct Effort {
     pub exact: bool,
 }
 
+/// A filter for each query of a batch.
+pub struct QueryFilters<'a> {
+    pub text: &'a str,
+    /// A value for each `?` of the text, query after query.
+    pub values: Vec<Parameter>,
+}
+
 /// A batch of searches. Its result is `_query`, the selected columns, then `_score`.
 pub struct Search<'a> {
     pub column: &'a str,
@@ -106,6 +131,8 @@ pub struct Search<'a> {
     pub dimension: usize,
     pub k: i64,
     pub rows: &'a Rows,
+    /// With these, `rows` has no predicate of its own.
+    pub filters: Option<QueryFilters<'a>>,
     pub select: &'a [String],
     pub effort: Effort,
 }
@@ -114,7 +141,7 @@ impl Search<'_> {
     pub(super) fn with_c<T>(
         &self,
         stop: &Stop,
-        call: impl FnOnce(&c::Queries, &c::SearchOptions) -> Result<T>,
+        call: impl FnOnce(&c::Queries, &c::SearchOptions, &c::SearchExtras) -> Result<T>,
     ) -> Result<T> {
         let column = c_string(self.column)?;
         let queries = c::Queries {
@@ -123,7 +150,7 @@ impl Search<'_> {
             dimension: self.dimension,
             batch: true,
         };
-        self.rows.with_c(|filter| {
+        self.with_c_filters(queries.count, |filter, query_params| {
             with_c_strings(self.select, |select| {
                 let options = c::SearchOptions {
                     filter,
@@ -139,7 +166,37 @@ impl Search<'_> {
                     min_score: null(),
                     control: stop.to_c(),
                 };
-                call(&queries, &options)
+                let extras = c::SearchExtras {
+                    query_params,
+                    group_by: null(),
+                    group_size: 0,
+                    offset: 0,
+                    similar_to: null(),
+                    include_self: false,
+                    unlimited: false,
+                };
+                call(&queries, &options, &extras)
+            })
+        })
+    }
+
+    fn with_c_filters<T>(
+        &self,
+        count: usize,
+        call: impl FnOnce(c::Where, *const c::QueryParams) -> Result<T>,
+    ) -> Result<T> {
+        self.rows.with_c(|shared| {
+            let Some(filters) = &self.filters else {
+                return call(shared, null());
+            };
+            if !shared.predicate.is_null() {
+                return internal_err!("a search has two predicates");
+            }
+            let text = c_string(filters.text)?;
+            with_c_parameters(&filters.values, |values| {
+                let width = values.len().checked_div(count).unwrap_or(0);
+                let params = c::QueryParams { values: values.as_ptr(), count, width };
+                call(c::Where { predicate: text.as_ptr(), ..shared }, &raw const params)
             })
         })
     }

@@ -40,6 +40,7 @@ pub const PARAMETER_BYTES: i32 = 6;
 pub const PARAMETER_DATE: i32 = 7;
 pub const PARAMETER_TIME: i32 = 8;
 pub const PARAMETER_TIMESTAMP: i32 = 9;
+pub const PARAMETER_LIST: i32 = 10;
 
 #[repr(C)]
 pub struct Parameter {
@@ -98,6 +99,24 @@ pub struct SearchOptions {
 }
 
 #[repr(C)]
+pub struct QueryParams {
+    pub values: *const Parameter,
+    pub count: usize,
+    pub width: usize,
+}
+
+#[repr(C)]
+pub struct SearchExtras {
+    pub query_params: *const QueryParams,
+    pub group_by: *const c_char,
+    pub group_size: i64,
+    pub offset: i64,
+    pub similar_to: *const c_char,
+    pub include_self: bool,
+    pub unlimited: bool,
+}
+
+#[repr(C)]
 pub struct ScanOptions {
     pub filter: Where,
     pub select: *const List<*const c_char>,
@@ -119,18 +138,20 @@ unsafe extern "C" {
     pub fn lakesift_table_free(table: Handle);
     pub fn lakesift_table_snapshot_id(table: Handle, out: &mut i64) -> Status;
     pub fn lakesift_table_schema(table: Handle, out: &mut FFI_ArrowSchema) -> Status;
-    pub fn lakesift_table_search(
+    pub fn lakesift_table_search_with_extras(
         table: Handle,
         queries: &Queries,
         k: i64,
         options: &SearchOptions,
+        extras: &SearchExtras,
         out: &mut FFI_ArrowArrayStream,
     ) -> Status;
-    pub fn lakesift_table_explain(
+    pub fn lakesift_table_explain_with_extras(
         table: Handle,
         queries: &Queries,
         k: i64,
         options: &SearchOptions,
+        extras: &SearchExtras,
         analyze: bool,
         out: &mut Handle,
     ) -> Status;
@@ -168,6 +189,12 @@ unsafe extern "C" {
         parameter: &Parameter,
         column: &FFI_ArrowSchema,
         out_order: &mut i32,
+        out: &mut FFI_ArrowArray,
+    ) -> Status;
+    pub fn lakesift_json_extract(
+        texts: &mut FFI_ArrowArray,
+        step: &Parameter,
+        as_text: bool,
         out: &mut FFI_ArrowArray,
     ) -> Status;
     pub fn lakesift_number_from_text(

@@ -13,15 +13,17 @@ use std::ffi::CStr;
 use std::ptr::{from_ref, null, null_mut};
 use std::sync::Arc;
 
-use arrow::array::{RecordBatch, RecordBatchOptions, StructArray, make_array};
+use arrow::array::{
+    Array, ArrayRef, RecordBatch, RecordBatchOptions, StringArray, StructArray, make_array,
+};
 use arrow::compute::concat_batches;
 use arrow::datatypes::{DataType, Schema, SchemaRef};
 use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, from_ffi_and_data_type};
 use arrow::ffi_stream::FFI_ArrowArrayStream;
 use datafusion::common::{Result, ScalarValue, internal_err};
 
-pub use self::arguments::{Effort, Parameter, Predicate, Rows, Search, Stop};
-use self::arguments::{c_string, with_c_strings};
+pub use self::arguments::{Effort, Parameter, Predicate, QueryFilters, Rows, Search, Stop};
+use self::arguments::{c_string, with_c_parameters, with_c_strings};
 use self::bindings::{self as c, Handle, List, Status};
 pub use self::threads::{block_in_place, blocking};
 use crate::error::{Error, ErrorKind};
@@ -171,9 +173,10 @@ impl Table {
     }
 
     pub fn search(&self, search: &Search, stop: &Stop) -> Result<RecordBatch> {
-        let mut reader = search.with_c(stop, |queries, options| {
+        let mut reader = search.with_c(stop, |queries, options, extras| {
             Reader::new(stop, |out| unsafe {
-                c::lakesift_table_search(self.0.pointer, queries, search.k, options, out)
+                let table = self.0.pointer;
+                c::lakesift_table_search_with_extras(table, queries, search.k, options, extras, out)
             })
         })?;
         let batches =
@@ -183,9 +186,10 @@ impl Table {
 
     /// Runs the search for its counters, and returns the `analysis` object of the core's report.
     pub fn analyze(&self, search: &Search, stop: &Stop) -> Result<serde_json::Value> {
-        let report = search.with_c(stop, |queries, options| {
+        let report = search.with_c(stop, |queries, options, extras| {
             Owned::new(c::lakesift_report_free, |out| unsafe {
-                c::lakesift_table_explain(self.0.pointer, queries, search.k, options, true, out)
+                let (table, k) = (self.0.pointer, search.k);
+                c::lakesift_table_explain_with_extras(table, queries, k, options, extras, true, out)
             })
         })?;
         let json = unsafe { CStr::from_ptr(c::lakesift_report_json(report.pointer)) };
@@ -247,12 +251,23 @@ pub fn number_from_text(text: &str) -> Result<ScalarValue> {
     ScalarValue::try_from_array(&make_array(unsafe { from_ffi(array, &of) }?), 0)
 }
 
+/// `->` or `->>` for each of some texts.
+pub fn extract_json(texts: &StringArray, step: Parameter, as_text: bool) -> Result<ArrayRef> {
+    let (mut texts, mut out) = (FFI_ArrowArray::new(&texts.to_data()), FFI_ArrowArray::empty());
+    with_c_parameters(&[step], |step| {
+        check(unsafe { c::lakesift_json_extract(&mut texts, &step[0], as_text, &mut out) })
+    })?;
+    Ok(make_array(unsafe { from_ffi_and_data_type(out, DataType::Utf8) }?))
+}
+
 impl Parameter {
     /// The value rounded down into a type, and how this compares with it.
     pub fn convert(&self, to: &DataType) -> Result<(ScalarValue, Ordering)> {
         let (column, mut order, mut array) = (to.try_into()?, 0, FFI_ArrowArray::empty());
-        check(unsafe {
-            c::lakesift_parameter_convert(&self.to_c(), &column, &mut order, &mut array)
+        with_c_parameters(std::slice::from_ref(self), |parameters| {
+            check(unsafe {
+                c::lakesift_parameter_convert(&parameters[0], &column, &mut order, &mut array)
+            })
         })?;
         let array = make_array(unsafe { from_ffi_and_data_type(array, to.clone()) }?);
         Ok((ScalarValue::try_from_array(&array, 0)?, order.cmp(&0)))

@@ -4,7 +4,7 @@
 //! `lakesift_sql_error`. That module passes only valid pointers and UTF-8. Every function does all
 //! its work, drops included, inside `status_of` or `catch`.
 
-mod boundary;
+pub mod boundary;
 mod stream;
 
 use std::ffi::{CStr, c_char};
@@ -15,6 +15,7 @@ use arrow::array::RecordBatchReader;
 use arrow::ffi_stream::{FFI_ArrowArrayStream, RecordBatchStreamReader};
 use datafusion::common::Result;
 use datafusion::datasource::MemTable;
+use datafusion::execution::SendableRecordBatchStream;
 use datafusion::prelude::SessionContext;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryStreamExt};
@@ -26,17 +27,34 @@ use crate::Warehouse;
 /// How often a running query returns to Python, which bounds how long Ctrl-C goes unnoticed.
 const SIGNAL_CHECK_INTERVAL: Duration = Duration::from_millis(50);
 
-struct Connection {
+pub struct Connection {
     context: SessionContext,
     runtime: Runtime,
 }
 
-struct Query {
+pub struct Query {
     rows: BoxFuture<'static, Result<FFI_ArrowArrayStream>>,
     runtime: tokio::runtime::Handle,
 }
 
-unsafe fn text(pointer: *const c_char) -> String {
+impl Query {
+    pub fn new<Batches>(
+        connection: &Connection,
+        start: impl FnOnce(SessionContext) -> Batches,
+    ) -> Box<Self>
+    where
+        Batches: Future<Output = Result<SendableRecordBatchStream>> + Send + 'static,
+    {
+        let batches = start(connection.context.clone());
+        let rows = async move {
+            let batches = batches.await?;
+            Ok(stream::export(batches.schema(), batches.try_collect().await?))
+        };
+        Box::new(Self { rows: rows.boxed(), runtime: connection.runtime.handle().clone() })
+    }
+}
+
+pub unsafe fn text(pointer: *const c_char) -> String {
     unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into_owned()
 }
 
@@ -87,13 +105,13 @@ unsafe extern "C" fn lakesift_sql_start(
     out: *mut *mut Query,
 ) -> i32 {
     status_of(|| {
-        let (context, sql) = (connection.context.clone(), unsafe { text(sql) });
-        let rows = async move {
-            let batches = crate::session::rows(&context, &sql).await?;
-            Ok(stream::export(batches.schema(), batches.try_collect().await?))
-        };
-        let query = Query { rows: rows.boxed(), runtime: connection.runtime.handle().clone() };
-        unsafe { out.write(Box::into_raw(Box::new(query))) };
+        let sql = unsafe { text(sql) };
+        let query =
+            Query::new(
+                connection,
+                |context| async move { crate::session::rows(&context, &sql).await },
+            );
+        unsafe { out.write(Box::into_raw(query)) };
         Ok(())
     })
 }

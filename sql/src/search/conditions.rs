@@ -3,17 +3,14 @@
 
 use std::collections::BTreeSet;
 
-use datafusion::common::tree_node::{Transformed, TreeNode};
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{Column, Result};
-use datafusion::logical_expr::expr_rewriter::NamePreserver;
-use datafusion::logical_expr::utils::{merge_schema, split_conjunction};
-use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
+use datafusion::logical_expr::utils::{grouping_set_to_exprlist, split_conjunction};
+use datafusion::logical_expr::{Aggregate, BinaryExpr, Expr, LogicalPlan, Operator, Projection};
 
-use super::columns::{is_unsettled, subquery_of};
-use super::node::{SCORE, VectorSearch};
-use crate::literals::align;
-use crate::names::function::GROUPING;
-use crate::scan::PaimonTable;
+use super::columns::{as_exprs, is_unsettled, subquery_of};
+use crate::literals::{align, is_test};
+use crate::scope::{groups_by_sets, rewrite_expressions};
 
 /// A condition with more tests is bundled. DataFusion splits a condition into conjuncts and chains
 /// them again, which takes quadratic time and a stack frame for each.
@@ -21,46 +18,55 @@ const MAX_TESTS: usize = 256;
 /// A smaller group is not bundled: it may hold a join's keys, which DataFusion must see.
 const LEAST_BUNDLED: usize = 16;
 
-pub fn prepare(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
-    let inputs: Vec<_> = plan.inputs().into_iter().cloned().collect();
-    let schema = merge_schema(&plan.inputs());
-    let is_stored = |column: &Column| inputs.iter().any(|input| is_stored(input, column));
-    let is_condition = matches!(plan, LogicalPlan::Filter(_) | LogicalPlan::Join(_));
-    let names = NamePreserver::new(&plan);
-    plan.map_expressions(|expr| match &expr {
-        Expr::Column(_) => Ok(Transformed::no(expr)),
-        // DataFusion matches these with one another, and they cannot take an alias.
-        Expr::GroupingSet(_) => Ok(Transformed::no(expr)),
-        Expr::AggregateFunction(call) if call.func.name() == GROUPING => Ok(Transformed::no(expr)),
-        _ if is_condition => align(expr, &schema, &is_stored)?.transform_data(bundle),
-        _ => {
-            let name = names.save(&expr);
-            Ok(align(expr, &schema, &is_stored)?.update_data(|expr| name.restore(expr)))
+/// `zone` is the session's time zone.
+pub fn prepare(plan: LogicalPlan, zone: Option<&str>) -> Result<Transformed<LogicalPlan>> {
+    match plan {
+        LogicalPlan::Aggregate(aggregate) if groups_by_sets(&aggregate) => {
+            lower_grouped_tests(aggregate, zone)
         }
-    })
+        _ => rewrite_expressions(plan, zone, align)?.transform_data(bundle_conditions),
+    }
 }
 
-/// Whether `plan` has the column, and takes it unchanged from a Paimon table.
-fn is_stored(plan: &LogicalPlan, column: &Column) -> bool {
-    let Some(index) = plan.schema().maybe_index_of_column(column) else {
-        return false;
+/// DataFusion matches the members of grouping sets with one another and with the arguments of
+/// `grouping`, so they cannot be rewritten in place. Those that compare become columns of the input.
+fn lower_grouped_tests(
+    aggregate: Aggregate,
+    zone: Option<&str>,
+) -> Result<Transformed<LogicalPlan>> {
+    let mut tests = Vec::new();
+    for member in grouping_set_to_exprlist(&aggregate.group_expr)? {
+        if member.exists(|expr| Ok(is_test(expr)))? {
+            tests.push(member.clone());
+        }
+    }
+    if tests.is_empty() {
+        return rewrite_expressions(LogicalPlan::Aggregate(aggregate), zone, align);
+    }
+    let name = |test: &Expr| test.schema_name().to_string();
+    let mut columns = as_exprs(aggregate.input.schema());
+    columns.extend(tests.iter().map(|test| test.clone().unalias().alias(name(test))));
+    let input = LogicalPlan::Projection(Projection::try_new(columns, aggregate.input)?);
+    let input = rewrite_expressions(input, zone, align)?.data;
+    let as_column = |expr: Expr| {
+        Ok(if tests.contains(&expr) {
+            Transformed::yes(Expr::Column(Column::new_unqualified(name(&expr))))
+        } else {
+            Transformed::no(expr)
+        })
     };
-    let mut inputs = plan.inputs().into_iter();
+    let lower = |exprs: Vec<Expr>| -> Result<Vec<Expr>> {
+        exprs.into_iter().map(|expr| expr.transform_down(as_column).data()).collect()
+    };
+    let (groups, calls) = (lower(aggregate.group_expr)?, lower(aggregate.aggr_expr)?);
+    let lowered = LogicalPlan::Aggregate(Aggregate::try_new(input.into(), groups, calls)?);
+    rewrite_expressions(lowered, zone, align).data().map(Transformed::yes)
+}
+
+pub fn bundle_conditions(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
     match plan {
-        LogicalPlan::TableScan(scan) => PaimonTable::behind(scan.source.as_ref()).is_some(),
-        LogicalPlan::Projection(projection) => {
-            let expr = projection.expr[index].clone().unalias_nested().data;
-            expr.try_as_col().is_some_and(|column| is_stored(&projection.input, column))
-        }
-        LogicalPlan::SubqueryAlias(_) | LogicalPlan::Union(_) => {
-            inputs.any(|input| is_stored(input, &input.schema().qualified_field(index).into()))
-        }
-        _ => match VectorSearch::of(plan) {
-            Some(search) if search.inputs.target.schema().has_column(column) => {
-                column.name != SCORE
-            }
-            _ => inputs.any(|input| is_stored(input, column)),
-        },
+        LogicalPlan::Filter(_) | LogicalPlan::Join(_) => plan.map_expressions(bundle),
+        _ => Ok(Transformed::no(plan)),
     }
 }
 

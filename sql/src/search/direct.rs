@@ -15,11 +15,12 @@ use datafusion::physical_plan::projection::ProjectionExec;
 use super::exec::SearchExec;
 use super::node::{Run, Spec, VectorSearch};
 use super::rules::{recheck, rewrite};
+use super::searcher::SearchPlan;
 use crate::settings;
 
 /// `plan` comes straight from SQL, so that its search already has the statement's snapshot.
 pub fn plan(plan: LogicalPlan, state: &SessionState) -> Result<Option<Arc<dyn ExecutionPlan>>> {
-    let LogicalPlan::Projection(select) = rewrite(plan)? else {
+    let LogicalPlan::Projection(select) = rewrite(plan, state.config_options())? else {
         return Ok(None);
     };
     let from = match select.input.as_ref() {
@@ -41,9 +42,10 @@ pub fn plan(plan: LogicalPlan, state: &SessionState) -> Result<Option<Arc<dyn Ex
     let fetched = DFSchema::new_with_metadata(fetched, select.schema.metadata().clone())?;
 
     let run = Run { effort: settings::effort(state.config_options())?, analyze: false };
-    let spec = Arc::new(Spec { run: Some(run), ..Spec::clone(&search.spec) });
-    let mut rows: Arc<dyn ExecutionPlan> =
-        Arc::new(SearchExec::new(spec, fetched.fields().clone(), Vec::new()));
+    let spec = Arc::new(Spec { k: search.k()?, run: Some(run), ..Spec::clone(&search.spec) });
+    let plan =
+        SearchPlan { spec, target: fetched.fields().clone(), steps: Vec::new(), allow_lists: None };
+    let mut rows: Arc<dyn ExecutionPlan> = Arc::new(SearchExec::new(Arc::new(plan), Vec::new()));
     if let Some(recheck) = recheck {
         rows = Arc::new(FilterExec::try_new(state.create_physical_expr(recheck, &fetched)?, rows)?);
     }

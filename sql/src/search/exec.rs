@@ -3,17 +3,15 @@
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use arrow::array::{Array, AsArray, RecordBatch, RecordBatchOptions};
-use arrow::compute::{concat_batches, filter_record_batch, is_not_null, take};
-use arrow::datatypes::{Fields, Int64Type, Schema, SchemaRef};
+use arrow::array::{AsArray, RecordBatch};
+use arrow::compute::{concat_batches, filter_record_batch, is_not_null};
+use arrow::datatypes::{Int64Type, Schema};
 use datafusion::common::stats::Precision;
 use datafusion::common::tree_node::TreeNodeRecursion;
-use datafusion::common::{DataFusionError, Result, Statistics, internal_err};
+use datafusion::common::{DataFusionError, Result, Statistics};
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::physical_plan::metrics::{
-    BaselineMetrics, ExecutionPlanMetricsSet, MetricBuilder, MetricsSet, RecordOutput,
-};
+use datafusion::physical_plan::metrics::{ExecutionPlanMetricsSet, MetricBuilder, MetricsSet};
 use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, ExecutionPlanProperties, PlanProperties,
@@ -22,37 +20,21 @@ use datafusion::physical_plan::{
 use futures::future::{BoxFuture, Shared};
 use futures::{FutureExt, Stream, StreamExt, TryFutureExt, TryStreamExt, stream};
 
-use super::node::{SCORE, Spec};
-use super::queries;
-use crate::native::{Rows, Search, Stop, blocking};
+use super::node::Spec;
+use super::searcher::{FILTER_EVALUATIONS, SearchPlan, Searcher};
+use crate::native::{Predicate, Rows, Stop, blocking};
 use crate::predicate::conjunction;
 use crate::{describe, scan};
 
-/// Bounds the memory of one call of the core, unless k alone is larger.
+/// Bounds the memory of one call of the core, in rows found and parameters, unless one query alone
+/// has more.
 const MAX_ROWS_PER_CALL: i64 = 1 << 20;
-const FILTER_EVALUATIONS: &str = "filter_evaluations";
-/// The keys of the core's `analysis` report that EXPLAIN ANALYZE shows.
-const CORE_COUNTERS: [&str; 11] = [
-    FILTER_EVALUATIONS,
-    "filter_rows_checked",
-    "scalar_index_files",
-    "shards_searched",
-    "shards_skipped",
-    "lists_probed",
-    "index_rows_scored",
-    "raw_rows_scored",
-    "rows_refined",
-    "bytes_read",
-    "read_requests",
-];
 
 type AllowedRows = Shared<BoxFuture<'static, Result<Arc<Rows>, Arc<DataFusionError>>>>;
 
 #[derive(Debug)]
 pub struct SearchExec {
-    spec: Arc<Spec>,
-    /// The columns to fetch, and perhaps `_score`.
-    target: Fields,
+    plan: Arc<SearchPlan>,
     queries: Option<Arc<dyn ExecutionPlan>>,
     row_ids: Option<Arc<dyn ExecutionPlan>>,
     /// Shared by all partitions, and started by the first that has a query.
@@ -63,18 +45,17 @@ pub struct SearchExec {
 
 impl SearchExec {
     /// `inputs` holds the queries and then the row ids, each if the search has them.
-    pub fn new(spec: Arc<Spec>, target: Fields, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Self {
+    pub fn new(plan: Arc<SearchPlan>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Self {
         let mut inputs = inputs.into_iter();
-        let queries = if spec.vector.is_none() { inputs.next() } else { None };
+        let queries = if plan.spec.vector.is_none() { inputs.next() } else { None };
         let mut fields =
             queries.as_ref().map_or(Vec::new(), |plan| plan.schema().fields().to_vec());
-        fields.pop();
-        fields.extend(target.iter().cloned());
+        fields.truncate(fields.len().saturating_sub(plan.spec.own_columns()));
+        fields.extend(plan.target.iter().cloned());
         let partitions =
             queries.as_ref().map_or(1, |plan| plan.output_partitioning().partition_count());
         Self {
-            spec,
-            target,
+            plan,
             queries,
             row_ids: inputs.next(),
             allowed: OnceLock::new(),
@@ -83,16 +64,14 @@ impl SearchExec {
         }
     }
 
-    fn select(&self) -> Vec<String> {
-        self.target.iter().map(|field| field.name().clone()).filter(|name| name != SCORE).collect()
-    }
-
     fn allowed_rows(&self, task: Arc<TaskContext>) -> AllowedRows {
-        let (spec, row_ids) = (self.spec.clone(), self.row_ids.clone());
+        let (spec, row_ids) = (self.plan.spec.clone(), self.row_ids.clone());
         let evaluations = MetricBuilder::new(&self.metrics).global_counter(FILTER_EVALUATIONS);
+        let has_own_lists = self.plan.allow_lists.is_some();
         let rows = async move {
             let rows = match row_ids {
                 Some(plan) => Rows::Listed(collect_row_ids(execute_stream(plan, task)?).await?),
+                None if has_own_lists => return Ok(Rows::Passing(Predicate::default())),
                 None if spec.pushed.is_empty() || spec.vector.is_some() => {
                     return Ok(Rows::Passing(conjunction(&spec.pushed)));
                 }
@@ -120,8 +99,8 @@ async fn collect_row_ids(mut batches: SendableRecordBatchStream) -> Result<Vec<i
 
 impl DisplayAs for SearchExec {
     fn fmt_as(&self, format: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        let mut facts = self.spec.facts();
-        facts.push(("fetch", format!("[{}]", self.select().join(", "))));
+        let mut facts = self.plan.spec.facts();
+        facts.push(("fetch", format!("[{}]", self.plan.select().join(", "))));
         describe::write(f, format, self.name(), &facts)
     }
 }
@@ -155,7 +134,7 @@ impl ExecutionPlan for SearchExec {
         self: Arc<Self>,
         children: Vec<Arc<dyn ExecutionPlan>>,
     ) -> Result<Arc<dyn ExecutionPlan>> {
-        Ok(Arc::new(Self::new(self.spec.clone(), self.target.clone(), children)))
+        Ok(Arc::new(Self::new(self.plan.clone(), children)))
     }
 
     fn statistics_from_inputs(
@@ -164,7 +143,7 @@ impl ExecutionPlan for SearchExec {
         _args: &StatisticsArgs,
     ) -> Result<Arc<Statistics>> {
         let rows = match self.queries {
-            None => Precision::Inexact(self.spec.k.min(MAX_ROWS_PER_CALL) as usize),
+            None => Precision::Inexact(self.plan.spec.k.min(MAX_ROWS_PER_CALL) as usize),
             Some(_) => Precision::Absent,
         };
         Ok(Arc::new(Statistics::new_unknown(&self.schema()).with_num_rows(rows)))
@@ -183,31 +162,41 @@ impl ExecutionPlan for SearchExec {
         let batches = match &self.queries {
             None => stream::iter([Ok(None)]).boxed(),
             Some(plan) => {
-                let most = (MAX_ROWS_PER_CALL / self.spec.k).max(1) as usize;
+                let Spec { k, lateral, .. } = &*self.plan.spec;
+                let parameters = lateral.per_query.as_ref().map_or(0, |each| each.parameters());
+                let most =
+                    (MAX_ROWS_PER_CALL / k.saturating_add(parameters as i64)).max(1) as usize;
                 let least = most.min(task.session_config().batch_size());
-                in_batches(plan.execute(partition, task)?, least, most).map_ok(Some).boxed()
+                let mut rows = plan.execute(partition, task)?;
+                if !lateral.pads {
+                    rows = with_queries_only(rows);
+                }
+                in_batches(rows, least, most).map_ok(Some).boxed()
             }
         };
-        let searcher = Arc::new(Searcher {
-            spec: self.spec.clone(),
-            select: self.select(),
-            schema: self.schema(),
-            baseline: BaselineMetrics::new(&self.metrics, partition),
-            metrics: self.metrics.clone(),
-            partition,
-        });
+        let searcher =
+            Arc::new(Searcher::new(self.plan.clone(), self.schema(), &self.metrics, partition));
         let found = batches.and_then(move |queries| {
             let (searcher, allowed) = (searcher.clone(), allowed.clone());
             async move {
                 let rows = allowed.await.map_err(DataFusionError::Shared)?;
-                blocking(Stop::default(), move |stop| searcher.search(queries, &rows, stop)).await
+                searcher.search(queries, rows).await
             }
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(self.schema(), found)))
     }
 }
 
-/// The rows that have a query, in batches of `least` to `most` rows, apart from remainders.
+fn with_queries_only(input: SendableRecordBatchStream) -> SendableRecordBatchStream {
+    let schema = input.schema();
+    let batches = input.map(|batch| {
+        let batch = batch?;
+        Ok(filter_record_batch(&batch, &is_not_null(batch.column(batch.num_columns() - 1))?)?)
+    });
+    Box::pin(RecordBatchStreamAdapter::new(schema, batches))
+}
+
+/// The rows in batches of `least` to `most` rows, apart from remainders.
 fn in_batches(
     input: SendableRecordBatchStream,
     least: usize,
@@ -220,8 +209,6 @@ fn in_batches(
             while rows < least
                 && let Some(batch) = input.try_next().await?
             {
-                let has_query = is_not_null(batch.column(batch.num_columns() - 1))?;
-                let batch = filter_record_batch(&batch, &has_query)?;
                 rows += batch.num_rows();
                 batches.push(batch);
             }
@@ -231,74 +218,4 @@ fn in_batches(
             Ok::<_, DataFusionError>((rows > 0).then(|| (stream::iter(slices), (input, schema))))
         });
     gathered.try_flatten()
-}
-
-/// The work of one partition.
-struct Searcher {
-    spec: Arc<Spec>,
-    select: Vec<String>,
-    schema: SchemaRef,
-    baseline: BaselineMetrics,
-    metrics: ExecutionPlanMetricsSet,
-    partition: usize,
-}
-
-impl Searcher {
-    /// `queries` is absent in the literal form.
-    fn search(
-        &self,
-        queries: Option<RecordBatch>,
-        rows: &Rows,
-        stop: &Stop,
-    ) -> Result<RecordBatch> {
-        let spec = &self.spec;
-        let (left, flat) = match queries.as_ref().and_then(|batch| batch.columns().split_last()) {
-            Some((vectors, left)) => (left, Some(queries::flatten(vectors)?)),
-            None => (&[][..], None),
-        };
-        let literal = spec.vector.as_deref().unwrap_or_default();
-        let (values, dimension) = flat
-            .as_ref()
-            .map_or((literal, literal.len()), |(values, dimension)| (values, *dimension));
-        let run = spec.run.unwrap_or_default();
-        let search = Search {
-            column: &spec.column,
-            values,
-            dimension,
-            k: spec.k,
-            rows,
-            select: &self.select,
-            effort: run.effort,
-        };
-        if run.analyze {
-            self.count(&search, stop)?;
-        }
-
-        let _timer = self.baseline.elapsed_compute().timer();
-        let found = spec.version.table.search(&search, stop)?;
-        let (query, fetched) = (found.column(0), &found.columns()[1..]);
-        let left = left.iter().map(|column| take(column, query, None));
-        let mut columns = left.collect::<Result<Vec<_>, _>>()?;
-        // `_score` comes last, and is wanted only if the schema has room for it.
-        columns.extend(fetched.iter().take(self.schema.fields().len() - columns.len()).cloned());
-        let options = RecordBatchOptions::new().with_row_count(Some(query.len()));
-        let batch = RecordBatch::try_new_with_options(self.schema.clone(), columns, &options)?;
-        Ok(batch.record_output(&self.baseline))
-    }
-
-    fn count(&self, search: &Search, stop: &Stop) -> Result<()> {
-        let add = |name, amount| {
-            MetricBuilder::new(&self.metrics).counter(name, self.partition).add(amount)
-        };
-        add("queries", search.values.len() / search.dimension);
-        add("query_batches", 1);
-        let analysis = self.spec.version.table.analyze(search, stop)?;
-        for name in CORE_COUNTERS {
-            let Some(amount) = analysis[name].as_u64() else {
-                return internal_err!("the report of a search has no counter {name}");
-            };
-            add(name, amount as usize);
-        }
-        Ok(())
-    }
 }

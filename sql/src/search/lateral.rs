@@ -1,12 +1,60 @@
 //! Turns a lateral join into a search whose input is the join's left side.
 
-use datafusion::common::tree_node::TreeNode;
-use datafusion::common::{DFSchema, JoinType, Result, TableReference, plan_err};
-use datafusion::logical_expr::utils::conjunction;
-use datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, Projection};
+use std::sync::Arc;
 
-use super::columns::{as_exprs, refers_to, resolve_outer, substitute};
-use super::node::{Inputs, VectorSearch};
+use arrow::array::ListArray;
+use arrow::datatypes::Float32Type;
+use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
+use datafusion::common::{
+    DFSchema, JoinType, Result, ScalarValue, TableReference, internal_err, plan_err,
+};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::{
+    Expr, FetchType, Filter, Join, Limit, LogicalPlan, Projection, SkipType, lit,
+};
+
+use super::columns::{
+    as_exprs, columns_of, is_over, is_unsettled, refers_to, resolve_outer, substitute,
+};
+use super::node::{Inputs, Lateral, QUERY, Spec, VectorSearch};
+use super::nulls::with_padding;
+use super::pushdown::sink;
+use super::steps::Step;
+use crate::literals::align;
+use crate::scope::Scope;
+
+/// The input of a node that can be applied to each query's rows.
+fn through(plan: &LogicalPlan) -> Option<&LogicalPlan> {
+    Some(match plan {
+        LogicalPlan::SubqueryAlias(alias) => &alias.input,
+        LogicalPlan::Subquery(subquery) => &subquery.subquery,
+        LogicalPlan::Projection(select) if !select.expr.iter().any(Expr::is_volatile) => {
+            &select.input
+        }
+        LogicalPlan::Filter(filter) => &filter.input,
+        LogicalPlan::Sort(sort) if sort.fetch.is_none() => &sort.input,
+        LogicalPlan::Limit(limit) => &limit.input,
+        _ => return None,
+    })
+}
+
+/// Notes that a search, or a subquery around one, was written LATERAL. DataFusion keeps no sign of
+/// that unless the query comes from the left side.
+pub fn mark(plan: LogicalPlan) -> Result<LogicalPlan> {
+    if let Some(search) = VectorSearch::open(&plan).filter(|search| has_one_query(search)) {
+        let mut spec = Spec::clone(&search.spec);
+        spec.lateral.is_unjoined = true;
+        return VectorSearch::plan(spec, search.inputs.clone());
+    }
+    if through(&plan).is_none() {
+        return Ok(plan);
+    }
+    plan.map_children(|input| mark(input).map(Transformed::yes)).data()
+}
+
+fn has_one_query(search: &VectorSearch) -> bool {
+    search.inputs.queries.as_ref().is_none_or(|queries| queries.schema().fields().len() == 1)
+}
 
 /// Whether `plan` is a search whose query comes from `left`.
 fn searches_for(plan: &LogicalPlan, left: &DFSchema) -> bool {
@@ -14,77 +62,188 @@ fn searches_for(plan: &LogicalPlan, left: &DFSchema) -> bool {
     queries.is_some_and(|queries| refers_to(&queries.all_out_ref_exprs(), left))
 }
 
-/// The plan to put in the join's place, if it joins a search to its queries.
+/// The plan to put in the join's place, if what its search finds depends on the left row.
 pub fn rewrite(join: &Join) -> Result<Option<LogicalPlan>> {
-    let left = join.left.schema();
-    if !join.right.exists(|plan| Ok(searches_for(plan, left)))? {
-        return Ok(None);
+    let (left, right) = (join.left.schema(), join.right.schema());
+    if join.right.exists(|plan| Ok(searches_for(plan, left)))? {
+        return lift_join(join).map(Some);
     }
-    if join.join_type != JoinType::Inner {
+    // One query serves all left rows, unless they filter it.
+    let on = join.filter.as_ref().map(columns_of).transpose()?.unwrap_or_default();
+    let uses = |side: &DFSchema| on.iter().any(|column| side.has_column(column));
+    let is_correlated = !join.on.is_empty()
+        || (uses(left) && uses(right))
+        || refers_to(&join.right.all_out_ref_exprs(), left);
+    if is_correlated { join_to_left(join) } else { Ok(None) }
+}
+
+/// The same for any search that was written LATERAL, so that it can take a filter for each row.
+pub fn join_to_left(join: &Join) -> Result<Option<LogicalPlan>> {
+    let innermost = std::iter::successors(Some(&*join.right), |plan| through(plan)).last();
+    let is_lateral = innermost
+        .and_then(VectorSearch::open)
+        .is_some_and(|search| search.spec.lateral.is_unjoined);
+    (is_lateral && matches!(join.join_type, JoinType::Inner | JoinType::Left))
+        .then(|| lift_join(join))
+        .transpose()
+}
+
+fn lift_join(join: &Join) -> Result<LogicalPlan> {
+    let pads = join.join_type == JoinType::Left;
+    if !pads && join.join_type != JoinType::Inner {
         let kind = join.join_type.to_string().to_uppercase();
         return plan_err!(
-            "vector_search does not support {kind} JOIN LATERAL; use CROSS JOIN LATERAL"
+            "vector_search does not support {kind} JOIN LATERAL; use CROSS or LEFT JOIN LATERAL"
         );
     }
-    let (plan, right) = lift(&join.right, &join.left)?;
-    let right =
-        right.into_iter().zip(join.right.schema().columns()).map(|(expr, column)| match expr {
-            Expr::Column(same) if same == column => Expr::Column(same),
-            _ => expr.alias_qualified(column.relation, column.name),
-        });
-    let columns = as_exprs(left).into_iter().chain(right).collect();
-    let plan = LogicalPlan::Projection(Projection::try_new(columns, plan.into())?);
+    let mut lifted = Lifted::new(&join.right, &join.left, pads)?;
     let keys = join.on.iter().map(|(left, right)| left.clone().eq(right.clone()));
-    Ok(Some(match conjunction(keys.chain(join.filter.clone())) {
-        Some(condition) => LogicalPlan::Filter(Filter::try_new(condition, plan.into())?),
-        None => plan,
-    }))
+    if let Some(condition) = conjunction(keys.chain(join.filter.clone())) {
+        lifted.filter(&condition, &join.right)?;
+    }
+    if pads {
+        lifted.change(|lateral| lateral.pads = true)?;
+    }
+
+    let mut columns = as_exprs(join.left.schema());
+    let target = lifted.search()?.inputs.target.schema().clone();
+    for (expr, column) in lifted.columns.into_iter().zip(join.right.schema().columns()) {
+        columns.push(match if pads { with_padding(expr, &target)? } else { expr } {
+            Expr::Column(same) if same == column => Expr::Column(same),
+            expr => expr.alias_qualified(column.relation, column.name),
+        });
+    }
+    let rows = match conjunction(lifted.after) {
+        Some(condition) => LogicalPlan::Filter(Filter::try_new(condition, lifted.plan.into())?),
+        None => lifted.plan,
+    };
+    Projection::try_new(columns, rows.into()).map(LogicalPlan::Projection)
 }
 
-/// A plan with the columns of `left`, and the columns of `right` as expressions over it.
-fn lift(right: &LogicalPlan, left: &LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
-    let over = |expr: &Expr, input: &LogicalPlan, (plan, columns): &(LogicalPlan, Vec<Expr>)| {
-        let expr = substitute(expr.clone().unalias(), input.schema(), columns, plan.schema())?;
-        resolve_outer(expr, left.schema())
-    };
-    match right {
-        LogicalPlan::SubqueryAlias(alias) => lift(&alias.input, left),
-        LogicalPlan::Subquery(subquery) => lift(&subquery.subquery, left),
-        LogicalPlan::Projection(projection) if !projection.expr.iter().any(Expr::is_volatile) => {
-            let lifted = lift(&projection.input, left)?;
-            let columns = projection.expr.iter().map(|expr| over(expr, &projection.input, &lifted));
-            let columns = columns.collect::<Result<_>>()?;
-            Ok((lifted.0, columns))
+/// The right side of a join, or a part of it, as one search of all the left rows.
+struct Lifted<'a> {
+    left: &'a LogicalPlan,
+    is_left_join: bool,
+    /// The search, which has the columns of `left` too.
+    plan: LogicalPlan,
+    /// The right side's columns, as expressions over `plan`.
+    columns: Vec<Expr>,
+    /// Conjuncts on the rows of `plan` that are yet to be applied.
+    after: Vec<Expr>,
+}
+
+impl<'a> Lifted<'a> {
+    fn new(right: &LogicalPlan, left: &'a LogicalPlan, is_left_join: bool) -> Result<Self> {
+        if let Some(search) = VectorSearch::open(right).filter(|search| has_one_query(search)) {
+            let (plan, columns) = bind(search, left)?;
+            return Ok(Self { left, is_left_join, plan, columns, after: Vec::new() });
         }
-        LogicalPlan::Filter(filter) => {
-            let lifted = lift(&filter.input, left)?;
-            let predicate = over(&filter.predicate, &filter.input, &lifted)?;
-            Ok((LogicalPlan::Filter(Filter::try_new(predicate, lifted.0.into())?), lifted.1))
-        }
-        LogicalPlan::Join(_) => plan_err!(
-            "vector_search must be the whole right side of its lateral join; move other tables \
-             out of its subquery, and join those on its left by CROSS JOIN, not by a comma"
-        ),
-        _ => match VectorSearch::open(right).map(|search| (search, &search.inputs.queries)) {
-            Some((search, Some(LogicalPlan::Projection(query)))) if query.expr.len() == 1 => {
-                bind(search, &query.expr[0], left)
+        let input = match through(right) {
+            Some(input) => input,
+            None if matches!(right, LogicalPlan::Join(_)) => {
+                return plan_err!(
+                    "vector_search must be the whole right side of its lateral join; move other tables \
+                 out of its subquery, and join those on its left by CROSS JOIN, not by a comma"
+                );
             }
-            _ => plan_err!(
-                "a lateral subquery around vector_search can only select and filter; \
+            None => {
+                return plan_err!(
+                    "a lateral subquery around vector_search can only select, filter, sort and limit; \
                  move this outside it: {}",
-                right.display()
-            ),
-        },
+                    right.display()
+                );
+            }
+        };
+        let mut lifted = Self::new(input, left, is_left_join)?;
+        match right {
+            LogicalPlan::Projection(projection) => {
+                let columns = projection.expr.iter().map(|expr| lifted.resolve(expr, input));
+                lifted.columns = columns.collect::<Result<_>>()?;
+            }
+            LogicalPlan::Filter(filter) => lifted.filter(&filter.predicate, input)?,
+            LogicalPlan::Sort(sort) => {
+                let keys = sort
+                    .expr
+                    .iter()
+                    .map(|key| Ok((lifted.resolve(&key.expr, input)?, key.asc, key.nulls_first)));
+                let step = Step::Sort(keys.collect::<Result<_>>()?);
+                lifted.change(|lateral| lateral.steps.push(step))?;
+            }
+            LogicalPlan::Limit(limit) => {
+                let step = limit_step(limit)?;
+                lifted.change(|lateral| lateral.steps.push(step))?;
+            }
+            _ => {}
+        }
+        Ok(lifted)
+    }
+
+    fn search(&self) -> Result<&VectorSearch> {
+        VectorSearch::open(&self.plan)
+            .map_or_else(|| internal_err!("a join has lost its search"), Ok)
+    }
+
+    /// An expression over `input`, whose columns these are, and the left side, as one over `plan`.
+    fn resolve(&self, expr: &Expr, input: &LogicalPlan) -> Result<Expr> {
+        let expr =
+            substitute(expr.clone().unalias(), input.schema(), &self.columns, self.plan.schema())?;
+        // Only now is it known where the values of the left side come from.
+        align(resolve_outer(expr, self.left.schema())?, &Scope::new(&[&self.plan], None)).data()
+    }
+
+    fn filter(&mut self, condition: &Expr, input: &LogicalPlan) -> Result<()> {
+        for conjunct in split_conjunction_owned(self.resolve(condition, input)?) {
+            if self.is_left_join
+                && is_over(&conjunct, self.left.schema())?
+                && !is_unsettled(&conjunct)?
+            {
+                self.change(|lateral| lateral.required.push(conjunct))?;
+            } else if let Some(plan) = sink(&self.plan, &conjunct)? {
+                self.plan = plan;
+            } else if conjunct != lit(true) {
+                self.after.push(conjunct);
+            }
+        }
+        Ok(())
+    }
+
+    /// Changes the search, after making steps of the conjuncts that must come before the change.
+    fn change(&mut self, change: impl FnOnce(&mut Lateral)) -> Result<()> {
+        let after = std::mem::take(&mut self.after);
+        let search = self.search()?;
+        let mut spec = Spec::clone(&search.spec);
+        spec.lateral.steps.extend(after.into_iter().map(Step::Filter));
+        change(&mut spec.lateral);
+        self.plan = VectorSearch::plan(spec, search.inputs.clone())?;
+        Ok(())
     }
 }
 
-fn bind(
-    search: &VectorSearch,
-    query: &Expr,
-    left: &LogicalPlan,
-) -> Result<(LogicalPlan, Vec<Expr>)> {
+fn limit_step(limit: &Limit) -> Result<Step<Expr>> {
+    match (limit.get_skip_type()?, limit.get_fetch_type()?) {
+        (SkipType::Literal(skip), FetchType::Literal(fetch)) => Ok(Step::Limit { skip, fetch }),
+        _ => plan_err!("LIMIT and OFFSET around a lateral vector_search must be whole numbers"),
+    }
+}
+
+/// The search with a query for each row of `left`, and its own columns.
+fn bind(search: &VectorSearch, left: &LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
+    let mut spec = Spec::clone(&search.spec);
+    spec.lateral.is_unjoined = false;
+    let query = match (spec.vector.take(), &search.inputs.queries) {
+        (Some(vector), _) => {
+            let list = ListArray::from_iter_primitive::<Float32Type, _, _>([Some(
+                vector.iter().copied().map(Some),
+            )]);
+            lit(ScalarValue::List(Arc::new(list))).alias(QUERY)
+        }
+        (None, Some(LogicalPlan::Projection(query))) => {
+            resolve_outer(query.expr[0].clone(), left.schema())?
+        }
+        _ => return internal_err!("a search has no query"),
+    };
     let mut columns = as_exprs(left.schema());
-    columns.push(resolve_outer(query.clone(), left.schema())?);
+    columns.push(query);
     let queries = LogicalPlan::Projection(Projection::try_new(columns, left.clone().into())?);
 
     // An alias inside a subquery may repeat one of the left side.
@@ -93,8 +252,8 @@ fn bind(
     while left.schema().iter().any(|(other, _)| other.is_some_and(|other| other.table() == name)) {
         name.push('_');
     }
-    let target = VectorSearch::target(&search.spec.version, TableReference::bare(name))?;
+    let target = VectorSearch::target(&spec.version, TableReference::bare(name))?;
     let columns = as_exprs(target.schema());
-    let inputs = Inputs { queries: Some(queries), target, row_ids: None };
-    Ok((VectorSearch::plan(search.spec.clone(), inputs)?, columns))
+    let inputs = Inputs { queries: Some(queries), target, ..search.inputs.clone() };
+    Ok((VectorSearch::plan(spec, inputs)?, columns))
 }

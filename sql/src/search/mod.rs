@@ -2,23 +2,34 @@
 //!
 //! `relation` turns the call into a `node`. Before DataFusion changes the plan, `conditions` types
 //! the literals, `lateral` joins the node to its queries and `pushdown` moves conjuncts into it, so
-//! the rows found depend on the SQL alone, never on the optimizer, which `guard` keeps out. `rules`
-//! ties these into a session, and `exec` runs the node. `direct` is a short cut for the simplest
+//! the rows found depend on the SQL alone, never on the optimizer, which `guard` keeps out.
+//! `correlated` makes a filter for each query of the conjuncts that use both sides. `rules` ties
+//! these into a session. `exec` runs the node, and `searcher` each batch of its queries, with
+//! `allow_lists` before Top-K and `steps` after it. `direct` is a short cut for the simplest
 //! statements.
 
+mod allow_lists;
 mod columns;
 mod conditions;
+mod correlated;
 pub mod direct;
 mod exec;
 mod guard;
 mod lateral;
 mod node;
+mod nulls;
+mod outer_names;
 mod pushdown;
 mod queries;
 mod relation;
 mod rules;
+mod searcher;
+mod steps;
 
+pub use self::columns::subquery_of;
+pub use self::conditions::bundle_conditions;
 pub use self::guard::Guarded;
+pub use self::node::VectorSearch;
 pub use self::queries::vector_from_json;
 pub use self::relation::{Relations, is_vector_search};
 pub use self::rules::{PlanSearches, Planner, rewrite};

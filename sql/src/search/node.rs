@@ -1,12 +1,13 @@
 //! A search in a logical plan.
 
 use std::cmp::Ordering;
+use std::collections::BTreeSet;
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 use arrow::datatypes::{DataType, Field, Metadata, SchemaBuilder};
-use datafusion::common::{DFSchema, DFSchemaRef, Result, TableReference, internal_err};
+use datafusion::common::{DFSchema, DFSchemaRef, Result, TableReference, internal_err, plan_err};
 use datafusion::datasource::empty::EmptyTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{
@@ -14,21 +15,26 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_plan::DisplayFormatType;
 
+use super::correlated::PerQuery;
+use super::steps::Step;
 use crate::describe::{self, Facts};
+use crate::literals::constant;
 use crate::native::Effort;
 use crate::predicate::Pushed;
+use crate::values::number_text;
 use crate::warehouse::Version;
 
 pub const SCORE: &str = "_score";
 /// The name of the last column of [`Inputs::queries`].
 pub const QUERY: &str = "__query_vector";
-/// Qualifies the columns in `pushed` and `evaluated`, apart from any name in their subqueries.
+/// Qualifies the columns in a search's conjuncts, apart from any other name in them.
 pub const SEARCHED: &str = "__searched";
 
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub version: Version,
     pub column: String,
+    /// 0 while it waits for [`Inputs::k`].
     pub k: i64,
     /// The query of the literal form.
     pub vector: Option<Arc<[f32]>>,
@@ -36,10 +42,35 @@ pub struct Spec {
     pub pushed: Vec<Arc<Pushed>>,
     /// Those that DataFusion evaluates before Top-K.
     pub evaluated: Vec<Arc<Expr>>,
-    /// Those that stand above the node. They are here to be shown.
+    pub lateral: Lateral,
+    /// The conjuncts that stand above the node. They are here to be shown.
     pub after: Vec<Expr>,
     /// Present once a statement has settled on `version`. No conjunct is added after that.
     pub run: Option<Run>,
+}
+
+/// What a search has as the right side of a lateral join.
+#[derive(Clone, Debug, Default)]
+pub struct Lateral {
+    /// Whether it was written LATERAL, and has yet to be joined to its left side.
+    pub is_unjoined: bool,
+    /// The conjuncts that use both sides, and run before Top-K.
+    pub correlated: Vec<Arc<Expr>>,
+    /// Conjuncts on the left side. A row that fails one is not searched for, but may be padded.
+    pub required: Vec<Expr>,
+    /// What is done with each query's rows after Top-K.
+    pub steps: Vec<Step<Expr>>,
+    /// Whether a left row that finds nothing comes back once, with NULLs.
+    pub pads: bool,
+    /// How `correlated` is evaluated, once the statement has settled.
+    pub per_query: Option<Arc<PerQuery>>,
+}
+
+impl Lateral {
+    /// Whether a conjunct on the rows returned would mean something else before a step.
+    pub fn is_limited(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Limit { .. }))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -60,30 +91,49 @@ impl Spec {
         facts.extend((recall != 0.0).then(|| ("recall", recall.to_string())));
         facts.extend((nprobe != 0).then(|| ("nprobe", nprobe.to_string())));
         facts.extend(exact.then(|| ("exact", exact.to_string())));
-        facts.push((
-            "before_top_k",
-            describe::as_bare_sql(self.pushed.iter().map(|pushed| &pushed.expr)),
-        ));
-        if !self.evaluated.is_empty() {
-            let evaluated = describe::as_bare_sql(self.evaluated.iter().map(AsRef::as_ref));
-            facts.push(("before_top_k_by_row_ids", evaluated));
+        let Lateral { correlated, required, steps, pads, per_query, .. } = &self.lateral;
+        facts.extend(pads.then(|| ("join", "left".to_owned())));
+        if !required.is_empty() {
+            facts.push(("searched_if", describe::as_sql(required)));
         }
-        facts.push(("after_top_k", describe::as_sql(&self.after)));
+        let mut pushed: Vec<_> = self.pushed.iter().map(|pushed| &pushed.expr).collect();
+        let mut evaluated: Vec<_> = self.evaluated.iter().map(AsRef::as_ref).collect();
+        match per_query {
+            Some(per_query) => {
+                pushed.extend(per_query.pushed.iter().map(|pushed| &pushed.expr));
+                evaluated.extend(&per_query.evaluated);
+            }
+            None => pushed.extend(correlated.iter().map(AsRef::as_ref)),
+        }
+        facts.push(("before_top_k", describe::as_sql_within(SEARCHED, pushed)));
+        if !evaluated.is_empty() {
+            facts.push(("before_top_k_by_row_ids", describe::as_sql_within(SEARCHED, evaluated)));
+        }
+        let filters = steps.iter().filter_map(Step::condition);
+        facts.push(("after_top_k", describe::as_sql(filters.chain(&self.after))));
+        facts.extend(steps.iter().flat_map(Step::facts));
         facts
+    }
+
+    /// How many of the last columns of [`Inputs::queries`] are not the left side's.
+    pub fn own_columns(&self) -> usize {
+        1 + self.lateral.per_query.as_ref().map_or(0, |per_query| per_query.width())
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Hash)]
 pub struct Inputs {
-    /// The left side of a lateral join, with the query vector as one more column.
+    /// The left side of a lateral join, then what [`PerQuery`] reads, then the query vector.
     pub queries: Option<LogicalPlan>,
     /// Never run: it stands for the columns to fetch, so that DataFusion prunes them.
     pub target: LogicalPlan,
     /// The ids of the rows that pass every conjunct, when DataFusion evaluates some.
     pub row_ids: Option<LogicalPlan>,
+    /// A k that uses a parameter.
+    pub k: Option<Expr>,
 }
 
-/// Its columns are those of the queries but the last, then those of the target.
+/// Its columns are those of the left side, then those of the target.
 #[derive(Clone, Debug)]
 pub struct VectorSearch {
     pub spec: Arc<Spec>,
@@ -93,10 +143,16 @@ pub struct VectorSearch {
 
 impl VectorSearch {
     fn new(spec: Arc<Spec>, inputs: Inputs) -> Result<Self> {
-        let left =
-            inputs.queries.iter().flat_map(|plan| plan.schema().iter().take(left_width(plan)));
-        let fields = left.chain(inputs.target.schema().iter());
-        let fields = fields.map(|(qualifier, field)| (qualifier.cloned(), field.clone())).collect();
+        let left = inputs
+            .queries
+            .iter()
+            .flat_map(|plan| plan.schema().iter().take(left_width(plan, &spec)));
+        let left = left.map(|(qualifier, field)| (qualifier.cloned(), field.clone()));
+        let right = inputs.target.schema().iter().map(|(qualifier, field)| {
+            let is_nullable = field.is_nullable() || spec.lateral.pads;
+            (qualifier.cloned(), Arc::new(Field::clone(field).with_nullable(is_nullable)))
+        });
+        let fields = left.chain(right).collect();
         let schema = Arc::new(DFSchema::new_with_metadata(fields, Metadata::default())?);
         Ok(Self { spec, inputs, schema })
     }
@@ -117,6 +173,15 @@ impl VectorSearch {
         Self::of(plan).filter(|search| search.spec.run.is_none())
     }
 
+    /// Its k, once parameters have their values.
+    pub fn k(&self) -> Result<i64> {
+        let Some(k) = &self.inputs.k else {
+            return Ok(self.spec.k);
+        };
+        let value = constant(k).filter(|value| value.data_type().is_numeric());
+        parse_k(value.and_then(|value| number_text(&value)), k)
+    }
+
     pub fn target(version: &Version, name: TableReference) -> Result<LogicalPlan> {
         let mut schema = SchemaBuilder::from(version.schema.fields());
         schema.push(Field::new(SCORE, DataType::Float32, false));
@@ -125,8 +190,18 @@ impl VectorSearch {
     }
 }
 
-fn left_width(queries: &LogicalPlan) -> usize {
-    queries.schema().fields().len() - 1
+pub fn parse_k(digits: Option<String>, written: &dyn fmt::Display) -> Result<i64> {
+    match digits.and_then(|k| k.parse().ok()).filter(|&k| k > 0) {
+        Some(k) => Ok(k),
+        None => plan_err!(
+            "vector_search: k must be a whole number from 1 to {}, not {written}",
+            i64::MAX
+        ),
+    }
+}
+
+fn left_width(queries: &LogicalPlan, spec: &Spec) -> usize {
+    queries.schema().fields().len() - spec.own_columns()
 }
 
 impl UserDefinedLogicalNodeCore for VectorSearch {
@@ -135,7 +210,7 @@ impl UserDefinedLogicalNodeCore for VectorSearch {
     }
 
     fn inputs(&self) -> Vec<&LogicalPlan> {
-        let Inputs { queries, target, row_ids } = &self.inputs;
+        let Inputs { queries, target, row_ids, .. } = &self.inputs;
         queries.iter().chain([target]).chain(row_ids).collect()
     }
 
@@ -144,26 +219,31 @@ impl UserDefinedLogicalNodeCore for VectorSearch {
     }
 
     fn expressions(&self) -> Vec<Expr> {
-        Vec::new()
+        self.inputs.k.iter().cloned().collect()
     }
 
     fn fmt_for_explain(&self, f: &mut fmt::Formatter) -> fmt::Result {
         describe::write(f, DisplayFormatType::Default, self.name(), &self.spec.facts())
     }
 
-    fn with_exprs_and_inputs(&self, _exprs: Vec<Expr>, inputs: Vec<LogicalPlan>) -> Result<Self> {
+    fn with_exprs_and_inputs(&self, exprs: Vec<Expr>, inputs: Vec<LogicalPlan>) -> Result<Self> {
         let mut inputs = inputs.into_iter();
         let queries = self.inputs.queries.as_ref().and_then(|_| inputs.next());
         let Some(target) = inputs.next() else {
             return internal_err!("a vector search has lost its target");
         };
-        Self::new(self.spec.clone(), Inputs { queries, target, row_ids: inputs.next() })
+        let k = exprs.into_iter().next().map(Expr::unalias);
+        Self::new(self.spec.clone(), Inputs { queries, target, row_ids: inputs.next(), k })
     }
 
     fn necessary_children_exprs(&self, output: &[usize]) -> Option<Vec<Vec<usize>>> {
-        let width = self.inputs.queries.as_ref().map(left_width);
+        let tested =
+            self.spec.lateral.steps.iter().flat_map(Step::exprs).flat_map(Expr::column_refs);
+        let tested = tested.filter_map(|column| self.schema.maybe_index_of_column(column));
+        let output: BTreeSet<_> = output.iter().copied().chain(tested).collect();
+        let width = self.inputs.queries.as_ref().map(|plan| left_width(plan, &self.spec));
         let queries = width.map(|width| {
-            output.iter().copied().filter(|&index| index < width).chain([width]).collect()
+            output.range(..width).copied().chain(width..width + self.spec.own_columns()).collect()
         });
         let target = output.iter().filter_map(|index| index.checked_sub(width.unwrap_or(0)));
         let row_ids = self.inputs.row_ids.as_ref().map(|_| vec![0]);

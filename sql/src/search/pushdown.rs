@@ -9,11 +9,11 @@ use datafusion::logical_expr::utils::{conjunction, split_conjunction};
 use datafusion::logical_expr::{
     Distinct, Expr, Filter, Join, LogicalPlan, Projection, Union, cast,
 };
-use datafusion::optimizer::utils::is_restrict_null_predicate;
 
 use super::columns::{as_exprs, columns_of, is_over, is_unsettled, rename, substitute};
+use super::lateral;
 use super::node::{Inputs, SCORE, SEARCHED, Spec, VectorSearch};
-use crate::literals::{align, is_comparison};
+use super::nulls::{rejects_nulls, rejects_padding, without_padding};
 use crate::predicate::translate;
 
 pub fn push_where(mut filter: Filter) -> Result<Transformed<LogicalPlan>> {
@@ -48,10 +48,17 @@ fn push_each(
     mut take: impl FnMut(&Expr) -> Result<bool>,
 ) -> Result<Transformed<Option<Expr>>> {
     let conjuncts = split_conjunction(condition);
-    let mut left = Vec::new();
-    for &conjunct in &conjuncts {
-        if !take(conjunct)? {
-            left.push(conjunct);
+    let mut left = conjuncts.clone();
+    // One conjunct may make an outer join inner, which lets the others in.
+    loop {
+        let offered = std::mem::take(&mut left);
+        for &conjunct in &offered {
+            if !take(conjunct)? {
+                left.push(conjunct);
+            }
+        }
+        if left.len() == offered.len() {
+            break;
         }
     }
     Ok(if left.len() == conjuncts.len() {
@@ -66,7 +73,7 @@ fn sink_into(plan: &mut Arc<LogicalPlan>, conjunct: &Expr) -> Result<bool> {
 }
 
 /// `plan` with the conjunct applied inside it, if a search there takes it.
-fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+pub fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     if !is_over(conjunct, plan.schema())? || conjunct.contains_outer() || is_unsettled(conjunct)? {
         return Ok(None);
     }
@@ -109,6 +116,9 @@ fn filtered(branch: Arc<LogicalPlan>, predicate: Expr) -> Result<LogicalPlan> {
 fn sink_into_join(mut join: Join, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     use JoinType::*;
     let is_left = is_over(conjunct, join.left.schema())?;
+    if !is_left && !is_over(conjunct, join.right.schema())? {
+        return lateral::join_to_left(&join)?.map_or(Ok(None), |plan| sink(&plan, conjunct));
+    }
     // A conjunct that rejects an outer join's padding makes that side of the join inner.
     join.join_type = match (join.join_type, is_left) {
         (Inner, _)
@@ -121,21 +131,6 @@ fn sink_into_join(mut join: Join, conjunct: &Expr) -> Result<Option<LogicalPlan>
     };
     let side = if is_left { &mut join.left } else { &mut join.right };
     Ok(sink_into(side, conjunct)?.then_some(LogicalPlan::Join(join)))
-}
-
-fn rejects_nulls(conjunct: &Expr) -> bool {
-    let is_column = |expr: &Expr| expr.try_as_col().is_some();
-    // DataFusion finds out by evaluating, which it cannot do with a subquery or `now()`.
-    let is_plain = match conjunct {
-        Expr::BinaryExpr(test) if is_comparison(test.op) && test.op.returns_null_on_null() => {
-            is_column(&test.left) || is_column(&test.right)
-        }
-        Expr::Between(test) => is_column(&test.expr),
-        Expr::InSubquery(test) => !test.negated && is_column(&test.expr),
-        _ => false,
-    };
-    is_plain
-        || is_restrict_null_predicate(conjunct.clone(), conjunct.column_refs()).unwrap_or(false)
 }
 
 fn sink_into_union(mut union: Union, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
@@ -168,23 +163,44 @@ fn sink_into_union(mut union: Union, conjunct: &Expr) -> Result<Option<LogicalPl
 
 fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     let target = search.inputs.target.schema();
-    if !is_over(conjunct, target)? {
-        // The left side may hold another search.
-        let queries =
-            search.inputs.queries.as_ref().map_or(Ok(None), |plan| sink(plan, conjunct))?;
-        let inputs = queries.map(|plan| Inputs { queries: Some(plan), ..search.inputs.clone() });
-        return inputs.map(|inputs| VectorSearch::plan(search.spec.clone(), inputs)).transpose();
+    let is_searched = |column: &Column| target.has_column(column);
+    if !columns_of(conjunct)?.into_iter().any(is_searched) {
+        return sink_into_left(search, conjunct);
     }
-    if columns_of(conjunct)?.into_iter().any(|column: &Column| column.name == SCORE) {
+    let lateral = &search.spec.lateral;
+    if lateral.is_limited() || (lateral.pads && !rejects_padding(conjunct, target)) {
         return Ok(None);
     }
+    let conjunct = without_padding(conjunct.clone(), target)?.unalias_nested().data;
+    let columns = columns_of(&conjunct)?;
+    if columns.iter().any(|column| is_searched(column) && column.name == SCORE) {
+        return Ok(None);
+    }
+    let is_correlated = !columns.into_iter().all(is_searched);
     let searched = DFSchema::clone(target).replace_qualifier(SEARCHED);
-    let conjunct = rename(conjunct.clone(), target, &searched)?.unalias_nested().data;
-    let conjunct = align(conjunct, &searched, &|_| true)?.data;
+    let conjunct = rename(conjunct, target, &searched)?;
     let mut spec = Spec::clone(&search.spec);
-    match translate(&conjunct, searched.as_arrow()) {
-        Some(pushed) => spec.pushed.push(pushed.into()),
-        None => spec.evaluated.push(conjunct.into()),
+    spec.lateral.pads = false;
+    if is_correlated {
+        spec.lateral.correlated.push(conjunct.into());
+    } else if let Some(pushed) = translate(&conjunct, searched.as_arrow()) {
+        spec.pushed.push(pushed.into());
+    } else {
+        spec.evaluated.push(conjunct.into());
     }
     VectorSearch::plan(spec, search.inputs.clone()).map(Some)
+}
+
+/// Drops left rows before their queries are computed. The left side may hold another search.
+fn sink_into_left(search: &VectorSearch, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+    let Some(LogicalPlan::Projection(mut queries)) = search.inputs.queries.clone() else {
+        return Ok(None);
+    };
+    if !sink_into(&mut queries.input, conjunct)? {
+        queries.input =
+            LogicalPlan::Filter(Filter::try_new(conjunct.clone(), queries.input)?).into();
+    }
+    let inputs =
+        Inputs { queries: Some(LogicalPlan::Projection(queries)), ..search.inputs.clone() };
+    VectorSearch::plan(search.spec.clone(), inputs).map(Some)
 }

@@ -10,21 +10,27 @@ use datafusion::common::{Result, exec_err};
 use datafusion::logical_expr::{ColumnarValue, ScalarUDF, Volatility, create_udf};
 
 use crate::native::vector_from_text;
+use crate::values::item_type;
 
 fn vector_type() -> DataType {
     DataType::new_list(DataType::Float32, true)
 }
 
 pub fn can_hold_vectors(of: &DataType) -> bool {
-    match of {
-        DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
-            item.data_type().is_numeric() || item.data_type().is_null()
-        }
-        _ => of.is_string() || of.is_null(),
+    match item_type(of) {
+        Some(item) => item.is_numeric() || item.is_null(),
+        None => of.is_string() || of.is_null(),
     }
 }
 
 fn to_lists(column: &ArrayRef) -> Result<ListArray> {
+    // The type of a parameter is not known while planning.
+    if !can_hold_vectors(column.data_type()) {
+        return exec_err!(
+            "vector_search: the query must be an array of numbers or a JSON string, not {}",
+            column.data_type()
+        );
+    }
     if !column.data_type().is_string() {
         return Ok(cast(column, &vector_type())?.as_list().clone());
     }

@@ -3,20 +3,21 @@
 use std::sync::Arc;
 
 use arrow::datatypes::DataType;
+use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{DFSchema, Result, TableReference, plan_datafusion_err, plan_err};
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::planner::{
     PlannedRelation, RelationPlanner, RelationPlannerContext, RelationPlanning,
 };
-use datafusion::logical_expr::{ExprSchemable, LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::make_array;
+use datafusion::logical_expr::{Expr, ExprSchemable, LogicalPlan, LogicalPlanBuilder};
 use datafusion::sql::sqlparser::ast::{
     self, FunctionArg, FunctionArgExpr, ObjectName, TableFactor, UnaryOperator, Value,
 };
 
-use super::node::{Inputs, QUERY, Spec, VectorSearch};
-use super::queries;
+use super::node::{Inputs, QUERY, Spec, VectorSearch, parse_k};
+use super::{lateral, outer_names, queries};
 use crate::error::Error;
+use crate::limits;
 use crate::native::vector_from_text;
 use crate::scan::PaimonTable;
 use crate::warehouse::{Version, Warehouse};
@@ -40,6 +41,12 @@ impl RelationPlanner for Relations {
         relation: TableFactor,
         context: &mut dyn RelationPlannerContext,
     ) -> Result<RelationPlanning> {
+        if let TableFactor::Derived { lateral: true, mut subquery, alias, sample } = relation {
+            outer_names::repair(&mut subquery, context);
+            let plain = TableFactor::Derived { lateral: false, subquery, alias: None, sample };
+            let plan = lateral::mark(context.plan(plain)?)?;
+            return Ok(RelationPlanning::Planned(Box::new(PlannedRelation::new(plan, alias))));
+        }
         let (name, args, alias) = match &relation {
             // Some dialects parse it, and DataFusion would then answer from the newest snapshot.
             TableFactor::Table { name, version: Some(version), .. }
@@ -59,12 +66,22 @@ impl RelationPlanner for Relations {
             TableFactor::Function { name, args, alias, .. } => (name, Some(args), alias),
             _ => return Ok(RelationPlanning::Original(Box::new(relation))),
         };
+        if let Some(cte) = context
+            .object_name_to_table_reference(name.clone())
+            .ok()
+            .and_then(|name| context.get_cte(&name))
+        {
+            // Planning a chain of CTEs takes quadratic time, so one that is too long ends here.
+            limits::check_depth(cte)?;
+        }
         let plan = match args {
             None => earlier_table(name, context)?,
             Some(args) if is_vector_search(name) => {
                 let alias = alias.as_ref().map(|alias| context.normalize_ident(alias.name.clone()));
                 let name = TableReference::bare(alias.as_deref().unwrap_or(FUNCTION));
-                Some(self.search(args, name, context)?)
+                let search = self.search(args, name, context)?;
+                let is_lateral = matches!(relation, TableFactor::Function { lateral: true, .. });
+                Some(if is_lateral { lateral::mark(search)? } else { search })
             }
             Some(_) => None,
         };
@@ -125,20 +142,15 @@ impl Relations {
         };
         let version = self.version(required_text(table, "table")?, context)?;
         let column = vector_column(&version, required_text(column, "column")?)?;
-        let Some(k) = number(k).and_then(|k| k.parse().ok()).filter(|&k| k > 0) else {
-            return plan_err!(
-                "{FUNCTION}: k must be a whole number from 1 to {}, not {k}",
-                i64::MAX
-            );
-        };
+        let parameter_k = if number(k).is_none() { parameter(k, context) } else { None };
+        let k = if parameter_k.is_some() { 0 } else { parse_k(number(k), k)? };
         let vector = literal_vector(query)?;
         let queries = if vector.is_none() { Some(computed_query(query, context)?) } else { None };
-        let inputs =
-            Inputs { queries, target: VectorSearch::target(&version, name)?, row_ids: None };
-        let (pushed, evaluated, after) = Default::default();
+        let target = VectorSearch::target(&version, name)?;
+        let (pushed, evaluated, lateral, after) = Default::default();
         VectorSearch::plan(
-            Spec { version, column, k, vector, pushed, evaluated, after, run: None },
-            inputs,
+            Spec { version, column, k, vector, pushed, evaluated, lateral, after, run: None },
+            Inputs { queries, target, row_ids: None, k: parameter_k },
         )
     }
 
@@ -206,6 +218,12 @@ fn number(expr: &ast::Expr) -> Option<String> {
     }
 }
 
+/// The expression, if it uses a parameter.
+fn parameter(expr: &ast::Expr, context: &mut dyn RelationPlannerContext) -> Option<Expr> {
+    let expr = context.sql_to_expr(expr.clone(), &DFSchema::empty()).ok()?;
+    expr.exists(|expr| Ok(matches!(expr, Expr::Placeholder(_)))).ok()?.then_some(expr)
+}
+
 /// A string, or an array of plain numbers, which is read here at a fraction of DataFusion's cost.
 fn literal_vector(query: &ast::Expr) -> Result<Option<Arc<[f32]>>> {
     let vector: Option<Vec<f32>> = match (query, text(query)) {
@@ -233,12 +251,9 @@ fn computed_query(
     context: &mut dyn RelationPlannerContext,
 ) -> Result<LogicalPlan> {
     let no_columns = DFSchema::empty();
-    let mut plan = |expr: &ast::Expr| context.sql_to_expr(expr.clone(), &no_columns);
-    let expr = match query {
-        // DataFusion plans the elements of `[q.x, q.y]` without the left side's columns.
-        ast::Expr::Array(array) => make_array(array.elem.iter().map(plan).collect::<Result<_>>()?),
-        _ => plan(query)?,
-    };
+    let mut repaired = query.clone();
+    outer_names::repair(&mut repaired, context);
+    let expr = context.sql_to_expr(repaired, &no_columns)?;
     let of = expr.get_type(&no_columns)?;
     if !queries::can_hold_vectors(&of) {
         return plan_err!(

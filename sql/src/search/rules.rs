@@ -13,25 +13,29 @@ use datafusion::datasource::provider_as_source;
 use datafusion::execution::context::QueryPlanner;
 use datafusion::logical_expr::physical_planning_context::PhysicalPlanningContext;
 use datafusion::logical_expr::utils::{conjunction, split_conjunction};
-use datafusion::logical_expr::{
-    Expr, Filter, LogicalPlan, LogicalPlanBuilder, UserDefinedLogicalNode,
-};
+use datafusion::logical_expr::{Expr, Filter, LogicalPlan, UserDefinedLogicalNode};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
+use super::allow_lists::AllowLists;
 use super::columns::{is_over, rename};
 use super::exec::SearchExec;
 use super::node::{Inputs, Run, SEARCHED, Spec, VectorSearch};
-use super::{conditions, lateral, pushdown};
+use super::searcher::SearchPlan;
+use super::steps;
+use super::{conditions, correlated, lateral, pushdown};
+use crate::limits;
 use crate::native::Place;
 use crate::scan::{PaimonTable, ROW_ID};
 use crate::settings;
 use crate::warehouse::Version;
 
 /// Binds lateral joins and pushes conjuncts. It can run again when a view gains more of either.
-pub fn rewrite(plan: LogicalPlan) -> Result<LogicalPlan> {
-    let plan = plan.transform_up_with_subqueries(conditions::prepare).data()?;
+pub fn rewrite(plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan> {
+    limits::check_depth(&plan)?;
+    let zone = config.execution.time_zone.as_ref().map(|zone| zone.as_str());
+    let plan = plan.transform_up_with_subqueries(|plan| conditions::prepare(plan, zone)).data()?;
     plan.transform_up_with_subqueries(|plan| match plan {
         LogicalPlan::Filter(filter) => pushdown::push_where(filter),
         LogicalPlan::Join(join) => {
@@ -57,7 +61,7 @@ impl AnalyzerRule for PlanSearches {
 
     fn analyze(&self, plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan> {
         let analyze = matches!(plan, LogicalPlan::Analyze(_));
-        Statement { config, analyze, versions: HashMap::new() }.settle(rewrite(plan)?)
+        Statement { config, analyze, versions: HashMap::new() }.settle(rewrite(plan, config)?)
     }
 }
 
@@ -103,18 +107,26 @@ impl Statement<'_> {
             && queries.expr.last().is_some_and(Expr::contains_outer)
         {
             return plan_err!(
-                "vector_search can take its query from another table only in CROSS JOIN LATERAL, \
+                "vector_search can take its query from another table only in a lateral join, \
                  not in a correlated subquery"
             );
         }
-        let spec = Spec {
+        let mut spec = Spec {
             version: self.pin(&search.spec.version)?,
+            k: search.k()?,
             run: Some(Run { effort: settings::effort(self.config)?, analyze: self.analyze }),
             ..Spec::clone(&search.spec)
         };
+        let queries = match &search.inputs.queries {
+            Some(LogicalPlan::Projection(queries)) => {
+                Some(correlated::plan(&mut spec, queries, |plan| self.settle(plan))?)
+            }
+            other => other.clone(),
+        };
         let row_ids = row_ids_plan(&spec)?.map(|plan| self.settle(plan)).transpose()?;
         let recheck = recheck(search)?;
-        let plan = VectorSearch::plan(spec, Inputs { row_ids, ..search.inputs.clone() })?;
+        let target = search.inputs.target.clone();
+        let plan = VectorSearch::plan(spec, Inputs { queries, target, row_ids, k: None })?;
         Ok(match recheck {
             Some(predicate) => LogicalPlan::Filter(Filter::try_new(predicate, plan.into())?),
             None => plan,
@@ -143,14 +155,14 @@ fn note_conjuncts_after(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 }
 
 fn row_ids_plan(spec: &Spec) -> Result<Option<LogicalPlan>> {
-    let Some(condition) = conjunction(spec.evaluated.iter().map(|conjunct| Expr::clone(conjunct)))
-    else {
+    // The plan of each query's own row ids has all the conjuncts.
+    let has_own_lists = spec.lateral.per_query.as_ref().is_some_and(|each| each.pairs.is_some());
+    let condition = conjunction(spec.evaluated.iter().map(|conjunct| Expr::clone(conjunct)));
+    let Some(condition) = condition.filter(|_| !has_own_lists) else {
         return Ok(None);
     };
-    let rows = PaimonTable::with_row_ids(spec.version.clone(), spec.pushed.clone());
-    let rows = LogicalPlanBuilder::scan(SEARCHED, provider_as_source(Arc::new(rows)), None)?;
     let row_id = Expr::Column(Column::new(Some(SEARCHED), ROW_ID));
-    rows.filter(condition)?.project([row_id])?.build().map(Some)
+    correlated::candidates(spec)?.filter(condition)?.project([row_id])?.build().map(Some)
 }
 
 /// The lateral form has none, since it would fetch the filter's columns for every query.
@@ -193,7 +205,7 @@ impl ExtensionPlanner for Planner {
         node: &dyn UserDefinedLogicalNode,
         _logical_inputs: &[&LogicalPlan],
         inputs: &[Arc<dyn ExecutionPlan>],
-        _session: &dyn Session,
+        session: &dyn Session,
         _context: &PhysicalPlanningContext,
     ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
         let Some(search) = node.as_any().downcast_ref::<VectorSearch>() else {
@@ -201,7 +213,14 @@ impl ExtensionPlanner for Planner {
         };
         let mut inputs = inputs.to_vec();
         inputs.remove(usize::from(search.inputs.queries.is_some()));
-        let target = search.inputs.target.schema().fields().clone();
-        Ok(Some(Arc::new(SearchExec::new(search.spec.clone(), target, inputs))))
+        let columns = node.schema().fields();
+        let left = columns.len() - search.inputs.target.schema().fields().len();
+        let plan = SearchPlan {
+            spec: search.spec.clone(),
+            target: columns[left..].iter().cloned().collect(),
+            steps: steps::compile(search, session)?,
+            allow_lists: AllowLists::new(&search.spec, session)?,
+        };
+        Ok(Some(Arc::new(SearchExec::new(Arc::new(plan), inputs))))
     }
 }

@@ -10,7 +10,6 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::prelude::SessionContext;
-use datafusion::sql::parser::DFParser;
 use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer};
 use futures::future::{Either, select};
@@ -70,7 +69,7 @@ struct Shell {
 
 impl Shell {
     async fn run(&self, text: &str) -> Result<()> {
-        for statement in DFParser::parse_sql(text)? {
+        for statement in lakesift_sql::parse_script(text)? {
             let rows = lakesift_sql::execute(&self.context, statement).await?;
             output::print(rows.execute_stream().await?, self.format).await?;
         }
