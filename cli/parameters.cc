@@ -2,21 +2,23 @@
 
 #include <fmt/format.h>
 
+#include <memory>
+#include <utility>
+
 #include "lakesift/error.h"
 
 namespace lakesift::cli {
 namespace {
 
-// Whether the table accepts the filter with `value` at that position, and NULL at the others.
-bool Takes(const Table& table, const Arguments& args, std::size_t position,
-           const Parameter& value) {
-  Where trial{.predicate = args.where.predicate, .row_ids = std::vector<std::int64_t>()};
+// Whether the table accepts the filter with these parameters. No row is read.
+bool Accepts(const Table& table, const Arguments& args, std::vector<Parameter> params) {
+  Where trial{.predicate = args.where.predicate,
+              .params = std::move(params),
+              .row_ids = std::vector<std::int64_t>()};
   if (args.similar_to) {  // The line ends close any comment.
     trial.predicate =
         fmt::format("({}\n) AND ({}\n)", *args.similar_to, trial.predicate.value_or("TRUE"));
   }
-  trial.params.resize(args.where.params.size() + args.query_params.size());
-  trial.params[position] = value;
   try {
     table.Count(trial);
     return true;
@@ -31,18 +33,28 @@ bool Takes(const Table& table, const Arguments& args, std::size_t position,
 Where WhereOf(const Table& table, const Arguments& args) {
   Where where = args.where;
   for (const auto& [position, list] : args.lists) {
-    if (Takes(table, args, position, ParameterList())) where.params[position] = list;
+    std::vector<Parameter> nulls(where.params.size() + args.query_params.size());
+    nulls[position] = ParameterList();
+    if (Accepts(table, args, std::move(nulls))) where.params[position] = list;
   }
   return where;
 }
 
 std::vector<ParameterColumn> QueryParameters(const Table& table, const Arguments& args) {
+  if (args.query_params.empty()) return {};
+  // What each `?` has taken so far, else NULL. In `id + ? > ?` the first gives the second its type.
+  const auto taken = std::make_shared<std::vector<Parameter>>(WhereOf(table, args).params);
   std::vector<ParameterColumn> columns;
   for (const std::string& name : args.query_params) {
-    const std::size_t position = args.where.params.size() + columns.size();
-    columns.push_back({name, [&table, &args, position](const Parameter& value) {
-                         return Takes(table, args, position, value);
-                       }});
+    const auto takes = [&table, &args, taken, position = taken->size()](const Parameter& value) {
+      std::vector<Parameter> params = *taken;
+      params[position] = value;
+      if (!Accepts(table, args, std::move(params))) return false;
+      (*taken)[position] = value;
+      return true;
+    };
+    columns.push_back({name, takes});
+    taken->emplace_back();
   }
   return columns;
 }

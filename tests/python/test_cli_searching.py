@@ -153,6 +153,11 @@ def test_a_cell_is_read_as_what_it_is_compared_with(path, where, cell, expected,
     assert each_query(path, tmp_path / "q.csv", where, "P") == [(0, expected)]
 
 
+def test_one_parameter_may_give_another_its_type(path, tmp_path):
+    (tmp_path / "q.csv").write_text('a,b,v\n1,5,"[0, 0]"\n')
+    assert each_query(path, tmp_path / "q.csv", "id + ? > ?", "a", "b") == [(0, 5)]
+
+
 def test_shared_parameters_come_first_on_a_grown_table_on_s3(minio, tmp_path):
     grown_table(tmp_path / "t")
     (tmp_path / "q.csv").write_text('id,tag,v\n21,odd,"[0, 0]"\n22,even,"[0, 0]"\n')
