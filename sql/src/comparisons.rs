@@ -1,4 +1,4 @@
-//! Makes DataFusion compare two kinds of value as the core does. This follows type coercion.
+//! Makes DataFusion compare NaNs and lists as the core does. This follows type coercion.
 //!
 //! - Every NaN is one value, above all numbers. DataFusion orders floats by their bits, so a NaN
 //!   with its sign set would be below them.
@@ -95,7 +95,7 @@ fn with_nan_rule(expr: Expr, scope: &Scope) -> Result<Transformed<Expr>> {
         if is_equality && operands[1..].iter().all(|operand| is_number(operand)) {
             return Ok(Transformed::no(expr));
         }
-        operands.retain(|operand| !is_number(operand) && without_nan_rule(operand) == &**operand);
+        operands.retain(|operand| !is_number(operand) && !has_nan_rule(operand));
         let function =
             ScalarUDF::new_from_impl(CanonicalNan(Signature::any(1, Volatility::Immutable)));
         for operand in operands {
@@ -114,6 +114,10 @@ fn is_number(expr: &Expr) -> bool {
         Some(ScalarValue::Float64(number)) => !number.is_some_and(f64::is_nan),
         _ => false,
     }
+}
+
+pub fn has_nan_rule(operand: &Expr) -> bool {
+    matches!(operand, Expr::ScalarFunction(call) if call.name() == CANONICAL_NAN)
 }
 
 /// The operand as it was written.

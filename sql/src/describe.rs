@@ -8,6 +8,8 @@ use datafusion::logical_expr::expr_rewriter::unnormalize_col;
 use datafusion::physical_plan::DisplayFormatType;
 use datafusion::sql::unparser::Unparser;
 
+use crate::comparisons::{has_nan_rule, without_nan_rule};
+
 pub type Facts = Vec<(&'static str, String)>;
 
 /// Conjuncts as SQL, such as `[price < 20, lower(title) = 'x']`.
@@ -22,7 +24,16 @@ pub fn as_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
 
 /// The same for conjuncts over one table, whose name then adds nothing.
 pub fn as_bare_sql<'a>(conjuncts: impl IntoIterator<Item = &'a Expr>) -> String {
-    as_sql(&conjuncts.into_iter().cloned().map(unnormalize_col).collect::<Vec<_>>())
+    let as_written = |expr: Expr| {
+        Ok(if has_nan_rule(&expr) {
+            Transformed::yes(without_nan_rule(&expr).clone())
+        } else {
+            Transformed::no(expr)
+        })
+    };
+    let bare =
+        |expr: &Expr| expr.clone().transform(as_written).data().unwrap_or_else(|_| expr.clone());
+    as_sql(&conjuncts.into_iter().map(bare).map(unnormalize_col).collect::<Vec<_>>())
 }
 
 /// The same without the name of one table only.

@@ -1,4 +1,4 @@
-//! Rounds a written number to the FLOAT that it is compared with, as the core does.
+//! Rounds a written number or a DECIMAL to the float that it is compared with, as the core does.
 
 use std::sync::Arc;
 
@@ -83,6 +83,26 @@ pub fn round_written(test: &mut Expr, scope: &Scope) -> Result<()> {
             map_column(query, |column| cast(column, DataType::Float32))
         }
         _ => Ok(()),
+    }
+}
+
+/// DataFusion would cast the float instead, which fails for NaN and makes small numbers 0.
+pub fn round_decimals(test: &mut Expr, scope: &Scope) {
+    let mut operands = operands(test).0;
+    operands.retain(|operand| constant(operand).is_none());
+    if operands.len() < 2 {
+        return;
+    }
+    let types: Vec<_> = operands.iter().map(|operand| scope.type_of(operand)).collect();
+    let floats = [DataType::Float64, DataType::Float32];
+    let Some(float) = floats.iter().find(|&float| types.iter().flatten().any(|of| of == float))
+    else {
+        return;
+    };
+    for (operand, of) in operands.into_iter().zip(types) {
+        if of.is_some_and(|of| of.is_decimal()) {
+            *operand = cast(std::mem::take(operand), float.clone());
+        }
     }
 }
 

@@ -13,7 +13,7 @@ use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::functions::datetime::to_local_time::adjust_to_local_time;
 use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit};
 
-use crate::floats::round_written;
+use crate::floats::{round_decimals, round_written};
 use crate::names::function::{ARRAY_HAS, ARRAY_HAS_ALL, ARRAY_HAS_ANY, MAKE_ARRAY};
 use crate::native::Parameter;
 use crate::scope::Scope;
@@ -30,6 +30,7 @@ pub fn align(expr: Expr, scope: &Scope) -> Result<Transformed<Expr>> {
         }
         refuse_uuid_text(&expr, scope)?;
         round_written(&mut expr, scope)?;
+        round_decimals(&mut expr, scope);
         Ok(Transformed::yes(retype_literals(&mut expr, scope).unwrap_or(expr)))
     })
 }

@@ -93,6 +93,20 @@ struct Operand {
     of: DataType,
 }
 
+impl Operand {
+    fn into_double(self) -> Option<Self> {
+        let text = match self.of {
+            // Each of its values has a DOUBLE that prints it, so its index can be used.
+            DataType::Decimal128(digits, _) if u32::from(digits) <= f64::DIGITS => self.text,
+            DataType::Decimal128(..) | DataType::Float32 => {
+                format!("CAST({} AS DOUBLE)", self.text)
+            }
+            _ => return None,
+        };
+        Some(Self { text, of: DataType::Float64 })
+    }
+}
+
 fn not(negated: bool) -> &'static str {
     if negated { "NOT " } else { "" }
 }
@@ -173,8 +187,7 @@ impl Translator<'_> {
         let mut operand = self.operand(operand)?;
         let is_double = |value: &Expr| self.left_type(value) == Some(DataType::Float64);
         if operand.of == DataType::Float32 && values.into_iter().any(is_double) {
-            let text = format!("CAST({} AS DOUBLE)", operand.text);
-            operand = Operand { text, of: DataType::Float64 };
+            operand = operand.into_double()?;
         }
         values.into_iter().try_for_each(|value| self.bind(value, &operand.of))?;
         Some(operand.text)
@@ -244,6 +257,12 @@ impl Translator<'_> {
             Expr::Column(column) if self.left.is_none_or(|left| !left.has_column(column)) => {
                 let of = self.schema.column_with_name(&column.name)?.1.data_type().clone();
                 Some((Operand { text: quoted(&column.name), of }, Vec::new()))
+            }
+            Expr::Cast(cast)
+                if self.left.is_some() && *cast.field.data_type() == DataType::Float64 =>
+            {
+                let (operand, keys) = self.path(&cast.expr)?;
+                Some((operand.into_double()?, keys))
             }
             Expr::ScalarFunction(call) if call.name() == GET_FIELD => {
                 let (whole, steps) = call.args.split_first()?;

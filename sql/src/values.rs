@@ -79,6 +79,8 @@ pub fn compares_alike(column: &DataType, value: &DataType) -> bool {
         (Timestamp(_, None), Date32) | (Date32, Timestamp(_, None)) => true,
         // The core would round the value, where DataFusion widens the column.
         (Float32, Float64) => false,
+        // DataFusion rounds the column.
+        (Int32 | Int64, Float32) => false,
         _ => column.is_numeric() && value.is_numeric(),
     }
 }

@@ -165,6 +165,12 @@ def test_a_time_without_a_zone_is_in_that_of_the_session(db, zone, tested, bound
     assert column(db.sql(f"SELECT count(*) FROM {joined}")) == [count]
 
 
+def test_a_join_by_floats_in_a_struct(db):
+    db.register("nested", pa.table({"s": [{"x": x} for x in ODD]}))
+    found = db.sql("SELECT t.id FROM db.t t JOIN nested n ON t.x = n.s.x ORDER BY 1")
+    assert column(found) == [0, 0, 1, 1, 2, 3, 4]
+
+
 def test_json_text_is_read_as_a_filter_reads_it(tmp_path):
     texts = [
         '{"a": "y"}',
@@ -246,7 +252,7 @@ def random_predicate(draw, is_lateral, depth=2):
 
     def value(kind=kind):
         if is_lateral and draw.random() < 0.7:
-            others = {"i": "idx", "d": "id", "f": "ifx", "x": "ifx"}
+            others = {"i": "idx", "d": "idfx", "f": "idfx", "x": "idfx"}
             return f"q.{draw.choice(others.get(kind, [kind]))}"
         return draw.choice(KINDS[kind][2])
 

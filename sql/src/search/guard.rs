@@ -8,6 +8,7 @@ use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
 use super::node::VectorSearch;
+use crate::comparisons::has_nan_rule;
 use crate::names::rule::{EXTRACT_LEAF_EXPRESSIONS, PUSH_DOWN_FILTER, PUSH_DOWN_LEAF_PROJECTIONS};
 use crate::scan::PaimonTable;
 
@@ -37,9 +38,9 @@ impl OptimizerRule for Guarded {
         let would_enter_search = match self.name() {
             // It would copy `random() < 0.5` into every input.
             PUSH_DOWN_FILTER => is_filtered_search(&plan),
-            // They would add a struct's field to the columns of an input.
+            // They would add a struct's field to the columns of an input, or misname a join's key.
             EXTRACT_LEAF_EXPRESSIONS | PUSH_DOWN_LEAF_PROJECTIONS => {
-                contains(&plan, |plan| VectorSearch::of(plan).is_some())?
+                contains(&plan, |plan| VectorSearch::of(plan).is_some() || joins_by_floats(plan))?
             }
             _ => false,
         };
@@ -64,6 +65,10 @@ fn contains(plan: &LogicalPlan, is_sought: fn(&LogicalPlan) -> bool) -> Result<b
     use TreeNodeRecursion::{Continue, Stop};
     Ok(plan.apply_with_subqueries(|plan| Ok(if is_sought(plan) { Stop } else { Continue }))?
         == Stop)
+}
+
+fn joins_by_floats(plan: &LogicalPlan) -> bool {
+    matches!(plan, LogicalPlan::Join(join) if join.on.iter().any(|(key, _)| has_nan_rule(key)))
 }
 
 fn is_filtered_search(plan: &LogicalPlan) -> bool {

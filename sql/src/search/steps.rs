@@ -79,7 +79,7 @@ pub fn compile(search: &VectorSearch, session: &dyn Session) -> Result<Vec<Compi
         if expr.exists(|expr| Ok(subquery_of(expr).is_some()))? {
             return plan_err!(
                 "a subquery cannot be evaluated between Top-K and the LIMIT or the padding of a lateral join; \
-                 move this to the outer WHERE: {}",
+                 make it a column of the left side: {}",
                 expr.human_display()
             );
         }
