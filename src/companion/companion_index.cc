@@ -159,6 +159,8 @@ class CompanionIndex final : public VectorIndex {
       summary_.shards += part.shards;
       codes_give_estimates_ = codes_give_estimates_ || part.has_compressed;
     }
+    const Summary& rest = uncoded_->summary();
+    summary_.awaits_codes = rest.shards > 0 && CodesWouldHelp(rest.shards, rest.most_lists);
     summary_.skipped_shards = std::ssize(layout_->shards->entries) - summary_.shards;
     summary_.gives_estimates = summary_.gives_estimates || codes_give_estimates_;
   }

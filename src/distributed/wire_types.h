@@ -111,13 +111,14 @@ inline auto Members(PartRequest& value) {
 }
 
 inline auto Members(PartReport& value) {
-  auto& [extent, filter, own_filters, cohorts, coverage, strategy, gives_estimates, largest_pool] =
-      value;
+  auto& [extent, is_provisional, filter, own_filters, cohorts, coverage, strategy, gives_estimates,
+         largest_pool] = value;
   auto& [allowed_rows, most_lists] = extent;
   auto& [indexed, raw, deleted] = coverage;
   auto& [name, action, reason, needs_many_rows] = strategy;
-  return std::tie(allowed_rows, most_lists, filter, own_filters, cohorts, indexed, raw, deleted,
-                  name, action, reason, needs_many_rows, gives_estimates, largest_pool);
+  return std::tie(allowed_rows, most_lists, is_provisional, filter, own_filters, cohorts, indexed,
+                  raw, deleted, name, action, reason, needs_many_rows, gives_estimates,
+                  largest_pool);
 }
 inline bool IsValid(const PartReport& report) {
   return IsCount(report.extent.allowed_rows) &&

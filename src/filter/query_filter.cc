@@ -2,6 +2,7 @@
 
 #include <string>
 #include <unordered_map>
+#include <utility>
 #include <variant>
 
 #include "base/byte_writer.h"
@@ -10,10 +11,9 @@
 namespace lakesift {
 namespace {
 
-// Spells parameters as bytes that are equal only if the parameters are.
 struct KeyWriter {
   template <typename Item>
-  void Write(const std::vector<Item>& items) {
+  void Write(std::span<const Item> items) {
     AppendLe(key, items.size());
     for (const Item& item : items) {
       key += static_cast<char>(item.index());
@@ -37,7 +37,7 @@ struct KeyWriter {
     AppendLe(key, value.seconds);
     AppendLe(key, value.nanos);
   }
-  void operator()(const ParameterList& list) { Write(list.items); }
+  void operator()(const ParameterList& list) { Write<ListItem>(list.items); }
 
   std::string key;
 };
@@ -53,15 +53,18 @@ Predicate BindQuery(const PredicateTemplate& filter, std::span<const Parameter> 
 
 }  // namespace
 
+std::string KeyOfParameters(std::span<const Parameter> params) {
+  KeyWriter writer;
+  writer.Write(params);
+  return std::move(writer.key);
+}
+
 RowConditions::RowConditions(const PredicateTemplate& filter,
                              std::span<const std::vector<Parameter>> rows) {
   std::unordered_map<std::string, const RowCondition*> known(rows.size());
-  KeyWriter writer;
   by_query_.reserve(rows.size());
   for (const std::vector<Parameter>& row : rows) {
-    writer.key.clear();
-    writer.Write(row);
-    const RowCondition*& condition = known[writer.key];
+    const RowCondition*& condition = known[KeyOfParameters(row)];
     if (condition == nullptr)
       condition = &distinct_.emplace_back(row, BindQuery(filter, row, by_query_.size()));
     by_query_.push_back(condition);

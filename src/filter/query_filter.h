@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "expr/predicate_template.h"
@@ -18,12 +19,13 @@ struct RowCondition {
 
 // It owns nothing.
 struct QueryFilter {
-  bool empty() const { return condition == nullptr && groups == nullptr && excluded.empty(); }
-
   const RowCondition* condition = nullptr;
   const ValueChoice* groups = nullptr;  // Of the column that the search groups by.
   std::span<const RowId> excluded;      // A few rows, ascending.
 };
+
+// Bytes that are equal only for equal parameters.
+std::string KeyOfParameters(std::span<const Parameter> params);
 
 // Each query's condition. Queries with equal rows share one.
 class RowConditions {

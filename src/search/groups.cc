@@ -153,7 +153,7 @@ void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& list
 GroupLists EachAlone(const ScoredLists& lists) {
   GroupLists groups(lists.size());
   for (std::size_t q = 0; q < lists.size(); ++q) {
-    for (const ScoredRow& row : lists[q]) groups[q].push_back({Int128{row.row.value}, {row}});
+    for (const ScoredRow& row : lists[q]) groups[q].push_back({KeyOfRow(row), {row}});
   }
   return groups;
 }

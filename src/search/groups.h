@@ -37,7 +37,8 @@ GroupLists FindGroups(const SearchPlan& plan, QueryBatch queries, Depth depth, R
 void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& lists,
                     RankedRows& ranked);
 
-// Each row as a group of its own.
+// Each row as a group of its own, whose key is its id.
+inline Value KeyOfRow(const ScoredRow& row) { return Int128{row.row.value}; }
 GroupLists EachAlone(const ScoredLists& lists);
 
 // The groups' rows. A group's stay together, and the best group comes first.

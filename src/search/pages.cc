@@ -46,17 +46,43 @@ GroupLists RankByTiers(const SearchPlan& plan, std::size_t count, const FindBest
   return lists;
 }
 
+// Cuts a ranking down to the page. `earlier` stand for its first ranks, and are no more than the
+// offset. Returns the keys of all ranks to the end of the page.
+std::vector<Value> CutToPage(const SearchPlan& plan, std::vector<Value> earlier,
+                             std::vector<RowGroup>& groups) {
+  const std::unordered_set<Value, ValueHash, ValueEqual> given(earlier.begin(), earlier.end());
+  std::erase_if(groups, [&](const RowGroup& group) { return given.contains(group.key); });
+  const std::size_t skipped = std::min(groups.size(), plan.offset - earlier.size());
+  groups.resize(skipped + std::min(groups.size() - skipped, plan.k));
+  for (const RowGroup& group : groups) earlier.push_back(group.key);
+  groups.erase(groups.begin(), groups.begin() + static_cast<std::ptrdiff_t>(skipped));
+  return earlier;
+}
+
 }  // namespace
 
-GroupLists FindPage(const SearchPlan& plan, const FindBest& find) {
+GroupLists FindPage(const SearchPlan& plan, const FindBest& find, PageMemory& memory) {
   const std::size_t end = std::min(plan.offset + plan.k, kAllRows);
-  GroupLists lists = plan.exact ? find({end, plan.recall}) : RankByTiers(plan, end, find);
-  for (std::vector<RowGroup>& groups : lists) {
-    groups.resize(std::min(groups.size(), end));
-    const auto skipped = static_cast<std::ptrdiff_t>(std::min(groups.size(), plan.offset));
-    groups.erase(groups.begin(), groups.begin() + skipped);
+  GroupLists lists =
+      plan.exact || plan.offset == 0 ? find({end, plan.recall}) : RankByTiers(plan, end, find);
+  const bool remembers = memory.is_in_use();
+  for (std::size_t q = 0; q < lists.size(); ++q) {
+    std::vector<Value> earlier;
+    if (remembers && plan.offset > 0) earlier = memory.Recall(q);
+    earlier.resize(std::min(earlier.size(), plan.offset));
+    std::vector<Value> keys = CutToPage(plan, std::move(earlier), lists[q]);
+    if (remembers) memory.Update(q, std::move(keys));
   }
   return lists;
+}
+
+void NoteFirstPage(const ScoredLists& lists, PageMemory& memory) {
+  if (!memory.is_in_use()) return;
+  for (std::size_t q = 0; q < lists.size(); ++q) {
+    std::vector<Value> keys(lists[q].size());
+    std::ranges::transform(lists[q], keys.begin(), KeyOfRow);
+    memory.Update(q, std::move(keys));
+  }
 }
 
 }  // namespace lakesift

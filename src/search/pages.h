@@ -9,12 +9,16 @@
 #include <functional>
 
 #include "search/groups.h"
+#include "search/page_memory.h"
 
 namespace lakesift {
 
 // Gives each query's best groups, or its best rows as groups of one.
 using FindBest = std::function<GroupLists(Depth)>;
 
-GroupLists FindPage(const SearchPlan& plan, const FindBest& find);
+GroupLists FindPage(const SearchPlan& plan, const FindBest& find, PageMemory& memory);
+
+// For the first page of rows, which needs no tiers.
+void NoteFirstPage(const ScoredLists& lists, PageMemory& memory);
 
 }  // namespace lakesift

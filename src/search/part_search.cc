@@ -57,6 +57,7 @@ PartReport MergeReports(std::span<const PartReport> parts) {
   for (const PartReport& part : parts) {
     all.extent.allowed_rows += part.extent.allowed_rows;
     all.extent.most_lists = std::max(all.extent.most_lists, part.extent.most_lists);
+    all.is_provisional = all.is_provisional || part.is_provisional;
     MergeFilterReport(part.filter, all.filter);
     MergeFilterReport(part.own_filters, all.own_filters);
     all.cohorts = std::max(all.cohorts, part.cohorts);

@@ -40,6 +40,7 @@ struct PartRequest {
 // How one part was searched, or several.
 struct PartReport {
   Retriever::Extent extent;
+  bool is_provisional = false;  // As SearchScope's.
   // The rest is filled only for explain.
   FilterReport filter;       // Of what all queries share.
   FilterReport own_filters;  // Of the rest, as one conjunct.

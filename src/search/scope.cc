@@ -35,8 +35,9 @@ SearchScope MakeScope(const TableSnapshot& snapshot, const SearchPlan& plan,
                       Context& context, bool may_bypass_index = true) {
   if (may_bypass_index && PrefersTable(snapshot, plan, opener, allowed, context))
     return {opener.Open({}, Reuse::kNone, context), RawRows(plan, allowed),
-            /*bypasses_index=*/true};
+            /*bypasses_index=*/true, /*is_provisional=*/true};
   SearchScope scope{opener.Open(allowed, reuse, context)};
+  scope.is_provisional = opener.is_cold() || scope.index->summary().awaits_codes;
   if (scope.index->summary().allowed_rows < allowed.size())
     scope.raw = RawRows(plan, Unindexed(plan, allowed));
   return scope;

@@ -30,6 +30,8 @@ struct SearchScope {
   std::unique_ptr<const VectorIndex> index;
   RowSet raw;                   // To be scored from the data files.
   bool bypasses_index = false;  // Its rows are among the raw ones, since that reads less.
+  // The index is yet to be loaded or given codes, and a search may find other rows after that.
+  bool is_provisional = false;
 };
 
 // How a plan would search some stored rows if there were no filter. Those that `indexed_only`

@@ -133,6 +133,7 @@ PartResult SearchInScope(const SnapshotPart& part, const SearchPlan& plan, const
   context.counters.shards_searched += index.summary().shards;
   context.counters.shards_skipped += index.summary().skipped_shards;
   report.extent = {scope.allowed_rows(), index.summary().most_lists};
+  report.is_provisional = scope.is_provisional;
   report.gives_estimates = index.summary().gives_estimates;
   clock.End("shards");
 

@@ -69,20 +69,26 @@ class SearchCall final : private RankedRows {
   }
 
   ScoredLists FindResultRows() {
-    if (plan_.group_field == nullptr) {
-      if (plan_.offset == 0) return FindBy(plan_, queries_);
-      return Flatten(
-          FindPage(plan_, [&](Depth depth) { return EachAlone(Find(queries_, depth)); }));
+    PageMemory& memory = memory_.emplace(runner_.snapshot(), plan_, queries_);
+    if (plan_.group_field != nullptr) {
+      const auto find = [&](Depth depth) { return FindGroups(plan_, queries_, depth, *this); };
+      GroupLists groups = FindPage(plan_, find, memory);
+      CompleteGroups(plan_, queries_, groups, *this);
+      return Flatten(std::move(groups));
     }
-    GroupLists groups =
-        FindPage(plan_, [&](Depth depth) { return FindGroups(plan_, queries_, depth, *this); });
-    CompleteGroups(plan_, queries_, groups, *this);
-    return Flatten(std::move(groups));
+    if (plan_.offset > 0) {
+      const auto find = [&](Depth depth) { return EachAlone(Find(queries_, depth)); };
+      return Flatten(FindPage(plan_, find, memory));
+    }
+    ScoredLists lists = FindBy(plan_, queries_);
+    NoteFirstPage(lists, memory);
+    return lists;
   }
 
   ScoredLists FindBy(const SearchPlan& plan, QueryBatch queries) {
     const bool reports = explains_ && !report_;
     PartResult result = runner_.SearchParts(plan, queries, {.explains = reports});
+    if (result.report.is_provisional) memory_.value().NoteProvisional();
     if (reports) report_ = std::move(result.report);
     return ScoreHits(plan, result.found);
   }
@@ -115,6 +121,7 @@ class SearchCall final : private RankedRows {
   std::vector<float> normalised_;
   std::optional<RowConditions> conditions_;
   std::vector<SearchQuery> queries_;
+  std::optional<PageMemory> memory_;
   std::optional<PartReport> report_;
 };
 

@@ -134,6 +134,8 @@ class VectorIndex {
     std::int64_t skipped_shards = 0;
     std::size_t most_lists = 0;  // Of any one shard: a greater `nprobe` finds nothing more.
     bool gives_estimates = false;
+    bool awaits_codes =
+        false;  // Some of its shards will be searched otherwise once they have some.
   };
 
   virtual ~VectorIndex() = default;

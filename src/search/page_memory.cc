@@ -1,0 +1,84 @@
+#include "search/page_memory.h"
+
+#include <atomic>
+#include <string>
+#include <utility>
+
+#include "base/byte_writer.h"
+
+namespace lakesift {
+namespace {
+
+struct GivenPages {
+  std::size_t bytes() const {
+    std::size_t total = keys.size() * sizeof(Value);
+    for (const Value& key : keys) {
+      if (const auto* text = std::get_if<std::string>(&key)) total += text->size();
+    }
+    return total;
+  }
+
+  std::vector<Value> keys;
+};
+
+// It spares the lookups in a process whose indexes were always ready.
+std::atomic<bool> has_remembered{false};
+
+template <typename T>
+std::string_view BytesOf(std::span<const T> items) {
+  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
+}
+
+// Equal for the pages of one search. It is not the snapshot's cache owner, which differs between a
+// snapshot that was loaded in part and the whole of it.
+CacheOwner IdOfSearch(const TableSnapshot& snapshot, const SearchPlan& plan) {
+  const SearchOptions& options = *plan.options;
+  const Where& where = options.where;
+  std::string numbers;
+  AppendLe(numbers, snapshot.id().value_or(0));
+  AppendLe(numbers, plan.column->field.id);
+  AppendLe(numbers, plan.k);
+  AppendLe(numbers, plan.recall);
+  AppendLe(numbers, plan.radius);
+  AppendLe(numbers, options.refine.value_or(-1));
+  AppendLe(numbers, options.indexed_only);
+  AppendLe(numbers, where.row_ids.has_value());
+  AppendLe(numbers, where.filter.get());
+  const CacheOwner id = plan.column->shards.id.With(numbers)
+                            .With(options.group_by.value_or(""))
+                            .With(where.predicate.value_or(""))
+                            .With(KeyOfParameters(where.params));
+  return where.row_ids ? id.With(BytesOf<std::int64_t>(*where.row_ids)) : id;
+}
+
+}  // namespace
+
+bool PageMemory::is_in_use() const {
+  const bool is_repeatable = plan_.exact || plan_.nprobe || plan_.shard_use == ShardUse::kNone;
+  return !is_repeatable && plan_.k != kAllRows &&
+         (is_provisional_ || has_remembered.load(std::memory_order_relaxed));
+}
+
+std::vector<Value> PageMemory::Recall(std::size_t query) {
+  const auto given = Cache::Global().Find<GivenPages>(KeyOf(query));
+  return given != nullptr ? given->keys : std::vector<Value>();
+}
+
+void PageMemory::Update(std::size_t query, std::vector<Value> keys) {
+  const CacheKey key = KeyOf(query);
+  // A first page starts anew, and a later one goes on from what is remembered.
+  const bool was_remembered = Cache::Global().Erase<GivenPages>(key);
+  if (!is_provisional_ && !(was_remembered && plan_.offset > 0)) return;
+  has_remembered.store(true, std::memory_order_relaxed);
+  Cache::Global().Insert(key, GivenPages{std::move(keys)});
+}
+
+CacheKey PageMemory::KeyOf(std::size_t query) {
+  if (!search_id_) search_id_ = IdOfSearch(snapshot_, plan_);
+  const auto& [vector, filter] = queries_[query];
+  const CacheOwner id =
+      search_id_->With(BytesOf<float>({vector, plan_.dimension})).With(BytesOf(filter.excluded));
+  return {filter.condition != nullptr ? id.With(KeyOfParameters(filter.condition->params)) : id};
+}
+
+}  // namespace lakesift

@@ -1,0 +1,45 @@
+// Remembers the pages that were given while an index was not yet in its final state.
+//
+// A page works the earlier ones out again. But a search may find other rows once codes have been
+// derived for an index, or a remote one has been loaded. So what was given before then is kept in
+// the cache, for later pages to leave out. It only orders rows that a search has just found, and
+// never supplies one.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "search/plan.h"
+#include "search/query_batch.h"
+
+namespace lakesift {
+
+// For one call. A page is known by its groups' keys, or by its rows' ids.
+class PageMemory {
+ public:
+  // The arguments outlive it.
+  PageMemory(const TableSnapshot& snapshot, const SearchPlan& plan, QueryBatch queries)
+      : snapshot_(snapshot), plan_(plan), queries_(queries) {}
+
+  // A search of this call may find other rows later.
+  void NoteProvisional() { is_provisional_ = true; }
+  // Whether Recall or Update could have any effect.
+  bool is_in_use() const;
+
+  // The keys that the query's earlier pages had, in the order of their ranks. Mostly there are
+  // none.
+  std::vector<Value> Recall(std::size_t query);
+  // Takes the keys of all ranks up to the end of this call's page.
+  void Update(std::size_t query, std::vector<Value> keys);
+
+ private:
+  CacheKey KeyOf(std::size_t query);
+
+  const TableSnapshot& snapshot_;
+  const SearchPlan& plan_;
+  QueryBatch queries_;
+  bool is_provisional_ = false;
+  std::optional<CacheOwner> search_id_;  // Of all that the queries share.
+};
+
+}  // namespace lakesift
