@@ -7,6 +7,7 @@ of columns is changed in place, so snapshots and tags can share them.
 import copy
 import datetime
 import itertools
+import json
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,27 @@ import pyarrow as pa
 import pyarrow.fs
 
 import lakesift
-from random_filters import COLOUR, COLOURS, DOC, ID, PART, SIZE, VECTOR, random_filter
+from random_filters import (
+    COLOUR,
+    COLOURS,
+    DOC,
+    ID,
+    JSON,
+    LABELS,
+    META,
+    PART,
+    SIZE,
+    TAGS,
+    VECTOR,
+    random_filter,
+)
 
 DIMENSION = 96  # Enough that probing pays in so small a table.
 VECTOR_KINDS = ["ivf-flat", "ivf-sq", "ivf-rq"]
 FLOATS = pa.list_(pa.float32())
 WIDER = {pa.int16(): pa.int32(), pa.int32(): pa.int64(), pa.float32(): pa.float64()}
 LASTING = (ID, PART, DOC, VECTOR)  # The columns that are never dropped.
+NOT_INDEXED = (PART, LABELS, META)
 
 
 class Column(NamedTuple):
@@ -37,7 +52,7 @@ class Column(NamedTuple):
 
     @property
     def is_vector(self):
-        return not self.is_number and not self.is_text
+        return getattr(self.type, "value_type", None) == pa.float32()
 
 
 def to_table(rows, columns):
@@ -58,8 +73,13 @@ class Model:
             SIZE: Column("size", pa.int16()),
             COLOUR: Column("colour", pa.string()),
             VECTOR: Column("v", FLOATS),
+            TAGS: Column("tags", pa.list_(pa.int32())),
+            LABELS: Column("labels", pa.map_(pa.string(), pa.string())),
+            JSON: Column("json", pa.string()),
+            META: Column("meta", pa.struct({"rank": pa.int32(), "shade": pa.string()})),
         }
-        self.next_id, self.next_field, self.dropped_names = 0, len(self.columns), []
+        # The fields of a ROW have ids too.
+        self.next_id, self.next_field, self.dropped_names = 0, len(self.columns) + 2, []
         self.serial = itertools.count()  # For new names.
         self.rows, self.snapshots, self.tags, self.indexes = [], {}, {}, frozenset()
         rows = self.new_rows(1500)
@@ -120,12 +140,22 @@ class Model:
         column = self.columns[field]
         if column.is_vector:
             return self.vector() if self.rng.random() < 0.95 else None
+        if TAGS <= field <= META:
+            return self.nested_value(field) if self.rng.random() < 0.9 else None
         if column.is_text:
             return self.pick(COLOURS)
         number = int(self.rng.integers(20))
         if column.type == pa.int64() and number == 19:
             return 2**40  # Which only a widened column can hold.
         return number if self.rng.random() < 0.9 else None
+
+    def nested_value(self, field):
+        colour = self.pick(COLOURS)
+        if field == TAGS:
+            return self.rng.integers(20, size=self.rng.integers(6)).tolist()
+        if field == META:
+            return {"rank": self.pick([None, 3, 8, 13]), "shade": colour}
+        return json.dumps({"a": colour}) if field == JSON else [(self.pick("aab"), colour)]
 
     def new_rows(self, count):
         """Four rows make a document. Some batches are of one partition, which makes long runs."""
@@ -285,7 +315,7 @@ class Model:
 
     def create_index(self, field=None, kind=None, options=None):
         if field is None:
-            scalars = [f for f in self.fields(lambda column: not column.is_vector) if f != PART]
+            scalars = [f for f in self.fields(lambda c: not c.is_vector) if f not in NOT_INDEXED]
             field = VECTOR if self.rng.random() < 0.4 else self.pick(scalars)
         if self.columns[field].is_vector:
             kind = kind or self.pick(VECTOR_KINDS)
@@ -294,7 +324,7 @@ class Model:
                 f"{kind}.nlist": self.pick([2, 24]),
             }
             self.indexes = frozenset(index for index in self.indexes if index[0] != field)
-        kind = kind or self.pick(["btree", "bitmap"])
+        kind = kind or ("multivalue" if field == TAGS else self.pick(["btree", "bitmap"]))
         self.committed(self.table.create_index(self.name(field), kind, options=options))
         self.indexes |= {(field, kind)}
 

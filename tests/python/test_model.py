@@ -1,12 +1,15 @@
 """Random calls of every verb, against a list of rows that is searched by brute force."""
 
+import itertools
+
 import numpy as np
 import pyarrow.fs
 import pytest
 
+from model_searches import FORMS, Search, scores_of
 from random_filters import ID, VECTOR, random_filter
 from support import EVERY
-from table_model import DIMENSION, VECTOR_KINDS, VERBS, Column, Model, to_table
+from table_model import VECTOR_KINDS, VERBS, Column, Model, to_table
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*a column that has two kinds:UserWarning")
 
@@ -41,15 +44,6 @@ PREPARATIONS = {
 MOST_STEPS = 150
 
 
-def scores_of(metric, vectors, query):
-    vectors = np.reshape(vectors, (-1, DIMENSION)).astype(np.float64)
-    if metric == "l2":
-        return 1 / (1 + np.square(vectors - query).sum(axis=1))
-    if metric == "inner_product":
-        return vectors @ query
-    return vectors @ query / np.linalg.norm(vectors, axis=1) / np.linalg.norm(query)
-
-
 class History:
     """A table's branches, of which the first is the main one."""
 
@@ -58,7 +52,7 @@ class History:
         self.metric, self.strategies = ["l2", "cosine", "inner_product"][seed % 3], set()
         layout = {"partition_by": ["part"] if seed % 2 else [], "options": LAYOUTS[seed // 2 % 4]}
         self.main = Model(path, self.rng, storage, metric=self.metric, **layout)
-        self.branches = [self.main]
+        self.branches, self.turns = [self.main], itertools.count()
 
     def compare_search(self, model, table, columns, rows, broad=False):
         """A broad filter and a small k are what makes a search probe lists."""
@@ -90,6 +84,10 @@ class History:
                 assert np.allclose(told, [score_of[n] for n in numbers], atol=1e-5), (sql, mode)
             if mode in EXACT:
                 assert np.allclose(told, best, atol=1e-5), (sql, mode)
+        search = Search(table, columns, field, sql, {row[ID]: row for row in allowed}, self.metric)
+        form = FORMS[next(self.turns) % len(FORMS)]
+        for mode in (model.pick(EXACT), model.pick(APPROXIMATE)):
+            form(search._replace(mode=mode, is_exact=mode in EXACT), model, query)
 
     def compare_newest(self, model):
         compare_rows(model.table, model.columns, model.rows)

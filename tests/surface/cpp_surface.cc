@@ -100,6 +100,7 @@ void PinOptions() {
       .Next<vector<Parameter>>(&Where::params)
       .Next<optional<vector<int64_t>>>(&Where::row_ids, nullopt)
       .Next<shared_ptr<const Filter>>(&Where::filter, nullptr)
+      .Next<optional<Timestamp>>(&Where::now)
       .End();
   Fields<SearchOptions>()
       .Next<int64_t>(&SearchOptions::k, 10)
@@ -115,6 +116,13 @@ void PinOptions() {
       .Next<bool>(&SearchOptions::indexed_only, false)
       .Next<bool>(&SearchOptions::use_indexes, true)
       .Next<Control>(&SearchOptions::control)
+      .Next<optional<vector<vector<Parameter>>>>(&SearchOptions::query_params)
+      .Next<optional<string>>(&SearchOptions::group_by, nullopt)
+      .Next<int64_t>(&SearchOptions::group_size, 1)
+      .Next<bool>(&SearchOptions::unlimited, false)
+      .Next<int64_t>(&SearchOptions::offset, 0)
+      .Next<optional<string>>(&SearchOptions::similar_to, nullopt)
+      .Next<bool>(&SearchOptions::exclude_self, true)
       .End();
   Fields<ScanOptions>()
       .Next<Where>(&ScanOptions::where)
@@ -222,6 +230,8 @@ void PinValues() {
   for (size_t i = 0; i < parameters.size(); ++i) {
     Expect(parameters[i].index() == i, "a type of parameter has moved");
   }
+  Fields<ParameterList>().Next<vector<ListItem>>(&ParameterList::items).End();
+  Expect(Parameter(ParameterList()).index() == 10, "the type of a list parameter has moved");
 }
 
 static_assert(static_cast<int>(Metric::kL2) == 0);
@@ -394,6 +404,7 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<Vectors>(VectorsFromFile(string()));
   Returns<Vectors>(VectorsFromFile(string(), text, control));
   Returns<Vectors>(VectorsFromFile(string(), text, control, text));
+  Returns<FileQueries>(QueriesFromFile(QueryFile(), control));
   Returns<vector<float>>(VectorFromText(text));
   Returns<string_view>(MetricName(Metric::kL2));
   Returns<Metric>(ParseMetric(text));
