@@ -107,8 +107,8 @@ def draw_columns(count: int, seed: int) -> Columns:
 
 def batch_forms(oracle: Oracle, columns: Columns) -> list[Form]:
     numbers = range(len(oracle.queries))
-    own = draw_columns(len(numbers), SEED + 1)
-    own["id"] = np.array([oracle.nearest(number, 1)[0] for number in numbers])
+    nearest = np.array([oracle.nearest(number, 1)[0] for number in numbers])
+    own = {**draw_columns(len(numbers), SEED + 1), "id": nearest}
     stored = {**columns, "id": np.arange(oracle.count)}
 
     def form(names: Sequence[str], base: Form | None, must: float | None, joins: bool) -> Form:

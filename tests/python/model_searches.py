@@ -44,7 +44,7 @@ class Search(NamedTuple):
         return found.rename_columns({key: "id"})
 
     def check(self, found, scores, best):
-        """`best` has the ids that are due. Rows may tie, so it is their scores that are compared."""
+        """`best` has the ids that are due. Rows may tie, so their scores are compared."""
         numbers, told = found["id"].to_pylist(), found["_score"].to_numpy()
         assert len(numbers) == len({*numbers} & scores.keys()) == len(best), (self.sql, self.mode)
         assert np.allclose(told, [scores[n] for n in numbers], atol=1e-5), (self.sql, self.mode)
