@@ -24,6 +24,8 @@ using Kind = SyntaxNode::Kind;
 
 // Bounds the time that folding constants takes, which nothing can cancel.
 constexpr std::size_t kMaxOperations = 100'000;
+// A condition that is used as a value takes far more of the stack than other levels do.
+constexpr int kMaxNestedOutcomes = 32;
 // Errors and explain quote this much of an expression.
 constexpr std::size_t kMaxShownBytes = 200;
 
@@ -104,8 +106,12 @@ Binder::Term Binder::ListTerm(const SyntaxNode& node) {
 
 Binder::Term Binder::ConditionTerm(const SyntaxNode& node) {
   if (!outcomes_.contains(&node)) {
+    if (++open_outcomes_ > kMaxNestedOutcomes) {
+      throw Fail(node, "conditions that are used as values exceed the limit of 32 levels");
+    }
     Predicate is_true = Bind(node, {.truth = true}).Finish();
     outcomes_[&node] = OutcomeOf(std::move(is_true), Bind(node, {.truth = false}).Finish());
+    --open_outcomes_;
   }
   return ComputedTerm(node, outcomes_[&node]);
 }

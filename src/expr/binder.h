@@ -117,6 +117,7 @@ class Binder {
   // The conditions that are used as values. Each is bound for two goals, so without these the work
   // would double at each level.
   std::map<const SyntaxNode*, Expression> outcomes_;
+  int open_outcomes_ = 0;
   std::size_t operations_ = 0;
 };
 

@@ -39,6 +39,12 @@ inline void ClearBitsPast(std::size_t rows, std::span<std::uint64_t> words) {
   if (rows % 64 != 0) words[rows / 64] &= (std::uint64_t{1} << (rows % 64)) - 1;
 }
 
+inline std::int64_t CountBits(std::span<const std::uint64_t> words) {
+  std::int64_t count = 0;
+  for (const std::uint64_t word : words) count += std::popcount(word);
+  return count;
+}
+
 inline void InvertBits(std::span<std::uint64_t> words) {
   for (std::uint64_t& word : words) word = ~word;
 }

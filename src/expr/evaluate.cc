@@ -25,6 +25,8 @@ using Words = std::span<std::uint64_t>;
 
 // Rows are lowered, and matches checked, this many at a time, while their bytes are in the cache.
 constexpr std::size_t kBlockRows = 4096;
+// Finding the array that a matching element lies in costs about as much as looking into this many.
+constexpr std::int64_t kRowsPerFollowedMatch = 8;
 
 const DataType& ElementType(const ColumnTest& test) {
   return test.field.type.children.front().type;
@@ -97,6 +99,15 @@ void SettleNulls(const arrow::Array& array, bool nulls_pass, Words words) {
   ClearBitsPast(rows, words);
 }
 
+// `bits` has a spare word at its end.
+bool HasBitIn(std::span<const std::uint64_t> bits, std::size_t begin, std::size_t end) {
+  const auto* bytes = reinterpret_cast<const std::uint8_t*>(bits.data());
+  const auto word_at = [&](std::size_t bit) { return LoadBits(bytes, bit, bits.size() * 64); };
+  std::uint64_t any = 0;
+  for (; end - begin >= 64; begin += 64) any |= word_at(begin);
+  return (any | (word_at(begin) & ((std::uint64_t{1} << (end - begin)) - 1))) != 0;
+}
+
 void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Words words) {
   const std::vector<Value>& wanted = std::get<ContainsTest>(test.test).elements;
   const std::int32_t* offsets = lists.raw_value_offsets();
@@ -108,7 +119,8 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
   const std::int64_t count = offsets[lists.length()] - offsets[0];
   if (count == 0) return;
   const std::shared_ptr<arrow::Array> elements = lists.values()->Slice(offsets[0], count);
-  std::vector<std::uint64_t> equal(WordsFor(count));
+  std::vector<std::uint64_t> padded(WordsFor(count) + 1);
+  const Words equal = Words(padded).first(WordsFor(count));
   const ValueLookup& mark = test.lookup.GetOrMake([&] {
     ValueSet points;
     for (const Value& value : wanted) points.ranges.push_back(PointRange(value));
@@ -116,6 +128,12 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
   });
   mark(*elements, equal);
   SettleNulls(*elements, /*nulls_pass=*/false, equal);
+  if (CountBits(equal) * kRowsPerFollowedMatch > lists.length()) {
+    return MarkPassing(
+        static_cast<std::size_t>(lists.length()), words.data(), [&](std::size_t row) {
+          return HasBitIn(padded, offsets[row] - offsets[0], offsets[row + 1] - offsets[0]);
+        });
+  }
   std::size_t row = 0;
   ForEachSetBit(equal, [&](std::size_t index) {
     const std::int64_t element = offsets[0] + static_cast<std::int64_t>(index);

@@ -11,7 +11,6 @@
 #endif
 
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include "base/ascii.h"
@@ -28,12 +27,6 @@ namespace {
 // Bounds the work for one row, which nested conditions would otherwise double at each level.
 constexpr std::size_t kMaxSteps = 100'000;
 
-std::int64_t CountRows(const RowMask& mask) {
-  std::int64_t count = 0;
-  for (const std::uint64_t word : mask) count += std::popcount(word);
-  return count;
-}
-
 ArrayPtr WithType(const ArrayPtr& array, ArrowTypePtr type) {
   const std::shared_ptr<arrow::ArrayData> data = array->data()->Copy();
   data->type = std::move(type);
@@ -48,7 +41,7 @@ ArrayPtr WithoutZone(const ArrayPtr& array) {
 
 // Arrow's kernels skip NULL rows, so this keeps the rows outside the mask from failing.
 ArrayPtr NullOutside(const RowMask& mask, const ArrayPtr& array) {
-  if (CountRows(mask) == array->length()) return array;
+  if (CountBits(mask) == array->length()) return array;
   const std::shared_ptr<arrow::ArrayData> data = array->data()->Copy();
   const auto* wanted = reinterpret_cast<const std::uint8_t*>(mask.data());
   const bool has_nulls = data->MayHaveNulls();
@@ -185,7 +178,7 @@ Expression Reinterpret(Expression value, DataType type, ArrowTypePtr as) {
 }
 
 Expression FirstNotNull(std::vector<Expression> arguments) {
-  const Expression some = arguments.front();
+  Expression some = arguments.front();
   std::erase_if(arguments, [](const Expression& argument) {
     return argument.is_constant() && !argument.computation->scalar->is_valid;
   });
@@ -198,7 +191,7 @@ Expression FirstNotNull(std::vector<Expression> arguments) {
     RowMask missing = mask;
     for (const Expression& next : std::span(arguments).subspan(1)) {
       KeepPassing(missing, [&](std::size_t row) { return result->IsNull(row); });
-      if (CountRows(missing) == 0) break;
+      if (CountBits(missing) == 0) break;
       result = RunArrow("coalesce", {result, RunArgument(next, batch, missing)}).make_array();
     }
     return NullOutside(mask, result);

@@ -19,7 +19,7 @@ namespace {
 using arrow::Datum;
 using enum TypeKind;
 
-const Expression& RequireText(const Expression& value) {
+Expression RequireText(const Expression& value) {
   if (value.type.kind == kString) return value;
   throw ExpressionError(fmt::format("it needs a string, but has {}", value.TypeName()));
 }
@@ -40,9 +40,7 @@ DataType CommonType(const Expression& a, const Expression& b) {
       fmt::format("it cannot choose between {} and {}", a.TypeName(), b.TypeName()));
 }
 
-const DataType& ElementType(const DataType& type) {
-  return type.is_list() ? type.children.front().type : type;
-}
+const DataType& ElementType(const DataType& type) { return type.children.front().type; }
 
 // Whether the Values of two scalar types can be compared as they are.
 bool HaveOneScale(const DataType& a, const DataType& b) {
@@ -181,7 +179,8 @@ Expression MapValue(const Expression& map, const Expression& key) {
 }
 
 Expression ArrayHolds(const Expression& array, const Expression& wanted, bool all) {
-  if (wanted.is_interval || !HaveOneScale(ElementType(array.type), ElementType(wanted.type))) {
+  const DataType& sought = wanted.type.is_list() ? ElementType(wanted.type) : wanted.type;
+  if (wanted.is_interval || !HaveOneScale(ElementType(array.type), sought)) {
     throw ExpressionError(
         fmt::format("cannot look for {} in {}", wanted.TypeName(), array.TypeName()));
   }

@@ -48,7 +48,7 @@ class Literal {
   template <typename... Types>
   Literal(std::string_view sql, std::uint32_t offset, const std::variant<Types...>& parameter)
       : sql_(sql), offset_(offset) {
-    std::visit([this](const auto& value) { SetFromParameter(value); }, parameter);
+    std::visit([this](const auto& value) { this->SetFromParameter(value); }, parameter);
   }
   // A constant of a scalar type.
   Literal(std::string_view sql, std::uint32_t offset, const Expression& constant);

@@ -59,7 +59,7 @@ class ExpressionScan {
     std::vector<RowRange> parts;
     for (std::size_t i = 1; i < edges.size(); ++i) {
       const RowRange part{edges[i - 1], edges[i]};
-      if (part.size() > 0 && rows_.Intersects(part)) parts.push_back(part);
+      if (!part.empty() && rows_.Intersects(part)) parts.push_back(part);
     }
     return parts;
   }

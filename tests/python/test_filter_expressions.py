@@ -1,10 +1,12 @@
-"""Expressions where DuckDB is no oracle: exact comparisons, errors, and the rows that reach them."""
+"""Expressions for which DuckDB is no oracle: exact comparisons, and errors."""
 
 import datetime as dt
 import itertools
 import math
 import operator
+import threading
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from fractions import Fraction
 
@@ -21,7 +23,8 @@ BIGGEST = 2**63 - 1
 
 def table_of(path, **columns):
     count = len(next(iter(columns.values())))
-    return lakesift.create(path, pa.table({"id": range(count), **columns}))
+    vectors = pa.FixedSizeListArray.from_arrays(np.zeros(count, np.float32), 1)
+    return lakesift.create(path, pa.table({"id": range(count), "v": vectors, **columns}))
 
 
 def found(table, where, *params):
@@ -88,7 +91,7 @@ def moments(unit):
     return pa.array(ticks, pa.timestamp(unit, "UTC" if unit == "us" else None)), nanos
 
 
-@pytest.mark.parametrize(("left", "right"), itertools.combinations(["day", "ms", "us", "ns"], 2))
+@pytest.mark.parametrize(("left", "right"), [*itertools.combinations(["day", "ms", "us", "ns"], 2)])
 def test_dates_and_timestamps_of_two_units_compare_exactly(left, right, tmp_path):
     check_comparisons(tmp_path / "t", *moments(left), *moments(right))
 
@@ -246,6 +249,42 @@ def test_columns_of_other_files_chunks_and_schemas_line_up(tmp_path):
     extra = np.where((ids >= 100_000) & (ids <= 200_000), 5, 0)
     expected = ids[(a + extra == lengths) & (ids % 7 != 0)].tolist()
     assert found(table, "a + coalesce(extra, 0) = length(s)") == expected
+
+
+@pytest.mark.parametrize("wanted", [1, 3, 40, 3000])
+def test_arrays_of_any_length_are_tested_against_any_number_of_elements(wanted, tmp_path):
+    rng = np.random.default_rng(wanted)
+    lengths = rng.choice([0, 1, 3, 63, 64, 65, 200], 2000)
+    arrays = [rng.integers(0, 5000, length).tolist() for length in lengths]
+    elements = set(rng.choice(5000, wanted, replace=False).tolist())
+    expected = [i for i, array in enumerate(arrays) if not elements.isdisjoint(array)]
+    table = table_of(tmp_path / "t", n=arrays, s=[[str(n) for n in array] for array in arrays])
+    assert found(table, "array_has_any(n, ?)", list(elements)) == expected
+    assert found(table, "array_has_any(s, ?)", [str(n) for n in elements]) == expected
+
+
+@pytest.mark.parametrize(
+    "where",
+    [
+        "abs(" * 256 + "id" + ")" * 256 + " = 1",
+        "coalesce(" * 256 + "id" + ", price)" * 256 + " = 1",
+        "price" + " * 1" * 255 + " / 1 = 1",
+        "id + 1 > 7 OR price > 0 AND NOT (" * 255
+        + "id"
+        + " + 0" * 256
+        + " <> 1"
+        + ") IS TRUE" * 255,
+    ],
+    ids=["calls", "choices", "chain", "junctions"],
+)
+def test_the_deepest_expressions_fit_a_small_stack(where, tmp_path):
+    table = table_of(tmp_path / "t", price=[Decimal(0), Decimal(1)])
+    usual = threading.stack_size(1 << 20)
+    try:
+        with ThreadPoolExecutor(1) as thread:
+            assert thread.submit(found, table, where).result() == [1]
+    finally:
+        threading.stack_size(usual)
 
 
 def test_a_regular_expression_does_not_backtrack(tmp_path):

@@ -137,7 +137,8 @@ TEST(ExpressionTest, DepthAndSizeAreLimited) {
         Repeated("x[", 100'000), Repeated("CAST(", 100'000)}) {
     ExpectError(sql, "limit of 256");
   }
-  ExpectError(Repeated("(", 200) + "flag" + Repeated(" = flag)", 200), "limit of 100,000 steps");
+  ExpectError(Repeated("(", 30) + "flag" + Repeated(" = flag)", 30), "limit of 100,000 steps");
+  ExpectError(Repeated("(", 200) + "flag" + Repeated(" = flag)", 200), "limit of 32");
   ExpectError(Repeated("ts3 < now() AND ", 100'001) + "flag", "limit of 100,000 operations");
   ExpectError("x IN (?)", "limit of 1,000,000", {ParameterList{std::vector<ListItem>(1'000'001)}});
 }
