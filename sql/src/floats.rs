@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use arrow::datatypes::DataType;
 use datafusion::common::Result;
+use datafusion::common::tree_node::{Transformed, TreeNode};
 use datafusion::logical_expr::{Expr, LogicalPlan, Projection, Subquery, cast};
 
 use crate::literals::constant;
@@ -28,9 +29,12 @@ pub fn operands(test: &mut Expr) -> (Vec<&mut Expr>, Option<&mut Subquery>) {
     }
 }
 
-/// The expressions among which one chooses its value.
-fn choices(expr: &mut Expr) -> Vec<&mut Expr> {
+/// The parts of an expression that DataFusion would bring to one type.
+fn peers(expr: &mut Expr) -> Vec<&mut Expr> {
     match expr {
+        Expr::BinaryExpr(binary) if binary.op.is_numerical_operators() => {
+            vec![&mut *binary.left, &mut *binary.right]
+        }
         Expr::ScalarFunction(call) => {
             if CHOOSERS.contains(&call.name()) {
                 call.args.iter_mut().collect()
@@ -64,7 +68,7 @@ pub fn round_written(test: &mut Expr, scope: &Scope) -> Result<()> {
         matches!(test, Expr::BinaryExpr(_) | Expr::Between(_) | Expr::InList(_));
     let (mut operands, subquery) = operands(test);
     for operand in &mut operands {
-        round_choices(operand, scope);
+        round_inside(operand, scope)?;
     }
     let listed = subquery.as_ref().filter(|query| query.subquery.schema().fields().len() == 1);
     let listed = listed.map(|query| query.subquery.schema().field(0).data_type().clone());
@@ -106,13 +110,17 @@ pub fn round_decimals(test: &mut Expr, scope: &Scope) {
     }
 }
 
-/// Keeps `coalesce(f, 0.5)` a FLOAT.
-fn round_choices(expr: &mut Expr, scope: &Scope) {
-    let mut choices = choices(expr);
-    choices.iter_mut().for_each(|choice| round_choices(choice, scope));
-    if has_float(&choices, scope) {
-        choices.into_iter().for_each(|choice| round(choice, scope));
-    }
+/// Keeps `f * 1.1` and `coalesce(f, 0.5)` FLOATs.
+pub fn round_inside(operand: &mut Expr, scope: &Scope) -> Result<()> {
+    let round_peers = |mut expr| {
+        let peers = peers(&mut expr);
+        if has_float(&peers, scope) {
+            peers.into_iter().for_each(|peer| round(peer, scope));
+        }
+        Ok(Transformed::yes(expr))
+    };
+    *operand = std::mem::take(operand).transform_up(round_peers)?.data;
+    Ok(())
 }
 
 fn has_float(exprs: &[&mut Expr], scope: &Scope) -> bool {

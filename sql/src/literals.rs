@@ -13,7 +13,7 @@ use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::functions::datetime::to_local_time::adjust_to_local_time;
 use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit};
 
-use crate::floats::{round_decimals, round_written};
+use crate::floats::{round_decimals, round_inside, round_written};
 use crate::names::function::{ARRAY_HAS, ARRAY_HAS_ALL, ARRAY_HAS_ANY, MAKE_ARRAY};
 use crate::native::Parameter;
 use crate::scope::Scope;
@@ -23,6 +23,10 @@ pub fn align(expr: Expr, scope: &Scope) -> Result<Transformed<Expr>> {
     expr.transform_up(|mut expr| {
         if let Expr::Like(like) = &mut expr {
             escape_by_backslash(like);
+            return Ok(Transformed::yes(expr));
+        }
+        if let Expr::IsNull(operand) | Expr::IsNotNull(operand) = &mut expr {
+            round_inside(operand, scope)?;
             return Ok(Transformed::yes(expr));
         }
         if !is_test(&expr) {

@@ -147,7 +147,8 @@ def oracle():
 
 
 def nearest(oracle, condition, *, pads=False, distance="abs(r.id - q.vec[1])"):
-    passing = f"""SELECT q.n, r.id FROM q, t r WHERE {distance} IS NOT NULL AND ({for_duckdb(condition)})
+    passing = f"""SELECT q.n, r.id FROM q, t r
+        WHERE {distance} IS NOT NULL AND ({for_duckdb(condition)})
         QUALIFY row_number() OVER (PARTITION BY q.n ORDER BY {distance}) <= {K}"""
     joined = f"SELECT n, f.id FROM q {'LEFT' if pads else ''} JOIN ({passing}) f USING (n)"
     return oracle.sql(f"{joined} ORDER BY 1, 2").fetchall()

@@ -3,7 +3,7 @@
 import math
 import random
 import struct
-from datetime import UTC, date, datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import duckdb
@@ -63,6 +63,8 @@ def passes_everywhere(db, where, expected):
         "abs(f) <= 0.3",
         "-f >= -0.3",
         "f * 2 <= 0.6",
+        "abs(f * 1.0 + 0.0) <= 0.3",
+        "nullif(f, 0.3) IS NULL OR id < 3",
         "f <= 0.5 - 0.2",
         "CAST(id / 10.0 AS FLOAT) <= 0.3",
         "coalesce(f, 0.5) <= 0.3",
@@ -89,7 +91,8 @@ def test_a_written_number_is_rounded_to_the_float_that_it_meets(db, where):
         "SELECT count(*) FROM {} JOIN (VALUES (0.3)) AS c(most) ON f <= most",
         "SELECT count(*) FROM {} GROUP BY ROLLUP (f <= 0.3) ORDER BY 1 LIMIT 1",
         "SELECT count(*) FROM {} GROUP BY CUBE (f <= 0.3, id < 0) HAVING f <= 0.3 LIMIT 1",
-        "SELECT count(*), grouping(f <= 0.3) FROM {} GROUP BY GROUPING SETS ((f <= 0.3), ()) ORDER BY 1 LIMIT 1",
+        "SELECT count(*), grouping(f <= 0.3) FROM {} GROUP BY GROUPING SETS ((f <= 0.3), ())"
+        " ORDER BY 1 LIMIT 1",
         "SELECT count(*), grouping(f <= 0.3) FROM {} GROUP BY f <= 0.3 ORDER BY 1 LIMIT 1",
         "SELECT count(*) FILTER (WHERE f <= 0.3) FROM {} GROUP BY ROLLUP (id < 0) LIMIT 1",
         "SELECT count(*) FROM (SELECT f FROM {} GROUP BY ROLLUP (f) HAVING f <= 0.3)",

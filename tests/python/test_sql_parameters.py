@@ -31,10 +31,10 @@ def warehouse(tmp_path_factory):
         "tags": [[f"a{i}", f"b{i // 2}"] for i in ids],
     }
     folder = tmp_path_factory.mktemp("warehouse")
-    lakesift.create(
-        folder / "db.db/line",
-        pa.table({**dict(zip(line(ids).column_names, line(ids).columns)), **data}),
-    )
+    table = line(ids)
+    for name, values in data.items():
+        table = table.append_column(name, [values])
+    lakesift.create(folder / "db.db/line", table)
     return folder
 
 
