@@ -6,8 +6,8 @@ use std::ops::ControlFlow;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Query, Select, SetExpr, SetOperator,
-    SetQuantifier, TableFactor, Value, Values, VisitMut, VisitorMut,
+    ArrayElemTypeDef, BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Query, Select,
+    SetExpr, SetOperator, SetQuantifier, TableFactor, Value, Values, VisitMut, VisitorMut,
 };
 
 use crate::limits::{MAX_DEPTH, MAX_PLAN_DEPTH, MAX_RELATIONS};
@@ -31,6 +31,11 @@ pub fn visit(
     let outcome = match statement {
         Statement::Statement(statement) => statement.visit(visitor),
         Statement::Explain(explain) => return visit(&mut explain.statement, visitor),
+        Statement::CreateExternalTable(table) => table
+            .columns
+            .visit(visitor)
+            .break_value()
+            .map_or_else(|| table.order_exprs.visit(visitor), ControlFlow::Break),
         Statement::CopyTo(copy) => match &mut copy.source {
             CopyToSource::Query(query) => query.visit(visitor),
             CopyToSource::Relation(_) => return Ok(()),
@@ -83,8 +88,14 @@ impl VisitorMut for Repairs {
 
     /// Else DataFusion first looks for a table and a file of the function's name.
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<String> {
-        if let TableFactor::NestedJoin { table_with_joins, .. } = factor {
-            return self.add_relations(table_with_joins.joins.len());
+        match factor {
+            TableFactor::NestedJoin { table_with_joins, .. } => {
+                self.add_relations(table_with_joins.joins.len())?
+            }
+            TableFactor::Pivot { .. } | TableFactor::Unpivot { .. } => {
+                return ControlFlow::Break("PIVOT and UNPIVOT are not supported".to_owned());
+            }
+            _ => {}
         }
         if let TableFactor::Table { name, alias, args: Some(call), with_ordinality, .. } = factor
             && is_vector_search(name)
@@ -137,6 +148,13 @@ fn levels(expr: &Expr) -> usize {
     match expr {
         Expr::CompoundFieldAccess { access_chain, .. } => access_chain.len(),
         Expr::CompoundIdentifier(parts) => parts.len(),
+        Expr::Cast { data_type, .. } => {
+            let types = std::iter::successors(Some(data_type), |of| match of {
+                DataType::Array(ArrayElemTypeDef::SquareBracket(item, _)) => Some(item),
+                _ => None,
+            });
+            types.count()
+        }
         _ => 1,
     }
 }

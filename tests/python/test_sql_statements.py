@@ -72,6 +72,8 @@ LONG = {
     "more ctes": (chain_of_ctes(6000, "SELECT 1 FROM {}"), "more than 5000 joins and CTEs"),
     "sums": ("SELECT 1" + "+1" * 300_000, "more than 256 levels"),
     "bad sums": ("SELECT 1" + "+1" * 300_000 + "+", "Expected: an expression"),
+    "types": ("SELECT NULL::int" + "[]" * 100_000, "more than 256 levels"),
+    "pivots": ("SELECT * FROM t" + " PIVOT (sum(a) FOR b IN (1))" * 20_000, "PIVOT"),
     "subscripts": ("SELECT [1]" + "[1]" * 5000, "more than 256 levels"),
 }
 
