@@ -61,13 +61,13 @@ void AppendKey(const Value& value, std::string& key) {
 }
 
 // Appends bytes that are equal only for conjuncts which pass the same rows. One that is not a list
-// of values or ranges is known only by the condition that it is part of.
-void AppendKey(const Predicate& conjunct, const RowCondition* condition, std::string& key) {
+// of values or ranges is known only by the predicate that it is part of.
+void AppendKey(const Predicate& conjunct, const Predicate* whole, std::string& key) {
   const auto* set = conjunct.test ? std::get_if<ValueSet>(&conjunct.test->test) : nullptr;
   const auto* contains = conjunct.test ? std::get_if<ContainsTest>(&conjunct.test->test) : nullptr;
   if (set == nullptr && contains == nullptr) {
     key += 'c';
-    AppendLe(key, condition);
+    AppendLe(key, whole);
     return;
   }
   key += set != nullptr ? 's' : 'e';
@@ -122,26 +122,28 @@ class ConjunctSorter {
 
   SortedConjuncts Sort(const QueryFilter& filter) {
     SortedConjuncts sorted;
-    const auto add_test = [&](const Predicate& conjunct) {
+    const auto add_test = [&](const Predicate& conjunct, const Predicate* whole) {
       sorted.tests.push_back(conjunct);
-      AppendKey(conjunct, filter.condition, sorted.tests_key);
+      AppendKey(conjunct, whole, sorted.tests_key);
     };
-    if (filter.condition != nullptr) {
-      const Predicate& all = filter.condition->predicate;
-      for (const Predicate& conjunct :
-           all.kind == Predicate::Kind::kAnd ? std::span(all.children) : std::span(&all, 1)) {
+    const auto add = [&](const Predicate& whole) {
+      for (const Predicate& conjunct : ConjunctsOf(whole)) {
         if (const auto choice = looks_up_ ? ChoiceOf(conjunct) : std::nullopt) {
           sorted.lookups.push_back(LookupOf(conjunct.test->field, *choice));
         } else {
-          add_test(conjunct);
+          add_test(conjunct, &whole);
         }
       }
+    };
+    if (filter.condition != nullptr) {
+      add(filter.condition->comparisons);
+      add(*filter.condition->others);
     }
     if (filter.groups == nullptr) return sorted;
     if (looks_up_ && filter.groups->values.size() <= kMostListedValues) {
       sorted.lookups.push_back(LookupOf(*group_field_, *filter.groups));
     } else {
-      add_test(PredicateFor(*group_field_, *filter.groups));
+      add_test(PredicateFor(*group_field_, *filter.groups), nullptr);
     }
     return sorted;
   }
@@ -167,9 +169,6 @@ class ConjunctSorter {
 void ResolveLookups(const SortedConjuncts& conjuncts,
                     std::span<const std::vector<RowSet>> rows_by_value,
                     BatchFilters::Cohort& cohort, std::vector<RowId>& skipped) {
-  // An expression may fail on the very rows that an inequality is there to keep from it.
-  const bool may_skip = std::ranges::all_of(
-      conjuncts.tests, [](const Predicate& test) { return test.kind == Predicate::Kind::kTest; });
   for (const Lookup& lookup : conjuncts.lookups) {
     if (!lookup.negated) cohort.required.emplace_back();
     for (const std::uint32_t value : lookup.values) {
@@ -177,7 +176,7 @@ void ResolveLookups(const SortedConjuncts& conjuncts,
       if (rows.empty()) continue;
       if (!lookup.negated) {
         cohort.required.back().push_back(&rows);
-      } else if (may_skip && std::ssize(skipped) + rows.size() <= kMostSkippedRows) {
+      } else if (std::ssize(skipped) + rows.size() <= kMostSkippedRows) {
         for (const RowId row : rows.Ids(rows.Bounds())) skipped.push_back(row);
       } else {
         cohort.refused.push_back(&rows);
@@ -208,7 +207,8 @@ RowSet Union(std::span<const RowSet* const> sets) {
 }  // namespace
 
 BatchFilters::BatchFilters(const TableSnapshot& snapshot, std::span<const QueryFilter> filters,
-                           const Field* group_field, const RowSet& shared, ScalarIndexUse index_use,
+                           const Field* group_field, const RowSet& shared,
+                           const Predicate& shared_expressions, ScalarIndexUse index_use,
                            Context& context, FilterReport* lookups_report)
     : snapshot_(snapshot),
       shared_(shared),
@@ -244,17 +244,41 @@ BatchFilters::BatchFilters(const TableSnapshot& snapshot, std::span<const QueryF
     if (is_new) cohorts_.emplace_back(std::move(cohort)).tests = own.tests;
     cohorts_[number->second].queries.push_back(q);
   }
+
+  const auto expressions = ConjunctsOf(shared_expressions);
+  if (expressions.empty()) return;
+  if (cohorts_.size() == 1) {
+    cohorts_[0].tests.insert(cohorts_[0].tests.begin(), expressions.begin(), expressions.end());
+    return;
+  }
+  RowSet candidates;
+  for (const Cohort& cohort : cohorts_) candidates |= RowsByLookups(cohort);
+  context.counters.filter_evaluations += 1;
+  passing_expressions_ =
+      EvaluateFilter(snapshot, shared_expressions, candidates, index_use, context);
+  for (Cohort& cohort : cohorts_) cohort.required.push_back({&passing_expressions_});
 }
 
-RowSet BatchFilters::AllowedRows(const Cohort& cohort, FilterReport* report) const {
+RowSet BatchFilters::RowsByLookups(const Cohort& cohort) const {
   RowSet rows = cohort.required.empty() ? shared_ : Union(cohort.required[0]);
   for (std::size_t i = 1; i < cohort.required.size(); ++i) rows &= Union(cohort.required[i]);
   for (const RowSet* refused : cohort.refused) rows -= *refused;
+  // An expression may fail on the very rows that an inequality is there to keep from it.
+  std::vector<RowId> skipped_by_all = skipped_[cohort.queries.front()];
+  for (const std::size_t q : cohort.queries) {
+    std::erase_if(skipped_by_all,
+                  [&](RowId row) { return !std::ranges::binary_search(skipped_[q], row); });
+  }
+  RowSet skipped;
+  skipped.Add(skipped_by_all);
+  return std::move(rows) - skipped;
+}
+
+RowSet BatchFilters::AllowedRows(const Cohort& cohort, FilterReport* report) const {
+  RowSet rows = RowsByLookups(cohort);
   if (cohort.tests.empty()) return rows;
   context_.counters.filter_evaluations += 1;
-  const Predicate tests =
-      cohort.tests.size() == 1 ? cohort.tests[0] : Predicate{.children = cohort.tests};
-  return EvaluateFilter(snapshot_, tests, rows, index_use_, context_, report);
+  return EvaluateFilter(snapshot_, AllOf(cohort.tests), rows, index_use_, context_, report);
 }
 
 }  // namespace lakesift

@@ -26,11 +26,12 @@ class BatchFilters {
     std::vector<Predicate> tests;
   };
 
-  // Makes the lookups. `shared` holds live rows. `group_field` is needed if a filter has `groups`.
-  // The arguments other than `filters` outlive it.
+  // Makes the lookups within `shared`, which holds live rows, and then evaluates
+  // `shared_expressions` on the rows that they leave. `group_field` is needed if a filter has
+  // `groups`. The arguments other than `filters` outlive it.
   BatchFilters(const TableSnapshot& snapshot, std::span<const QueryFilter> filters,
-               const Field* group_field, const RowSet& shared, ScalarIndexUse index_use,
-               Context& context, FilterReport* lookups_report);
+               const Field* group_field, const RowSet& shared, const Predicate& shared_expressions,
+               ScalarIndexUse index_use, Context& context, FilterReport* lookups_report);
   BatchFilters(const BatchFilters&) = delete;
   BatchFilters& operator=(const BatchFilters&) = delete;
 
@@ -41,11 +42,14 @@ class BatchFilters {
   std::span<const RowId> SkippedBy(std::size_t query) const { return skipped_[query]; }
 
  private:
+  RowSet RowsByLookups(const Cohort& cohort) const;
+
   const TableSnapshot& snapshot_;
   const RowSet& shared_;
   ScalarIndexUse index_use_;
   Context& context_;
   std::vector<std::vector<RowSet>> rows_by_value_;  // For each column that was looked up.
+  RowSet passing_expressions_;
   std::vector<Cohort> cohorts_;
   std::vector<std::vector<RowId>> skipped_;
 };

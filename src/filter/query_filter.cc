@@ -42,13 +42,10 @@ struct KeyWriter {
   std::string key;
 };
 
-Predicate BindQuery(const PredicateTemplate& filter, std::span<const Parameter> row,
-                    std::size_t query) {
-  try {
-    return filter.Bind(row);
-  } catch (const Error& error) {
-    throw Error(error.kind(), fmt::format("query {}: {}", query, error.what()));
-  }
+std::string KeyOfOthers(const PredicateTemplate& filter, std::span<const Parameter> row) {
+  KeyWriter writer;
+  for (const std::size_t mark : filter.marks_of_others()) writer.Write(row.subspan(mark, 1));
+  return std::move(writer.key);
 }
 
 }  // namespace
@@ -62,12 +59,20 @@ std::string KeyOfParameters(std::span<const Parameter> params) {
 RowConditions::RowConditions(const PredicateTemplate& filter,
                              std::span<const std::vector<Parameter>> rows) {
   std::unordered_map<std::string, const RowCondition*> known(rows.size());
+  std::unordered_map<std::string, const Predicate*> known_others;
   by_query_.reserve(rows.size());
   for (const std::vector<Parameter>& row : rows) {
-    const RowCondition*& condition = known[KeyOfParameters(row)];
-    if (condition == nullptr)
-      condition = &distinct_.emplace_back(row, BindQuery(filter, row, by_query_.size()));
-    by_query_.push_back(condition);
+    try {
+      const RowCondition*& condition = known[KeyOfParameters(row)];
+      if (condition == nullptr) {
+        const Predicate*& others = known_others[KeyOfOthers(filter, row)];
+        if (others == nullptr) others = &others_.emplace_back(filter.BindOthers(row));
+        condition = &distinct_.emplace_back(row, filter.BindComparisons(row), others);
+      }
+      by_query_.push_back(condition);
+    } catch (const Error& error) {
+      throw Error(error.kind(), fmt::format("query {}: {}", by_query_.size(), error.what()));
+    }
   }
 }
 

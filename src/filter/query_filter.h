@@ -14,7 +14,8 @@ namespace lakesift {
 // The conjuncts that take a row of `query_params`, bound to one such row.
 struct RowCondition {
   std::span<const Parameter> params;
-  Predicate predicate;
+  Predicate comparisons;
+  const Predicate* others = nullptr;  // Shared by the rows that have equal values for them.
 };
 
 // It owns nothing.
@@ -30,7 +31,8 @@ std::string KeyOfParameters(std::span<const Parameter> params);
 // Each query's condition. Queries with equal rows share one.
 class RowConditions {
  public:
-  // `rows` outlive it. Throws kInvalidArgument, naming the query, for a row that does not fit.
+  // `rows` have the right width, and outlive it. Throws kInvalidArgument, naming the query, for a
+  // value that does not fit.
   RowConditions(const PredicateTemplate& filter, std::span<const std::vector<Parameter>> rows);
   RowConditions(const RowConditions&) = delete;
   RowConditions& operator=(const RowConditions&) = delete;
@@ -39,6 +41,7 @@ class RowConditions {
 
  private:
   std::deque<RowCondition> distinct_;
+  std::deque<Predicate> others_;
   std::vector<const RowCondition*> by_query_;
 };
 

@@ -125,8 +125,10 @@ PartResult SearchCohorts(const SnapshotPart& part, const SearchPlan& plan, const
   own.reserve(queries.size());
   std::ranges::transform(queries, std::back_inserter(own), &SearchQuery::filter);
   FilterReport lookups;
-  const BatchFilters filters(part.snapshot, own, plan.group_field.get(), shared,
-                             plan.scalar_index_use, context, request.explains ? &lookups : nullptr);
+  const BatchFilters filters(
+      part.snapshot, own, plan.group_field.get(), shared,
+      plan.query_filter ? plan.query_filter->shared_expressions() : Predicate(),
+      plan.scalar_index_use, context, request.explains ? &lookups : nullptr);
   clock.End("filter");
 
   const auto cohorts = filters.cohorts();

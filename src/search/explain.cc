@@ -113,7 +113,15 @@ class Explanation {
     };
     if (prepared != nullptr) add(*prepared, true);
     add(trace_.report.filter, false);
-    if (plan_.query_filter) conjuncts.push_back(DescribeQueryFilters(conjuncts.empty()));
+    if (plan_.query_filter) {
+      conjuncts.push_back(DescribeQueryFilters(conjuncts.empty()));
+      for (const Predicate& conjunct : ConjunctsOf(plan_.query_filter->shared_expressions())) {
+        add({{{ToSql(conjunct),
+               {"expression"},
+               "once, on the rows that the queries' equalities leave"}}},
+            false);
+      }
+    }
     if (where.row_ids)
       Line(conjuncts.empty() ? "Filter" : "  and",
            fmt::format("one of {} row ids", WithCommas(std::ssize(*where.row_ids))));

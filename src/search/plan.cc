@@ -75,8 +75,7 @@ void BindFilter(const Schema& schema, const Queries& queries, SearchPlan& plan) 
     auto filter = std::make_shared<const PredicateTemplate>(*where.predicate, where.params, schema,
                                                             NowOf(where));
     const Predicate& shared = filter->shared();
-    if (shared.kind != Predicate::Kind::kAnd || !shared.children.empty())
-      plan.predicate = {filter, &shared};
+    if (!ConjunctsOf(shared).empty()) plan.predicate = {filter, &shared};
     if (filter->row_width() > 0) plan.query_filter = std::move(filter);
   } else if (Predicate predicate = PredicateOf(where, schema); where.predicate) {
     plan.predicate = std::make_shared<const Predicate>(std::move(predicate));

@@ -41,7 +41,7 @@ struct SearchPlan : IndexParams {
 
   const SearchOptions* options = nullptr;  // As the caller gave them.
   std::shared_ptr<const VectorColumn> column;
-  // What all queries share of `where.predicate`. Null if that is nothing.
+  // `where.predicate`, or with a `query_filter` its shared(). Null if that is nothing.
   std::shared_ptr<const Predicate> predicate;
   // Whether they share more than a prepared filter, which each call must then evaluate.
   bool has_shared_filter = false;

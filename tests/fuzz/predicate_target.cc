@@ -159,7 +159,10 @@ void Use(ByteReader input) {
     CheckBatch(predicate);
   });
   const PredicateTemplate per_query(sql, {}, SampleSchema(), kNow);
-  MustSucceed([&] { CheckBatch(per_query.Bind(params)); });
+  MustSucceed([&] {
+    CheckBatch(per_query.BindComparisons(params));
+    CheckBatch(per_query.BindOthers(params));
+  });
 }
 
 std::vector<std::string> Seeds() {

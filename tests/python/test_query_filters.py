@@ -134,6 +134,22 @@ def test_equal_filters_are_evaluated_once_whatever_rows_they_skip(flat):
     assert report["analysis"]["filter_evaluations"] == 1 + len({*NAMES})
 
 
+@pytest.mark.parametrize("values", [["odd"], ["odd", "odd"], ["odd", "none"]])
+def test_a_shared_expression_sees_only_rows_that_a_query_may_have(tmp_path, values):
+    table = lakesift.create(tmp_path / "t", line(range(8)))
+    queries, rows = [[0, 0]] * len(values), [(tag, 1) for tag in values]
+    where = "12 / (id - id % 2) > 2 AND tag = ? AND id <> ?"
+    found = table.search(queries, where=where, query_params=rows)
+    assert by_query(found, len(values)) == [[3, 5] if tag == "odd" else [] for tag in values]
+    with pytest.raises(lakesift.InvalidArgument, match="division by zero"):
+        table.search([*queries, [0, 0]], where=where, query_params=[*rows, ("odd", 3)])
+    report = table.explain(queries, where=where, query_params=rows).to_dict()
+    assert [conjunct["methods"] for conjunct in report["filter"]["conjuncts"]] == [
+        [],
+        ["expression"],
+    ]
+
+
 def test_leaving_out_a_row_needs_no_allow_list_of_its_own(flat):
     report, plain = analyse(flat, "id <> ?", NEAREST), analyse(flat, None)
     assert report["filter"]["conjuncts"][0]["allow_lists"] == 1

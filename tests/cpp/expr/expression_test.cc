@@ -151,9 +151,10 @@ TEST(PredicateTemplateTest, SplitsTheConjunctsByTheirParameters) {
   EXPECT_EQ(filter.row_width(), 2U);
   EXPECT_EQ(ToSql(filter.shared()), "x > 3 AND userId = '?'");
   EXPECT_EQ(filter.row_sql(), "s = ? AND (id <> ? OR flag)");
-  EXPECT_EQ(ToSql(filter.Bind(Params{std::string("a"), std::int64_t{7}})),
-            "s = 'a' AND (id <> 7 OR flag = TRUE)");
-  EXPECT_THAT([&] { filter.Bind(first); }, Fails(ErrorKind::kInvalidArgument, "1 value(s)"));
+  const Params row = {std::string("a"), std::int64_t{7}};
+  EXPECT_EQ(ToSql(filter.BindComparisons(row)), "s = 'a'");
+  EXPECT_EQ(ToSql(filter.BindOthers(row)), "id <> 7 OR flag = TRUE");
+  EXPECT_THAT(filter.marks_of_others(), testing::ElementsAre(1));
   EXPECT_THAT([&] { PredicateTemplate("nope + ? > 1", {}, FilterSchema(), kNow); },
               Fails(ErrorKind::kInvalidArgument, "unknown column"));
   EXPECT_THAT([&] { PredicateTemplate("flag", first, FilterSchema(), kNow); },
