@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+import numpy as np
 import pyarrow as pa
 
 from lakesift._errors import InvalidArgument
@@ -39,18 +40,43 @@ def _decoded(part: pa.Array) -> pa.Array:
     return part.cast(pa.large_string()) if pa.types.is_string_view(part.type) else part
 
 
+def _is_all_nan(part: pa.Array) -> bool:
+    return pa.types.is_floating(part.type) and bool(np.isnan(np.asarray(part)).all())
+
+
+def _beside_decimals(part: pa.Array) -> pa.Array:
+    """Arrow would round the decimals to floats, and leaves integers too few digits."""
+    if pa.types.is_floating(part.type):
+        raise ValueError("some values are decimals, and others are floats")
+    if not pa.types.is_integer(part.type):
+        return part
+    return part.cast(pa.decimal128(len(str(np.iinfo(str(part.type)).max)), 0))
+
+
+def _reconciled(parts: Sequence[pa.Array]) -> list[pa.Array]:
+    """Parts of one column, in types for which Arrow finds a common one that loses nothing."""
+    parts = list(map(_decoded, parts))
+    if any(part.null_count < len(part) for part in parts):
+        # pandas gives a column without values the type of floats.
+        parts = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in parts]
+    numeric = (pa.types.is_floating, pa.types.is_integer, pa.types.is_null)
+    if not all(any(test(part.type) for test in numeric) for part in parts):
+        # Beside other values, NaN is how a frame's rows say that one is missing.
+        parts = [pa.nulls(len(part)) if _is_all_nan(part) else part for part in parts]
+    if any(pa.types.is_decimal(part.type) for part in parts):
+        parts = list(map(_beside_decimals, parts))
+    return parts
+
+
 def _column(name: str, batches: Sequence[pa.RecordBatch]) -> pa.ChunkedArray:
     parts = [
         batch[name] if batch.schema.get_field_index(name) >= 0 else pa.nulls(len(batch))
         for batch in batches
     ]
-    if len({part.type for part in parts}) > 1:
-        parts = list(map(_decoded, parts))
-        if any(part.null_count < len(part) for part in parts):
-            # pandas gives a column without values the type of floats.
-            parts = [part if part.null_count < len(part) else pa.nulls(len(part)) for part in parts]
-    tables = [pa.table([part], [name]) for part in parts]
     try:
+        if len({part.type for part in parts}) > 1:
+            parts = _reconciled(parts)
+        tables = [pa.table([part], [name]) for part in parts]
         return pa.concat_tables(tables, promote_options="permissive").column(0)
     except CONVERSION_ERRORS as error:
         raise InvalidArgument(f"data, column {name}: {error}") from None

@@ -5,6 +5,7 @@ Each is known by its methods, so that no library is imported.
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import itertools
 import os
@@ -18,8 +19,9 @@ from lakesift import _batches, _convert, _frames, _native, _values
 from lakesift._errors import InvalidArgument, WrongType, wrong_type
 
 _BARE = ""  # The engine takes a lone column without a name as it takes an .npy file.
-# Rows are converted so many at a time: enough to spread the cost of a call for each column.
+# A stream's rows are converted so many at a time, to spread the cost of a call for each column.
 _ROWS_AT_ONCE = 1024
+_IMMUTABLE = frozenset({int, float, str, bytes, bool, type(None)})
 _CONTAINERS = "Arrow data, a frame, dicts of rows or of columns, a matrix or a file's path"
 
 
@@ -27,6 +29,16 @@ def _is_column(value: object) -> bool:
     if isinstance(value, (*_values.TEXT, Mapping, Set)) or getattr(value, "ndim", None) == 0:
         return False
     return isinstance(value, Iterable) or hasattr(value, "__array__") or _values.is_arrow(value)
+
+
+def _is_deeper(values: Any, kind: pa.DataType | None) -> bool:
+    """Whether they are too nested for one value of the type. An unknown type may be a flat list."""
+    if kind is not None and not pa.types.is_nested(kind):
+        return True
+    first = next(iter(values), None)
+    if not _is_column(first) or (kind is not None and pa.types.is_map(kind)):
+        return False
+    return kind is None or pa.types.is_struct(kind) or _is_deeper(first, kind.value_type)
 
 
 def _is_dataset(value: object) -> bool:
@@ -47,7 +59,25 @@ def _as_row(item: Any) -> Mapping[str, object] | None:
         return dict(item._asdict())
     if dataclasses.is_dataclass(item) and not isinstance(item, type):
         return {field.name: getattr(item, field.name) for field in dataclasses.fields(item)}
+    if _frames.is_series(item) and item.index.inferred_type.startswith(("string", "mixed")):
+        return dict(item.items())  # As iterrows gives them.
     return None
+
+
+def _unshared(value: Any) -> Any:
+    """A copy of what a generator could fill again for its next item."""
+    if type(value) in _IMMUTABLE:
+        return value
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        is_vector = len(value) > 0 and type(value[0]) is float
+        return type(value)(value if is_vector else map(_unshared, value))
+    if _frames.is_frame(value) or _frames.is_series(value):
+        return value.copy()
+    if _values.is_tensor(value):
+        return value.detach().clone()
+    return copy.copy(value) if isinstance(value, np.ndarray | bytearray | set) else value
 
 
 def _arrow_reader(data: Any) -> pa.RecordBatchReader:
@@ -87,8 +117,9 @@ class _Converter:
             return self._matrix(_values.to_numpy(data))
         return None
 
-    def pieces(self, items: Iterator[Any]) -> Iterator[pa.RecordBatch]:
+    def pieces(self, items: Iterator[Any], is_stream: bool) -> Iterator[pa.RecordBatch]:
         """The batches that rows, vectors and containers give. Their types may differ."""
+        keep = _unshared if is_stream else lambda item: item
         dicts_are_columns: bool | None = None
 
         def kind_of(item: Any) -> str:
@@ -105,14 +136,14 @@ class _Converter:
 
         for kind, run in itertools.groupby(items, kind_of):
             if kind == "row":
-                rows = (dict(_as_row(item) or {}) for item in run)
-                while some := list(itertools.islice(rows, _ROWS_AT_ONCE)):
+                rows = (keep(dict(_as_row(item) or {})) for item in run)
+                while some := list(itertools.islice(rows, _ROWS_AT_ONCE if is_stream else None)):
                     yield from self._rows(some).to_batches()
             elif kind == "flat":
-                yield from self._flat_items(run)
+                yield from self._flat_items(map(keep, run), is_stream)
             else:
                 for item in run:
-                    yield from self._batches(item)
+                    yield from self._batches(keep(item))
 
     def _batches(self, item: object) -> Iterator[pa.RecordBatch]:
         reader = self.whole(item)
@@ -123,7 +154,7 @@ class _Converter:
         yield pa.RecordBatch.from_pylist([], reader.schema) if first is None else first
         yield from reader
 
-    def _flat_items(self, run: Iterator[Any]) -> Iterator[pa.RecordBatch]:
+    def _flat_items(self, run: Iterator[Any], is_stream: bool) -> Iterator[pa.RecordBatch]:
         """Each is a vector, or else a batch: a list of rows or of vectors."""
         vectors: list[Any] = []
         for item in run:
@@ -140,7 +171,7 @@ class _Converter:
             elif is_batch and _as_row(first) is None:
                 yield from self._vectors(item).to_batches()
             elif is_batch:
-                yield from self.pieces(iter(item))
+                yield from self.pieces(iter(item), is_stream)
         if vectors:
             yield from self._vectors(vectors).to_batches()
 
@@ -153,9 +184,7 @@ class _Converter:
             return False
         if len({len(column) for column in columns}) != 1:
             return False
-        kinds = filter(None, map(self._type_of, item))
-        firsts = (value for column in columns for value in itertools.islice(column, 1))
-        return any(not pa.types.is_nested(kind) for kind in kinds) or any(map(_is_column, firsts))
+        return any(_is_deeper(column, self._type_of(name)) for name, column in item.items())
 
     def _type_of(self, name: str) -> pa.DataType | None:
         if (field := _values.find_field(self._schema, name)) is not None:
@@ -282,7 +311,8 @@ def source(
     items = itertools.chain(first, rest)
     if first and isinstance(first[0], str | os.PathLike):
         return [_convert.path(item, "each file of data") for item in items]
-    pieces = converter.pieces(items)
-    if isinstance(data, list | tuple):
+    is_stream = not isinstance(data, list | tuple)
+    pieces = converter.pieces(items, is_stream)
+    if not is_stream:
         return _batches.unite(list(pieces), is_update).to_reader()
     return _batches.stream(pieces, [*(schema.names if schema else []), *types], is_update)

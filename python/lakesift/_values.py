@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime as dt
 import decimal
 import itertools
+import numbers
 import sys
 import uuid
 from collections.abc import Mapping, Sequence
@@ -107,6 +108,8 @@ def _with_maps(values: Sequence[Any], kind: pa.DataType) -> pa.Array:
 
 
 def _uuids(values: Sequence[Any]) -> pa.Array:
+    if any(isinstance(value, numbers.Number) for value in values):
+        raise ValueError("some values are UUIDs, and others are numbers")
     ids = [None if value is None else uuid.UUID(str(value)).bytes for value in values]
     return pa.ExtensionArray.from_storage(pa.uuid(), pa.array(ids, pa.binary(16)))
 
@@ -162,6 +165,19 @@ def _structs(values: Sequence[Any], nan_is_null: bool) -> pa.Array:
     return pa.StructArray.from_arrays(fields, names, mask=pa.array([v is None for v in values]))
 
 
+def _lists(values: Sequence[Any], nan_is_null: bool) -> pa.Array:
+    """Their items get the care of a column, if they are of a kind that needs it."""
+    firsts = (next((item for item in row if item is not None), None) for row in values if row)
+    if any(isinstance(first, (dict, dt.date, dt.time, uuid.UUID)) for first in firsts):
+        rows = [row or () for row in values]
+        items = to_array(list(itertools.chain.from_iterable(rows)), None, nan_is_null)
+        if isinstance(items, pa.Array):  # Else it has over 2 GB of text.
+            offsets = pa.array([0, *itertools.accumulate(map(len, rows))], pa.int32())
+            mask = pa.array([row is None for row in values])
+            return pa.ListArray.from_arrays(offsets, items, mask=mask)
+    return _inferred(values, nan_is_null)
+
+
 def _inferred(values: Sequence[Any], nan_is_null: bool) -> pa.Array:
     try:
         return pa.array(values, from_pandas=nan_is_null)
@@ -184,10 +200,16 @@ def to_array(
     classes = set(map(type, values))
     if any(issubclass(each, uuid.UUID) for each in classes):
         return _uuids([None if _is_missing(value) else value for value in values])
+    if {int, decimal.Decimal} <= classes:  # pyarrow would leave the integers too few digits.
+        values = [decimal.Decimal(value) if type(value) is int else value for value in values]
     if dict in classes and classes <= {dict, type(None)}:
         return _structs(values, nan_is_null)
-    if int in classes and classes & {dt.date, dt.time, dt.datetime}:
-        raise ValueError("some values are dates or times, and others are numbers")
+    if classes <= {list, tuple, type(None)}:
+        return _lists(values, nan_is_null)
+    if any(issubclass(each, dt.date | dt.time) for each in classes) and classes & {int, float}:
+        values = [None if _is_missing(value) else value for value in values]
+        if {int, float} & set(map(type, values)):
+            raise ValueError("some values are dates or times, and others are numbers")
     if any(issubclass(each, dt.datetime) for each in classes):
         values = [None if is_null(value) else value for value in values]
         if any(isinstance(value, dt.datetime) for value in values):

@@ -28,6 +28,9 @@ class Tensor:
     def detach(self):
         return Tensor(self._values, False, self._bfloat16, self.layout)
 
+    def clone(self):
+        return Tensor(self._values.copy(), self._grad, self._bfloat16, self.layout)
+
     def cpu(self):
         return self
 
