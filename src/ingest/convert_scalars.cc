@@ -91,8 +91,8 @@ ArrayPtr CastOrLocate(const ArrayPtr& array, const DataType& type, const TypePtr
   throw Misfit(*array, good, type);
 }
 
-// Each as the shortest decimal that prints it, or exactly if it is whole. Arrow's cast would show
-// the binary fraction, as 19.989999999999998 for 19.99.
+// Each exactly if the type has the digits for that, else as the shortest decimal that prints it.
+// Arrow's cast would show a part of the binary fraction, as 19.989999999999998 for 19.99.
 template <typename ArrayType>
 ArrayPtr FloatsToDecimals(const arrow::Array& array, const DataType& type, const TypePtr& to) {
   const auto& values = static_cast<const ArrayType&>(array);
@@ -104,10 +104,13 @@ ArrayPtr FloatsToDecimals(const arrow::Array& array, const DataType& type, const
       continue;
     }
     const auto value = values.Value(i);
+    // A fraction of n binary digits has n decimal ones.
+    const double shifted = std::ldexp(static_cast<double>(value), type.scale);
     try {
-      const Int128 exact = ToExact(
-          value == std::trunc(value) ? fmt::format("{:.0f}", value) : fmt::format("{}", value),
-          type);
+      const Int128 exact =
+          ToExact(shifted == std::trunc(shifted) ? fmt::format("{:.{}f}", value, type.scale)
+                                                 : fmt::format("{}", value),
+                  type);
       decimals.UnsafeAppend(arrow::Decimal128(static_cast<std::int64_t>(exact >> 64),
                                               static_cast<std::uint64_t>(exact)));
     } catch (const BadValue&) {

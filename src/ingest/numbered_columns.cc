@@ -45,16 +45,41 @@ Positions NumberedColumns(const arrow::FieldVector& columns) {
   return found.size() > 1 ? found : Positions();
 }
 
+// Whether the options name a vector column that the input has, or they or the table know one of
+// the numbered columns.
+bool AreNamed(const Input& input, const Positions& numbered, const ImportOptions& options) {
+  const std::vector<Field> columns = NamesOf(input.columns);
+  const auto is_column = [&](std::string_view name) { return FindName(name, columns) != nullptr; };
+  if (std::ranges::any_of(Cells(options.vector_column, ','), is_column)) return true;
+  return std::ranges::any_of(numbered, [&](std::size_t i) {
+    const std::string& name = input.columns[i]->name();
+    return options.types.contains(name) ||
+           (options.table != nullptr && FindName(name, options.table->fields) != nullptr);
+  });
+}
+
+// Whether the first rows have an integer that float32 would round, which is more likely a key.
+bool HasLargeIntegers(const Input& input, const Positions& numbered) {
+  const Field field{.type = {.kind = TypeKind::kBigInt}};
+  Positions integers = numbered;
+  std::erase_if(integers,
+                [&](std::size_t i) { return !arrow::is_integer(input.columns[i]->type()->id()); });
+  if (integers.empty()) return false;
+  Targets targets(input.columns.size());
+  for (const std::size_t i : integers) targets[i] = &field;
+  InputRows rows(input, targets);
+  const auto batch = rows.Next();
+  return batch != nullptr && std::ranges::any_of(integers, [&](std::size_t i) {
+           const ArrayPtr values = batch->column(static_cast<int>(i));
+           return HasLargeInteger(Check(arrow::FixedSizeListArray::FromArrays(values, 1)));
+         });
+}
+
 // The name of the column that the vectors fill, or nothing if they are not wanted as vectors.
-std::optional<std::string> VectorName(const Input& input, const ImportOptions& options) {
-  const auto could_hold_vectors = [&](const auto& column) {
-    const auto type = StoredType(column->type());
-    return IsVectorName(column->name()) ||
-           EqualsIgnoreCase(column->name(), options.vector_column) ||
-           (IsListType(*type) && arrow::is_numeric(type->field(0)->type()->id()));
-  };
-  if (std::ranges::any_of(input.columns, could_hold_vectors) || options.types.contains("0") ||
-      (options.table != nullptr && FindName("0", options.table->fields) != nullptr)) {
+std::optional<std::string> VectorName(const Input& input, const Positions& numbered,
+                                      const ImportOptions& options) {
+  if (AreNamed(input, numbered, options) || MayHaveVectorColumn(input) ||
+      HasLargeIntegers(input, numbered)) {
     return std::nullopt;
   }
   if (!options.vector_column.empty()) return options.vector_column;
@@ -157,7 +182,7 @@ bool StartsWithColumnNumbers(std::string_view text) {
 Input JoinNumberedColumns(Input input, const ImportOptions& options, Context& context) {
   const Positions numbered = NumberedColumns(input.columns);
   const std::optional<std::string> name =
-      numbered.empty() ? std::nullopt : VectorName(input, options);
+      numbered.empty() ? std::nullopt : VectorName(input, numbered, options);
   if (!name) return input;
   Positions others;
   for (std::size_t i = 0; i < input.columns.size(); ++i) {

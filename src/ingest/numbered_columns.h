@@ -12,7 +12,7 @@ namespace lakesift::ingest {
 bool StartsWithColumnNumbers(std::string_view text);
 
 // The input with those columns as one of vectors. It is left as it is if another column could hold
-// the vectors, or if the table or the options know a column named 0.
+// the vectors, if the table or the options know one of them, or if they look like keys.
 Input JoinNumberedColumns(Input input, const ImportOptions& options, Context& context);
 
 }  // namespace lakesift::ingest

@@ -55,6 +55,20 @@ DataType SampleType(Shape shape) {
   return shape == Shape::kNestedLists ? ArrayOf(numbers) : numbers;
 }
 
+// Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
+// is not.
+bool IsVectorName(std::string_view name) {
+  if (EqualsIgnoreCase(name, "v")) return true;
+  while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
+  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
+  std::size_t start = name.size();
+  for (; start > 0 && IsLetter(name[start - 1]); --start) {
+    if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
+  }
+  return IsAnyOf(name.substr(start), {"embedding", "embeddings", "embed", "emb", "embs", "vector",
+                                      "vectors", "vec", "vecs"});
+}
+
 // The vectors that the values convert to, or null.
 ArrayPtr AsVectors(const ArrayPtr& values) {
   std::int64_t dimension = 0;
@@ -79,14 +93,25 @@ ArrayPtr FirstValue(ArrayPtr values) {
   return values->Slice(0, 0);
 }
 
-// Text such as "12" would convert too, as a vector of one number, and so would many a short name
-// as base64. There must be a value.
+// Words, tokens and gene sequences can be base64 too. Their floats are scattered over all
+// magnitudes, and the other rows of a short one seldom convert.
+bool LooksLikeBase64Vectors(std::string_view first, const ArrayPtr& strings) {
+  constexpr std::size_t kFewestFloats = 3;
+  constexpr std::size_t kFloatsBeyondChance = 16;
+  constexpr float kTiny = 1e-12F;  // Some models have a few components that are always smaller.
+  const std::size_t count = CountBase64Floats(first);
+  if (count < kFewestFloats) return false;
+  const std::size_t tiny = std::ranges::count_if(
+      ReadBase64Floats(first), [](float value) { return value != 0 && std::abs(value) < kTiny; });
+  return tiny <= count / 8 && (count >= kFloatsBeyondChance || AsVectors(strings) != nullptr);
+}
+
+// Text such as "12" would convert too, as a vector of one number. The first value must convert.
 bool StartsWithVectorText(const ArrayPtr& strings, bool has_vector_name) {
-  constexpr std::size_t kFewestBase64Floats = 3;
   const ArrayPtr first = FirstValue(strings);
   const std::string_view text = static_cast<const arrow::StringArray&>(*first).GetView(0);
   return text.find_first_of("[{") != std::string_view::npos ||
-         (has_vector_name && CountBase64Floats(text) >= kFewestBase64Floats);
+         (has_vector_name && LooksLikeBase64Vectors(text, strings));
 }
 
 // Whether text could be vectors in base64 or without brackets, rather than, say, a model's name.
@@ -158,6 +183,12 @@ class VectorChooser {
     if (found.empty()) found = TextOrNestedVectors(/*by_name=*/true);
     if (!found.empty()) return found;
     return KeepEqualLengths(Select([&](std::size_t i) { return shape(i) == Shape::kFloats; }));
+  }
+
+  bool HasCandidate() const {
+    const Positions plain =
+        Select([&](std::size_t i) { return HasVectorName(i) || shape(i) <= Shape::kIntegers; });
+    return !plain.empty() || !TextOrNestedVectors(/*by_name=*/false).empty();
   }
 
  private:
@@ -269,16 +300,8 @@ class VectorChooser {
 
 }  // namespace
 
-bool IsVectorName(std::string_view name) {
-  if (EqualsIgnoreCase(name, "v")) return true;
-  while (!name.empty() && !IsLetter(name.back())) name.remove_suffix(1);
-  const auto is_lower = [](char c) { return c >= 'a' && c <= 'z'; };
-  std::size_t start = name.size();
-  for (; start > 0 && IsLetter(name[start - 1]); --start) {
-    if (start < name.size() && is_lower(name[start - 1]) && !is_lower(name[start])) break;
-  }
-  return IsAnyOf(name.substr(start), {"embedding", "embeddings", "embed", "emb", "embs", "vector",
-                                      "vectors", "vec", "vecs"});
+bool MayHaveVectorColumn(const Input& input) {
+  return VectorChooser(input.columns, input).HasCandidate();
 }
 
 Positions FindNamedColumns(const Input& input, std::string_view names) {

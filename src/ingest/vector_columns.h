@@ -15,9 +15,8 @@ namespace lakesift::ingest {
 // In an input's columns.
 using Positions = std::vector<std::size_t>;
 
-// Goes by the last word, so `title_vector`, `imageEmb` and `embedding_768` are, and `vector_ids`
-// is not.
-bool IsVectorName(std::string_view name);
+// Whether any column could hold vectors, going by its name, its type or its first rows.
+bool MayHaveVectorColumn(const Input& input);
 
 // `names` is one name or several with commas, and may be empty.
 Positions FindNamedColumns(const Input& input, std::string_view names);

@@ -96,6 +96,23 @@ def test_numbered_columns_beside_a_vector_are_columns(path):
     assert columns(table) == {"0": [1, 3], "1": [2, 4], "v": [[0.5], None]}
 
 
+@pytest.mark.parametrize("vector", ["[0.5, 2]", ["0.5", "2"], [[0.5, 2]]])
+@pytest.mark.parametrize("flags", [{}, {"vector_column": "x,y"}])
+def test_numbered_columns_beside_other_forms_of_vector(vector, flags, path):
+    names = flags.get("vector_column", "x").split(",")
+    table = lakesift.create(path, {"0": [1], "1": [2]} | dict.fromkeys(names, (vector,)), **flags)
+    assert columns(table) == {"0": [1], "1": [2]} | {name: [[0.5, 2]] for name in names}
+
+
+@pytest.mark.parametrize("saver", ["parquet", "csv"])
+@pytest.mark.parametrize(("value", "types"), [(2**24 + 1, {}), (2, {"1": "INT"})])
+def test_numbered_keys_and_declared_columns_are_columns(value, types, saver, path, tmp_path):
+    SAVERS[saver](pd.DataFrame([[1, value]]), tmp_path / "rows")
+    with pytest.warns(UserWarning, match="no vector column"):
+        table = lakesift.create(path, tmp_path / "rows", types=types)
+    assert columns(table)["1"] == [value]
+
+
 def test_a_gap_in_a_matrix_is_located(path, tmp_path):
     (tmp_path / "matrix.csv").write_text(",0,1\n0,0.5,1.5\n1,,2.5\n")
     with pytest.raises(lakesift.InvalidArgument, match=r"line 3 .*value 1 of the vector is null"):
@@ -135,6 +152,26 @@ def test_other_base64_is_not_a_vector(path):
         lakesift.create(path, doubles, vector_column="embedding")
     data = {"v": [[0.5]], "thumbnail": [encoded(MATRIX[0]).decode()]}
     assert columns(lakesift.create(path, data)) == data
+
+
+@pytest.mark.parametrize(
+    "texts", [["NetworkAdjacency", "Local"], ["A" * 16, "hello"], ["AAAC" * 8, "ACAC" * 8]]
+)
+def test_text_that_happens_to_be_base64_stays_text(texts, path):
+    with pytest.warns(UserWarning, match="no vector column"):
+        assert columns(lakesift.create(path, {"attack_vector": texts})) == {"attack_vector": texts}
+
+
+def test_a_bad_row_among_long_base64_is_located(path):
+    text = encoded([1e-33, *range(31)]).decode()
+    with pytest.raises(lakesift.InvalidArgument, match="row 2"):
+        lakesift.create(path, {"embedding": [text, text[:-9]]})
+
+
+def test_a_float_that_a_decimal_holds_exactly_is_kept(path):
+    data = {"price": np.array([1048576.25, 19.99], np.float32), "v": [[0.5]] * 2}
+    table = lakesift.create(path, data, types={"price": "DECIMAL(20, 4)"})
+    assert columns(table)["price"] == [Decimal("1048576.25"), Decimal("19.99")]
 
 
 def test_a_declared_string_keeps_its_digits(path, tmp_path):
