@@ -213,8 +213,7 @@ void RunCheck(const Arguments& args) {
     options.where = WhereOf(table, args);
     Vectors vectors = GivenQueries(table, args, control).vectors;
     if (args.similar_to) {
-      Where row{.predicate = args.similar_to};
-      if (!options.where.predicate) row.params = std::exchange(options.where.params, {});
+      const Where row = TakeSimilarRow(table, *args.similar_to, options.where);
       vectors = OneVector(table.VectorOf(row, args.column));
     }
     if (vectors.dimension > 0) {

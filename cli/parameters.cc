@@ -10,15 +10,9 @@
 namespace lakesift::cli {
 namespace {
 
-// Whether the table accepts the filter with these parameters. No row is read.
-bool Accepts(const Table& table, const Arguments& args, std::vector<Parameter> params) {
-  Where trial{.predicate = args.where.predicate,
-              .params = std::move(params),
-              .row_ids = std::vector<std::int64_t>()};
-  if (args.similar_to) {  // The line ends close any comment.
-    trial.predicate =
-        fmt::format("({}\n) AND ({}\n)", *args.similar_to, trial.predicate.value_or("TRUE"));
-  }
+// Whether the table accepts the filter. No row is read.
+bool Accepts(const Table& table, Where trial) {
+  trial.row_ids.emplace();
   try {
     table.Count(trial);
     return true;
@@ -28,7 +22,26 @@ bool Accepts(const Table& table, const Arguments& args, std::vector<Parameter> p
   }
 }
 
+// The same for --similar-to and --where together, with these parameters.
+bool Accepts(const Table& table, const Arguments& args, std::vector<Parameter> params) {
+  Where trial{.predicate = args.where.predicate, .params = std::move(params)};
+  if (args.similar_to) {  // The line ends close any comment.
+    trial.predicate =
+        fmt::format("({}\n) AND ({}\n)", *args.similar_to, trial.predicate.value_or("TRUE"));
+  }
+  return Accepts(table, std::move(trial));
+}
+
 }  // namespace
+
+Where TakeSimilarRow(const Table& table, const std::string& similar_to, Where& where) {
+  Where row{.predicate = similar_to};
+  while (!where.params.empty() && !Accepts(table, row)) {
+    row.params.push_back(std::move(where.params.front()));
+    where.params.erase(where.params.begin());
+  }
+  return row;
+}
 
 Where WhereOf(const Table& table, const Arguments& args) {
   Where where = args.where;

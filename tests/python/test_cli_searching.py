@@ -70,6 +70,9 @@ def test_each_flag_reaches_the_engine(path, flags, expected):
 
 def test_check_takes_a_parameter_for_similar_to(path):
     cli("check", path, "--similar-to", "id = ?", "--param", 7)
+    # In the other order, no row would have that id.
+    both = ("--similar-to", "id = ?", "--where", "id < ?")
+    cli("check", path, *both, "--param", 7, "--param", 99)
 
 
 @pytest.mark.parametrize(
