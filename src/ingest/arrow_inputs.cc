@@ -2,6 +2,7 @@
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/metadata.h>
 
@@ -61,6 +62,49 @@ std::shared_ptr<parquet::arrow::FileReader> OpenParquetReader(const std::string&
 
 arrow::ipc::IpcReadOptions IpcOptions() { return {.use_threads = false}; }
 
+// More shows a merge more of a stream's values, and raises its peak memory.
+constexpr std::int64_t kReadAheadBytes = 64 << 20;
+
+// A reader whose first batches are kept.
+class Stream {
+ public:
+  Stream(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name)
+      : reader_(std::move(reader)), name_(name) {}
+
+  // Keeps batches until they take `bytes`, and at least one with rows. Returns the rows kept.
+  std::int64_t ReadAhead(std::int64_t bytes) {
+    constexpr std::int64_t kBytesPerColumn = 512;  // Beside its buffers.
+    while (kept_.empty() || kept_bytes_ < bytes) {
+      const auto batch = Next();
+      if (batch == nullptr) break;
+      if (batch->num_rows() == 0) continue;
+      kept_.push_back(batch);
+      kept_rows_ += batch->num_rows();
+      kept_bytes_ += arrow::util::TotalBufferSize(*batch) + kBytesPerColumn * batch->num_columns();
+    }
+    return kept_rows_;
+  }
+
+  // Those that are not kept can be taken once, in order. Null at the end.
+  std::shared_ptr<arrow::RecordBatch> Batch(std::size_t position) {
+    return position < kept_.size() ? kept_[position] : Next();
+  }
+
+ private:
+  std::shared_ptr<arrow::RecordBatch> Next() {
+    auto batch = has_ended_ ? nullptr : Check(reader_->Next(), name_);
+    has_ended_ = batch == nullptr;
+    return batch;
+  }
+
+  std::shared_ptr<arrow::RecordBatchReader> reader_;
+  std::string name_;
+  arrow::RecordBatchVector kept_;
+  std::int64_t kept_rows_ = 0;
+  std::int64_t kept_bytes_ = 0;
+  bool has_ended_ = false;
+};
+
 }  // namespace
 
 Input OpenParquet(const std::string& path) {
@@ -109,22 +153,21 @@ Input OpenArrowStream(const std::string& path) {
 
 Input WrapReader(std::shared_ptr<arrow::RecordBatchReader> reader, std::string_view name) {
   const std::shared_ptr<arrow::Schema> schema = reader->schema();
-  const auto next = [reader = std::move(reader), source = std::string(name)] {
-    return Check(reader->Next(), source);
-  };
-  std::shared_ptr<arrow::RecordBatch> first = next();
-  while (first != nullptr && first->num_rows() == 0) first = next();
-  const auto read = [first, next](const Targets&) -> BatchSource {
-    return [first, next, started = false]() mutable {
-      return SourceBatch{std::exchange(started, true) ? next() : first};
+  const auto stream = std::make_shared<Stream>(std::move(reader), name);
+  const bool has_rows = stream->ReadAhead(0) > 0;
+  const auto read = [stream](const Targets&) -> BatchSource {
+    return [stream, position = std::size_t{0}]() mutable {
+      return SourceBatch{stream->Batch(position++)};
     };
   };
   Input input{
-      .name = std::string(name), .columns = schema->fields(), .is_stream = true, .read = read};
+      .name = std::string(name), .columns = schema->fields(), .read = read, .read_ahead = [stream] {
+        return stream->ReadAhead(kReadAheadBytes);
+      }};
   input.bare_vectors = schema->num_fields() == 1 && schema->field(0)->name().empty() &&
                        IsListType(*schema->field(0)->type());
   if (input.bare_vectors) input.columns[0] = input.columns[0]->WithName(kBareVectorColumn);
-  if (first == nullptr && input.columns.empty()) input.rows = 0;
+  if (!has_rows && input.columns.empty()) input.rows = 0;
   return input;
 }
 

@@ -46,11 +46,13 @@ struct Input {
   std::optional<std::int64_t> rows;
   bool bare_vectors = false;  // Its first column is a vector, and has no name of its own.
   bool is_text = false;
-  bool is_stream = false;       // Only its first batch can be read more than once.
   std::size_t folder_keys = 0;  // How many of the last columns come from `name=value` folders.
   // Starts at the first row. Text is parsed straight into the targets' types; other formats keep
   // their own. The input and the targets' fields must outlive the result.
   std::function<BatchSource(const Targets&)> read;
+  // Set for a stream, of which only the first batch can be read more than once. It keeps further
+  // batches in memory, up to a limit, and tells how many rows can then be read again.
+  std::function<std::int64_t()> read_ahead;
   // If set, it words the error for a bad value, which otherwise names the row.
   std::function<Error(std::string_view column, std::string_view reason)> blame;
 };

@@ -65,11 +65,13 @@ bool Fits(const Input& input, std::size_t position, Field field) {
   field.type.nullable = true;
   Targets targets(input.columns.size());
   targets[position] = &field;
+  std::int64_t rows_left = input.read_ahead ? input.read_ahead() : INT64_MAX;
   try {
     InputRows rows(input, targets);
     while (const auto batch = rows.Next()) {
       ConvertValues(batch->column(static_cast<int>(position)), field.type);
-      if (input.is_stream || input.IsFolderKey(position)) break;
+      rows_left -= batch->num_rows();
+      if (rows_left <= 0 || input.IsFolderKey(position)) break;
     }
     return true;
   } catch (const BadValue&) {

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import lakesift
@@ -115,3 +116,37 @@ def test_values_that_no_type_holds_are_refused(values, container, path):
 )
 def test_the_items_of_lists_lose_nothing(given, stored, path):
     assert columns(lakesift.create(path, rows_of([None, given, []])))["x"] == [None, stored, []]
+
+
+@pytest.mark.parametrize("form", ["frame", "chunks", "generator"])
+def test_a_merge_sees_a_late_fraction(form, path):
+    values = [1.0] * (MANY if form == "generator" else 140_000) + [10.25]
+    data = {
+        "frame": pd.DataFrame({"x": values}),
+        "chunks": pa.table({"x": pa.chunked_array([values[:5], [], values[5:]])}),
+        "generator": ({"x": value} for value in values),
+    }
+    table = lakesift.create(path, rows_of([10]))
+    table.append(data[form], merge_schema=True)
+    assert columns(table)["x"] == [10, *values]
+
+
+def test_a_merge_loses_no_row_of_a_long_stream(path):
+    filler = "a" * 2**20
+    batches = ({"x": [n + 0.5], "v": [[1.0]], "text": [filler]} for n in range(80))
+    table = lakesift.create(path, rows_of([10]))
+    table.append(batches, merge_schema=True)
+    assert table.scan(select=["x"]).read_all()["x"].to_pylist() == [10, *np.arange(80) + 0.5]
+
+
+def test_a_failure_while_a_merge_reads_ahead_changes_nothing(path):
+    def batches():
+        yield pa.record_batch({"x": [0.5]})
+        raise KeyError("no more")
+
+    table = lakesift.create(path, rows_of([10]))
+    reader = pa.RecordBatchReader.from_batches(pa.schema({"x": pa.float64()}), batches())
+    with pytest.raises(KeyError, match="no more"):
+        table.append(reader, merge_schema=True)
+    assert table.schema.field("x").type == pa.int64()
+    assert columns(table)["x"] == [10]
