@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "expr/casts.h"
+#include "expr/decimal_division.h"
 #include "expr/intervals.h"
 
 namespace lakesift {
@@ -30,12 +31,10 @@ const char* KernelOf(char symbol) {
 }
 
 // Arrow has no kernel for it. The result has the sign of the dividend.
-Value Remainder(std::span<const Value> row) {
-  if (row[1] == Value(0.0) || row[1] == Value(Int128{0})) throw ExpressionError("division by zero");
-  if (const auto* real = std::get_if<double>(&row[0])) {
-    return std::fmod(*real, std::get<double>(row[1]));
-  }
-  return std::get<Int128>(row[0]) % std::get<Int128>(row[1]);
+Value FloatRemainder(std::span<const Value> row) {
+  const double divisor = std::get<double>(row[1]);
+  if (divisor == 0) throw ExpressionError("division by zero");
+  return std::fmod(std::get<double>(row[0]), divisor);
 }
 
 arrow::Datum IntegerRemainder(const std::vector<arrow::Datum>& values) {
@@ -47,12 +46,12 @@ arrow::Datum IntegerRemainder(const std::vector<arrow::Datum>& values) {
   return RunArrow("if_else", {by_minus_one, RunArrow("subtract", {rest, rest}), rest});
 }
 
-// With both operands cast to `type`.
+// With both operands cast to `type`, which is not a DECIMAL.
 Expression CombineAs(const DataType& type, char symbol, const Expression& a, const Expression& b) {
   std::vector<Expression> operands = {Cast(a, type), Cast(b, type)};
   if (symbol != '%') return CallArrow(type, KernelOf(symbol), std::move(operands));
   if (type.kind == kBigInt) return Call(type, std::move(operands), IntegerRemainder);
-  return MapRows(type, std::move(operands), Remainder);
+  return MapRows(type, std::move(operands), FloatRemainder);
 }
 
 // Arrow's decimal kernels check nothing, and rely on a result type that is wide enough. So a result
@@ -75,25 +74,6 @@ Expression CombineDecimals(char symbol, const Expression& a, const DataType& a_t
                  result);
 }
 
-// Arrow takes a quotient's scale from the divisor's precision, and gives 4 for one digit. So the
-// unscaled digits are divided, and the result is given its scale afterwards.
-Expression DivideDecimals(const Expression& a, const Expression& b) {
-  const DataType left = AsDecimal(a.type);
-  const DataType right = AsDecimal(b.type);
-  const int digits = std::min(left.precision + right.scale, kMaxWideDigits - kQuotientDigits);
-  const DataType result = DecimalType(std::min(digits + kQuotientDigits, kMaxDecimalDigits),
-                                      left.scale + kQuotientDigits);
-  const Expression dividend =
-      Reinterpret(Convert(a, left, arrow::decimal256(digits, left.scale + right.scale)), left,
-                  arrow::decimal256(digits, 0));
-  const Expression divisor =
-      Reinterpret(Convert(b, right, arrow::decimal256(right.precision, right.scale)), right,
-                  arrow::decimal256(1, 0));
-  const Expression quotient = CallArrow(result, KernelOf('/'), {dividend, divisor});
-  return Convert(Reinterpret(quotient, result, arrow::decimal256(kMaxWideDigits, result.scale)),
-                 result);
-}
-
 Expression DecimalArithmetic(char symbol, const Expression& a, const Expression& b) {
   const bool from_fraction = a.from_fraction || b.from_fraction;
   const DataType left = AsDecimal(a.type);
@@ -108,10 +88,13 @@ Expression DecimalArithmetic(char symbol, const Expression& a, const Expression&
   if (scale > kMaxDecimalDigits) {
     throw ExpressionError("overflow: the result needs over 38 decimals; cast a side to DOUBLE");
   }
-  if (symbol == '/') return DivideDecimals(a, b);
+  if (symbol == '/') {
+    const int digits = left.precision + right.scale + kQuotientDigits;
+    return DecimalQuotient(a, b, DecimalType(std::min(digits, kMaxDecimalDigits), scale));
+  }
   Expression result;
   if (symbol == '%') {
-    result = CombineAs(CommonNumber(left, right), symbol, a, b);
+    result = DecimalRemainder(a, b);
   } else if (symbol == '*') {
     result = CombineDecimals(symbol, a, left, b, right,
                              DecimalType(left.precision + right.precision + 1, scale));

@@ -28,6 +28,7 @@ constexpr std::size_t kMaxOperations = 100'000;
 constexpr int kMaxNestedOutcomes = 32;
 // Errors and explain quote this much of an expression.
 constexpr std::size_t kMaxShownBytes = 200;
+constexpr int kNanosPerMicro = 1'000;
 
 std::string NameIn(const SyntaxNode& name) {
   return name.kind == Kind::kName ? std::string(name.text) : Unquote(name.text);
@@ -35,8 +36,29 @@ std::string NameIn(const SyntaxNode& name) {
 
 Expression ClockValue(Kind kind, Timestamp now) {
   const Int128 nanos = Int128{now.seconds} * kNanosPerSecond + now.nanos;
-  if (kind == Kind::kNow) return TimestampConstant(nanos, TypeKind::kZonedTimestamp);
+  if (kind == Kind::kNow) {
+    // In microseconds, since what meets a count of nanoseconds must lie before the year 2263.
+    return TimestampConstant(nanos - now.nanos % kNanosPerMicro, TypeKind::kZonedTimestamp);
+  }
   return Constant(FloorDivide(nanos, kNanosPerDay), {TypeKind::kDate});
+}
+
+// `list` in the type of the array beside it, which must be able to hold every value.
+Expression ListLike(Subject array, std::span<const Literal> list) {
+  std::vector<Value> elements;
+  for (const Literal& item : list) {
+    std::vector<Value> equal = ElementsEqualTo(array, {&item, 1});
+    if (equal.empty() && !item.is_null()) {
+      throw item.Fail(fmt::format("{} cannot hold this value", array.field.type.ToString()));
+    }
+    elements.push_back(item.is_null() ? Value() : std::move(equal.front()));
+  }
+  return ListConstant(elements, array.field.type);
+}
+
+std::string_view HintForPartOf(TypeKind kind) {
+  if (kind == TypeKind::kString) return "; for JSON text use ->>";
+  return kind == TypeKind::kArray ? "; for an ARRAY's elements use array_contains" : "";
 }
 
 }  // namespace
@@ -143,6 +165,9 @@ Expression Binder::Compute(const SyntaxNode& node, std::span<const Term> argumen
       return Lower(value);
     case Kind::kUpper:
       return Upper(value);
+    case Kind::kArrayLength:
+      if (!value.type.is_list()) throw WrongType(arguments[0], "this function needs an ARRAY");
+      [[fallthrough]];
     case Kind::kLength:
       return Length(value);
     case Kind::kInterval: {
@@ -182,7 +207,13 @@ Binder::Term Binder::CoalesceTerm(const SyntaxNode& node, std::vector<Term> argu
   const auto typed = std::ranges::find_if_not(arguments, &Term::is_untyped);
   std::vector<Expression> values;
   for (const Term& argument : arguments) {
-    values.push_back(ExpressionOf(argument, typed == arguments.end() ? nullptr : &*typed));
+    if (argument.list && values.front().type.is_list()) {
+      RequireArray(arguments.front(), node);
+      const Field array{kComputedFieldId, SqlOf(*arguments.front().node), values.front().type};
+      values.push_back(ListLike({array, values.front().source_type}, *argument.list));
+    } else {
+      values.push_back(ExpressionOf(argument, typed == arguments.end() ? nullptr : &*typed));
+    }
   }
   return ComputedTerm(node, Coalesce(std::move(values)));
 }
@@ -193,9 +224,8 @@ Binder::Term Binder::PartTerm(const SyntaxNode& node) {
   const TypeKind kind = whole.type() != nullptr ? whole.type()->kind : TypeKind::kOther;
   if (whole.is_untyped_null()) return NullTerm(node);
   if (kind != TypeKind::kRow && kind != TypeKind::kMap) {
-    throw WrongType(whole, kind == TypeKind::kString
-                               ? "only a ROW has fields, and a MAP keys; for JSON text use ->>"
-                               : "only a ROW has fields, and a MAP keys");
+    throw WrongType(whole,
+                    fmt::format("only a ROW has fields, and a MAP keys{}", HintForPartOf(kind)));
   }
   const Literal key = node.kind == Kind::kMember
                           ? Literal(scope_.sql, part.offset, Parameter(NameIn(part)))
@@ -206,13 +236,7 @@ Binder::Term Binder::PartTerm(const SyntaxNode& node) {
   const Expression map = ExpressionOf(whole);
   if (!map.type.children[0].type.is_scalar()) throw WrongType(whole, "a key must be a scalar");
   const Field keys{kComputedFieldId, SqlOf(*whole.node), map.type};
-  const std::vector<Value> equal = ElementsEqualTo({keys}, {&key, 1});
-  std::vector<Expression> values;
-  for (const Value& stored : equal) {
-    values.push_back(MapValue(map, Constant(stored, map.type.children[0].type)));
-  }
-  if (values.empty()) values.push_back(Constant({}, map.type.children[1].type));
-  return ComputedTerm(node, FirstNotNull(std::move(values)));
+  return ComputedTerm(node, MapValue(map, ElementsEqualTo({keys}, {&key, 1})));
 }
 
 Binder::Term Binder::RowFieldTerm(const SyntaxNode& node, const Term& row, const Literal& name,
@@ -253,7 +277,13 @@ Binder::Term Binder::JsonTerm(const SyntaxNode& node) {
     const Expression key = ExpressionOf(step);
     const Value value = key.ConstantValue();
     if (key.type.kind == TypeKind::kString) {
-      path.emplace_back(std::get<std::string>(value));
+      const auto& name = std::get<std::string>(value);
+      if (step.node->kind == Kind::kString && (name.starts_with("$.") || name.starts_with("$["))) {
+        throw step.literal->Fail(
+            "a JSON key is not a path; write doc -> 'a' ->> 'b', or give such a key as a "
+            "parameter");
+      }
+      path.emplace_back(name);
     } else if (IsInteger(key.type.kind) && std::get<Int128>(value) >= 0) {
       path.emplace_back(static_cast<std::int64_t>(std::get<Int128>(value)));
     } else {

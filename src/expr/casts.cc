@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "expr/decimal_division.h"
 #include "expr/moment.h"
 #include "types/exact_number.h"
 #include "types/units.h"
@@ -27,11 +28,10 @@ Expression ConvertLosing(Expression value, const DataType& to, bool CastOptions:
   return CallArrow(to, "cast", {std::move(value)}, std::move(options));
 }
 
-Expression RoundHalfAway(Expression value, int scale) {
-  DataType type = value.type;
-  return CallArrow(std::move(type), "round", {std::move(value)},
+Expression RoundHalfAway(Expression real) {
+  return CallArrow({kDouble}, "round", {std::move(real)},
                    std::make_shared<arrow::compute::RoundOptions>(
-                       scale, arrow::compute::RoundMode::HALF_TOWARDS_INFINITY));
+                       0, arrow::compute::RoundMode::HALF_TOWARDS_INFINITY));
 }
 
 Expression TenToThe(int exponent) {
@@ -48,16 +48,16 @@ Expression ToDecimal(Expression value, const DataType& to) {
   if (value.type.is_floating()) {
     const Expression scaled = CallArrow({kDouble}, "multiply",
                                         {Convert(std::move(value), {kDouble}), TenToThe(to.scale)});
-    return Reinterpret(Convert(RoundHalfAway(scaled, 0), DecimalType(to.precision, 0)), to);
+    return Reinterpret(Convert(RoundHalfAway(scaled), DecimalType(to.precision, 0)), to);
   }
   if (value.type.kind == kBoolean) value = Convert(std::move(value), {kTinyInt});
   const DataType from = AsDecimal(value.type);
-  if (from.scale <= to.scale && from.precision - from.scale <= to.precision - to.scale) {
-    return Convert(std::move(value), to);
+  if (from.scale > to.scale) return DropDecimals(value, to, Rounding::kHalfAway);
+  if (from.precision - from.scale > to.precision - to.scale) {
+    // In 256 bits, rescaling cannot wrap around.
+    value = Convert(std::move(value), from, arrow::decimal256(2 * kMaxDecimalDigits, from.scale));
   }
-  // In 256 bits, neither rounding nor rescaling can wrap around.
-  value = Convert(std::move(value), from, arrow::decimal256(2 * kMaxDecimalDigits, from.scale));
-  return Convert(RoundHalfAway(std::move(value), to.scale), to);
+  return Convert(std::move(value), to);
 }
 
 // Both types are numbers or BOOLEAN.
@@ -65,7 +65,8 @@ Expression CastNumber(Expression value, const DataType& to) {
   if (to.kind == kDecimal) return ToDecimal(std::move(value), to);
   if (value.type.kind == kDecimal) {
     if (IsInteger(to.kind)) {
-      return ConvertLosing(std::move(value), to, &CastOptions::allow_decimal_truncate);
+      const DataType whole = DecimalType(value.type.precision, 0);
+      return Convert(DropDecimals(value, whole, Rounding::kTowardZero), to);
     }
     value = DecimalToDouble(value);
   }

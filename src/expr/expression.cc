@@ -52,25 +52,38 @@ ArrayPtr NullOutside(const RowMask& mask, const ArrayPtr& array) {
   return arrow::MakeArray(data);
 }
 
+template <typename Builder, typename T>
+void AppendAs(arrow::ArrayBuilder& builder, T value) {
+  CheckArrow(static_cast<Builder&>(builder).Append(static_cast<Builder::value_type>(value)));
+}
+
+void AppendInteger(arrow::ArrayBuilder& builder, Int128 integer, TypeKind kind) {
+  if (kind == TypeKind::kDecimal) {
+    return CheckArrow(static_cast<arrow::Decimal128Builder&>(builder).Append(arrow::Decimal128(
+        static_cast<std::int64_t>(integer >> 64), static_cast<std::uint64_t>(integer))));
+  }
+  if (integer > MaxStoredInteger(kind) || integer < ~MaxStoredInteger(kind)) {
+    throw ExpressionError("overflow");
+  }
+  if (kind == TypeKind::kBoolean) return AppendAs<arrow::BooleanBuilder>(builder, integer);
+  if (kind == TypeKind::kDate) return AppendAs<arrow::Date32Builder>(builder, integer);
+  if (IsTimestamp(kind)) return AppendAs<arrow::TimestampBuilder>(builder, integer);
+  // Far slower, but the other types are mostly those of constants.
+  const auto scalar = arrow::MakeScalar(builder.type(), static_cast<std::int64_t>(integer));
+  CheckArrow(builder.AppendScalar(*CheckArrow(scalar)));
+}
+
 // `builder` has the ComputedType of `type`.
 void Append(arrow::ArrayBuilder& builder, const Value& value, const DataType& type) {
   if (IsNull(value)) return CheckArrow(builder.AppendNull());
   if (const auto* text = std::get_if<std::string>(&value)) {
     return CheckArrow(static_cast<arrow::BinaryBuilder&>(builder).Append(*text));
   }
-  const auto append = [&](auto stored) {
-    CheckArrow(builder.AppendScalar(*CheckArrow(arrow::MakeScalar(builder.type(), stored))));
-  };
-  if (const auto* real = std::get_if<double>(&value)) return append(*real);
-  const Int128 integer = std::get<Int128>(value) / NanosPerUnit(type);
-  if (type.kind == TypeKind::kDecimal) {
-    return append(arrow::Decimal128(static_cast<std::int64_t>(integer >> 64),
-                                    static_cast<std::uint64_t>(integer)));
+  if (const auto* real = std::get_if<double>(&value)) {
+    if (type.kind == TypeKind::kFloat) return AppendAs<arrow::FloatBuilder>(builder, *real);
+    return AppendAs<arrow::DoubleBuilder>(builder, *real);
   }
-  if (integer > MaxStoredInteger(type.kind) || integer < ~MaxStoredInteger(type.kind)) {
-    throw ExpressionError("overflow");
-  }
-  append(static_cast<std::int64_t>(integer));
+  AppendInteger(builder, std::get<Int128>(value) / NanosPerUnit(type), type.kind);
 }
 
 Expression ConstantOf(const ArrayPtr& one_row, DataType type) {
@@ -122,6 +135,16 @@ Expression ColumnValue(const Field& field, SourceType source_type) {
 Expression Constant(const Value& value, const DataType& type) {
   const auto builder = CheckArrow(arrow::MakeBuilder(ComputedType(type), KernelPool()));
   Append(*builder, value, type);
+  return ConstantOf(CheckArrow(builder->Finish()), type);
+}
+
+Expression ListConstant(std::span<const Value> elements, const DataType& type) {
+  const auto builder = CheckArrow(arrow::MakeBuilder(ComputedType(type), KernelPool()));
+  auto& list = static_cast<arrow::ListBuilder&>(*builder);
+  CheckArrow(list.Append());
+  for (const Value& element : elements) {
+    Append(*list.value_builder(), element, type.children.front().type);
+  }
   return ConstantOf(CheckArrow(builder->Finish()), type);
 }
 

@@ -75,6 +75,8 @@ ArrowTypePtr ComputedType(const DataType& type);
 Expression ColumnValue(const Field& field, SourceType source_type);
 // `value` fits `type`, which is scalar unless the value is NULL.
 Expression Constant(const Value& value, const DataType& type);
+// `type` is an ARRAY of a scalar type, which the elements fit.
+Expression ListConstant(std::span<const Value> elements, const DataType& type);
 
 // It gets at least one array, and constants as scalars. It gives NULL for a NULL argument.
 using Kernel = std::function<arrow::Datum(const std::vector<arrow::Datum>&)>;

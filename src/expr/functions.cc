@@ -9,7 +9,10 @@
 #include <optional>
 #include <utility>
 
+#include "base/bits.h"
+#include "base/row_set.h"
 #include "expr/casts.h"
+#include "expr/evaluate.h"
 #include "expr/value_set.h"
 #include "types/arrow_types.h"
 
@@ -105,6 +108,23 @@ Datum HoldsElements(const std::vector<Datum>& in, const DataType& type,
   });
 }
 
+// The value of each map's first key that passes. Arrow's map_lookup takes no floating-point key,
+// and only one spelling of a UUID.
+Datum TakeValues(const arrow::MapArray& maps, const ColumnTest& is_wanted) {
+  const std::int32_t base = maps.value_offset(0);
+  const std::int32_t entries = maps.value_offset(maps.length()) - base;
+  std::vector<std::uint64_t> wanted(WordsFor(entries));
+  Evaluate(is_wanted, *maps.keys()->Slice(base, entries), wanted);
+  arrow::Int32Builder positions(KernelPool());
+  for (std::int64_t row = 0; row < maps.length(); ++row) {
+    std::int32_t entry = maps.value_offset(row);
+    const std::int32_t end = maps.IsValid(row) ? maps.value_offset(row + 1) : entry;
+    while (entry < end && !TestBit(wanted.data(), entry - base)) ++entry;
+    CheckArrow(entry < end ? positions.Append(entry) : positions.AppendNull());
+  }
+  return RunArrow("take", {maps.items(), CheckArrow(positions.Finish())});
+}
+
 }  // namespace
 
 Expression Lower(const Expression& text) {
@@ -169,13 +189,14 @@ Expression RowField(const Expression& row, std::size_t position) {
                        std::vector<int>{static_cast<int>(position)}));
 }
 
-Expression MapValue(const Expression& map, const Expression& key) {
-  using Options = arrow::compute::MapLookupOptions;
-  // With its zone, if it has one.
-  const auto stored_key =
-      CheckArrow(CheckArrow(key.computation->constant->View(ToArrowType(key.type)))->GetScalar(0));
-  return CallArrow(map.type.children[1].type, "map_lookup", {map},
-                   std::make_shared<Options>(stored_key, Options::FIRST));
+Expression MapValue(const Expression& map, std::span<const Value> keys) {
+  ValueSet points;
+  for (const Value& key : keys) points.ranges.push_back(PointRange(key));
+  return Call(map.type.children[1].type, {map},
+              [is_wanted = ColumnTest{map.type.children[0], std::move(points)}](
+                  const std::vector<Datum>& in) {
+                return TakeValues(arrow::MapArray(in[0].array()), is_wanted);
+              });
 }
 
 Expression ArrayHolds(const Expression& array, const Expression& wanted, bool all) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -22,8 +23,8 @@ Expression JsonAt(const Expression& json, std::vector<JsonStep> path, bool as_te
 Expression Coalesce(std::vector<Expression> arguments);
 
 Expression RowField(const Expression& row, std::size_t position);
-// NULL where the map lacks the key, which is a constant of the map's key type.
-Expression MapValue(const Expression& map, const Expression& key);
+// NULL where the map has none of `keys`, which are the spellings of one key, and ascend.
+Expression MapValue(const Expression& map, std::span<const Value> keys);
 
 // Whether `array` holds any, or all, of `wanted`: another array, or one value.
 Expression ArrayHolds(const Expression& array, const Expression& wanted, bool all);

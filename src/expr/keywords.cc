@@ -1,8 +1,10 @@
 #include "expr/keywords.h"
 
 #include <algorithm>
+#include <array>
 #include <string>
 
+#include "base/ascii.h"
 #include "base/text.h"
 #include "types/units.h"
 
@@ -31,6 +33,8 @@ constexpr FunctionSyntax kFunctions[] = {
     {"length", Kind::kLength, 1, 1},
     {"char_length", Kind::kLength, 1, 1},
     {"character_length", Kind::kLength, 1, 1},
+    {"array_length", Kind::kArrayLength, 1, 1},
+    {"cardinality", Kind::kArrayLength, 1, 1},
     {"abs", Kind::kAbs, 1, 1},
     {"coalesce", Kind::kCoalesce, 1, kMaxListValues},
     {"ifnull", Kind::kCoalesce, 2, 2},
@@ -66,23 +70,30 @@ constexpr TypeAlias kTypeAliases[] = {
 struct UnitName {
   std::string_view name;
   IntervalUnit unit;
+  std::array<std::string_view, 2> abbreviations;
 };
 
+// The abbreviations are those that DataFusion and DuckDB share.
 constexpr UnitName kUnits[] = {
-    {"year", {.months = 12}},
-    {"month", {.months = 1}},
-    {"mon", {.months = 1}},
-    {"week", {.nanos = 7 * kNanosPerDay}},
-    {"day", {.nanos = kNanosPerDay}},
-    {"hour", {.nanos = 3'600 * kNanosPerSecond}},
-    {"minute", {.nanos = 60 * kNanosPerSecond}},
-    {"min", {.nanos = 60 * kNanosPerSecond}},
-    {"second", {.nanos = kNanosPerSecond}},
-    {"sec", {.nanos = kNanosPerSecond}},
-    {"millisecond", {.nanos = kNanosPerMilli}},
-    {"microsecond", {.nanos = 1'000}},
+    {"year", {.months = 12}, {"y", "yr"}},
+    {"month", {.months = 1}, {"mon"}},
+    {"week", {.nanos = 7 * kNanosPerDay}, {"w"}},
+    {"day", {.nanos = kNanosPerDay}, {"d"}},
+    {"hour", {.nanos = 3'600 * kNanosPerSecond}, {"h", "hr"}},
+    {"minute", {.nanos = 60 * kNanosPerSecond}, {"m", "min"}},
+    {"second", {.nanos = kNanosPerSecond}, {"s", "sec"}},
+    {"millisecond", {.nanos = kNanosPerMilli}, {"ms", "msec"}},
+    {"microsecond", {.nanos = 1'000}, {"us", "usec"}},
     {"nanosecond", {.nanos = 1}},
 };
+
+// A word of one letter has no plural, or `ms` would be minutes.
+bool IsWordOrPlural(std::string_view text, std::string_view word) {
+  if (word.size() > 1 && text.size() == word.size() + 1 && ToLower(text.back()) == 's') {
+    text.remove_suffix(1);
+  }
+  return !word.empty() && EqualsIgnoreCase(text, word);
+}
 
 template <typename Entry, std::size_t kSize>
 const Entry* FindByName(const Entry (&entries)[kSize], std::string_view name) {
@@ -94,6 +105,15 @@ const Entry* FindByName(const Entry (&entries)[kSize], std::string_view name) {
 }  // namespace
 
 const FunctionSyntax* FindFunction(std::string_view name) { return FindByName(kFunctions, name); }
+
+std::string_view HintForFunction(std::string_view name) {
+  if (IsAnyOf(name, {"any", "all", "some"})) {
+    return "write x IN (?) for a list, and array_contains(tags, x) for an array";
+  }
+  if (EqualsIgnoreCase(name, "interval")) return "for a computed length write n * INTERVAL '1 day'";
+  return "the functions are starts_with, ends_with, contains, regexp_like, array_contains, "
+         "array_has_any, array_has_all, array_length, lower, upper, length, coalesce, abs and now";
+}
 
 std::optional<DataType> ParseCastType(std::string_view spelling) {
   const TypeAlias* alias = FindByName(kTypeAliases, spelling);
@@ -114,9 +134,13 @@ std::optional<DataType> ParseCastType(std::string_view spelling) {
 }
 
 std::optional<IntervalUnit> FindIntervalUnit(std::string_view name) {
-  if (name.ends_with('s') || name.ends_with('S')) name.remove_suffix(1);
-  const UnitName* found = FindByName(kUnits, name);
-  return found == nullptr ? std::nullopt : std::optional(found->unit);
+  const auto is_named = [&](std::string_view word) { return IsWordOrPlural(name, word); };
+  for (const UnitName& entry : kUnits) {
+    if (is_named(entry.name) || std::ranges::any_of(entry.abbreviations, is_named)) {
+      return entry.unit;
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace lakesift

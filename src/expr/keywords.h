@@ -20,6 +20,8 @@ struct FunctionSyntax {
 
 // Null if there is none of that name, in any case.
 const FunctionSyntax* FindFunction(std::string_view name);
+// What to write in place of a function that is not found.
+std::string_view HintForFunction(std::string_view name);
 
 // The type of `CAST(x AS spelling)`, or nothing if a filter cannot cast to it. A timestamp whose
 // precision is not given has 0.

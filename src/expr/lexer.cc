@@ -20,6 +20,18 @@ bool IsControl(char c) { return static_cast<unsigned char>(c) < ' ' || c == '\x7
 bool StartsWord(char c) { return IsLetter(c) || c == '_' || !IsAscii(c); }
 bool ContinuesWord(char c) { return StartsWord(c) || IsDigit(c) || c == '$'; }
 
+// What to write in place of another language's operator, with which `text` starts.
+std::string_view HintForOperator(std::string_view text) {
+  if (text.starts_with("||")) {
+    return "; write AND, OR or NOT. Strings cannot be joined, but there are contains and "
+           "starts_with";
+  }
+  if (text.starts_with("&&")) return "; write AND, OR or NOT, and for arrays array_has_any";
+  if (text.starts_with('@')) return "; for arrays write array_has_all";
+  if (text.starts_with('~') || text.starts_with("!~")) return "; for a pattern write regexp_like";
+  return text.find_first_of("!&|") == 0 ? "; write AND, OR or NOT" : "";
+}
+
 std::size_t FirstInvalidByte(std::string_view text) {
   std::size_t offset = 0;
   while (offset < text.size()) {
@@ -133,17 +145,13 @@ TokenKind Lexer::ScanSymbol() {
     case '/':
     case '%':
       return TokenKind::kMultiplicative;
-    case '!':
-      if (Skip('=')) return TokenKind::kNotEqual;
-      [[fallthrough]];
-    case '&':
-    case '|':
-      throw FilterError(sql_, start, fmt::format("unexpected \"{}\"; write AND, OR or NOT", c));
     default:
+      if (c == '!' && Skip('=')) return TokenKind::kNotEqual;
       if (c == ':' && Skip(':')) return TokenKind::kDoubleColon;
       throw FilterError(sql_, start,
                         IsControl(c) ? fmt::format("unexpected character U+{:04X}", int{c})
-                                     : fmt::format("unexpected \"{}\"", c));
+                                     : fmt::format("unexpected \"{}\"{}", c,
+                                                   HintForOperator(sql_.substr(start, 2))));
   }
 }
 

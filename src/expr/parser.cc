@@ -348,10 +348,7 @@ class Parser {
   SyntaxNode ParseCall() {
     const FunctionSyntax* function = FindFunction(token_.text);
     if (function == nullptr) {
-      throw Fail(
-          "unsupported function call; the functions are starts_with, ends_with, contains, "
-          "regexp_like, array_contains, array_has_any, array_has_all, lower, upper, length, "
-          "coalesce, abs and now");
+      throw Fail(fmt::format("unsupported function call; {}", HintForFunction(token_.text)));
     }
     SyntaxNode node = Start(function->kind);
     node.text = Take().text;

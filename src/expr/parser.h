@@ -47,6 +47,7 @@ struct SyntaxNode {
     kLower,
     kUpper,
     kLength,
+    kArrayLength,
     kAbs,
     kCoalesce,
     kRegexpLike,

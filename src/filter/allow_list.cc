@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/row_ranges.h"
+#include "expr/predicate_template.h"
 #include "filter/expression_scan.h"
 #include "filter/filter_checks.h"
 #include "filter/filter_column.h"
@@ -120,8 +121,7 @@ class FilterRun {
     const bool conjunction = predicate.kind == Predicate::Kind::kAnd;
     if (report_ != nullptr) {
       *report_ = {};
-      for (const Predicate& conjunct :
-           conjunction ? std::span(predicate.children) : std::span(&predicate, 1)) {
+      for (const Predicate& conjunct : ConjunctsOf(predicate)) {
         report_->conjuncts.push_back({.sql = ToSql(conjunct)});
       }
     }

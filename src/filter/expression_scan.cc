@@ -21,9 +21,62 @@ namespace {
 constexpr std::int64_t kBatchRows = 16'384;
 // A thread takes at most so many rows at once.
 constexpr std::int64_t kMaxPartRows = 8 * kBatchRows;
+// Parts below both sizes are joined before they are computed, since a kernel's fixed cost can be
+// milliseconds: Arrow compiles a regular expression for each call.
+constexpr std::int64_t kSmallPartRows = kBatchRows / 4;
+constexpr std::size_t kSmallPartBytes = std::size_t{256} << 10;
+// So many parts are read before the small ones are computed, which bounds the memory that they
+// hold.
+constexpr std::size_t kPartsPerRound = 512;
 // Rough costs, to tell whether threads are worth waking.
 constexpr double kNanosPerRow = 10;
 constexpr double kNanosPerPart = 10'000;
+
+// Some rows, and the values that the expression needs of them.
+struct LoadedRows {
+  std::vector<RowId> ids;  // Ascending.
+  arrow::ArrayVector columns;
+
+  bool IsSmall() const {
+    std::size_t bytes = 0;
+    for (const ArrayPtr& column : columns) bytes += BytesOf(*column->data());
+    return std::ssize(ids) < kSmallPartRows && bytes < kSmallPartBytes;
+  }
+};
+
+// Cuts small, ascending parts into runs that each fill at most one batch, and span no more rows
+// than a part may.
+std::vector<std::span<const LoadedRows>> RunsOf(std::span<const LoadedRows> parts) {
+  std::vector<std::span<const LoadedRows>> runs;
+  while (!parts.empty()) {
+    const RowId limit = parts.front().ids.front() + kMaxPartRows;
+    std::int64_t rows = 0;
+    std::size_t count = 0;
+    for (const LoadedRows& part : parts) {
+      rows += std::ssize(part.ids);
+      if (count > 0 && (rows > kBatchRows || part.ids.back() >= limit)) break;
+      ++count;
+    }
+    runs.push_back(parts.first(count));
+    parts = parts.subspan(count);
+  }
+  return runs;
+}
+
+// The parts are small, so that each column fits one array.
+LoadedRows Concatenate(std::span<const LoadedRows> parts) {
+  LoadedRows all;
+  for (const LoadedRows& part : parts)
+    all.ids.insert(all.ids.end(), part.ids.begin(), part.ids.end());
+  for (std::size_t i = 0; i < parts.front().columns.size(); ++i) {
+    std::vector<ArraySlice> slices;
+    for (const LoadedRows& part : parts) {
+      slices.push_back({part.columns[i]->data().get(), 0, part.columns[i]->length()});
+    }
+    all.columns.push_back(Gather(parts.front().columns[i]->type(), slices).front());
+  }
+  return all;
+}
 
 // The columns of an expression, whose chunks end at different rows.
 class ExpressionScan {
@@ -64,11 +117,39 @@ class ExpressionScan {
     return parts;
   }
 
-  RowSet Check(RowRange part) const {
+  RowSet CheckParts(std::span<const RowRange> parts, bool serially) const {
+    std::vector<RowSet> results(parts.size());
+    std::vector<LoadedRows> small(parts.size());
+    ParallelForEach(parts.size(), serially ? parts.size() : 1, [&](std::size_t i) {
+      LoadedRows rows = Load(parts[i]);
+      if (parts.size() > 1 && rows.IsSmall()) {
+        small[i] = std::move(rows);
+      } else {
+        results[i] = Check(rows);
+      }
+    });
+    std::erase_if(small, [](const LoadedRows& rows) { return rows.ids.empty(); });
+    const std::vector<std::span<const LoadedRows>> runs = RunsOf(small);
+    results.resize(parts.size() + runs.size());
+    ParallelForEach(runs.size(), serially ? parts.size() : 1, [&](std::size_t i) {
+      results[parts.size() + i] = Check(Concatenate(runs[i]));
+    });
+    RowSet passing;
+    for (RowSet& rows : results) passing |= std::move(rows);
+    return passing;
+  }
+
+ private:
+  LoadedRows Load(RowRange part) const {
     context_.CheckCancelled();
-    const std::vector<RowId> ids = rows_.Ids(part);
-    arrow::ArrayVector columns(fields_.size());
-    ForEachColumn([&](std::size_t i) { columns[i] = Read(i, ids); });
+    LoadedRows rows{rows_.Ids(part), arrow::ArrayVector(fields_.size())};
+    ForEachColumn([&](std::size_t i) { rows.columns[i] = Read(i, rows.ids); });
+    return rows;
+  }
+
+  RowSet Check(const LoadedRows& loaded) const {
+    const std::vector<RowId>& ids = loaded.ids;
+    const RowRange part{ids.front(), ids.back() + 1};
     context_.counters.filter_rows_checked += std::ssize(ids);
 
     std::vector<std::uint64_t> passing(WordsFor(part.size()));
@@ -78,7 +159,7 @@ class ExpressionScan {
       const auto column_of = [&](const Field& field) {
         const auto found =
             std::ranges::find_if(fields_, [&](const Field& f) { return IsSameColumn(f, field); });
-        return columns[found - fields_.begin()]->Slice(first, size);
+        return loaded.columns[found - fields_.begin()]->Slice(first, size);
       };
       RowMask mask = AllRows(size);
       test_.Narrow({size, column_of}, mask);
@@ -90,7 +171,6 @@ class ExpressionScan {
     return rows;
   }
 
- private:
   // Remote reads must not wait for each other.
   template <typename Body>
   void ForEachColumn(const Body& body) const {
@@ -123,11 +203,12 @@ RowSet CheckExpression(const TableSnapshot& snapshot, const ExpressionTest& test
   const std::vector<RowRange> parts = scan.Parts(snapshot);
   const double nanos = kNanosPerRow * static_cast<double>(live.size()) +
                        kNanosPerPart * static_cast<double>(parts.size());
-  std::vector<RowSet> results(parts.size());
-  ParallelForEach(parts.size(), RunsSerially(snapshot, nanos) ? parts.size() : 1,
-                  [&](std::size_t i) { results[i] = scan.Check(parts[i]); });
   RowSet passing;
-  for (RowSet& rows : results) passing |= std::move(rows);
+  for (std::size_t first = 0; first < parts.size(); first += kPartsPerRound) {
+    const std::size_t count = std::min(kPartsPerRound, parts.size() - first);
+    passing |=
+        scan.CheckParts(std::span(parts).subspan(first, count), RunsSerially(snapshot, nanos));
+  }
   return passing;
 }
 

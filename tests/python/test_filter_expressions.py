@@ -124,6 +124,76 @@ def test_decimal_arithmetic_is_exact(tmp_path):
     assert found(table, "a * 1.1 = 22") == [i for i, (a, _) in enumerate(pairs) if values[a] == 20]
 
 
+def test_decimals_divide_exactly_at_the_edges_of_their_digits(tmp_path):
+    """Quotients just below a multiple of 2^32 are those that Arrow's long division gets wrong."""
+    values = ["21474836479.9999999997852516352", "-4294967295.9999999999999999999", "0.5", "0"]
+    values += [str(BIGGEST), "-" + "9" * 19 + "." + "9" * 19, "42949672959.4999999999999999999"]
+    for scale, others in [(19, ["9." + "9" * 19, "-1"]), (38, ["0." + "9" * 38]), (0, ["9" * 38])]:
+        left = pa.array(map(Decimal, values), pa.decimal128(38, 19))
+        right = pa.array(map(Decimal, others), pa.decimal128(38, scale))
+        table, pairs = pairs_table(tmp_path / str(scale), left, right)
+        for row, (i, j) in enumerate(pairs):
+            a, b = Fraction(values[i]), Fraction(others[j])
+            results = {
+                "a::DECIMAL(20, 0)": int(math.copysign(1, a)) * int(abs(a) + Fraction(1, 2)),
+                "a % b": a - b * int(a / b),
+                "a::BIGINT": int(a) if abs(a) <= BIGGEST else None,
+                "a::BIGINT / b": Fraction(int(int(a) / b * 10**4), 10**4),
+                "a / b": Fraction(int(a / b * 10**23), 10**23) if abs(a / b) < 10**15 else None,
+            }
+            if results["a::BIGINT"] is None:
+                results["a::BIGINT / b"] = None
+            for sql, result in results.items():
+                if result is None:
+                    with pytest.raises(lakesift.InvalidArgument, match="overflow"):
+                        found(table, f"id = {row} AND {sql} = 0")
+                else:
+                    where = f"id = {row} AND {sql} = {result * 10**38}e-38"
+                    assert found(table, where) == [row], where
+
+
+def test_now_meets_timestamps_of_any_year(tmp_path):
+    table = table_of(tmp_path / "t", seen=[dt.datetime.min, dt.datetime.max, None])
+    assert found(table, "now() - seen > INTERVAL '7d'") == [0]
+    assert found(table, "coalesce(seen, now()) >= now()") == [1, 2]
+    nearest = table.search([0], where="now() - seen < INTERVAL '7d'")
+    assert nearest["id"].to_pylist() == [1]
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "other"),
+    [
+        (pa.float32(), 0.1, 0.2),
+        (pa.float64(), math.nan, math.inf),
+        (pa.float64(), -0.0, 1.0),
+        (pa.bool_(), False, True),
+        (pa.int8(), -128, 127),
+        (pa.decimal128(38, 1), Decimal("1.5"), Decimal(15)),
+        (pa.binary(), b"\xff", b""),
+        (pa.string(), "", "é"),
+        (pa.date32(), dt.date.min, dt.date.max),
+        (pa.timestamp("us", "UTC"), dt.datetime(1, 1, 2), dt.datetime(9999, 1, 1)),
+    ],
+    ids=str,
+)
+def test_a_map_takes_keys_of_every_type(kind, key, other, tmp_path):
+    maps = [[(other, 1), (key, 2)], None, [], [(other, 2)], [(key, None)]]
+    copies = 4000  # More rows than are computed at once.
+    table = table_of(tmp_path / "t", m=pa.array(maps * copies, pa.map_(kind, pa.int64())))
+    assert found(table, "m[?] = 2", key) == list(range(0, len(maps) * copies, len(maps)))
+    assert found(table, "m[?] IS NULL AND id < 5", key) == [1, 2, 3, 4]
+
+
+def test_a_list_stands_in_for_a_null_array(tmp_path):
+    days = [[dt.datetime(2024, 1, 1, tzinfo=dt.UTC)], None, None, []]
+    table = table_of(tmp_path / "t", acl=[["a"], None, [], ["b", None]], days=days)
+    assert found(table, "array_has_any(coalesce(acl, ['all', NULL]), ?)", ["a", "all"]) == [0, 1]
+    assert found(table, "NOT array_contains(coalesce(acl, ?), 'a')", []) == [1, 2, 3]
+    assert found(table, "cardinality(coalesce(acl, [])) = 0") == [1, 2]
+    assert found(table, "array_length(acl) = 2") == [3]
+    assert found(table, "array_has(coalesce(days, ['2024-01-01']), '2024-01-01')") == [0, 1, 2]
+
+
 @pytest.mark.parametrize(
     ("where", "text"),
     [

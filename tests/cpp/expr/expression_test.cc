@@ -56,6 +56,32 @@ TEST(ExpressionTest, ConstantsFoldIntoPlainTests) {
   ExpectPlainTest("array_contains([1, NULL, 5], x)", "x IN (1, 5)");
 }
 
+TEST(ExpressionTest, IntervalUnitsMayBeShort) {
+  ExpectPlainTest("ts3 = now() - INTERVAL '1y 1 mon 1w 1D 1h 2 hrs 1m 2 mins 1s 1 ms 1000us'",
+                  "ts3 = TIMESTAMP '2023-01-21 08:56:58.998'");
+  ExpectError("ts3 = now() - INTERVAL '1'", "an interval is such as");
+}
+
+TEST(ExpressionTest, NowHasNoNanosecondsWhichWouldNarrowItsRange) {
+  const Predicate predicate =
+      ParsePredicate("now() - TIMESTAMP '0001-01-01 00:00' > INTERVAL '7 days'", {}, FilterSchema(),
+                     Timestamp{kNow.seconds, 123'456'789});
+  EXPECT_EQ(ToSql(predicate), "TRUE");
+}
+
+TEST(ExpressionTest, OtherDialectsAreToldWhatToWrite) {
+  ExpectError("'a' = ANY(tags)", "array_contains(tags, x)");
+  ExpectError("tags[1] = 'a'", "use array_contains");
+  ExpectError("tags && ['a']", "array_has_any");
+  ExpectError("tags @> ['a']", "array_has_all");
+  ExpectError("s !~ 'a'", "regexp_like");
+  ExpectError("s LIKE '%' || 'a'", "Strings cannot be joined");
+  ExpectError("ts3 > now() - INTERVAL (x) DAY", "n * INTERVAL");
+  ExpectError("s ->> '$.a' = 'b'", "position 7 (s ->> '$.a' = 'b'): a JSON key is not a path");
+  EXPECT_EQ(ToSql(Bind("s -> '$ref' ->> ? = 'b'", {std::string("$.a")})),
+            "s -> '$ref' ->> ? = 'b'");
+}
+
 TEST(ExpressionTest, Lists) {
   const ParameterList numbers{{std::int64_t{5}, 1.0}};
   ExpectPlainTest("x IN (?, 9)", "x IN (1, 5, 9)", {numbers});
@@ -124,6 +150,9 @@ TEST(ExpressionTest, ErrorsNameTheCauseAndThePosition) {
   ExpectError("s ->> -1 = 'b'", "a position in an array from 0");
   ExpectError("x = ?", "found a list", {ParameterList()});
   ExpectError("array_has_any(tags, 'a')", "takes arrays or lists");
+  ExpectError("cardinality(s) = 1", "needs an ARRAY");
+  ExpectError("coalesce(sizes, [1.5]) IS NULL", "cannot hold this value");
+  ExpectError("coalesce(NULL::INT, [1]) IS NULL", "found a list");
   ExpectError("array_has_any(tags, sizes)", "cannot look for");
   ExpectError("array_has_any(tags, [s])", "expected a literal or a parameter");
 }
