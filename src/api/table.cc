@@ -50,12 +50,13 @@ std::vector<Field> ScanFields(const Schema& schema,
   return fields;
 }
 
-// `options`, or a copy in `own` whose filter has its time set.
+// A copy whose filter has its time set, unless that needs none.
 template <typename Options>
-const Options& WithNow(const Options& options, std::optional<Options>& own) {
-  if (!options.where.predicate || options.where.now) return options;
-  own.emplace(options).where.now = NowOf(options.where);
-  return *own;
+std::optional<Options> CopyWithNow(const Options& options) {
+  if (!options.where.predicate || options.where.now) return std::nullopt;
+  std::optional<Options> copy = options;
+  copy->where.now = NowOf(options.where);
+  return copy;
 }
 
 }  // namespace
@@ -130,8 +131,8 @@ auto Table::State::WithRunner(const SearchOptions& options, const Verb& verb) co
 
 std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
                                             const SearchOptions& options) const try {
-  std::optional<SearchOptions> own;
-  const SearchOptions& timed = WithNow(options, own);
+  const auto copy = CopyWithNow(options);
+  const SearchOptions& timed = copy ? *copy : options;
   const auto search = [&](SearchRunner& runner) {
     return lakesift::Search(runner, queries, timed);
   };
@@ -162,8 +163,8 @@ std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
 
 Report Table::Explain(const Queries& queries, const SearchOptions& options, bool analyze) const
     try {
-  std::optional<SearchOptions> own;
-  const SearchOptions& timed = WithNow(options, own);
+  const auto copy = CopyWithNow(options);
+  const SearchOptions& timed = copy ? *copy : options;
   return state_->WithRunner(
       timed, [&](SearchRunner& runner) { return ExplainSearch(runner, queries, timed, analyze); });
 } catch (...) {
@@ -256,8 +257,8 @@ Report Table::Info(const Control& control) const try {
 }
 
 CheckReport Table::Check(const CheckOptions& options) const try {
-  std::optional<CheckOptions> own;
-  const CheckOptions& timed = WithNow(options, own);
+  const auto copy = CopyWithNow(options);
+  const CheckOptions& timed = copy ? *copy : options;
   Context context(timed.control);
   State::View view;
   try {

@@ -159,7 +159,7 @@ void CodeScan::ScanList(std::size_t visit, Part& part) {
   queries_[segment].Scan(list, scan, deviations_, limit_, part.candidates);
 }
 
-void CodeScan::Estimate(std::span<const Candidate> candidates) {
+void CodeScan::Estimate(std::span<const Candidate> candidates, StoppingRule* rule) {
   const auto prefetch = [&](std::size_t i) {
     if (i >= candidates.size() || candidates[i].bound > limit_) return;
     const std::uint8_t* record = RecordOf(candidates[i]);
@@ -181,6 +181,7 @@ void CodeScan::Estimate(std::span<const Candidate> candidates) {
     if (!followed_.excluded.empty() &&
         std::ranges::binary_search(followed_.excluded,
                                    views_[list.segment].segment().head().span().At(finalist.id))) {
+      if (rule != nullptr) rule->NoteSkipped();
       continue;
     }
     finalists_.push_back(finalist);
@@ -209,7 +210,7 @@ void CodeScan::Visit(std::span<const ListRef> lists, StoppingRule* rule) {
     for (std::size_t p = 1; p < parts; ++p)
       candidates.insert(candidates.end(), parts_[p].candidates.begin(), parts_[p].candidates.end());
     if (limit_ == kNoLimit) PutBestFirst(candidates, 2 * followed_.fewest);
-    Estimate(candidates);
+    Estimate(candidates, rule);
 
     for (const ListVisit& visit : visits_) {
       if (rule != nullptr) rule->SetRows(visit.list, visit.allowed);

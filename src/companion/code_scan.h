@@ -80,7 +80,7 @@ class CodeScan {
   void Locate(std::span<const ListRef> lists);
   std::size_t SplitIntoParts();
   void ScanList(std::size_t visit, Part& part);
-  void Estimate(std::span<const Candidate> candidates);
+  void Estimate(std::span<const Candidate> candidates, StoppingRule* rule);
   void Follow(float distance);
   const std::uint8_t* RecordOf(const Candidate& candidate) const {
     return visits_[candidate.visit].records + candidate.row * layout_.record_bytes();

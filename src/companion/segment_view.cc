@@ -281,10 +281,14 @@ void SegmentView::PrefetchAllowed(std::uint32_t list) const {
   for (std::size_t g = first; g < end; ++g) hwy::Prefetch(&slots_->ids[g * kGroupRows]);
 }
 
+// No such filter is simulated, so forecasts are trusted no more than they are by default.
+float SegmentView::greatest_caution() const {
+  return std::max(1.0F, std::ranges::max(segment_->head().cautions.by_filter));
+}
+
 float SegmentView::caution() const {
+  if (follows_vectors_) return greatest_caution();
   const auto& cautions = segment_->head().cautions.by_filter;
-  // No such filter is simulated, so forecasts are trusted no more than they are by default.
-  if (follows_vectors_) return std::max(1.0F, std::ranges::max(cautions));
   const float sparseness = static_cast<float>(segment_->head().rows + 1) / (total_rows_ + 1);
   const float steps =
       std::max(0.0F, std::log(sparseness) / std::log(static_cast<float>(Cautions::kSparser)));

@@ -42,6 +42,8 @@ class SegmentView {
 
   // The calibration that suits this filter.
   float caution() const;
+  // For a filter that follows the vectors.
+  float greatest_caution() const;
 
   struct Allowed {
     const GroupMask* masks = nullptr;  // One for each group. Null allows all.

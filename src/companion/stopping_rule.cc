@@ -124,13 +124,40 @@ void StoppingRule::Start() {
     const float caution =
         part.caution +
         std::max(novelty, farness) * std::max(0.0F, cautions.unusual - cautions.by_filter[0]);
-    constexpr double kMostInflation = 1e20;
-    part.inflation =
-        static_cast<float>(std::min(std::pow(double{tolerance_}, 1 - caution), kMostInflation));
+    part.inflation = InflationFor(caution);
     std::copy_n(views_[s].rows(), part.running.forecast.size, part.rows);
     std::copy_n(views_[s].inverse_costs(), part.running.forecast.size, part.inverse_costs);
   }
   cost_taken_ = 0;
+  refused_rows_ = 0;
+  refused_by_chance_ = 0;
+}
+
+float StoppingRule::InflationFor(float caution) const {
+  constexpr double kMostInflation = 1e20;
+  return static_cast<float>(std::min(std::pow(double{tolerance_}, 1 - caution), kMostInflation));
+}
+
+void StoppingRule::SetRows(ListRef list, std::size_t rows) {
+  parts_[list.segment].rows[list.list] = static_cast<float>(rows);
+  constexpr float kNearlyAll = 0.9F;
+  const SegmentView& view = views_[list.segment];
+  const float share = view.total_rows() / static_cast<float>(view.segment().head().rows);
+  if (share < kNearlyAll) return;
+  const auto all = static_cast<float>(view.segment().head().lists[list.list].rows);
+  refused_rows_ += all - static_cast<float>(rows);
+  refused_by_chance_ += all * std::max(0.0F, 1 - share);
+}
+
+// Beyond what chance explains, as under a filter that leaves out the results that a user has seen.
+// That changes the lists' shares too little for the view to notice.
+std::size_t StoppingRule::RefusedNearRows() const {
+  constexpr float kDeviations = 4;
+  constexpr float kHarmlessRows = 2;
+  const float excess = refused_rows_ - refused_by_chance_;
+  return excess > kDeviations * std::sqrt(refused_by_chance_) + kHarmlessRows
+             ? static_cast<std::size_t>(excess)
+             : 0;
 }
 
 // A centroid's outer lists go with its inner one. They are short, and a forecast, which takes rows
@@ -320,10 +347,17 @@ void StoppingRule::TakeNeeded(float limit, std::size_t depth, std::size_t elsewh
                               std::vector<ListRef>& out) {
   out.clear();
   TakeCertain(out);
+  const std::size_t refused = RefusedNearRows();
+  if (refused > 0) {
+    least_spread_ = 1;
+    for (std::size_t s = 0; s < parts_.size(); ++s)
+      parts_[s].inflation =
+          std::max(parts_[s].inflation, InflationFor(views_[s].greatest_caution()));
+  }
   const std::size_t here = depth - std::min(elsewhere, depth - 1);
   Standardise(limit);
   if (Shorten()) Standardise(limit);
-  FitSpread(here);
+  FitSpread(here + refused);
   const float total = Expect(spread_, here) + static_cast<float>(elsewhere);
   TakeUntilWithin(tolerance_ * Counted(total, depth), out);
 }

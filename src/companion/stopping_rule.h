@@ -30,9 +30,9 @@ class StoppingRule {
   // Begins anew, once the queries are set.
   void Start();
   // Reports a list's true number of allowed rows.
-  void SetRows(ListRef list, std::size_t rows) {
-    parts_[list.segment].rows[list.list] = static_cast<float>(rows);
-  }
+  void SetRows(ListRef list, std::size_t rows);
+  // Reports a near row that is allowed, but that the query skips.
+  void NoteSkipped() { refused_rows_ += 1; }
 
   // These three give lists that were not given before, best first, and none when the search is
   // over.
@@ -87,6 +87,8 @@ class StoppingRule {
     std::uint32_t rank = 0;  // Coarse, and lower is better.
   };
 
+  float InflationFor(float caution) const;
+  std::size_t RefusedNearRows() const;
   void Standardise(float limit);
   // Drops the lists that cannot matter at this limit or a nearer one. Returns whether it did.
   bool Shorten();
@@ -123,6 +125,10 @@ class StoppingRule {
   std::vector<Choice> choices_;
   std::vector<Choice> ranked_;
   float cost_taken_ = 0;
+  // In the visited lists of segments that allow nearly all rows: how many are not, and how many
+  // would be by chance.
+  float refused_rows_ = 0;
+  float refused_by_chance_ = 0;
   float least_spread_ = 1;
   float spread_ = 1;
 };

@@ -50,19 +50,9 @@ std::optional<ValueChoice> ChoiceOf(const Predicate& conjunct) {
   return std::nullopt;
 }
 
-void AppendKey(const Value& value, std::string& key) {
-  key += static_cast<char>(value.index());
-  if (const auto* integer = std::get_if<Int128>(&value)) AppendLe(key, *integer);
-  if (const auto* number = std::get_if<double>(&value)) AppendLe(key, *number);
-  if (const auto* text = std::get_if<std::string>(&value)) {
-    AppendLe(key, text->size());
-    key += *text;
-  }
-}
-
 // Appends bytes that are equal only for conjuncts which pass the same rows. One that is not a list
 // of values or ranges is known only by the predicate that it is part of.
-void AppendKey(const Predicate& conjunct, const Predicate* whole, std::string& key) {
+void AppendConjunctKey(const Predicate& conjunct, const Predicate* whole, std::string& key) {
   const auto* set = conjunct.test ? std::get_if<ValueSet>(&conjunct.test->test) : nullptr;
   const auto* contains = conjunct.test ? std::get_if<ContainsTest>(&conjunct.test->test) : nullptr;
   if (set == nullptr && contains == nullptr) {
@@ -124,7 +114,7 @@ class ConjunctSorter {
     SortedConjuncts sorted;
     const auto add_test = [&](const Predicate& conjunct, const Predicate* whole) {
       sorted.tests.push_back(conjunct);
-      AppendKey(conjunct, whole, sorted.tests_key);
+      AppendConjunctKey(conjunct, whole, sorted.tests_key);
     };
     const auto add = [&](const Predicate& whole) {
       for (const Predicate& conjunct : ConjunctsOf(whole)) {

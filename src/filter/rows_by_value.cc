@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/byte_writer.h"
 #include "base/errors.h"
 #include "expr/value_set.h"
 #include "io/thread_pool.h"
@@ -47,6 +48,18 @@ void AddByValue(const TableSnapshot& snapshot, const Field& field, std::span<con
 }
 
 }  // namespace
+
+void AppendKey(const Value& value, std::string& key) {
+  key += static_cast<char>(value.index());
+  if (const auto* integer = std::get_if<Int128>(&value)) AppendLe(key, *integer);
+  // Adding zero turns -0.0 into 0.0.
+  if (const auto* number = std::get_if<double>(&value))
+    AppendLe(key, std::isnan(*number) ? double{NAN} : *number + 0.0);
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    AppendLe(key, text->size());
+    key += *text;
+  }
+}
 
 std::size_t ValueHash::operator()(const Value& value) const {
   if (const auto* integer = std::get_if<Int128>(&value))

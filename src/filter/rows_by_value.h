@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "filter/allow_list.h"
@@ -22,6 +23,9 @@ Predicate PredicateFor(const Field& field, const ValueChoice& choice);
 std::vector<RowSet> RowsByValue(const TableSnapshot& snapshot, const Field& field,
                                 std::span<const Value> values, const RowSet& within,
                                 ScalarIndexUse index_use, Context& context, FilterReport* report);
+
+// Appends bytes that are equal just for equal values.
+void AppendKey(const Value& value, std::string& key);
 
 // Hashes and compares values as Compare orders them.
 struct ValueHash {

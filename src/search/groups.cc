@@ -17,10 +17,6 @@ constexpr std::size_t kGrowth = 4;
 constexpr int kRoundsWithoutFilter = 2;
 constexpr int kGrowingRounds = 4;
 
-bool IsBetter(const ScoredRow& a, const ScoredRow& b) {
-  return std::tie(a.distance, a.row) < std::tie(b.distance, b.row);
-}
-
 // Keeps the first groups that it meets, each with its first rows.
 class GroupCollector {
  public:
@@ -102,7 +98,7 @@ GroupLists FindGroups(const SearchPlan& plan, QueryBatch queries, Depth depth, R
   std::vector<std::size_t> pending(queries.size());
   std::iota(pending.begin(), pending.end(), 0);
   Depth rows{SaturatingProduct(depth.k, kFirstRowsPerGroup), depth.recall};
-  for (int round = 0; !pending.empty(); ++round) {
+  for (int round = 0; round == 0 || !pending.empty(); ++round) {
     std::deque<ValueChoice> others;
     std::vector<SearchQuery> batch;
     std::vector<GroupCollector*> targets;
@@ -148,14 +144,6 @@ void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& list
   const ScoredLists found = ranked.Find(batch, {plan.group_size, plan.recall});
   for (std::size_t i = 0; i < found.size(); ++i)
     MergeRows(found[i], plan.group_size, targets[i]->rows);
-}
-
-GroupLists EachAlone(const ScoredLists& lists) {
-  GroupLists groups(lists.size());
-  for (std::size_t q = 0; q < lists.size(); ++q) {
-    for (const ScoredRow& row : lists[q]) groups[q].push_back({KeyOfRow(row), {row}});
-  }
-  return groups;
 }
 
 ScoredLists Flatten(GroupLists lists) {

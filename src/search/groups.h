@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <tuple>
 #include <vector>
 
 #include "search/fetch.h"
@@ -9,6 +10,10 @@
 #include "search/query_batch.h"
 
 namespace lakesift {
+
+inline bool IsBetter(const ScoredRow& a, const ScoredRow& b) {
+  return std::tie(a.distance, a.row) < std::tie(b.distance, b.row);
+}
 
 struct RowGroup {
   Value key;
@@ -24,7 +29,7 @@ class RankedRows {
  public:
   virtual ~RankedRows() = default;
 
-  // Each query's best rows. There are fewer than `depth.k` only if there are no more.
+  // Each query's best rows. There are fewer than `depth.k` only if it finds no more.
   virtual ScoredLists Find(QueryBatch queries, Depth depth) = 0;
   // The values of the column that the search groups by.
   virtual std::vector<Value> KeysOf(std::span<const RowId> rows) = 0;
@@ -36,10 +41,6 @@ GroupLists FindGroups(const SearchPlan& plan, QueryBatch queries, Depth depth, R
 // Searches for the rows that groups lack, by one filter for each group.
 void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& lists,
                     RankedRows& ranked);
-
-// Each row as a group of its own, whose key is its id.
-inline Value KeyOfRow(const ScoredRow& row) { return Int128{row.row.value}; }
-GroupLists EachAlone(const ScoredLists& lists);
 
 // The groups' rows. A group's stay together, and the best group comes first.
 ScoredLists Flatten(GroupLists lists);

@@ -10,15 +10,9 @@ namespace lakesift {
 namespace {
 
 struct GivenPages {
-  std::size_t bytes() const {
-    std::size_t total = keys.size() * sizeof(Value);
-    for (const Value& key : keys) {
-      if (const auto* text = std::get_if<std::string>(&key)) total += text->size();
-    }
-    return total;
-  }
+  std::size_t bytes() const { return keys.size() * sizeof(RankKey); }
 
-  std::vector<Value> keys;
+  std::vector<RankKey> keys;
 };
 
 // It spares the lookups in a process whose indexes were always ready.
@@ -59,16 +53,20 @@ bool PageMemory::is_in_use() const {
          (is_provisional_ || has_remembered.load(std::memory_order_relaxed));
 }
 
-std::vector<Value> PageMemory::Recall(std::size_t query) {
+std::vector<RankKey> PageMemory::Recall(std::size_t query) {
   const auto given = Cache::Global().Find<GivenPages>(KeyOf(query));
-  return given != nullptr ? given->keys : std::vector<Value>();
+  return given != nullptr ? given->keys : std::vector<RankKey>();
 }
 
-void PageMemory::Update(std::size_t query, std::vector<Value> keys) {
+void PageMemory::Update(std::size_t query, std::vector<RankKey> keys) {
   const CacheKey key = KeyOf(query);
   // A first page starts anew, and a later one goes on from what is remembered.
   const bool was_remembered = Cache::Global().Erase<GivenPages>(key);
   if (!is_provisional_ && !(was_remembered && plan_.offset > 0)) return;
+  // A batch so large is hardly paged, and must not crowd the index out.
+  constexpr std::int64_t kCacheBytesPerKeptByte = 256;
+  bytes_kept_ += std::ssize(keys) * std::int64_t{sizeof(RankKey)};
+  if (bytes_kept_ > Cache::Global().capacity() / kCacheBytesPerKeptByte) return;
   has_remembered.store(true, std::memory_order_relaxed);
   Cache::Global().Insert(key, GivenPages{std::move(keys)});
 }

@@ -6,6 +6,7 @@
 // never supplies one.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <vector>
 
@@ -14,7 +15,10 @@
 
 namespace lakesift {
 
-// For one call. A page is known by its groups' keys, or by its rows' ids.
+// A row's id, or a hash of a group's key.
+using RankKey = std::uint64_t;
+
+// For one call.
 class PageMemory {
  public:
   // The arguments outlive it.
@@ -28,9 +32,9 @@ class PageMemory {
 
   // The keys that the query's earlier pages had, in the order of their ranks. Mostly there are
   // none.
-  std::vector<Value> Recall(std::size_t query);
+  std::vector<RankKey> Recall(std::size_t query);
   // Takes the keys of all ranks up to the end of this call's page.
-  void Update(std::size_t query, std::vector<Value> keys);
+  void Update(std::size_t query, std::vector<RankKey> keys);
 
  private:
   CacheKey KeyOf(std::size_t query);
@@ -39,6 +43,7 @@ class PageMemory {
   const SearchPlan& plan_;
   QueryBatch queries_;
   bool is_provisional_ = false;
+  std::int64_t bytes_kept_ = 0;
   std::optional<CacheOwner> search_id_;  // Of all that the queries share.
 };
 

@@ -1,7 +1,8 @@
 #include "search/pages.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <iterator>
+#include <string>
 #include <utility>
 
 namespace lakesift {
@@ -18,71 +19,94 @@ Depth DepthOfTier(const SearchPlan& plan, std::size_t end) {
                              : std::max(plan.recall, std::min(1 - misses, kHighestRecall))};
 }
 
-// One query's order so far.
-struct Ranking {
-  void AddTier(std::vector<RowGroup> found, std::size_t end) {
-    if (has_ended) return;
-    has_ended = found.size() < end;
-    for (RowGroup& group : found) {
-      if (groups.size() < end && keys.insert(group.key).second) groups.push_back(std::move(group));
-    }
-  }
+RankKey KeyOf(const ScoredRow& row) { return static_cast<RankKey>(row.row.value); }
 
-  std::vector<RowGroup> groups;
-  std::unordered_set<Value, ValueHash, ValueEqual> keys;
-  bool has_ended = false;
-};
-
-GroupLists RankByTiers(const SearchPlan& plan, std::size_t count, const FindBest& find) {
-  std::vector<Ranking> rankings;
-  for (std::size_t end = plan.k;; end = SaturatingProduct(end, kTierGrowth)) {
-    GroupLists found = find(DepthOfTier(plan, end));
-    rankings.resize(found.size());
-    for (std::size_t q = 0; q < found.size(); ++q) rankings[q].AddTier(std::move(found[q]), end);
-    if (end >= count || std::ranges::all_of(rankings, &Ranking::has_ended)) break;
-  }
-  GroupLists lists;
-  for (Ranking& ranking : rankings) lists.push_back(std::move(ranking.groups));
-  return lists;
+RankKey KeyOf(const RowGroup& group) {
+  std::string bytes;
+  AppendKey(group.key, bytes);
+  return CacheOwner().With(bytes).low;
 }
 
-// Cuts a ranking down to the page. `earlier` stand for its first ranks, and are no more than the
-// offset. Returns the keys of all ranks to the end of the page.
-std::vector<Value> CutToPage(const SearchPlan& plan, std::vector<Value> earlier,
-                             std::vector<RowGroup>& groups) {
-  const std::unordered_set<Value, ValueHash, ValueEqual> given(earlier.begin(), earlier.end());
-  std::erase_if(groups, [&](const RowGroup& group) { return given.contains(group.key); });
-  const std::size_t skipped = std::min(groups.size(), plan.offset - earlier.size());
-  groups.resize(skipped + std::min(groups.size() - skipped, plan.k));
-  for (const RowGroup& group : groups) earlier.push_back(group.key);
-  groups.erase(groups.begin(), groups.begin() + static_cast<std::ptrdiff_t>(skipped));
-  return earlier;
+template <typename Entry>
+void AppendKeys(const std::vector<Entry>& entries, std::vector<RankKey>& keys) {
+  for (const Entry& entry : entries) keys.push_back(KeyOf(entry));
+}
+
+template <typename Entry>
+void RemoveKeys(std::vector<RankKey> keys, std::vector<Entry>& entries) {
+  if (keys.empty()) return;
+  std::ranges::sort(keys);
+  std::erase_if(entries,
+                [&](const Entry& entry) { return std::ranges::binary_search(keys, KeyOf(entry)); });
+}
+
+// Fills a ranking up to `end` with what it lacks of `found`.
+template <typename Entry>
+void AddTier(std::vector<Entry> found, std::size_t end, std::vector<Entry>& ranking) {
+  std::vector<RankKey> earlier;
+  AppendKeys(ranking, earlier);
+  RemoveKeys(std::move(earlier), found);
+  found.resize(std::min(found.size(), end - ranking.size()));
+  std::ranges::move(found, std::back_inserter(ranking));
+}
+
+template <typename Lists>
+Lists RankByTiers(const SearchPlan& plan, std::size_t count,
+                  const std::function<Lists(Depth)>& find) {
+  Lists rankings;
+  std::vector<bool> ended;
+  for (std::size_t end = plan.k;; end = SaturatingProduct(end, kTierGrowth)) {
+    Lists found = find(DepthOfTier(plan, end));
+    rankings.resize(found.size());
+    ended.resize(found.size());
+    for (std::size_t q = 0; q < found.size(); ++q) {
+      if (ended[q]) continue;
+      ended[q] = found[q].size() < end;
+      AddTier(std::move(found[q]), end, rankings[q]);
+    }
+    if (end >= count || std::ranges::all_of(ended, std::identity())) return rankings;
+  }
+}
+
+template <typename Lists>
+Lists FindPageOf(const SearchPlan& plan, const std::function<Lists(Depth)>& find,
+                 PageMemory& memory) {
+  const std::size_t end = std::min(plan.offset + plan.k, kAllRows);
+  Lists lists =
+      plan.exact || plan.offset == 0 ? find({end, plan.recall}) : RankByTiers(plan, end, find);
+  const bool remembers = memory.is_in_use();
+  for (std::size_t q = 0; q < lists.size() && (remembers || plan.offset > 0); ++q) {
+    auto& ranking = lists[q];
+    // What earlier pages had stands for the first ranks.
+    std::vector<RankKey> keys;
+    if (remembers && plan.offset > 0) keys = memory.Recall(q);
+    keys.resize(std::min(keys.size(), plan.offset));
+    RemoveKeys(keys, ranking);
+    const std::size_t skipped = std::min(ranking.size(), plan.offset - keys.size());
+    ranking.resize(skipped + std::min(ranking.size() - skipped, plan.k));
+    if (remembers) {
+      AppendKeys(ranking, keys);
+      memory.Update(q, std::move(keys));
+    }
+    ranking.erase(ranking.begin(), ranking.begin() + static_cast<std::ptrdiff_t>(skipped));
+  }
+  return lists;
 }
 
 }  // namespace
 
-GroupLists FindPage(const SearchPlan& plan, const FindBest& find, PageMemory& memory) {
-  const std::size_t end = std::min(plan.offset + plan.k, kAllRows);
-  GroupLists lists =
-      plan.exact || plan.offset == 0 ? find({end, plan.recall}) : RankByTiers(plan, end, find);
-  const bool remembers = memory.is_in_use();
-  for (std::size_t q = 0; q < lists.size(); ++q) {
-    std::vector<Value> earlier;
-    if (remembers && plan.offset > 0) earlier = memory.Recall(q);
-    earlier.resize(std::min(earlier.size(), plan.offset));
-    std::vector<Value> keys = CutToPage(plan, std::move(earlier), lists[q]);
-    if (remembers) memory.Update(q, std::move(keys));
-  }
+ScoredLists FindPage(const SearchPlan& plan, const std::function<ScoredLists(Depth)>& find,
+                     PageMemory& memory) {
+  ScoredLists lists = FindPageOf(plan, find, memory);
+  if (plan.offset == 0) return lists;
+  // A page may take rows from two tiers.
+  for (std::vector<ScoredRow>& rows : lists) std::ranges::sort(rows, IsBetter);
   return lists;
 }
 
-void NoteFirstPage(const ScoredLists& lists, PageMemory& memory) {
-  if (!memory.is_in_use()) return;
-  for (std::size_t q = 0; q < lists.size(); ++q) {
-    std::vector<Value> keys(lists[q].size());
-    std::ranges::transform(lists[q], keys.begin(), KeyOfRow);
-    memory.Update(q, std::move(keys));
-  }
+GroupLists FindPage(const SearchPlan& plan, const std::function<GroupLists(Depth)>& find,
+                    PageMemory& memory) {
+  return FindPageOf(plan, find, memory);
 }
 
 }  // namespace lakesift

@@ -13,12 +13,10 @@
 
 namespace lakesift {
 
-// Gives each query's best groups, or its best rows as groups of one.
-using FindBest = std::function<GroupLists(Depth)>;
-
-GroupLists FindPage(const SearchPlan& plan, const FindBest& find, PageMemory& memory);
-
-// For the first page of rows, which needs no tiers.
-void NoteFirstPage(const ScoredLists& lists, PageMemory& memory);
+// `find` gives each query's best rows, or groups, to a depth.
+ScoredLists FindPage(const SearchPlan& plan, const std::function<ScoredLists(Depth)>& find,
+                     PageMemory& memory);
+GroupLists FindPage(const SearchPlan& plan, const std::function<GroupLists(Depth)>& find,
+                    PageMemory& memory);
 
 }  // namespace lakesift

@@ -14,6 +14,9 @@
 namespace lakesift {
 namespace {
 
+// A pool of this many times k is enough for most queries on most codecs.
+constexpr std::size_t kFirstFactor = 4;
+
 // One candidate of one query, and where its exact distance goes.
 struct Rescoring {
   RowId row;
@@ -128,10 +131,18 @@ std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
 
 std::size_t FirstPool(const SearchPlan& plan) {
   if (plan.refine) return SaturatingProduct(plan.k, std::max<std::size_t>(*plan.refine, 1));
-  // Enough for most queries on most codecs. The others get another round.
-  constexpr std::size_t kFirstFactor = 4;
   constexpr std::size_t kFewestToEstimateErrors = 40;
   return std::max(SaturatingProduct(plan.likely_k(), kFirstFactor), kFewestToEstimateErrors);
+}
+
+// Each round searches anew, so few large steps cost less than many small ones. A search within a
+// radius began with a guess, and takes larger ones until it has the usual pool for its k.
+std::size_t NextPool(const SearchPlan& plan, std::size_t pool) {
+  constexpr std::size_t kGrowth = 4;
+  constexpr std::size_t kGrowthFromGuess = 8;
+  const std::size_t usual = SaturatingProduct(plan.k, kFirstFactor);
+  if (plan.refine || 2 * pool > usual) return SaturatingProduct(pool, kGrowth);
+  return std::min(SaturatingProduct(pool, kGrowthFromGuess), usual);
 }
 
 bool NeedsRescoring(const SearchPlan& plan, std::span<const Candidates> candidates) {

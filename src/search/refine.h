@@ -12,6 +12,8 @@ namespace lakesift {
 
 // The pool is how many estimated candidates a query keeps. This is its size in the first round.
 std::size_t FirstPool(const SearchPlan& plan);
+// For the queries whose pool proved too small.
+std::size_t NextPool(const SearchPlan& plan, std::size_t pool);
 
 struct Neighbours {
   std::vector<Hit> hits;  // At most k, best first.

@@ -6,10 +6,6 @@
 namespace lakesift {
 namespace {
 
-// A pool that is too small is multiplied by this. Each round searches anew, so few large steps cost
-// less than many small ones.
-constexpr std::size_t kPoolGrowth = 4;
-
 // The queries that need another round.
 struct PendingQueries {
   void Add(QueryBatch all, std::size_t position) {
@@ -56,7 +52,8 @@ std::vector<Candidates> FindNeighbours(const SearchPlan& plan, QueryBatch querie
   std::vector<Candidates> found(queries.size());
   PendingQueries pending;
   for (std::size_t q = 0; q < queries.size(); ++q) pending.Add(queries, q);
-  for (std::size_t pool = FirstPool(plan); !pending.positions.empty(); pool *= kPoolGrowth) {
+  for (std::size_t pool = FirstPool(plan); !pending.positions.empty();
+       pool = NextPool(plan, pool)) {
     const auto [positions, batch] = std::exchange(pending, {});
     std::vector<Neighbours> refined =
         retriever.Refine(batch, RetrieveAtLeastK(plan, batch, pool, retriever), pool);

@@ -70,19 +70,12 @@ class SearchCall final : private RankedRows {
 
   ScoredLists FindResultRows() {
     PageMemory& memory = memory_.emplace(runner_.snapshot(), plan_, queries_);
-    if (plan_.group_field != nullptr) {
-      const auto find = [&](Depth depth) { return FindGroups(plan_, queries_, depth, *this); };
-      GroupLists groups = FindPage(plan_, find, memory);
-      CompleteGroups(plan_, queries_, groups, *this);
-      return Flatten(std::move(groups));
-    }
-    if (plan_.offset > 0) {
-      const auto find = [&](Depth depth) { return EachAlone(Find(queries_, depth)); };
-      return Flatten(FindPage(plan_, find, memory));
-    }
-    ScoredLists lists = FindBy(plan_, queries_);
-    NoteFirstPage(lists, memory);
-    return lists;
+    if (plan_.group_field == nullptr)
+      return FindPage(plan_, [&](Depth depth) { return Find(queries_, depth); }, memory);
+    GroupLists groups = FindPage(
+        plan_, [&](Depth depth) { return FindGroups(plan_, queries_, depth, *this); }, memory);
+    CompleteGroups(plan_, queries_, groups, *this);
+    return Flatten(std::move(groups));
   }
 
   ScoredLists FindBy(const SearchPlan& plan, QueryBatch queries) {
@@ -94,7 +87,8 @@ class SearchCall final : private RankedRows {
   }
 
   ScoredLists Find(QueryBatch queries, Depth depth) override {
-    return FindBy(plan_.With(depth), queries);
+    const bool is_planned = depth.k == plan_.k && depth.recall == plan_.recall;
+    return is_planned ? FindBy(plan_, queries) : FindBy(plan_.With(depth), queries);
   }
 
   std::vector<Value> KeysOf(std::span<const RowId> rows) override {

@@ -163,6 +163,34 @@ def test_neighbours_that_forecasts_do_not_expect_are_found(draw, grown, tmp_path
     assert min(measured.values()) >= 0.95, measured
 
 
+@pytest.mark.parametrize("seen", [4, 40, 100])
+def test_the_target_is_met_without_the_rows_that_were_seen(shape, seen):
+    ranks = np.argpartition(shape.distances, [seen, seen + K], axis=1)
+    rows = [(numbers[:seen],) for numbers in ranks]
+    batch = shape.search(shape.queries, where="id NOT IN (?)", query_params=rows).reshape(-1, K)
+    singles = [
+        shape.search(query, where="id NOT IN (?)", params=row)
+        for query, row in zip(shape.queries, rows, strict=True)
+    ]
+    for found in (batch, singles):
+        pairs = zip(found, ranks[:, seen : seen + K], strict=True)
+        assert np.mean([len({*ours} & {*best}) for ours, best in pairs]) >= 0.95 * K
+
+
+def test_ranges_and_pages_meet_the_target(shape):
+    ranked = np.argsort(shape.distances[:100], axis=1)[:, : 3 * K]
+    exact = shape.table.search(shape.queries[:100], K + 1, exact=True)["_score"].to_numpy()
+    scores = exact.reshape(-1, K + 1)[:, -2:].mean(axis=1, dtype=np.float64)
+    ranges = [
+        shape.table.search(query, None, min_score=score)["id"].to_pylist()
+        for query, score in zip(shape.queries, scores, strict=False)
+    ]
+    page = shape.search(shape.queries[:100], offset=2 * K).reshape(-1, K)
+    for found, expected in ((ranges, ranked[:, :K]), (page, ranked[:, 2 * K :])):
+        pairs = zip(found, expected, strict=True)
+        assert np.mean([len({*ours} & {*best}) for ours, best in pairs]) >= 0.95 * K
+
+
 def test_a_first_query_finds_what_later_ones_and_batches_do(shape, configure):
     capacity = configure()["cache_bytes"]
     first = []

@@ -239,6 +239,13 @@ def test_explain_names_each_form(flat):
     assert "like the row where id = 1, which is left out" in str(report)
 
 
+@pytest.mark.parametrize("options", [{"group_by": "doc"}, {"offset": 20}])
+def test_a_batch_of_no_queries(flat, options):
+    assert len(flat.search(QUERIES[:0], **options)) == 0
+    report = flat.explain(QUERIES[:0], analyze=True, **options)
+    assert report.to_dict()["analysis"]["rows_returned"] == 0
+
+
 def test_rounds_of_one_call_evaluate_its_filter_once(flat):
     report = flat.explain(QUERIES[0], 5, where="price < 300", offset=100, analyze=True)
     assert report.to_dict()["analysis"]["filter_evaluations"] == 1
