@@ -103,9 +103,24 @@ void BuildScalarIndex(const Carry& carry) {
   FlatTable().CreateIndexOn(executor, "id");
 }
 
-constexpr std::array kCalls = {SearchWithSharedLookup, RefineAndFetch, Explain,
-                               PrepareOnWorkers,       Pickle,         BuildVectorIndex,
-                               BuildScalarIndex};
+void SearchGroupsOfOwnFilters(const Carry& carry) {
+  LocalExecutor executor(carry, 2 * kHalfOfTheRows);
+  SearchOptions options = Few({.predicate = "stock <> ? AND id NOT IN (?)"});
+  const ParameterList ids{{std::int64_t{3}, std::int64_t{5}}};
+  options.query_params = {{std::int64_t{1}, ids}, {std::int64_t{2}, ids}};
+  options.group_by = "stock";
+  options.group_size = 3;
+  CheckResult(FlatTable().SearchOn(executor, TwoQueries(), options));
+}
+
+constexpr std::array kCalls = {SearchWithSharedLookup,
+                               RefineAndFetch,
+                               Explain,
+                               PrepareOnWorkers,
+                               Pickle,
+                               BuildVectorIndex,
+                               BuildScalarIndex,
+                               SearchGroupsOfOwnFilters};
 
 void Use(ByteReader input) {
   const auto call = kCalls[Choose(input, kCalls.size())];
