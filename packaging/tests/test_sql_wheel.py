@@ -9,6 +9,18 @@ from wheel.wheelfile import WheelFile
 import installed
 from environments import NEWEST_PYTHON, OLDEST_PYTHON, built, new_virtualenv
 
+TESTS = (
+    "cases",
+    "filters",
+    "lateral",
+    "left_side",
+    "literals",
+    "meaning",
+    "parameters",
+    "session",
+    "statements",
+)
+
 
 @pytest.fixture(scope="module")
 def wheels():
@@ -17,9 +29,9 @@ def wheels():
 
 @pytest.mark.parametrize("python", [OLDEST_PYTHON, NEWEST_PYTHON])
 def test_the_sql_tests_pass(wheels, python):
-    with new_virtualenv("sql", python, *wheels, "pandas", "pytest") as environment:
+    with new_virtualenv("sql", python, *wheels, "duckdb", "pandas", "pytest") as environment:
         environment.run(environment.python, "-c", "import lakesift_sql")  # Else they would skip.
-        environment.run_tests("sql_cases", "sql_filters", "sql_literals", "sql_session")
+        environment.run_tests(*(f"sql_{name}" for name in TESTS))
 
 
 def test_the_shell_runs_on_the_oldest_system(wheels):
