@@ -13,6 +13,7 @@ mod limits;
 mod literals;
 mod names;
 mod native;
+mod nesting;
 mod parameters;
 mod predicate;
 mod python;

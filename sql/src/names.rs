@@ -19,6 +19,8 @@ pub mod function {
     pub const ENDS_WITH: &str = "ends_with";
     pub const STARTS_WITH: &str = "starts_with";
     pub const GROUPING: &str = "grouping";
+    /// Functions that take a type as text.
+    pub const ARROW_CASTS: [&str; 2] = ["arrow_cast", "arrow_try_cast"];
     /// Aggregates that return one of their values.
     pub const EXTREMES: [&str; 2] = ["min", "max"];
     /// Functions that return one of their arguments.

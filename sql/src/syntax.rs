@@ -6,12 +6,15 @@ use std::ops::ControlFlow;
 use datafusion::common::{Result, ScalarValue, plan_err};
 use datafusion::sql::parser::{CopyToSource, Statement};
 use datafusion::sql::sqlparser::ast::{
-    ArrayElemTypeDef, BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Query, Select,
-    SetExpr, SetOperator, SetQuantifier, TableFactor, Value, Values, VisitMut, VisitorMut,
+    BinaryOperator, CastKind, DataType, ExactNumberInfo, Expr, Function, FunctionArg,
+    FunctionArgExpr, FunctionArguments, Query, Select, SetExpr, SetOperator, SetQuantifier,
+    TableFactor, Value, Values, VisitMut, VisitorMut,
 };
 
-use crate::limits::{MAX_DEPTH, MAX_PLAN_DEPTH, MAX_RELATIONS};
+use crate::limits::{MAX_CUBE_MEMBERS, MAX_DEPTH, MAX_PLAN_DEPTH, MAX_RELATIONS};
+use crate::names::function::ARROW_CASTS;
 use crate::native::number_from_text;
+use crate::nesting::{depth_of_parentheses, tokens};
 use crate::search::is_vector_search;
 use crate::values::number_text;
 
@@ -86,6 +89,16 @@ impl VisitorMut for Repairs {
         self.add_relations(joins)
     }
 
+    /// DataFusion would make a chain again of the conjuncts of these clauses.
+    fn post_visit_select(&mut self, select: &mut Select) -> ControlFlow<String> {
+        for clause in [&mut select.having, &mut select.qualify] {
+            if let Some(long) = clause.take_if(|clause| count_conjuncts(clause) > MAX_DEPTH) {
+                *clause = Some(Expr::IsTrue(Box::new(long)));
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
     /// Else DataFusion first looks for a table and a file of the function's name.
     fn pre_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<String> {
         match factor {
@@ -94,6 +107,9 @@ impl VisitorMut for Repairs {
             }
             TableFactor::Pivot { .. } | TableFactor::Unpivot { .. } => {
                 return ControlFlow::Break("PIVOT and UNPIVOT are not supported".to_owned());
+            }
+            TableFactor::MatchRecognize { .. } => {
+                return ControlFlow::Break("MATCH_RECOGNIZE is not supported".to_owned());
             }
             _ => {}
         }
@@ -126,6 +142,11 @@ impl VisitorMut for Repairs {
                 keep_digits(right);
             }
             Expr::InList { list, .. } => list.iter_mut().for_each(keep_digits),
+            Expr::Cube(members) if members.len() > MAX_CUBE_MEMBERS => {
+                return ControlFlow::Break(format!(
+                    "a CUBE has more than {MAX_CUBE_MEMBERS} members"
+                ));
+            }
             _ => {}
         }
         self.depth += levels(expr);
@@ -148,12 +169,37 @@ fn levels(expr: &Expr) -> usize {
     match expr {
         Expr::CompoundFieldAccess { access_chain, .. } => access_chain.len(),
         Expr::CompoundIdentifier(parts) => parts.len(),
-        Expr::Cast { data_type, .. } => {
-            let types = std::iter::successors(Some(data_type), |of| match of {
-                DataType::Array(ArrayElemTypeDef::SquareBracket(item, _)) => Some(item),
-                _ => None,
-            });
-            types.count()
+        // These parse a type from a string.
+        Expr::Function(Function { name, args: FunctionArguments::List(list), .. })
+            if ARROW_CASTS.iter().any(|cast| {
+                name.to_string().trim_matches(['"', '`']).eq_ignore_ascii_case(cast)
+            }) =>
+        {
+            1 + list.args.last().map_or(0, depth_of_type)
+        }
+        _ => 1,
+    }
+}
+
+fn depth_of_type(arg: &FunctionArg) -> usize {
+    let FunctionArg::Unnamed(FunctionArgExpr::Expr(text)) = arg else {
+        return 0;
+    };
+    let mut text = text;
+    while let Expr::Nested(inner) = text {
+        text = inner;
+    }
+    let Expr::Value(text) = text else {
+        return 0;
+    };
+    depth_of_parentheses(&tokens(&text.value.clone().into_string().unwrap_or_default()))
+}
+
+fn count_conjuncts(condition: &Expr) -> usize {
+    match condition {
+        Expr::Nested(inner) => count_conjuncts(inner),
+        Expr::BinaryOp { left, op: BinaryOperator::And, right } => {
+            count_conjuncts(left) + count_conjuncts(right)
         }
         _ => 1,
     }

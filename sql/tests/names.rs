@@ -26,7 +26,8 @@ fn the_optimizer_has_each_guarded_rule() {
 fn each_function_has_its_name() -> Result<()> {
     use function::*;
     let context = SessionContext::new();
-    for name in [ARRAY_HAS, MAKE_ARRAY].into_iter().chain(CHOOSERS).chain(STRICT) {
+    for name in [ARRAY_HAS, MAKE_ARRAY].into_iter().chain(ARROW_CASTS).chain(CHOOSERS).chain(STRICT)
+    {
         assert_eq!(context.udf(name)?.name(), name);
     }
     assert_eq!(context.udf("array_contains")?.name(), ARRAY_HAS);

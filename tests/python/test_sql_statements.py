@@ -60,6 +60,17 @@ def counted(operator, count):
     return f"SELECT count(*) FROM ({operator.join(f'SELECT {n % 1000}' for n in range(count))})"
 
 
+def all_of(test, count):
+    return " AND ".join(map(test.format, range(count)))
+
+
+def all_pairs_differ(count):
+    columns = ", ".join(f"{n} AS a{n}" for n in range(count))
+    tests = " AND ".join(f"a{m} <> a{n}" for m in range(count) for n in range(m))
+    return f"SELECT 1 FROM (SELECT {columns}) WHERE {tests}"
+
+
+PATTERN = "SELECT * FROM t MATCH_RECOGNIZE (PATTERN ({}) DEFINE a AS true)"
 LONG = {
     "union all": (counted(" UNION ALL ", 3000), "3000"),
     "union": (counted(" UNION ", 1100), "1000"),
@@ -74,6 +85,19 @@ LONG = {
     "bad sums": ("SELECT 1" + "+1" * 300_000 + "+", "Expected: an expression"),
     "types": ("SELECT NULL::int" + "[]" * 100_000, "more than 256 levels"),
     "pivots": ("SELECT * FROM t" + " PIVOT (sum(a) FOR b IN (1))" * 20_000, "PIVOT"),
+    "explains": ("EXPLAIN " * 20_000 + "SELECT 1", "EXPLAIN more than 50 times"),
+    "column types": ("CREATE TABLE t (a int" + "[2]" * 100_000 + ")", "more than 256 levels"),
+    "arrow types": (f"SELECT arrow_cast(1, '{'List(' * 20_000}')", "more than 256 levels"),
+    "cases": ("SELECT " + "CASE WHEN true THEN " * 60 + "1" + " END" * 60, "about 50 levels"),
+    "nots": ("SELECT " + "NOT " * 60 + "true", "about 50 levels"),
+    "patterns": (PATTERN.format("(" * 20_000 + "a" + ")" * 20_000), "more than 256 levels"),
+    "repeats": (PATTERN.format("a" + "*" * 100_000), "MATCH_RECOGNIZE is not supported"),
+    "having": (f"SELECT count(*) HAVING {all_of('count(*) > -{}', 10_000)}", "1"),
+    "subqueries": (f"SELECT 1 WHERE {all_of('1 IN (SELECT {})', 3000)}", "more than 1000 levels"),
+    "pairs": (all_pairs_differ(100), "more than 1000 conjuncts"),
+    "cube": (f"SELECT 1 GROUP BY CUBE {tuple(range(40))}", "more than 16 members"),
+    "merged sums": (chain_of_ctes(60, f"SELECT x{' + 1' * 200} AS x FROM {{}}"), "more than 2000"),
+    "doubling": (chain_of_ctes(40, "SELECT x FROM {0} UNION ALL SELECT x FROM {0}"), "steps"),
     "subscripts": ("SELECT [1]" + "[1]" * 5000, "more than 256 levels"),
 }
 

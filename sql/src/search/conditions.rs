@@ -4,11 +4,12 @@
 use std::collections::BTreeSet;
 
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
-use datafusion::common::{Column, Result};
+use datafusion::common::{Column, Result, plan_err};
 use datafusion::logical_expr::utils::{grouping_set_to_exprlist, split_conjunction};
 use datafusion::logical_expr::{Aggregate, BinaryExpr, Expr, LogicalPlan, Operator, Projection};
 
 use super::columns::{as_exprs, is_unsettled, subquery_of};
+use crate::limits::MAX_CONJUNCTS;
 use crate::literals::{align, is_test};
 use crate::scope::{groups_by_sets, rewrite_expressions};
 
@@ -88,12 +89,24 @@ fn bundle(condition: Expr) -> Result<Transformed<Expr>> {
             Some((_, group)) => group.push(conjunct),
             None => groups.push((kind, vec![conjunct])),
         }
+        check_conjuncts(groups.len())?;
     }
     let groups = groups.iter().map(|(_, group)| all_of(group));
     let groups: Vec<_> = groups
         .map(|group| if count_tests(&group) < LEAST_BUNDLED { group } else { group.is_true() })
         .collect();
-    Ok(Transformed::yes(all_of(&groups.iter().collect::<Vec<_>>())))
+    let bundled = all_of(&groups.iter().collect::<Vec<_>>());
+    check_conjuncts(split_conjunction(&bundled).len())?;
+    Ok(Transformed::yes(bundled))
+}
+
+fn check_conjuncts(count: usize) -> Result<()> {
+    if count > MAX_CONJUNCTS {
+        return plan_err!(
+            "a condition has more than {MAX_CONJUNCTS} conjuncts over different columns"
+        );
+    }
+    Ok(())
 }
 
 fn count_tests(condition: &Expr) -> usize {
