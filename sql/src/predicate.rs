@@ -32,6 +32,8 @@ pub struct Pushed {
     pub blanks: Vec<Blank>,
     /// Whether DataFusion evaluates it as the core does on every row, and so can check the result.
     pub recheck: bool,
+    /// Whether it tests a field of a ROW.
+    pub reads_field: bool,
 }
 
 /// A parameter that each query of a lateral join fills in.
@@ -62,16 +64,18 @@ pub fn translate_lateral(
     left: Option<&DFSchema>,
 ) -> Option<Pushed> {
     let (params, blanks) = Default::default();
-    let mut translator = Translator { schema, left, params, blanks, recheck: true };
+    let mut translator =
+        Translator { schema, left, params, blanks, recheck: true, reads_field: false };
     // A filter keeps only the rows where it is true, so an outer IS TRUE changes nothing.
     let bare = if let Expr::IsTrue(inner) = conjunct { inner } else { conjunct };
     let text = translator.condition(bare, 0)?;
-    let Translator { params, blanks, recheck, .. } = translator;
+    let Translator { params, blanks, recheck, reads_field, .. } = translator;
     (params.len() <= MAX_VALUES).then(|| Pushed {
         expr: conjunct.clone(),
         recheck: recheck && params.len() <= MAX_RECHECKED_VALUES,
         predicate: Predicate { text, params },
         blanks,
+        reads_field,
     })
 }
 
@@ -85,6 +89,7 @@ struct Translator<'a> {
     params: Vec<Parameter>,
     blanks: Vec<Blank>,
     recheck: bool,
+    reads_field: bool,
 }
 
 /// A column, or a field or a map's value inside one.
@@ -98,9 +103,8 @@ impl Operand {
         let text = match self.of {
             // Each of its values has a DOUBLE that prints it, so its index can be used.
             DataType::Decimal128(digits, _) if u32::from(digits) <= f64::DIGITS => self.text,
-            DataType::Decimal128(..) | DataType::Float32 => {
-                format!("CAST({} AS DOUBLE)", self.text)
-            }
+            DataType::Int64 | DataType::Float32 => format!("CAST({} AS DOUBLE)", self.text),
+            // DataFusion does not always round a longer DECIMAL to the nearest DOUBLE.
             _ => return None,
         };
         Some(Self { text, of: DataType::Float64 })
@@ -186,7 +190,9 @@ impl Translator<'_> {
     ) -> Option<String> {
         let mut operand = self.operand(operand)?;
         let is_double = |value: &Expr| self.left_type(value) == Some(DataType::Float64);
-        if operand.of == DataType::Float32 && values.into_iter().any(is_double) {
+        if matches!(operand.of, DataType::Int64 | DataType::Float32)
+            && values.into_iter().any(is_double)
+        {
             operand = operand.into_double()?;
         }
         values.into_iter().try_for_each(|value| self.bind(value, &operand.of))?;
@@ -245,6 +251,8 @@ impl Translator<'_> {
 
     fn operand(&mut self, expr: &Expr) -> Option<Operand> {
         let (operand, keys) = self.path(expr)?;
+        self.reads_field |= matches!(expr, Expr::ScalarFunction(call) if call.name() == GET_FIELD)
+            && keys.is_empty();
         self.params.extend(keys);
         // A recheck would fetch the whole of a nested column, of which the core reads one leaf.
         self.recheck &= expr.try_as_col().is_some();

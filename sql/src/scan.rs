@@ -42,9 +42,10 @@ impl PaimonTable {
         Self { schema: version.schema.clone(), version, pinned: false, within: Vec::new() }
     }
 
-    /// The rows that pass `within`, with their ids as one more column.
-    pub fn with_row_ids(version: Version, within: Vec<Arc<Pushed>>) -> Self {
+    /// The rows that pass `within`, with some `nested` fields and their ids as more columns.
+    pub fn with_row_ids(version: Version, within: Vec<Arc<Pushed>>, nested: Vec<Field>) -> Self {
         let mut schema = SchemaBuilder::from(version.schema.fields());
+        schema.extend(nested);
         schema.push(Field::new(ROW_ID, DataType::Int64, false));
         Self { version, pinned: true, schema: Arc::new(schema.finish()), within }
     }
@@ -72,7 +73,7 @@ impl TableProvider for PaimonTable {
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>> {
-        let support = |filter: &&Expr| match translate(filter, &self.schema) {
+        let support = |filter: &&Expr| match translate(filter, &self.version.schema) {
             None => TableProviderFilterPushDown::Unsupported,
             Some(pushed) if pushed.recheck => TableProviderFilterPushDown::Inexact,
             Some(_) => TableProviderFilterPushDown::Exact,
@@ -90,7 +91,7 @@ impl TableProvider for PaimonTable {
         let mut pushed = self.within.clone();
         for filter in filters {
             // The optimizer may have rewritten a filter since it was accepted.
-            let Some(filter) = translate(filter, &self.schema) else {
+            let Some(filter) = translate(filter, &self.version.schema) else {
                 return datafusion::common::internal_err!("the scan cannot apply {filter}");
             };
             pushed.push(Arc::new(filter));

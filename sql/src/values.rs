@@ -80,7 +80,7 @@ pub fn compares_alike(column: &DataType, value: &DataType) -> bool {
         // The core would round the value, where DataFusion widens the column.
         (Float32, Float64) => false,
         // DataFusion rounds the column.
-        (Int32 | Int64, Float32) => false,
+        (Int32 | Int64, Float32) | (Int64, Float64) => false,
         _ => column.is_numeric() && value.is_numeric(),
     }
 }

@@ -85,7 +85,6 @@ BY_THE_CORE = {
     "exact > 1.000000000000000000007015e20": [702, 703, 704],
     "at > '2024-01-01 01:10:00.0001+01:00'": [601, 602, 603],
     "at >= TIMESTAMP '2024-01-01 00:10:00' AND at < TIMESTAMP '9999-01-01'": [600, 601, 602],
-    "r.about.half = 400": [800, 801],
     "r.id IS DISTINCT FROM 1": [0, 2, 3],
     "tod = '00:10:00' OR tod > TIME '00:18:18.5'": [600, 1099],
 }
@@ -102,6 +101,7 @@ BY_DATAFUSION = {
     "r.id > (SELECT max(id) FROM wanted)": [951, 952, 953],
     "EXISTS (SELECT 1 FROM wanted w WHERE w.id = r.id + 1)": [699, 799, 899],
     f"r.id IN (SELECT id FROM {literal(2, query='[400.1, 0]')})": [400, 401],
+    "r.about.half = 400": [800, 801],
     "r.about.half % 500 = 400": [800, 801],
     "at < now() AND r.id > 9": [10, 11, 12],
 }
@@ -271,6 +271,18 @@ def test_explain_shows_the_recheck_and_the_columns_fetched(db):
     _, physical = plans(db, f"SELECT name FROM {lateral()} r WHERE r.id > 5 AND upper(tag) = 'ODD'")
     assert "fetch=[name]" in physical
     assert "snapshot=3, columns=[tag, _ROW_ID], filters=[id > 5]" in physical
+
+
+@pytest.mark.parametrize(
+    ("where", "scanned"),
+    [
+        ("r.about.half = 400", "columns=[_ROW_ID], filters=[about.half = 400]"),
+        ("r.about.half % 500 = 400", "columns=[about.half, _ROW_ID], filters=[]"),
+    ],
+)
+@either_form
+def test_the_scan_for_row_ids_reads_only_the_fields_tested(db, search, where, scanned):
+    assert scanned in plans(db, f"SELECT r.id FROM {search} r WHERE {where}")[1]
 
 
 @pytest.mark.parametrize("where", ["r.id >= 700", "r.id % 1000 >= 700"])

@@ -102,6 +102,7 @@ BY_DATAFUSION = [
     "NOT array_has_any(r.tags, q.groups) OR r.id % 2 = 2",
     "CASE WHEN q.m > 0 THEN r.x % q.m = 0 ELSE r.id > 100 END",
     "r.id IN (SELECT doc FROM acl WHERE who = q.name OR doc > q.id)",
+    "upper(r.meta.author) = upper(q.s.a) AND r.meta.author > 'a'",
     "EXISTS (SELECT 1 FROM acl WHERE acl.doc = r.id AND acl.doc <> q.id AND q.m = 1)",
 ]
 FORMS = {
@@ -176,7 +177,11 @@ def test_on_s3(minio, warehouse, oracle):
     minio.files.create_dir("lateral")
     minio.upload(warehouse / "db.db/t", "s3://lateral/db.db/t")
     db = session(lakesift_sql.connect("s3://lateral", storage=minio.storage))
-    for condition in ("r.tenant = q.tenant AND r.id <> q.id", "r.id % 7 = q.m"):
+    for condition in (
+        "r.tenant = q.tenant AND r.id <> q.id",
+        "r.id % 7 = q.m",
+        "upper(r.meta.author) = upper(q.s.a)",
+    ):
         joined = f"LEFT JOIN LATERAL {SEARCH} r ON {condition}"
         assert found(db, joined) == nearest(oracle, condition, pads=True)
 

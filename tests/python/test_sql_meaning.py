@@ -112,6 +112,21 @@ def test_a_double_of_the_left_side_is_rounded_only_if_it_was_written(db, right, 
         assert column(db.sql(f"SELECT count(*) FROM {joined}")) == [expected]
 
 
+@pytest.mark.parametrize("of", [pa.int64(), pa.decimal128(38, 18)])
+@pytest.mark.parametrize("operator", ["=", ">"])
+def test_a_long_number_meets_a_double_as_in_a_plain_join(tmp_path, of, operator):
+    numbers = pa.array([2**53 + n for n in range(-1, 4)]).cast(of)
+    vectors = pa.array([[0, 0]] * 5, pa.list_(pa.float32(), 2))
+    lakesift.create(tmp_path / "db.db/t", pa.table({"id": range(5), "x": numbers, "v": vectors}))
+    db = connect(tmp_path)
+    db.register("q", queries([0, 0], x=[2.0**53]))
+    searched, joined = (
+        column(db.sql(f"SELECT id FROM q, {right} r WHERE r.x {operator} q.x ORDER BY 1"))
+        for right in ("LATERAL vector_search('db.t', 'v', q.vec, 5)", "db.t")
+    )
+    assert searched == joined != []
+
+
 def test_the_score_is_a_float(db):
     """Row 2 scores 1 / (1 + 4)."""
     db.register("q", queries([0, 0]))

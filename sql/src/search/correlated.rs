@@ -15,11 +15,12 @@ use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, Operator, Projection, utils, when,
 };
 
+use super::candidates::candidates;
 use super::columns::{as_exprs, columns_of, substitute};
 use super::node::{SEARCHED, Spec};
 use crate::native::{Predicate, QueryFilters};
 use crate::predicate::{Pushed, conjunction, translate_lateral};
-use crate::scan::{PaimonTable, ROW_ID};
+use crate::scan::ROW_ID;
 
 /// The table of [`Pairs::plan`] that stands for some distinct keys.
 pub const KEYS: &str = "__keys";
@@ -84,12 +85,6 @@ impl PerQuery {
         }
         Ok((!self.pushed.is_empty()).then(|| QueryFilters { text: &self.predicate.text, values }))
     }
-}
-
-/// The rows that pass the conjuncts that the core evaluates for all queries, with their ids.
-pub fn candidates(spec: &Spec) -> Result<LogicalPlanBuilder> {
-    let rows = PaimonTable::with_row_ids(spec.version.clone(), spec.pushed.clone());
-    LogicalPlanBuilder::scan(SEARCHED, provider_as_source(Arc::new(rows)), None)
 }
 
 /// Sets `per_query`, and returns the queries with the columns that it reads. `settle` pins a plan
@@ -162,14 +157,9 @@ fn plan_pairs(spec: &Spec, conjuncts: Vec<&Expr>, left: &DFSchema) -> Result<(Ve
     let mut plan = LogicalPlanBuilder::scan(KEYS, source, None)?;
     let columns = as_exprs(plan.schema());
 
-    let mut rows = candidates(spec)?;
-    if let Some(shared) =
-        utils::conjunction(spec.evaluated.iter().map(|conjunct| Expr::clone(conjunct)))
-    {
-        rows = rows.filter(shared)?;
-    }
+    let (rows, conjuncts) = candidates(spec, conjuncts)?;
     plan = plan.cross_join(rows.build()?)?;
-    if let Some(condition) = utils::conjunction(conjuncts.into_iter().cloned()) {
+    if let Some(condition) = utils::conjunction(conjuncts) {
         let condition = substitute(condition, &key, &columns, plan.schema())?;
         plan = plan.filter(condition)?;
     }

@@ -8,9 +8,9 @@ use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{
     DFSchema, JoinType, Result, ScalarValue, TableReference, internal_err, plan_err,
 };
-use datafusion::logical_expr::utils::{conjunction, split_conjunction_owned};
+use datafusion::logical_expr::utils::{conjunction, split_conjunction, split_conjunction_owned};
 use datafusion::logical_expr::{
-    Expr, FetchType, Filter, Join, Limit, LogicalPlan, Projection, SkipType, lit,
+    Expr, FetchType, Filter, Join, Limit, LogicalPlan, Projection, SkipType, cast, lit,
 };
 
 use super::columns::{
@@ -56,16 +56,60 @@ fn has_one_query(search: &VectorSearch) -> bool {
     search.inputs.queries.as_ref().is_none_or(|queries| queries.schema().fields().len() == 1)
 }
 
-/// Whether `plan` is a search whose query comes from `left`.
-fn searches_for(plan: &LogicalPlan, left: &DFSchema) -> bool {
-    let queries = VectorSearch::open(plan).and_then(|search| search.inputs.queries.as_ref());
-    queries.is_some_and(|queries| refers_to(&queries.all_out_ref_exprs(), left))
+/// Whether `plan` is a search that has the columns of its left side.
+pub fn is_joined(plan: &LogicalPlan) -> bool {
+    VectorSearch::open(plan).is_some_and(|search| !has_one_query(search))
+}
+
+/// Whether `plan` is a search that was written LATERAL and has no left side yet, or a subquery of one.
+pub fn is_unjoined(plan: &LogicalPlan) -> bool {
+    let innermost = std::iter::successors(Some(plan), |plan| through(plan)).last();
+    innermost.and_then(VectorSearch::open).is_some_and(|search| search.spec.lateral.is_unjoined)
+}
+
+/// Its ON or USING.
+pub fn condition_of(join: &Join) -> Option<Expr> {
+    let keys = join.on.iter().map(|(left, right)| left.clone().eq(right.clone()));
+    conjunction(keys.chain(join.filter.clone()))
+}
+
+/// Whether `plan` has a search whose query comes from `left`.
+pub fn searches_for(plan: &LogicalPlan, left: &DFSchema) -> Result<bool> {
+    plan.exists(|plan| {
+        let queries = VectorSearch::open(plan).and_then(|search| search.inputs.queries.as_ref());
+        Ok(queries.is_some_and(|queries| refers_to(&queries.all_out_ref_exprs(), left)))
+    })
+}
+
+/// Whether `plan` has a conjunct that uses `left`, and that a search would take if it did not.
+fn filters_by(plan: &LogicalPlan, left: &DFSchema) -> Result<bool> {
+    let as_null = |expr| match &expr {
+        Expr::OuterReferenceColumn(field, column) if left.has_column(column) => {
+            Ok(Transformed::yes(cast(lit(ScalarValue::Null), field.data_type().clone())))
+        }
+        _ => Ok(Transformed::no(expr)),
+    };
+    plan.exists(|plan| {
+        let LogicalPlan::Filter(filter) = plan else {
+            return Ok(false);
+        };
+        for conjunct in split_conjunction(&filter.predicate)
+            .into_iter()
+            .filter(|conjunct| conjunct.contains_outer())
+        {
+            let conjunct = conjunct.clone().transform_up(as_null)?;
+            if conjunct.transformed && sink(&filter.input, &conjunct.data)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    })
 }
 
 /// The plan to put in the join's place, if what its search finds depends on the left row.
 pub fn rewrite(join: &Join) -> Result<Option<LogicalPlan>> {
     let (left, right) = (join.left.schema(), join.right.schema());
-    if join.right.exists(|plan| Ok(searches_for(plan, left)))? {
+    if searches_for(&join.right, left)? || filters_by(&join.right, left)? {
         return lift_join(join).map(Some);
     }
     // One query serves all left rows, unless they filter it.
@@ -79,11 +123,7 @@ pub fn rewrite(join: &Join) -> Result<Option<LogicalPlan>> {
 
 /// The same for any search that was written LATERAL, so that it can take a filter for each row.
 pub fn join_to_left(join: &Join) -> Result<Option<LogicalPlan>> {
-    let innermost = std::iter::successors(Some(&*join.right), |plan| through(plan)).last();
-    let is_lateral = innermost
-        .and_then(VectorSearch::open)
-        .is_some_and(|search| search.spec.lateral.is_unjoined);
-    (is_lateral && matches!(join.join_type, JoinType::Inner | JoinType::Left))
+    (is_unjoined(&join.right) && matches!(join.join_type, JoinType::Inner | JoinType::Left))
         .then(|| lift_join(join))
         .transpose()
 }
@@ -97,8 +137,7 @@ fn lift_join(join: &Join) -> Result<LogicalPlan> {
         );
     }
     let mut lifted = Lifted::new(&join.right, &join.left, pads)?;
-    let keys = join.on.iter().map(|(left, right)| left.clone().eq(right.clone()));
-    if let Some(condition) = conjunction(keys.chain(join.filter.clone())) {
+    if let Some(condition) = condition_of(join) {
         lifted.filter(&condition, &join.right)?;
     }
     if pads {

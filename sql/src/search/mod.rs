@@ -3,12 +3,14 @@
 //! `relation` turns the call into a `node`. Before DataFusion changes the plan, `conditions` types
 //! the literals, `lateral` joins the node to its queries and `pushdown` moves conjuncts into it, so
 //! the rows found depend on the SQL alone, never on the optimizer, which `guard` keeps out.
-//! `correlated` makes a filter for each query of the conjuncts that use both sides. `rules` ties
-//! these into a session. `exec` runs the node, and `searcher` each batch of its queries, with
-//! `allow_lists` before Top-K and `steps` after it. `direct` is a short cut for the simplest
-//! statements.
+//! `left_side` brings in the tables before a comma. `correlated` makes a filter for each query of
+//! the conjuncts that use both sides, and `candidates` is the scan for those that DataFusion
+//! evaluates. `rules` ties these into a session. `exec` runs the node, and `searcher` each batch of
+//! its queries, with `allow_lists` before Top-K and `steps` after it. `direct` is a short cut for
+//! the simplest statements.
 
 mod allow_lists;
+mod candidates;
 mod columns;
 mod conditions;
 mod correlated;
@@ -16,6 +18,7 @@ pub mod direct;
 mod exec;
 mod guard;
 mod lateral;
+mod left_side;
 mod node;
 mod nulls;
 mod outer_names;

@@ -11,9 +11,9 @@ use datafusion::logical_expr::{
 };
 
 use super::columns::{as_exprs, columns_of, is_over, is_unsettled, rename, substitute};
-use super::lateral;
 use super::node::{Inputs, SCORE, SEARCHED, Spec, VectorSearch};
 use super::nulls::{rejects_nulls, rejects_padding, without_padding};
+use super::{lateral, left_side};
 use crate::predicate::translate;
 
 pub fn push_where(mut filter: Filter) -> Result<Transformed<LogicalPlan>> {
@@ -40,6 +40,18 @@ pub fn push_on(mut join: Join) -> Result<Transformed<Join>> {
             || (filters_right && sink_into(&mut join.right, conjunct)?))
     })?;
     Ok(left.update_data(|filter| Join { filter, ..join }))
+}
+
+/// The plan to put in the place of `q JOIN (u CROSS JOIN LATERAL ...) ON ...`, if the search takes a conjunct.
+pub fn push_on_as_where(join: &Join) -> Result<Option<LogicalPlan>> {
+    let has_search =
+        join.join_type == JoinType::Inner && left_side::has_lateral_search(&join.right);
+    let Some(condition) = has_search.then(|| lateral::condition_of(join)).flatten() else {
+        return Ok(None);
+    };
+    let pushed =
+        push_where(Filter::try_new(condition, left_side::cross(&join.left, &join.right)?)?)?;
+    Ok(pushed.transformed.then_some(pushed.data))
 }
 
 /// What is left of `condition` without the conjuncts that `take` accepts.
@@ -117,7 +129,11 @@ fn sink_into_join(mut join: Join, conjunct: &Expr) -> Result<Option<LogicalPlan>
     use JoinType::*;
     let is_left = is_over(conjunct, join.left.schema())?;
     if !is_left && !is_over(conjunct, join.right.schema())? {
-        return lateral::join_to_left(&join)?.map_or(Ok(None), |plan| sink(&plan, conjunct));
+        let joined = match lateral::join_to_left(&join)? {
+            None => left_side::move_inward(&join, conjunct)?,
+            joined => joined,
+        };
+        return joined.map_or(Ok(None), |plan| sink(&plan, conjunct));
     }
     // A conjunct that rejects an outer join's padding makes that side of the join inner.
     join.join_type = match (join.join_type, is_left) {
@@ -183,7 +199,10 @@ fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<Log
     spec.lateral.pads = false;
     if is_correlated {
         spec.lateral.correlated.push(conjunct.into());
-    } else if let Some(pushed) = translate(&conjunct, searched.as_arrow()) {
+    } else if let Some(pushed) = translate(&conjunct, searched.as_arrow())
+        // The scan for row ids hands it to the core.
+        && !pushed.reads_field
+    {
         spec.pushed.push(pushed.into());
     } else {
         spec.evaluated.push(conjunct.into());

@@ -19,12 +19,13 @@ use datafusion::physical_plan::ExecutionPlan;
 use datafusion::physical_planner::{DefaultPhysicalPlanner, ExtensionPlanner, PhysicalPlanner};
 
 use super::allow_lists::AllowLists;
+use super::candidates::candidates;
 use super::columns::{is_over, rename};
 use super::exec::SearchExec;
 use super::node::{Inputs, Run, SEARCHED, Spec, VectorSearch};
 use super::searcher::SearchPlan;
 use super::steps;
-use super::{conditions, correlated, lateral, pushdown};
+use super::{conditions, correlated, lateral, left_side, pushdown};
 use crate::limits;
 use crate::native::Place;
 use crate::scan::{PaimonTable, ROW_ID};
@@ -36,11 +37,16 @@ pub fn rewrite(plan: LogicalPlan, config: &ConfigOptions) -> Result<LogicalPlan>
     limits::check_depth(&plan)?;
     let zone = config.execution.time_zone.as_ref().map(|zone| zone.as_str());
     let plan = plan.transform_up_with_subqueries(|plan| conditions::prepare(plan, zone)).data()?;
+    let plan = plan.transform_down_with_subqueries(left_side::regroup).data()?;
     plan.transform_up_with_subqueries(|plan| match plan {
         LogicalPlan::Filter(filter) => pushdown::push_where(filter),
         LogicalPlan::Join(join) => {
             let pushed = pushdown::push_on(join)?;
-            Ok(match lateral::rewrite(&pushed.data)? {
+            let search = match lateral::rewrite(&pushed.data)? {
+                None => pushdown::push_on_as_where(&pushed.data)?,
+                search => search,
+            };
+            Ok(match search {
                 Some(search) => Transformed::yes(search),
                 None => pushed.update_data(LogicalPlan::Join),
             })
@@ -157,12 +163,11 @@ fn note_conjuncts_after(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
 fn row_ids_plan(spec: &Spec) -> Result<Option<LogicalPlan>> {
     // The plan of each query's own row ids has all the conjuncts.
     let has_own_lists = spec.lateral.per_query.as_ref().is_some_and(|each| each.pairs.is_some());
-    let condition = conjunction(spec.evaluated.iter().map(|conjunct| Expr::clone(conjunct)));
-    let Some(condition) = condition.filter(|_| !has_own_lists) else {
+    if has_own_lists || spec.evaluated.is_empty() {
         return Ok(None);
-    };
+    }
     let row_id = Expr::Column(Column::new(Some(SEARCHED), ROW_ID));
-    correlated::candidates(spec)?.filter(condition)?.project([row_id])?.build().map(Some)
+    candidates(spec, Vec::new())?.0.project([row_id])?.build().map(Some)
 }
 
 /// The lateral form has none, since it would fetch the filter's columns for every query.
