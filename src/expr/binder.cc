@@ -87,6 +87,8 @@ Draft OnComputed(const Expression& value, const std::string& sql, const Test& te
   return Draft::Constant(row.front() != 0);
 }
 
+}  // namespace
+
 Timestamp ReadClock() {
   namespace chrono = std::chrono;
   const auto now = chrono::floor<chrono::microseconds>(chrono::system_clock::now());
@@ -94,8 +96,6 @@ Timestamp ReadClock() {
   return {seconds.time_since_epoch().count(),
           static_cast<std::int32_t>(chrono::nanoseconds(now - seconds).count())};
 }
-
-}  // namespace
 
 template <typename Test>
 Draft Binder::On(const Term& subject, const Test& test) const {

@@ -103,6 +103,9 @@ struct Predicate {
 Predicate ParsePredicate(std::string_view sql, std::span<const Parameter> params,
                          const Schema& schema, std::optional<Timestamp> now = std::nullopt);
 
+// The time, to the microsecond.
+Timestamp ReadClock();
+
 // Readable SQL for explain. Long lists are cut short.
 std::string ToSql(const Predicate& predicate);
 

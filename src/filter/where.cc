@@ -1,7 +1,6 @@
 #include "filter/where.h"
 
 #include <algorithm>
-#include <chrono>
 
 #include "base/errors.h"
 #include "base/row_ranges.h"
@@ -37,13 +36,7 @@ Predicate SharedPredicateOf(const Where& where, const Schema& schema) {
   return PredicateTemplate(*where.predicate, where.params, schema, NowOf(where)).shared();
 }
 
-Timestamp NowOf(const Where& where) {
-  if (where.now) return *where.now;
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
-  const auto seconds = std::chrono::floor<std::chrono::seconds>(now);
-  return {seconds.count(),
-          static_cast<std::int32_t>(std::chrono::nanoseconds(now - seconds).count())};
-}
+Timestamp NowOf(const Where& where) { return where.now ? *where.now : ReadClock(); }
 
 Where WithNow(Where where) {
   where.now = NowOf(where);
