@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from time import perf_counter
 
-import lakesift_sql
 import numpy as np
 
 import lakesift
@@ -21,6 +20,8 @@ class LakesiftForms(Lakesift):
 
     def open(self, table: Path, data: Dataset) -> None:
         """`table` is in the folder `db.db` of a warehouse."""
+        import lakesift_sql  # Every run imports this file, and most need no SQL.
+
         super().open(table, data)
         self._connection, self._name = lakesift_sql.connect(table.parents[1]), table.name
 

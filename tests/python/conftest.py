@@ -6,6 +6,7 @@ import pytest
 
 import lake
 import lakesift
+import search_forms
 from interop import Peer
 from minio_server import Minio
 from s3_proxy import Proxy
@@ -77,3 +78,19 @@ def lake_folders(tmp_path_factory):
 def lake_tables(lake_folders, minio):
     """The same on S3. No test may change them."""
     return {shape: (minio.upload(folder), live) for shape, (folder, live) in lake_folders.items()}
+
+
+@pytest.fixture(scope="module", params=["at once", "grown", "on S3", "ivf-sq", "no index"])
+def passages(request, tmp_path_factory):
+    """The table of search_forms.py, in each of its shapes. No test may change it."""
+    if request.param == "on S3":
+        minio = request.getfixturevalue("minio")
+        return search_forms.write(minio.new_uri(), grown=True, storage=minio.storage)
+    kind = {"ivf-sq": "ivf-sq", "no index": None}.get(request.param, "ivf-flat")
+    path = tmp_path_factory.mktemp("passages") / "t"
+    return search_forms.write(path, kind, grown=request.param == "grown")
+
+
+@pytest.fixture(scope="session")
+def flat_passages(tmp_path_factory):
+    return search_forms.write(tmp_path_factory.mktemp("passages") / "t")

@@ -57,20 +57,6 @@ FILTERS = {
 }
 
 
-@pytest.fixture(scope="module", params=["at once", "grown", "on S3", "ivf-sq", "no index"])
-def table(request, tmp_path_factory):
-    if request.param == "on S3":
-        minio = request.getfixturevalue("minio")
-        return forms.write(minio.new_uri(), grown=True, storage=minio.storage)
-    kind = {"ivf-sq": "ivf-sq", "no index": None}.get(request.param, "ivf-flat")
-    return forms.write(tmp_path_factory.mktemp("t") / "t", kind, grown=request.param == "grown")
-
-
-@pytest.fixture(scope="module")
-def flat(tmp_path_factory):
-    return forms.write(tmp_path_factory.mktemp("flat") / "t")
-
-
 @pytest.fixture(scope="module")
 def rankings():
     return [np.array(ranked(query)) for query in QUERIES]
@@ -83,26 +69,26 @@ def search(table, where, columns, **options):
 
 
 @pytest.mark.parametrize("where", FILTERS)
-def test_each_query_gets_the_nearest_of_its_own_rows(table, rankings, where):
+def test_each_query_gets_the_nearest_of_its_own_rows(passages, rankings, where):
     columns, allows = FILTERS[where]
     masks = [allows(q) for q in range(COUNT)]
     expected = [rows[mask[rows]][:10].tolist() for rows, mask in zip(rankings, masks, strict=True)]
-    found = search(table, where, columns)
+    found = search(passages, where, columns)
     assert [len({*rows}) for rows in found] == [len(rows) for rows in expected]
     assert all((LIVE & mask)[rows].all() for rows, mask in zip(found, masks, strict=True))
     assert recall(found, expected) >= 0.95
-    assert search(table, where, columns, exact=True) == expected
+    assert search(passages, where, columns, exact=True) == expected
 
 
 @pytest.mark.parametrize("where", ["tenant = ?", "doc = ?", "doc <> ?"])
 @pytest.mark.parametrize("mode", [{"nprobe": 1, "refine": 1}, {"nprobe": 3, "refine": 0}])
-def test_fixed_probes_give_what_single_searches_do(table, where, mode):
+def test_fixed_probes_give_what_single_searches_do(passages, where, mode):
     (values,), _ = FILTERS[where]
     singles = [
-        ids(table.search(query, where=where, params=[value], select=["id"], **mode))
+        ids(passages.search(query, where=where, params=[value], select=["id"], **mode))
         for query, value in zip(QUERIES[:30], values, strict=False)
     ]
-    assert search(table, where, [values], **mode)[:30] == singles
+    assert search(passages, where, [values], **mode)[:30] == singles
 
 
 def analyse(table, where, *columns, **options):
@@ -111,8 +97,8 @@ def analyse(table, where, *columns, **options):
     return report.to_dict()
 
 
-def test_an_equality_is_one_pass_and_the_shared_part_another(flat):
-    report = analyse(flat, "price >= 300 AND tenant = ?", NAMES)
+def test_an_equality_is_one_pass_and_the_shared_part_another(flat_passages):
+    report = analyse(flat_passages, "price >= 300 AND tenant = ?", NAMES)
     assert report["analysis"]["filter_evaluations"] == 2
     assert report["analysis"]["filter_rows_checked"] <= len(ID) + (PRICE >= 300).sum()
     shared, own = report["filter"]["conjuncts"]
@@ -129,8 +115,8 @@ def test_an_equality_is_one_lookup_of_an_index(tmp_path):
     assert (counters["scalar_index_files"], counters["filter_rows_checked"]) == (1, 0)
 
 
-def test_equal_filters_are_evaluated_once_whatever_rows_they_skip(flat):
-    report = analyse(flat, "lower(tenant) = ? AND id <> ?", NAMES, NEAREST)
+def test_equal_filters_are_evaluated_once_whatever_rows_they_skip(flat_passages):
+    report = analyse(flat_passages, "lower(tenant) = ? AND id <> ?", NAMES, NEAREST)
     assert report["analysis"]["filter_evaluations"] == 1 + len({*NAMES})
 
 
@@ -150,17 +136,17 @@ def test_a_shared_expression_sees_only_rows_that_a_query_may_have(tmp_path, valu
     ]
 
 
-def test_leaving_out_a_row_needs_no_allow_list_of_its_own(flat):
-    report, plain = analyse(flat, "id <> ?", NEAREST), analyse(flat, None)
+def test_leaving_out_a_row_needs_no_allow_list_of_its_own(flat_passages):
+    report, plain = analyse(flat_passages, "id <> ?", NEAREST), analyse(flat_passages, None)
     assert report["filter"]["conjuncts"][0]["allow_lists"] == 1
     assert report["analysis"]["shards_searched"] == plain["analysis"]["shards_searched"]
     assert report["analysis"]["index_rows_scored"] < 1.1 * plain["analysis"]["index_rows_scored"]
 
 
-def test_params_fill_the_first_marks_and_other_filters_still_hold(flat, rankings):
+def test_params_fill_the_first_marks_and_other_filters_still_hold(flat_passages, rankings):
     listed = (ID % 2 == 0) & (ID < 20_000)
     options = {"params": [500], "row_ids": ID[listed], "exact": True}
-    found = search(flat, "price < ? AND tenant = ?", [NAMES], **options)
+    found = search(flat_passages, "price < ? AND tenant = ?", [NAMES], **options)
     for q, rows in enumerate(rankings):
         assert (
             found[q] == rows[(listed & (PRICE < 500) & (TENANTS[q] == TENANT))[rows]][:10].tolist()
@@ -211,11 +197,11 @@ def test_values_are_told_apart_as_filters_compare_them(tmp_path):
         ("nothing = ?", [(1,), (2,)], "nothing"),
     ],
 )
-def test_values_that_do_not_fit_are_refused(flat, where, rows, message):
-    for call in (flat.search, flat.explain):
+def test_values_that_do_not_fit_are_refused(flat_passages, where, rows, message):
+    for call in (flat_passages.search, flat_passages.explain):
         with pytest.raises(lakesift.InvalidArgument, match=message):
             call(QUERIES[:2], where=where, query_params=rows)
 
 
-def test_a_batch_of_no_queries_has_no_rows(flat):
-    assert len(flat.search(QUERIES[:0], EVERY, where="id = ?", query_params=[])) == 0
+def test_a_batch_of_no_queries_has_no_rows(flat_passages):
+    assert len(flat_passages.search(QUERIES[:0], EVERY, where="id = ?", query_params=[])) == 0
