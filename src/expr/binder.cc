@@ -221,10 +221,16 @@ Draft Binder::BindBetween(const Term& subject, const Term& low, const Term& high
 
 Draft Binder::BindIn(const SyntaxNode& node, Goal goal) {
   const Term subject = TermOf(node.children[0]);
+  const auto items = std::span(node.children).subspan(1);
+  const auto is_literal = [](const SyntaxNode& item) { return item.kind < Kind::kParameter; };
+  if (subject.column != nullptr && !items.empty() && std::ranges::all_of(items, is_literal)) {
+    const auto value = [&](std::size_t i) { return Literal(scope_.sql, items[i]); };
+    return On(subject, [&](Subject tested) { return TestIn(tested, items.size(), value, goal); });
+  }
   std::vector<Literal> values;
-  values.reserve(node.children.size() - 1);
+  values.reserve(items.size());
   std::vector<Draft> terms;
-  for (const SyntaxNode& child : std::span(node.children).subspan(1)) {
+  for (const SyntaxNode& child : items) {
     Term item = TermOf(child, /*may_be_string=*/true);
     if (item.list) {
       std::ranges::move(*item.list, std::back_inserter(values));
@@ -246,7 +252,8 @@ Draft Binder::BindAmong(const Term& subject, std::span<const Literal> values, Go
     throw WrongType(subject, "the list has another type");
   }
   if (!subject.is_untyped()) {
-    return On(subject, [&](Subject tested) { return TestIn(tested, values, goal); });
+    const auto value = [&](std::size_t i) { return values[i]; };
+    return On(subject, [&](Subject tested) { return TestIn(tested, values.size(), value, goal); });
   }
   bool found = false;
   bool has_null = false;

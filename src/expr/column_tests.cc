@@ -80,12 +80,14 @@ Draft TestComparison(Subject subject, Comparison comparison, const Literal& lite
   return TestRanges(field, std::move(ranges), goal);
 }
 
-Draft TestIn(Subject subject, std::span<const Literal> values, Goal goal) {
+Draft TestIn(Subject subject, std::size_t count, const std::function<Literal(std::size_t)>& value,
+             Goal goal) {
   const Comparand comparand{subject.field, subject.field.type, subject.source_type};
   std::vector<ValueRange> points;
-  points.reserve(values.size());
+  points.reserve(count);
   bool has_null = false;
-  for (const Literal& literal : values) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const Literal literal = value(i);
     if (literal.is_null()) {
       has_null = true;
     } else {

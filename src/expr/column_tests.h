@@ -1,6 +1,7 @@
 // Turns a condition on one column, or on one computed value, and literals into ColumnTests.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
@@ -41,7 +42,9 @@ Draft TestTruth(const Field& field, Goal goal);
 Draft TestIsNull(const Field& field, Goal goal);
 // `literal` is not NULL.
 Draft TestComparison(Subject subject, Comparison comparison, const Literal& literal, Goal goal);
-Draft TestIn(Subject subject, std::span<const Literal> values, Goal goal);
+// It asks for each of the `count` values once, so a long list need not be held as literals.
+Draft TestIn(Subject subject, std::size_t count, const std::function<Literal(std::size_t)>& value,
+             Goal goal);
 Draft TestPattern(const Field& field, LikePattern pattern, Goal goal);
 
 // The subject of these is an array of a scalar type.
