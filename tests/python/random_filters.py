@@ -22,6 +22,10 @@ def tests_of_numbers(size):
         (f"{{}} IN ({size}, 3)", lambda x: x in (size, 3)),
         (f"abs({{}} - 9) * 2 <= {size}", lambda x: abs(x - 9) * 2 <= size),
         ("CAST({} AS BIGINT) % 3 = 1", lambda x: x % 3 == 1),
+        (
+            "current_date + CAST({} AS BIGINT) % 20 <= now() + INTERVAL '7 days'",
+            lambda x: x % 20 <= 7,
+        ),
     ]
 
 
@@ -30,6 +34,7 @@ def tests_of_text(colour):
         (f"{{}} <> '{colour}'", lambda x: x != colour),
         ("{} LIKE '%red'", lambda x: x.endswith("red")),
         (f"upper({{}}) = '{colour.upper()}'", lambda x: x == colour),
+        (f"lower({{}}) IN ('{colour}', 'blue')", lambda x: x in (colour, "blue")),
         ("length({}) > 3", lambda x: len(x) > 3),
         ("regexp_like({}, '^[a-d]')", lambda x: re.match("[a-d]", x) is not None),
     ]
