@@ -40,15 +40,22 @@ pub fn align(expr: Expr, scope: &Scope) -> Result<Transformed<Expr>> {
 }
 
 fn refuse_uuid_text(test: &Expr, scope: &Scope) -> Result<()> {
-    let (mut has_bytes, mut has_uuid_text) = (false, false);
+    let mut has_bytes = false;
     test.apply_children(|operand| {
         has_bytes |= operand.try_as_col().is_some_and(|column| {
             scope.type_of(operand).is_some_and(|of| holds_bytes(&of)) && scope.is_stored(column)
         });
+        Ok(TreeNodeRecursion::Continue)
+    })?;
+    if !has_bytes {
+        return Ok(());
+    }
+    let mut has_uuid_text = false;
+    test.apply_children(|operand| {
         has_uuid_text |= constant(operand).is_some_and(|value| is_uuid_text(&value));
         Ok(TreeNodeRecursion::Continue)
     })?;
-    if has_bytes && has_uuid_text {
+    if has_uuid_text {
         return plan_err!(
             "{test} compares a binary column with a UUID as text; write its bytes as X'...'"
         );

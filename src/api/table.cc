@@ -200,7 +200,8 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
     throw InvalidArgument("limit must be at least 0, not {}", *options.limit);
   }
   Context context(options.control);
-  const Where where = WithNow(options.where);
+  const auto copy = CopyWithNow(options);
+  const Where& where = copy ? copy->where : options.where;
   return state_->ReadPassing(where, {.outlives_call = true}, /*is_repeatable=*/true, context,
                              [&](const State::View& view) {
                                std::vector<Field> fields =
@@ -214,7 +215,8 @@ std::shared_ptr<arrow::RecordBatchReader> Table::Scan(const ScanOptions& options
 
 std::int64_t Table::Count(const Where& where, const Control& control) const try {
   Context context(control);
-  const Where timed = WithNow(where);
+  const auto copy = where.predicate ? std::optional(WithNow(where)) : std::nullopt;
+  const Where& timed = copy ? *copy : where;
   return state_->ReadPassing(
       timed, {}, /*is_repeatable=*/true, context,
       [&](const State::View& view) { return view.Rows(timed, context).size(); });

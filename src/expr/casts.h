@@ -7,15 +7,10 @@
 
 namespace lakesift {
 
-inline constexpr int kMaxDecimalDigits = 38;
-
 inline bool IsExactNumber(const DataType& type) {
   return IsInteger(type.kind) || type.kind == TypeKind::kDecimal;
 }
 inline bool IsNumber(const DataType& type) { return IsExactNumber(type) || type.is_floating(); }
-inline bool IsBytes(const DataType& type) {
-  return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary;
-}
 // Whether it is a date or a timestamp.
 inline bool IsMoment(const Expression& value) {
   return !value.is_interval && (value.type.kind == TypeKind::kDate || IsTimestamp(value.type.kind));

@@ -146,7 +146,7 @@ void MarkListsHolding(const ColumnTest& test, const arrow::ListArray& lists, Wor
 bool RowInRanges(std::span<const ValueRange> ranges, const DataType& type,
                  const arrow::Array& array, std::int64_t row) {
   if (!type.is_scalar()) return !ranges.empty();
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     return StringInRanges(ranges, static_cast<const arrow::BinaryArray&>(array).GetView(row));
   }
   return InRanges(ranges, ValueAt(array, row, type));
@@ -155,7 +155,7 @@ bool RowInRanges(std::span<const ValueRange> ranges, const DataType& type,
 // For an element that is not NULL.
 bool IsAmong(std::span<const Value> wanted, const DataType& type, const arrow::Array& elements,
              std::int64_t index) {
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     return std::ranges::binary_search(
         wanted, static_cast<const arrow::BinaryArray&>(elements).GetView(index), {},
         [](const Value& value) { return std::string_view(std::get<std::string>(value)); });

@@ -58,7 +58,7 @@ KeySet ToKeySet(std::span<const ValueRange> ranges, const DataType& type) {
 ValueLookup MakeForRanges(std::span<const ValueRange> ranges, const DataType& type) {
   if (ranges.empty()) return [](const arrow::Array&, Words words) { std::ranges::fill(words, 0); };
   if (type.kind == TypeKind::kBoolean) return MakeBooleanLookup(ranges);
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     return MakeStringLookup(ranges);
   }
   return [keys = ToKeySet(ranges, type)](const arrow::Array& array, Words words) {

@@ -88,15 +88,14 @@ std::vector<RowSet> RowsByValue(const TableSnapshot& snapshot, const Field& fiel
                                 std::span<const Value> values, const RowSet& within,
                                 ScalarIndexUse index_use, Context& context, FilterReport* report) {
   context.counters.filter_evaluations += 1;
-  const RowSet rows =
-      EvaluateFilter(snapshot, PredicateFor(field, {{values.begin(), values.end()}}), within,
-                     index_use, context, report);
+  RowSet left = EvaluateFilter(snapshot, PredicateFor(field, {{values.begin(), values.end()}}),
+                               within, index_use, context, report);
   ValueNumbers numbers(values.size());
   for (const Value& value : values) numbers.emplace(value, numbers.size());
 
   constexpr std::int64_t kMostRowsAtOnce = 1 << 22;
   std::vector<RowSet> sets(values.size());
-  for (RowSet left = rows; !left.empty();) {
+  while (!left.empty()) {
     RowRange range = left.Bounds();
     if (left.size() > kMostRowsAtOnce) range.end = range.begin + kMostRowsAtOnce;
     AddByValue(snapshot, field, left.Ids(range), numbers, sets, context);

@@ -111,7 +111,7 @@ Value BinaryRow::Get(std::size_t index, const DataType& type) const {
 
   if (type.kind == TypeKind::kFloat) return static_cast<double>(std::bit_cast<float>(low));
   if (type.kind == TypeKind::kDouble) return std::bit_cast<double>(slot);
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     const std::uint64_t mark = slot >> 56;
     if (mark < kInlineMark) return std::string(AsText(spilled(low).rest()));
     return std::string(AsText(place.SliceAt(0, mark - kInlineMark, "a short string").rest()));

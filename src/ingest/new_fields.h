@@ -13,8 +13,6 @@
 
 namespace lakesift::ingest {
 
-inline constexpr int kMaxDecimalDigits = 38;
-
 // The fields of its rows have no ids yet.
 DataType PaimonType(const std::shared_ptr<arrow::DataType>& encoded);
 

@@ -29,9 +29,8 @@ std::span<const ValueRange> Overlapping(std::span<const ValueRange> ranges, cons
 
 std::span<const Value> Overlapping(std::span<const Value> values, const Value& min,
                                    const Value& max) {
-  const auto is_less = [](const Value& a, const Value& b) { return Compare(a, b) < 0; };
-  return {std::ranges::lower_bound(values, min, is_less),
-          std::ranges::upper_bound(values, max, is_less)};
+  return {std::ranges::lower_bound(values, min, IsBelow),
+          std::ranges::upper_bound(values, max, IsBelow)};
 }
 
 // A number that grows with the value. Strings are measured after `shared_prefix` bytes.

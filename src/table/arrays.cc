@@ -189,7 +189,7 @@ std::shared_ptr<arrow::Array> ArrayOf(std::span<const Value> values, const DataT
   for (const Value& value : values) validity.Append(!IsNull(value));
   const auto out = arrow::ArrayData::Make(ToArrowType(type), validity.size(), {validity.Finish()},
                                           validity.null_count());
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     AddStrings(values, *out);
   } else if (type.kind == TypeKind::kBoolean) {
     BitmapBuffer bits;

@@ -116,7 +116,7 @@ Value ValueAt(const arrow::Array& array, std::int64_t index, const DataType& typ
   if (type.kind == TypeKind::kBoolean) {
     return Int128{static_cast<const arrow::BooleanArray&>(array).Value(index) ? 1 : 0};
   }
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     return static_cast<const arrow::BinaryArray&>(array).GetString(index);
   }
   return WithStorageType(type.kind, [&]<typename T>(T stored) -> Value {

@@ -6,13 +6,13 @@
 #include <limits>
 
 #include "base/errors.h"
+#include "types/schema.h"
 #include "types/units.h"
 
 namespace lakesift {
 namespace {
 
-constexpr int kMaxDigits = 38;
-constexpr Int128 kBeyondColumns = PowerOfTen(kMaxDigits);
+constexpr Int128 kBeyondColumns = PowerOfTen(kMaxDecimalDigits);
 // Exponents saturate here, so that adding a count of digits to one cannot overflow.
 constexpr std::int64_t kMaxExponent = 100'000'000'000'000'000;
 // Doubles lie between 10^-324 and 10^309, and halfway points have at most 768 significant digits.
@@ -63,7 +63,7 @@ ExactNumber ExactNumber::FromDouble(double value) {
 Int128 ExactNumber::ScaledWholePart(int scale) const {
   if (Rank() == 0) return 0;
   const std::int64_t whole_digits = magnitude_ + scale;
-  if (!is_finite() || whole_digits > kMaxDigits) return kBeyondColumns;
+  if (!is_finite() || whole_digits > kMaxDecimalDigits) return kBeyondColumns;
   Int128 whole = 0;
   for (std::int64_t i = 0; i < whole_digits; ++i) {
     whole = whole * 10 + (i < std::ssize(digits_) ? digits_[static_cast<std::size_t>(i)] - '0' : 0);

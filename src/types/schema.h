@@ -67,6 +67,10 @@ struct DataType {
   bool SameValues(const DataType& other) const;
 };
 
+inline bool IsBytes(const DataType& type) {
+  return type.kind == TypeKind::kString || type.kind == TypeKind::kBinary;
+}
+
 struct Field {
   int id = 0;
   std::string name;
@@ -90,6 +94,7 @@ std::string SuggestField(std::string_view name, std::span<const Field> fields);
 
 inline constexpr int kRowIdFieldId = 2147483642;
 inline constexpr int kMaxDimension = 65536;
+inline constexpr int kMaxDecimalDigits = 38;
 
 // `_ROW_ID`, a BIGINT that every row has and no schema lists.
 const Field& RowIdField();

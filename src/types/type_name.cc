@@ -133,10 +133,10 @@ std::optional<DataType> ParseTypeName(std::string_view spelling) {
     return static_cast<int>(value);
   };
   if (type.kind == TypeKind::kDecimal) {
-    type.precision = argument(0, known->default_size, 38);
+    type.precision = argument(0, known->default_size, kMaxDecimalDigits);
     type.scale = argument(1, 0, type.precision);
     valid = valid && type.precision > 0;
-  } else if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  } else if (IsBytes(type)) {
     const int length = argument(0, known->default_size, INT32_MAX);
     type.length = length == INT32_MAX ? 0 : length;
     type.fixed_length = known->fixed_length;

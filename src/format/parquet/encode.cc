@@ -43,7 +43,7 @@ T At(const arrow::ArrayData& array, std::int64_t i) {
 template <typename Visit>
 auto WithValueType(const DataType& type, const Visit& visit) {
   if (type.kind == TypeKind::kBoolean) return visit(false);
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     return visit(std::string_view());
   }
   return WithStorageType(type.kind, visit);

@@ -300,7 +300,7 @@ bool CanHold(const StoredType& stored, const DataType& type) {
 LeafValues ConvertValues(LeafValues values, const StoredType& stored, const DataType& type,
                          std::string_view subject) {
   if (type.kind == TypeKind::kBoolean) return values;
-  if (type.kind == TypeKind::kString || type.kind == TypeKind::kBinary) {
+  if (IsBytes(type)) {
     values = WithOffsets(std::move(values), subject);
     if (type.kind == TypeKind::kString && !IsUtf8(values)) {
       throw Corrupt("{} holds a string that is not UTF-8", subject);
