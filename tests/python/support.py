@@ -20,6 +20,7 @@ import lakesift
 
 ROOT = Path(__file__).resolve().parents[2]
 TABLES = ROOT / "tests/data/tables"
+GUIDES = ROOT / "tests/data/guides"
 VERSIONS = ROOT / "tests/data/versions"
 PLAIN = TABLES / "plain"
 CLI = os.environ.get("LAKESIFT_CLI") or str(Path(sys.executable).with_name("lakesift"))
