@@ -29,7 +29,7 @@ conda_install = { mkdir -p build && xargs -d '\n' "$(CONDA_TOOL)" \
   { echo "lakesift cannot get its conda-forge packages: check the network, or name a mirror in" \
     "LAKESIFT_CONDA_CHANNEL (build/conda.log has more)" >&2; exit 1; }; }
 
-.PHONY: build demo test test-java lint format bench clean configure platform
+.PHONY: build demo test java-peer test-java lint format bench clean configure platform
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -46,10 +46,13 @@ test: $(DEV) $(PEERS)/requirements-peers.stamp build
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
 
 # Needs Maven and a JDK of version 17 or later.
-test-java: .conda/environment-dev.stamp build
+java-peer:
 	mvn --batch-mode --quiet --file tests/java/pom.xml dependency:build-classpath \
 	  -Dmdep.outputFile="$(CURDIR)/build/java/classpath"
 	javac -cp "$$(cat build/java/classpath)" -d build/java tests/java/*.java
+	install -D -t build/java/META-INF/services tests/java/services/*
+
+test-java: $(DEV) $(PEERS)/requirements-peers.stamp java-peer build
 	LAKESIFT_JAVA_CLASSPATH="$(CURDIR)/build/java:$$(cat build/java/classpath)" \
 	  $(PYTHON) -m pytest tests/java $(PYTEST_ARGS)
 

@@ -34,7 +34,8 @@ class Table:
 
     @property
     def owner(self) -> str:
-        return {"pypaimon": "upstream's", "lakesift": "ours"}.get(self.writer, "own")
+        owners = {"pypaimon": "upstream's", "lakesift": "ours", "java": "primary key"}
+        return owners.get(self.writer, "own")
 
 
 @dataclass(frozen=True)

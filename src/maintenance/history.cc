@@ -102,12 +102,17 @@ std::shared_ptr<arrow::Table> ReadHistory(const TableFolder& folder, const Table
   if (snapshots.empty()) folder.LatestSchemaId();  // Throws if the table is gone.
   if (pinned != nullptr) EndAt(pinned->meta(), snapshots);
   const std::map<std::string, std::vector<std::string>> tags = TagsBySnapshot(folder);
+  // Manifests do not tell which of a primary-key table's new rows replace others.
+  const bool has_counts =
+      snapshots.empty() ||
+      folder.ReadSchema(snapshots.back().meta.schema_id)->schema->primary_keys.empty();
   std::vector<HistoryRow> rows(snapshots.size());
   ParallelFor(rows.size(), [&](std::size_t i) {
     context.CheckCancelled();
     const SnapshotMeta& meta = snapshots[i].meta;
-    rows[i] = {&meta, OperationOf(folder, snapshots[i]),
-               CountRowChanges(folder, meta, i > 0 ? &snapshots[i - 1].meta : nullptr)};
+    rows[i] = {&meta, OperationOf(folder, snapshots[i])};
+    if (has_counts)
+      rows[i].counts = CountRowChanges(folder, meta, i > 0 ? &snapshots[i - 1].meta : nullptr);
     if (const auto found = tags.find(meta.delta_manifest_list); found != tags.end()) {
       rows[i].tags = found->second;
     }

@@ -81,6 +81,7 @@ std::int64_t CreateTag(const TableStore& store, const std::string& name,
 }
 
 void DropTag(const TableFolder& folder, const std::string& name) {
+  CheckNoPrimaryKey(*folder.ReadSchema(folder.LatestSchemaId())->schema);
   const std::string path = folder.TagPath(name);
   std::optional<std::string> json = folder.file_system().ReadIfExists(path);
   if (!json) {

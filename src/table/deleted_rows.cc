@@ -1,4 +1,4 @@
-// The parts of TableSnapshot that read deletion vectors.
+// The parts of TableSnapshot that tell which rows are deleted.
 #include <algorithm>
 
 #include "base/row_ranges.h"
@@ -6,6 +6,7 @@
 #include "format/manifest.h"
 #include "io/thread_pool.h"
 #include "table/coalescing.h"
+#include "table/merge_losers.h"
 #include "table/table_snapshot.h"
 
 namespace lakesift {
@@ -76,6 +77,17 @@ std::optional<PartRun::Extension<RowSet>> Extend(const PartRun::Copy<RowSet>& co
 }  // namespace
 
 RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const {
+  RowSet deleted = MaskedRows(within, context);
+  if (!schema_->primary_keys.empty()) deleted |= within - LiveRows(within, context);
+  return deleted;
+}
+
+RowSet TableSnapshot::LiveRows(RowSet rows, Context& context) const {
+  if (!schema_->primary_keys.empty()) RemoveMergeLosers(*this, rows, context);
+  return UnmaskedRows(std::move(rows), context);
+}
+
+RowSet TableSnapshot::MaskedRows(const RowSet& within, Context& context) const {
   std::vector<const DeletionVector*> touched;
   ForEachHolding(std::span(deletion_vectors_), within,
                  [&](const DeletionVector& vector) { touched.push_back(&vector); });
@@ -85,8 +97,8 @@ RowSet TableSnapshot::DeletedRows(const RowSet& within, Context& context) const 
   return *Cache::Global().GetOrLoad<RowSet>({cache_owner_}, context, unite);
 }
 
-RowSet TableSnapshot::LiveRows(RowSet rows, Context& context) const {
-  if (deletion_vectors_.size() <= 1) return std::move(rows -= DeletedRows(rows, context));
+RowSet TableSnapshot::UnmaskedRows(RowSet rows, Context& context) const {
+  if (deletion_vectors_.size() <= 1) return std::move(rows -= MaskedRows(rows, context));
   const auto all = Cache::Global().GetOrLoad<VectorRuns>({cache_owner_},
                                                          [&] { return RunsOf(deletion_vectors_); });
   const auto copies = PartRun::CopiesFor<RowSet>(

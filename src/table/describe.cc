@@ -192,6 +192,15 @@ std::string ToText(const Json& info) {
       Text(info["path"]), Text(info["branch"]), SnapshotText(info),
       WithCommas(info["rows"].get<std::int64_t>()),
       WithCommas(info["deleted_rows"].get<std::int64_t>()), Size(info));
+  if (!info["primary_keys"].empty()) {
+    text += fmt::format(
+        "Key       {}\n",
+        EscapeControls(fmt::to_string(fmt::join(info["primary_keys"].get<Cells>(), ", "))));
+  }
+  if (info["hidden_rows"] != 0) {
+    text += fmt::format("Hidden    {}, until Paimon compacts the table\n",
+                        Count(info["hidden_rows"], "row"));
+  }
   text += Section(fmt::format("Columns (schema {})", info["schema_id"].dump()), info["columns"],
                   [](const auto&, const Json& column) {
                     return Cells{
@@ -251,10 +260,12 @@ Report DescribeTable(const TableSnapshot& snapshot, Context& context,
                      {"schema_id", schema.id},
                      {"rows", totals.rows},
                      {"deleted_rows", deleted.size()},
+                     {"hidden_rows", snapshot.hidden_rows()},
                      {"files", totals.files.size()},
                      {"bytes", totals.Bytes()},
                      {"columns", DescribeColumns(schema)},
                      {"partition_keys", schema.partition_keys},
+                     {"primary_keys", schema.primary_keys},
                      {"partitions", DescribePartitions(snapshot, live)},
                      {"indexes", DescribeIndexes(snapshot, live, context)},
                      {"tags", DescribeTags(snapshot.folder())},

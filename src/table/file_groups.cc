@@ -9,6 +9,7 @@
 
 #include "format/partition.h"
 #include "io/thread_pool.h"
+#include "table/key_layout.h"
 #include "table/manifest_set.h"
 
 namespace lakesift {
@@ -24,6 +25,7 @@ bool IsLeftToDedicatedFiles(const Field& field, const Schema& schema) {
 
 FileColumns ColumnsOf(const DataFileMeta& file, const Schema& schema, std::string_view manifest) {
   FileColumns columns;
+  if (!schema.primary_keys.empty()) columns.with_keys = KeyedFileFields(schema);
   if (!file.write_cols) {
     for (const Field& field : schema.fields) {
       if (!IsLeftToDedicatedFiles(field, schema)) columns.whole.push_back(&field);
@@ -84,7 +86,8 @@ class FileResolver {
   std::size_t shared_bytes() const {
     std::size_t total = 0;
     for (const auto& [key, columns] : columns_)
-      total += sizeof(FileColumns) + columns->whole.capacity() * sizeof(void*);
+      total += sizeof(FileColumns) + columns->whole.capacity() * sizeof(void*) +
+               std::span(columns->with_keys).size_bytes();
     return total;
   }
 
@@ -248,9 +251,9 @@ std::vector<FileGroup> GroupByRows(const TableFolder& folder, std::vector<LiveFi
 
 // A list whose size is not recorded could have lost whole blocks, and with them their rows.
 void CheckNothingLost(const TableFolder& folder, const SnapshotMeta& snapshot,
-                      const std::vector<LiveFile>& files) {
+                      const std::vector<LiveFile>& files, std::int64_t hidden_rows) {
   if (snapshot.base_manifest_list_size && snapshot.delta_manifest_list_size) return;
-  Int128 records = 0;
+  Int128 records = hidden_rows;
   for (const LiveFile& file : files) records += file.data->rows.size();
   if (snapshot.total_record_count && records != *snapshot.total_record_count) {
     throw Corrupt("{} and {} lead to files of {} records, but snapshot-{} counts {}",
@@ -279,7 +282,7 @@ void AddFiles(const TableFolder& folder, FileResolver& resolver,
     live.bytes += sizeof(file) + sizeof(FileGroup) + file.file.path().size() + file.name.size() +
                   files.back().partition->size() * sizeof(Value) + kAllocationsBytes;
   }
-  if (whole_of != nullptr) CheckNothingLost(folder, *whole_of, files);
+  if (whole_of != nullptr) CheckNothingLost(folder, *whole_of, files, live.hidden_rows);
   live.bytes += resolver.shared_bytes();
   std::ranges::move(GroupByRows(folder, std::move(files)), std::back_inserter(live.groups));
 }
@@ -324,12 +327,16 @@ std::optional<LiveFiles> Extend(const TableFolder& folder, const LiveFiles& prev
 LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
                         const Schema& schema, const LiveFiles* previous, Context& context) {
   const std::vector<ManifestListEntry> manifests = ListManifests(folder, snapshot, context);
+  const bool has_key = !schema.primary_keys.empty();
   std::optional<LiveFiles> extended;
-  if (previous != nullptr && snapshot.base_manifest_list_size && snapshot.delta_manifest_list_size)
+  if (previous != nullptr && !has_key && snapshot.base_manifest_list_size &&
+      snapshot.delta_manifest_list_size) {
     extended = Extend(folder, *previous, manifests, schema, context);
+  }
   LiveFiles live = extended ? std::move(*extended) : LiveFiles();
   if (!extended) {
-    const std::vector<LocatedEntry> entries = MergeEntries(folder, manifests, context, &live.bytes);
+    std::vector<LocatedEntry> entries = MergeEntries(folder, manifests, context, &live.bytes);
+    if (has_key) live.hidden_rows = ArrangeKeyedFiles(schema, entries);
     FileResolver resolver(folder, schema);
     AddFiles(folder, resolver, entries, &snapshot, live, context);
   }
@@ -337,7 +344,7 @@ LiveFiles LoadLiveFiles(const TableFolder& folder, const SnapshotMeta& snapshot,
   live.manifests_id = IdOf(manifests);
   std::int64_t rows = 0;
   for (const FileGroup& group : live.groups) rows += group.rows.size();
-  live.some_were_removed = rows != snapshot.next_row_id || DeleteFiles(manifests);
+  live.some_were_removed = has_key || rows != snapshot.next_row_id || DeleteFiles(manifests);
   return live;
 }
 

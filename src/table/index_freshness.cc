@@ -9,6 +9,7 @@
 #include "format/partition.h"
 #include "table/column_sources.h"
 #include "table/index_history.h"
+#include "table/indexed_files.h"
 #include "table/updated_rows.h"
 #include "table/vector_options.h"
 
@@ -53,6 +54,11 @@ std::optional<std::int64_t> RetypedIn(const TableSnapshot& snapshot, const Field
   return std::nullopt;
 }
 
+std::string RetypedReason(const Field& field, std::int64_t schema_id) {
+  return fmt::format("stale: column \"{}\" became {} in schema {}", field.name,
+                     field.type.ToString(), schema_id);
+}
+
 class FreshnessChecker {
  public:
   FreshnessChecker(const TableSnapshot& snapshot, const Field& field)
@@ -72,8 +78,7 @@ class FreshnessChecker {
     const auto built_from = DecodeIndexSource(entry.global_index->source_meta.value_or(""));
     const std::span<const ColumnSource> sources = snapshot_.SourcesIn(field_, index.rows);
     if (retyped_in_ && !HasPresentType(entry, built_from, sources)) {
-      index.set_aside_reason = fmt::format("stale: column \"{}\" became {} in schema {}",
-                                           field_.name, field_.type.ToString(), *retyped_in_);
+      index.set_aside_reason = RetypedReason(field_, *retyped_in_);
       return;
     }
     std::int64_t stale_rows = 0;
@@ -134,6 +139,53 @@ class FreshnessChecker {
   std::optional<std::int64_t> retyped_in_;
 };
 
+IndexFile Describe(const IndexEntry& entry, File file, RowRange rows) {
+  return {.file = std::move(file),
+          .kind = entry.index_type,
+          .rows = rows,
+          .row_count = entry.row_count,
+          .meta = entry.global_index->index_meta.value_or(""),
+          .name = entry.file_name};
+}
+
+std::vector<IndexFile> IndexesOfRanges(const TableSnapshot& snapshot, const Field& field,
+                                       std::span<const IndexEntry* const> entries) {
+  std::vector<IndexFile> indexes;
+  FreshnessChecker checker(snapshot, field);
+  for (const IndexEntry* entry : entries) {
+    indexes.push_back(
+        Describe(*entry, snapshot.folder().IndexFileOf(*entry), entry->global_index->rows));
+    checker.CheckFreshness(*entry, indexes.back());
+  }
+  return indexes;
+}
+
+// For a primary-key table. Its files never change, so only a new type can outdate their index.
+std::vector<IndexFile> IndexesOfFiles(const TableSnapshot& snapshot, const Field& field,
+                                      std::span<const IndexEntry* const> entries) {
+  std::vector<IndexFile> indexes;
+  const IndexedFiles files(snapshot);
+  const std::optional<std::int64_t> retyped_in = RetypedIn(snapshot, field);
+  for (const IndexEntry* entry : entries) {
+    const std::optional<IndexedFiles::Place> place = files.Find(*entry);
+    // For files without a live vector, Java lists an empty index file.
+    if (!place || entry->row_count == 0) continue;
+    IndexFile& index = indexes.emplace_back(
+        Describe(*entry, snapshot.IndexFileOf(*entry, *place->in_bucket), place->rows));
+    std::string& reason = index.set_aside_reason;
+    reason = place->rows.empty() ? place->set_aside_reason : WhyUnreadable(*entry);
+    // An index is newer than each of its files.
+    if (reason.empty() && retyped_in &&
+        std::ranges::none_of(snapshot.GroupsIn(index.rows), [&](const FileGroup& group) {
+          return group.anchor->schema->id >= retyped_in;
+        })) {
+      reason = RetypedReason(field, *retyped_in);
+    }
+    if (reason.empty()) index.fresh_rows.Add(index.rows);
+  }
+  return indexes;
+}
+
 struct GivenWarning {
   static constexpr bool kProtected = true;
 
@@ -157,19 +209,14 @@ void WarnOfSetAside(const TableSnapshot& snapshot, const Field& field,
 }
 
 std::vector<IndexFile> FindIndexes(const TableSnapshot& snapshot, const Field& field) {
-  std::vector<IndexFile> indexes;
-  std::optional<FreshnessChecker> checker;
+  std::vector<const IndexEntry*> entries;
   for (const IndexEntry& entry : snapshot.index_entries()) {
-    if (!entry.global_index || entry.global_index->field_id != field.id) continue;
-    if (!checker) checker.emplace(snapshot, field);
-    indexes.push_back({.file = snapshot.folder().IndexFileOf(entry),
-                       .kind = entry.index_type,
-                       .rows = entry.global_index->rows,
-                       .row_count = entry.row_count,
-                       .meta = entry.global_index->index_meta.value_or(""),
-                       .name = entry.file_name});
-    checker->CheckFreshness(entry, indexes.back());
+    if (entry.global_index && entry.global_index->field_id == field.id) entries.push_back(&entry);
   }
+  if (entries.empty()) return {};
+  std::vector<IndexFile> indexes = snapshot.schema().primary_keys.empty()
+                                       ? IndexesOfRanges(snapshot, field, entries)
+                                       : IndexesOfFiles(snapshot, field, entries);
   std::ranges::stable_sort(indexes, {}, [](const IndexFile& index) { return index.rows.begin; });
   return indexes;
 }

@@ -12,8 +12,8 @@ namespace lakesift {
 
 struct Handling {
   enum class Kind : std::uint8_t {
-    // It changes neither the rows of an append table nor what other engines make of lakesift's
-    // commits: it tunes them, or is about primary keys, streaming, compaction or expiry.
+    // It changes neither the rows that are read nor what other engines make of lakesift's
+    // commits: it tunes them, or is about writing by key, streaming, compaction or expiry.
     kHarmless,
     kFollowed,
     kRefused,

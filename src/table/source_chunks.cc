@@ -6,6 +6,7 @@
 
 #include "format/column_file.h"
 #include "table/arrays.h"
+#include "table/file_groups.h"
 #include "table/open_column_file.h"
 
 namespace lakesift {
@@ -82,8 +83,8 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
   if (IsConstant(source)) return {snapshot, source, field_id, nullptr};
   const DataFile& file = *source.file;
   const auto open = [&] {
-    const StoredColumn column{file.file, file.rows.size(), *source.stored_field,
-                              file.schema->fields, source.stored_parents};
+    const StoredColumn column{file.file, file.rows.size(), *source.stored_field, FieldsOf(file),
+                              source.stored_parents};
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };
   return {snapshot, source, field_id,

@@ -118,7 +118,6 @@ SnapshotVersion::SnapshotVersion(const TableFolder& stamped, std::optional<Snaps
     : folder(stamped.UnderSchema(schema_file)),
       meta(std::move(snapshot)),
       schema(schema_file->schema) {
-  CheckOpenable(folder, *schema);
   // A tag's text may differ from its snapshot's, and the lists have unique names.
   const SnapshotMeta named = meta.value_or(SnapshotMeta());
   owner = schema_file->id.With(folder.SnapshotPath(named.id))

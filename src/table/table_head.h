@@ -16,8 +16,7 @@ namespace lakesift {
 
 // A snapshot under a schema, before its manifests are read.
 struct SnapshotVersion {
-  // `stamped` is a result of TableFolder::Stamped. Throws kUnsupported if lakesift cannot open a
-  // table of this schema.
+  // `stamped` is a result of TableFolder::Stamped.
   SnapshotVersion(const TableFolder& stamped, std::optional<SnapshotMeta> snapshot,
                   const std::shared_ptr<const SchemaFile>& schema_file);
 

@@ -118,10 +118,10 @@ void CheckDeletionVectorChanges(const TableSnapshot& latest, const Schema& next)
 
 }  // namespace
 
-void CheckOpenable(const TableFolder& folder, const Schema& schema) {
+void CheckNoPrimaryKey(const Schema& schema) {
   if (!schema.primary_keys.empty()) {
-    throw Unsupported("{} is a primary-key table (on {}); only append tables are supported",
-                      folder.location().path, fmt::join(schema.primary_keys, ", "));
+    throw Unsupported("cannot write to a primary-key table (on {}): lakesift only reads those",
+                      fmt::join(schema.primary_keys, ", "));
   }
 }
 
@@ -135,12 +135,14 @@ std::optional<Error> ReadRefusal(const TableFolder& folder, const Schema& newest
 }
 
 void CheckTaggable(const Schema& schema) {
+  CheckNoPrimaryKey(schema);
   if (const auto refused = RefusedOptions(schema, TableUse::kTagging)) {
     throw Unsupported("cannot tag a table that has {}", *refused);
   }
 }
 
 void CheckWritable(const Schema& schema) {
+  CheckNoPrimaryKey(schema);
   for (const char* key : kRequiredOptions) {
     if (!schema.BoolOption(key, false)) {
       throw Unsupported("cannot write to a table that does not have {} = true", key);

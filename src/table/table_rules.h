@@ -14,8 +14,8 @@
 
 namespace lakesift {
 
-// Throws kUnsupported for a kind of table that lakesift cannot load at all.
-void CheckOpenable(const TableFolder& folder, const Schema& schema);
+// Throws kUnsupported for a primary-key table, in whose folder lakesift changes nothing.
+void CheckNoPrimaryKey(const Schema& schema);
 
 // The kUnsupported error for a table whose options make Paimon read other rows than lakesift would.
 // As in Java, the options of the `newest` schema hold for every snapshot.

@@ -62,24 +62,6 @@ std::span<const T> Overlapping(std::span<const T> items, RowRange rows) {
           std::ranges::partition_point(items, [&](const T& t) { return t.rows.begin < rows.end; })};
 }
 
-File DeletionVectorFile(const TableSnapshot& snapshot, const IndexEntry& entry,
-                        const FileGroup& group) {
-  const TableFolder& folder = snapshot.folder();
-  if (!entry.external_path && snapshot.schema().BoolOption("index-file-in-data-file-dir", false)) {
-    std::vector<std::string> buckets =
-        BucketFolderSpellings(snapshot.schema(), group.partition, entry.bucket);
-    const std::string root = folder.location().path + "/";
-    if (const std::string& anchor = group.anchor->file.path(); anchor.starts_with(root)) {
-      buckets.push_back(anchor.substr(root.size(), anchor.rfind('/') - root.size()));
-    }
-    for (const std::string& bucket : buckets) {
-      File file = folder.FileAt(bucket + "/" + entry.file_name, entry.file_size);
-      if (folder.file_system().Stat(file.path())) return file;
-    }
-  }
-  return folder.IndexFileOf(entry);
-}
-
 std::shared_ptr<const std::vector<IndexEntry>> IndexEntriesUnlessExpired(
     const TableFolder& folder, const SnapshotMeta& snapshot, Context& context) {
   try {
@@ -100,7 +82,9 @@ void CheckRightlyEmpty(const TableSnapshot& snapshot, Context& context) {
   });
   const std::optional<SnapshotFile> first = folder.FindSnapshot(id);
   const SnapshotMeta& writer = first ? first->meta : current;
-  bool lost = writer.commit_kind == "OVERWRITE" && writer.delta_record_count == 0 &&
+  // Only in an append table are the files' sequence numbers the ids of snapshots.
+  bool lost = snapshot.schema().primary_keys.empty() && writer.commit_kind == "OVERWRITE" &&
+              writer.delta_record_count == 0 &&
               std::ranges::any_of(
                   snapshot.groups(),
                   [&](const FileGroup& group) { return group.anchor->sequence_number < id; }) &&
@@ -237,10 +221,26 @@ void TableSnapshot::AttachDeletionVectors() {
       }
       if (!attached.insert(&group).second) throw bad("is not its only one");
       if (vector.cardinality > group.rows.size()) throw bad("has more rows than the file");
-      deletion_vectors_.push_back({group.rows, DeletionVectorFile(*this, entry, group), &vector});
+      deletion_vectors_.push_back({group.rows, IndexFileOf(entry, group), &vector});
     }
   }
   std::ranges::sort(deletion_vectors_, {}, &DeletionVector::rows);
+}
+
+File TableSnapshot::IndexFileOf(const IndexEntry& entry, const FileGroup& group) const {
+  if (!entry.external_path && schema_->BoolOption("index-file-in-data-file-dir", false)) {
+    std::vector<std::string> buckets =
+        BucketFolderSpellings(*schema_, group.partition, entry.bucket);
+    const std::string root = folder_.location().path + "/";
+    if (const std::string& anchor = group.anchor->file.path(); anchor.starts_with(root)) {
+      buckets.push_back(anchor.substr(root.size(), anchor.rfind('/') - root.size()));
+    }
+    for (const std::string& bucket : buckets) {
+      File file = folder_.FileAt(bucket + "/" + entry.file_name, entry.file_size);
+      if (folder_.file_system().Stat(file.path())) return file;
+    }
+  }
+  return folder_.IndexFileOf(entry);
 }
 
 TableSnapshot::ColumnState& TableSnapshot::StateOf(const Field& field) const {

@@ -60,6 +60,7 @@ struct FileGroup {
 struct LiveFiles {
   std::vector<FileGroup> groups;  // Ascending and disjoint.
   bool some_were_removed = false;
+  std::int64_t hidden_rows = 0;  // Those that a primary-key table shows only once it is compacted.
   // The manifests that they come from, by which a later snapshot tells that it only adds to them.
   std::size_t manifest_count = 0;
   CacheOwner manifests_id;
@@ -134,7 +135,9 @@ class TableSnapshot {
   // The column's index files of every kind, by first row. A NestedColumn has none.
   std::span<const IndexFile> IndexesOf(const Field& field) const;
 
-  // The deleted rows of the groups that `within` touches. Reads no other deletion vector.
+  // The rows that deletion vectors remove from the groups that `within` touches. Reads no others.
+  RowSet MaskedRows(const RowSet& within, Context& context) const;
+  // The same, and those of `within` that lose the merge of a primary-key table.
   RowSet DeletedRows(const RowSet& within, Context& context) const;
   // `rows`, which are stored rows, less the deleted ones.
   RowSet LiveRows(RowSet rows, Context& context) const;
@@ -143,6 +146,10 @@ class TableSnapshot {
   const std::optional<SnapshotMeta>& meta() const { return meta_; }
   // Everything in the index manifest.
   const std::vector<IndexEntry>& index_entries() const { return *index_entries_; }
+  // The file of an entry that belongs to the bucket of `group`, in whose folder it may lie.
+  File IndexFileOf(const IndexEntry& entry, const FileGroup& group) const;
+  // As LiveFiles has it. They are in no group.
+  std::int64_t hidden_rows() const { return files_.hidden_rows; }
   // The groups that hold some of `rows`.
   std::span<const FileGroup> GroupsIn(RowRange rows) const;
 
@@ -163,6 +170,7 @@ class TableSnapshot {
 
   static std::vector<ColumnState> StatesFor(std::span<const Field> fields);
   void AttachDeletionVectors();
+  RowSet UnmaskedRows(RowSet rows, Context& context) const;
   template <typename T, typename Make>
   const std::vector<T>& MadeOnce(std::atomic<const std::vector<T>*>& slot, const Make& make) const;
   ColumnState& StateOf(const Field& field) const;

@@ -96,7 +96,6 @@ std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOption
   if (is_first)
     schema = (first_schema ? folder.DecodeSchema(0, first_schema->content) : folder.ReadSchema(0))
                  ->schema;
-  CheckOpenable(folder, *schema);
   // Any other option that is refused can be unset, which needs the table open.
   if (schema->BoolOption("query-auth.enabled", false)) throw ReadRefusal(folder, *schema).value();
   store->first_guess_ = guess;

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "format/json.h"
+#include "table/option_values.h"
 
 namespace lakesift {
 
@@ -47,6 +48,10 @@ Metric MetricOption(const OptionMap::value_type& option) {
 
 std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
                                        std::string_view kind) {
+  if (std::ranges::count(ListOption(schema, "pk-vector.index.columns"), field.name) > 0) {
+    const auto option = schema.options.find(FieldPrefix(field) + "pk-vector.distance.metric");
+    return option != schema.options.end() ? MetricOption(*option) : Metric::kInnerProduct;
+  }
   std::vector<std::string> prefixes = {FieldPrefix(field)};
   if (!kind.empty()) prefixes.push_back(fmt::format("{}.", kind));
   for (const std::string_view other : kVindexKinds) prefixes.push_back(fmt::format("{}.", other));

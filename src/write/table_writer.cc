@@ -117,6 +117,7 @@ std::optional<std::int64_t> SetOptions(const TableStore& store, const OptionMap&
   for (Backoff backoff;; backoff.Wait(context)) {
     const std::shared_ptr<const TableSnapshot> latest = store.LatestForOptions(context);
     const Schema& schema = latest->schema();
+    CheckNoPrimaryKey(schema);
     OptionChanges changes{options, unset};
     std::erase_if(changes.set,
                   [&](const auto& option) { return schema.Option(option.first) == option.second; });

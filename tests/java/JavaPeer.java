@@ -5,6 +5,7 @@ import org.apache.paimon.CoreOptions;
 import org.apache.paimon.append.dataevolution.DataEvolutionRowIdReassigner;
 import org.apache.paimon.catalog.*;
 import org.apache.paimon.data.*;
+import org.apache.paimon.fs.Path;
 import org.apache.paimon.globalindex.DataEvolutionGlobalIndexScanner;
 import org.apache.paimon.operation.LocalOrphanFilesClean;
 import org.apache.paimon.options.ConfigOption;
@@ -92,6 +93,10 @@ public final class JavaPeer {
       case "index" ->
           new Changes(table()).index(List.of(text("column").split(",")), text("kind"), options());
       case "compact" -> new Changes(table()).compact();
+      case "write_by_key" -> writeByKey();
+      case "write_file_by_key" -> keyedChanges().writeFile(new Path(text("file")));
+      case "compact_buckets" -> keyedChanges().compact(request.get("fully").asBoolean());
+      case "add_column" -> alter(SchemaChange.addColumn(text("column"), type(request.get("kind"))));
       case "materialize_deletions" -> new Changes(table()).materializeDeletions();
       case "reassign_row_ids" -> new DataEvolutionRowIdReassigner(table()).reassign();
       case "compact_manifests" -> compactManifests();
@@ -127,6 +132,22 @@ public final class JavaPeer {
     List<InternalRow> rows = new ArrayList<>();
     request.get("rows").forEach(row -> rows.add((InternalRow) PlainValues.toPaimon(row, type)));
     new Changes(table()).append(rows);
+  }
+
+  /** A row's "kind" is Paimon's short name for it, such as "+I" or "-D". */
+  private void writeByKey() throws Exception {
+    RowType type = table().rowType();
+    List<InternalRow> rows = new ArrayList<>();
+    for (JsonNode json : request.get("rows")) {
+      InternalRow row = (InternalRow) PlainValues.toPaimon(json, type);
+      row.setRowKind(RowKind.fromShortString(json.path("kind").asText("+I")));
+      rows.add(row);
+    }
+    keyedChanges().write(rows);
+  }
+
+  private KeyedChanges keyedChanges() throws Exception {
+    return new KeyedChanges(table().copy(options()));
   }
 
   /** For a table of an id, a vector and a video's frames. Each file of `videos` gives two rows. */
@@ -198,7 +219,8 @@ public final class JavaPeer {
 
   private List<Map<String, Object>> read() throws Exception {
     FileStoreTable table = table().copy(options());
-    RowType type = SpecialFields.rowTypeWithRowId(table.rowType());
+    boolean hasRowIds = table.primaryKeys().isEmpty();
+    RowType type = hasRowIds ? SpecialFields.rowTypeWithRowId(table.rowType()) : table.rowType();
     ReadBuilder reader = table.newReadBuilder().withReadType(type);
     if (request.hasNonNull("where")) reader.withFilter(predicate());
     List<Map<String, Object>> rows = new ArrayList<>();

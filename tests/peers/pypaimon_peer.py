@@ -61,7 +61,7 @@ class Commands:
             for i, (name, kind) in enumerate(columns.items())
         ]
         self._catalog.create_database("db", True)
-        keys = [options.pop("primary-key")] if "primary-key" in options else []
+        keys = options.pop("primary-key").split(",") if "primary-key" in options else []
         schema = Schema(fields, partition_keys=partition_by, primary_keys=keys, options=options)
         self._catalog.create_table(self._name, schema, False)
 

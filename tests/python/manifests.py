@@ -27,8 +27,8 @@ def sized(content):
     return long(len(content)) + content
 
 
-def replace_in_manifest(file, old, new):
-    """For a file of one block that lakesift wrote. Keeps its size, which other files record.
+def replace_in_manifest(file, old, new, keeps_size=True):
+    """For a file of one block in zstd. Other files record its size, except an index manifest's.
 
     Returns the block as it was.
     """
@@ -49,7 +49,7 @@ def replace_in_manifest(file, old, new):
         return content[:4] + long(len(entries)) + pairs + long(0) + sync + body
 
     # The padding's length takes bytes too, so some sizes need the longer name.
-    missing = len(content) - len(encoded(b"x", b""))
+    missing = len(content) - len(encoded(b"x", b"")) if keeps_size else 2
     edits = [encoded(name, bytes(missing - less)) for name in (b"x", b"xx") for less in range(3)]
-    file.write_bytes(next(edit for edit in edits if len(edit) == len(content)))
+    file.write_bytes(next(edit for edit in edits if len(edit) == len(content) or not keeps_size))
     return plain

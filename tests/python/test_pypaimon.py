@@ -205,7 +205,6 @@ class TestRoundTrips(WithSharedTable):
         [
             ({"file.format": "avro"}, "avro"),
             ({"file.format": "orc"}, "orc"),
-            ({"primary-key": "id", "bucket": "1"} | dict.fromkeys(DATA_EVOLUTION, "false"), "key"),
         ],
     )
     def test_other_tables_are_refused(self, share, options, cause):

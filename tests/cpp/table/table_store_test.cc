@@ -105,8 +105,8 @@ TEST_F(TableStoreTest, RefusesWhatItCannotOpen) {
     EXPECT_THAT([&] { Find(path_, {.branch = name}); },
                 Fails(ErrorKind::kInvalidArgument, "branch"));
   }
-  table.Alter(R"("primaryKeys": [])", R"("primaryKeys": ["id"])");
-  EXPECT_THAT([&] { TableStore::Open(path_, {}); }, Fails(ErrorKind::kUnsupported, "primary-key"));
+  table.Alter(R"("row-tracking.enabled")", R"("query-auth.enabled")");
+  EXPECT_THAT([&] { TableStore::Open(path_, {}); }, Fails(ErrorKind::kUnsupported, "query-auth"));
 }
 
 TEST_F(TableStoreTest, AnUnchangedTableCostsThreeStats) {

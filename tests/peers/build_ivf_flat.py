@@ -1,0 +1,27 @@
+"""Builds an IVF-FLAT file with paimon-vindex, for tests/java/IvfFlatIndexer.java.
+
+usage: build_ivf_flat.py METRIC DIMENSION < RECORDS > INDEX
+
+A record is an int64 id and its vector's floats, little-endian.
+"""
+
+import sys
+
+import numpy as np
+from paimon_vindex import VectorIndexTrainer, VectorIndexWriter
+
+
+def main():
+    metric, dimension = sys.argv[1:]
+    layout = np.dtype([("id", "<i8"), ("vector", "<f4", (int(dimension),))])
+    records = np.frombuffer(sys.stdin.buffer.read(), layout)
+    ids, vectors = np.ascontiguousarray(records["id"]), np.ascontiguousarray(records["vector"])
+    options = {"index.type": "ivf_flat", "metric": metric, "dimension": dimension}
+    options["nlist"] = str(round(len(ids) ** 0.5))
+    with VectorIndexWriter(VectorIndexTrainer.train(options, vectors)) as writer:
+        writer.add_vectors(ids, vectors)
+        writer.write(sys.stdout.buffer)
+
+
+if __name__ == "__main__":
+    main()
