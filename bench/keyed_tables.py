@@ -90,6 +90,8 @@ def _run_java(store: Store, requests: list[dict[str, Any]]) -> None:
         env=os.environ | {"LAKESIFT_PEERS_PYTHON": store.peer_python},
         check=False,
     )
-    errors = [reply["error"] for reply in map(json.loads, done.stdout.splitlines()) if "error" in reply]
+    errors = [
+        reply["error"] for reply in map(json.loads, done.stdout.splitlines()) if "error" in reply
+    ]
     if errors or done.returncode:
         raise EngineError(f"Java Paimon: {errors[0] if errors else f'status {done.returncode}'}")

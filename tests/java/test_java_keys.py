@@ -4,7 +4,7 @@ import pytest
 
 import lakesift
 import plain_values
-from interop import DECLARED, KEYS
+from interop import DECLARED, KEYS, array
 from keyed_table import KeyedTable, spelt
 
 VECTORS = {"deletion-vectors.enabled": "true"}
@@ -60,7 +60,8 @@ def take_a_step(table, keys):
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_random_history(peer, tmp_path, minio, variant, seed, partition_by):
     options = VARIANTS[variant]
-    table = KeyedTable(peer, tmp_path, options, partition_by, seed=f"{variant} {seed}")
+    columns = {"v": array("FLOAT")} if "orc" in variant else {}  # ORC cannot hold a VECTOR.
+    table = KeyedTable(peer, tmp_path, options, partition_by, columns, f"{variant} {seed}")
     keys = 8000 if "target-file-size" in options else 400
     metric = "inner_product" if "pk-vector.index.columns" in options else "l2"
     opened = lakesift.open(table.path)
@@ -80,16 +81,10 @@ def test_random_history(peer, tmp_path, minio, variant, seed, partition_by):
         table.check(history[snapshot], earlier, metric)
 
 
-@pytest.fixture
-def indexed(peer, tmp_path):
+def test_an_index_covers_all_the_files_of_its_level(peer, tmp_path):
     table = KeyedTable(peer, tmp_path, INDEXES | SMALL_FILES | {"bucket": "1"})
     table.ask("write_by_key", rows=[table.row(key) for key in range(5000)], options={})
     table.ask("write_by_key", rows=[table.row(key) for key in range(0, 5000, 7)], options={})
-    return table
-
-
-def test_an_index_covers_all_the_files_of_its_level(indexed):
-    table = indexed
     info = lakesift.open(table.path).info().to_dict()
     assert [(index["files"], index["coverage"]) for index in info["indexes"]] == [(2, 1)] * 3
     assert info["files"] > 2

@@ -141,7 +141,8 @@ def test_the_vector_btree_and_bitmap_indexes_answer_without_their_columns(tmp_pa
 )
 def test_an_index_that_does_not_fit_its_files_is_set_aside(tmp_path, edit, reason):
     path = copy_table(GUIDES / "pk_vector_index", tmp_path / "t")
-    newest = json.loads((path / f"snapshot/snapshot-{lakesift.open(path).snapshot_id}").read_text())
+    latest = (path / "snapshot/LATEST").read_text()
+    newest = json.loads((path / f"snapshot/snapshot-{latest}").read_text())
     manifest = path / "manifest" / newest["indexManifest"]
     plain = replace_in_manifest(manifest, b"", b"", keeps_size=False)
     one_source = rb"\0\0\0\x01\0\0\0.\0\0\0\x01\0.data-[^.]*\.parquet.{8}"
