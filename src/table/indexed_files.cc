@@ -3,33 +3,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "base/byte_reader.h"
+#include "format/source_files.h"
 
 namespace lakesift {
-namespace {
-
-struct SourceFile {
-  std::string_view name;
-  std::int64_t rows = 0;
-};
-
-// `_SOURCE_META`, big-endian: version 1, level and count (i32 each), then for each file the length
-// of its name (u16), the name and its rows (i64). Empty for any other layout.
-std::vector<SourceFile> DecodeSourceFiles(std::string_view bytes) try {
-  ByteReader in(AsBytes(bytes), "_SOURCE_META");
-  if (in.ReadBe<std::int32_t>("the version") != 1) return {};
-  in.ReadBe<std::int32_t>("the level");
-  std::vector<SourceFile> files;
-  for (auto count = in.ReadBe<std::int32_t>("the count"); count > 0; --count) {
-    const ByteSpan name = in.ReadBytes(in.ReadBe<std::uint16_t>("a name's length"), "a name");
-    files.push_back({AsText(name), in.ReadBe<std::int64_t>("a row count")});
-  }
-  return in.done() ? files : std::vector<SourceFile>();
-} catch (const Error&) {
-  return {};
-}
-
-}  // namespace
 
 IndexedFiles::IndexedFiles(const TableSnapshot& snapshot) : snapshot_(snapshot) {
   for (const FileGroup& group : snapshot.groups()) groups_[group.anchor->name] = &group;
@@ -45,11 +21,11 @@ std::optional<IndexedFiles::Place> IndexedFiles::Find(const IndexEntry& entry) c
     return Place{.in_bucket = &*group, .set_aside_reason = std::move(reason)};
   };
   const std::optional<std::string>& meta = entry.global_index->source_meta;
-  const std::vector<SourceFile> sources = DecodeSourceFiles(meta ? *meta : std::string_view());
+  const std::vector<IndexedFile> sources = DecodeSourceFiles(meta ? *meta : std::string_view());
   if (sources.empty()) return set_aside("its list of data files is of an unknown layout");
 
   Place place;
-  for (const SourceFile& source : sources) {
+  for (const IndexedFile& source : sources) {
     const auto found = groups_.find(source.name);
     if (found == groups_.end())
       return set_aside(fmt::format("stale: the table no longer has {:?}", source.name));

@@ -1,5 +1,6 @@
 // Input: the kind of manifest | 0 and a whole file, or 1 and a block of records.
 #include "format/manifest.h"
+#include "format/source_files.h"
 #include "harness.h"
 #include "plain_avro.h"
 
@@ -14,6 +15,13 @@ void Use(ByteReader input) {
       Rewrite(kind, is_whole ? std::string(AsText(input.rest())) : FileOfBlock(kind, input));
   MustSucceed(
       [&] { LAKESIFT_CHECK(FirstBlockOf(Rewrite(kind, written)) == FirstBlockOf(written)); });
+  if (kind != ManifestKind::kIndex) return;
+  for (const IndexEntry& entry : DecodeIndexManifest(AsBytes(written), "an index manifest")) {
+    if (!entry.global_index || !entry.global_index->source_meta) continue;
+    const std::string& sources = *entry.global_index->source_meta;
+    for (const IndexedFile& file : DecodeSourceFiles(sources))
+      LAKESIFT_CHECK(sources.find(file.name) != std::string::npos);
+  }
 }
 
 std::string SampleFile(ManifestKind kind, const UnknownFields& unknown) {
@@ -37,7 +45,10 @@ std::string SampleFile(ManifestKind kind, const UnknownFields& unknown) {
                               .index_meta = "{}",
                               .source_meta = EncodeIndexSource(2),
                               .unknown = unknown};
-  return EncodeIndexManifest({{{.index_type = std::string(kDeletionVectorsType),
+  GlobalIndexMeta keyed = index;
+  keyed.source_meta = std::string{"\0\0\0\1\0\0\0\5\0\0\0\1\0\1d\0\0\0\0\0\0\0\6", 23};
+  return EncodeIndexManifest({{{.index_type = "bitmap", .file_name = "k", .global_index = keyed},
+                               {.index_type = std::string(kDeletionVectorsType),
                                 .file_name = "v",
                                 .deletion_vectors = {{{"d", 1, 20, 2}}}},
                                {.index_type = "btree", .file_name = "b", .global_index = index}}});

@@ -1,4 +1,4 @@
-"""The tables that Paimon's own guides produce, against answers from numpy over a model of the rows."""
+"""The tables that Paimon's guides produce, against answers from numpy over a model of the rows."""
 
 import json
 

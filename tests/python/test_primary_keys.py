@@ -1,4 +1,4 @@
-"""Primary-key tables, as pypaimon writes them and as Paimon's guides do. Java's are in tests/java."""
+"""Primary-key tables that pypaimon and Paimon's guides write. tests/java has Java's histories."""
 
 import json
 import re
