@@ -150,10 +150,13 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
     headers[i] = description.header;
     summaries[i] = description.head;
   });
-  SetMetricFromIndexes(column, indexes, headers);
+  const std::optional<Metric> declared = KeyedIndexMetric(snapshot.schema(), field);
+  if (!declared) SetMetricFromIndexes(column, indexes, headers);
   if (!column.metric_is_indexed) {
     const std::string kind = indexes.empty() ? "" : indexes[0].kind;
-    column.metric = ConfiguredMetric(snapshot.schema(), field, kind).value_or(Metric::kL2);
+    column.metric = declared
+                        ? *declared
+                        : ConfiguredMetric(snapshot.schema(), field, kind).value_or(Metric::kL2);
   }
 
   // A row goes to the first shard that is fresh for it. IVF-FLAT needs no refining, so it leads.
@@ -164,7 +167,9 @@ VectorColumn VectorColumn::FromMetadata(const TableSnapshot& snapshot, const Fie
       if (index.kind == "multivalue" || flat != (header && header->magic == VindexMagic::kFlat))
         continue;
       column.covered |= index.fresh_rows;
-      const std::string unreadable = WhyUnreadable(index, header);
+      std::string unreadable = WhyUnreadable(index, header);
+      if (declared && MetricOf(index, header).value_or(*declared) != declared)
+        unreadable = fmt::format("stale: the column's metric is now {}", MetricName(*declared));
       if (header && unreadable.empty()) AddShard(column, index, *header, summaries[i]);
       const std::string& reason =
           index.set_aside_reason.empty() ? unreadable : index.set_aside_reason;

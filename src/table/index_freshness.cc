@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "format/partition.h"
+#include "io/thread_pool.h"
 #include "table/column_sources.h"
 #include "table/index_history.h"
 #include "table/indexed_files.h"
@@ -163,17 +164,15 @@ std::vector<IndexFile> IndexesOfRanges(const TableSnapshot& snapshot, const Fiel
 // For a primary-key table. Its files never change, so only a new type can outdate their index.
 std::vector<IndexFile> IndexesOfFiles(const TableSnapshot& snapshot, const Field& field,
                                       std::span<const IndexEntry* const> entries) {
-  std::vector<IndexFile> indexes;
   const IndexedFiles files(snapshot);
   const std::optional<std::int64_t> retyped_in = RetypedIn(snapshot, field);
-  for (const IndexEntry* entry : entries) {
-    const std::optional<IndexedFiles::Place> place = files.Find(*entry);
+  const auto describe = [&](const IndexEntry& entry) -> std::optional<IndexFile> {
+    const std::optional<IndexedFiles::Place> place = files.Find(entry);
     // For files without a live vector, Java lists an empty index file.
-    if (!place || entry->row_count == 0) continue;
-    IndexFile& index = indexes.emplace_back(
-        Describe(*entry, snapshot.IndexFileOf(*entry, *place->in_bucket), place->rows));
+    if (!place || entry.row_count == 0) return std::nullopt;
+    IndexFile index = Describe(entry, snapshot.IndexFileOf(entry, *place->in_bucket), place->rows);
     std::string& reason = index.set_aside_reason;
-    reason = place->rows.empty() ? place->set_aside_reason : WhyUnreadable(*entry);
+    reason = place->rows.empty() ? place->set_aside_reason : WhyUnreadable(entry);
     // An index is newer than each of its files.
     if (reason.empty() && retyped_in &&
         std::ranges::none_of(snapshot.GroupsIn(index.rows), [&](const FileGroup& group) {
@@ -182,6 +181,14 @@ std::vector<IndexFile> IndexesOfFiles(const TableSnapshot& snapshot, const Field
       reason = RetypedReason(field, *retyped_in);
     }
     if (reason.empty()) index.fresh_rows.Add(index.rows);
+    return index;
+  };
+  // Finding a file in its bucket's folder is a round trip.
+  std::vector<std::optional<IndexFile>> described(entries.size());
+  ParallelFor(entries.size(), [&](std::size_t i) { described[i] = describe(*entries[i]); });
+  std::vector<IndexFile> indexes;
+  for (std::optional<IndexFile>& index : described) {
+    if (index) indexes.push_back(std::move(*index));
   }
   return indexes;
 }

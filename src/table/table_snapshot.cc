@@ -196,6 +196,12 @@ const std::vector<T>& TableSnapshot::MadeOnce(std::atomic<const std::vector<T>*>
 void TableSnapshot::AttachDeletionVectors() {
   std::unordered_map<std::string_view, const FileGroup*> group_of_file;
   std::set<const FileGroup*> attached;
+  struct Listed {
+    const IndexEntry* entry;
+    const FileGroup* group;
+    const DeletionVectorMeta* vector;
+  };
+  std::vector<Listed> listed;
   for (const IndexEntry& entry : *index_entries_) {
     if (!entry.deletion_vectors) continue;
     if (group_of_file.empty()) {
@@ -221,9 +227,15 @@ void TableSnapshot::AttachDeletionVectors() {
       }
       if (!attached.insert(&group).second) throw bad("is not its only one");
       if (vector.cardinality > group.rows.size()) throw bad("has more rows than the file");
-      deletion_vectors_.push_back({group.rows, IndexFileOf(entry, group), &vector});
+      listed.push_back({&entry, &group, &vector});
     }
   }
+  // Finding a file in its bucket's folder is a round trip.
+  std::vector<std::optional<File>> files(listed.size());
+  ParallelFor(listed.size(),
+              [&](std::size_t i) { files[i] = IndexFileOf(*listed[i].entry, *listed[i].group); });
+  for (std::size_t i = 0; i < listed.size(); ++i)
+    deletion_vectors_.push_back({listed[i].group->rows, files[i].value(), listed[i].vector});
   std::ranges::sort(deletion_vectors_, {}, &DeletionVector::rows);
 }
 

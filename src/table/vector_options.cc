@@ -46,12 +46,15 @@ Metric MetricOption(const OptionMap::value_type& option) {
   }
 }
 
+std::optional<Metric> KeyedIndexMetric(const Schema& schema, const Field& field) {
+  if (std::ranges::count(ListOption(schema, "pk-vector.index.columns"), field.name) == 0)
+    return std::nullopt;
+  const auto option = schema.options.find(FieldPrefix(field) + "pk-vector.distance.metric");
+  return option != schema.options.end() ? MetricOption(*option) : Metric::kInnerProduct;
+}
+
 std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
                                        std::string_view kind) {
-  if (std::ranges::count(ListOption(schema, "pk-vector.index.columns"), field.name) > 0) {
-    const auto option = schema.options.find(FieldPrefix(field) + "pk-vector.distance.metric");
-    return option != schema.options.end() ? MetricOption(*option) : Metric::kInnerProduct;
-  }
   std::vector<std::string> prefixes = {FieldPrefix(field)};
   if (!kind.empty()) prefixes.push_back(fmt::format("{}.", kind));
   for (const std::string_view other : kVindexKinds) prefixes.push_back(fmt::format("{}.", other));

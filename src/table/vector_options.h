@@ -44,9 +44,13 @@ void SetDefaultOption(Schema& schema, const std::string& prefix, OptionNames nam
 // Throws kInvalidArgument, naming the option, for an unknown metric.
 Metric MetricOption(const OptionMap::value_type& option);
 
-// The metric that a table's options give a vector column: that of its primary-key index, else the
-// column's own, else that of the index kind `kind`, else that of the first kind that has one.
-// Throws kInvalidArgument, naming the option, for an unknown metric.
+// The metric of a column for which a primary-key table declares an index. Index files that were
+// built before the option changed have another.
+std::optional<Metric> KeyedIndexMetric(const Schema& schema, const Field& field);
+
+// The metric that a table's options give a vector column: the column's own, else that of the index
+// kind `kind`, else that of the first kind that has one. Throws kInvalidArgument, naming the
+// option, for an unknown metric.
 std::optional<Metric> ConfiguredMetric(const Schema& schema, const Field& field,
                                        std::string_view kind = {});
 

@@ -2,10 +2,12 @@
 
 import pytest
 
+import lake
 import lakesift
 import plain_values
 from interop import DECLARED, KEYS, array
 from keyed_table import KeyedTable, spelt
+from s3_proxy import Proxy, round_trips
 
 VECTORS = {"deletion-vectors.enabled": "true"}
 INDEXES = VECTORS | {
@@ -89,6 +91,28 @@ def test_an_index_covers_all_the_files_of_its_level(peer, tmp_path):
     assert [(index["files"], index["coverage"]) for index in info["indexes"]] == [(2, 1)] * 3
     assert info["files"] > 2
     table.check(table.peer_rows(), metric="inner_product")
+
+
+def test_index_files_in_many_buckets_are_found_together(peer, tmp_path, minio):
+    options = INDEXES | {"index-file-in-data-file-dir": "true", "bucket": "12"}
+    table = KeyedTable(peer, tmp_path, options)
+    for keys in (range(3000), range(0, 3000, 10)):
+        table.ask("write_by_key", rows=[table.row(key) for key in keys], options={})
+    with Proxy(minio, lake.DELAY) as proxy:
+        remote = lakesift.open(minio.upload(table.path), storage=proxy.storage)
+        remote.search(table.vector(), where="price < 30", select=["id"])
+        assert round_trips(proxy.take()) < 20  # It has 48 index files and 12 of deletion vectors.
+
+
+def test_an_earlier_snapshot_keeps_its_rows_when_the_options_change(peer, tmp_path):
+    table = KeyedTable(peer, tmp_path, {"write-only": "true"})
+    for _ in range(2):
+        table.ask("write_by_key", rows=[table.row(key) for key in range(50)], options={})
+    before = table.peer_rows()
+    table.ask("set_options", options={"sequence.field": "price"})
+    assert spelt(table.peer_rows()) != spelt(before)
+    table.check(table.peer_rows())
+    table.check(before, lakesift.open(table.path, snapshot=2))
 
 
 def test_a_level_without_vectors_has_an_empty_index(peer, tmp_path):

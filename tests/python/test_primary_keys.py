@@ -11,7 +11,7 @@ import lakesift
 from keyed_table import KeyedTable
 from manifests import replace_in_manifest
 from ray_support import local_cluster
-from support import GUIDES, alter_schema, cli, cli_rows, contents, copy_table, ids
+from support import GUIDES, alter_schema, cli, cli_rows, contents, copy_table, ids, nearest
 from test_guides import GUIDE_FILES, check_case
 
 NAMES = [name for name in GUIDE_FILES if name.startswith("pk_")]
@@ -164,6 +164,17 @@ def test_the_metric_of_a_declared_index_holds_before_it_is_built(peer, tmp_path)
         declared["pk-vector.index.columns"] = "v"
         alter_schema(table.path, lambda schema, more=declared: schema["options"].update(more))
         table.check(rows, metric=metric)
+
+
+def test_index_files_of_an_earlier_metric_are_set_aside(tmp_path):
+    path = copy_table(GUIDES / "pk_vector_index", tmp_path / "t")
+    metric = {"fields.embedding.pk-vector.distance.metric": "l2"}
+    alter_schema(path, lambda schema: schema["options"].update(metric))
+    table, query = lakesift.open(path), [0.5] * 16
+    rows = {row["id"]: row for row in table.scan().read_all().to_pylist()}
+    assert ids(table.search(query, 10)) == nearest(rows, query, 10)
+    assert "metric is now l2" in str(table.explain(query))
+    assert table.check().to_dict()["problems"] == []
 
 
 @pytest.mark.parametrize("name", NAMES)
