@@ -9,8 +9,10 @@
 
 #include "arguments.h"
 #include "commands.h"
+#include "lakesift/decoder.h"
 #include "lakesift/error.h"
 #include "lakesift/library.h"
+#include "python_command.h"
 #include "terminal.h"
 
 namespace lakesift::cli {
@@ -39,6 +41,7 @@ int Run(int argc, const char* const* argv) {
   if (args.verbose || args.command == RunWarm || isatty(STDERR_FILENO) != 0)
     SetLogHandler(PrintWarning);
   Configure(args.configuration);
+  SetDecoderCommand(PythonCommand("lakesift._decoder"));
   try {
     args.command(args);
   } catch (const Error& error) {

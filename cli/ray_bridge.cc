@@ -12,25 +12,16 @@
 #include <cerrno>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "lakesift/error.h"
 #include "lakesift/library.h"
+#include "python_command.h"
 
 namespace lakesift::cli {
 namespace {
-
-std::string FindPython() {
-  if (const char* named = std::getenv("LAKESIFT_PYTHON"); named != nullptr && *named != '\0') {
-    return named;
-  }
-  std::error_code ignored;
-  const auto beside =
-      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("python");
-  return access(beside.c_str(), X_OK) == 0 ? beside.string() : "python3";
-}
 
 Error SystemError(const char* action) {
   return {ErrorKind::kIo,
@@ -58,19 +49,16 @@ void AppendText(std::string& out, std::string_view text) {
 }  // namespace
 
 RayBridge::RayBridge(std::optional<std::int64_t> concurrency, Control control)
-    : python_(FindPython()), control_(std::move(control)) {
-  const std::string limit = std::to_string(concurrency.value_or(0));
+    : control_(std::move(control)) {
   const Configuration settings = Configure();
-  const std::string cache_dir = settings.cache_dir.value_or("");
-  const std::string cache_dir_bytes = std::to_string(settings.cache_dir_bytes.value_or(0));
-  // -P: a folder named lakesift or ray in the working directory must not be imported.
-  const std::array<const char*, 8> command{python_.c_str(),
-                                           "-P",
-                                           "-m",
-                                           "lakesift._ray_bridge",
-                                           cache_dir.c_str(),
-                                           cache_dir_bytes.c_str(),
-                                           concurrency ? limit.c_str() : nullptr};
+  std::vector<std::string> words = PythonCommand("lakesift._ray_bridge");
+  python_ = words[0];
+  words.push_back(settings.cache_dir.value_or(""));
+  words.push_back(std::to_string(settings.cache_dir_bytes.value_or(0)));
+  if (concurrency) words.push_back(std::to_string(*concurrency));
+  std::vector<char*> command;
+  for (std::string& word : words) command.push_back(word.data());
+  command.push_back(nullptr);
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw SystemError("make a socket");
@@ -82,7 +70,7 @@ RayBridge::RayBridge(std::optional<std::int64_t> concurrency, Control control)
     prctl(PR_SET_PDEATHSIG, SIGINT);
     dup2(ends[1], STDIN_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    execvp(command[0], const_cast<char* const*>(command.data()));
+    execvp(command[0], command.data());
     _exit(EXIT_FAILURE);
   }
   close(ends[1]);

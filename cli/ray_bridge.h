@@ -11,8 +11,8 @@
 
 namespace lakesift::cli {
 
-// Starts `python -m lakesift._ray_bridge`, by LAKESIFT_PYTHON, else the python beside this program,
-// else python3 on PATH. Over a socket go numbers (i64) and texts (a number, then that many bytes):
+// Starts the PythonCommand for lakesift._ray_bridge. Over a socket go numbers (i64) and texts (a
+// number, then that many bytes):
 //   from it, once:       slots
 //   to it, each round:   the number of tasks, then the members of each RemoteTask in order
 //   from it, each task:  its number, its reply

@@ -25,7 +25,7 @@ def _become(package: str, program: str) -> NoReturn:
 
 
 def lakesift() -> NoReturn:
-    if not os.environ.get("LAKESIFT_PYTHON"):  # For --ray.
+    if not os.environ.get("LAKESIFT_PYTHON"):  # For --ray, and for Vortex and Lance files.
         os.environ["LAKESIFT_PYTHON"] = sys.executable
     _become("lakesift", "lakesift")
 

@@ -3,6 +3,7 @@
 
 #include "lakesift/check.h"
 #include "lakesift/control.h"
+#include "lakesift/decoder.h"
 #include "lakesift/error.h"
 #include "lakesift/executor.h"
 #include "lakesift/filter.h"

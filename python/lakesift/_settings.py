@@ -1,6 +1,7 @@
 """What concerns the whole process rather than one table."""
 
 import os
+import sys
 from typing import Any
 
 from lakesift import _convert, _native, _progress
@@ -54,3 +55,16 @@ def stats() -> dict[str, int]:
         ``bytes_downloaded``. ``cache_bytes`` and ``disk_cache_bytes`` are what is in use now.
     """
     return _native.stats()
+
+
+def _decode_with_this_python() -> None:
+    """Has the engine run lakesift._decoder with the packages that this process can import."""
+    start = "import sys; sys.path[:] = sys.argv[1:]; from lakesift._decoder import main; main()"
+    folders = [os.path.abspath(folder) for folder in sys.path if isinstance(folder, str)]
+    words = [sys.executable, "-P", "-c", start, *folders]
+    _native.set_decoder_command([os.fsencode(word) for word in words])
+
+
+# In a frozen application, sys.executable is the application.
+if sys.executable and not getattr(sys, "frozen", False):
+    _decode_with_this_python()

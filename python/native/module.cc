@@ -71,6 +71,12 @@ nb::dict ProcessStats() {
   return named;
 }
 
+void SetDecoder(const nb::list& words) {
+  std::vector<std::string> command;
+  for (const nb::handle word : words) command.push_back(FromBytes(nb::cast<nb::bytes>(word)));
+  SetDecoderCommand(std::move(command));
+}
+
 void Warm(const Table& table, nb::handle column) {
   Call call;
   const auto name = Optional(ToString, column, "column");
@@ -189,6 +195,7 @@ void Bind(nb::module_& module) {
   module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("configure", ConfigureProcess, kAny, kAny, kAny, kAny);
+  module.def("set_decoder_command", SetDecoder);
   module.def("stats", ProcessStats);
   module.def("report_progress", [](bool of_long_calls, bool of_short_calls) {
     SetProgressMode(!of_long_calls   ? ProgressMode::kNone

@@ -3,10 +3,12 @@
 #include "base/context.h"
 #include "base/errors.h"
 #include "base/log.h"
+#include "format/external/decoder_process.h"
 #include "io/cache.h"
 #include "io/disk_cache.h"
 #include "io/machine.h"
 #include "io/thread_pool.h"
+#include "lakesift/decoder.h"
 
 namespace lakesift {
 
@@ -53,6 +55,10 @@ Statistics Stats() {
           .requests = process_counters.requests.value(),
           .retries = process_counters.retries.value(),
           .bytes_downloaded = process_counters.bytes_downloaded.value()};
+}
+
+void SetDecoderCommand(std::vector<std::string> command) {
+  DecoderProcess::SetCommand(std::move(command));
 }
 
 void SetLogHandler(void (*handler)(const Notice&)) { SetWarningHandler(handler); }

@@ -16,6 +16,8 @@ class Descriptor {
   // Opens a name in an open folder.
   Descriptor(const Descriptor& folder, const std::string& name, int flags)
       : fd_(openat(folder.fd_, name.c_str(), flags | O_CLOEXEC)) {}
+  // Takes over one that is open, such as a socket.
+  explicit Descriptor(int fd) : fd_(fd) {}
   Descriptor(Descriptor&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
   ~Descriptor() {
     if (fd_ >= 0) close(fd_);

@@ -85,7 +85,6 @@ std::string WhyUnwritable(const Schema& schema) {
   }
   try {
     CheckPortablePartitions(schema);
-    HasVectorFiles(schema);
   } catch (const Error& error) {
     return error.what();
   }

@@ -1,6 +1,7 @@
 #include "table/open_column_file.h"
 
 #include "base/errors.h"
+#include "format/external/column.h"
 #include "format/parquet/column.h"
 
 namespace lakesift {
@@ -11,6 +12,8 @@ std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
     return std::make_unique<ParquetColumn>(column.file, column.field, column.row_count, context,
                                            column.siblings, column.parents);
   }
+  if (ExternalColumn::Reads(format))
+    return std::make_unique<ExternalColumn>(format, column, context);
   throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet can be read",
                     column.file.path(), column.field.name, format);
 }

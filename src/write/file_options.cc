@@ -2,9 +2,6 @@
 
 #include <algorithm>
 
-#include "base/errors.h"
-#include "base/text.h"
-
 namespace lakesift {
 namespace {
 
@@ -18,12 +15,8 @@ std::int64_t TargetFileSize(const Schema& schema) {
 }
 
 bool HasVectorFiles(const Schema& schema) {
-  const auto format = schema.Option("vector.file.format");
-  if (!format || std::ranges::none_of(schema.fields, IsVectorType)) return false;
-  if (!EqualsIgnoreCase(*format, "parquet")) {
-    throw Unsupported("option vector.file.format is \"{}\", and lakesift writes only parquet",
-                      *format);
-  }
+  if (!schema.Option("vector.file.format") || std::ranges::none_of(schema.fields, IsVectorType))
+    return false;
   // Rows get their ids from a normal file, which needs a column.
   return !std::ranges::all_of(schema.fields, IsVectorType);
 }

@@ -9,7 +9,7 @@ namespace lakesift {
 
 std::int64_t TargetFileSize(const Schema& schema);
 
-// Whether VECTOR columns have files of their own. Throws kUnsupported if those are not Parquet.
+// Whether VECTOR columns have files of their own. New ones are Parquet, whatever the option says.
 bool HasVectorFiles(const Schema& schema);
 bool GoesToVectorFiles(const Schema& schema, const Field& field);
 

@@ -412,6 +412,7 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<Configuration>(Configure(Configuration()));
   Returns<Statistics>(Stats());
   Returns<vector<std::pair<const char*, int64_t>>>(Stats().Named());
+  SetDecoderCommand(vector<string>());
   SetLogHandler([](const Notice& /*notice*/) {});
   Returns<string_view>(Version());
   Returns<string>(EscapeControls(text));

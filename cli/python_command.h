@@ -1,0 +1,13 @@
+// The command runs Python for what only Python has: Ray, and the libraries of Vortex and Lance.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace lakesift::cli {
+
+// The words that run a module: by LAKESIFT_PYTHON, else the python beside this program, else
+// python3 on PATH.
+std::vector<std::string> PythonCommand(const std::string& module);
+
+}  // namespace lakesift::cli
