@@ -13,7 +13,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 OUTSIDE_SRC = ("include", "cli", "python", "examples")
 # Each file format's folder, and the only other paths of src/ that may include its headers.
-FORMAT_USERS = {"format/parquet/": ("table/open_column_file.cc", "write/")}
+FORMAT_USERS = {
+    "format/external/": ("table/open_column_file.cc", "api/library.cc"),
+    "format/parquet/": ("table/open_column_file.cc", "write/"),
+}
 MODULE = re.compile(r"^lakesift_module\((.+)\)", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+/[^">]+)[">]')
 

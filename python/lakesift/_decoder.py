@@ -1,8 +1,8 @@
 """The process that decodes Vortex and Lance files for the engine, which starts it.
 
 src/format/external/decoder_call.h has the messages. A request names a `format`, a `key` for one
-opening of the file, its `size` and a `column`. With `rows`, a half-open range, the reply is an Arrow
-IPC stream of those. Without, it is JSON: the file's `rows` and column `names`.
+opening of the file, its `size` and a `column`. With `rows`, a half-open range, the reply is an
+Arrow IPC stream of those. Without, it is JSON: the file's `rows` and column `names`.
 """
 
 from __future__ import annotations
@@ -98,11 +98,13 @@ class _Decoder:
                     return _REPLY, _serialize(reader.read(*request["rows"]))
                 return _REPLY, json.dumps({"rows": reader.rows, "names": reader.names}).encode()
         except BaseException as error:  # A panic in Rust is no Exception.
-            return _FAILED, f"{library.name} cannot read it: ".encode() + self._describe_error(error)
+            return _FAILED, f"{library.name} cannot read it: ".encode() + self._describe_error(
+                error
+            )
 
     def _describe_error(self, error: BaseException) -> bytes:
         text = self._store.without_secret(str(error) or type(error).__name__)
-        return text.partition("\n")[0][:_LONGEST_MESSAGE].encode(errors="backslashreplace")
+        return " ".join(text.split())[:_LONGEST_MESSAGE].encode(errors="backslashreplace")
 
     def _library(self, file_format: str) -> Library:
         with self._lock:
@@ -147,7 +149,7 @@ def main() -> None:
     try:
         _isolate()
         decoder = _Decoder()
-        # Its threads never end. Vortex 0.70 crashes in a thread that replaces the one that loaded it.
+        # Its threads never end: Vortex 0.70 can crash once a thread that has used it does.
         threads = ThreadPoolExecutor(_MOST_CALLS)
         control = socket.socket(fileno=0)
         while descriptors := socket.recv_fds(control, 1, 1)[1]:

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "indexing/index_build.h"
 #include "scalar_index/scalar_index_file.h"
+#include "table/open_column_file.h"
 #include "table/table_rules.h"
 #include "vector/ivf_header.h"
 
@@ -21,7 +22,7 @@ std::uint32_t ReadRqBits(const File& file, Context& context) {
 
 bool CanRead(const TableSnapshot& snapshot, const Field& field) {
   return std::ranges::all_of(snapshot.SourcesOf(field), [](const ColumnSource& source) {
-    return source.file == nullptr || source.file->format == "parquet";
+    return source.file == nullptr || IsReadableFormat(source.file->format);
   });
 }
 

@@ -11,6 +11,7 @@
 #include "format/partition.h"
 #include "indexing/index_refresh.h"
 #include "table/file_groups.h"
+#include "table/open_column_file.h"
 #include "types/arrow_types.h"
 #include "write/file_options.h"
 
@@ -93,7 +94,8 @@ std::string WhyUnwritable(const Schema& schema) {
 
 std::string WhyUnwritable(const FileGroup& group) {
   for (const auto& file : group.files) {
-    if (file->format != "parquet") return fmt::format("{} is not Parquet", file->name);
+    if (!IsReadableFormat(file->format))
+      return fmt::format("{} is in a format that lakesift cannot read", file->name);
     if (!file->columns->partial.empty())
       return fmt::format("{} updates only some fields of a column", file->name);
     if (file->rows.Intersect(group.rows) != file->rows)

@@ -6,6 +6,10 @@
 
 namespace lakesift {
 
+bool IsReadableFormat(std::string_view format) {
+  return format == "parquet" || ExternalColumn::Reads(format);
+}
+
 std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                                                  const StoredColumn& column, Context& context) {
   if (format == "parquet") {

@@ -11,6 +11,10 @@
 
 namespace lakesift {
 
+// Whether OpenColumnFile has an implementation for the format. It may need an extra to be
+// installed.
+bool IsReadableFormat(std::string_view format);
+
 // `format` is a DataFile's. Throws kUnsupported for one that has no implementation.
 std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
                                                  const StoredColumn& column, Context& context);

@@ -65,13 +65,19 @@ class Commands:
         schema = Schema(fields, partition_keys=partition_by, primary_keys=keys, options=options)
         self._catalog.create_table(self._name, schema, False)
 
-    def append(self, rows):
+    def _append(self, data):
         def write(builder):
             with closing(builder.new_write()) as writer:
-                writer.write_arrow(plain_values.to_table(rows, self._schema))
+                writer.write_arrow(data)
                 return writer.prepare_commit()
 
         self._commit(write)
+
+    def append(self, rows):
+        self._append(plain_values.to_table(rows, self._schema))
+
+    def append_file(self, file):
+        self._append(pa.ipc.open_file(file).read_all().cast(self._schema))
 
     def delete(self, row_ids):
         self._commit(lambda builder: builder.new_update().delete_by_row_id(row_ids))
