@@ -111,6 +111,8 @@ std::string ValueText(const arrow::Array& array, std::int64_t row) {
       return As<arrow::StringArray>(array).GetString(row);
     case arrow::Type::BINARY:
       return HexText(As<arrow::BinaryArray>(array).GetView(row));
+    case arrow::Type::LARGE_BINARY:
+      return HexText(As<arrow::LargeBinaryArray>(array).GetView(row));
     default:
       return array.GetScalar(row).ValueOrDie()->ToString();
   }

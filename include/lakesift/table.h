@@ -58,7 +58,7 @@ class Table {
   const std::string& path() const;
   // Nothing for a table without a commit.
   std::optional<std::int64_t> snapshot_id() const;
-  // A column that lakesift cannot read, such as a blob, has Arrow's null type.
+  // A column that lakesift cannot read, such as a VARIANT, has Arrow's null type.
   std::shared_ptr<arrow::Schema> schema() const;
 
   // For each query, the `options.k` nearest of the rows that pass `options.where`: best first, and

@@ -61,7 +61,7 @@ class Table(TableWrites):
 
     @property
     def schema(self) -> pa.Schema:
-        """The columns. One that lakesift cannot read, such as a blob, has Arrow's null type."""
+        """The columns. One that lakesift cannot read, such as a VARIANT, has Arrow's null type."""
         return pa.schema(self._native.schema())
 
     @property

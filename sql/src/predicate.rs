@@ -256,6 +256,8 @@ impl Translator<'_> {
         self.params.extend(keys);
         // A recheck would fetch the whole of a nested column, of which the core reads one leaf.
         self.recheck &= expr.try_as_col().is_some();
+        // It would also fetch blobs, which the core tests from their files' indexes.
+        self.recheck &= operand.of != DataType::LargeBinary;
         Some(operand)
     }
 

@@ -22,13 +22,14 @@
 #include "table/expiry.h"
 #include "table/scan.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 #include "types/nested_columns.h"
 
 namespace lakesift {
 namespace {
 
 bool IsReadable(const DataType& type) {
-  return type.kind != TypeKind::kBlob && type.kind != TypeKind::kOther &&
+  return type.kind != TypeKind::kOther &&
          std::ranges::all_of(type.children, IsReadable, &Field::type);
 }
 
@@ -37,7 +38,7 @@ std::vector<Field> ScanFields(const Schema& schema,
   std::vector<Field> fields;
   if (!select) {
     std::ranges::copy_if(schema.fields, std::back_inserter(fields),
-                         [](const Field& field) { return field.type.kind != TypeKind::kBlob; });
+                         [](const Field& field) { return !HoldsBlobs(field.type); });
     return fields;
   }
   for (const std::string& name : *select) {
@@ -103,8 +104,9 @@ std::shared_ptr<arrow::Schema> Table::schema() const try {
   const auto snapshot = state_->RecentSnapshot(context);
   arrow::FieldVector fields;
   for (const Field& field : snapshot->schema().fields) {
-    fields.push_back(IsReadable(field.type) ? ToArrowField(field)
-                                            : arrow::field(field.name, arrow::null()));
+    const bool is_readable =
+        IsReadable(field.type) && !WhyBlobsAreRefused(snapshot->schema(), field);
+    fields.push_back(is_readable ? ToArrowField(field) : arrow::field(field.name, arrow::null()));
   }
   return arrow::schema(std::move(fields));
 } catch (...) {

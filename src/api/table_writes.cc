@@ -13,6 +13,7 @@
 #include "lakesift/table.h"
 #include "maintenance/tags.h"
 #include "search/vector_column.h"
+#include "types/blob_columns.h"
 #include "types/source_types.h"
 #include "write/commit.h"
 #include "write/table_writer.h"
@@ -46,12 +47,22 @@ void CheckAgrees(const TableSnapshot& snapshot, const CreateOrAppendOptions& giv
   }
 }
 
+// As in Paimon's SQL, options can make columns of bytes BLOB.
+Data WithBlobTypes(Data data, const CreateOptions& options) {
+  for (const char* key : kBlobColumnOptions) {
+    const auto list = options.options.find(key);
+    if (list == options.options.end()) continue;
+    for (const std::string& name : SplitColumnList(list->second)) data.types.emplace(name, "BLOB");
+  }
+  return data;
+}
+
 std::shared_ptr<TableStore> CreateWithKey(std::string_view path, const Data& data,
                                           const CreateOptions& options,
                                           const std::vector<std::string>& key) try {
   Context context(options.control);
   const Location location = Locate(path, options.storage);
-  Import rows = ImportForNewTable(data, context, key);
+  Import rows = ImportForNewTable(WithBlobTypes(data, options), context, key);
   CreateOptions completed = options;
   completed.options.erase(kSourceTypesOption);  // Another table's would have the wrong field ids.
   completed.options.merge(rows.table_options);

@@ -9,10 +9,13 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "check/indexes.h"
+#include "format/blob_file.h"
 #include "io/thread_pool.h"
+#include "table/blob_reader.h"
 #include "table/column_reader.h"
 #include "table/manifest_set.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -51,8 +54,22 @@ void VerifySource(const TableSnapshot& snapshot, const Field& field, const Colum
   }
 }
 
+// Also the values that an update has replaced.
+void VerifyBlobs(const TableSnapshot& snapshot, const Field& field, Findings& findings,
+                 Context& context) {
+  for (const FileGroup& group : snapshot.groups()) {
+    for (const DataFile* file : BlobFilesOf(group, field)) {
+      if (!group.rows.Contains(file->rows.begin)) continue;
+      findings.Try([&] { VerifyBlobFile(file->file.Open(context), file->rows.size()); });
+    }
+  }
+}
+
 void VerifyColumn(const TableSnapshot& snapshot, const Field& field, Findings& findings,
                   Context& context) {
+  CheckBlobsSupported(snapshot.schema(), field);
+  if (IsInBlobFiles(snapshot.schema(), field))
+    return VerifyBlobs(snapshot, field, findings, context);
   ToArrowField(field);  // Throws for a type that cannot be read.
   for (const ColumnSource& source : snapshot.SourcesOf(field)) {
     if (source.file == nullptr) continue;

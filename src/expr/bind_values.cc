@@ -14,6 +14,7 @@
 #include "expr/functions.h"
 #include "expr/intervals.h"
 #include "expr/keywords.h"
+#include "types/blob_columns.h"
 #include "types/nested_columns.h"
 #include "types/units.h"
 
@@ -322,6 +323,7 @@ const Literal& Binder::LiteralOf(const Term& term) const {
 
 Expression Binder::ExpressionOf(const Term& term, const Term* peer) const {
   if (term.computed) return *term.computed;
+  RefuseBlob(term);
   if (term.column != nullptr)
     return ColumnValue(*term.column, scope_.source_types.Of(*term.column));
   if (term.list) {
@@ -346,6 +348,11 @@ std::string Binder::SqlOf(const SyntaxNode& node, bool as_operand) const {
 std::string Binder::Describe(const Term& term) const {
   return DescribeField(term.column != nullptr ? *term.column
                                               : Field{kComputedFieldId, SqlOf(*term.node)});
+}
+
+void Binder::RefuseBlob(const Term& term) const {
+  if (term.column != nullptr && HoldsBlobs(term.column->type))
+    throw WrongType(term, "a blob can only be tested with IS NULL or IS NOT NULL");
 }
 
 Error Binder::WrongType(const Term& term, std::string_view need) const {

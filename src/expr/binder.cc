@@ -100,6 +100,7 @@ Timestamp ReadClock() {
 template <typename Test>
 Draft Binder::On(const Term& subject, const Test& test) const {
   if (subject.column != nullptr) {
+    RefuseBlob(subject);
     return test(Subject{*subject.column, scope_.source_types.Of(*subject.column)});
   }
   return OnComputed(ExpressionOf(subject), SqlOf(*subject.node), test);
@@ -172,6 +173,7 @@ Draft Binder::BindRelation(const SyntaxNode& node, Goal goal) {
 
 Draft Binder::BindIsNull(const Term& subject, Goal goal) const {
   if (subject.literal || subject.list) return Decide(subject.is_null(), goal);
+  if (subject.column != nullptr) return TestIsNull(*subject.column, goal);
   return On(subject, [&](Subject tested) { return TestIsNull(tested.field, goal); });
 }
 
@@ -269,6 +271,7 @@ Draft Binder::BindAmong(const Term& subject, std::span<const Literal> values, Go
 
 Draft Binder::BindPattern(const SyntaxNode& node, Goal goal) {
   const auto require_text = [&](const Term& term) {
+    RefuseBlob(term);
     if (term.literal || (term.type() != nullptr && term.type()->kind == TypeKind::kString)) return;
     throw WrongType(term, term.list || term.type()->kind == TypeKind::kArray
                               ? "matching text needs a string column; try array_contains"

@@ -106,6 +106,7 @@ class Binder {
   // The node's text, cut short if it is long. A condition comes in parentheses if `as_operand`.
   std::string SqlOf(const SyntaxNode& node, bool as_operand = true) const;
   std::string Describe(const Term& term) const;
+  void RefuseBlob(const Term& term) const;
   Error WrongType(const Term& term, std::string_view need) const;
   Error Fail(const SyntaxNode& node, std::string_view cause) const {
     return FilterError(scope_.sql, node.offset, cause);

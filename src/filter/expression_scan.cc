@@ -10,7 +10,9 @@
 #include "filter/filter_column.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
+#include "table/blob_reader.h"
 #include "table/column_reader.h"
+#include "types/blob_columns.h"
 #include "types/nested_columns.h"
 
 namespace lakesift {
@@ -83,22 +85,23 @@ class ExpressionScan {
  public:
   ExpressionScan(const TableSnapshot& snapshot, const ExpressionTest& test, const RowSet& rows,
                  Context& context)
-      : test_(test),
+      : snapshot_(snapshot),
+        test_(test),
         fields_(test.columns()),
         rows_(rows),
         is_remote_(snapshot.location().file_system->is_remote()),
         context_(context),
         chunks_(fields_.size()) {
     ForEachColumn([&](std::size_t i) {
-      if (fields_[i].id != kRowIdFieldId)
+      if (fields_[i].id != kRowIdFieldId && !IsInBlobFiles(snapshot.schema(), fields_[i]))
         chunks_[i] = ChunksOf(snapshot, fields_[i], rows, context);
     });
   }
 
   // Ranges that cover the rows, and that each lie within one chunk of every column.
-  std::vector<RowRange> Parts(const TableSnapshot& snapshot) const {
+  std::vector<RowRange> Parts() const {
     std::vector<RowId> edges;
-    for (const FileGroup& group : snapshot.GroupsIn(rows_.Bounds())) {
+    for (const FileGroup& group : snapshot_.GroupsIn(rows_.Bounds())) {
       for (RowId row = group.rows.begin; row < group.rows.end; row = row + kMaxPartRows) {
         edges.push_back(row);
       }
@@ -180,11 +183,14 @@ class ExpressionScan {
   // `ids` lie in one part.
   ArrayPtr Read(std::size_t column, std::span<const RowId> ids) const {
     if (fields_[column].id == kRowIdFieldId) return ArrayOf(ids);
+    if (IsInBlobFiles(snapshot_.schema(), fields_[column]))
+      return ReadBlobValidity(snapshot_, fields_[column], ids, context_);
     const auto chunk = std::ranges::upper_bound(chunks_[column], ids.front(), {},
                                                 [](const ColumnChunk& c) { return c.rows.end; });
     return ReadChunkRows(*chunk, fields_[column], ids, context_);
   }
 
+  const TableSnapshot& snapshot_;
   const ExpressionTest& test_;
   std::span<const Field> fields_;
   const RowSet& rows_;
@@ -200,7 +206,7 @@ RowSet CheckExpression(const TableSnapshot& snapshot, const ExpressionTest& test
   const RowSet live = snapshot.LiveRows(candidates, context);
   if (live.empty()) return {};
   const ExpressionScan scan(snapshot, test, live, context);
-  const std::vector<RowRange> parts = scan.Parts(snapshot);
+  const std::vector<RowRange> parts = scan.Parts();
   const double nanos = kNanosPerRow * static_cast<double>(live.size()) +
                        kNanosPerPart * static_cast<double>(parts.size());
   RowSet passing;

@@ -14,10 +14,12 @@
 #include "expr/evaluate.h"
 #include "filter/ranked_stats.h"
 #include "io/thread_pool.h"
+#include "table/blob_reader.h"
 #include "table/coalesced_values.h"
 #include "table/column_reader.h"
 #include "table/source_chunks.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -204,6 +206,17 @@ RowSet CheckCandidatesAlone(const TableSnapshot& snapshot, const ColumnChunk& ch
   return passing;
 }
 
+// All that a test can ask of a blob is whether it is NULL.
+RowSet CheckBlobs(const TableSnapshot& snapshot, const ColumnTest& test, const RowSet& candidates,
+                  Context& context) {
+  const RowSet present = RowsWithBlobs(snapshot, test.field, candidates, context);
+  context.counters.filter_rows_checked += candidates.size();
+  const auto& set = std::get<ValueSet>(test.test);
+  RowSet passing = set.includes_null ? candidates - present : RowSet();
+  if (!set.ranges.empty()) passing |= present;
+  return passing;
+}
+
 }  // namespace
 
 RowSet CheckRowIds(const ValueSet& ids, const RowSet& candidates) {
@@ -253,6 +266,8 @@ SettledRows CheckStatistics(const TableSnapshot& snapshot, const FilterColumn& c
 
 RowSet CheckValues(const TableSnapshot& snapshot, const FilterColumn& column,
                    const ColumnTest& test, const RowSet& candidates, Context& context) {
+  if (IsInBlobFiles(snapshot.schema(), test.field))
+    return CheckBlobs(snapshot, test, candidates, context);
   const auto small = SmallSources::Of(snapshot, test.field);
   std::vector<CoalescedValues> copies = small->CopiesFor(snapshot, test.field, candidates);
   RowSet copied;

@@ -176,13 +176,13 @@ ArrayPtr ConvertLists(const ArrayPtr& array, const DataType& type) {
 
 ArrayPtr ConvertNullable(const ArrayPtr& encoded, const DataType& type) {
   const ArrayPtr array = Decode(encoded);
-  if (array->null_count() == array->length() ||
-      (type.is_scalar() && HoldsNothing(*array->type()))) {
+  const bool has_no_parts = type.is_scalar() || type.kind == TypeKind::kBlob;
+  if (array->null_count() == array->length() || (has_no_parts && HoldsNothing(*array->type()))) {
     return Check(arrow::MakeArrayOfNull(ToArrowType(type), array->length()));
   }
   if (array->type_id() == Type::EXTENSION)
     return ConvertNullable(DecodeLogical(*array, type), type);
-  if (type.is_scalar()) return ConvertScalars(array, type);
+  if (has_no_parts) return ConvertScalars(array, type);
   if (type.kind != TypeKind::kRow) return ConvertLists(array, type);
   if (array->type_id() != Type::STRUCT) throw WrongType(*array, type);
   return ConvertRows(static_cast<const arrow::StructArray&>(*array), type);

@@ -131,7 +131,8 @@ void RequireEach(const arrow::Array& converted, const arrow::Array& original, co
 
 ArrayPtr ConvertBytes(ArrayPtr array, const DataType& type, const TypePtr& to) {
   // A slice of a large array may have offsets beyond 32 bits, until it is copied.
-  if (arrow::is_large_binary_like(array->type_id()) && array->offset() > 0) {
+  if (arrow::is_large_binary_like(array->type_id()) && array->offset() > 0 &&
+      type.kind != TypeKind::kBlob) {
     array = Check(arrow::Concatenate({array}));
   }
   CastOptions options;

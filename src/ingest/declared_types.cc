@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "ingest/bad_value.h"
 #include "ingest/column_names.h"
+#include "types/blob_columns.h"
 
 namespace lakesift::ingest {
 namespace {
@@ -43,7 +44,7 @@ DataType ParseScalar(std::string_view text) {
   const bool sized = close != kNone;
   const std::string_view rest = Trim(text.substr(sized ? close + 1 : word_end));
   std::optional<DataType> type = ParseTypeName(text);
-  if (!type || !type->is_scalar() ||
+  if (!type || !(type->is_scalar() || type->kind == TypeKind::kBlob) ||
       !(rest.empty() || (type->kind == TypeKind::kZonedTimestamp &&
                          EqualsIgnoreCase(rest, "with local time zone")))) {
     throw NotAType(text);
@@ -104,7 +105,10 @@ DeclaredType ParseDeclaredType(std::string_view text) {
   }
   if (EqualsIgnoreCase(text, "UUID")) return {ParseType("STRING"), true};
   if (EqualsIgnoreCase(text, "ARRAY<UUID>")) return {ParseType("ARRAY<STRING>"), true};
-  return {ParseType(text)};
+  DataType type = ParseType(text);
+  if (type.kind != TypeKind::kBlob && HoldsBlobs(type))
+    throw BadValue("{} is not supported; only a whole column can be a BLOB", type.ToString());
+  return {std::move(type)};
 }
 
 DeclaredTypes ParseDeclaredTypes(const std::map<std::string, std::string>& types,

@@ -85,11 +85,18 @@ DataType TypeAtDepth(const std::shared_ptr<arrow::DataType>& encoded, int depth)
   throw BadValue("Paimon has no type for {}; convert or drop the column", type->ToString());
 }
 
+// Text is more likely to be the files' names than their content.
+void CheckSuitsBlob(const arrow::DataType& given) {
+  if (HoldsNothing(given) || (IsBytesType(given) && !IsStringType(given))) return;
+  throw BadValue("BLOB is not a type for {} values; it needs a column of bytes", given.ToString());
+}
+
 Field NewField(const arrow::Field& column, const DeclaredType* declared, bool is_vector) {
   if (IsReservedName(column.name())) throw BadValue("that name is reserved; rename the column");
   Field field{.name = column.name()};
   if (declared != nullptr) {
     field.type = declared->type;
+    if (field.type.kind == TypeKind::kBlob) CheckSuitsBlob(*StoredType(column.type()));
     if (is_vector && !field.type.is_vector()) {
       throw BadValue("it is named as the vector column, but given the type {}",
                      field.type.ToString());

@@ -115,7 +115,7 @@ void ValueParser::Append(const Record& record, const Node& node, const Column& c
     Built(As<arrow::StringBuilder>(column).Append(text));
   } else if (AppendIfMissing(Trim(text), column)) {
     return;
-  } else if (type.is_scalar()) {
+  } else if (type.is_scalar() || type.kind == TypeKind::kBlob) {
     AppendScalar(Trim(text), column);
   } else if (node.kind == NodeKind::kNumber || node.kind == NodeKind::kBoolean) {
     throw Misfit(text, type);
@@ -195,6 +195,7 @@ void ValueParser::AppendScalar(std::string_view text, const Column& column) cons
     case TypeKind::kZonedTimestamp:
       return AppendDateTime(ResolveDateTime(text, column), text, column);
     case TypeKind::kBinary:
+    case TypeKind::kBlob:
       throw BadValue(
           "text has no one way to spell bytes; import this column from Parquet or Arrow");
     default:

@@ -40,7 +40,8 @@ void AdviseCompact(const TableSnapshot& snapshot, std::vector<Advice>& advice, C
   std::int64_t dropped = 0;
   for (const Rewrite& rewrite : PlanCompaction(snapshot, /*purge=*/false, {}, context).rewrites) {
     for (const FileGroup* group : rewrite.groups) {
-      files += std::ssize(group->files);
+      files += std::ranges::count_if(group->files,
+                                     [&](const auto& file) { return rewrite.Replaces(*file); });
       dropped += group->rows.size();
     }
     bytes += rewrite.bytes;

@@ -2,17 +2,20 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 #include <span>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/row_ranges.h"
+#include "format/blob_file.h"
 #include "format/partition.h"
 #include "indexing/index_refresh.h"
 #include "table/file_groups.h"
 #include "table/open_column_file.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 #include "write/file_options.h"
 
 namespace lakesift {
@@ -60,23 +63,33 @@ std::int64_t Sum(std::span<const Candidate> run, Member member) {
 // An estimate, from the files that replace a column of an older one, or whose columns are all gone.
 std::int64_t ReplacedBytes(const FileGroup& group, const Schema& schema) {
   std::int64_t bytes = 0;
-  std::map<int, const DataFile*> newer;
-  std::set<const DataFile*> replacing;
-  for (const auto& file : group.files) {
+  std::map<int, std::vector<RowRange>> older;  // By field. Blob files end at any row.
+  for (const auto& file : group.files | std::views::reverse) {
+    const auto overlaps = [&](RowRange rows) { return !rows.Intersect(file->rows).empty(); };
     bool is_dropped = true;
+    bool replaces = false;
     for (const Field* field : file->columns->whole) {
-      const DataFile* later = std::exchange(newer[field->id], file.get());
-      if (later != nullptr && !later->rows.Intersect(file->rows).empty()) replacing.insert(later);
+      replaces = replaces || std::ranges::any_of(older[field->id], overlaps);
+      older[field->id].push_back(file->rows);
       is_dropped = is_dropped && schema.FindById(field->id) == nullptr;
     }
-    if (is_dropped) bytes += file->file.size();
+    if (is_dropped || replaces) bytes += file->file.size();
   }
-  for (const DataFile* file : replacing) bytes += file->file.size();
   return bytes;
+}
+
+// Blobs are most of a table, so they are not copied just to merge the files of other columns.
+bool CanKeepBlobs(FileGroup group, const Schema& schema, bool purge) {
+  std::erase_if(group.files, [](const auto& file) { return file->format != kBlobFormat; });
+  std::int64_t bytes = 0;
+  for (const auto& file : group.files) bytes += file->file.size();
+  const std::int64_t replaced = ReplacedBytes(group, schema);
+  return bytes > 0 && (replaced == 0 || (!purge && replaced < bytes / kWasteDivisor));
 }
 
 std::string WhyUnwritable(const Schema& schema) {
   for (const Field& field : schema.fields) {
+    if (const auto refusal = WhyBlobsAreRefused(schema, field)) return *refusal;
     try {
       ToArrowType(field.type);
     } catch (const Error&) {
@@ -94,7 +107,7 @@ std::string WhyUnwritable(const Schema& schema) {
 
 std::string WhyUnwritable(const FileGroup& group) {
   for (const auto& file : group.files) {
-    if (!IsReadableFormat(file->format))
+    if (!IsReadableFormat(file->format) && file->format != kBlobFormat)
       return fmt::format("{} is in a format that lakesift cannot read", file->name);
     if (!file->columns->partial.empty())
       return fmt::format("{} updates only some fields of a column", file->name);
@@ -273,11 +286,15 @@ class Planner {
 
   void Add(const Run& run, bool renumbers) {
     if (run.empty()) return;
-    Rewrite rewrite{.renumbers = renumbers, .bytes = Sum(run, &Candidate::bytes)};
+    Rewrite rewrite{.renumbers = renumbers,
+                    .keeps_blobs = !renumbers && run.size() == 1 &&
+                                   CanKeepBlobs(*run[0].group, schema_, purge_)};
     std::vector<RowRange> ranges;
     for (const Candidate& candidate : run) {
       rewrite.groups.push_back(candidate.group);
       AppendRange(ranges, candidate.group->rows);
+      for (const auto& file : candidate.group->files)
+        rewrite.bytes += rewrite.Replaces(*file) ? file->file.size() : 0;
     }
     rewrite.rows = RowsOfRanges(ranges);
     if (renumbers) rewrite.rows -= deleted_;
@@ -299,6 +316,10 @@ class Planner {
 };
 
 }  // namespace
+
+bool Rewrite::Replaces(const DataFile& file) const {
+  return !keeps_blobs || file.format != kBlobFormat;
+}
 
 bool HoldsOldValues(const FileGroup& group, const Schema& schema) {
   const auto is_old = [&](const Field* stored) {

@@ -17,8 +17,12 @@ struct Rewrite {
   // If so, the deleted rows are left out, and the others get new ids and so new indexes. If not,
   // the groups are adjacent, and all their rows keep their ids.
   bool renumbers = false;
+  // Only for one group that keeps its ids: its blob files stay, and its other columns are written.
+  bool keeps_blobs = false;
   RowSet rows;             // Those that are written.
-  std::int64_t bytes = 0;  // Of the groups' files.
+  std::int64_t bytes = 0;  // Of the files that are replaced.
+
+  bool Replaces(const DataFile& file) const;
 };
 
 struct CompactionPlan {

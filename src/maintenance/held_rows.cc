@@ -33,6 +33,8 @@ std::int64_t SharedHistoryEnd(const TableSnapshot& held, const TableSnapshot& la
   for (const FileGroup& group : held.groups()) {
     for (const FileGroup& ours : latest.GroupsIn(group.rows)) {
       for (const auto& file : group.files) {
+        // pypaimon gives some blob files a number that is no snapshot's id.
+        if (file->sequence_number > held.id()) continue;
         const auto is_same = [&](const auto& other) { return other->name == file->name; };
         if (std::ranges::any_of(ours.files, is_same)) end = std::max(end, file->sequence_number);
       }

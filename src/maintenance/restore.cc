@@ -179,7 +179,9 @@ class Restoration {
   // As far as it shows: compaction leaves no trace of the updates that it merged.
   RowSet UpdatedSinceTarget(const TableSnapshot& latest) const {
     const auto is_known = [&](const ColumnSource& source) {
-      return source.file->entry->file.file_source == 1 || SequenceNumberOf(source) <= target_.id();
+      const DataFile& file = *source.file;
+      return file.entry->file.file_source == 1 || SequenceNumberOf(source) <= target_.id() ||
+             wanted_.contains({file.name, file.rows});
     };
     RowSet rows;
     for (const Field& field : latest.schema().fields) {

@@ -6,9 +6,11 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "format/blob_file.h"
 #include "format/partition.h"
 #include "table/column_sources.h"
 #include "table/scan.h"
+#include "types/blob_columns.h"
 #include "write/conflicts.h"
 #include "write/group_writer.h"
 #include "write/next_manifests.h"
@@ -18,14 +20,20 @@ namespace {
 
 // As in Paimon, a merged file has the lowest and highest sequence numbers of those that it
 // replaces. One for each column keeps the indexes of columns that were never updated provably
-// fresh.
+// fresh. Blob files are left out of this: pypaimon gives some a number above any snapshot's id,
+// which would hide later updates. A merged one has the id of `base`.
 void InheritSequenceNumbers(const TableSnapshot& base, DataFileMeta& file) {
   const RowId first{file.first_row_id.value()};
   const RowRange rows{first, first + file.row_count};
   file.file_source = 1;
+  if (file.file_name.ends_with(kBlobFormat)) {
+    file.min_sequence_number = file.max_sequence_number = base.id().value();
+    return;
+  }
   file.min_sequence_number = INT64_MAX;
   for (const FileGroup& group : base.GroupsIn(rows)) {
     for (const auto& old : group.files) {
+      if (old->format == kBlobFormat) continue;
       const DataFileMeta& meta = old->entry->file;
       file.min_sequence_number = std::min(file.min_sequence_number, meta.min_sequence_number);
       file.max_sequence_number = std::max(file.max_sequence_number, meta.max_sequence_number);
@@ -59,13 +67,21 @@ RewrittenFiles::RewrittenFiles(const TableSnapshot& base, std::vector<Rewrite> r
   Counter done;
   ForEachRewrite(bytes, [&](std::size_t i) {
     const Rewrite& rewrite = rewrites_[i];
-    GroupWriter writer(base.schema(), rewrite.groups[0]->partition, files);
+    const Schema& schema = base.schema();
+    const std::vector<Value>& partition = rewrite.groups[0]->partition;
+    std::vector<Field> fields = schema.fields;
+    std::erase_if(fields, [&](const Field& field) {
+      return rewrite.keeps_blobs && IsInBlobFiles(schema, field);
+    });
+    // A blob file that stays must lie within one new file, so those are then not cut.
+    GroupWriter writer = rewrite.keeps_blobs ? GroupWriter(schema, fields, partition, files)
+                                             : GroupWriter(schema, partition, files);
     const auto write = [&](std::shared_ptr<arrow::RecordBatch> batch) {
       done += batch->num_rows();
       writer.Add(std::move(batch), context);
       context.ReportProgress("compacting", done.value(), total);
     };
-    ReadRowsOnce(base, rewrite.rows, base.schema().fields, write, context);
+    ReadRowsOnce(base, rewrite.rows, fields, write, context);
     entries_[i] = writer.Finish(context);
     if (rewrite.renumbers) return;
     AssignRowIds(entries_[i], rewrite.groups[0]->rows.begin.value);
@@ -106,7 +122,9 @@ Changes RewrittenFiles::ApplyTo(const TableSnapshot& latest, Context& context) c
   for (std::size_t i = 0; i < rewrites_.size(); ++i) {
     const Rewrite& rewrite = rewrites_[i];
     for (const FileGroup* group : rewrite.groups) {
-      for (const auto& file : group->files) changes.removed_files.push_back(file->name);
+      for (const auto& file : group->files) {
+        if (rewrite.Replaces(*file)) changes.removed_files.push_back(file->name);
+      }
     }
     std::vector<ManifestEntry> entries = entries_[i];
     if (!rewrite.renumbers) {

@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "format/schema_json.h"
 #include "table/table_rules.h"
+#include "types/blob_columns.h"
 #include "types/column_limits.h"
 #include "types/widening.h"
 #include "write/publish.h"
@@ -35,10 +36,6 @@ int DepthOf(const DataType& type) {
   int depth = 0;
   for (const Field& child : type.children) depth = std::max(depth, DepthOf(child.type) + 1);
   return depth;
-}
-
-bool HoldsBlobs(const DataType& type) {
-  return type.kind == kBlob || (HasElements(type) && type.children.back().type.kind == kBlob);
 }
 
 // `renamed` is the one of `siblings` that is to get the name, if any.
@@ -215,6 +212,9 @@ void SchemaDraft::AddAt(const Place& place, const Field& wanted, const WantedCol
   const bool is_column = place.column == nullptr;
   std::vector<Field>& siblings = *place.siblings;
   CheckNewName(place.name, siblings, is_column);
+  if (!is_column && HoldsBlobs(wanted.type))
+    throw InvalidArgument("\"{}\" cannot be a BLOB, since only a whole column can", wanted.name);
+  CheckBlobsSupported(schema_, wanted);
   if (place.depth + DepthOf(wanted.type) > kMaxTypeNesting) {
     throw InvalidArgument("\"{}\" would be nested beyond the limit of {} levels", wanted.name,
                           kMaxTypeNesting);

@@ -12,11 +12,14 @@
 #include "base/row_ranges.h"
 #include "base/text.h"
 #include "format/partition.h"
+#include "modify/blob_update.h"
 #include "modify/key_set.h"
 #include "modify/new_values.h"
 #include "table/arrays.h"
+#include "table/blob_reader.h"
 #include "table/scan.h"
 #include "table/updated_rows.h"
+#include "types/blob_columns.h"
 #include "write/commit.h"
 #include "write/file_options.h"
 #include "write/group_writer.h"
@@ -32,6 +35,7 @@ void CheckUpdatable(const Schema& schema, std::span<const Field> fields) {
   CheckPortablePartitions(schema);
   if (fields.empty()) throw InvalidArgument("the update has no column to set");
   for (const Field& field : fields) {
+    CheckBlobsSupported(schema, field);
     if (std::ranges::count(schema.partition_keys, field.name) > 0) {
       throw InvalidArgument(
           "cannot update \"{}\", which is a partition key; upsert moves rows to another partition",
@@ -100,8 +104,10 @@ class Updater {
                     .operation = Operation::kUpdate,
                     .rows = RowChanges{.updated = rows.size()}};
     WriteGroups(latest, KeepWhatFits(latest, rows), rows);
-    for (const auto& [range, written] : written_)
+    for (const auto& [range, written] : written_) {
       std::ranges::copy(written.entries, std::back_inserter(changes.rewritten_files));
+      std::ranges::copy(written.removed_files, std::back_inserter(changes.removed_files));
+    }
     return changes;
   }
 
@@ -111,6 +117,7 @@ class Updater {
     RowSet rows;
     std::string folder;
     std::vector<ManifestEntry> entries;
+    std::vector<std::string> removed_files;
   };
 
   void FindFields(const Schema& schema) {
@@ -124,20 +131,25 @@ class Updater {
     const auto is_dedicated = [&](const Field& field) { return GoesToVectorFiles(schema, field); };
     const bool writes_vector_file = std::ranges::any_of(updated_, is_dedicated);
     stored_.clear();
-    std::ranges::copy_if(schema.fields, std::back_inserter(stored_), [&](const Field& field) {
-      return std::ranges::count(updated_, field.id, &Field::id) > 0 ||
-             (writes_vector_file && is_dedicated(field));
-    });
+    blobs_.clear();
+    for (const Field& field : schema.fields) {
+      if (std::ranges::count(updated_, field.id, &Field::id) > 0 ||
+          (writes_vector_file && is_dedicated(field)))
+        (IsInBlobFiles(schema, field) ? blobs_ : stored_).push_back(field);
+    }
   }
 
   // All that a group's new files depend on, apart from the choice of rows.
-  CacheOwner InputsOf(const TableSnapshot& snapshot, RowRange group) const {
+  CacheOwner InputsOf(const TableSnapshot& snapshot, const FileGroup& group) const {
     CacheOwner inputs = CacheOwner().With(snapshot.schema().id);
     for (const auto fields : {std::span(stored_), keys_ ? keys_->fields() : std::span<Field>()}) {
       for (const Field& field : fields) {
-        for (const ColumnSource& source : snapshot.SourcesIn(field, group))
+        for (const ColumnSource& source : snapshot.SourcesIn(field, group.rows))
           inputs = inputs.With(source.file != nullptr ? source.file->name : "");
       }
+    }
+    for (const Field& field : blobs_) {
+      for (const DataFile* file : BlobFilesOf(group, field)) inputs = inputs.With(file->name);
     }
     return inputs;
   }
@@ -149,7 +161,7 @@ class Updater {
     std::vector<const FileGroup*> lacking;
     ForEachHolding(latest.groups(), rows, [&](const FileGroup& group) {
       const auto found = written_.find(group.rows);
-      if (found != written_.end() && found->second.inputs == InputsOf(latest, group.rows) &&
+      if (found != written_.end() && found->second.inputs == InputsOf(latest, group) &&
           latest.LiveRows(found->second.rows, context_) == rows.Within(group.rows)) {
         fitting.insert(group.rows);
       } else {
@@ -191,8 +203,29 @@ class Updater {
 
   Written WriteGroup(const TableSnapshot& latest, const FileGroup& group, RowSet rows,
                      const std::function<void(std::int64_t)>& advance) const {
+    Written written{InputsOf(latest, group), std::move(rows),
+                    BucketFolder(latest.schema(), group.partition)};
+    if (!stored_.empty()) written.entries = WriteColumns(latest, group, written.rows, advance);
+    for (const Field& field : blobs_) {
+      const auto take = [&](std::span<const RowId> some) {
+        return values_.Take(field, MatchesOf(latest, some));
+      };
+      BlobUpdate update = WriteBlobUpdate(latest, group, field, {written.rows, take, RowsPerStep()},
+                                          files_, context_);
+      std::ranges::move(update.written, std::back_inserter(written.entries));
+      std::ranges::move(update.removed_files, std::back_inserter(written.removed_files));
+    }
+    if (stored_.empty()) advance(group.rows.size());
+    return written;
+  }
+
+  std::int64_t RowsPerStep() const { return 1 + kStepBytes / values_.bytes_per_row(); }
+
+  std::vector<ManifestEntry> WriteColumns(const TableSnapshot& latest, const FileGroup& group,
+                                          const RowSet& rows,
+                                          const std::function<void(std::int64_t)>& advance) const {
     GroupWriter writer(latest.schema(), stored_, group.partition, files_);
-    const std::int64_t step = 1 + kStepBytes / values_.bytes_per_row();
+    const std::int64_t step = RowsPerStep();
     RowId next = group.rows.begin;
     const auto write = [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
       for (std::int64_t offset = 0; offset < batch->num_rows(); offset += step) {
@@ -207,8 +240,20 @@ class Updater {
     std::vector<ManifestEntry> entries =
         writer.Finish(context_, DescribeUpdate(updated_, rows, group.rows));
     for (ManifestEntry& entry : entries) entry.file.first_row_id = group.rows.begin.value;
-    return {InputsOf(latest, group.rows), std::move(rows),
-            BucketFolder(latest.schema(), group.partition), std::move(entries)};
+    return entries;
+  }
+
+  // For each row, the one of `values_` that it takes.
+  std::vector<std::int64_t> MatchesOf(const TableSnapshot& latest,
+                                      std::span<const RowId> rows) const {
+    std::vector<std::int64_t> matches = keys_ != nullptr ? keys_->Match(latest, rows, context_)
+                                                         : std::vector<std::int64_t>(rows.size());
+    // The rows were found through statistics or an index, which may disagree with the column.
+    if (const auto absent = std::ranges::find(matches, KeySet::kAbsent); absent != matches.end()) {
+      throw Corrupt("{}: row {} does not have the key that it was found by; run check",
+                    latest.location().path, rows[absent - matches.begin()].value);
+    }
+    return matches;
   }
 
   std::shared_ptr<arrow::RecordBatch> WithNewValues(const TableSnapshot& latest,
@@ -216,14 +261,7 @@ class Updater {
                                                     RowRange range,
                                                     std::span<const RowId> rows) const {
     if (rows.empty()) return old;
-    const std::vector<std::int64_t> matches = keys_ != nullptr
-                                                  ? keys_->Match(latest, rows, context_)
-                                                  : std::vector<std::int64_t>(rows.size());
-    // The rows were found through statistics or an index, which may disagree with the column.
-    if (const auto absent = std::ranges::find(matches, KeySet::kAbsent); absent != matches.end()) {
-      throw Corrupt("{}: row {} does not have the key that it was found by; run check",
-                    latest.location().path, rows[absent - matches.begin()].value);
-    }
+    const std::vector<std::int64_t> matches = MatchesOf(latest, rows);
     arrow::ArrayVector columns = old->columns();
     for (std::size_t i = 0; i < columns.size(); ++i) {
       if (const auto fresh = values_.Take(stored_[i], matches))
@@ -238,7 +276,8 @@ class Updater {
   NewFiles& files_;
   Context& context_;
   std::vector<Field> updated_;
-  std::vector<Field> stored_;  // The columns of the new files, in the schema's order.
+  std::vector<Field> stored_;  // The columns of the new Parquet files, in the schema's order.
+  std::vector<Field> blobs_;   // Those of the new blob files.
   std::map<RowRange, Written> written_;
 };
 

@@ -10,6 +10,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 #include "types/nested_columns.h"
 
 namespace lakesift {
@@ -31,7 +32,7 @@ Selection ResolveSelect(const Schema& schema,
   if (!select) {
     for (const Field& field : schema.fields) {
       const TypeKind kind = field.type.kind;
-      if (!field.type.is_vector() && kind != TypeKind::kVector && kind != TypeKind::kBlob)
+      if (!field.type.is_vector() && kind != TypeKind::kVector && !HoldsBlobs(field.type))
         selected.fields.push_back(&field);
     }
     return selected;
@@ -47,6 +48,7 @@ Selection ResolveSelect(const Schema& schema,
     } else if (!computed || !EqualsIgnoreCase(name, "_distance")) {
       field = &schema.Resolve(name);
     }
+    if (field != nullptr) CheckBlobsSupported(schema, *field);
     const auto is_same = [&](const Field* other) {
       return other == field ||
              (other != nullptr && field != nullptr && IsSameColumn(*other, *field));

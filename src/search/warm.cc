@@ -14,7 +14,9 @@
 #include "io/disk_cache.h"
 #include "io/thread_pool.h"
 #include "search/vector_column.h"
+#include "table/blob_reader.h"
 #include "table/source_chunks.h"
+#include "types/blob_columns.h"
 #include "vector/ivf_file.h"
 
 namespace lakesift {
@@ -227,11 +229,14 @@ void Warm(const TableSnapshot& snapshot, const Field* only, Context& context) {
     try {
       if (field.type.is_vector()) {
         warmer.AddVectorColumn(field);
+      } else if (IsInBlobFiles(snapshot.schema(), field)) {
+        // Blobs are never cached, but their files' indexes are.
+        RowsWithBlobs(snapshot, field, snapshot.stored_rows(), context);
       } else {
         warmer.AddScalarColumn(field);
       }
     } catch (const Error& error) {
-      // A column that cannot be read, such as a blob, is an error only if it was named.
+      // A column that cannot be read is an error only if it was named.
       if (error.kind() != ErrorKind::kUnsupported || only != nullptr) throw;
     }
   }

@@ -6,6 +6,7 @@
 #include <arrow/type.h>
 
 #include <cstring>
+#include <type_traits>
 
 #include "base/byte_reader.h"
 #include "base/errors.h"
@@ -56,25 +57,40 @@ std::shared_ptr<arrow::Buffer> GatherFixedWidth(Slices slices, std::int64_t coun
 
 // Adds the offsets to `out`, and returns the bytes or elements that they span, as slices of the
 // same arrays. Nothing if there are too many.
+template <typename Offset>
 std::optional<std::vector<ArraySlice>> GatherOffsets(Slices slices, arrow::ArrayData& out) {
-  ArrayBuffer<std::int32_t> offsets;
-  std::int32_t* next = offsets.Extend(out.length + 1);
+  ArrayBuffer<Offset> offsets;
+  Offset* next = offsets.Extend(out.length + 1);
   *next++ = 0;
   std::vector<ArraySlice> spanned;
   spanned.reserve(slices.size());
   std::int64_t total = 0;
   for (const auto& [array, offset, length] : slices) {
-    const std::int32_t* from = array->GetValues<std::int32_t>(1) + offset;
+    const Offset* from = array->GetValues<Offset>(1) + offset;
     const std::int64_t size = from[length] - from[0];
-    if (total + size > kMaxArrayOffset) return std::nullopt;
+    if (std::is_same_v<Offset, std::int32_t> && total + size > kMaxArrayOffset) return std::nullopt;
     for (std::int64_t i = 1; i <= length; ++i) {
-      *next++ = static_cast<std::int32_t>(total + from[i] - from[0]);
+      *next++ = static_cast<Offset>(total + from[i] - from[0]);
     }
     if (size > 0) spanned.push_back({array, from[0], size});
     total += size;
   }
   out.buffers.push_back(std::move(offsets).Finish());
   return spanned;
+}
+
+// Adds the offsets and the bytes to `out`, unless there are too many.
+template <typename Offset>
+bool GatherBytes(Slices slices, arrow::ArrayData& out) {
+  const auto spanned = GatherOffsets<Offset>(slices, out);
+  if (!spanned) return false;
+  ArrayBuffer<std::uint8_t> bytes;
+  std::uint8_t* next = bytes.Extend(out.GetValues<Offset>(1)[out.length]);
+  for (const auto& [array, offset, length] : *spanned) {
+    next = std::copy_n(array->buffers[2]->data() + offset, length, next);
+  }
+  out.buffers.push_back(std::move(bytes).Finish());
+  return true;
 }
 
 // Null if the slices do not fit one array.
@@ -88,20 +104,15 @@ std::shared_ptr<arrow::ArrayData> GatherOne(const std::shared_ptr<arrow::DataTyp
       out->buffers.push_back(GatherBooleans(slices));
       break;
     case arrow::Type::STRING:
-    case arrow::Type::BINARY: {
-      const auto spanned = GatherOffsets(slices, *out);
-      if (!spanned) return nullptr;
-      ArrayBuffer<std::uint8_t> bytes;
-      std::uint8_t* next = bytes.Extend(out->GetValues<std::int32_t>(1)[out->length]);
-      for (const auto& [array, offset, length] : *spanned) {
-        next = std::copy_n(array->buffers[2]->data() + offset, length, next);
-      }
-      out->buffers.push_back(std::move(bytes).Finish());
+    case arrow::Type::BINARY:
+      if (!GatherBytes<std::int32_t>(slices, *out)) return nullptr;
       break;
-    }
+    case arrow::Type::LARGE_BINARY:
+      GatherBytes<std::int64_t>(slices, *out);
+      break;
     case arrow::Type::LIST:
     case arrow::Type::MAP: {
-      auto spanned = GatherOffsets(slices, *out);
+      auto spanned = GatherOffsets<std::int32_t>(slices, *out);
       if (!spanned) return nullptr;
       for (ArraySlice& slice : *spanned) slice.array = slice.array->child_data[0].get();
       out->child_data = {GatherOne(type->field(0)->type(), *spanned)};

@@ -1,6 +1,7 @@
 #include "table/cast.h"
 
 #include <arrow/array.h>
+#include <arrow/compute/cast.h>
 #include <arrow/type.h>
 
 #include <algorithm>
@@ -188,6 +189,10 @@ std::shared_ptr<arrow::Array> CastArray(const std::shared_ptr<arrow::Array>& arr
                                         const DataType& from, const DataType& to,
                                         std::string_view subject) {
   if (KeepsValues(from, to)) return array;
+  // A normal file gives a BLOB as binary.
+  if (from.kind == kBlob && to.kind == kBlob)
+    return ValueOrThrow(arrow::compute::Cast(*array, ToArrowType(to)), ErrorKind::kInternal,
+                        subject);
   const bool are_lists = from.is_list() && to.is_list();
   if (!are_lists && (from.is_scalar() || from.kind != to.kind)) {
     return CastScalars(*array, from, to, subject);

@@ -11,15 +11,15 @@
 #include "io/thread_pool.h"
 #include "table/key_layout.h"
 #include "table/manifest_set.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
 
 // With this option, a file that lists no columns leaves out those that have files of their own.
 bool IsLeftToDedicatedFiles(const Field& field, const Schema& schema) {
-  const bool dedicated =
-      field.type.kind == TypeKind::kBlob ||
-      (field.type.kind == TypeKind::kVector && schema.Option("vector.file.format"));
+  const bool dedicated = IsInBlobFiles(schema, field) || (field.type.kind == TypeKind::kVector &&
+                                                          schema.Option("vector.file.format"));
   return dedicated && schema.BoolOption("data-evolution.write-cols-optimization.enabled", false);
 }
 

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "table/option_table.h"
 #include "table/vector_options.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -185,6 +186,12 @@ void CheckCombination(const Schema& schema, const std::string& key) {
     const TypeKind kind = field == nullptr ? TypeKind::kOther : field->type.kind;
     require(kind == TypeKind::kInt || kind == TypeKind::kBigInt || IsTimestamp(kind),
             "an INT, BIGINT or TIMESTAMP column");
+  } else if (std::ranges::count(kBlobColumnOptions, key) > 0) {
+    for (const std::string& name : SplitColumnList(value)) {
+      const Field* field = schema.FindByName(name);
+      require(field != nullptr && field->type.kind == TypeKind::kBlob,
+              fmt::format("\"{}\" to be a BLOB column", name));
+    }
   } else if (key == "vector-field") {
     const Field* field = schema.FindByName(Trim(value.substr(0, value.find(','))));
     require(field != nullptr && field->type.kind == TypeKind::kVector,

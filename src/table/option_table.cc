@@ -30,7 +30,7 @@ constexpr Handling kOtherScan =
             "from-file-creation-time|from-snapshot|from-snapshot-full");
 
 constexpr std::string_view kNeedsKey = "it needs a primary key";
-constexpr std::string_view kNeedsBlob = "it needs a BLOB column";
+constexpr std::string_view kOtherBlobs = "lakesift cannot read or write such a BLOB column";
 constexpr ValueRule kLatestScan =
     Only("default|latest-full|full|latest", "a table's own options must select its newest rows");
 constexpr ValueRule kFileFormat = OneOf("parquet|orc|avro|json|row|lance|vortex|mosaic");
@@ -56,17 +56,17 @@ constexpr OptionRule kRules[] = {
     {"bitmap-index.fallback-scan-max-size", kSize, kFollowed},
     {"blob-as-descriptor", kBoolean},
     {"blob-compaction.enabled", kBoolean},
-    {"blob-descriptor-field", Never(kNeedsBlob), kHarmless, kHarmless, kImmutable},
+    {"blob-descriptor-field", kText, kFollowed, kFollowed, kImmutable},
     {"blob-descriptor.source-table", kText},
-    {"blob-field", Never(kNeedsBlob), kHarmless, kHarmless, kImmutable},
-    {"blob-view-field", Never(kNeedsBlob), kHarmless, kHarmless, kImmutable},
+    {"blob-field", kText, kHarmless, kHarmless, kImmutable},
+    {"blob-view-field", Never(kOtherBlobs), kHarmless, kHarmless, kImmutable},
     {"blob-view.resolve.enabled", kBoolean},
     {"blob-write-null-on-fetch-failure", kBoolean},
     {"blob-write-null-on-missing-file", kBoolean},
     {"blob.copy-buffer-size", kSize},
     {"blob.split-by-file-size", kBoolean},
-    {"blob.stored-descriptor-fields", Never(kNeedsBlob), kHarmless, kHarmless, kImmutable},
-    {"blob.target-file-size", kPositiveSize},
+    {"blob.stored-descriptor-fields", kText, kFollowed, kFollowed, kImmutable},
+    {"blob.target-file-size", kPositiveSize, kHarmless, kFollowed},
     {"branch", kText,
      Refused("Paimon then reads that branch, which can be opened by its name", "main"),
      Refused("commits would have to go to that branch", "main")},
@@ -439,7 +439,7 @@ constexpr OptionRule kRules[] = {
     {"vector-search.lateral-join.batch-size", kInt},
     {"vector.file.format", kFileFormat, kFollowed, kFollowed},
     {"vector.target-file-size", kPositiveSize, kHarmless, kFollowed},
-    {"video-frame-field", Never(kNeedsBlob), kHarmless, kHarmless, kImmutable},
+    {"video-frame-field", Never(kOtherBlobs), kHarmless, kHarmless, kImmutable},
     {"visibility-callback.check-interval", kDuration},
     {"visibility-callback.enabled", kBoolean},
     {"visibility-callback.timeout", kDuration},

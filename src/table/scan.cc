@@ -10,10 +10,12 @@
 
 #include "io/thread_pool.h"
 #include "table/arrays.h"
+#include "table/blob_reader.h"
 #include "table/column_reader.h"
 #include "table/expiry.h"
 #include "table/source_chunks.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -26,6 +28,9 @@ constexpr std::int64_t kWindowRows = 1 << 20;
 constexpr int kWindowGroups = 64;
 // If fewer than one in this many of a chunk's rows are wanted, only their pages are decoded.
 constexpr std::int64_t kSparseRatio = 256;
+// A batch has at most this much of a column's blobs, or else one blob. Remote ones take a round
+// trip for each batch.
+constexpr std::int64_t kMaxBlobBytes = 32 << 20;
 
 // As RowSet::Within, but at no cost for the gaps between groups, which may be of any size.
 RowSet RowsIn(const TableSnapshot& snapshot, const RowSet& rows, RowRange range) {
@@ -49,7 +54,9 @@ RowSet FirstRows(const TableSnapshot& snapshot, RowSet rows, std::int64_t limit)
 // One column's progress through the current window.
 struct Cursor {
   Field field;
+  bool has_blob_files = false;
   std::deque<ColumnChunk> chunks;
+  std::deque<BlobPlace> blobs;  // Those that are located, and come before the chunks' rows.
   std::deque<std::shared_ptr<arrow::Array>> ready;  // Of wanted rows alone.
 };
 
@@ -65,8 +72,10 @@ class Scan : public arrow::RecordBatchReader {
         total_rows_(rows_.size()) {
     arrow::FieldVector arrow_fields;
     for (Field& field : fields) {
+      CheckBlobsSupported(snapshot_->schema(), field);
       arrow_fields.push_back(ToArrowField(field));
-      cursors_.push_back({std::move(field)});
+      const bool has_blob_files = IsInBlobFiles(snapshot_->schema(), field);
+      cursors_.push_back({std::move(field), has_blob_files});
     }
     schema_ = arrow::schema(std::move(arrow_fields));
   }
@@ -126,8 +135,9 @@ class Scan : public arrow::RecordBatchReader {
     ParallelFor(cursors_.size(), [&](std::size_t i) {
       Cursor& cursor = cursors_[i];
       const std::vector<ColumnChunk> chunks =
-          cursor.field.id == kRowIdFieldId ? RowIdChunks()
-                                           : ChunksOf(*snapshot_, cursor.field, window_, context);
+          cursor.field.id == kRowIdFieldId || cursor.has_blob_files
+              ? RowIdChunks()
+              : ChunksOf(*snapshot_, cursor.field, window_, context);
       cursor.chunks.assign(chunks.begin(), chunks.end());
     });
     return true;
@@ -163,7 +173,7 @@ class Scan : public arrow::RecordBatchReader {
     };
     for (int round = 0; wants_more() && round < std::max(enough, kMostRounds); ++round) {
       for (Cursor& cursor : cursors_) {
-        if (!cursor.ready.empty() || cursor.chunks.empty()) continue;
+        if (cursor.has_blob_files || !cursor.ready.empty() || cursor.chunks.empty()) continue;
         tasks.push_back({&cursor, std::move(cursor.chunks.front())});
         cursor.chunks.pop_front();
         // By its decoded size, since that is what is held.
@@ -172,10 +182,31 @@ class Scan : public arrow::RecordBatchReader {
         }
       }
     }
+    for (Cursor& cursor : cursors_) {
+      if (cursor.has_blob_files && cursor.ready.empty()) tasks.push_back({&cursor});
+    }
     ParallelFor(tasks.size(), [&](std::size_t i) {
-      tasks[i].arrays = ReadWanted(tasks[i].chunk, tasks[i].cursor->field, context);
+      Cursor& cursor = *tasks[i].cursor;
+      tasks[i].arrays = cursor.has_blob_files ? ReadNextBlobs(cursor, context)
+                                              : ReadWanted(tasks[i].chunk, cursor.field, context);
     });
     for (Task& task : tasks) std::ranges::move(task.arrays, std::back_inserter(task.cursor->ready));
+  }
+
+  arrow::ArrayVector ReadNextBlobs(Cursor& cursor, Context& context) const {
+    if (cursor.blobs.empty()) {
+      const std::vector<BlobPlace> located =
+          LocateBlobs(*snapshot_, cursor.field, window_.Ids(cursor.chunks.front().rows), context);
+      cursor.blobs.assign(located.begin(), located.end());
+      cursor.chunks.pop_front();
+    }
+    std::vector<BlobPlace> batch;
+    for (std::int64_t bytes = 0; !cursor.blobs.empty(); cursor.blobs.pop_front()) {
+      bytes += cursor.blobs.front().payload.size;
+      if (bytes > kMaxBlobBytes && !batch.empty()) break;
+      batch.push_back(cursor.blobs.front());
+    }
+    return {ReadBlobs(batch, context)};
   }
 
   arrow::ArrayVector ReadWanted(const ColumnChunk& chunk, const Field& field,

@@ -8,6 +8,7 @@
 #include "table/arrays.h"
 #include "table/file_groups.h"
 #include "table/open_column_file.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -82,8 +83,10 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
                                 const CacheOwner& field_id, Context& context) {
   if (IsConstant(source)) return {snapshot, source, field_id, nullptr};
   const DataFile& file = *source.file;
+  CheckBlobsSupported(snapshot.schema(), *source.stored_field);
   const auto open = [&] {
-    const StoredColumn column{file.file, file.rows.size(), *source.stored_field, FieldsOf(file),
+    const Field field = AsStoredInline(*source.stored_field);
+    const StoredColumn column{file.file, file.rows.size(), field, FieldsOf(file),
                               source.stored_parents};
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };

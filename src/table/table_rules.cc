@@ -16,6 +16,7 @@
 #include "table/option_checks.h"
 #include "table/option_table.h"
 #include "table/vector_options.h"
+#include "types/blob_columns.h"
 #include "types/column_limits.h"
 
 namespace lakesift {
@@ -165,6 +166,8 @@ Schema NewTableSchema(std::vector<Field> fields,
                       const std::map<std::string, std::int64_t>& dimensions,
                       const CreateOptions& options) {
   CheckColumnNames(fields);
+  if (std::ranges::all_of(fields, HoldsBlobs, &Field::type))
+    throw InvalidArgument("a table needs a column that is not a BLOB");
   Schema schema{.fields = std::move(fields), .options = options.options};
   for (const std::string& name : options.partition_by) {
     const Field& field = schema.Resolve(name);

@@ -11,9 +11,11 @@
 #include "format/column_file.h"
 #include "io/thread_pool.h"
 #include "table/arrays.h"
+#include "table/blob_reader.h"
 #include "table/column_reader.h"
 #include "table/source_chunks.h"
 #include "types/arrow_types.h"
+#include "types/blob_columns.h"
 
 namespace lakesift {
 namespace {
@@ -311,11 +313,10 @@ void ReadMissing(std::span<std::optional<Taker>> takers, Context& context) {
               [&](std::size_t i) { decodings[i].taker->Decode(*decodings[i].load); });
 }
 
-}  // namespace
-
-arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
-                                      std::span<const Field* const> fields,
-                                      std::span<const RowId> rows, Context& context) {
+// For columns that are not in blob files.
+arrow::ChunkedArrayVector TakeFromChunks(const TableSnapshot& snapshot,
+                                         std::span<const Field* const> fields,
+                                         std::span<const RowId> rows, Context& context) {
   // Bounds the slices, and the cached chunks, that are held at once.
   constexpr std::size_t kMostValues = 1 << 16;
   const std::size_t step = 1 + kMostValues / (1 + rows.size());
@@ -334,6 +335,34 @@ arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
     for (std::optional<Taker>& taker : takers)
       columns.push_back(taker ? taker->Finish()
                               : std::make_shared<arrow::ChunkedArray>(ArrayOf(rows)));
+  }
+  return columns;
+}
+
+}  // namespace
+
+arrow::ChunkedArrayVector TakeColumns(const TableSnapshot& snapshot,
+                                      std::span<const Field* const> fields,
+                                      std::span<const RowId> rows, Context& context) {
+  const auto has_blob_files = [&](const Field* field) {
+    return IsInBlobFiles(snapshot.schema(), *field);
+  };
+  if (std::ranges::none_of(fields, has_blob_files))
+    return TakeFromChunks(snapshot, fields, rows, context);
+  arrow::ChunkedArrayVector columns(fields.size());
+  const auto take_blobs = [&](std::size_t i) {
+    if (!has_blob_files(fields[i])) return;
+    columns[i] = std::make_shared<arrow::ChunkedArray>(
+        ReadBlobs(LocateBlobs(snapshot, *fields[i], rows, context), context));
+  };
+  std::vector<const Field*> others;
+  std::ranges::remove_copy_if(fields, std::back_inserter(others), has_blob_files);
+  arrow::ChunkedArrayVector taken;
+  snapshot.location().file_system->Overlap(
+      {[&] { ParallelFor(fields.size(), take_blobs); },
+       [&] { taken = TakeFromChunks(snapshot, others, rows, context); }});
+  for (auto next = taken.begin(); auto& column : columns) {
+    if (column == nullptr) column = std::move(*next++);
   }
   return columns;
 }

@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "base/byte_writer.h"
+#include "format/blob_file.h"
 #include "format/manifest.h"
 #include "io/thread_pool.h"
+#include "table/blob_reader.h"
 #include "table/file_groups.h"
 #include "table/open_column_file.h"
 
@@ -42,6 +44,7 @@ RecordedUpdate ReadUpdate(const DataFile& file, Context& context) {
 // The rows in which the source's file may differ from the files before it.
 RowSet RowsChangedBy(const ColumnSource& source, Context& context) {
   const DataFile& file = *source.file;
+  if (file.format == kBlobFormat) return RowsSetBy(file, context).Within(source.rows);
   const DataFileMeta& meta = file.entry->file;
   if (meta.file_source != 0 || !meta.write_cols) return RowSet(source.rows);
   const auto update = Cache::Global().GetOrLoad<RecordedUpdate>(

@@ -9,6 +9,7 @@
 
 #include "base/blame_file.h"
 #include "base/errors.h"
+#include "types/blob_columns.h"
 #include "types/units.h"
 
 namespace lakesift {
@@ -51,6 +52,8 @@ arrow::Status ToStatus(const Error& error) {
 }
 
 std::shared_ptr<arrow::DataType> ToArrowType(const DataType& type) {
+  if (type.kind != TypeKind::kBlob && HoldsBlobs(type))
+    throw Unsupported("lakesift cannot read {} values", type.ToString());
   const auto child = [&](std::size_t i) { return ToArrowType(type.children.at(i).type); };
   switch (type.kind) {
     case TypeKind::kBoolean:
@@ -96,6 +99,7 @@ std::shared_ptr<arrow::DataType> ToArrowType(const DataType& type) {
       return arrow::struct_(fields);
     }
     case TypeKind::kBlob:
+      return arrow::large_binary();
     case TypeKind::kOther:
       break;
   }

@@ -29,8 +29,8 @@ T ValueOrThrow(arrow::Result<T> result, ErrorKind kind, std::string_view subject
 // The Arrow type that a column has everywhere in the engine and in results:
 //   strings utf8, binaries binary, DECIMAL decimal128, DATE date32, TIME time32[ms],
 //   timestamps [ms] up to precision 3, [us] up to 6, else [ns], zoned ones in "UTC",
-//   ARRAY and VECTOR list, MAP map, MULTISET map to int32, ROW struct.
-// Nested fields are nullable. Throws kUnsupported for kBlob and kOther, at any depth.
+//   ARRAY and VECTOR list, MAP map, MULTISET map to int32, ROW struct, BLOB large_binary.
+// Nested fields are nullable. Throws kUnsupported for kOther at any depth, and for a nested kBlob.
 std::shared_ptr<arrow::DataType> ToArrowType(const DataType& type);
 std::shared_ptr<arrow::Field> ToArrowField(const Field& field);
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "types/blob_columns.h"
+
 namespace lakesift {
 namespace {
 
@@ -18,7 +20,9 @@ bool HasVectorFiles(const Schema& schema) {
   if (!schema.Option("vector.file.format") || std::ranges::none_of(schema.fields, IsVectorType))
     return false;
   // Rows get their ids from a normal file, which needs a column.
-  return !std::ranges::all_of(schema.fields, IsVectorType);
+  return !std::ranges::all_of(schema.fields, [&](const Field& field) {
+    return IsVectorType(field) || IsInBlobFiles(schema, field);
+  });
 }
 
 bool GoesToVectorFiles(const Schema& schema, const Field& field) {

@@ -23,7 +23,8 @@ Operation OperationOf(const Changes& changes) {
 const char* CommitKindOf(const Changes& changes) {
   if (changes.is_compaction()) return "COMPACT";
   // Upstream's writers look for conflicts with deletions in snapshots of this kind.
-  const bool overwrites = !changes.deleted_rows.empty() || changes.operation == Operation::kRestore;
+  const bool overwrites = !changes.deleted_rows.empty() || !changes.removed_files.empty() ||
+                          changes.operation == Operation::kRestore;
   return overwrites ? "OVERWRITE" : "APPEND";
 }
 

@@ -27,7 +27,7 @@ static void Expect(lakesift_error* error, int kind, const char* words, int line)
 }
 
 // Releases the stream, and returns the values of one BIGINT column, such as "3 4 5 ".
-static const char* Column(struct ArrowArrayStream* stream, int column) {
+static inline const char* Column(struct ArrowArrayStream* stream, int column) {
   static char text[256];
   text[0] = '\0';
   for (struct ArrowArray batch;; batch.release(&batch)) {
@@ -43,14 +43,14 @@ static const char* Column(struct ArrowArrayStream* stream, int column) {
   return text;
 }
 
-static int64_t Count(const lakesift_table* table, lakesift_where where) {
+static inline int64_t Count(const lakesift_table* table, lakesift_where where) {
   int64_t count = -1;
   OK(lakesift_table_count(table, &where, NULL, &count));
   return count;
 }
 
 // Row i has the vector [i, 0].
-static void WriteCsv(const char* path) {
+static inline void WriteCsv(const char* path) {
   FILE* file = fopen(path, "w");
   CHECK(file != NULL);
   fputs("id,v,name,day,even\n", file);

@@ -28,6 +28,7 @@ struct Target {
 extern const Target kAvro;
 extern const Target kBinaryRow;
 extern const Target kBitmap;
+extern const Target kBlob;
 extern const Target kBTree;
 extern const Target kCast;
 extern const Target kCompanion;

@@ -27,6 +27,7 @@ final class PlainValues {
       case DOUBLE -> json.asDouble();
       case CHAR, VARCHAR -> BinaryString.fromString(json.asText());
       case BINARY, VARBINARY -> HexFormat.of().parseHex(json.asText());
+      case BLOB -> Blob.fromData(HexFormat.of().parseHex(json.asText()));
       case DECIMAL -> {
         DecimalType decimal = (DecimalType) type;
         BigDecimal value = new BigDecimal(json.bigIntegerValue(), decimal.getScale());
@@ -74,6 +75,9 @@ final class PlainValues {
     if (values.isNullAt(position)) return null;
     if (type instanceof VectorType vector) {
       return elements(values.getVector(position), vector.getElementType());
+    }
+    if (type instanceof BlobType) {
+      return HexFormat.of().formatHex(values.getBlob(position).toData());
     }
     Object value = InternalRowUtils.get(values, position, type);
     if (value instanceof Float number) return number.doubleValue();

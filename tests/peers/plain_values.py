@@ -16,6 +16,10 @@ def is_list(kind):
     return pa.types.is_list(kind) or pa.types.is_fixed_size_list(kind)
 
 
+def is_bytes(kind):
+    return pa.types.is_binary(kind) or pa.types.is_large_binary(kind)
+
+
 def from_scalar(scalar):
     kind = scalar.type
     if not scalar.is_valid:
@@ -26,7 +30,7 @@ def from_scalar(scalar):
         return scalar.value
     if pa.types.is_decimal(kind):
         return int(scalar.as_py().scaleb(kind.scale, EXACT))
-    if pa.types.is_binary(kind):
+    if is_bytes(kind):
         return scalar.as_py().hex()
     if pa.types.is_struct(kind):
         return [from_scalar(scalar[i]) for i in range(kind.num_fields)]
@@ -43,7 +47,7 @@ def for_arrow(value, kind):
         return value // NANOS[kind.unit]
     if pa.types.is_decimal(kind):
         return Decimal(value).scaleb(-kind.scale, EXACT)
-    if pa.types.is_binary(kind):
+    if is_bytes(kind):
         return bytes.fromhex(value)
     if pa.types.is_struct(kind):
         return {f.name: for_arrow(part, f.type) for f, part in zip(kind, value, strict=True)}

@@ -1,10 +1,11 @@
-"""Fields of ROWs and multivalue indexes, on a real Ray instance."""
+"""Fields of ROWs, blobs and multivalue indexes, on a real Ray instance."""
 
 import pytest
 
 import lakesift
 import test_multivalue as arrays
 import test_nested_fields as nested
+from blob_tables import create, image, images_of, pictures
 from ray_support import local_cluster
 from support import ids
 
@@ -39,6 +40,16 @@ def test_workers_filter_by_fields_and_fetch_them(tmp_path):
     ]
     assert table.search([-1, 0], **options).drop_columns("_score").to_pylist() == expected[:60]
     assert "fetch" in kinds_of_tasks(table, **options)
+
+
+def test_workers_filter_by_blobs_and_fetch_them(tmp_path):
+    table = create(tmp_path / "t", pictures(range(300)), partition_by=["tag"])
+    table.update({"image": b"new"}, where="id = 5")
+    executor = lakesift.RayExecutor(rows_per_task=40)
+    options = {"k": 81, "select": ["id", "image"], "where": "image IS NOT NULL"}
+    expected = {n: image(n) for n in range(100) if image(n)} | {5: b"new"}
+    assert images_of(table.search([-1, 0], executor=executor, **options)) == expected
+    assert "fetch" in kinds_of_tasks(table, executor=executor, **options)
 
 
 @pytest.mark.parametrize("shares", [True, False])

@@ -22,6 +22,10 @@ std::int64_t ValueBytes(const arrow::ArrayData& array, std::int64_t offset, std:
       return 4 * length +
              (array.child_data.empty() ? size : ValueBytes(*array.child_data[0], offsets[0], size));
     }
+    case arrow::Type::LARGE_BINARY: {
+      const std::int64_t* offsets = array.GetValues<std::int64_t>(1) + offset;
+      return 8 * length + offsets[length] - offsets[0];
+    }
     case arrow::Type::STRUCT: {
       std::int64_t bytes = 0;
       for (const auto& child : array.child_data) {
