@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "format/blob_file.h"
 #include "indexing/index_refresh.h"
 #include "table/file_groups.h"
 #include "table/scan.h"
@@ -36,6 +37,13 @@ bool HasOutdatedName(const DataFile& file, const Schema& schema) {
   });
 }
 
+bool HoldsDroppedBlobs(const DataFile& file, const Schema& schema) {
+  return file.format == kBlobFormat &&
+         std::ranges::none_of(file.columns->whole, [&](const Field* stored) {
+           return schema.FindById(stored->id) != nullptr;
+         });
+}
+
 // For a column that is in a normal file.
 bool IsMisread(const FileGroup& group, const Field& field, const DataFile& source) {
   for (const auto& file : group.files) {
@@ -55,7 +63,9 @@ GroupRepair PlanRepair(const TableSnapshot& snapshot, const FileGroup& group) {
     return IsVectorFile(*file) && HasOutdatedName(*file, schema);
   });
   for (const auto& file : group.files) {
-    if (!replaces_vector_files || !IsVectorFile(*file)) continue;
+    const bool goes =
+        IsVectorFile(*file) ? replaces_vector_files : HoldsDroppedBlobs(*file, schema);
+    if (!goes) continue;
     if (file->rows.Intersect(group.rows) != file->rows)
       throw Unsupported("{} has rows of several other files", file->name);
     repair.removed_files.push_back(file->name);

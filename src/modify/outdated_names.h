@@ -1,6 +1,6 @@
 // A file that has only some columns lists them by their names in its own schema. pypaimon 2.1 looks
 // those up in the newest schema instead. After a rename it thus reads NULL or older values, and it
-// fails on a vector file whose first column is gone.
+// fails on a vector file whose first column is gone, or a blob file whose name a new column took.
 #pragma once
 
 #include <string>

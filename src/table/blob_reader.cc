@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <type_traits>
 #include <utility>
 
 #include "base/bits.h"
@@ -21,10 +22,8 @@
 namespace lakesift {
 namespace {
 
-struct IndexedFile {
-  const DataFile* file = nullptr;
-  std::shared_ptr<const BlobIndex> index;
-};
+bool IsSet(BlobState state) { return state != BlobState::kUnchanged; }
+bool HasValue(BlobState state) { return state == BlobState::kValue; }
 
 std::shared_ptr<const BlobIndex> IndexOf(const DataFile& file, Context& context) {
   return Cache::Global().GetOrLoad<BlobIndex>({file.file.id(), file.rows.size()}, context, [&] {
@@ -32,39 +31,52 @@ std::shared_ptr<const BlobIndex> IndexOf(const DataFile& file, Context& context)
   });
 }
 
-// The column's files that hold some of `rows`. Of two that share a row, the newer comes first.
-std::vector<IndexedFile> OpenFiles(const TableSnapshot& snapshot, const Field& field,
-                                   const RowSet& rows, Context& context) {
+// What filters need of a file's index.
+struct BlobRows {
+  std::size_t bytes() const { return set.bytes() + with_values.bytes(); }
+
+  RowSet set;
+  RowSet with_values;
+};
+
+std::shared_ptr<const BlobRows> RowsOf(const DataFile& file, Context& context) {
+  const CacheKey key{file.file.id(), file.rows.begin.value, file.rows.size()};
+  return Cache::Global().GetOrLoad<BlobRows>(key, context, [&] {
+    const auto index = IndexOf(file, context);
+    const auto rows_that = [&](bool (*passes)(BlobState)) {
+      std::vector<std::uint64_t> words(WordsFor(file.rows.size()));
+      for (std::int64_t position = 0; position < file.rows.size(); ++position) {
+        if (passes(index->StateAt(position))) SetBit(words.data(), position);
+      }
+      RowSet rows;
+      rows.AddBits(file.rows, words);
+      return rows;
+    };
+    return BlobRows{rows_that(IsSet), rows_that(HasValue)};
+  });
+}
+
+// The column's files that hold some of `rows`, the newest first, each with what `load` gives for
+// it. They are loaded together.
+template <typename Load>
+auto LoadFiles(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
+               const Load& load, Context& context) {
   CheckBlobsSupported(snapshot.schema(), field);
   context.NoteColumn(field.name);
-  std::vector<IndexedFile> files;
+  std::vector<std::pair<const DataFile*, std::invoke_result_t<Load, const DataFile&, Context&>>>
+      files;
   ForEachHolding(snapshot.GroupsIn(rows.Bounds()), rows, [&](const FileGroup& group) {
     for (const DataFile* file : BlobFilesOf(group, field)) {
-      if (rows.Intersects(file->rows.Intersect(group.rows))) files.push_back({file});
+      if (rows.Intersects(file->rows.Intersect(group.rows))) files.emplace_back(file, nullptr);
     }
   });
   // A file may be in several groups.
   std::ranges::stable_sort(files, std::greater(),
-                           [](const IndexedFile& one) { return one.file->sequence_number; });
+                           [](const auto& one) { return one.first->sequence_number; });
   ParallelFor(files.size(),
-              [&](std::size_t i) { files[i].index = IndexOf(*files[i].file, context); });
+              [&](std::size_t i) { files[i].second = load(*files[i].first, context); });
   return files;
 }
-
-template <typename Passes>
-RowSet RowsWhoseState(const IndexedFile& source, const Passes& passes) {
-  const RowRange rows = source.file->rows;
-  std::vector<std::uint64_t> words(WordsFor(rows.size()));
-  for (std::int64_t position = 0; position < rows.size(); ++position) {
-    if (passes(source.index->StateAt(position))) SetBit(words.data(), position);
-  }
-  RowSet passing;
-  passing.AddBits(rows, words);
-  return passing;
-}
-
-bool IsSet(BlobState state) { return state != BlobState::kUnchanged; }
-bool HasValue(BlobState state) { return state == BlobState::kValue; }
 
 // An array whose values are yet to be filled in.
 struct BlobArray {
@@ -143,7 +155,7 @@ std::vector<BlobPlace> LocateBlobs(const TableSnapshot& snapshot, const Field& f
 
   std::vector<BlobPlace> places(rows.size());
   std::vector<bool> is_settled(rows.size());
-  for (const auto& [file, index] : OpenFiles(snapshot, field, wanted, context)) {
+  for (const auto& [file, index] : LoadFiles(snapshot, field, wanted, IndexOf, context)) {
     for (auto i = std::ranges::lower_bound(by_row, file->rows.begin, {}, row_at);
          i != by_row.end() && rows[*i] < file->rows.end; ++i) {
       const std::int64_t position = rows[*i] - file->rows.begin;
@@ -173,10 +185,10 @@ RowSet RowsWithBlobs(const TableSnapshot& snapshot, const Field& field, const Ro
                      Context& context) {
   RowSet settled;
   RowSet present;
-  for (const IndexedFile& source : OpenFiles(snapshot, field, rows, context)) {
+  for (const auto& [file, own] : LoadFiles(snapshot, field, rows, RowsOf, context)) {
     context.CheckCancelled();
-    present |= RowsWhoseState(source, HasValue) - settled;
-    settled |= RowsWhoseState(source, IsSet);
+    present |= own->with_values - settled;
+    settled |= own->set;
   }
   return present & rows;
 }
@@ -188,8 +200,6 @@ std::shared_ptr<arrow::Array> ReadBlobValidity(const TableSnapshot& snapshot, co
   return BlobArray(places).Finish();
 }
 
-RowSet RowsSetBy(const DataFile& file, Context& context) {
-  return RowsWhoseState({&file, IndexOf(file, context)}, IsSet);
-}
+RowSet RowsSetBy(const DataFile& file, Context& context) { return RowsOf(file, context)->set; }
 
 }  // namespace lakesift

@@ -37,6 +37,10 @@ def images_of(result):
     return found
 
 
+def from_hex(text):
+    return None if text is None else bytes.fromhex(text)
+
+
 def descriptor(uri, offset=0, length=4):
     head = struct.pack("<BQi", 2, 0x424C4F4244455343, len(uri))
     return head + uri.encode() + struct.pack("<qq", offset, length)

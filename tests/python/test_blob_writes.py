@@ -16,6 +16,7 @@ from blob_tables import (
     change_in_every_way,
     create,
     descriptor,
+    from_hex,
     image,
     images_of,
     pictures,
@@ -72,6 +73,7 @@ def test_bad_declarations_leave_nothing(tmp_path, arguments, message):
     assert not contents(tmp_path)
 
 
+@pytest.mark.filterwarnings("ignore:data has no vector column")
 def test_a_blob_needs_another_column_and_is_no_field(tmp_path):
     with pytest.raises(lakesift.InvalidArgument, match="a column that is not a BLOB"):
         create(tmp_path / "t", pictures(range(5)).select(["image"]))
@@ -176,7 +178,7 @@ def test_erasing_leaves_no_byte(tmp_path, change):
 
 
 def test_orphans_and_the_files_of_a_failed_write_go(tmp_path):
-    table = create(tmp_path / "t", pictures(range(10)), options=ROLLING)
+    table = create(tmp_path / "t", pictures(range(10)))
     kept = blob_files(tmp_path)
 
     def batches():
@@ -205,10 +207,11 @@ def test_a_restore_counts_only_the_blobs_that_it_changes(tmp_path):
 def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     path = copy_table(GUIDES / name, tmp_path / "db.db" / name)
     table = lakesift.open(path)
+    table.set_options(DELETES | {"deletion-vectors.modifiable": "true"})
 
     def read_by_peer():
         rows = peer.ask(command="read", path=str(path), options={"blob-as-descriptor": "false"})
-        return {row["id"]: row["image"] and bytes.fromhex(row["image"]) for row in rows}
+        return {row["id"]: from_hex(row["image"]) for row in rows}
 
     def rows(numbers, version):
         return [{"id": n, "embedding": [n] * 16, "image": image(n, version)} for n in numbers]
@@ -280,6 +283,7 @@ def test_an_added_column_is_filled_in(peer, tmp_path):
         table.check_rows()
         table.open().drop_column("image")
         table.forget_column("image")
+        table.check_rows()
 
 
 def test_descriptor_bytes_are_stored_and_not_followed(tmp_path):

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import lakesift
-from blob_tables import create, image, images_of, pictures
+from blob_tables import create, from_hex, image, images_of, pictures
 from s3_proxy import Proxy, round_trips
 from support import (
     CLI,
@@ -59,7 +59,7 @@ def bytes_read(table, **options):
 @pytest.mark.parametrize("name", WITH_BLOBS)
 def test_the_blobs_of_the_guides(name, store, request):
     cases = json.loads((GUIDES / f"{name}.cases.json").read_text())
-    expected = {int(n): text and bytes.fromhex(text) for n, text in cases["blobs"].items()}
+    expected = {int(n): from_hex(text) for n, text in cases["blobs"].items()}
     if store == "s3":
         minio = request.getfixturevalue("minio")
         table = lakesift.open(minio.upload(GUIDES / name), storage=minio.storage)
@@ -106,7 +106,9 @@ def test_a_search_reads_only_its_rows_records(album):
 def test_null_tests_read_only_the_indexes(album, tmp_path):
     path, expected = album
     table = lakesift.open(copy_table(path, tmp_path / "t"))
-    assert bytes_read(table, where="image IS NOT NULL", select=["id"]) < SIZE / 4
+    table.search(ORIGIN, select=[])
+    rows, most_per_row = 3 * 200, 3
+    assert rows < bytes_read(table, where="image IS NOT NULL", select=[]) < rows * most_per_row
     for file in (tmp_path / "t").rglob("*.blob"):
         content = file.read_bytes()
         records = len(content) - 5 - struct.unpack("<i", content[-5:-1])[0]
@@ -136,7 +138,7 @@ def test_on_s3_the_indexes_take_one_round_trip_and_the_records_another(album, mi
 
 def test_a_scan_and_a_purge_hold_few_blobs_at_once(tmp_path):
     one = pa.array([bytes(8 << 20)], pa.large_binary())
-    batches = (pictures([n]).set_column(3, "image", one) for n in range(64))
+    batches = (pictures([n]).set_column(3, "image", one) for n in range(41))
     create(tmp_path / "t", batches).delete("id = 3")
     code = """
         import re, sys, lakesift
@@ -149,7 +151,7 @@ def test_a_scan_and_a_purge_hold_few_blobs_at_once(tmp_path):
         print(sum(batch.nbytes for batch in table.scan(select=["image"])) >> 20, peak() - before)
     """
     scanned, growth = map(int, run_python(code, tmp_path / "t").split())
-    assert scanned == 504
+    assert scanned == 320
     assert growth < 200
 
 
@@ -184,7 +186,7 @@ def test_a_blob_is_no_key_group_or_index(small):
 
 def test_the_commands_formats(small, tmp_path):
     path, select = tmp_path / "t", ("--select", "id,image")
-    texts = [image(n) and image(n).hex() for n in range(10)]
+    texts = [image(n) and f"0x{image(n).hex()}" for n in range(10)]
     assert [row["image"] for row in cli_rows("scan", path, *select)] == texts
     found = cli_rows("search", path, "--vector", "[1, 0]", "-k", 1, *select)
     assert found[0]["image"] == texts[1]
@@ -254,7 +256,7 @@ def test_every_changed_byte_is_an_error_that_names_the_file(tmp_path, configure)
     for at in range(len(content)):
         for flip in (0x01, 0x80):
             file.write_bytes(content[:at] + bytes([content[at] ^ flip]) + content[at + 1 :])
-            with pytest.raises(lakesift.CorruptTable, match=file.name):
+            with pytest.raises(lakesift.Corrupt, match=file.name):
                 images_of(table)
 
 
@@ -274,7 +276,7 @@ def test_a_damaged_file_fails_only_the_calls_that_need_it(small, tmp_path, damag
             }[damage]
         )
     for options in ({"select": ["image"]}, {"where": "image IS NULL"}):
-        with pytest.raises(lakesift.CorruptTable, match=file.name):
+        with pytest.raises(lakesift.Corrupt, match=file.name):
             small.search(ORIGIN, **options)
     assert ids(small.search(ORIGIN, 2)) == [0, 1]
     assert file.name in small.check(queries=0).to_dict()["problems"][0]

@@ -33,5 +33,5 @@ def test_null_tests_read_no_blob(connection, tmp_path):
     assert column(connection.sql("SELECT count(*) FROM db.line WHERE image IS NOT NULL")) == [16]
     nearest = f"SELECT id FROM {literal(5)} WHERE image IS NOT NULL"
     assert column(connection.sql(nearest)) == [1, 2, 3, 4, 6]
-    with pytest.raises(lakesift.CorruptTable, match=r"\.blob"):
+    with pytest.raises(lakesift.Corrupt, match=r"\.blob"):
         connection.sql("SELECT image FROM db.line")
