@@ -204,6 +204,7 @@ def test_a_restore_counts_only_the_blobs_that_it_changes(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["blob", "multimodal_defaults"])
+@pytest.mark.filterwarnings("ignore:turning on deletion vectors")
 def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     path = copy_table(GUIDES / name, tmp_path / "db.db" / name)
     table = lakesift.open(path)
