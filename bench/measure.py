@@ -36,6 +36,7 @@ class Contender:
     threads: int | None = None
     cache_bytes: int | None = None
     wheel_python: str | None = None  # A Python that has lakesift's wheel, in place of this one.
+    note: str = ""  # For the label, where only the settings tell two contenders apart.
 
     @property
     def label(self) -> str:
@@ -46,6 +47,7 @@ class Contender:
         name += ", grown" if self.table.grown else ""
         name += f", cache {self.cache_bytes / 1e6:,.0f} MB" if self.cache_bytes else ""
         name += ", wheel" if self.wheel_python else ""
+        name += f", {self.note}" if self.note else ""
         return name if self.threads is None else f"{name}, threads={self.threads}"
 
 

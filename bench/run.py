@@ -15,7 +15,7 @@ import suites
 from dataset import log
 from engines.base import Engine
 from session import Choices, Session
-from store import COMPRESSED, FLAT, PEERS, Store
+from store import COMPRESSED, DISKANN, FLAT, PEERS, Store
 from worker import EngineError
 from workloads import WORKLOADS
 
@@ -39,7 +39,7 @@ def parse_arguments(suite_names: list[str]) -> argparse.Namespace:
         "--workload": WORKLOADS,
         "--engine": ENGINES,
         "--filter": filters,
-        "--kind": (FLAT, *COMPRESSED),
+        "--kind": (FLAT, *COMPRESSED, DISKANN),
         "--table": WRITERS,
     }
     for flag, names in narrowing.items():

@@ -17,6 +17,7 @@ PEERS = ("pypaimon", "lance", "faiss", "zvec")
 PAIMON_WRITERS = ("lakesift", "pypaimon")
 FLAT = "ivf-flat"
 COMPRESSED = ("ivf-sq", "ivf-pq", "ivf-rq")
+DISKANN = "diskann"
 FAISS_FASTSCAN = ("pq-fastscan", "rabitq-fastscan")
 GRAPH = "hnsw-sq8"
 FAISS_KINDS = (FLAT, *FAISS_FASTSCAN, GRAPH)

@@ -145,6 +145,10 @@ class Engine(ABC):
         self.write(table, data)
         return perf_counter() - start
 
+    def time_graph(self, table: Path, queries: Array, target: float) -> dict[str, float]:
+        """Times the search of one shard's graph at the least effort that reaches the target."""
+        raise ValueError(f"{type(self).__name__} has no shards with graphs")
+
     def peak_memory(self) -> int:
         """The most bytes that this process has had resident."""
         found = re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())

@@ -2,25 +2,30 @@
 
 import shutil
 from contextlib import closing, suppress
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from statistics import median
 from time import perf_counter
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
+from paimon_vindex import SearchParams, VectorIndexReader
 from pypaimon import CatalogFactory, Schema
 from pypaimon.table.file_store_table import FileStoreTable
 
 from dataset import Dataset
-from engines.base import Engine, Ids, Request, Search, Settings
-from workloads import Array, K
+from engines.base import Engine, Ids, Request, Search, Settings, seconds_of
+from workloads import Array, K, recall
 
 PREDICATES = {"=": "equal", "<": "less_than", ">=": "greater_or_equal", "LIKE": "like"}
+DISKANN_FILES = "index/vector-diskann-*"
+L_SEARCHES = range(K, 2049)
 
 # What a first query would import; a cold time excludes imports.
 LATE_IMPORTS = (
-    "paimon_vindex",
     "pypaimon.branch.filesystem_branch_manager",
     "pypaimon.filesystem.local_file_io",
     "pypaimon.globalindex.bitmap.lazy_filtered_bitmap_reader",
@@ -29,6 +34,14 @@ LATE_IMPORTS = (
     "pypaimon.globalindex.vindex.vindex_vector_global_index_reader",
     "pypaimon.read.reader.parquet_page_index_reader",
 )
+
+
+class FileInMemory:
+    def __init__(self, path: Path) -> None:
+        self._content = path.read_bytes()
+
+    def pread_many(self, ranges: list[tuple[int, int]]) -> list[bytes]:
+        return [self._content[start : start + size] for start, size in ranges]
 
 
 class Pypaimon(Engine):
@@ -78,7 +91,7 @@ class Pypaimon(Engine):
         return perf_counter() - start
 
     def open(self, table: Path, data: Dataset) -> None:
-        self._nlist = data.workload.nlist
+        self._nlist, self._path = data.workload.nlist, table
         self._table = FileStoreTable.from_path(str(table)).copy(
             {
                 "global-index.filter.refine-from-data": "true",
@@ -88,6 +101,10 @@ class Pypaimon(Engine):
 
     def lists(self) -> int:
         return self._nlist or 256  # Upstream's choice for its shards of 60,000 to 100,000 rows.
+
+    def effort(self) -> tuple[str, range]:
+        has_graphs = any(self._path.glob(DISKANN_FILES))
+        return ("l_search", L_SEARCHES) if has_graphs else super().effort()
 
     def ladder(self, kind: str) -> list[Settings]:
         factors = () if kind == "ivf-flat" else (2, 4, 8, 16, 32, 64)
@@ -126,8 +143,29 @@ class Pypaimon(Engine):
         found = builder.with_query_vectors(queries.tolist()).execute_batch_local()
         return [list(result.results()) for result in found]
 
+    def time_graph(self, table: Path, queries: Array, target: float) -> dict[str, float]:
+        """The widest search stands in for the exact answers, which favours the graph."""
+        largest = max(table.glob(DISKANN_FILES), key=lambda file: file.stat().st_size)
+        with VectorIndexReader(FileInMemory(largest)) as reader:
+            reader.optimize_for_search()
+
+            def answers(l_search: int) -> list[Array]:
+                params = SearchParams.diskann(K, l_search)
+                return [reader.search(query, params)[0] for query in queries]
+
+            truth = np.array(answers(L_SEARCHES[-1]))
+            l_search = next(n for n in L_SEARCHES if recall(answers(n), truth) >= target)
+            params = SearchParams.diskann(K, l_search)
+            times = [seconds_of(partial(reader.search, query, params)) for query in queries]
+            return {
+                "rows of the shard": reader.total_vectors,
+                "l_search": l_search,
+                "graph search, ms": 1000 * median(times),
+            }
+
     def _configure(self, builder: Any, request: Request, limit: int) -> Any:
-        options = {f"ivf.{name}": str(value) for name, value in request.settings.items()}
+        kind = "diskann" if "l_search" in request.settings else "ivf"
+        options = {f"{kind}.{name}": str(value) for name, value in request.settings.items()}
         builder = builder.with_vector_column("embedding").with_limit(limit).with_options(options)
         where = request.where
         if not where.column:

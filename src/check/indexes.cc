@@ -17,6 +17,7 @@
 #include "table/arrays.h"
 #include "table/column_reader.h"
 #include "table/companion_files.h"
+#include "table/vector_options.h"
 #include "types/arrow_types.h"
 #include "vector/ivf_checksum.h"
 #include "vector/ivf_file.h"
@@ -285,7 +286,7 @@ void VerifyVectorIndexes(const IndexedColumn& column, Findings& findings) {
     findings.unverified.insert(vectors->set_aside.begin(), vectors->set_aside.end());
   });
   for (const IndexFile& index : column.snapshot.IndexesOf(column.field)) {
-    if (!index.kind.starts_with("ivf-")) continue;
+    if (!IsVindexKind(index.kind)) continue;
     findings.Try([&] { VerifyIvfChecksum(index.file, index.meta, column.context); });
     if (!index.fresh_rows.empty() && index.rows.size() <= IvfFile::kMaxRows) {
       findings.Try([&] { IvfVerifier(column, index).Run(); });

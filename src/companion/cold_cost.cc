@@ -16,6 +16,16 @@ std::int64_t CostOfLists(const ShardEntry& shard, std::size_t dimension, std::in
                   kRequestCostBytes + shard.file.size());
 }
 
+// The codebook and all the codes, at their default size, however few rows are allowed.
+std::int64_t CostOfDiskAnn(const ShardEntry& shard, std::size_t dimension) {
+  constexpr std::int64_t kCodebookRows = 256;
+  constexpr std::int64_t kFloatBytesPerCodeByte = 16;
+  const auto row_bytes = static_cast<std::int64_t>(dimension * sizeof(float));
+  return kRequestCostBytes +
+         std::min((kCodebookRows + shard.range.size() / kFloatBytesPerCodeByte) * row_bytes,
+                  shard.file.size());
+}
+
 // The ids, and the lists that a sparse filter makes a search visit.
 std::int64_t CostOfCodes(const Segment& segment, std::size_t k, std::int64_t rows) {
   if (!segment.is_remote()) return 0;
@@ -36,7 +46,8 @@ std::int64_t ColdSearchCost(const ShardList& shards, const SegmentLayout* layout
   std::int64_t cost = kRoundTrips * kRoundTripCostBytes;
   for (const ShardEntry& shard : layout != nullptr ? layout->uncovered->entries : shards.entries) {
     if (const std::int64_t rows = allowed.CountIn(shard.range); rows > 0 && params.Uses(shard))
-      cost += CostOfLists(shard, shards.dimension, rows);
+      cost += IsDiskAnn(shard) ? CostOfDiskAnn(shard, shards.dimension)
+                               : CostOfLists(shard, shards.dimension, rows);
   }
   if (layout == nullptr) return cost;
   for (const SegmentUse& use : layout->segments) {

@@ -94,9 +94,9 @@ struct AllowedInSegment {
 };
 
 // For shards whose allowed rows are all being scored.
-bool NeedsCodes(const VectorIndex::Summary& uncoded, std::size_t dimension) {
-  return IsWorthCoding(uncoded.allowed_rows, uncoded.shards, dimension) &&
-         CodesWouldHelp(uncoded.shards, uncoded.most_lists);
+bool NeedsCodes(const ShardList& list, const VectorIndex::Summary& uncoded) {
+  return IsWorthCoding(uncoded.allowed_rows, uncoded.shards, list.dimension) &&
+         CodesWouldHelp(list, uncoded.shards, uncoded.most_lists);
 }
 
 class CompanionScan final : public IndexScan {
@@ -160,7 +160,8 @@ class CompanionIndex final : public VectorIndex {
       codes_give_estimates_ = codes_give_estimates_ || part.has_compressed;
     }
     const Summary& rest = uncoded_->summary();
-    summary_.awaits_codes = rest.shards > 0 && CodesWouldHelp(rest.shards, rest.most_lists);
+    summary_.awaits_codes =
+        rest.shards > 0 && CodesWouldHelp(*layout_->uncovered, rest.shards, rest.most_lists);
     summary_.skipped_shards = std::ssize(layout_->shards->entries) - summary_.shards;
     summary_.gives_estimates = summary_.gives_estimates || codes_give_estimates_;
   }
@@ -176,8 +177,8 @@ class CompanionIndex final : public VectorIndex {
   std::unique_ptr<IndexScan> PlanScan(const IndexParams& params, std::size_t query_count,
                                       Context& context) const override {
     std::unique_ptr<IndexScan> uncoded = uncoded_->PlanScan(params, query_count, context);
-    if (!uncoded->is_exhaustive() || NeedsCodes(uncoded_->summary(), params.dimension)) {
-      const ShardList& shards = *layout_->uncovered;
+    const ShardList& shards = *layout_->uncovered;
+    if (!uncoded->is_exhaustive() || NeedsCodes(shards, uncoded_->summary())) {
       // Of remote shards, a search of few rows reads only those.
       const double share = shards.is_remote() && uncoded->is_exhaustive()
                                ? static_cast<double>(uncoded_->summary().allowed_rows) /

@@ -10,10 +10,11 @@
 
 namespace lakesift {
 
-// A few shards of a few lists each were built to be scored whole, and their answers stay exact.
-inline bool CodesWouldHelp(std::size_t shards, std::size_t most_lists) {
+// Whether a search of so many of `list`'s shards is better served by a segment. A few IVF shards of
+// a few lists each were built to be scored whole, and their answers stay exact.
+inline bool CodesWouldHelp(const ShardList& list, std::size_t shards, std::size_t most_lists) {
   constexpr std::size_t kFew = 8;
-  return shards > kFew || most_lists > kFew;
+  return shards > kFew || most_lists > kFew || (shards > 0 && IsDiskAnn(list.entries.back()));
 }
 
 // Whether the shards' segments are worth making, and the cache can hold them.

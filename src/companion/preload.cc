@@ -8,6 +8,7 @@
 
 #include "io/background.h"
 #include "io/thread_pool.h"
+#include "vector/diskann_file.h"
 
 namespace lakesift {
 namespace {
@@ -160,7 +161,12 @@ bool AreCold(const ShardList& shards) {
   for (std::size_t i = 0; i < shards.entries.size();
        i += 1 + shards.entries.size() / kSampledShards) {
     const File& file = shards.entries[i].file;
-    if (!file.HasFetched({file.size() / 2, std::min(kSampledBytes, file.size() / 2)})) return true;
+    // The middle of a DiskANN file is never read.
+    const ByteRange sample =
+        IsDiskAnn(shards.entries[i])
+            ? ByteRange{kDiskAnnCodebookOffset, 1}
+            : ByteRange{file.size() / 2, std::min(kSampledBytes, file.size() / 2)};
+    if (!file.HasFetched(sample)) return true;
   }
   return false;
 }

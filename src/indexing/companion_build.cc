@@ -12,6 +12,7 @@
 #include "indexing/column_vectors.h"
 #include "io/thread_pool.h"
 #include "table/companion_files.h"
+#include "table/vector_options.h"
 #include "vector/ivf_file.h"
 #include "vector/ivf_header.h"
 
@@ -45,7 +46,7 @@ std::map<std::string, Shard> ListedShards(const TableSnapshot& snapshot, const F
                                           const std::set<std::string>& except = {}) {
   std::map<std::string, Shard> shards;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
-    if (!index.kind.starts_with("ivf-") || index.fresh_rows.empty() ||
+    if (!IsVindexKind(index.kind) || index.fresh_rows.empty() ||
         index.rows.size() > IvfFile::kMaxRows || except.contains(index.name)) {
       continue;
     }
@@ -142,7 +143,7 @@ std::optional<std::size_t> KeepReadable(std::vector<Shard>& shards, Context& con
   std::vector<Shard> readable;
   const VindexHeader* first = nullptr;
   for (std::size_t i = 0; i < shards.size(); ++i) {
-    if (!headers[i].known_version || headers[i].magic == VindexMagic::kDiskAnn) continue;
+    if (!headers[i].is_searchable()) continue;
     if (first == nullptr) first = &headers[i];
     if (headers[i].metric != first->metric || headers[i].dimension != first->dimension)
       return std::nullopt;
@@ -246,7 +247,7 @@ std::vector<NamedSegment> OpenSettled(const TableSnapshot& snapshot, const Field
 
 CompanionPlan PlanCompanions(const TableSnapshot& snapshot, const IndexPlan& plan,
                              std::span<const NewIndexFile> built, Context& context) {
-  if (!plan.recipe.kind.starts_with("ivf-")) return {};
+  if (!IsVindexKind(plan.recipe.kind)) return {};
   const Field& field = *snapshot.schema().FindById(plan.recipe.field_id);
   std::map<std::string, Shard> uncoded = ShardsAfter(snapshot, field, plan, built);
   CompanionPlan companions;
@@ -317,7 +318,7 @@ NewCompanionFile BuildCompanion(const TableSnapshot& snapshot, const CompanionTa
 
 void JoinCompanions(const TableSnapshot& snapshot, const IndexPlan& plan, BuiltIndex& built,
                     NewFiles& files, Context& context) {
-  if (!plan.recipe.kind.starts_with("ivf-")) return;
+  if (!IsVindexKind(plan.recipe.kind)) return;
   const Field& field = *snapshot.schema().FindById(plan.recipe.field_id);
   const std::vector<NamedSegment> segments = OpenSettled(snapshot, field, plan, built, context);
   if (segments.size() < 2) return;

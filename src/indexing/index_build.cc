@@ -16,6 +16,7 @@
 #include "indexing/companion_build.h"
 #include "io/thread_pool.h"
 #include "table/companion_files.h"
+#include "table/vector_options.h"
 #include "vector/ivf_summary.h"
 #include "vector/ivf_writer.h"
 #include "write/table_writer.h"
@@ -71,7 +72,7 @@ Changes DropsOf(const TableSnapshot& snapshot, std::string_view column,
     if (!kind || EqualsIgnoreCase(Trim(*kind), index.kind)) {
       changes.removed_indexes.push_back(index.name);
     } else {
-      keeps_shards = keeps_shards || index.kind.starts_with("ivf-");
+      keeps_shards = keeps_shards || IsVindexKind(index.kind);
     }
     if (std::ranges::find(kinds, index.kind) == kinds.end()) kinds.push_back(index.kind);
   }

@@ -286,27 +286,27 @@ void SettleOtherKinds(const TableSnapshot& snapshot, const Field& field, bool ki
                      : fmt::format("build with --kind {} to keep that alone", plan.recipe.kind)));
 }
 
-// lakesift cannot extend an IVF-PQ index, but it can give it companion files. Returns false where
-// that is not what was asked for, or is of no use.
+// lakesift cannot extend an IVF-PQ or DiskANN index, but it can give it companion files. Returns
+// false where that is not what was asked for, or is of no use.
 bool PlanCompanionsAlone(const TableSnapshot& snapshot, const Field& field,
                          const IndexOptions& options, IndexPlan& plan, Context& context) {
-  constexpr std::string_view kKind = "ivf-pq";
   const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
-  if (indexes.empty() || !options.options.empty() ||
-      (options.kind && !EqualsIgnoreCase(Trim(*options.kind), kKind)) ||
-      std::ranges::any_of(indexes, [&](const IndexFile& index) { return index.kind != kKind; })) {
+  const std::string kind = indexes.empty() ? "" : indexes.front().kind;
+  if (!IsVindexKind(kind) || ParseIvfKind(kind) || !options.options.empty() ||
+      (options.kind && !EqualsIgnoreCase(Trim(*options.kind), kind)) ||
+      std::ranges::any_of(indexes, [&](const IndexFile& index) { return index.kind != kind; })) {
     return false;
   }
-  plan.recipe.kind = kKind;
+  plan.recipe.kind = kind;
   RowSet uncovered = snapshot.stored_rows();
   for (const IndexFile& index : indexes) uncovered -= index.fresh_rows;
   if (PlanCompanions(snapshot, plan, {}, context).tasks.empty())
     return uncovered.empty() && !FindCompanions(snapshot, field).empty();
   if (!uncovered.empty()) {
     context.Warn(fmt::format(
-        "the ivf-pq index of column \"{}\" gets companion files, but lakesift cannot add the {} "
+        "the {} index of column \"{}\" gets companion files, but lakesift cannot add the {} "
         "rows that it lacks: extend it with the engine that built it, or name another kind",
-        field.name, WithCommas(uncovered.size())));
+        kind, field.name, WithCommas(uncovered.size())));
   }
   return true;
 }

@@ -48,10 +48,13 @@ void CellScan::VisitNext(std::uint32_t round) {
 void CellScan::AddWork(std::uint32_t cell, std::size_t first_visitor, std::size_t visitor_count) {
   const CentroidGroup& group = cells_.GroupOf(cell);
   for (const std::uint32_t shard : group.shards) {
-    cells_.shards[shard].ForEachBlock(cell - group.first_cell, [&](ListBlock block) {
-      work_.push_back({shard, block, static_cast<std::uint32_t>(first_visitor),
-                       static_cast<std::uint32_t>(visitor_count)});
-    });
+    const ShardView& view = cells_.shards[shard];
+    for (const std::uint32_t list : view.file().ListsAround(cell - group.first_cell)) {
+      view.ForEachBlock(list, [&](ListBlock block) {
+        work_.push_back({shard, block, static_cast<std::uint32_t>(first_visitor),
+                         static_cast<std::uint32_t>(visitor_count)});
+      });
+    }
   }
 }
 

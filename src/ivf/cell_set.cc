@@ -26,7 +26,8 @@ void OpenRemote(std::shared_ptr<const IvfFile> file, const ShardEntry& entry, co
   const bool is_sparse = count * kOneSearchSparsity <= entry.range.size();
   ListReads reads = 2 * count >= entry.range.size() ? ListReads::kWhole : ListReads::kIdsFirst;
   bool by_slot = false;
-  if (params.nprobe >= file->list_count()) {
+  // A search of a DiskANN file visits all its lists.
+  if (file->is_diskann() || params.nprobe >= file->list_count()) {
     reads = ListReads::kWhole;
     by_slot = is_sparse;
   } else if (!params.nprobe && is_sparse && rows.size() <= kMostSingleRows) {
@@ -49,10 +50,11 @@ CellSet GroupByCentroids(std::vector<std::optional<ShardView>> shards) {
     const auto [number, is_new] = group_numbers.try_emplace({id.high, id.low}, cells.groups.size());
     if (is_new) {
       cells.groups.push_back({file.centroids(), id, cells.cell_count, {}});
-      cells.cell_count += static_cast<std::uint32_t>(file.list_count());
+      cells.cell_count += static_cast<std::uint32_t>(file.centroids().count);
     }
     cells.groups[number->second].shards.push_back(static_cast<std::uint32_t>(cells.shards.size()));
     cells.compressed_shards += file.codec() != nullptr ? 1 : 0;
+    cells.has_diskann = cells.has_diskann || file.is_diskann();
     cells.is_remote = cells.is_remote || file.file().is_remote();
     cells.rows += shard->range().size();
     cells.file_bytes += file.file().size();

@@ -39,6 +39,7 @@ struct CellSet {
   std::int64_t rows = 0;  // Of `shards`, allowed or not.
   std::int64_t allowed_rows = 0;
   std::int64_t file_bytes = 0;
+  bool has_diskann = false;
   bool is_remote = false;
   Reuse reuse = Reuse::kNone;
 };

@@ -38,6 +38,7 @@ constexpr std::string_view kFewRows =
 std::string_view WhyEveryList(const IndexParams& params, const CellSet& cells) {
   const auto rows = static_cast<std::size_t>(cells.allowed_rows);
   if (params.exact) return "an exact search was asked for";
+  if (cells.has_diskann) return "a DiskANN index has no lists to choose among";
   if (cells.cell_count <= kTooFewLists * cells.groups.size())
     return "the shards have too few lists for probing to save work";
   if (params.likely_k() >= rows / kAllowedRowsPerResult) return kLargeK;

@@ -103,7 +103,7 @@ class Compaction {
           throw Conflict("column \"{}\" has got a {} index meanwhile", field.name, index.kind);
         if (must_go || (has_gaps && CanRebuild(field, index))) continue;
         staying.insert(index.name);
-        has_shards = has_shards || index.kind.starts_with("ivf-");
+        has_shards = has_shards || IsVindexKind(index.kind);
       }
       for (const CompanionFile& companion : FindCompanions(snapshot, field)) {
         if (has_shards) staying.insert(companion.name);

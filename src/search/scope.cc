@@ -21,7 +21,7 @@ RowSet Unindexed(const SearchPlan& plan, RowSet rows) {
 }
 
 RowSet RawRows(const SearchPlan& plan, RowSet unindexed) {
-  // A fresh index that the plan cannot search, such as a DiskANN one, still counts as an index.
+  // A fresh index that the plan cannot search, such as a Lumina one, still counts as an index.
   if (plan.options->indexed_only) unindexed &= plan.column->covered;
   return unindexed;
 }

@@ -39,11 +39,13 @@ std::optional<std::int64_t> ConfiguredRefine(const Schema& schema, const Field& 
 
 // Why the index cannot be searched at all, if so.
 std::string WhyUnreadable(const IndexFile& index, const std::optional<VindexHeader>& header) {
-  if (!header || header->magic == VindexMagic::kDiskAnn) {
+  if (!header) {
     return fmt::format("lakesift does not search {} indexes{}", index.kind,
-                       IsVindexKind(index.kind) && !header ? " of this layout" : "");
+                       IsVindexKind(index.kind) ? " of this layout" : "");
   }
   if (!header->known_version) return "lakesift does not know its format version";
+  if (!header->is_searchable())
+    return fmt::format("lakesift does not know its flags {:#x}", header->unknown_flags);
   if (index.rows.size() > IvfFile::kMaxRows) return "it spans more than 2^31 rows";
   return {};
 }

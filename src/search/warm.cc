@@ -71,6 +71,10 @@ class Warmer {
       for (const ShardEntry& shard : shards.entries) {
         // A compressed shard's candidates are refined from the table.
         if (!shard.compressed) unindexed -= shard.served;
+        if (IsDiskAnn(shard)) {
+          AddDiskAnnCodes(vectors, shard);
+          continue;
+        }
         AddFile(vectors, shard.file, shard.file.size(), [this, &shard, &shards] {
           IvfFile::Open(shard.file, shard.range.size(), context_, shard.summary);
           if (!shard.compressed || shard.file.is_remote())
@@ -123,6 +127,20 @@ class Warmer {
     group.parts.push_back({memory_bytes, std::move(load), &file, {{0, file.size()}}});
   }
 
+  // Its graph and its vectors, which are most of the file, are left out.
+  void AddDiskAnnCodes(Group& group, const ShardEntry& shard) const {
+    const ByteRange searched = DiskAnnSearchedBytes(shard.file.Open(context_));
+    const auto load = [this, &shard] {
+      const auto file = IvfFile::Open(shard.file, shard.range.size(), context_);
+      ParallelFor(file->list_count(), [&](std::size_t list) {
+        file->Codes(static_cast<std::uint32_t>(list), context_);
+      });
+    };
+    // A remote file's bytes are cached beside what is decoded from them.
+    const std::int64_t copies = shard.file.is_remote() ? 2 : 1;
+    group.parts.push_back({copies * searched.size, load, &shard.file, {searched}});
+  }
+
   std::size_t MostLists(const ShardList& shards) const {
     const ShardEntry& largest = *std::ranges::max_element(
         shards.entries, {}, [](const ShardEntry& one) { return one.range.size(); });
@@ -137,7 +155,8 @@ class Warmer {
         AddFile(codes, *file, file->size(), [this, &use] { PreloadCodes(*use.segment, context_); });
     }
     const ShardList& uncoded = *layout->uncovered;
-    if (!CanDerive(uncoded) || !CodesWouldHelp(uncoded.entries.size(), MostLists(uncoded))) return;
+    if (!CanDerive(uncoded) || !CodesWouldHelp(uncoded, uncoded.entries.size(), MostLists(uncoded)))
+      return;
     groups_.push_back({true, {{SegmentBytes(uncoded.rows, uncoded.dimension), [this, &uncoded] {
                                  DeriveSegments(uncoded, context_);
                                }}}});

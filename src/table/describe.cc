@@ -15,6 +15,7 @@
 #include "lakesift/printable.h"
 #include "table/column_reader.h"
 #include "table/companion_files.h"
+#include "table/vector_options.h"
 #include "types/units.h"
 #include "types/value_text.h"
 
@@ -112,7 +113,7 @@ Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live, Context&
     for (const IndexFile& file : snapshot.IndexesOf(field)) by_kind[file.kind].push_back(&file);
     for (const auto& [kind, files] : by_kind) {
       Json index = DescribeIndex(snapshot, field, files, live, context);
-      if (kind.starts_with("ivf-")) index["companions"] = DescribeCompanions(snapshot, field);
+      if (IsVindexKind(kind)) index["companions"] = DescribeCompanions(snapshot, field);
       indexes.push_back(std::move(index));
     }
   }

@@ -29,9 +29,6 @@ IvfPreamble ReadFlatPreamble(ByteReader& in, const FileReader& file) {
 }
 
 IvfPreamble ReadPreamble(const VindexHeader& header, const FileReader& file) {
-  if (!header.known_version || header.magic == VindexMagic::kDiskAnn) {
-    throw Unsupported("{} is not an IVF index of version {}", file.path(), kIvfVersion);
-  }
   const Buffer<std::uint8_t> bytes = file.Read(0, kIvfHeaderBytes, "the header");
   ByteReader in(bytes, file.path());
   in.ReadBytes(8, "the magic and version");
@@ -96,7 +93,16 @@ IvfFile::IvfFile(const File& file, std::int64_t range_size,
       range_size_(range_size),
       id_(file.id().With(static_cast<std::uint64_t>(range_size))) {
   const FileReader reader = summary ? OpenHead(file, *summary, context) : file.Open(context);
-  preamble_ = ReadPreamble(ReadVindexHeader(file, context), reader);
+  const VindexHeader header = ReadVindexHeader(file, context);
+  if (!header.known_version)
+    throw Unsupported("{} is not a vector index of version {}", file.path(), kIvfVersion);
+  if (!header.is_searchable())
+    throw Unsupported("{} has the unknown flags {:#x}", file.path(), header.unknown_flags);
+  if (header.magic == VindexMagic::kDiskAnn) {
+    nodes_.emplace(reader, range_size, preamble_);
+  } else {
+    preamble_ = ReadPreamble(header, reader);
+  }
   if (summary && summary->Fits(reader.size()) &&
       (preamble_.table_offset != summary->table().offset ||
        std::cmp_not_equal(preamble_.list_count, summary->lists))) {
@@ -105,7 +111,19 @@ IvfFile::IvfFile(const File& file, std::int64_t range_size,
   }
   centroids_id_ = Fingerprint(preamble_.centroids, dimension());
   centroids_ = Cache::Global().Insert({centroids_id_}, Centroids{std::move(preamble_.centroids)});
-  ReadOffsetTable(reader);
+  if (nodes_) {
+    ListRuns(*nodes_);
+  } else {
+    ReadOffsetTable(reader);
+  }
+}
+
+void IvfFile::ListRuns(const DiskAnnNodes& nodes) {
+  for (std::size_t run = 0; run < nodes.run_count(); ++run) {
+    const auto count = static_cast<std::uint32_t>(nodes.run_size(run));
+    lists_.push_back({.count = count, .first_slot = slot_count_});
+    slot_count_ += (count + 63) / 64 * 64;
+  }
 }
 
 void IvfFile::ReadOffsetTable(const FileReader& reader) {
@@ -173,6 +191,10 @@ ListIds IvfFile::DecodeIds(const List& list, ByteSpan stored) const {
 std::shared_ptr<const ListIds> IvfFile::Ids(std::uint32_t list, Context& context,
                                             bool reads_ahead) const {
   return Cache::Global().GetOrLoad<ListIds>({id_, list}, context, [&] {
+    if (nodes_) {
+      auto [ids, positions] = nodes_->ReadIds(file_.Open(context), list, reads_ahead);
+      return ListIds{std::move(ids), std::move(positions)};
+    }
     // A larger payload is read in parts, by several threads.
     constexpr std::int64_t kLargestUnsharedList = 1 << 20;
     const List& entry = lists_[list];
@@ -197,7 +219,8 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context, Gaps gaps) const
       std::vector<FileReader::Piece> pieces;
       for (auto list = static_cast<std::uint32_t>(part * kListsAtOnce);
            list < std::min(list_count(), (part + 1) * kListsAtOnce); ++list) {
-        ids[list] = Cache::Global().Find<ListIds>({id_, list});
+        ids[list] = nodes_ ? Ids(list, context, /*reads_ahead=*/false)
+                           : Cache::Global().Find<ListIds>({id_, list});
         if (ids[list] != nullptr || list_size(list) == 0) continue;
         missing.push_back(list);
         pieces.push_back({lists_[list].ids_offset, stored.emplace_back(IdsSize(lists_[list]))});
@@ -226,6 +249,7 @@ std::shared_ptr<const SlotMap> IvfFile::Slots(Context& context, Gaps gaps) const
 std::shared_ptr<const Buffer<std::uint8_t>> IvfFile::Codes(std::uint32_t list,
                                                            Context& context) const {
   return Cache::Global().GetOrLoad<Buffer<std::uint8_t>>({id_, list}, context, [&] {
+    if (nodes_) return nodes_->ReadCodes(file_.Open(context), list, Ids(list, context)->positions);
     const List& entry = lists_[list];
     auto payload =
         file_.Open(context).Read(entry.payload_offset, PayloadSize(entry.count), "a list's codes");

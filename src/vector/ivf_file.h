@@ -1,8 +1,11 @@
 // An IVF index file of any kind. Each part is read when first needed, and cached.
+//
+// A DiskANN file is read as IVF-PQ with one centroid, whose rows are cut into several lists.
 #pragma once
 
 #include <cstdint>
 #include <memory>
+#include <ranges>
 #include <span>
 #include <vector>
 
@@ -10,6 +13,7 @@
 #include "base/byte_reader.h"
 #include "base/ids.h"
 #include "io/file.h"
+#include "vector/diskann_file.h"
 #include "vector/distance.h"
 #include "vector/ivf_codec.h"
 #include "vector/ivf_summary.h"
@@ -19,10 +23,11 @@ namespace lakesift {
 // The rows of one list, ascending.
 struct ListIds {
   Buffer<LocalId> ids;
+  Buffer<std::uint16_t> positions;  // Of their codes, in a DiskANN file. Empty in others.
   // A bit for each block of the list that a search has visited.
   mutable std::uint64_t visited_blocks = 0;
 
-  std::size_t bytes() const { return ids.bytes(); }
+  std::size_t bytes() const { return ids.bytes() + positions.bytes(); }
 };
 
 // Where each row of a shard's range lies. Slots number the rows list by list, and each list starts
@@ -54,13 +59,20 @@ class IvfFile {
   std::size_t dimension() const { return preamble_.dimension; }
   std::int64_t vector_count() const { return preamble_.vector_count; }
   const IvfCodec* codec() const { return preamble_.codec.get(); }
-  VectorRows centroids() const { return {centroids_->values.data(), dimension(), list_count()}; }
+  bool is_diskann() const { return nodes_.has_value(); }
+  VectorRows centroids() const {
+    return {centroids_->values.data(), dimension(), preamble_.list_count};
+  }
   // Equal for files with equal centroids.
   const CacheOwner& centroids_id() const { return centroids_id_; }
   // Cache key of this file, as read for this range.
   const CacheOwner& id() const { return id_; }
 
   std::size_t list_count() const { return lists_.size(); }
+  auto ListsAround(std::uint32_t centroid) const {
+    return std::views::iota(centroid,
+                            is_diskann() ? static_cast<std::uint32_t>(list_count()) : centroid + 1);
+  }
   std::size_t list_size(std::uint32_t list) const { return lists_[list].count; }
   std::uint32_t first_slot(std::uint32_t list) const { return lists_[list].first_slot; }
   std::uint32_t slot_count() const { return slot_count_; }
@@ -111,6 +123,7 @@ class IvfFile {
   IvfFile(const File& file, std::int64_t range_size, const std::optional<IvfHeadSummary>& summary,
           Context& context);
   void ReadOffsetTable(const FileReader& reader);
+  void ListRuns(const DiskAnnNodes& nodes);
   std::int64_t IdsSize(const List& list) const;
   std::int64_t PayloadSize(std::size_t rows) const {
     return static_cast<std::int64_t>(rows * preamble_.layout.payload_bytes_per_row);
@@ -123,6 +136,7 @@ class IvfFile {
   IvfPreamble preamble_;  // Without its centroids.
   std::shared_ptr<const Centroids> centroids_;
   CacheOwner centroids_id_;
+  std::optional<DiskAnnNodes> nodes_;  // If set, the lists are its runs, and have no offsets.
   std::vector<List> lists_;
   std::uint32_t slot_count_ = 0;
 };

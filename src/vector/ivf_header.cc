@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/cache.h"
+#include "vector/diskann_file.h"
 #include "vector/distance.h"
 
 namespace lakesift {
@@ -24,7 +25,9 @@ constexpr std::array<HeaderPlaces, 5> kPlaces = {{{VindexMagic::kFlat, 8, 16},
                                                   {VindexMagic::kDiskAnn, 16, 20}}};
 
 VindexHeader LoadHeader(const File& file, Context& context) {
-  const auto bytes = file.Open(context).Read(0, kIvfHeaderBytes, "the header");
+  // The rest of the longest header then needs no request of its own.
+  const auto bytes =
+      file.Open(context).ReadAhead(0, kDiskAnnHeaderBytes).Read(0, kIvfHeaderBytes, "the header");
   ByteReader in(bytes, file.path());
   VindexHeader header{.magic = in.ReadLe<VindexMagic>("the magic")};
   const auto* places = std::ranges::find(kPlaces, header.magic, &HeaderPlaces::magic);
@@ -35,6 +38,10 @@ VindexHeader LoadHeader(const File& file, Context& context) {
   header.dimension = ReadDimension(dimension);
   ByteReader metric = in.SliceAt(places->metric, 4, "the metric");
   header.metric = ReadMetric(metric);
+  if (header.magic == VindexMagic::kDiskAnn) {
+    in.ReadBytes(4, "the header's size");
+    header.unknown_flags = in.ReadLe<std::uint32_t>("the flags") & ~kDiskAnnKnownFlags;
+  }
   return header;
 }
 

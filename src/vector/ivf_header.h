@@ -32,7 +32,9 @@ struct VindexHeader {
   bool known_version = false;  // If not, the fields below mean nothing.
   Metric metric = Metric::kL2;
   std::size_t dimension = 0;
+  std::uint32_t unknown_flags = 0;  // Of a DiskANN file.
 
+  bool is_searchable() const { return known_version && unknown_flags == 0; }
   static std::size_t bytes() { return 0; }
 };
 

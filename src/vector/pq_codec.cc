@@ -1,15 +1,16 @@
-// IVF-PQ: each run of components is the nearest entry of a codebook, added to the list's centroid
+// PQ: each run of components is the nearest entry of a codebook, added to the list's centroid
 // if the file stores residuals, and all in a rotated space if it has an OPQ matrix.
 //
 // With entries p, and query q and centroid c less the centroids' mean to keep the terms small,
 //   |q - c - p|^2 = |q - c|^2 + 2 c.p + (|p|^2 - 2 q.p).
 // The second term is cached for each row, so one table for the third serves every list.
+#include "vector/pq_codec.h"
+
 #include <algorithm>
 #include <utility>
 #include <vector>
 
 #include "vector/compressed_format.h"
-#include "vector/ivf_codec.h"
 #include "vector/pq_kernels.h"
 
 namespace lakesift {
@@ -18,38 +19,32 @@ namespace {
 constexpr std::uint32_t kRotatedFlag = 0b1;
 constexpr std::uint32_t kResidualFlag = 0b10;
 constexpr std::uint32_t kRequiredFlags = 0b1100;
-constexpr std::size_t kNibbleCodes = 16;
-
-// A file's sections, as stored.
-struct PqSections {
-  Metric metric = Metric::kL2;
-  std::size_t dimension = 0;
-  std::size_t subquantizers = 0;
-  std::size_t code_count = 0;  // Of a subquantizer: 16 or 256.
-  bool residual = false;
-  Buffer<float> rotation;  // Empty without OPQ.
-  Buffer<float> centroids;
-  Buffer<float> codebook;
-
-  std::size_t row_bytes() const {
-    return code_count == kNibbleCodes ? subquantizers / 2 : subquantizers;
-  }
-};
 
 // For each component, its value for each value of the code byte that covers it. A byte of two
 // 4-bit codes is then no different from an 8-bit code.
 Buffer<float> ValuesByComponent(const PqSections& stored) {
-  const std::size_t run = stored.dimension / stored.subquantizers;
-  Buffer<float> values(stored.dimension * kPqCodes);
-  for (std::size_t j = 0; j < stored.dimension; ++j) {
-    const std::size_t sub = j / run;
-    const float* entries = &stored.codebook[sub * stored.code_count * run + j % run];
-    const int shift = stored.code_count == kNibbleCodes && sub % 2 == 1 ? 4 : 0;
-    for (std::size_t byte = 0; byte < kPqCodes; ++byte) {
-      values[j * kPqCodes + byte] = entries[((byte >> shift) & (stored.code_count - 1)) * run];
+  Buffer<float> values(stored.dimension() * kPqCodes);
+  for (std::size_t sub = 0; sub < stored.subquantizers(); ++sub) {
+    const std::size_t first = stored.bounds[sub];
+    const std::size_t run = stored.bounds[sub + 1] - first;
+    const std::size_t shift = sub % stored.codes_per_byte() * 4;
+    for (std::size_t j = 0; j < run; ++j) {
+      const float* entries = &stored.codebook[first * stored.code_count + j];
+      float* out = &values[(first + j) * kPqCodes];
+      for (std::size_t byte = 0; byte < kPqCodes; ++byte)
+        out[byte] = entries[((byte >> shift) & (stored.code_count - 1)) * run];
     }
   }
   return values;
+}
+
+// The first component that each byte of a row covers, and last the dimension.
+std::vector<std::size_t> ByteBounds(const PqSections& stored) {
+  std::vector<std::size_t> bounds;
+  for (std::size_t sub = 0; sub < stored.subquantizers(); sub += stored.codes_per_byte())
+    bounds.push_back(stored.bounds[sub]);
+  bounds.push_back(stored.dimension());
+  return bounds;
 }
 
 // The reverse of an OPQ rotation, or a copy if there is none.
@@ -74,9 +69,9 @@ class PqCodec final : public IvfCodec {
  public:
   explicit PqCodec(PqSections stored)
       : metric_(stored.metric),
-        dimension_(stored.dimension),
+        dimension_(stored.dimension()),
         row_bytes_(stored.row_bytes()),
-        run_(dimension_ / row_bytes_),
+        bounds_(ByteBounds(stored)),
         residual_(stored.residual),
         values_(ValuesByComponent(stored)),
         rotation_(std::move(stored.rotation)),
@@ -89,12 +84,15 @@ class PqCodec final : public IvfCodec {
         origin_[j] += centroids_[list * dimension_ + j] / static_cast<float>(lists);
       }
     }
+    if (!residual_) CentreEntries();
     lengths_.resize(row_bytes_ * kPqCodes);
-    for (std::size_t j = 0; j < dimension_; ++j) {
-      float* lengths = &lengths_[j / run_ * kPqCodes];
-      for (std::size_t code = 0; code < kPqCodes; ++code) {
-        const float value = values_[j * kPqCodes + code];
-        lengths[code] += value * value * (DotWeight(metric_) / 2);
+    for (std::size_t byte = 0; byte < row_bytes_; ++byte) {
+      float* lengths = &lengths_[byte * kPqCodes];
+      for (std::size_t j = bounds_[byte]; j < bounds_[byte + 1]; ++j) {
+        for (std::size_t code = 0; code < kPqCodes; ++code) {
+          const float value = values_[j * kPqCodes + code];
+          lengths[code] += value * value * (DotWeight(metric_) / 2);
+        }
       }
     }
   }
@@ -153,7 +151,7 @@ class PqCodec final : public IvfCodec {
     for (std::size_t row = 0; row < list.count; ++row) {
       for (std::size_t byte = 0; byte < row_bytes_; ++byte) {
         const std::uint8_t code = list.codes[row * row_bytes_ + byte];
-        for (std::size_t j = byte * run_; j < (byte + 1) * run_; ++j) {
+        for (std::size_t j = bounds_[byte]; j < bounds_[byte + 1]; ++j) {
           rotated[j] = centroid[j] + values_[j * kPqCodes + code];
         }
       }
@@ -162,6 +160,16 @@ class PqCodec final : public IvfCodec {
   }
 
  private:
+  // Moves the entries' mean to `origin_`. Else the distances between vectors that lie far from zero
+  // would be lost in the rounding of their squared lengths.
+  void CentreEntries() {
+    for (std::size_t j = 0; j < dimension_; ++j) {
+      const std::span entries(&values_[j * kPqCodes], kPqCodes);
+      for (const float entry : entries) origin_[j] += entry / kPqCodes;
+      for (float& entry : entries) entry -= origin_[j];
+    }
+  }
+
   bool has_terms() const { return residual_ && metric_ != Metric::kInnerProduct; }
 
   std::size_t TermsOffset(std::size_t count) const {
@@ -179,8 +187,10 @@ class PqCodec final : public IvfCodec {
     for (std::size_t j = 0; j < dimension_; ++j) weights[j] = weight * (vector[j] - origin_[j]);
     Buffer<float> table(row_bytes_ * kPqCodes);
     for (std::size_t byte = 0; byte < row_bytes_; ++byte) {
-      CombineRows(start == nullptr ? nullptr : start + byte * kPqCodes, &weights[byte * run_],
-                  &values_[byte * run_ * kPqCodes], run_, kPqCodes, &table[byte * kPqCodes]);
+      const std::size_t first = bounds_[byte];
+      CombineRows(start == nullptr ? nullptr : start + byte * kPqCodes, &weights[first],
+                  &values_[first * kPqCodes], bounds_[byte + 1] - first, kPqCodes,
+                  &table[byte * kPqCodes]);
     }
     return PqTable(std::move(table));
   }
@@ -188,36 +198,41 @@ class PqCodec final : public IvfCodec {
   Metric metric_;
   std::size_t dimension_;
   std::size_t row_bytes_;
-  std::size_t run_;  // The components that a code byte covers.
+  std::vector<std::size_t> bounds_;  // As ByteBounds.
   bool residual_;
   Buffer<float> values_;
   Buffer<float> rotation_;
   Buffer<float> centroids_;     // Rotated. Empty unless the file stores residuals.
-  std::vector<float> origin_;   // Their mean if rows have terms, else zero.
+  std::vector<float> origin_;   // Their mean, or else the entries'. Zero for the inner product.
   std::vector<float> lengths_;  // What each entry's own length adds. Empty for the inner product.
 };
 
 }  // namespace
 
+std::unique_ptr<const IvfCodec> MakePqCodec(PqSections stored) {
+  return std::make_unique<PqCodec>(std::move(stored));
+}
+
 IvfPreamble ReadPqPreamble(ByteReader& in, const FileReader& file) {
   IvfPreamble preamble;
   PqSections stored;
-  const std::size_t dimension = preamble.dimension = stored.dimension = ReadDimension(in);
+  const std::size_t dimension = preamble.dimension = ReadDimension(in);
   preamble.list_count = ReadListCount(in);
-  stored.subquantizers = in.ReadLe<std::uint32_t>("the subquantizer count");
-  if (stored.subquantizers == 0 || dimension % stored.subquantizers != 0) {
-    throw in.Corrupt("the subquantizer count, {}, does not divide the dimension, {}",
-                     stored.subquantizers, dimension);
+  const std::size_t subquantizers = in.ReadLe<std::uint32_t>("the subquantizer count");
+  if (subquantizers == 0 || dimension % subquantizers != 0) {
+    throw in.Corrupt("the subquantizer count, {}, does not divide the dimension, {}", subquantizers,
+                     dimension);
   }
+  for (std::size_t j = 0; j <= dimension; j += dimension / subquantizers)
+    stored.bounds.push_back(j);
   stored.code_count = in.ReadLe<std::uint32_t>("the codebook size");
   if (stored.code_count != kNibbleCodes && stored.code_count != kPqCodes) {
     throw in.Corrupt("the codebook size is {}, not 16 or 256", stored.code_count);
   }
-  if (stored.code_count == kNibbleCodes && stored.subquantizers % 2 != 0) {
-    throw in.Corrupt("4-bit codes need an even subquantizer count, not {}", stored.subquantizers);
+  if (stored.code_count == kNibbleCodes && subquantizers % 2 != 0) {
+    throw in.Corrupt("4-bit codes need an even subquantizer count, not {}", subquantizers);
   }
-  ExpectU32(in, static_cast<std::uint32_t>(dimension / stored.subquantizers),
-            "the subvector dimension");
+  ExpectU32(in, static_cast<std::uint32_t>(dimension / subquantizers), "the subvector dimension");
   preamble.metric = stored.metric = ReadMetric(in);
   preamble.vector_count = ReadVectorCount(in);
   const auto flags = in.ReadLe<std::uint32_t>("the flag word");
@@ -242,7 +257,7 @@ IvfPreamble ReadPqPreamble(ByteReader& in, const FileReader& file) {
     throw Corrupt("{} is damaged: the OPQ matrix is not a rotation", file.path());
   }
   preamble.layout.payload_bytes_per_row = stored.row_bytes();
-  preamble.codec = std::make_unique<PqCodec>(std::move(stored));
+  preamble.codec = MakePqCodec(std::move(stored));
   return preamble;
 }
 

@@ -32,6 +32,8 @@ struct ShardEntry {
   std::optional<IvfHeadSummary> summary;
 };
 
+inline bool IsDiskAnn(const ShardEntry& shard) { return shard.kind == "diskann"; }
+
 // All the shards of one column.
 struct ShardList {
   void Add(ShardEntry shard);

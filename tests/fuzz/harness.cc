@@ -25,8 +25,8 @@ namespace lakesift::fuzz {
 
 std::span<const Target* const> AllTargets() {
   static constexpr std::array kTargets = {
-      &kPredicate, &kAvro,    &kMetadata, &kBinaryRow, &kBTree, &kBitmap,    &kDeletionVector,
-      &kIvf,       &kParquet, &kTasks,    &kImport,    &kCast,  &kCompanion, &kBlob};
+      &kPredicate, &kAvro,  &kMetadata, &kBinaryRow, &kBTree,     &kBitmap, &kDeletionVector, &kIvf,
+      &kParquet,   &kTasks, &kImport,   &kCast,      &kCompanion, &kBlob,   &kDiskAnn};
   return kTargets;
 }
 

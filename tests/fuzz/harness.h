@@ -33,6 +33,7 @@ extern const Target kBTree;
 extern const Target kCast;
 extern const Target kCompanion;
 extern const Target kDeletionVector;
+extern const Target kDiskAnn;
 extern const Target kImport;
 extern const Target kIvf;
 extern const Target kMetadata;

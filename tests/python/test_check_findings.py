@@ -35,12 +35,12 @@ def replace(file, old, new):
 def test_pypaimons_tables_are_sound(name):
     facts = lakesift.open(TABLES / name).check(queries=5).to_dict()
     assert facts["problems"] == []
-    assert bool(facts["unverified"]) == (name in ("diskann", "stale_index"))
+    assert bool(facts["unverified"]) == (name == "stale_index")
     assert any(search.get("queries") == 5 for search in facts["searches"])
 
 
 @pytest.mark.parametrize("damage", ["removed", "zeroed"])
-@pytest.mark.parametrize("name", ["plain", "ivf_pq", "ivf_rq", "ivf_sq", "vector_files"])
+@pytest.mark.parametrize("name", ["plain", "diskann", "ivf_pq", "ivf_rq", "ivf_sq", "vector_files"])
 def test_all_damaged_files_are_named_though_they_are_cached(name, damage, tmp_path):
     path = copy_table(name, tmp_path / "t")
     table = lakesift.open(path)

@@ -37,7 +37,7 @@ class Indexed:
         return nearest(self.rows, self.query, K, lambda row: row["id"] in candidates)
 
 
-@pytest.fixture(params=["ivf_sq", "ivf_pq", "ivf_rq"])
+@pytest.fixture(params=["ivf_sq", "ivf_pq", "ivf_rq", "diskann"])
 def indexed(request, tmp_path):
     return Indexed(request.param, tmp_path / "t")
 
@@ -149,13 +149,3 @@ def test_zero_vectors_do_not_crowd_out_cosine_neighbours(kind, zeros, tmp_path):
     best = np.argsort(-queries @ vectors.T)[:, :K]
     assert np.mean([np.isin(*pair) for pair in zip(found, best, strict=True)]) >= 0.95
     assert table.explain([0] * 96, analyze=True).to_dict()["analysis"]["rows_refined"] < 100
-
-
-def test_explain_says_that_diskann_stays_raw():
-    table, query = lakesift.open(TABLES / "diskann"), cases_of("diskann")[0]["vector"]
-    plan = table.explain(query, nprobe=1, analyze=True)
-    assert "lakesift does not search diskann indexes" in str(plan)
-    facts = plan.to_dict()
-    assert (facts["rows"]["indexed"], facts["rows"]["raw"]) == (0, 1200)
-    assert len(facts["indexes_set_aside"]) == 2
-    assert facts["analysis"]["index_rows_scored"] == 0 < facts["analysis"]["raw_rows_scored"]
