@@ -287,6 +287,8 @@ Buffer<std::uint8_t> DiskAnnNodes::ReadCodes(const FileReader& file, std::size_t
   return codes;
 }
 
+void CheckDiskAnnHeader(const FileReader& file) { ReadHeader(file); }
+
 ByteRange DiskAnnSearchedBytes(const FileReader& file) { return {0, ReadHeader(file).codes.end()}; }
 
 }  // namespace lakesift

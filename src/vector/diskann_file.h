@@ -64,6 +64,9 @@ class DiskAnnNodes {
   std::size_t row_bytes_ = 0;
 };
 
+// Throws kCorrupt unless the header's fields agree with one another and with the file's size.
+void CheckDiskAnnHeader(const FileReader& file);
+
 // All that a search reads of the file, which is at its start. Only the header is read to tell.
 ByteRange DiskAnnSearchedBytes(const FileReader& file);
 

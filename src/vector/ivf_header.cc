@@ -26,8 +26,8 @@ constexpr std::array<HeaderPlaces, 5> kPlaces = {{{VindexMagic::kFlat, 8, 16},
 
 VindexHeader LoadHeader(const File& file, Context& context) {
   // The rest of the longest header then needs no request of its own.
-  const auto bytes =
-      file.Open(context).ReadAhead(0, kDiskAnnHeaderBytes).Read(0, kIvfHeaderBytes, "the header");
+  const FileReader reader = file.Open(context).ReadAhead(0, kDiskAnnHeaderBytes);
+  const auto bytes = reader.Read(0, kIvfHeaderBytes, "the header");
   ByteReader in(bytes, file.path());
   VindexHeader header{.magic = in.ReadLe<VindexMagic>("the magic")};
   const auto* places = std::ranges::find(kPlaces, header.magic, &HeaderPlaces::magic);
@@ -41,6 +41,8 @@ VindexHeader LoadHeader(const File& file, Context& context) {
   if (header.magic == VindexMagic::kDiskAnn) {
     in.ReadBytes(4, "the header's size");
     header.unknown_flags = in.ReadLe<std::uint32_t>("the flags") & ~kDiskAnnKnownFlags;
+    // Else a damaged dimension would be blamed on the query.
+    if (header.is_searchable()) CheckDiskAnnHeader(reader);
   }
   return header;
 }

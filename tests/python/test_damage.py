@@ -25,7 +25,7 @@ HINTS = ("LATEST", "EARLIEST")  # They are read, but their damage is no error.
 OURS = [
     VERSIONS / lakesift.__version__ / name for name in ("types", "history", "options", "companions")
 ]
-THEIRS = ["deletion_vectors", "vector_files", "ivf_pq", "ivf_rq", "ivf_sq"]
+THEIRS = ["deletion_vectors", "diskann", "vector_files", "ivf_pq", "ivf_rq", "ivf_sq"]
 
 
 def same(a, b):
@@ -54,7 +54,7 @@ class Sweep:
         self._lookups = []
         for index in info["indexes"]:
             values = rows[index["column"]].drop_null()
-            if index["kind"].startswith("ivf-"):
+            if index["kind"].startswith(("ivf-", "diskann")):
                 self._query = values[0].as_py()
             else:
                 self._lookups.append((f'"{index["column"]}" = ?', values[len(values) // 2]))

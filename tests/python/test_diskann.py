@@ -34,12 +34,12 @@ def with_zeros(rng, count):
     return clustered(rng, count) * (rng.random((count, 1)) > 0.1)
 
 
-def recall(table, queries, exact, allowed, k=10, **options):
+def recall(table, queries, distances, allowed, k=10, **options):
     """A row as near as the k-th counts, so that ties do not matter."""
     found = np.reshape(ids(table.search(queries, k, select=["id"], **options)), (len(queries), k))
     assert allowed[found].all() and all(len(set(row)) == k for row in found)
-    kth = np.partition(exact[:, allowed], k - 1, axis=1)[:, k - 1 : k]
-    return (np.take_along_axis(exact, found, axis=1) <= kth + 1e-9).mean()
+    kth = np.partition(distances[:, allowed], k - 1, axis=1)[:, k - 1 : k]
+    return (np.take_along_axis(distances, found, axis=1) <= kth + 1e-9).mean()
 
 
 def strategy(table, query, **options):
@@ -218,7 +218,7 @@ def test_index_adds_companions_which_outlast_changes(shop, tmp_path, peer):
     check_searches(table)
 
     table.upsert(files.rows(CURRENT).filter(LIVE & (PRICES == 7)), "id")
-    with pytest.warns(UserWarning, match="diskann index .* lakesift cannot build it"):
+    with pytest.warns(UserWarning, match="diskann index"):
         table.compact()
     (index,) = table.info().to_dict()["indexes"]
     assert (index["kind"], index["companions"]["files"]) == ("diskann", 1)

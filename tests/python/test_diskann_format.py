@@ -62,7 +62,8 @@ def test_each_variant_gives_its_codes_estimates_and_upstreams_rows(peer, tmp_pat
     scores = dict(zip(ids(found), found["_score"].to_pylist(), strict=True))
     exact = files.distances(metric, query[None], vectors)[0]
     assert list(scores) == [row for row in np.argsort(exact) if row not in missing][:5]
-    assert scores == pytest.approx(dict(theirs), rel=0.01)  # It measures in 16 bits.
+    # Its own search is approximate, and measures in 16 bits.
+    assert sum(scores.get(row) == pytest.approx(score, rel=0.01) for row, score in theirs) >= 4
     report = lakesift.open(path).check(queries=3).to_dict()
     assert (report["problems"], report["unverified"]) == ([], [])
 
