@@ -240,6 +240,7 @@ WORDS = Workload(
     "words", partial(embeddings.words, queries=QUERIES), MILLION.filters, seed=SEED + 1
 )
 TEN_MILLION = Workload("ten-million", lambda rng: million(rng, pieces=10), (TENTH,))
+ONE_SHARD = Workload("one-shard", partial(million, rows=300_000), (NONE,), (), shard_rows=300_000)
 UPSERTED = upserted(MILLION, 1000)
 MANY_COLUMNS = Workload("many-columns", many_columns, (NONE,), ())
 LINE = Workload("line", line, (NONE, BROAD), ())
@@ -261,6 +262,7 @@ WORKLOADS = {
         *EMBEDDINGS,
         *GROWN,
         TEN_MILLION,
+        ONE_SHARD,
         UPSERTED,
         MANY_COLUMNS,
         LINE,

@@ -145,8 +145,13 @@ class Engine(ABC):
         self.write(table, data)
         return perf_counter() - start
 
-    def time_graph(self, table: Path, queries: Array, target: float) -> dict[str, float]:
-        """Times the search of one shard's graph at the least effort that reaches the target."""
+    def time_graph(
+        self, table: Path, queries: Array, truth: Array, target: float
+    ) -> tuple[int, float, float]:
+        """Walks the graph of the table's one shard with the least effort that reaches the target.
+
+        Returns that effort, its recall, and the median seconds.
+        """
         raise ValueError(f"{type(self).__name__} has no shards with graphs")
 
     def peak_memory(self) -> int:

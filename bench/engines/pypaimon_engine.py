@@ -1,6 +1,7 @@
 """pypaimon, with paimon-vindex."""
 
 import shutil
+from bisect import bisect_left
 from contextlib import closing, suppress
 from functools import partial
 from importlib import import_module
@@ -10,7 +11,6 @@ from statistics import median
 from time import perf_counter
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from paimon_vindex import SearchParams, VectorIndexReader
 from pypaimon import CatalogFactory, Schema
@@ -143,25 +143,21 @@ class Pypaimon(Engine):
         found = builder.with_query_vectors(queries.tolist()).execute_batch_local()
         return [list(result.results()) for result in found]
 
-    def time_graph(self, table: Path, queries: Array, target: float) -> dict[str, float]:
-        """The widest search stands in for the exact answers, which favours the graph."""
-        largest = max(table.glob(DISKANN_FILES), key=lambda file: file.stat().st_size)
-        with VectorIndexReader(FileInMemory(largest)) as reader:
+    def time_graph(
+        self, table: Path, queries: Array, truth: Array, target: float
+    ) -> tuple[int, float, float]:
+        (file,) = table.glob(DISKANN_FILES)
+        with VectorIndexReader(FileInMemory(file)) as reader:
             reader.optimize_for_search()
 
-            def answers(l_search: int) -> list[Array]:
+            def recall_at(l_search: int) -> float:
                 params = SearchParams.diskann(K, l_search)
-                return [reader.search(query, params)[0] for query in queries]
+                return recall((reader.search(query, params)[0] for query in queries), truth)
 
-            truth = np.array(answers(L_SEARCHES[-1]))
-            l_search = next(n for n in L_SEARCHES if recall(answers(n), truth) >= target)
-            params = SearchParams.diskann(K, l_search)
+            l_search = L_SEARCHES[bisect_left(L_SEARCHES[:-1], target, key=recall_at)]
+            reached, params = recall_at(l_search), SearchParams.diskann(K, l_search)
             times = [seconds_of(partial(reader.search, query, params)) for query in queries]
-            return {
-                "rows of the shard": reader.total_vectors,
-                "l_search": l_search,
-                "graph search, ms": 1000 * median(times),
-            }
+            return l_search, reached, median(times)
 
     def _configure(self, builder: Any, request: Request, limit: int) -> Any:
         kind = "diskann" if "l_search" in request.settings else "ivf"
