@@ -167,6 +167,8 @@ class CommandBuilder {
     Switch("--verbose", args_.verbose,
            "Print retries and set-aside indexes even to a file, and totals of requests at the end");
     Options("--storage", args_.open.storage, "A Paimon file system option; may be repeated");
+    Options("--catalog", args_.open.catalog,
+            "An option of a Paimon REST catalog, in which TABLE is then a name; may be repeated");
   }
 
   CLI::Option* Ray() {

@@ -23,6 +23,22 @@ namespace {
 
 Table Open(const Arguments& args) { return Table::Open(args.table, args.open); }
 
+Table OpenToImport(const Arguments& args) {
+  if (args.open.catalog.empty()) return Open(args);
+  constexpr const char* kCannotCreate = "lakesift does not create tables in a catalog";
+  if (args.metric || !args.partition_by.empty() || !args.options.empty()) {
+    throw Error(
+        ErrorKind::kUnsupported,
+        std::string(kCannotCreate) + ", so leave out --metric, --partition-by and --option");
+  }
+  try {
+    return Open(args);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    throw Error(error.kind(), std::string(error.what()) + "; " + kCannotCreate);
+  }
+}
+
 void PrintReport(const Report& report, Format format) {
   const std::string& text = format == Format::kJsonLines ? report.ToJson() : report.ToString();
   Print(PrintableLines(text));
@@ -228,8 +244,9 @@ void RunCheck(const Arguments& args) {
 void RunImport(const Arguments& args) {
   const Data data = DataOf(args);
   PrintSnapshot(Commit(args, [&](const Control& control) {
-    if (args.open.branch) {  // Only a table that exists has branches.
-      const Table table = Open(args);
+    // Only a table that exists has branches, or a name in a catalog.
+    if (args.open.branch || !args.open.catalog.empty()) {
+      const Table table = OpenToImport(args);
       return args.key.empty() ? table.Append(data, control) : table.Upsert(data, args.key, control);
     }
     return Table::CreateOrAppend(args.table, data,

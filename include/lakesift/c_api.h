@@ -225,6 +225,10 @@ lakesift_error* lakesift_table_open_with_staleness(const char* path,
                                                    const lakesift_open_options* options,
                                                    int64_t max_staleness_millis,
                                                    lakesift_table** out);
+// The same, with OpenOptions::catalog. `name` is "database.table", or a path if `catalog` is empty.
+lakesift_error* lakesift_table_open_in_catalog(const char* name, const lakesift_option_map* catalog,
+                                               const lakesift_open_options* options,
+                                               int64_t max_staleness_millis, lakesift_table** out);
 lakesift_error* lakesift_table_create(const char* path, const lakesift_data* data,
                                       const lakesift_create_options* options, lakesift_table** out);
 lakesift_error* lakesift_table_pin(const lakesift_table* table, lakesift_table** out);

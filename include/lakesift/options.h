@@ -45,6 +45,9 @@ struct OpenOptions {
   // For so long after looking up the newest snapshot, searches and counts use it without looking
   // again. Writes, scans, Pin and Prepare always look, and the table always sees its own commits.
   std::chrono::milliseconds max_staleness{0};
+  // Paimon's options for a REST catalog, such as `uri` and `token`: see docs/catalogs.md. With any,
+  // the table is given by its name, "database.table", and commits go through the catalog.
+  OptionMap catalog;
 };
 
 // A filter. A row passes if it is not deleted and meets every field that is given.

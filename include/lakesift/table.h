@@ -44,7 +44,7 @@ struct CreateOrAppendOptions {
 // Filter. A pinned table is read-only.
 class Table {
  public:
-  // `path` is the table's folder, or a URI of it.
+  // `path` is the table's folder or a URI of it; or with `options.catalog`, its name there.
   static Table Open(std::string_view path, const OpenOptions& options = {});
   // Makes a table whose columns and first rows come from `data`. Refuses an existing table.
   static Table Create(std::string_view path, const Data& data, const CreateOptions& options = {});
@@ -182,7 +182,7 @@ class Table {
                               const Control& control = {});
 
   // For sending the table to another process of the same release. The bytes hold the storage
-  // options, keys included. A pinned table stays pinned to the same snapshot.
+  // and catalog options, keys included. A pinned table stays pinned to the same snapshot.
   std::string Serialize() const;
   static Table Deserialize(std::string_view bytes);
 

@@ -136,6 +136,7 @@ def open(
     branch: object,
     storage: dict[str, str],
     max_staleness_millis: int,
+    catalog: dict[str, str],
     /,
 ) -> Table: ...
 def create(

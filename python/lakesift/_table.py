@@ -280,6 +280,7 @@ def open(
     branch: str | None = None,
     storage: Options | None = None,
     max_staleness: dt.timedelta | None = None,
+    catalog: Options | None = None,
 ) -> Table:
     """Opens a Paimon table.
 
@@ -287,7 +288,7 @@ def open(
     them the table is pinned and read-only.
 
     Args:
-        path: The table's folder, or a URI of it.
+        path: The table's folder, or a URI of it. With ``catalog``, its name: ``database.table``.
         snapshot: A snapshot's id.
         tag: A tag's name.
         as_of: A datetime with a time zone: the last snapshot that was committed by then.
@@ -296,6 +297,8 @@ def open(
         max_staleness: For so long after looking up the newest snapshot, searches and counts use
             it without looking again. Writes, ``scan``, ``pin`` and ``prepare`` always look, and
             this object always sees its own commits.
+        catalog: Paimon's options for a REST catalog, such as ``uri``, ``warehouse``,
+            ``token.provider`` and ``token``. Commits then go through the catalog.
     """
     return Table(
         _native.open(
@@ -308,6 +311,7 @@ def open(
             0
             if max_staleness is None
             else _convert.duration_millis(max_staleness, "max_staleness"),
+            _convert.option_map(catalog, "catalog"),
         )
     )
 

@@ -23,12 +23,14 @@ namespace nb = nanobind;
 namespace {
 
 Table Open(const nb::bytes& path, nb::handle snapshot, nb::handle tag, nb::handle as_of_millis,
-           nb::handle branch, const nb::dict& storage, std::int64_t max_staleness_millis) {
+           nb::handle branch, const nb::dict& storage, std::int64_t max_staleness_millis,
+           const nb::dict& catalog) {
   OpenOptions options{.snapshot = Optional(ToInteger, snapshot, "snapshot"),
                       .tag = Optional(ToString, tag, "tag"),
                       .branch = Optional(ToString, branch, "branch"),
                       .storage = ToOptionMap(storage),
-                      .max_staleness = std::chrono::milliseconds(max_staleness_millis)};
+                      .max_staleness = std::chrono::milliseconds(max_staleness_millis),
+                      .catalog = ToOptionMap(catalog)};
   if (const auto millis = Optional(ToInteger, as_of_millis, "as_of")) {
     options.as_of.emplace(std::chrono::milliseconds(*millis));
   }
@@ -192,7 +194,7 @@ void Bind(nb::module_& module) {
   BindWrites(tables);
   BindExecution(module, tables, filters);
 
-  module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny, kAny);
+  module.def("open", Open, kAny, kAny, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("configure", ConfigureProcess, kAny, kAny, kAny, kAny);
   module.def("set_decoder_command", SetDecoder);

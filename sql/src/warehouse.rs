@@ -1,4 +1,4 @@
-//! A folder of Paimon tables, and one version of one of them.
+//! A folder or a catalog of Paimon tables, and one version of one of them.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -10,19 +10,20 @@ use datafusion::common::{Result, plan_err};
 use datafusion::config::ConfigOptions;
 
 use crate::error::is_not_found;
-use crate::native::{At, Place, Table, block_in_place};
+use crate::native::{Access, At, Place, Table, block_in_place};
 use crate::settings;
 
-/// Where tables live: `db.items` is `ROOT/db.db/items`.
+/// Where tables live: `db.items` is `ROOT/db.db/items`, or the table of that name in a catalog.
 pub struct Warehouse {
+    /// Empty for a catalog.
     root: String,
-    storage: Vec<(String, String)>,
+    access: Access,
     /// Kept open, since pinning an open table is faster than opening it again.
     open: Mutex<HashMap<Place, Arc<Table>>>,
 }
 
 impl fmt::Debug for Warehouse {
-    // The storage options hold secrets.
+    // The options hold secrets.
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.debug_tuple("Warehouse").field(&self.root).finish()
     }
@@ -47,7 +48,44 @@ impl Warehouse {
             let message = format!("there is no warehouse folder at {root}");
             return Err(crate::Error { kind: crate::ErrorKind::NotFound, message }.into());
         };
-        Ok(Self { root, storage, open: Mutex::default() })
+        Ok(Self { root, access: Access { storage, catalog: Vec::new() }, open: Mutex::default() })
+    }
+
+    /// The tables of a REST catalog. `catalog` takes Paimon's keys, such as `uri` and `token`.
+    pub fn in_catalog(
+        catalog: Vec<(String, String)>,
+        storage: Vec<(String, String)>,
+    ) -> Result<Self> {
+        if !catalog.iter().any(|(key, _)| key == "uri") {
+            let message = "a catalog needs the option uri, such as https://host:port".to_owned();
+            return Err(crate::Error { kind: crate::ErrorKind::InvalidArgument, message }.into());
+        }
+        Ok(Self {
+            root: String::new(),
+            access: Access { storage, catalog },
+            open: Mutex::default(),
+        })
+    }
+
+    /// As the shell and Python take them: with catalog options, `root` is the option `warehouse`.
+    pub fn from_arguments(
+        root: &str,
+        storage: Vec<(String, String)>,
+        mut catalog: Vec<(String, String)>,
+    ) -> Result<Self> {
+        if catalog.is_empty() {
+            return Self::new(root, storage);
+        }
+        if !root.is_empty() {
+            if catalog.iter().any(|(key, value)| key == "warehouse" && value != root) {
+                let message = "the catalog option warehouse names another warehouse".to_owned();
+                return Err(
+                    crate::Error { kind: crate::ErrorKind::InvalidArgument, message }.into()
+                );
+            }
+            catalog.push(("warehouse".to_owned(), root.to_owned()));
+        }
+        Self::in_catalog(catalog, storage)
     }
 
     /// Only a folder given by its path can be listed.
@@ -82,7 +120,13 @@ impl Warehouse {
         {
             return Ok(None);
         }
-        let path = format!("{}/{database}.db/{folder}", self.root);
+        let path = if self.access.catalog.is_empty() {
+            format!("{}/{database}.db/{folder}", self.root)
+        } else if database.contains('`') || folder.contains('`') {
+            return Ok(None);
+        } else {
+            format!("`{database}`.`{folder}`")
+        };
         let place = Place { path, branch: branch.to_owned() };
         block_in_place(|| match self.newest(&place) {
             Err(error) if is_not_found(&error) => Ok(None),
@@ -102,7 +146,7 @@ impl Warehouse {
         {
             return Ok(pinned);
         }
-        let table = Arc::new(Table::open(place, At::Newest, &self.storage)?);
+        let table = Arc::new(Table::open(place, At::Newest, &self.access)?);
         open().insert(place.clone(), table.clone());
         table.pin()
     }
@@ -136,7 +180,7 @@ impl Version {
 
     /// The version that the session's settings name, if they name one.
     pub fn travel(&self, config: &ConfigOptions) -> Result<Option<Self>> {
-        let open = |at: At| Table::open(&self.place, at, &self.warehouse.storage);
+        let open = |at: At| Table::open(&self.place, at, &self.warehouse.access);
         block_in_place(|| settings::travel(config, open)?.map(|table| self.with(table)).transpose())
     }
 

@@ -98,10 +98,18 @@ lakesift_error* lakesift_table_open_with_staleness(const char* path,
                                                    const lakesift_open_options* options,
                                                    int64_t max_staleness_millis,
                                                    lakesift_table** out) {
+  return lakesift_table_open_in_catalog(path, nullptr, options, max_staleness_millis, out);
+}
+
+lakesift_error* lakesift_table_open_in_catalog(const char* name, const lakesift_option_map* catalog,
+                                               const lakesift_open_options* options,
+                                               int64_t max_staleness_millis, lakesift_table** out) {
   return GuardInto(out, [&] {
     OpenOptions given = ToOpenOptions(OrDefault(options));
+    given.catalog = ToOptionMap(OrDefault(catalog));
     given.max_staleness = std::chrono::milliseconds(max_staleness_millis);
-    return new lakesift_table{Table::Open(Required(path, "path"), given)};
+    return new lakesift_table{
+        Table::Open(Required(name, catalog != nullptr ? "name" : "path"), given)};
   });
 }
 

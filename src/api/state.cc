@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "catalog/catalog_table.h"
 #include "distributed/snapshot_ref.h"
 
 namespace lakesift {
@@ -85,6 +86,9 @@ const TableStore& Table::State::WritableStore() const {
     throw InvalidArgument("{} is pinned to {} and so is read-only; open it plainly to write",
                           store->location().path, NameOf(*pinned));
   }
+  const TableFolder& folder = store->folder();
+  folder.file_system().CheckWritable(folder.location().path);
+  if (folder.catalog() != nullptr) folder.catalog()->CheckWritable();
   return *store;
 }
 

@@ -85,7 +85,7 @@ struct Table::State {
   const TableSnapshot* HeldFor(const Where& where) const;
   // The rows that `where` gives a write, which errors call `verb`. The arguments must outlive it.
   ChooseRows RowsToChange(const Where& where, std::string_view verb, Context& context) const;
-  // Throws kInvalidArgument if the table is pinned.
+  // Throws kInvalidArgument if the table is pinned, and kUnsupported if its store is only read.
   const TableStore& WritableStore() const;
 };
 

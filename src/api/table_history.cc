@@ -1,6 +1,7 @@
 // The verbs for a table's past: history, tags and expiry.
 #include "api/rethrow.h"
 #include "api/state.h"
+#include "catalog/catalog_table.h"
 #include "lakesift/table.h"
 #include "maintenance/expire.h"
 #include "maintenance/history.h"
@@ -34,7 +35,9 @@ std::optional<std::int64_t> Table::DropTag(std::string_view name) const try {
 
 Report Table::Expire(const ExpireOptions& options) const try {
   Context context(options.control);
-  return lakesift::Expire(state_->WritableStore(), options, context);
+  const TableStore& store = state_->WritableStore();
+  if (const CatalogTable* catalog = store.folder().catalog()) catalog->Refuse("expire snapshots");
+  return lakesift::Expire(store, options, context);
 } catch (...) {
   Rethrow();
 }

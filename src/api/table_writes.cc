@@ -62,6 +62,7 @@ std::shared_ptr<TableStore> CreateWithKey(std::string_view path, const Data& dat
                                           const std::vector<std::string>& key) try {
   Context context(options.control);
   const Location location = Locate(path, options.storage);
+  location.file_system->CheckWritable(location.path);
   Import rows = ImportForNewTable(WithBlobTypes(data, options), context, key);
   CreateOptions completed = options;
   completed.options.erase(kSourceTypesOption);  // Another table's would have the wrong field ids.
@@ -83,6 +84,7 @@ Table Table::Create(std::string_view path, const Data& data, const CreateOptions
 std::optional<std::int64_t> Table::CreateOrAppend(std::string_view path, const Data& data,
                                                   const CreateOrAppendOptions& options) {
   const TableFolder folder(Locate(path, options.storage), std::nullopt, options.storage);
+  folder.file_system().CheckWritable(folder.location().path);
   if (!folder.HoldsTable()) {
     try {
       return CreateWithKey(path, data,

@@ -1,6 +1,7 @@
 #include "distributed/snapshot_ref.h"
 
 #include "base/errors.h"
+#include "catalog/catalog_table.h"
 #include "distributed/wire_types.h"
 #include "io/cache.h"
 
@@ -8,7 +9,7 @@ namespace lakesift {
 namespace {
 
 struct FolderRef {
-  std::string path;
+  std::string path;  // Or the table's name, if a catalog's options follow the message.
   std::string branch;
   OptionMap storage;
 };
@@ -34,33 +35,59 @@ struct ResolvedSnapshot {
 };
 
 // A schema that is rolled back leaves its id to another.
-std::uint64_t HashOf(const Schema& schema) {
+std::uint64_t HashOf(const TableSnapshot& snapshot) {
+  const Schema& schema = snapshot.schema();
   CacheOwner hash;
   for (const Field& field : schema.fields) {
     hash = hash.With(static_cast<std::uint64_t>(field.id))
                .With(field.name)
                .With(field.type.ToString());
   }
+  // A catalog may add options to the newest schema, which its file lacks when it is read later.
+  if (snapshot.folder().catalog() != nullptr) return hash.low;
   for (const auto& [key, value] : schema.options) hash = hash.With(key).With(value);
   return hash.low;
 }
 
 std::string Encode(const TableSnapshot& snapshot, std::string folder = "") {
-  const Schema& schema = snapshot.schema();
-  return ToWire(SnapshotRef{std::move(folder), snapshot.meta(), schema.id, HashOf(schema)});
+  return ToWire(
+      SnapshotRef{std::move(folder), snapshot.meta(), snapshot.schema().id, HashOf(snapshot)});
 }
 
 }  // namespace
 
 std::string ReferTo(const TableFolder& folder) {
-  return ToWire(FolderRef{folder.location().path, folder.branch(), folder.storage()});
+  const CatalogTable* catalog = folder.catalog();
+  WireWriter writer(kWireVersion<FolderRef>);
+  writer.Put(FolderRef{catalog != nullptr ? catalog->name().ToString() : folder.location().path,
+                       folder.branch(), folder.storage()});
+  if (catalog != nullptr) {
+    writer.Put(catalog->options());
+    writer.Put(catalog->identity());
+  }
+  return std::move(writer).Finish();
 }
 
 std::shared_ptr<const TableStore> ResolveStore(std::string_view reference,
                                                std::chrono::milliseconds max_staleness) {
-  const auto ref = FromWire<FolderRef>(reference);
-  return std::make_shared<const TableStore>(
-      TableFolder(Locate(ref.path, ref.storage), ref.branch, ref.storage), max_staleness);
+  WireReader reader(reference, kWireVersion<FolderRef>);
+  FolderRef ref;
+  reader.Get(ref);
+  if (reader.done()) {
+    return std::make_shared<const TableStore>(
+        TableFolder(Locate(ref.path, ref.storage), ref.branch, ref.storage), max_staleness);
+  }
+  OptionMap options;
+  std::uint64_t identity = 0;
+  reader.Get(options);
+  reader.Get(identity);
+  reader.Finish();
+  auto catalog = std::make_shared<const CatalogTable>(TableName::Parse(ref.path, ref.branch),
+                                                      std::move(options), ref.storage);
+  if (catalog->identity() != identity) {
+    throw NotFound("the table {} was dropped and made again, or moved; open it again", ref.path);
+  }
+  return std::make_shared<const TableStore>(TableFolder(std::move(catalog)), max_staleness);
 }
 
 std::string ReferTo(const TableSnapshot& snapshot) {
@@ -79,7 +106,7 @@ std::shared_ptr<const TableSnapshot> ResolveSnapshot(std::string_view reference,
     throw NotFound("this process finds no table at {}; every node must reach it by that path",
                    path);
   auto snapshot = store->At(ref.meta, ref.schema_id, context);
-  if (HashOf(snapshot->schema()) != ref.schema_hash)
+  if (HashOf(*snapshot) != ref.schema_hash)
     throw Conflict("schema {} of the table at {} was replaced while in use", ref.schema_id, path);
   // It goes with the snapshot.
   Cache::Global().Replace({{key.owner.high, key.owner.low, snapshot->cache_owner().lease}},

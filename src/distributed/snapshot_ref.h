@@ -1,4 +1,5 @@
-// Names a table or one of its snapshots to another process. The bytes hold the storage options.
+// Names a table or one of its snapshots to another process. The bytes hold the storage options and
+// the catalog's, but no vended keys: each process asks for its own.
 #pragma once
 
 #include <memory>
@@ -11,7 +12,7 @@
 namespace lakesift {
 
 std::string ReferTo(const TableFolder& folder);
-// Reads nothing.
+// Reads nothing, but asks the table's catalog, if it has one, where it is.
 std::shared_ptr<const TableStore> ResolveStore(std::string_view reference,
                                                std::chrono::milliseconds max_staleness = {});
 

@@ -126,15 +126,19 @@ bool StaysInside(const std::string& folder) {
          folder.find('\0') == std::string::npos;
 }
 
+std::string PartitionText(const Schema& schema, const std::string& key, const Value& value,
+                          Speller speller) {
+  std::string text = ValueText(value, schema.FindByName(key)->type, speller);
+  if (!IsBlank(text, speller)) return text;
+  return std::string(schema.Option("partition.default-name").value_or("__DEFAULT_PARTITION__"));
+}
+
 std::string Spell(const Schema& schema, std::span<const Value> values, int bucket,
                   Speller speller) {
   std::string folder = DataFolder(schema);
   for (std::size_t i = 0; i < values.size(); ++i) {
     const std::string& key = schema.partition_keys[i];
-    std::string text = ValueText(values[i], schema.FindByName(key)->type, speller);
-    if (IsBlank(text, speller)) {
-      text = schema.Option("partition.default-name").value_or("__DEFAULT_PARTITION__");
-    }
+    const std::string text = PartitionText(schema, key, values[i], speller);
     folder += fmt::format("{}={}/", Escaped(key, speller), Escaped(text, speller));
   }
   return fmt::format("{}bucket-{}", folder, bucket);
@@ -210,6 +214,16 @@ std::string DataFolder(const Schema& schema) {
   }
   if (!folder.empty() && !folder.ends_with('/')) folder += '/';
   return folder;
+}
+
+std::map<std::string, std::string> PartitionSpec(const Schema& schema,
+                                                 std::span<const Value> values) {
+  std::map<std::string, std::string> spec;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string& key = schema.partition_keys[i];
+    spec[key] = PartitionText(schema, key, values[i], JavaSpeller(schema));
+  }
+  return spec;
 }
 
 std::string BucketFolder(const Schema& schema, std::span<const Value> values) {

@@ -2,6 +2,7 @@
 // Schema::partition_keys.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -36,6 +37,10 @@ bool HasPredictableFolders(const Schema& schema);
 
 // The folder of the first level of partitions, relative to the table: empty, or ending in '/'.
 std::string DataFolder(const Schema& schema);
+
+// The values by their keys, as Java spells them to a catalog.
+std::map<std::string, std::string> PartitionSpec(const Schema& schema,
+                                                 std::span<const Value> values);
 
 // Where to write a partition's data files, relative to the table: "region=eu/bucket-0".
 std::string BucketFolder(const Schema& schema, std::span<const Value> values);

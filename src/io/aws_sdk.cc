@@ -8,6 +8,7 @@
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/http/curl/CurlHttpClient.h>
 #include <aws/core/http/standard/StandardHttpRequest.h>
+#include <unistd.h>
 
 #include <memory>
 #include <string_view>
@@ -92,5 +93,23 @@ std::string ProfileValue(const char* key) {
 }
 
 CaBundle CurrentCaBundle() { return ChooseCaBundle(ProfileValue("ca_bundle")); }
+
+std::string CaBundleFor(std::string_view url, const std::optional<HttpProxy>& proxy) {
+  if (!url.starts_with("https:") && !(proxy && proxy->uses_tls)) return "";
+  const auto [file, source] = CurrentCaBundle();
+  if (file.empty() || access(file.c_str(), R_OK) == 0) return file;
+  throw InvalidArgument("{} names {}, which is not a readable file", source, file);
+}
+
+void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) {
+  config.proxyScheme = proxy.uses_tls ? Aws::Http::Scheme::HTTPS : Aws::Http::Scheme::HTTP;
+  config.proxyHost = proxy.host;
+  config.proxyPort = proxy.port;
+  config.proxyUserName = proxy.user;
+  config.proxyPassword = proxy.password;
+  config.proxyCaFile = config.caFile;
+  // A bucket may be part of the host's name, so libcurl checks each request against these too.
+  config.nonProxyHosts = {proxy.direct_hosts.data(), proxy.direct_hosts.size()};
+}
 
 }  // namespace lakesift

@@ -1,11 +1,15 @@
 // The AWS SDK's process-wide state.
 #pragma once
 
+#include <aws/core/client/ClientConfiguration.h>
 #include <aws/crt/io/Bootstrap.h>
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "io/certificates.h"
+#include "io/http_proxy.h"
 
 namespace lakesift {
 
@@ -23,8 +27,13 @@ void StartSdk();
 // A thread for the SDK's own network stack. Never to be deleted, for the same reason.
 Aws::Crt::Io::ClientBootstrap* NewBootstrap();
 
-// These two need the SDK to have read the profiles, which it does as it starts.
+// These three need the SDK to have read the profiles, which it does as it starts.
 std::string ProfileValue(const char* key);
 CaBundle CurrentCaBundle();
+// Its file, if the URL or the proxy needs one. Throws kInvalidArgument if that is unreadable.
+std::string CaBundleFor(std::string_view url, const std::optional<HttpProxy>& proxy);
+
+// Call it after `config.caFile` is set.
+void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config);
 
 }  // namespace lakesift

@@ -45,20 +45,29 @@ void CheckListedFile(const std::string& path, std::int64_t listed_size,
   }
 }
 
-Location Locate(std::string_view path, const std::map<std::string, std::string>& storage) {
-  const S3Settings settings = S3Settings::From(storage);
+bool IsStoreUri(std::string_view path) {
+  const std::size_t end = path.find("://");
+  return end != std::string_view::npos && end < path.find('/') && !path.starts_with("file:/");
+}
+
+Location Locate(std::string_view path, const std::map<std::string, std::string>& storage,
+                const KeyPolicy& keys) {
+  S3Settings settings = S3Settings::From(storage);
   if (path.empty()) throw InvalidArgument("the path is empty");
   if (path.find('\0') != std::string_view::npos)
     throw InvalidArgument("the path holds a NUL character");
-  if (const std::size_t end = path.find("://");
-      end != std::string_view::npos && end < path.find('/') && !path.starts_with("file:/")) {
+  if (IsStoreUri(path)) {
+    const std::size_t end = path.find("://");
     const std::string scheme = AsciiLower(path.substr(0, end));
     // The rest of the URI may hold a password.
-    if (scheme != "s3" && scheme != "s3a") {
-      throw Unsupported("lakesift cannot open {}:// locations, only folders and s3://", scheme);
+    if (scheme != "s3" && scheme != "s3a" && scheme != "oss") {
+      throw Unsupported("lakesift cannot open {}:// locations, only folders, s3:// and oss://",
+                        scheme);
     }
-    std::string canonical = CanonicalS3Path(path.substr(end + 3));
-    return {S3FileSystem(settings.WithEnvironment()), std::move(canonical)};
+    const Store store = scheme == "oss" ? Store::kOss : Store::kS3;
+    std::string canonical = CanonicalS3Path(path.substr(end + 3), store);
+    settings = store == Store::kOss ? S3Settings::ForOss(storage) : settings.WithEnvironment();
+    return {S3FileSystem(settings.Under(keys)), std::move(canonical)};
   }
   // Resolving links gives one table one name, which the cache and prepared filters go by.
   std::error_code error;

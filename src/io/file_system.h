@@ -78,6 +78,8 @@ class FileSystem {
   // only those folders that a writer has marked with an object.
   virtual std::vector<TreeEntry> ListTree(const std::string& root) const = 0;
 
+  // Throws kUnsupported if the store is only read, as each of the calls that write then does.
+  virtual void CheckWritable(const std::string& /*path*/) const {}
   // Starts a file under a name that nobody else uses.
   virtual std::unique_ptr<OutputStream> Create(const std::string& path) = 0;
   // Creates the whole file in one durable step, or returns false if the name is taken. After an
@@ -102,6 +104,9 @@ class FileSystem {
   virtual std::string_view service() const { return {}; }
   // The same, but whatever the credentials, which change from one process to the next.
   virtual std::string_view server() const { return {}; }
+  // The `s3.` options by which another S3 client reaches these files now, on OSS too. They hold any
+  // keys that were given or vended, and vended ones expire: ask again for each use. None if local.
+  virtual std::map<std::string, std::string> CurrentS3Options() const { return {}; }
 
   // Runs the tasks together if it is remote, and else in order.
   void Overlap(std::initializer_list<std::function<void()>> tasks) const;
@@ -116,8 +121,20 @@ struct Location {
   std::string path;  // Absolute or a URI, without a trailing slash.
 };
 
-// Resolves a local path, or a `file:`, `s3:` or `s3a:` URI, as a user spells it (local_path.h).
-// Throws kUnsupported for other schemes, and kInvalidArgument for a bad option in `storage`.
-Location Locate(std::string_view path, const std::map<std::string, std::string>& storage = {});
+class KeySource;
+
+// Where an object store's keys come from, besides the storage options.
+struct KeyPolicy {
+  // Whether the AWS SDK's whole chain may be tried, which ends at an instance metadata service.
+  bool uses_default_chain = true;
+  std::shared_ptr<KeySource> source;  // If set, it gives the keys in place of the options.
+};
+
+// Resolves a local path, or a `file:`, `s3:`, `s3a:` or `oss:` URI, as a user spells it
+// (local_path.h). Throws kUnsupported for other schemes, and kInvalidArgument for a bad option.
+Location Locate(std::string_view path, const std::map<std::string, std::string>& storage = {},
+                const KeyPolicy& keys = {});
+// Whether Locate takes it for the URI of a store, and not for a local path.
+bool IsStoreUri(std::string_view path);
 
 }  // namespace lakesift

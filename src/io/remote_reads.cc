@@ -317,9 +317,8 @@ HeldBytes FetchRanges(const RemoteFile& file, std::vector<ByteRange> ranges, Gap
 }
 
 void ForgetFilesNamedIn(std::string_view message) {
-  constexpr std::string_view kScheme = "s3://";
   std::set<std::uint64_t> name_hashes;
-  if (message.find(kScheme) == std::string_view::npos) return;
+  if (message.find("://") == std::string_view::npos) return;
   while (!message.empty()) {
     const std::string_view word = message.substr(0, message.find_first_of(" :,;"));
     name_hashes.insert(DiskCacheFile::NameHash(word));

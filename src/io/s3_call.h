@@ -50,8 +50,12 @@ class S3Call {
     const RemoteWait wait(bytes_);
     for (tries_ = 1;; ++tries_) {
       process_counters.requests += 1;
+      connection_.RenewKeys();
+      const auto sent_at = KeySource::Clock::now();
       auto outcome = attempt(*client_);
-      if (outcome.IsSuccess() || !PauseForRetry(outcome.GetError())) return outcome;
+      if (outcome.IsSuccess()) return outcome;
+      const auto& error = outcome.GetError();
+      if (!ReplaceRefusedKeys(error, sent_at) && !PauseForRetry(error)) return outcome;
     }
   }
 
@@ -73,6 +77,8 @@ class S3Call {
  private:
   // False, at once, if there is to be no retry.
   bool PauseForRetry(const Aws::S3::S3Error& error) const;
+  // True, once at most, if the store may have refused the keys and there are others now.
+  bool ReplaceRefusedKeys(const Aws::S3::S3Error& error, KeySource::Clock::time_point sent_at);
 
   const S3Connection& connection_;
   std::shared_ptr<Aws::S3::S3Client> client_;
@@ -80,6 +86,7 @@ class S3Call {
   const std::string& path_;
   std::int64_t bytes_;
   int tries_ = 0;
+  bool has_replaced_keys_ = false;
 };
 
 }  // namespace lakesift

@@ -5,13 +5,11 @@
 #include <aws/s3/S3Client.h>
 #include <pthread.h>
 #include <sys/resource.h>
-#include <unistd.h>
 #if __has_include(<aws/core/config/EndpointResolver.h>)
 #include <aws/core/config/EndpointResolver.h>
 #endif
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <map>
 #include <mutex>
@@ -21,6 +19,7 @@
 #include "base/errors.h"
 #include "io/aws_sdk.h"
 #include "io/s3_credentials.h"
+#include "io/secrets.h"
 
 namespace lakesift {
 namespace {
@@ -52,23 +51,6 @@ std::string EndpointOfProfile() {
 #else
   return "";
 #endif
-}
-
-std::string ReadableCaBundle() {
-  const auto [file, source] = CurrentCaBundle();
-  if (file.empty() || access(file.c_str(), R_OK) == 0) return file;
-  throw InvalidArgument("{} names {}, which is not a readable file", source, file);
-}
-
-void UseProxy(const HttpProxy& proxy, Aws::Client::ClientConfiguration& config) {
-  config.proxyScheme = proxy.uses_tls ? Aws::Http::Scheme::HTTPS : Aws::Http::Scheme::HTTP;
-  config.proxyHost = proxy.host;
-  config.proxyPort = proxy.port;
-  config.proxyUserName = proxy.user;
-  config.proxyPassword = proxy.password;
-  config.proxyCaFile = config.caFile;
-  // A bucket may be part of the host's name, so libcurl checks each request against these too.
-  config.nonProxyHosts = {proxy.direct_hosts.data(), proxy.direct_hosts.size()};
 }
 
 void StartClient(const S3Settings& settings, Session& session) {
@@ -159,9 +141,13 @@ class Sessions {
 
 }  // namespace
 
-S3Settings WithProfileAndNetwork(S3Settings settings) {
+void UseSdk() {
   CheckSdkVersion();
-  Sessions::Global();  // The SDK reads the profiles as it starts.
+  Sessions::Global();
+}
+
+S3Settings WithProfileAndNetwork(S3Settings settings) {
+  UseSdk();  // The SDK reads the profiles as it starts.
   if (settings.region.empty()) settings.region = ProfileValue("region");
   if (settings.region.empty()) settings.region = "us-east-1";
   if (const std::string url = EndpointOfProfile(); settings.endpoint.empty() && !url.empty()) {
@@ -172,9 +158,7 @@ S3Settings WithProfileAndNetwork(S3Settings settings) {
                               ? fmt::format("https://s3.{}.amazonaws.com", settings.region)
                               : settings.endpoint;
   settings.proxy = ProxyFor(url);
-  if (url.starts_with("https:") || (settings.proxy && settings.proxy->uses_tls)) {
-    settings.ca_bundle = ReadableCaBundle();
-  }
+  settings.ca_bundle = CaBundleFor(url, settings.proxy);
   return settings;
 }
 
@@ -184,24 +168,19 @@ std::shared_ptr<Aws::S3::S3Client> S3Connection::Client() const {
   return Sessions::Global().Of(*this).client;
 }
 
-std::string S3Connection::WhyAnonymous() const {
-  return WhyNoKeys(*Sessions::Global().Of(*this).credentials);
+void S3Connection::RenewKeys() const {
+  if (const auto& source = settings_.key_source.pointer) source->RenewIfDue();
 }
 
-std::string S3Connection::WithoutSecrets(std::string text) const {
-  constexpr std::string_view kMask = "***";
+std::string S3Connection::WhyAnonymous() const {
+  return WhyNoKeys(*Sessions::Global().Of(*this).credentials, settings_);
+}
+
+std::string S3Connection::WithoutSecrets(std::string_view text) const {
+  if (const auto& source = settings_.key_source.pointer) return source->WithoutSecrets(text);
   const auto keys = Sessions::Global().Of(*this).credentials->GetAWSCredentials();
-  std::array secrets = {keys.GetSessionToken(), keys.GetAWSSecretKey(), keys.GetAWSAccessKeyId()};
-  // One may hold another.
-  std::ranges::sort(secrets, std::greater(), &std::string::size);
-  for (const std::string& secret : secrets) {
-    if (secret.empty()) continue;
-    for (std::size_t at = text.find(secret); at != std::string::npos;
-         at = text.find(secret, at + kMask.size())) {
-      text.replace(at, secret.size(), kMask);
-    }
-  }
-  return text;
+  return MaskSecrets(text,
+                     {keys.GetSessionToken(), keys.GetAWSSecretKey(), keys.GetAWSAccessKeyId()});
 }
 
 }  // namespace lakesift

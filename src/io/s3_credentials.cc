@@ -171,19 +171,47 @@ std::shared_ptr<RoleCredentials> ConfiguredRole(const S3Settings& settings) {
   return std::make_shared<RoleCredentials>(role, RoleOfWebIdentity(settings), settings.timeout);
 }
 
+class SourcedCredentials : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  explicit SourcedCredentials(S3Settings settings) : settings_(std::move(settings)) {}
+
+  AWSCredentials GetAWSCredentials() override {
+    const S3Settings now = settings_.WithSourcedKeys();
+    return {now.access_key, now.secret_key, now.session_token};
+  }
+
+ private:
+  S3Settings settings_;
+};
+
+// The keys that the environment or the profile spells out. Finding them takes no request.
+class WrittenCredentials : public Aws::Auth::AWSCredentialsProviderChain {
+ public:
+  WrittenCredentials() {
+    AddProvider(std::make_shared<Aws::Auth::EnvironmentAWSCredentialsProvider>());
+    AddProvider(std::make_shared<Aws::Auth::ProfileConfigFileAWSCredentialsProvider>());
+  }
+};
+
 }  // namespace
 
 std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const S3Settings& settings) {
-  if (!settings.access_key.empty()) {
+  if (settings.key_source.pointer != nullptr) return std::make_shared<SourcedCredentials>(settings);
+  if (!settings.access_key.empty() || settings.store == Store::kOss) {
     return std::make_shared<Aws::Auth::SimpleAWSCredentialsProvider>(
         settings.access_key, settings.secret_key, settings.session_token);
   }
+  if (!settings.uses_default_chain) return std::make_shared<WrittenCredentials>();
   if (auto role = ConfiguredRole(settings)) return role;
   return std::make_shared<Aws::Auth::DefaultAWSCredentialsProviderChain>();
 }
 
-std::string WhyNoKeys(Aws::Auth::AWSCredentialsProvider& provider) {
+std::string WhyNoKeys(Aws::Auth::AWSCredentialsProvider& provider, const S3Settings& settings) {
   if (!provider.GetAWSCredentials().IsEmpty()) return "";
+  if (settings.store == Store::kOss) return "fs.oss.accessKeyId is not set";
+  if (!settings.uses_default_chain) {
+    return "none are vended or set, and a role's keys are not sought for this table";
+  }
   auto* role = dynamic_cast<RoleCredentials*>(&provider);
   return role != nullptr ? role->Failure() : "none are set, or their provider failed";
 }

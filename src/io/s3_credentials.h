@@ -15,6 +15,6 @@ namespace lakesift {
 std::shared_ptr<Aws::Auth::AWSCredentialsProvider> CredentialsOf(const S3Settings& settings);
 
 // Empty if the provider, one of CredentialsOf, has keys. Without any, requests are anonymous.
-std::string WhyNoKeys(Aws::Auth::AWSCredentialsProvider& provider);
+std::string WhyNoKeys(Aws::Auth::AWSCredentialsProvider& provider, const S3Settings& settings);
 
 }  // namespace lakesift

@@ -268,10 +268,11 @@ class S3Output final : public OutputStream {
 };
 
 // Cached values read on through the file system that they came from. So all settings count: a table
-// opened with a new token must not be served through one that has expired.
+// opened with a new token must not be served through one that has expired. A source's
+// keys do not count, since it renews them.
 std::string Digest(const S3Settings& settings) {
   const auto& [endpoint, region, profile, access_key, secret_key, token, path_style, attempts,
-               timeout, proxy, ca_bundle] = settings;
+               timeout, proxy, ca_bundle, store, uses_default_chain, key_source] = settings;
   const CacheOwner digest =
       CacheOwner()
           .With(endpoint)
@@ -284,6 +285,9 @@ std::string Digest(const S3Settings& settings) {
           .With(attempts)
           .With(timeout.count())
           .With(ca_bundle)
+          .With(static_cast<int>(store))
+          .With(static_cast<int>(uses_default_chain))
+          .With(key_source.id())
           .With(proxy ? fmt::format("{} {} {} {} {}", proxy->uses_tls, proxy->host, proxy->port,
                                     proxy->user, proxy->password)
                       : "");
@@ -358,11 +362,19 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
     return ListObjects(root, /*is_recursive=*/true);
   }
 
+  // OSS ignores If-None-Match, and its own way to create a file only once has not been tested.
+  void CheckWritable(const std::string& path) const override {
+    if (connection_.settings().store != Store::kOss) return;
+    throw Unsupported("cannot write to {}: lakesift only reads oss:// locations", path);
+  }
+
   std::unique_ptr<OutputStream> Create(const std::string& path) override {
+    CheckWritable(path);
     return std::make_unique<S3Output>(shared_from_this(), connection_, path);
   }
 
   void PrepareToCreateIn(const std::string& folder) override {
+    CheckWritable(folder);
     // Snapshots, schemas and tags are in folders side by side, so this is once for a table.
     const std::string table = folder.substr(0, folder.rfind('/'));
     Cache::Global().GetOrLoad<ConditionalPutWorks>({CacheOwner().With(service_).With(table)}, [&] {
@@ -377,6 +389,7 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
   }
 
   void Replace(const std::string& path, std::string_view content) override {
+    CheckWritable(path);
     S3Call call(connection_, "write", path, std::ssize(content));
     const auto request = call.NewRequest<model::PutObjectRequest>();
     call.ResultOf(call.Send(
@@ -384,6 +397,7 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
   }
 
   void Remove(const std::string& path) override {
+    CheckWritable(path);
     S3Call call(connection_, "remove", path);
     const auto request = call.NewRequest<model::DeleteObjectRequest>();
     const auto outcome = call.Send(&S3Client::DeleteObject, request);
@@ -399,6 +413,11 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
   bool is_remote() const override { return true; }
   std::string_view service() const override { return service_; }
   std::string_view server() const override { return connection_.settings().endpoint; }
+
+  std::map<std::string, std::string> CurrentS3Options() const override {
+    connection_.RenewKeys();
+    return connection_.settings().WithSourcedKeys().ToOptions();
+  }
 
  private:
   std::vector<TreeEntry> ListObjects(const std::string& folder, bool is_recursive) const {

@@ -14,22 +14,25 @@
 namespace lakesift {
 namespace {
 
-constexpr std::string_view kScheme = "s3://";
+constexpr std::string_view kOssPrefix = "fs.oss.";
 constexpr std::array<std::string_view, 4> kPrefixes = {"s3.", "s3a.", "fs.s3.", "fs.s3a."};
 
 struct Spellings {
   std::string_view name;
+  std::string_view on_oss;  // Empty if OSS has no key of its own.
   std::array<std::string_view, 4> others;
 };
 
 // Those of Java Paimon, Hadoop and pypaimon.
 constexpr std::array<Spellings, 8> kOptions = {{
-    {"endpoint"},
-    {"region", {"endpoint.region"}},
-    {"access-key", {"access.key", "accessKeyId"}},
-    {"secret-key", {"secret.key", "accessKeySecret"}},
-    {"session-token", {"session.token", "security-token", "security.token", "securityToken"}},
-    {"path-style-access", {"path.style.access"}},
+    {"endpoint", "endpoint"},
+    {"region", "region", {"endpoint.region"}},
+    {"access-key", "accessKeyId", {"access.key", "accessKeyId"}},
+    {"secret-key", "accessKeySecret", {"secret.key", "accessKeySecret"}},
+    {"session-token",
+     "securityToken",
+     {"session.token", "security-token", "security.token", "securityToken"}},
+    {"path-style-access", "", {"path.style.access"}},
     {"attempts.maximum"},
     {"connection.timeout"},
 }};
@@ -40,17 +43,42 @@ bool IsMadeOf(std::string_view text, std::string_view punctuation) {
   });
 }
 
-std::string_view OptionNamed(std::string_view key) {
-  for (const std::string_view prefix : kPrefixes) {
-    if (!key.starts_with(prefix) || key == prefix) continue;
-    const std::string_view rest = key.substr(prefix.size());
-    for (const auto& [name, others] : kOptions) {
-      if (rest == name || std::ranges::count(others, rest) > 0) return name;
+std::string KeyOf(const Spellings& option, Store store) {
+  return store == Store::kOss ? fmt::format("{}{}", kOssPrefix, option.on_oss)
+                              : fmt::format("s3.{}", option.name);
+}
+
+Store StoreOf(std::string_view key) {
+  return key.starts_with(kOssPrefix) ? Store::kOss : Store::kS3;
+}
+
+const Spellings* FindOption(std::string_view key) {
+  for (const Spellings& option : kOptions) {
+    if (!option.on_oss.empty() && key == KeyOf(option, Store::kOss)) return &option;
+    for (const std::string_view prefix : kPrefixes) {
+      if (!key.starts_with(prefix) || key == prefix) continue;
+      const std::string_view rest = key.substr(prefix.size());
+      if (rest == option.name || std::ranges::count(option.others, rest) > 0) return &option;
     }
   }
+  return nullptr;
+}
+
+bool IsCredential(const Spellings& option) {
+  return option.name.ends_with("-key") || option.name.ends_with("-token");
+}
+
+void EraseKeys(std::map<std::string, std::string>& storage, Store store) {
+  for (const Spellings& option : kOptions) {
+    if (IsCredential(option)) storage.erase(KeyOf(option, store));
+  }
+}
+
+const Spellings& OptionNamed(std::string_view key) {
+  if (const Spellings* option = FindOption(key)) return *option;
   std::vector<std::string> known;
   known.reserve(kOptions.size());
-  for (const Spellings& option : kOptions) known.push_back(fmt::format("s3.{}", option.name));
+  for (const Spellings& option : kOptions) known.push_back(KeyOf(option, StoreOf(key)));
   // A value may have been run together with its key.
   key = key.substr(0, key.find_first_of("=: "));
   throw InvalidArgument("there is no storage option {:?}{}", key, SuggestClosest(key, known));
@@ -129,11 +157,14 @@ std::string CheckedEndpoint(std::string_view url, std::string_view source) {
   return fmt::format("{}://{}", plain ? "http" : "https", url);
 }
 
-S3Settings S3Settings::From(const std::map<std::string, std::string>& storage) {
-  S3Settings settings;
+S3Settings S3Settings::From(const std::map<std::string, std::string>& storage, Store store) {
+  S3Settings settings{.store = store};
   std::map<std::string_view, std::string> keys_by_name;
   for (const auto& [key, value] : storage) {
-    const std::string_view name = OptionNamed(key);
+    const Spellings& option = OptionNamed(key);
+    const std::string_view name = option.name;
+    // The tries and the timeout hold for both stores.
+    if (StoreOf(key) != store && !option.on_oss.empty()) continue;
     const std::string& first_key = keys_by_name.try_emplace(name, key).first->second;
     if (storage.at(first_key) != value) {
       throw InvalidArgument("the storage options {} and {} disagree", first_key, key);
@@ -142,9 +173,69 @@ S3Settings S3Settings::From(const std::map<std::string, std::string>& storage) {
   }
   if (settings.access_key.empty() != settings.secret_key.empty() ||
       (settings.access_key.empty() && !settings.session_token.empty())) {
-    throw InvalidArgument("give both s3.access-key and s3.secret-key, or no keys and no token");
+    throw InvalidArgument("give both {} and {}, or no keys and no token",
+                          KeyOf(OptionNamed("s3.access-key"), store),
+                          KeyOf(OptionNamed("s3.secret-key"), store));
   }
   return settings;
+}
+
+S3Settings S3Settings::ForOss(const std::map<std::string, std::string>& storage) {
+  S3Settings settings = From(storage, Store::kOss);
+  if (settings.endpoint.empty()) {
+    throw InvalidArgument(
+        "an oss:// location needs the storage option fs.oss.endpoint, such as "
+        "oss-cn-hangzhou.aliyuncs.com");
+  }
+  if (settings.region.empty()) settings.region = "us-east-1";  // As pypaimon's client signs.
+  settings.path_style = false;                                 // OSS refuses it.
+  settings.uses_default_chain = false;
+  return settings;
+}
+
+S3Settings S3Settings::Under(const KeyPolicy& policy) const {
+  S3Settings bound = *this;
+  bound.uses_default_chain = uses_default_chain && policy.uses_default_chain;
+  bound.key_source = {policy.source};
+  if (policy.source != nullptr) bound.access_key = bound.secret_key = bound.session_token = "";
+  return bound;
+}
+
+S3Settings S3Settings::WithSourcedKeys() const {
+  S3Settings filled = *this;
+  if (key_source.pointer == nullptr) return filled;
+  S3Settings sourced = From(key_source.pointer->Options(), store);
+  filled.access_key = std::move(sourced.access_key);
+  filled.secret_key = std::move(sourced.secret_key);
+  filled.session_token = std::move(sourced.session_token);
+  return filled;
+}
+
+std::map<std::string, std::string> S3Settings::ToOptions() const {
+  std::map<std::string, std::string> options = WithServiceOf(*this, {});
+  options["s3.access-key"] = access_key;
+  options["s3.secret-key"] = secret_key;
+  options["s3.session-token"] = session_token;
+  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
+  return options;
+}
+
+void OverlayStorage(std::map<std::string, std::string>& storage,
+                    const std::map<std::string, std::string>& options) {
+  std::map<std::string, std::string> known;
+  for (const auto& [key, value] : options) {
+    const Spellings* option = FindOption(key);
+    if (option == nullptr || value.empty()) continue;
+    if (IsCredential(*option)) EraseKeys(storage, StoreOf(key));
+    known[KeyOf(*option, StoreOf(key))] = value;
+  }
+  known.merge(storage);
+  storage = std::move(known);
+}
+
+std::map<std::string, std::string> WithoutKeys(std::map<std::string, std::string> storage) {
+  for (const Store store : {Store::kS3, Store::kOss}) EraseKeys(storage, store);
+  return storage;
 }
 
 S3Settings S3Settings::WithEnvironment() const {
@@ -174,30 +265,35 @@ std::map<std::string, std::string> WithServiceOf(const S3Settings& settings,
   return storage;
 }
 
-std::string CanonicalS3Path(std::string_view bucket_and_key) {
+std::string CanonicalS3Path(std::string_view bucket_and_key, Store store) {
+  const char* scheme = store == Store::kOss ? "oss" : "s3";
+  const char* name = store == Store::kOss ? "OSS" : "S3";
   std::string_view rest = bucket_and_key;
   while (rest.ends_with('/')) rest.remove_suffix(1);
   if (!IsMadeOf(rest.substr(0, rest.find('/')), ".-_") ||
       rest.find('?') != std::string_view::npos) {
     throw InvalidArgument(
-        "an S3 location must look like s3://bucket/folder; keys, the endpoint and the region go in "
-        "the storage options");
+        "an {} location must look like {}://bucket/folder; keys, the endpoint and the region go in "
+        "the storage options",
+        name, scheme);
   }
-  std::string path = fmt::format("{}{}", kScheme, rest);
+  std::string path = fmt::format("{}://{}", scheme, rest);
   // HTTP clients and servers disagree on what these mean.
   for (const std::string_view part : {"//", "/./", "/../"}) {
     if (fmt::format("{}/", rest).find(part) != std::string::npos) {
-      throw InvalidArgument("{}: an S3 location cannot hold \"{}\"", path, part);
+      throw InvalidArgument("{}: an {} location cannot hold \"{}\"", path, name, part);
     }
   }
   return path;
 }
 
 S3Object::S3Object(std::string_view path) {
-  LAKESIFT_CHECK(path.starts_with(kScheme));
-  path.remove_prefix(kScheme.size());
+  const bool is_oss = path.starts_with("oss://");
+  LAKESIFT_CHECK(is_oss || path.starts_with("s3://"));
+  path.remove_prefix(path.find('/') + 2);
   const std::size_t slash = path.find('/');
-  bucket = path.substr(0, slash);
+  // Paimon also takes oss://bucket.endpoint/key. No bucket of OSS has a dot in its name.
+  bucket = path.substr(0, is_oss ? path.find_first_of("./") : slash);
   if (slash != std::string_view::npos) key = path.substr(slash + 1);
 }
 

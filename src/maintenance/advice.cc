@@ -112,8 +112,9 @@ std::vector<Advice> AdviseOn(const TableSnapshot& latest, Context& context) {
   if (!latest.meta()) return advice;
   try {
     CheckWritable(latest.schema());
+    latest.folder().file_system().CheckWritable(latest.location().path);
     AdviseCompact(latest, advice, context);
-    AdviseExpire(latest, advice);
+    if (latest.folder().catalog() == nullptr) AdviseExpire(latest, advice);
     AdviseIndex(latest, advice, context);
   } catch (const Error& error) {
     // What would stop those verbs does not stop a description of the table.

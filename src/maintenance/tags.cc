@@ -4,6 +4,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "catalog/catalog_table.h"
 #include "format/commit_record.h"
 #include "maintenance/journal.h"
 #include "table/table_rules.h"
@@ -42,9 +43,13 @@ bool TryToTag(const TableFolder& folder, const std::string& name, std::int64_t i
   const std::string path = folder.TagPath(name);
   const std::optional<SnapshotFile> file = FindRetained(folder, id, newest);
   if (!file) return false;
-  if (files.Stat(path) || !Publish(files, path, file->json, EqualContent::kMayBeRivals)) {
+  const CatalogTable* catalog = folder.catalog();
+  if (files.Stat(path) ||
+      !(catalog != nullptr ? catalog->CreateTag(name, id)
+                           : Publish(files, path, file->json, EqualContent::kMayBeRivals))) {
     throw InvalidArgument("the table at {} already has a tag \"{}\"", folder.location().path, name);
   }
+  if (catalog != nullptr) return true;
   // Expiry reads the tags after it has removed a snapshot's file, so while that file is still
   // there, it has yet to see this tag.
   std::optional<std::string> after;
@@ -83,12 +88,13 @@ std::int64_t CreateTag(const TableStore& store, const std::string& name,
 void DropTag(const TableFolder& folder, const std::string& name) {
   CheckNoPrimaryKey(*folder.ReadSchema(folder.LatestSchemaId())->schema);
   const std::string path = folder.TagPath(name);
-  std::optional<std::string> json = folder.file_system().ReadIfExists(path);
-  if (!json) {
-    throw NotFound("the table at {} has no tag \"{}\"{}", folder.location().path, name,
-                   SuggestClosest(name, folder.TagNames()));
+  if (const CatalogTable* catalog = folder.catalog()) {
+    if (catalog->DropTag(name)) return;
+  } else if (std::optional<std::string> json = folder.file_system().ReadIfExists(path)) {
+    return RemoveTag(folder, path, std::move(*json));
   }
-  RemoveTag(folder, path, std::move(*json));
+  throw NotFound("the table at {} has no tag \"{}\"{}", folder.location().path, name,
+                 SuggestClosest(name, folder.TagNames()));
 }
 
 }  // namespace lakesift

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/errors.h"
+#include "catalog/catalog_table.h"
 #include "format/manifest.h"
 #include "indexing/index_refresh.h"
 #include "modify/outdated_names.h"
@@ -113,6 +114,8 @@ class SchemaChange {
 
   // False if another writer came first.
   bool TryPublish(const TableSnapshot& latest, const SchemaDraft& draft) {
+    if (const CatalogTable* catalog = latest.folder().catalog())
+      catalog->Refuse("change the columns");
     const std::string json = draft.ToJson();
     const ChangedColumns columns = Compare(latest.schema(), draft.schema());
     std::vector<IndexDefinition> indexes = IndexesToRebuild(latest, columns.retyped, context_);

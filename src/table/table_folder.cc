@@ -7,6 +7,7 @@
 #include "base/errors.h"
 #include "base/ids.h"
 #include "base/text.h"
+#include "catalog/catalog_table.h"
 #include "format/manifest.h"
 #include "format/schema_json.h"
 #include "io/cache.h"
@@ -54,17 +55,43 @@ std::map<std::string, std::string> WithS3Service(const Location& location,
   }
 }
 
+std::string BranchPath(const Location& table, const std::string& branch) {
+  return branch == kMainBranch ? table.path
+                               : fmt::format("{}/branch/branch-{}", table.path, branch);
+}
+
+// Leaves out the ids after a catalog's newest, which need not have a file.
+void EndAt(std::optional<std::int64_t> newest, std::vector<std::int64_t>& ids) {
+  std::erase_if(ids, [&](std::int64_t id) { return id >= newest; });
+  if (newest) ids.push_back(*newest);
+}
+
+std::optional<std::int64_t> IdOf(const NewestSnapshot& newest) {
+  return newest.snapshot ? std::optional(newest.snapshot->meta.id) : std::nullopt;
+}
+
+std::optional<SnapshotFile> AsFile(std::optional<CatalogSnapshot> snapshot) {
+  if (!snapshot) return std::nullopt;
+  return SnapshotFile{std::move(snapshot->meta), std::move(snapshot->json)};
+}
+
 }  // namespace
 
 TableFolder::TableFolder(Location location, const std::optional<std::string>& branch,
                          std::map<std::string, std::string> storage)
     : location_(std::move(location)),
       branch_(branch.value_or(std::string(kMainBranch))),
-      branch_path_(location_.path),
+      branch_path_(BranchPath(location_, branch_)),
       storage_(WithS3Service(location_, std::move(storage))) {
   CheckName("branch", branch_);
-  if (branch_ != kMainBranch) branch_path_ += "/branch/branch-" + branch_;
 }
+
+TableFolder::TableFolder(std::shared_ptr<const CatalogTable> catalog)
+    : catalog_(std::move(catalog)),
+      location_(catalog_->location()),
+      branch_(catalog_->name().branch),
+      branch_path_(BranchPath(location_, branch_)),
+      storage_(catalog_->storage()) {}
 
 std::string TableFolder::SnapshotPath(std::int64_t id) const {
   return fmt::format("{}/snapshot/snapshot-{}", branch_path_, id);
@@ -96,6 +123,12 @@ std::vector<std::int64_t> TableFolder::ListIds(std::string_view kind) const {
     if (const auto id = ParseId(std::string_view(name).substr(prefix.size()))) ids.push_back(*id);
   }
   std::ranges::sort(ids);
+  if (catalog_ == nullptr) return ids;
+  if (kind == "schema") {
+    EndAt(LatestSchemaId(), ids);
+  } else if (const NewestSnapshot newest = catalog_->LoadNewest(); newest.is_known) {
+    EndAt(IdOf(newest), ids);
+  }
   return ids;
 }
 
@@ -104,6 +137,9 @@ std::optional<std::int64_t> TableFolder::ReadHint(std::string_view name) const {
 }
 
 std::optional<std::int64_t> TableFolder::LatestSnapshotId() const {
+  if (catalog_ != nullptr) {
+    if (const NewestSnapshot newest = catalog_->LoadNewest(); newest.is_known) return IdOf(newest);
+  }
   // In this order, because snapshots expire from the oldest on.
   if (const auto hint = ReadHint("LATEST"); hint && !file_system().Stat(SnapshotPath(*hint + 1)) &&
                                             file_system().Stat(SnapshotPath(*hint))) {
@@ -123,6 +159,7 @@ std::optional<std::int64_t> TableFolder::EarliestSnapshotId() const {
 }
 
 std::int64_t TableFolder::LatestSchemaId() const {
+  if (catalog_ != nullptr) return catalog_->LoadSchema().id;
   const std::vector<std::int64_t> ids = ListIds("schema");
   if (!ids.empty()) return ids.back();
   if (branch_ != kMainBranch && !file_system().List(location_.path + "/schema").empty()) {
@@ -150,6 +187,12 @@ SnapshotMeta TableFolder::DecodeSnapshot(std::int64_t id, const std::string& jso
 }
 
 std::optional<SnapshotFile> TableFolder::FindSnapshot(std::int64_t id) const {
+  if (catalog_ != nullptr && id >= catalog_->LastSnapshotId()) {
+    NewestSnapshot newest = catalog_->LoadNewest();
+    if (newest.is_known && id >= IdOf(newest)) {
+      return id == IdOf(newest) ? AsFile(std::move(newest.snapshot)) : std::nullopt;
+    }
+  }
   std::optional<std::string> json = file_system().ReadIfExists(SnapshotPath(id));
   if (!json) return std::nullopt;
   return SnapshotFile{DecodeSnapshot(id, *json), std::move(*json)};
@@ -158,7 +201,7 @@ std::optional<SnapshotFile> TableFolder::FindSnapshot(std::int64_t id) const {
 std::optional<SnapshotFile> TableFolder::FindTag(const std::string& name) const {
   const std::string path = TagPath(name);
   std::optional<std::string> json = file_system().ReadIfExists(path);
-  if (!json) return std::nullopt;
+  if (!json) return catalog_ != nullptr ? AsFile(catalog_->FindTag(name)) : std::nullopt;
   return SnapshotFile{ParseSnapshot(*json, path), std::move(*json)};
 }
 
@@ -175,6 +218,10 @@ std::shared_ptr<const SchemaFile> TableFolder::DecodeSchema(std::int64_t id,
 
 std::shared_ptr<const SchemaFile> TableFolder::ReadSchema(std::int64_t id) const {
   const auto read = [&] {
+    if (catalog_ != nullptr) {
+      const CatalogSchema newest = catalog_->LastSchema();
+      if (newest.id == id) return EarlierSchema{DecodeSchema(id, newest.json)};
+    }
     const std::optional<std::string> json = file_system().ReadIfExists(SchemaPath(id));
     if (!json) throw Corrupt("{}: the file is missing", SchemaPath(id));
     return EarlierSchema{DecodeSchema(id, *json)};
@@ -192,6 +239,14 @@ std::int64_t TableFolder::FirstSnapshotWhere(
     const std::optional<SnapshotFile> file = FindSnapshot(id);
     return !file || !passes(file->meta);
   });
+}
+
+TableFolder TableFolder::Stamped() const {
+  if (catalog_ == nullptr) return Stamped(file_system().Stat(FirstSchemaPath()));
+  TableFolder copy = UnderSchema(nullptr);
+  copy.lasting_stamp_ = copy.identity_ = catalog_->identity();
+  copy.stamp_ = catalog_->caller_identity();
+  return copy;
 }
 
 TableFolder TableFolder::Stamped(std::optional<FileVersion> first_schema) const {
@@ -227,9 +282,15 @@ TableFolder TableFolder::Unshared() const {
   return copy;
 }
 
+Location TableFolder::LocateExternal(const std::string& uri) const {
+  if (catalog_ != nullptr) return catalog_->Locate(uri);
+  return Locate(LiteralLocation(uri), storage_,
+                {.uses_default_chain = !location_.path.starts_with("oss://")});
+}
+
 File TableFolder::FileAt(std::string_view relative_path, std::int64_t size,
                          const std::optional<std::string>& external_path) const {
-  return {external_path ? Locate(LiteralLocation(*external_path), storage_)
+  return {external_path ? LocateExternal(*external_path)
                         : Location{location_.file_system,
                                    fmt::format("{}/{}", location_.path, relative_path)},
           size, stamp_, lasting_stamp_};

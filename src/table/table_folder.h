@@ -17,6 +17,7 @@
 
 namespace lakesift {
 
+class CatalogTable;
 struct IndexEntry;
 
 struct SnapshotFile {
@@ -33,12 +34,17 @@ struct SchemaFile {
   std::size_t bytes() const { return 4 * json.size(); }
 };
 
-// One branch of a table. Every call goes to the file system, except as UnderSchema says.
+// One branch of a table. Every call goes to the file system, except as UnderSchema says. If the
+// table has a catalog, that gives the newest snapshot and schema, and later files are ignored.
 class TableFolder {
  public:
   // Throws kInvalidArgument for a name that no branch can have.
   TableFolder(Location location, const std::optional<std::string>& branch,
               std::map<std::string, std::string> storage);
+  explicit TableFolder(std::shared_ptr<const CatalogTable> catalog);
+
+  // Null for a table that was opened by its path.
+  const CatalogTable* catalog() const { return catalog_.get(); }
 
   const Location& location() const { return location_; }
   FileSystem& file_system() const { return *location_.file_system; }
@@ -81,7 +87,7 @@ class TableFolder {
                                   const std::function<bool(const SnapshotMeta&)>& passes) const;
 
   // A copy whose cache keys identify the table that is at the path now, and no earlier one.
-  TableFolder Stamped() const { return Stamped(file_system().Stat(FirstSchemaPath())); }
+  TableFolder Stamped() const;
   // The same for a caller that has the version of the main branch's first schema.
   TableFolder Stamped(std::optional<FileVersion> first_schema) const;
   std::string FirstSchemaPath() const { return location_.path + "/schema/schema-0"; }
@@ -101,6 +107,9 @@ class TableFolder {
   File IndexFileOf(const IndexEntry& entry) const;
 
  private:
+  Location LocateExternal(const std::string& uri) const;
+
+  std::shared_ptr<const CatalogTable> catalog_;
   Location location_;
   std::string branch_;
   std::string branch_path_;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.h"
+#include "catalog/catalog_table.h"
 #include "io/thread_pool.h"
 #include "table/table_rules.h"
 
@@ -111,6 +112,34 @@ std::shared_ptr<const TableHead> FindByListing(const TableFolder& folder) {
   }
 }
 
+std::optional<SnapshotMeta> NewestInFolder(const TableFolder& folder) {
+  for (std::optional<std::int64_t> missing;;) {
+    const std::optional<std::int64_t> id = folder.LatestSnapshotId();
+    if (!id) return std::nullopt;
+    if (std::optional<SnapshotFile> file = folder.FindSnapshot(*id)) return std::move(file->meta);
+    if (std::exchange(missing, id) == id)
+      throw Corrupt("{}: it is listed but cannot be read", folder.SnapshotPath(*id));
+  }
+}
+
+std::shared_ptr<const TableHead> FindInCatalog(const TableFolder& folder) {
+  const CatalogTable& catalog = *folder.catalog();
+  CatalogSchema schema;
+  NewestSnapshot newest;
+  RunTogether({[&] { schema = catalog.LoadSchema(); }, [&] { newest = catalog.LoadNewest(); }});
+  std::optional<SnapshotMeta> meta = newest.is_known ? std::nullopt : NewestInFolder(folder);
+  if (newest.snapshot) meta = std::move(newest.snapshot->meta);
+  // A change of schema and a commit may have come between the two answers.
+  if (meta && meta->schema_id > schema.id) schema = catalog.LoadSchema();
+  if (meta && meta->schema_id > schema.id) {
+    throw Corrupt("the catalog has schema {} for {}, but its snapshot {} has schema {}", schema.id,
+                  catalog.name().ToString(), meta->id, meta->schema_id);
+  }
+  return std::make_shared<const TableHead>(
+      SnapshotVersion(folder.Stamped(), meta, folder.DecodeSchema(schema.id, schema.json)),
+      std::vector<TableHead::Witness>());
+}
+
 }  // namespace
 
 SnapshotVersion::SnapshotVersion(const TableFolder& stamped, std::optional<SnapshotMeta> snapshot,
@@ -129,6 +158,7 @@ SnapshotVersion::SnapshotVersion(const TableFolder& stamped, std::optional<Snaps
 
 std::shared_ptr<const TableHead> TableHead::Find(const TableFolder& folder,
                                                  const std::optional<HeadGuess>& guess) {
+  if (folder.catalog() != nullptr) return FindInCatalog(folder);
   constexpr int kMostProbes = 2;
   // A local listing costs no more than a guess does.
   std::optional<HeadGuess> next = folder.file_system().is_remote() ? guess : std::nullopt;

@@ -10,6 +10,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
+#include "catalog/catalog_table.h"
 #include "table/expiry.h"
 #include "table/snapshot_cache.h"
 #include "table/table_rules.h"
@@ -66,16 +67,26 @@ SnapshotFile FindNamed(const TableFolder& folder, const OpenOptions& options) {
                  DescribeRetained(folder));
 }
 
-}  // namespace
-
-std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOptions& options) {
-  return Open(Locate(path, options.storage), options);
-}
-
-std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
+void CheckStaleness(const OpenOptions& options) {
   if (options.max_staleness.count() < 0)
     throw InvalidArgument("max_staleness must be at least 0, not {} ms",
                           options.max_staleness.count());
+}
+
+}  // namespace
+
+std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOptions& options) {
+  if (options.catalog.empty()) return Open(Locate(path, options.storage), options);
+  CheckStaleness(options);
+  const auto catalog = std::make_shared<const CatalogTable>(TableName::Parse(path, options.branch),
+                                                            options.catalog, options.storage);
+  const TableFolder folder(catalog);
+  CheckOpenable(folder, *folder.ReadSchema(catalog->LastSchema().id)->schema);
+  return std::make_shared<TableStore>(folder, options.max_staleness);
+}
+
+std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
+  CheckStaleness(options);
   const auto store = std::make_shared<TableStore>(
       TableFolder(std::move(location), options.branch, options.storage), options.max_staleness);
   const TableFolder& folder = store->folder();
@@ -124,7 +135,8 @@ std::shared_ptr<const TableHead> TableStore::FindHead(bool expects_change) const
   const Clock::time_point start = Clock::now();
   const std::shared_ptr<const TableHead> known = Known().head;
   std::shared_ptr<const TableHead> found = known;
-  if (known == nullptr || expects_change || !known->IsStillNewest())
+  // No file shows whether a catalog's head is still the newest.
+  if (known == nullptr || expects_change || folder_.catalog() != nullptr || !known->IsStillNewest())
     found = TableHead::Find(folder_, known != nullptr ? known->AsGuess() : first_guess_);
   std::shared_ptr<const TableHead> replaced;  // Freed after the lock.
   const std::scoped_lock lock(newest_mutex);

@@ -31,8 +31,8 @@ class TableStore {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // Uses `options.branch`, `storage` and `max_staleness`. Throws kNotFound if there is no such
-  // table or branch, and kUnsupported for a table that lakesift cannot read.
+  // Uses `options.branch`, `storage`, `catalog` and `max_staleness`. Throws kNotFound if there is
+  // no such table or branch, and kUnsupported for a table that lakesift cannot read.
   static std::shared_ptr<TableStore> Open(std::string_view path, const OpenOptions& options);
   static std::shared_ptr<TableStore> Open(Location location, const OpenOptions& options);
   // Checks nothing.

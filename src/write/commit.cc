@@ -8,6 +8,7 @@
 #include "format/commit_record.h"
 #include "format/schema_json.h"
 #include "table/expiry.h"
+#include "write/catalog_commit.h"
 #include "write/conflicts.h"
 #include "write/late_commit.h"
 #include "write/next_snapshot.h"
@@ -27,6 +28,7 @@ bool TurnsDeletionVectorsOn(const Schema& schema, const Changes& changes) {
 }
 
 void UpdateHints(const TableFolder& folder, std::int64_t id) {
+  if (folder.catalog() != nullptr) return;  // The snapshot folder is the catalog's.
   try {
     if (id == 1) folder.file_system().Replace(folder.HintPath("EARLIEST"), "1");
     folder.file_system().Replace(folder.HintPath("LATEST"), std::to_string(id));
@@ -130,9 +132,12 @@ class Committer {
   std::optional<std::int64_t> snapshot_id() const { return next_ ? next_->id : latest_.id(); }
 
  private:
+  bool has_catalog() const { return store_.folder().catalog() != nullptr; }
+
   void Prepare(const Changes& changes) {
     CheckFilesRemain(store_.location(), files_);
-    if (!latest_.id() && latest_.schema().id == 0) first_schema_ = store_.folder().ReadSchema(0);
+    if (!latest_.id() && latest_.schema().id == 0 && !has_catalog())
+      first_schema_ = store_.folder().ReadSchema(0);
     adds_schema_ = TurnsDeletionVectorsOn(latest_.schema(), changes);
     next_ = WriteNextSnapshot(base_, latest_, latest_.schema().id + (adds_schema_ ? 1 : 0), changes,
                               metadata_, context_);
@@ -155,8 +160,13 @@ class Committer {
         !TryChangeOptions(latest_, {.set = {{"deletion-vectors.enabled", "true"}}}, context_)) {
       return false;
     }
+    // A catalog numbers its schemas itself, so the next try builds on the one that it made.
+    if (adds_schema_ && has_catalog()) return false;
     try {
-      if (!PublishSnapshot(folder, latest_.meta(), next, started_at_)) return false;
+      const bool landed = has_catalog()
+                              ? CommitToCatalog(latest_, next, context_)
+                              : PublishSnapshot(folder, latest_.meta(), next, started_at_);
+      if (!landed) return false;
     } catch (const UnknownOutcome&) {
       KeepFiles();
       throw;
@@ -253,6 +263,7 @@ std::optional<std::int64_t> RetryOnConflict(const TableStore& store, Context& co
 }
 
 void PrepareToCommit(const TableStore& store) {
+  if (store.folder().catalog() != nullptr) return;
   const std::string path = store.folder().SnapshotPath(0);
   TryToPrefetch(
       [&] { store.folder().file_system().PrepareToCreateIn(path.substr(0, path.rfind('/'))); });
@@ -270,6 +281,10 @@ bool TryChangeOptions(const TableSnapshot& latest, const OptionChanges& changes,
         latest.location().path));
   }
   const TableFolder& folder = latest.folder();
+  if (folder.catalog() != nullptr) {
+    ChangeOptionsInCatalog(folder, changes);
+    return true;
+  }
   const std::int64_t id = latest.schema().id;
   const std::string json = NextSchemaJson(folder.ReadSchema(id)->json, folder.SchemaPath(id),
                                           changes.set, NowMillis(), changes.unset);

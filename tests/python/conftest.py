@@ -7,6 +7,7 @@ import pytest
 import lake
 import lakesift
 import search_forms
+from catalog_server import Catalog
 from interop import Peer
 from minio_server import Minio
 from s3_proxy import Proxy
@@ -63,6 +64,13 @@ def minio(tmp_path_factory):
 @pytest.fixture
 def proxy(minio):
     with Proxy(minio) as started:
+        yield started
+
+
+@pytest.fixture
+def catalog(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    with Catalog() as started:
         yield started
 
 

@@ -1,7 +1,11 @@
 """A MinIO server on 127.0.0.1. Its objects are put and inspected by pyarrow, not by lakesift."""
 
+import contextlib
+import hashlib
+import hmac
 import http.client
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -16,6 +20,8 @@ ACCESS_KEY = "lakesift-test-access"
 SECRET_KEY = "lakesift-test-secret"
 REGION = "us-east-1"
 BUCKET = "tables"
+# For virtual-host addressing. libcurl takes every name under localhost for the loopback address.
+DOMAIN = "oss.localhost"
 START_SECONDS = 60
 ONE_REQUEST_FOR_A_SMALL_OBJECT = (
     {"allow_delayed_open": True} if pyarrow.cpp_version_info.major >= 21 else {}
@@ -66,6 +72,7 @@ class Minio:
             "HOME": str(self.folder),
             "MINIO_ROOT_USER": ACCESS_KEY,
             "MINIO_ROOT_PASSWORD": SECRET_KEY,
+            "MINIO_DOMAIN": DOMAIN,
             "MINIO_UPDATE": "off",
             "MINIO_BROWSER": "off",
             "MINIO_CI_CD": "on",  # Reserves less memory.
@@ -106,6 +113,32 @@ class Minio:
                 connection.close()
             time.sleep(0.05)
         raise RuntimeError(f"MinIO did not start: {(self.folder / 'log').read_text()}")
+
+    def temporary_keys(self):
+        """New keys with a session token, from the server's STS."""
+        body = "Action=AssumeRole&Version=2011-06-15"
+        now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
+        scope = f"{now[:8]}/{REGION}/sts/aws4_request"
+        signed = f"host:127.0.0.1:{self.port}\nx-amz-date:{now}\n\nhost;x-amz-date"
+        request = f"POST\n/\n\n{signed}\n{hashlib.sha256(body.encode()).hexdigest()}"
+        text = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(request.encode()).hexdigest()}"
+        signature = f"AWS4{SECRET_KEY}".encode()
+        for part in [*scope.split("/"), text]:
+            signature = hmac.digest(signature, part.encode(), "sha256")
+        headers = {
+            "Content-Type": "application/x-www-form-urlencoded",
+            "X-Amz-Date": now,
+            "Authorization": f"AWS4-HMAC-SHA256 Credential={ACCESS_KEY}/{scope}, "
+            f"SignedHeaders=host;x-amz-date, Signature={signature.hex()}",
+        }
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", self.port)) as connection:
+            connection.request("POST", "/", body, headers)
+            found = dict(re.findall(r"<(\w+)>([^<]+)<", connection.getresponse().read().decode()))
+        return {
+            "s3.access-key": found["AccessKeyId"],
+            "s3.secret-key": found["SecretAccessKey"],
+            "s3.session-token": found["SessionToken"],
+        }
 
     def new_uri(self):
         """A place where there is nothing yet."""

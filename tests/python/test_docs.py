@@ -17,6 +17,7 @@ README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 PREFIX = Path(CLI).parents[1]
 ON_S3 = ("s3.md", "ray.md")
+IN_CATALOG = "catalogs.md"
 # These run in the tests of the SQL front end, and by the targets of packaging/rules.mk.
 ELSEWHERE = ("sql.md", "installing.md")
 BUILDING = ("make ", "pip install ")  # `make test-install` does these.
@@ -55,7 +56,12 @@ def after_readme(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "page", [page.name for page in PAGES if examples(page) and page.name not in ON_S3 + ELSEWHERE]
+    "page",
+    [
+        page.name
+        for page in PAGES
+        if examples(page) and page.name not in (*ON_S3, IN_CATALOG, *ELSEWHERE)
+    ],
 )
 def test_examples_run(page, after_readme, tmp_path):
     shutil.copytree(after_readme, tmp_path, symlinks=True, dirs_exist_ok=True)
@@ -72,6 +78,16 @@ def test_examples_on_s3_and_ray_run(after_readme, minio, tmp_path):
                 for language, code in examples(ROOT / "docs" / page)
             ]
             run_examples(blocks, tmp_path)
+
+
+def test_examples_in_a_catalog_run(after_readme, catalog, tmp_path):
+    catalog.add("shop.items", after_readme / "items")
+    catalog.admits = lambda request: request.headers["Authorization"] == "Bearer my-token"
+    blocks = [
+        (language, code.replace("http://127.0.0.1:8080", catalog.uri))
+        for language, code in examples(ROOT / "docs" / IN_CATALOG)
+    ]
+    run_examples(blocks, tmp_path)
 
 
 @pytest.mark.parametrize("page", [README, *PAGES], ids=lambda page: page.name)

@@ -56,6 +56,7 @@ def test_shell():
         "-c, --command <SQL>",
         "--format <FORMAT>",
         "--storage <KEY=VALUE>",
+        "--catalog <KEY=VALUE>",
         "-h, --help",
         "-V, --version",
     ]
@@ -65,7 +66,7 @@ def test_shell():
 
 def test_python():
     assert lakesift_sql.__all__ == ["Connection", "connect"]
-    assert parameters(lakesift_sql.connect) == "(warehouse, *, storage=None)"
+    assert parameters(lakesift_sql.connect) == "(warehouse=None, *, storage=None, catalog=None)"
     methods = vars(lakesift_sql.Connection).items()
     assert {name: parameters(method) for name, method in methods if name[0] != "_"} == {
         "register": "(self, name, data)",

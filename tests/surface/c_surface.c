@@ -209,6 +209,8 @@ FUNCTION(lakesift_error*, lakesift_stats, lakesift_report**);
 FUNCTION(void, lakesift_set_log_handler, void (*)(const char*));
 FUNCTION(lakesift_error*, lakesift_table_open_with_staleness, const char*,
          const lakesift_open_options*, int64_t, lakesift_table**);
+FUNCTION(lakesift_error*, lakesift_table_open_in_catalog, const char*, const lakesift_option_map*,
+         const lakesift_open_options*, int64_t, lakesift_table**);
 FUNCTION(lakesift_error*, lakesift_table_warm, const lakesift_table*, const char*,
          const lakesift_control*);
 FUNCTION(lakesift_error*, lakesift_table_search_with_extras, const lakesift_table*,

@@ -94,6 +94,7 @@ void PinOptions() {
       .Next<optional<string>>(&OpenOptions::branch, nullopt)
       .Next<OptionMap>(&OpenOptions::storage, OptionMap())
       .Next<std::chrono::milliseconds>(&OpenOptions::max_staleness, std::chrono::milliseconds(0))
+      .Next<OptionMap>(&OpenOptions::catalog, OptionMap())
       .End();
   Fields<Where>()
       .Next<optional<string>>(&Where::predicate, nullopt)

@@ -16,30 +16,36 @@ __all__ = ["Connection", "connect"]
 
 
 def connect(
-    warehouse: str | os.PathLike[str], *, storage: Mapping[str, str] | None = None
+    warehouse: str | os.PathLike[str] | None = None,
+    *,
+    storage: Mapping[str, str] | None = None,
+    catalog: Mapping[str, str] | None = None,
 ) -> "Connection":
     """Starts a session, in which `db.items` is the table at `warehouse/db.db/items`.
 
-    `storage` takes Paimon's keys, such as `s3.endpoint`.
+    `storage` takes Paimon's keys, such as `s3.endpoint`. With `catalog`, the options of a REST
+    catalog, `db.items` is its table of that name, and `warehouse` is its option of that name.
     """
-    return Connection(warehouse, storage=storage)
+    return Connection(warehouse, storage=storage, catalog=catalog)
 
 
 class Connection:
     """A session, with its own settings, views and registered data. Threads may share it."""
 
     def __init__(
-        self, warehouse: str | os.PathLike[str], *, storage: Mapping[str, str] | None = None
+        self,
+        warehouse: str | os.PathLike[str] | None = None,
+        *,
+        storage: Mapping[str, str] | None = None,
+        catalog: Mapping[str, str] | None = None,
     ) -> None:
         root = os.fspath(warehouse) if isinstance(warehouse, os.PathLike) else warehouse
-        pairs = (storage or {}).items()
-        texts = [_encode(text, "a storage option") for pair in pairs for text in pair]
-        options = (c_char_p * len(texts))(*texts)
+        if root is None and catalog:
+            root = ""
+        options = (*_options(storage, "a storage option"), *_options(catalog, "a catalog option"))
         self._handle = c_void_p()
         self._process = os.getpid()
-        _library.check(
-            _library.connect(_encode(root, "warehouse"), options, len(pairs), byref(self._handle))
-        )
+        _library.check(_library.connect(_encode(root, "warehouse"), *options, byref(self._handle)))
         # At exit a daemon thread may still be running a statement.
         closer = weakref.finalize(self, _close, self._handle, self._process)
         closer.atexit = False  # type: ignore[misc]  # The stubs miss that it is a property.
@@ -88,6 +94,13 @@ def _close(handle: c_void_p, process: int) -> None:
     # A forked child lacks the threads that closing waits for.
     if os.getpid() == process:
         _library.close(handle)
+
+
+def _options(options: Mapping[str, str] | None, name: str) -> tuple[object, int]:
+    """An array of keys and values in turn, and the number of pairs."""
+    pairs = (options or {}).items()
+    texts = [_encode(text, name) for pair in pairs for text in pair]
+    return (c_char_p * len(texts))(*texts), len(pairs)
 
 
 def _encode(text: object, name: str) -> bytes:

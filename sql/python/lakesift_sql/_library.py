@@ -31,7 +31,10 @@ def _python_function(name: str, result: Any, *arguments: Any) -> Callable[..., A
     return ctypes.PYFUNCTYPE(result, *arguments)((name, ctypes.pythonapi))
 
 
-connect = _function("connect", c_int32, c_char_p, POINTER(c_char_p), c_size_t, POINTER(c_void_p))
+_OPTIONS = (POINTER(c_char_p), c_size_t)
+connect = _function(
+    "connect_with_catalog", c_int32, c_char_p, *_OPTIONS, *_OPTIONS, POINTER(c_void_p)
+)
 close = _function("close", None, c_void_p)
 register = _function("register", c_int32, c_void_p, c_char_p, c_void_p)
 start = _function("start", c_int32, c_void_p, c_char_p, POINTER(c_void_p))

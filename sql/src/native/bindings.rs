@@ -129,9 +129,11 @@ unsafe extern "C" {
     pub fn lakesift_error_get_message(error: Status) -> *const c_char;
     pub fn lakesift_error_free(error: Status);
 
-    pub fn lakesift_table_open(
-        path: *const c_char,
+    pub fn lakesift_table_open_in_catalog(
+        name: *const c_char,
+        catalog: &List<OptionPair>,
         options: &OpenOptions,
+        max_staleness_millis: i64,
         out: &mut Handle,
     ) -> Status;
     pub fn lakesift_table_pin(table: Handle, out: &mut Handle) -> Status;

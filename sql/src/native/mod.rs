@@ -83,6 +83,7 @@ pub enum At<'a> {
 /// Where a table is. Each of its branches has its own snapshots.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Place {
+    /// Or its name in a catalog.
     pub path: String,
     pub branch: String,
 }
@@ -90,22 +91,37 @@ pub struct Place {
 #[derive(Debug)]
 pub struct Table(Owned);
 
+/// How to reach tables. It has no `Debug`, since the options hold secrets.
+pub struct Access {
+    pub storage: Vec<(String, String)>,
+    /// Empty for tables that are opened by their paths.
+    pub catalog: Vec<(String, String)>,
+}
+
 impl Table {
-    pub fn open(place: &Place, at: At, storage: &[(String, String)]) -> Result<Self> {
+    pub fn open(place: &Place, at: At, access: &Access) -> Result<Self> {
         let (path, branch) = (c_string(&place.path)?, c_string(&place.branch)?);
         let tag = if let At::Tag(tag) = at { Some(c_string(tag)?) } else { None };
-        with_c_strings(storage.iter().flat_map(|(key, value)| [key, value]), |storage| {
-            let pairs = storage.as_chunks().0.iter();
-            let storage: Vec<_> = pairs.map(|&[key, value]| c::OptionPair { key, value }).collect();
+        let texts = access.storage.iter().chain(&access.catalog);
+        with_c_strings(texts.flat_map(|(key, value)| [key, value]), |texts| {
+            let pairs = texts.as_chunks().0.iter();
+            let pairs: Vec<_> = pairs.map(|&[key, value]| c::OptionPair { key, value }).collect();
+            let (storage, catalog) = pairs.split_at(access.storage.len());
             let options = c::OpenOptions {
                 snapshot: if let At::Snapshot(id) = at { id } else { 0 },
                 tag: tag.as_ref().map_or(null(), |tag| tag.as_ptr()),
                 as_of_millis: if let At::Millis(millis) = &at { millis } else { null() },
                 branch: branch.as_ptr(),
-                storage: List::of(&storage),
+                storage: List::of(storage),
             };
             Owned::new(c::lakesift_table_free, |out| unsafe {
-                c::lakesift_table_open(path.as_ptr(), &options, out)
+                c::lakesift_table_open_in_catalog(
+                    path.as_ptr(),
+                    &List::of(catalog),
+                    &options,
+                    0,
+                    out,
+                )
             })
         })
         .map(Self)

@@ -70,10 +70,28 @@ unsafe extern "C" fn lakesift_sql_connect(
     storage_count: usize,
     out: *mut *mut Connection,
 ) -> i32 {
+    unsafe {
+        lakesift_sql_connect_with_catalog(warehouse, storage, storage_count, [].as_ptr(), 0, out)
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn lakesift_sql_connect_with_catalog(
+    warehouse: *const c_char,
+    storage: *const [*const c_char; 2],
+    storage_count: usize,
+    catalog: *const [*const c_char; 2],
+    catalog_count: usize,
+    out: *mut *mut Connection,
+) -> i32 {
     status_of(|| unsafe {
-        let storage = std::slice::from_raw_parts(storage, storage_count).iter();
-        let storage = storage.map(|&[key, value]| (text(key), text(value))).collect();
-        let context = crate::connect(Warehouse::new(&text(warehouse), storage)?)?;
+        let pairs = |items: *const [*const c_char; 2], count| {
+            let items = std::slice::from_raw_parts(items, count).iter();
+            items.map(|&[key, value]| (text(key), text(value))).collect()
+        };
+        let (storage, catalog) = (pairs(storage, storage_count), pairs(catalog, catalog_count));
+        let context =
+            crate::connect(Warehouse::from_arguments(&text(warehouse), storage, catalog)?)?;
         out.write(Box::into_raw(Box::new(Connection { context, runtime: crate::runtime()? })));
         Ok(())
     })

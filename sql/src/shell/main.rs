@@ -20,19 +20,33 @@ use tokio::runtime::Runtime;
 
 use crate::output::Format;
 
-fn command() -> Command {
-    let option = |text: &str| match text.split_once('=') {
-        Some((key, value)) => Ok((key.to_owned(), value.to_owned())),
-        None => Err("expected KEY=VALUE"),
+fn options(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).value_name("KEY=VALUE").action(ArgAction::Append).help(help)
+}
+
+/// Not a parser of clap's, whose error would repeat a text that may be a secret.
+fn pairs(args: &ArgMatches, name: &str) -> Vec<(String, String)> {
+    let pair = |text: &String| match text.split_once('=') {
+        Some((key, value)) => (key.to_owned(), value.to_owned()),
+        None => command()
+            .error(clap::error::ErrorKind::ValueValidation, format!("--{name}: expected KEY=VALUE"))
+            .exit(),
     };
+    args.get_many(name).unwrap_or_default().map(pair).collect()
+}
+
+fn command() -> Command {
     Command::new("lakesift-sql")
         .version(env!("CARGO_PKG_VERSION"))
         .about("Runs SQL, with vector_search, on the Paimon tables of a warehouse")
+        .override_usage(
+            "lakesift-sql [OPTIONS] <WAREHOUSE>\n       lakesift-sql [OPTIONS] --catalog <KEY=VALUE>...",
+        )
         .after_help("Without -c, statements come from standard input. Each ends with a semicolon.")
         .arg(
             Arg::new("WAREHOUSE")
-                .required(true)
-                .help("A folder or URI: db.items is WAREHOUSE/db.db/items"),
+                .required_unless_present("catalog")
+                .help("A folder or URI: db.items is WAREHOUSE/db.db/items. Or a catalog's warehouse"),
         )
         .arg(
             Arg::new("command")
@@ -51,14 +65,8 @@ fn command() -> Command {
                 .default_value("table")
                 .help("How rows are printed"),
         )
-        .arg(
-            Arg::new("storage")
-                .long("storage")
-                .value_name("KEY=VALUE")
-                .value_parser(option)
-                .action(ArgAction::Append)
-                .help("A Paimon file system option; may be repeated"),
-        )
+        .arg(options("storage", "A Paimon file system option; may be repeated"))
+        .arg(options("catalog", "An option of a Paimon REST catalog; may be repeated"))
 }
 
 struct Shell {
@@ -114,9 +122,10 @@ fn report(error: &DataFusionError) {
 
 fn run(args: &ArgMatches) -> Result<()> {
     let text = |name| args.get_one::<String>(name).map_or("", String::as_str);
-    let storage = args.get_many("storage").unwrap_or_default().cloned().collect();
+    let (storage, catalog) = (pairs(args, "storage"), pairs(args, "catalog"));
+    let warehouse = Warehouse::from_arguments(text("WAREHOUSE"), storage, catalog)?;
     let shell = Shell {
-        context: lakesift_sql::connect(Warehouse::new(text("WAREHOUSE"), storage)?)?,
+        context: lakesift_sql::connect(warehouse)?,
         runtime: lakesift_sql::runtime()?,
         format: match text("format") {
             "csv" => Format::Csv,
