@@ -53,6 +53,14 @@ bool AreSame(const SnapshotMeta& a, const SnapshotMeta& b) {
   return a.id == b.id && a.delta_manifest_list == b.delta_manifest_list;
 }
 
+std::optional<CatalogSnapshot> SnapshotIfServed(const CatalogTable& catalog, std::int64_t id) {
+  try {
+    return catalog.FindSnapshot(id);
+  } catch (const Error&) {
+    return std::nullopt;  // Paimon's writers never make this call, so it may not be allowed.
+  }
+}
+
 // Who has the id of a snapshot that was offered.
 enum class Holder : std::uint8_t { kNobody, kWe, kAnother, kUnknown };
 
@@ -67,7 +75,7 @@ Holder HolderOfId(const TableFolder& folder, const SnapshotMeta& ours) {
         return holder(*descends);
       }
       // Before the folder, which the catalog need not keep up to date.
-      if (const auto kept = folder.catalog()->FindSnapshot(ours.id)) {
+      if (const auto kept = SnapshotIfServed(*folder.catalog(), ours.id)) {
         return holder(AreSame(kept->meta, ours));
       }
     }

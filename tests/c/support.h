@@ -13,13 +13,13 @@
 
 enum { kRows = 200, kPathSize = 4096 };
 
-static void Check(bool holds, const char* what, int line) {
+static inline void Check(bool holds, const char* what, int line) {
   if (holds) return;
   fprintf(stderr, "line %d: %s\n", line, what);
   exit(1);
 }
 
-static void Expect(lakesift_error* error, int kind, const char* words, int line) {
+static inline void Expect(lakesift_error* error, int kind, const char* words, int line) {
   const char* message = error ? lakesift_error_get_message(error) : "no error";
   Check((error ? (int)lakesift_error_get_kind(error) : 0) == kind && strstr(message, words),
         message, line);

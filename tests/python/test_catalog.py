@@ -321,7 +321,7 @@ def test_command_line(catalog, entry, tmp_path):
     ):
         assert run(*write).stdout == f"snapshot {number}\n"
         assert entry.snapshot["id"] == number
-    for other in (["tag", "t"], ["set-options", "a=b"], ["info"], ["check"], ["history"], ["warm"]):
+    for other in (["tag", "t"], ["set-options", "a=b"], ["info"], ["check"], ["history"], ["warm", "--cache-dir", "cache"]):
         run(*other)
     assert run("count", "--tag", "t").stdout == "30\n"
     assert (

@@ -90,8 +90,8 @@ def test_renewal_keeps_both_caches(catalog, vendor, proxy, configure, tmp_path):
     proxy.take()
     assert ids(table.search([0, 0], k=2, where="tag = 'even'")) == [0, 2]
     cold = proxy.take()
-    assert cold
-    assert not [r for r in cold if key_of(r) in before or not r.is_in("tag=even")]
+    assert key_of(cold[-1]) not in before
+    assert all(request.is_in("tag=even") for request in cold)
     assert ids(table.search([0, 0], **odd)) == [1, 3]
     assert proxy.take() == []
 

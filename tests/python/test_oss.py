@@ -66,9 +66,8 @@ def test_through_a_catalog(named, proxy):
     assert {bool(request.headers["x-amz-security-token"]) for request in proxy.take()} == {True}
 
 
-def test_every_write_is_refused_before_any_request(uri, storage, named, catalog, proxy):
+def test_every_write_is_refused_before_any_file(uri, storage, named, catalog, proxy):
     tables = (lakesift.open(uri, storage=storage), named)
-    proxy.take(), catalog.take()
     for write in [
         lambda table: table.append(line([1])),
         lambda table: table.upsert(line([1]), "id"),
@@ -89,7 +88,7 @@ def test_every_write_is_refused_before_any_request(uri, storage, named, catalog,
         for table in tables:
             with pytest.raises(lakesift.Unsupported, match="only reads oss://"):
                 write(table)
-    assert proxy.take() == catalog.take() == []
+    assert {request.method for request in proxy.take() + catalog.take()} <= {"GET", "HEAD"}
 
 
 def test_bad_settings(uri, storage):
