@@ -80,9 +80,7 @@ std::shared_ptr<TableStore> TableStore::Open(std::string_view path, const OpenOp
   CheckStaleness(options);
   const auto catalog = std::make_shared<const CatalogTable>(TableName::Parse(path, options.branch),
                                                             options.catalog, options.storage);
-  const TableFolder folder(catalog);
-  CheckOpenable(folder, *folder.ReadSchema(catalog->LastSchema().id)->schema);
-  return std::make_shared<TableStore>(folder, options.max_staleness);
+  return std::make_shared<TableStore>(TableFolder(catalog), options.max_staleness);
 }
 
 std::shared_ptr<TableStore> TableStore::Open(Location location, const OpenOptions& options) {
