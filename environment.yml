@@ -17,7 +17,9 @@ dependencies:
   - pyarrow-core 23.0.*
   - croaring 4.7.*
   - libhwy 1.4.*
+  - libabseil
   - zlib
+  - zstd
   - nlohmann_json
   - cli11
   - fmt

@@ -15,6 +15,7 @@ OUTSIDE_SRC = ("include", "cli", "python", "examples")
 # Each file format's folder, and the only other paths of src/ that may include its headers.
 FORMAT_USERS = {
     "format/external/": ("table/open_column_file.cc", "api/library.cc"),
+    "format/orc/": ("table/open_column_file.cc",),
     "format/parquet/": ("table/open_column_file.cc", "write/"),
 }
 MODULE = re.compile(r"^lakesift_module\((.+)\)", re.MULTILINE)

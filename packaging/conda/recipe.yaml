@@ -37,7 +37,9 @@ requirements:
     - aws-sdk-cpp
     - croaring 4.7.*
     - libhwy 1.4.*
+    - libabseil
     - zlib
+    - zstd
     - nlohmann_json
     - cli11
     - fmt

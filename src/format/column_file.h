@@ -34,6 +34,7 @@ struct StoredColumn {
   // If `field` is nested: the ROWs around it, outermost first. Only its own values are read, and
   // they are NULL where one of these is. `siblings` are then those of the outermost.
   std::span<const Field* const> parents;
+  const Schema* schema = nullptr;  // For the options that the file was written with.
 };
 
 // One column of one data file. An implementation only decodes ranges of rows: row ids, caching,

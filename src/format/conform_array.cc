@@ -97,8 +97,8 @@ int ScaleOf(const arrow::DataType& type) {
 
 bool HoldsIntegersOf(Type::type id, TypeKind kind) {
   if (kind == TypeKind::kDecimal) return arrow::is_decimal(id);
-  if (IsTimestamp(kind)) return id == Type::TIMESTAMP;
   return arrow::is_integer(id) || (kind == TypeKind::kDate && id == Type::DATE32) ||
+         (IsTimestamp(kind) && id == Type::TIMESTAMP) ||
          (kind == TypeKind::kTime && arrow::is_time(id));
 }
 

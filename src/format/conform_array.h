@@ -17,7 +17,7 @@ namespace lakesift {
 // Copies a valid array into the field's ToArrowType, with the layout that ColumnFile::Read
 // promises. It may have any offset, and any type that holds the same kind of value: large, view,
 // fixed-size, dictionary and extension types, other widths and units, a map as a list of pairs,
-// and a struct's children in any order.
+// a struct's children in any order, and times as plain integers in that type's unit.
 //
 // No value changes. Throws kCorrupt if the type or a value is not the field's, and kUnsupported
 // for a value that the Arrow type cannot hold. Errors name `path` and the field.

@@ -26,7 +26,7 @@ namespace lakesift::fuzz {
 std::span<const Target* const> AllTargets() {
   static constexpr std::array kTargets = {
       &kPredicate, &kAvro,  &kMetadata, &kBinaryRow, &kBTree,     &kBitmap, &kDeletionVector, &kIvf,
-      &kParquet,   &kTasks, &kImport,   &kCast,      &kCompanion, &kBlob,   &kDiskAnn};
+      &kParquet,   &kTasks, &kImport,   &kCast,      &kCompanion, &kBlob,   &kDiskAnn, &kOrc};
   return kTargets;
 }
 

@@ -37,6 +37,7 @@ extern const Target kDiskAnn;
 extern const Target kImport;
 extern const Target kIvf;
 extern const Target kMetadata;
+extern const Target kOrc;
 extern const Target kParquet;
 extern const Target kPredicate;
 extern const Target kTasks;

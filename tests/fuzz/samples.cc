@@ -2,6 +2,7 @@
 
 #include <arrow/ipc/writer.h>
 
+#include "base/errors.h"
 #include "support/sample_columns.h"
 
 namespace lakesift::fuzz {
@@ -78,6 +79,21 @@ std::string WriteAs(ArrowFormat format, const std::shared_ptr<arrow::RecordBatch
   Ok(writer->WriteRecordBatch(*batch));
   Ok(writer->Close());
   return Ok(sink->Finish())->ToString();
+}
+
+void ReadAllRows(const ColumnFile& column, const Field& field, std::int64_t row_count,
+                 Context& context) {
+  const auto read = [&](FileRange rows) {
+    const auto array = column.Read(rows, context);
+    LAKESIFT_CHECK(array->length() == rows.end - rows.begin);
+    LAKESIFT_CHECK(array->type()->Equals(ToArrowType(field.type)) && array->ValidateFull().ok());
+  };
+  for (std::int64_t row = 0; row < row_count; row = column.ChunkAt(row).end) {
+    const FileRange chunk = column.ChunkAt(row);
+    read({chunk.end - 1, chunk.end});
+    read(column.PieceAt(row));
+    read(chunk);
+  }
 }
 
 }  // namespace lakesift::fuzz

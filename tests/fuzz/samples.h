@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "format/column_file.h"
 #include "types/schema.h"
 
 namespace lakesift::fuzz {
@@ -21,5 +22,9 @@ std::vector<std::string> ParquetFilesOf(const Field& field, int rows);
 // An Arrow stream, an Arrow file or a Parquet file.
 enum class ArrowFormat : std::uint8_t { kStream, kFile, kParquet };
 std::string WriteAs(ArrowFormat format, const std::shared_ptr<arrow::RecordBatch>& batch);
+
+// Reads each chunk whole, and parts of it. An array of the wrong type or length is a finding.
+void ReadAllRows(const ColumnFile& column, const Field& field, std::int64_t row_count,
+                 Context& context);
 
 }  // namespace lakesift::fuzz

@@ -204,7 +204,6 @@ class TestRoundTrips(WithSharedTable):
         ("options", "cause"),
         [
             ({"file.format": "avro"}, "avro"),
-            ({"file.format": "orc"}, "orc"),
         ],
     )
     def test_other_tables_are_refused(self, share, options, cause):

@@ -14,11 +14,6 @@
 namespace lakesift {
 namespace {
 
-// Decoded. Larger chunks take fewer reads and cache entries; smaller ones spread better over
-// threads and waste less on unwanted rows.
-constexpr double kMaxChunkBytes = 4 << 20;
-// Gives narrow columns enough chunks to keep all threads busy.
-constexpr std::int64_t kMaxChunkRows = 128 * 1024;
 constexpr std::int64_t kTailBytes = 8;  // The footer's size, and the magic.
 // The first read of a footer, whose size is not yet known. A larger footer takes a second.
 constexpr std::int64_t kFooterGuess = 16 * 1024;
@@ -130,12 +125,6 @@ std::string SubjectOf(const File& file, const Field& field, std::span<const Fiel
   return fmt::format("{}: column \"{}{}\"", file.path(), prefix, field.name);
 }
 
-FileRange TileAt(const std::vector<std::int64_t>& edges, std::int64_t position) {
-  const auto end = std::ranges::upper_bound(edges, position);
-  LAKESIFT_CHECK(end != edges.begin() && end != edges.end());
-  return {end[-1], *end};
-}
-
 }  // namespace
 
 ParquetColumn::ParquetColumn(File file, const Field& field, std::int64_t row_count,
@@ -190,38 +179,22 @@ void ParquetColumn::Tile(const RowGroup& row_group) {
   const double all_leaves_factor = all_leaves_bytes / DecodedBytes(leaf);
   bytes_per_row_ += all_leaves_bytes;
 
-  double chunk_bytes = 0;
   for (const PageEntry& page : leaf.pages()) {
     const std::int64_t rows = page.row_count;
     if (rows == 0) continue;
     // A small page of dictionary indices may stand for many rows or bytes.
     const double bytes = leaf.DecodedBytes(page) * all_leaves_factor;
     const double excess =
-        std::max(bytes / kMaxChunkBytes, static_cast<double>(rows) / kMaxChunkRows);
-    const double stored_excess = std::max(1.0, leaf.PlainBytes(page) / kMaxChunkBytes);
+        std::max(bytes / Tiling::kMaxChunkBytes, static_cast<double>(rows) / Tiling::kMaxChunkRows);
+    const double stored_excess = std::max(1.0, leaf.PlainBytes(page) / Tiling::kMaxChunkBytes);
     const auto pieces = static_cast<std::int64_t>(
         std::clamp(std::ceil(excess / stored_excess), 1.0, static_cast<double>(rows)));
     const double piece_bytes = bytes / static_cast<double>(pieces);
     for (std::int64_t piece = 1; piece <= pieces; ++piece) {
-      const std::int64_t end = row_group.first_row + page.first_row + rows * piece / pieces;
-      if (chunk_bytes > 0 && (chunk_bytes + piece_bytes > kMaxChunkBytes ||
-                              end - chunk_edges_.back() > kMaxChunkRows)) {
-        chunk_edges_.push_back(piece_edges_.back());
-        chunk_bytes = 0;
-      }
-      chunk_bytes += piece_bytes;
-      piece_edges_.push_back(end);
+      tiling_.AddPiece(row_group.first_row + page.first_row + rows * piece / pieces, piece_bytes);
     }
   }
-  chunk_edges_.push_back(piece_edges_.back());
-}
-
-FileRange ParquetColumn::ChunkAt(std::int64_t position) const {
-  return TileAt(chunk_edges_, position);
-}
-
-FileRange ParquetColumn::PieceAt(std::int64_t position) const {
-  return TileAt(piece_edges_, position);
+  tiling_.EndChunk();
 }
 
 const ParquetColumn::RowGroup& ParquetColumn::RowGroupOf(FileRange rows) const {
@@ -255,8 +228,7 @@ std::size_t ParquetColumn::bytes() const {
   constexpr std::size_t kAllocationsBytes = 256;
   std::size_t total = sizeof(*this) + kAllocationsBytes + 2 * subject_.size() +
                       row_groups_.capacity() * sizeof(RowGroup) +
-                      shape_.columns.size() * sizeof(ShapeNode) +
-                      (chunk_edges_.capacity() + piece_edges_.capacity()) * sizeof(std::int64_t);
+                      shape_.columns.size() * sizeof(ShapeNode) + tiling_.bytes();
   for (const RowGroup& row_group : row_groups_) {
     for (const ParquetLeaf& leaf : row_group.leaves) total += leaf.bytes();
   }

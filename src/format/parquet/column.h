@@ -10,6 +10,7 @@
 
 #include "format/column_file.h"
 #include "format/parquet/shape.h"
+#include "format/tiling.h"
 
 namespace lakesift {
 
@@ -29,8 +30,8 @@ class ParquetColumn final : public ColumnFile {
                                                  Context& context);
 
   bool is_absent() const override { return shape_.root.is_absent; }
-  FileRange ChunkAt(std::int64_t position) const override;
-  FileRange PieceAt(std::int64_t position) const override;
+  FileRange ChunkAt(std::int64_t position) const override { return tiling_.ChunkAt(position); }
+  FileRange PieceAt(std::int64_t position) const override { return tiling_.PieceAt(position); }
   double bytes_per_row() const override { return bytes_per_row_; }
   std::shared_ptr<arrow::Array> Read(FileRange rows, Context& context) const override;
   std::vector<ByteRange> RangesOf(FileRange rows) const override;
@@ -49,8 +50,7 @@ class ParquetColumn final : public ColumnFile {
   std::string subject_;  // For errors.
   ColumnShape shape_;
   std::vector<RowGroup> row_groups_;
-  std::vector<std::int64_t> chunk_edges_{0};
-  std::vector<std::int64_t> piece_edges_{0};
+  Tiling tiling_;
   double bytes_per_row_ = 0;
 };
 

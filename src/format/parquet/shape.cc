@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "format/conform_array.h"
 #include "types/arrow_types.h"
 
 namespace lakesift {
@@ -80,17 +81,10 @@ class ShapeMatcher {
   // Null if the file rightly lacks the field.
   const Node* FindChild(const GroupNode& group, const Field& field,
                         std::span<const Field> siblings) const {
-    if (const int index = group.FieldIndex(field.name); index >= 0) return group.field(index).get();
-    bool has_stranger = group.field_count() == 0;
-    for (int i = 0; i < group.field_count(); ++i) {
-      const std::string& name = group.field(i)->name();
-      has_stranger |= name != RowIdField().name && name != "_SEQUENCE_NUMBER" &&
-                      std::ranges::count(siblings, name, &Field::name) == 0;
-    }
-    if (has_stranger || !field.type.nullable) {
-      throw Corrupt("{}: the file has no field \"{}\"", subject_, field.name);
-    }
-    return nullptr;
+    std::vector<std::string> names;
+    for (int i = 0; i < group.field_count(); ++i) names.push_back(group.field(i)->name());
+    const auto index = FindStoredField(names, field, siblings, subject_);
+    return index ? group.field(static_cast<int>(*index)).get() : nullptr;
   }
 
   // A list's element, or a map's key and value.

@@ -12,6 +12,7 @@
 
 #include "base/errors.h"
 #include "base/utf8.h"
+#include "format/conform_array.h"
 #include "types/units.h"
 #include "types/value.h"
 
@@ -173,10 +174,7 @@ LeafValues ConvertIntegers(LeafValues values, const StoredType& stored, const Da
     if (number && shift < 0) number = FloorDivide(*number, factor);
     if (number && shift > 0 && __builtin_mul_overflow(*number, factor, &*number)) number.reset();
     if (!number || *number < lowest || *number > highest) {
-      if (IsTimestamp(type.kind) && scale == 9) {
-        throw Unsupported("{} holds a {} outside the years 1678 to 2261", subject, type.ToString());
-      }
-      throw Corrupt("{} holds a value that is no {}", subject, type.ToString());
+      ThrowMisfit(type, subject);
     }
     Store(static_cast<T>(*number), out);
   }

@@ -44,7 +44,7 @@ class ColumnFileTest : public testing::Test {
   Context context_;
   Field stored_{0, "x", {kInt}};
   Field current_{0, "x", {kBigInt}};
-  DataFile file_{.file = dir_.Write("data.orc", ""), .rows = {{1000}, {1100}}};
+  DataFile file_{.file = dir_.Write("data.avro", ""), .rows = {{1000}, {1100}}};
   ColumnSource source_{file_.rows, &file_, &stored_};
   std::shared_ptr<MemoryColumn> column_ = std::make_shared<MemoryColumn>();
   ColumnChunk chunk_{{{1020}, {1024}}, &source_, CacheOwner::Unique(), column_};
@@ -71,9 +71,8 @@ TEST_F(ColumnFileTest, AValueThatCannotBeHeldFailsOnlyItsOwnRow) {
 
 TEST_F(ColumnFileTest, AFormatWithoutAnImplementationIsRefusedByName) {
   const StoredColumn column{file_.file, 100, stored_, {}};
-  EXPECT_THAT([&] { OpenColumnFile("orc", column, context_); },
-              Fails(ErrorKind::kUnsupported,
-                    "data.orc: column \"x\" is stored as orc, and only Parquet can be read"));
+  EXPECT_THAT([&] { OpenColumnFile("avro", column, context_); },
+              Fails(ErrorKind::kUnsupported, "data.avro: column \"x\" is stored as avro"));
 }
 
 }  // namespace

@@ -185,7 +185,7 @@ TEST(ScanTest, AnotherFormatIsRefusedOnlyWhereItIsNeeded) {
   const std::vector<Field> fields = {{0, "id", {kBigInt}}};
   const SampleTable table(fields);
   std::vector<ManifestEntry> entries = table.Append({BatchOf(fields, {Sequence(10)})});
-  entries[0].file.file_name = "data-1.orc";
+  entries[0].file.file_name = "data-1.avro";
   Context context;
   const auto store = TableStore::Open(table.path(), {});
   NewFiles files(store->location());
@@ -193,7 +193,7 @@ TEST(ScanTest, AnotherFormatIsRefusedOnlyWhereItIsNeeded) {
   const auto snapshot = table.Latest();
   EXPECT_EQ(TakeRows(*snapshot, fields[0], std::vector<RowId>{{9}}, context)->length(), 1);
   EXPECT_THAT([&] { TakeRows(*snapshot, fields[0], std::vector<RowId>{{10}}, context); },
-              Fails(ErrorKind::kUnsupported, "data-1.orc"));
+              Fails(ErrorKind::kUnsupported, "data-1.avro"));
 }
 
 TEST(ScanTest, ReadsPypaimonsFilesAsArrowDoes) {

@@ -1,0 +1,100 @@
+"""ORC data files that Java Paimon writes."""
+
+import contextlib
+import os
+import random
+
+import pytest
+
+import lakesift
+import plain_values
+from interop import COLUMNS, SECOND, Peer, SharedTable, spelt
+from support import cli
+from test_orc import ORC, TestOrcRoundTrips, with_orc_values
+from test_pypaimon import WithSharedTable
+
+__all__ = ["TestOrcRoundTrips"]
+
+LEGACY = "orc.timestamp-ltz.legacy.type"
+SMALL_PARTS = {
+    "orc.row.index.stride": "1000",
+    "orc.compress.size": "1024",
+    "orc.stripe.row.count": "2500",
+    "orc.rows.between.memory.checks": "500",
+}
+
+
+class TestJavaOnly(WithSharedTable):
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {},
+            {"file.compression": "none", "orc.write.format": "0.11"},
+            {"file.compression": "zlib", "orc.dictionary.key.threshold": "0"},
+            {"file.compression": "lz4", "orc.create.index": "false"},
+            {"file.compression": "snappy", "orc.bloom.filter.columns": "word,big"},
+        ],
+        ids=str,
+    )
+    def test_many_stripes_row_groups_and_blocks(self, share, options):
+        table = with_orc_values(share(COLUMNS))
+        table.peer_create(5500, options=ORC | SMALL_PARTS | options)
+        assert spelt(table.our_rows()) == spelt(table.rows)
+        some = table.rows[::397]
+        for row in some:
+            found = table.open().scan(where=f"id = {row['id']}", select=[*row]).read_all()
+            assert spelt(plain_values.from_table(found)) == spelt([row])
+
+    @pytest.mark.parametrize("threshold", ["0", "1"], ids=["direct", "dictionary"])
+    def test_chars_lose_their_padding(self, share, threshold):
+        table = share(["code"])
+        values = ["", "a", " a", "b  ", "éé", "😀é😀"]
+        table.columns["code"] = table.columns["code"]._replace(values=values)
+        table.peer_create(60, options=ORC | {"orc.dictionary.key.threshold": threshold})
+        for row in table.rows:
+            row["code"] = row["code"] and row["code"].rstrip(" ")
+        table.check_rows()
+
+    def test_times_just_before_1970_are_as_java_reads_them(self, share):
+        table = share(["millis", "nanos", "zoned"])
+        table.peer_create(60, options=ORC)
+        assert spelt(table.our_rows()) == spelt(table.peer_rows())
+
+    def test_lzo_is_refused(self, share):
+        table = share([])
+        table.peer_create(5, options=ORC | {"file.compression": "lzo"})
+        with pytest.raises(lakesift.Unsupported, match="compressed with LZO"):
+            table.check_search()
+
+
+@pytest.fixture(
+    scope="module", params=["Asia/Shanghai", "America/Los_Angeles", "Europe/Dublin", "GMT-03:30"]
+)
+def abroad(request):
+    """A peer in another time zone."""
+    classpath = os.environ["LAKESIFT_JAVA_CLASSPATH"]
+    flags = ["-XX:TieredStopAtLevel=1", f"-Duser.timezone={request.param}"]
+    with contextlib.closing(Peer("java", "java", *flags, "-cp", classpath, "JavaPeer")) as peer:
+        yield peer
+
+
+def of_many_years(peer, warehouse, columns):
+    table = SharedTable(peer, warehouse, columns)
+    draw = random.Random(1).randrange
+    times = [draw(-6 * 10**9, 6 * 10**9) * SECOND + draw(10**6) * 1000 for _ in range(500)]
+    for name, column in table.columns.items():
+        table.columns[name] = column._replace(values=times)
+    return table
+
+
+@pytest.mark.parametrize("legacy", ["true", "false"])
+def test_times_that_were_written_in_another_zone(abroad, tmp_path, legacy):
+    table = of_many_years(abroad, tmp_path, ["micros", "zoned"])
+    table.peer_create(1000, options=ORC | {LEGACY: legacy})
+    assert spelt(table.our_rows()) == spelt(table.peer_rows())
+
+
+def test_zoned_times_alone(abroad, tmp_path):
+    table = of_many_years(abroad, tmp_path, ["zoned"])
+    table.peer_create(100, options=ORC)
+    table.check_rows()
