@@ -12,6 +12,7 @@
 #include "base/context.h"
 #include "io/file.h"
 #include "types/schema.h"
+#include "types/value.h"
 
 namespace lakesift {
 
@@ -35,6 +36,7 @@ struct StoredColumn {
   // they are NULL where one of these is. `siblings` are then those of the outermost.
   std::span<const Field* const> parents;
   const Schema* schema = nullptr;  // For the options that the file was written with.
+  ColumnStats stats;               // The manifest's, as far as they are known.
 };
 
 // One column of one data file. An implementation only decodes ranges of rows: row ids, caching,

@@ -8,7 +8,7 @@
 namespace lakesift {
 
 bool IsReadableFormat(std::string_view format) {
-  return format == "parquet" || ExternalColumn::Reads(format);
+  return format == "parquet" || format == "orc" || ExternalColumn::Reads(format);
 }
 
 std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,

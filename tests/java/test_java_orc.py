@@ -94,7 +94,29 @@ def test_times_that_were_written_in_another_zone(abroad, tmp_path, legacy):
     assert spelt(table.our_rows()) == spelt(table.peer_rows())
 
 
-def test_zoned_times_alone(abroad, tmp_path):
+def test_shifted_times_are_refused_if_the_file_records_no_zone(abroad, tmp_path):
     table = of_many_years(abroad, tmp_path, ["zoned"])
     table.peer_create(100, options=ORC)
+    with pytest.raises(lakesift.Unsupported, match=f'"zoned" was shifted .* {LEGACY} = false'):
+        table.our_rows()
+    table.check_search()
+
+
+def test_zoned_times_need_no_zone_unless_they_are_shifted(abroad, tmp_path):
+    table = of_many_years(abroad, tmp_path, ["zoned"])
+    table.peer_create(100, options=ORC | {LEGACY: "false"})
     table.check_rows()
+
+
+def test_zoned_times_that_were_written_in_utc(peer, tmp_path):
+    table = of_many_years(peer, tmp_path, ["zoned"])
+    table.peer_create(100, options=ORC)
+    table.check_rows()
+
+
+@pytest.mark.parametrize("abroad", ["Asia/Shanghai"], indirect=True)
+def test_a_zone_that_the_machine_lacks_is_named(abroad, tmp_path):
+    table = of_many_years(abroad, tmp_path, ["micros"])
+    table.peer_create(5, options=ORC)
+    refused = cli("scan", table.path, status=1, env=os.environ | {"TZDIR": str(tmp_path)})
+    assert '"Asia/Shanghai", which this machine does not know: install tzdata' in refused.stderr

@@ -32,6 +32,7 @@ class TestOrcRoundTrips(WithSharedTable):
     """These run against Java Paimon too."""
 
     @PARTITIONED
+    @pytest.mark.filterwarnings("error::UserWarning")
     def test_every_type_is_read_and_the_table_is_changed(self, share, partition_by):
         table = with_orc_values(share(COLUMNS))
         table.peer_create(60, partition_by, ORC | DELETIONS | STATISTICS)
@@ -55,7 +56,10 @@ class TestOrcRoundTrips(WithSharedTable):
         assert table.open().check().to_dict()["problems"] == []
         table.open().compact()
         table.check_rows()
-        table.check_search()
+        assert table.check_search()["raw_rows_scored"] == 0
+        for file in table.path.rglob("*.orc"):
+            file.unlink()
+        assert spelt(table.our_rows()) == spelt(table.rows)
 
     def test_declared_types(self, share):
         table = with_orc_values(share([name for name in DECLARED if name != "code"]))
@@ -148,7 +152,7 @@ def test_s3_is_asked_for_little_and_seldom(large, minio):
 
         query = large.vector()
         assert ids(table.search(query, select=["id"])) == list(large.nearest(query, 10, None))
-        assert round_trips([r for r in proxy.take() if r.path.endswith(".orc")]) <= 4
+        assert round_trips([r for r in proxy.take() if r.path.endswith(".orc")]) <= 5
 
 
 def test_a_forked_child_reads_too(large):

@@ -6,6 +6,7 @@
 #include "format/array_buffer.h"
 #include "format/conform_array.h"
 #include "format/orc/excerpt.h"
+#include "format/orc/timestamps.h"
 #include "types/arrow_types.h"
 #include "types/units.h"
 
@@ -72,6 +73,10 @@ OrcColumn::OrcColumn(const StoredColumn& column, Context& context)
       metadata->is_from_java && (column.schema == nullptr ||
                                  column.schema->BoolOption("orc.timestamp-ltz.legacy.type", true));
   stripes_ = IndexStripes(reader, *metadata, nodes_);
+  if (has_local_instants_ && nodes_.back().kind == OrcKind::kInstant && !stripes_.empty() &&
+      stripes_.front().writer_zone.empty()) {
+    RequireUnshifted(metadata->types[nodes_.back().column], column.stats, subject_);
+  }
   const auto rows = static_cast<double>(std::max<std::int64_t>(column.row_count, 1));
   bytes_per_row_ =
       std::clamp(DecodedBytes(*metadata, nodes_) / rows, 1.0, static_cast<double>(kMaxArrayOffset));

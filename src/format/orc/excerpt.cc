@@ -142,6 +142,9 @@ class Excerpter {
   void CopyBytes(const IndexedStream& indexed, Extent bytes) {
     OrcStream stream = Open(indexed);
     stream.Skip(bytes.skip);
+    // Spares the copies of a growing string, but trusts a length only as far as the stream's size.
+    file_.bytes().reserve(file_.bytes().size() + std::min(bytes.take, indexed.range.size) +
+                          kLongestRunBytes);
     stream.Read(bytes.take, file_.bytes());
   }
 

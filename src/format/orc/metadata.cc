@@ -156,7 +156,10 @@ class MetadataReader {
         const auto sum = find_signed(field.bytes, field.number == 4 ? 3 : 1);
         type.string_bytes = std::max(0.0, static_cast<double>(sum.value_or(0)));
       }
-      if (field.number == 9) type.least_millis = find_signed(field.bytes, 3);
+      if (field.number == 9) {
+        type.least_millis = find_signed(field.bytes, 3);
+        type.most_millis = find_signed(field.bytes, 4);
+      }
     });
   }
 

@@ -47,6 +47,7 @@ struct OrcType {
   double values = 0;  // That are not null.
   double string_bytes = 0;
   std::optional<std::int64_t> least_millis;  // Of timestamps.
+  std::optional<std::int64_t> most_millis;
 };
 
 struct OrcStripe {

@@ -80,4 +80,21 @@ std::int64_t OrcTimestamps::OffsetAt(std::int64_t seconds) const {
   return std::min(in_month(1), in_month(7));
 }
 
+void RequireUnshifted(const OrcType& stored, const ColumnStats& stats, std::string_view subject) {
+  // More than the two bounds are rounded by, and less than any zone's offset.
+  constexpr std::int64_t kToleranceNanos = 10 * kNanosPerSecond;
+  const auto is_shifted = [](std::optional<std::int64_t> millis, const Value& bound) {
+    const auto* nanos = std::get_if<Int128>(&bound);
+    if (!millis || nanos == nullptr) return false;
+    const Int128 shift = Int128{*millis} * kNanosPerMilli - *nanos;
+    return shift > kToleranceNanos || shift < -kToleranceNanos;
+  };
+  if (is_shifted(stored.least_millis, stats.min) || is_shifted(stored.most_millis, stats.max)) {
+    throw Unsupported(
+        "{} was shifted by its writer's time zone, which the file does not record: rewrite it with "
+        "orc.timestamp-ltz.legacy.type = false",
+        subject);
+  }
+}
+
 }  // namespace lakesift

@@ -32,4 +32,8 @@ class OrcTimestamps {
   std::int64_t epoch_ = 0;
 };
 
+// For a column of local instants whose file records no zone, which is then taken for UTC. Throws
+// kUnsupported if the manifest's bounds, which Java does not shift, show that it was another.
+void RequireUnshifted(const OrcType& stored, const ColumnStats& stats, std::string_view subject);
+
 }  // namespace lakesift
