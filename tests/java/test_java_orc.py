@@ -60,6 +60,14 @@ class TestJavaOnly(WithSharedTable):
         table.peer_create(60, options=ORC)
         assert spelt(table.our_rows()) == spelt(table.peer_rows())
 
+    def test_a_null_map_key_is_an_error(self, share):
+        table = share(["counts"])
+        paimon = {"type": "MAP", "key": "STRING", "value": "BIGINT"}
+        table.columns["counts"] = COLUMNS["counts"]._replace(paimon=paimon, values=[[[None, 1]]])
+        table.peer_create(20, options=ORC)
+        with pytest.raises(lakesift.Corrupt, match='"counts" has a null map key'):
+            table.our_rows()
+
     def test_lzo_is_refused(self, share):
         table = share([])
         table.peer_create(5, options=ORC | {"file.compression": "lzo"})

@@ -201,7 +201,8 @@ class Excerpter {
     std::vector<std::int64_t> scales(values.take);
     for (std::int64_t& scale : scales) {
       scale = runs.Next();
-      require(scale >= -kMaxDecimalDigits && scale <= kMaxDecimalDigits);
+      // The adapter would take seconds to rescale by a negative one.
+      require(scale >= 0 && scale <= kMaxDecimalDigits);
     }
     WriteIntegers(column, kSecondary, scales);
   }

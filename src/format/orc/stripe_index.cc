@@ -140,11 +140,13 @@ void AddStarts(std::string_view entry, OrcCompression compression, std::string_v
 void ReadRowIndex(const FileReader& reader, OrcCompression compression, std::size_t groups,
                   IndexedColumn& column) {
   std::size_t entries = 0;
-  ForEachProtoField(ReadOrcMessage(reader, compression, column.row_index), reader.path(),
-                    [&](const ProtoField& field) {
-                      if (field.number == 1 && entries++ > 0 && entries <= groups)
-                        AddStarts(field.bytes, compression, reader.path(), column);
-                    });
+  const std::string index = ReadOrcMessage(reader, compression, column.row_index);
+  ForEachProtoField(index, reader.path(), [&](const ProtoField& field) {
+    if (field.number != 1) return;
+    ++entries;
+    if (entries > 1 && entries <= groups)
+      AddStarts(field.bytes, compression, reader.path(), column);
+  });
   if (entries != groups) {
     throw Corrupt("{}: an ORC row index has {} entries for {} row groups", reader.path(), entries,
                   groups);

@@ -36,10 +36,7 @@ class OrcColumnTest : public testing::Test {
       expect({row, row + 1});
   }
 
-  // Each has its own name, by which the cache knows it.
-  File Save(std::string_view content) {
-    return dir_.Write(fmt::format("{}-x.orc", files_++), content);
-  }
+  File Save(std::string_view content) { return dir_.Write("x.orc", content); }
   File Write(const Field& field, const std::shared_ptr<arrow::Array>& array) {
     return Save(WriteOrc(BatchOf({field}, {array}), options_));
   }
@@ -47,7 +44,6 @@ class OrcColumnTest : public testing::Test {
   TempDir dir_;
   Context context_;
   OrcOptions options_;
-  int files_ = 0;
 };
 
 TEST_F(OrcColumnTest, ReadsEveryTypeHoweverArrowWritesIt) {
@@ -110,6 +106,13 @@ TEST_F(OrcColumnTest, TimestampsKeepTheirWholeRange) {
   EXPECT_EQ(nanos.Read({1, 4}, context_)->length(), 3);
   EXPECT_THAT([&] { nanos.Read({1, 5}, context_); },
               Fails(ErrorKind::kUnsupported, "outside the years 1678 to 2261"));
+}
+
+TEST_F(OrcColumnTest, AMultisetIsAMapToItsCounts) {
+  const Field field{0, "m", {.kind = kMultiset, .children = {{0, "element", {kString}}}}};
+  const auto values = Ok(arrow::json::ArrayFromJSONString(ToArrowType(field.type),
+                                                          R"([[["a", 2], ["b", 1]], null, []])"));
+  ExpectValues(Open(Write(field, values), field, 3), values);
 }
 
 TEST_F(OrcColumnTest, FindsFieldsByName) {
