@@ -20,8 +20,9 @@ std::unique_ptr<const ColumnFile> OpenColumnFile(std::string_view format,
   if (format == "orc") return std::make_unique<OrcColumn>(column, context);
   if (ExternalColumn::Reads(format))
     return std::make_unique<ExternalColumn>(format, column, context);
-  throw Unsupported("{}: column \"{}\" is stored as {}, and only Parquet, ORC, Vortex and Lance can be read",
-                    column.file.path(), column.field.name, format);
+  throw Unsupported(
+      "{}: column \"{}\" is stored as {}, and only Parquet, ORC, Vortex and Lance can be read",
+      column.file.path(), column.field.name, format);
 }
 
 bool OpensByMetadata(std::string_view format, const File& file, std::size_t columns,

@@ -86,8 +86,9 @@ SourceChunks SourceChunks::Open(const TableSnapshot& snapshot, const ColumnSourc
   CheckBlobsSupported(snapshot.schema(), *source.stored_field);
   const auto open = [&] {
     const Field field = AsStoredInline(*source.stored_field);
-    const StoredColumn column{file.file, file.rows.size(), field, FieldsOf(file),
-                              source.stored_parents, &*file.schema, source.stats};
+    const StoredColumn column{file.file,      file.rows.size(),      field,
+                              FieldsOf(file), source.stored_parents, &*file.schema,
+                              source.stats};
     return CachedColumnFile{OpenColumnFile(file.format, column, context)};
   };
   return {snapshot, source, field_id,

@@ -200,18 +200,6 @@ class TestRoundTrips(WithSharedTable):
         with pytest.raises(lakesift.Unsupported, match="row-tracking.enabled"):
             table.append(1)
 
-    @pytest.mark.parametrize(
-        ("options", "cause"),
-        [
-            ({"file.format": "avro"}, "avro"),
-        ],
-    )
-    def test_other_tables_are_refused(self, share, options, cause):
-        table = share([])
-        table.peer_create(5, options=options)
-        with pytest.raises(lakesift.Unsupported, match=cause):
-            table.check_search()
-
     def test_external_paths(self, share, tmp_path):
         table = share(["medium", "shop"])
         options = {

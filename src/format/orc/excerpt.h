@@ -3,8 +3,7 @@
 // The adapter believes every length that it reads, and crashes on a damaged one. So the wanted part
 // of each stream is copied into a small, uncompressed ORC file in memory. On the way, the streams
 // that size the adapter's allocations and loops (nulls, lengths and decimal scales) are compared
-// with the bytes that exist. Timestamps and CHARs, which it would misread, become plain integers
-// and strings.
+// with the bytes that exist. Timestamps become plain integers, and CHARs lose their padding.
 #pragma once
 
 #include <arrow/type_fwd.h>
