@@ -104,9 +104,6 @@ class FileSystem {
   virtual std::string_view service() const { return {}; }
   // The same, but whatever the credentials, which change from one process to the next.
   virtual std::string_view server() const { return {}; }
-  // The `s3.` options by which another S3 client reaches these files now, on OSS too. They hold any
-  // keys that were given or vended, and vended ones expire: ask again for each use. None if local.
-  virtual std::map<std::string, std::string> CurrentS3Options() const { return {}; }
 
   // Runs the tasks together if it is remote, and else in order.
   void Overlap(std::initializer_list<std::function<void()>> tasks) const;

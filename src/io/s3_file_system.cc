@@ -331,11 +331,6 @@ class S3 final : public FileSystem, public std::enable_shared_from_this<S3> {
   std::string_view service() const override { return service_; }
   std::string_view server() const override { return connection_.settings().endpoint; }
 
-  std::map<std::string, std::string> CurrentS3Options() const override {
-    connection_.RenewKeys();
-    return connection_.settings().WithSourcedKeys().ToOptions();
-  }
-
  private:
   std::vector<TreeEntry> ListObjects(const std::string& folder, bool is_recursive) const {
     S3Call call(connection_, "list", folder);

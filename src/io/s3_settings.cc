@@ -211,15 +211,6 @@ S3Settings S3Settings::WithSourcedKeys() const {
   return filled;
 }
 
-std::map<std::string, std::string> S3Settings::ToOptions() const {
-  std::map<std::string, std::string> options = WithServiceOf(*this, {});
-  options["s3.access-key"] = access_key;
-  options["s3.secret-key"] = secret_key;
-  options["s3.session-token"] = session_token;
-  std::erase_if(options, [](const auto& option) { return option.second.empty(); });
-  return options;
-}
-
 void OverlayStorage(std::map<std::string, std::string>& storage,
                     const std::map<std::string, std::string>& options) {
   std::map<std::string, std::string> known;

@@ -40,8 +40,6 @@ struct S3Settings {
   S3Settings Under(const KeyPolicy& policy) const;
   // With the keys that `key_source`, if there is one, gave last.
   S3Settings WithSourcedKeys() const;
-  // The service and the keys, as `s3.` options.
-  std::map<std::string, std::string> ToOptions() const;
 
   friend auto operator<=>(const S3Settings&, const S3Settings&) = default;
 
