@@ -14,12 +14,17 @@ from lakesift._errors import InvalidArgument, warn_caller
 from lakesift._values import find_field
 
 
+def _is_of_class(value: object, name: str) -> bool:
+    # pandas lacks its names while another thread imports it.
+    return isinstance(value, getattr(sys.modules.get("pandas"), name, ()))
+
+
 def is_frame(value: object) -> bool:
-    return (pandas := sys.modules.get("pandas")) is not None and isinstance(value, pandas.DataFrame)
+    return _is_of_class(value, "DataFrame")
 
 
 def is_series(value: object) -> bool:
-    return (pandas := sys.modules.get("pandas")) is not None and isinstance(value, pandas.Series)
+    return _is_of_class(value, "Series")
 
 
 def convert_column(column: Any, kind: pa.DataType | None) -> pa.Array:

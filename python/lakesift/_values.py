@@ -27,8 +27,12 @@ def is_arrow(value: object) -> bool:
 
 
 def is_null(value: object) -> bool:
-    pandas = sys.modules.get("pandas")
-    return value is None or (pandas is not None and (value is pandas.NA or value is pandas.NaT))
+    pandas = sys.modules.get("pandas")  # It lacks its names while another thread imports it.
+    return (
+        value is None
+        or value is getattr(pandas, "NA", None)
+        or value is getattr(pandas, "NaT", None)
+    )
 
 
 def is_tensor(value: object) -> bool:

@@ -4,7 +4,9 @@ import collections
 import dataclasses
 import datetime as dt
 import itertools
+import sys
 import threading
+import types
 import uuid
 from decimal import Decimal
 
@@ -358,3 +360,11 @@ def test_other_libraries_read_a_table(path):
         sums = "SELECT tag, sum(id) FROM items WHERE v[1] > 0 GROUP BY tag ORDER BY tag"
         assert database.sql(sums).fetchall() == [("even", 90), ("odd", 100)]
         assert database.from_arrow(pinned).count("*").fetchall() == [(30,)]
+
+
+def test_rows_are_taken_while_another_thread_imports_pandas(tmp_path, monkeypatch):
+    table = lakesift.create(tmp_path / "t", line([0]))
+    monkeypatch.setitem(sys.modules, "pandas", types.ModuleType("pandas"))
+    table.append([{"id": 1, "v": np.array([1.0, 0.0])}, {"id": 2, "v": None}])
+    table.append({"id": [3], "v": [[3.0, 0.0]]})
+    assert table.count("id IN (?)", params=[[1, 2, 3, None]]) == 3
