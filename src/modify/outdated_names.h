@@ -16,7 +16,7 @@ namespace lakesift {
 struct NameRepair {
   std::vector<const FileGroup*> groups;
   std::vector<ManifestEntry> written;      // As Changes::rewritten_files.
-  std::vector<std::string> removed_files;  // The vector files that those replace.
+  std::vector<std::string> removed_files;  // Replaced vector files, and dropped blobs.
 };
 
 // Writes the columns that pypaimon would misread again, under their present names. If lakesift

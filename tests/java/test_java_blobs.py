@@ -2,7 +2,11 @@
 
 import pytest
 
-from blob_tables import ROLLING, SharedBlobTable, change_in_every_way
+import lakesift
+from blob_tables import ROLLING, SharedBlobTable, change_in_every_way, descriptor, images_of
+from interop import array
+from keyed_table import KeyedTable
+from support import ids
 
 
 @pytest.mark.parametrize("maker", ["lakesift", "java"])
@@ -33,3 +37,28 @@ def test_java_appends_compacts_and_expires_beside_our_blobs(peer, tmp_path):
     ):
         step()
         table.check_rows()
+
+
+def keyed_with_blobs(peer, warehouse, options):
+    """Each row is written twice. Only the first ends without a blob."""
+    table = KeyedTable(peer, warehouse, options, columns={"image": "BLOB", "v": array("FLOAT")})
+    for uris in (["old", None, "old"], [None, "new", "new"]):
+        values = [uri and descriptor(uri).hex() for uri in uris]
+        table.ask("append", rows=[table.row(n, image=value) for n, value in enumerate(values)])
+    return lakesift.open(table.path)
+
+
+def test_a_primary_key_tables_managed_blobs_are_refused(peer, tmp_path):
+    table = keyed_with_blobs(peer, tmp_path, {})
+    assert sorted(ids(table.scan())) == [0, 1, 2]
+    for read in (lambda: images_of(table), lambda: table.count("image IS NULL")):
+        with pytest.raises(lakesift.Unsupported, match="managed blobs"):
+            read()
+
+
+@pytest.mark.parametrize("file_format", ["parquet", "orc"])
+def test_a_primary_key_tables_descriptors_are_returned(peer, tmp_path, file_format):
+    options = {"blob-descriptor-field": "image", "file.format": file_format}
+    table = keyed_with_blobs(peer, tmp_path, options)
+    assert images_of(table) == {0: None, 1: descriptor("new"), 2: descriptor("new")}
+    assert ids(table.scan(where="image IS NULL")) == [0]

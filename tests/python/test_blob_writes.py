@@ -4,6 +4,7 @@ import datetime as dt
 import os
 import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -161,6 +162,24 @@ def test_every_write_to_a_partitioned_table_that_grew(tmp_path, store, request):
     assert table.check(queries=0).sound
 
 
+def test_rival_writers_through_a_catalog_lose_no_blob(tmp_path, catalog):
+    create(tmp_path / "t", pictures(range(60)), options=ROLLING)
+    catalog.add("db.t", tmp_path / "t")
+
+    def write(first):
+        table = lakesift.open("db.t", catalog=catalog.options)
+        for n in range(first, 60, 12):
+            table.update({"image": image(n, 1)}, where=f"id = {n}")
+            table.upsert(pictures([n + 3], 2), "id")
+            table.compact(purge=True)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(write, range(3)))
+    versions = [1] * 3 + [2] * 3 + [0] * 6
+    table = lakesift.open("db.t", catalog=catalog.options)
+    assert images_of(table) == {n: image(n, versions[n % 12]) for n in range(60)}
+
+
 @pytest.mark.parametrize("change", ["delete", "upsert", "update", "null", "drop"])
 def test_erasing_leaves_no_byte(tmp_path, change):
     table = create(tmp_path / "t", pictures(range(100)), options=ROLLING)
@@ -208,7 +227,6 @@ def test_a_restore_counts_only_the_blobs_that_it_changes(tmp_path):
 def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     path = copy_table(GUIDES / name, tmp_path / "db.db" / name)
     table = lakesift.open(path)
-    table.set_options(DELETES | {"deletion-vectors.modifiable": "true"})
 
     def read_by_peer():
         rows = peer.ask(command="read", path=str(path), options={"blob-as-descriptor": "false"})
@@ -221,6 +239,12 @@ def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     old = list(expected)
     table.append(rows(range(20), 0))
     table.append([{"id": 20, "embedding": [1.0] * 16}])
+    if name == "blob":
+        before = contents(path)
+        with pytest.raises(lakesift.InvalidArgument, match="modifiable to true"):
+            table.upsert(rows(old[::50], 1), "id")
+        assert contents(path) == before
+        table.set_options({"deletion-vectors.modifiable": "true"})
     table.upsert(rows(old[::50], 1), "id")
     table.update([{"id": n, "image": image(n, 2)} for n in old[1::50]], key="id")
     table.update({"price": 1}, where="image IS NULL")
@@ -230,9 +254,10 @@ def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     expected |= {n: image(n, 1) for n in old[::50]} | {n: image(n, 2) for n in old[1::50]}
     expected = {n: value for n, value in expected.items() if n not in old[2::50]}
     assert images_of(table) == read_by_peer() == expected
-    for index in table.info().to_dict()["indexes"]:
-        if index["kind"] == "ivf-pq":
-            table.drop_index(index["column"])
+    if name == "multimodal_defaults":
+        with pytest.raises(lakesift.Unsupported, match=r'ivf-pq .* "embedding" again; drop it'):
+            erase(table)
+        table.drop_index("embedding")
     erase(table)
     assert images_of(table) == read_by_peer() == expected
     stored = stored_bytes(path)
@@ -240,14 +265,16 @@ def test_the_guides_tables_take_every_write(name, tmp_path, peer):
     assert table.check(queries=0).sound
 
 
-@pytest.mark.parametrize("maker", ["lakesift", "pypaimon"])
-def test_pypaimon_reads_every_change(peer, tmp_path, maker):
+@pytest.mark.parametrize(
+    ("maker", "file_format"), [("lakesift", None), ("pypaimon", "parquet"), ("pypaimon", "orc")]
+)
+def test_pypaimon_reads_every_change(peer, tmp_path, maker, file_format):
     """Most of pypaimon's rolled files have sequence numbers above any snapshot's id."""
     table = SharedBlobTable(peer, tmp_path, ["image", "sound"])
     if maker == "lakesift":
         table.create(150, partition_by=["flag"], options=ROLLING)
     else:
-        table.peer_create(150, options=ROLLING | DELETES)
+        table.peer_create(150, options=ROLLING | DELETES | {"file.format": file_format})
     change_in_every_way(table)
 
 
