@@ -11,7 +11,7 @@ import pytest
 
 import installed
 from environments import built, with_samples
-from support import HANG, ROOT
+from support import GUIDES, HANG, ROOT
 
 VENV = ROOT / "build/venv"
 OUT_OF_REACH = (Path(sys.prefix), ROOT / "build/release")
@@ -37,6 +37,18 @@ def test_it_searches_in_a_plain_virtualenv(environment, first):
 
 def test_the_command_searches(environment):
     installed.check_command(environment)
+
+
+@pytest.mark.parametrize("name", ["orc", "blob", "pk_vector_index", "vortex_data", "lance_vectors"])
+def test_python_and_the_command_search_the_guides_tables(environment, name):
+    case = json.loads((GUIDES / f"{name}.cases.json").read_text())["cases"][0]
+    path, vector = GUIDES / name, json.dumps(case["vector"])
+    search = ["search", path, "--vector", vector, "--exact", "--format", "jsonl"]
+    rows = environment.run(VENV / "bin/lakesift", *search).splitlines()
+    assert [json.loads(row)["id"] for row in rows] == case["ids"]
+    found = f"lakesift.open({str(path)!r}).search({vector}, exact=True)"
+    program = f"import lakesift; print({found}['id'].to_pylist())"
+    assert json.loads(environment.run(environment.python, "-c", program)) == case["ids"]
 
 
 def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, tmp_path):

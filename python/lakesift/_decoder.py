@@ -11,6 +11,7 @@ import contextlib
 import importlib
 import json
 import os
+import re
 import resource
 import socket
 import struct
@@ -32,6 +33,8 @@ _LOADED, _READ, _REPLY, _NOT_LOADED, _FAILED = range(5)
 _MOST_IDLE_READERS = 256
 _MOST_CALLS = 1024  # At once. More wait for their turn.
 _LONGEST_MESSAGE = 500
+# Lance would take any other for an option of its S3 client, even TOKEN or PROXY_URL.
+_KEPT_VARIABLE = re.compile(r"HOME|PATH|TMPDIR|TZ|TZDIR|(LANCE|VORTEX)_\w+|\w+_THREADS")
 
 
 class _Call:
@@ -134,7 +137,7 @@ class _Decoder:
 def _isolate() -> None:
     """Drops what it has inherited and must not use: descriptors, credentials and proxies."""
     for name in list(os.environ):
-        if name.upper().startswith("AWS_") or name.lower().endswith("_proxy"):
+        if not _KEPT_VARIABLE.fullmatch(name):
             del os.environ[name]
     # A backtrace would be most of an error's text, and a core dump is no use to the engine.
     os.environ["RUST_BACKTRACE"] = os.environ["RUST_LIB_BACKTRACE"] = "0"

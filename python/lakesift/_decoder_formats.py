@@ -10,8 +10,13 @@ import pyarrow as pa
 
 from lakesift._decoder_store import LoopbackStore
 
-# The engine has its own limits and retries for the storage behind the store.
-_TIMEOUT = "24h"
+_CLIENT_OPTIONS = {
+    "allow_http": "true",
+    # The store has no TLS. Without this, the client fails on a system that has no certificates.
+    "allow_invalid_certificates": "true",
+    # The engine has its own limits and retries for the storage behind the store.
+    "timeout": "24h",
+}
 
 
 @dataclass(eq=False)
@@ -37,10 +42,7 @@ class Vortex:
 
         self.name = f"vortex-data {vortex.__version__}"
         self._open = vortex.open
-        self._store = HTTPStore(
-            f"{store.endpoint}/{store.folder}",
-            client_options={"allow_http": True, "timeout": _TIMEOUT},
-        )
+        self._store = HTTPStore(f"{store.endpoint}/{store.folder}", client_options=_CLIENT_OPTIONS)
 
     def open(self, file: str, column: str) -> Reader:
         opened = self._open(file, store=self._store, without_segment_cache=True)
@@ -58,13 +60,11 @@ class Lance:
 
         self.name = f"pylance {lance.__version__}"
         # Given keys and a region, it looks for neither. The store ignores them.
-        options = {
+        options = _CLIENT_OPTIONS | {
             "aws_endpoint": store.endpoint,
             "aws_region": "local",
             "aws_access_key_id": "unused",
             "aws_secret_access_key": "unused",
-            "allow_http": "true",
-            "timeout": _TIMEOUT,
         }
         self._session = lance.file.LanceFileSession(f"s3://{store.folder}", storage_options=options)
 

@@ -1,7 +1,10 @@
 """What concerns the whole process rather than one table."""
 
+import contextlib
 import os
 import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from lakesift import _convert, _native, _progress
@@ -57,11 +60,27 @@ def stats() -> dict[str, int]:
     return _native.stats()
 
 
+def _resolved(paths: Iterable[object]) -> Iterator[Path]:
+    for path in paths:
+        with contextlib.suppress(OSError):  # The working directory may have been deleted.
+            if isinstance(path, str):
+                yield Path(os.path.realpath(path))
+
+
+def _package_folders() -> list[Path]:
+    """sys.path, less the working directory and the script's folder, unless lakesift is there.
+
+    A lance.py there is the user's, and may be this very script: the decoder must not run it.
+    """
+    users = {*_resolved([os.curdir]), *(script.parent for script in _resolved(sys.argv[:1]))}
+    users -= set(_resolved([str(Path(__file__).parents[1])]))
+    return [folder for folder in _resolved(sys.path) if folder not in users]
+
+
 def _decode_with_this_python() -> None:
     """Has the engine run lakesift._decoder with the packages that this process can import."""
     start = "import sys; sys.path[:] = sys.argv[1:]; from lakesift._decoder import main; main()"
-    folders = [os.path.abspath(folder) for folder in sys.path if isinstance(folder, str)]
-    words = [sys.executable, "-P", "-c", start, *folders]
+    words: list[str | Path] = [sys.executable, "-P", "-c", start, *_package_folders()]
     _native.set_decoder_command([os.fsencode(word) for word in words])
 
 

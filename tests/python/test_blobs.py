@@ -74,10 +74,9 @@ def test_the_blobs_of_the_guides(name, store, request):
     null = [n for n, value in everything.items() if value is None]
     assert ids(table.scan(where="image IS NULL", select=["id"])) == null
     assert table.count("image IS NOT NULL") == cases["rows"] - len(null)
-    if name != "multimodal_vortex":
-        found = images_of(table.search(cases["cases"][0]["vector"], len(expected), **some))
-        assert found
-        assert found.items() <= expected.items()
+    found = images_of(table.search(cases["cases"][0]["vector"], len(expected), **some))
+    assert found
+    assert found.items() <= expected.items()
 
 
 def test_blobs_are_returned_only_when_named(small):

@@ -5,6 +5,8 @@ import json
 import os
 import random
 import signal
+import subprocess
+import sys
 import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +16,7 @@ import pytest
 
 import lakesift
 from ray_support import wait_for
-from support import GUIDES, PLAIN, cli, copy_table, dead_address, ids, run_python
+from support import GUIDES, HANG, PLAIN, cli, copy_table, dead_address, ids, run_python
 from test_vortex_lance import FORMATS, SAMPLES
 
 START = """
@@ -83,6 +85,34 @@ def test_the_command_needs_python_only_for_such_a_file(python, cause, tmp_path):
     message = cli("scan", path, "--select", "embedding", status=1, env=env).stderr
     assert "pip install 'lakesift[lance]'" in message
     assert cause in message
+
+
+@pytest.mark.parametrize("start", [["app/main.py"], ["-m", "main"]], ids=["script", "module"])
+def test_the_users_own_modules_are_not_taken_for_its_libraries(start, tmp_path):
+    for folder in (tmp_path, tmp_path / "app"):
+        (folder / "vortex").mkdir(parents=True)
+        (folder / "main.py").write_text(textwrap.dedent(START) + "print(read())")
+        for name in ("lance.py", "vortex/__init__.py", "socketserver.py"):
+            (folder / name).write_text("raise SystemExit")
+    tables = [GUIDES / name for name in SAMPLES.values()]
+    command = [sys.executable, *start, *tables]
+    assert subprocess.check_output(command, cwd=tmp_path, timeout=HANG) == b"4000\n"
+
+
+def test_the_command_takes_no_library_from_the_working_directory(tmp_path):
+    (tmp_path / "lance.py").write_text("raise SystemExit")
+    cli("scan", GUIDES / "lance_vectors", "--select", "embedding", cwd=tmp_path)
+
+
+def test_the_working_directory_may_have_been_deleted(tmp_path):
+    script = """
+        import os, sys
+        os.chdir(sys.argv[1])
+        os.rmdir(sys.argv[1])
+        import lakesift
+        print(len(lakesift.open(sys.argv[2]).search([0] * 16)))
+    """
+    assert run_python(script, tmp_path, GUIDES / "lance_vectors") == "10"
 
 
 def test_it_starts_on_first_need_and_is_replaced_if_it_is_killed():
@@ -205,6 +235,9 @@ def test_its_port_serves_nobody_else_and_no_proxy_is_used(monkeypatch):
     with dead_address() as nobody:
         for name in ("http_proxy", "HTTP_PROXY", "ALL_PROXY", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"):
             monkeypatch.setenv(name, f"http://{nobody}")
+        # Lance's client also knows its options by their bare names.
+        for name in ("PROXY_URL", "CONNECT_TIMEOUT", "VIRTUAL_HOSTED_STYLE_REQUEST"):
+            monkeypatch.setenv(name, f"http://{nobody}")
         for name in ("no_proxy", "NO_PROXY"):
             monkeypatch.delenv(name, raising=False)
         printed = run_on_samples("""
@@ -217,3 +250,21 @@ def test_its_port_serves_nobody_else_and_no_proxy_is_used(monkeypatch):
             print(address.ip, client.getresponse().status)
         """)
     assert printed == "127.0.0.1 404"
+
+
+@FORMATS
+def test_the_system_needs_no_certificates(kind, tmp_path):
+    script = """
+        import os, sys
+        from lakesift._decoder_formats import LIBRARIES
+        from lakesift._decoder_store import LoopbackStore
+        kind, path = sys.argv[1:]
+        content, store = open(path, "rb").read(), LoopbackStore()
+        file = store.new_file(len(content))
+        with store.serving(file, lambda offset, size: content[offset : offset + size]):
+            print(len(LIBRARIES[kind](store).open(file.name, "embedding").read(0, 3)), flush=True)
+        os._exit(0)
+    """
+    file = min((GUIDES / SAMPLES[kind]).glob(f"bucket-0/*.{kind}"))
+    env = dict.fromkeys(["SSL_CERT_FILE", "SSL_CERT_DIR"], str(tmp_path / "none"))
+    assert run_python(script, kind, file, env=env | {"no_proxy": "*", "NO_PROXY": "*"}) == "3"

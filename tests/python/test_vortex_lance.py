@@ -9,9 +9,11 @@ import pytest
 
 import lakesift
 from interop import COLUMNS, DATA_EVOLUTION, DECLARED, VECTOR, SharedTable
+from keyed_table import KeyedTable
 from ray_support import local_cluster
 from s3_proxy import Exchange, megabytes
-from support import GUIDES, HANG, ROOT, build_program, cli_rows, ids
+from support import GUIDES, HANG, ROOT, build_program, cli_rows, copy_table, ids
+from test_primary_keys import upsert_in_turns
 from test_pypaimon import DELETIONS
 from test_pypaimon_nested import assert_fields_of_point
 
@@ -105,6 +107,49 @@ def test_writes_are_parquet_and_pypaimon_reads_the_mixture(peer, tmp_path, kind,
     table.check_rows()
     assert table.check_search()["index_rows_scored"] > 0
     assert table.open().check().sound
+
+
+@FORMATS
+def test_a_primary_key_table_in_a_catalog_on_s3(peer, tmp_path, kind, minio, catalog):
+    table = KeyedTable(peer, tmp_path, {"file.format": kind, "sequence.field": "serial"}, ["shop"])
+    rows = upsert_in_turns(table, 3, lambda row: (row["shop"], row["id"]))[-1]
+    assert data_files(table) == {f".{kind}"}
+    catalog.add("db.keyed", minio.upload(table.path), files=minio)
+    opened = lakesift.open("db.keyed", catalog=catalog.options, storage=minio.storage)
+    table.check(rows, opened)
+    assert opened.check().sound
+
+
+def test_writes_beside_blobs_through_a_catalog(tmp_path, catalog):
+    catalog.add("db.docs", copy_table(GUIDES / "multimodal_vortex", tmp_path / "t"))
+    table = lakesift.open("db.docs", catalog=catalog.options)
+    columns = table.schema.names
+
+    def stored():
+        return {row["id"]: row for row in table.scan(select=columns).read_all().to_pylist()}
+
+    def as_data(rows):
+        return pa.Table.from_pylist(rows, table.schema)
+
+    model = stored()
+    first, second, third, fourth = list(model.values())[::500]
+    added, replaced = first | {"id": 1, "image": b"new"}, second | {"embedding": [9.0] * 16}
+    updated = third | {"embedding": [-9.0] * 16, "image": b"changed"}
+    table.append(as_data([added]))
+    table.upsert(as_data([replaced]), "id")
+    table.update(as_data([updated]).select(["id", "embedding", "image"]), key="id")
+    table.delete(f"id = {fourth['id']}")
+    model |= {row["id"]: row for row in (added, replaced, updated)}
+    del model[fourth["id"]]
+    assert stored() == model
+    table.drop_index("embedding")  # A purge cannot build an ivf-pq index again.
+    table.compact(purge=True)
+    assert stored() == model
+    for row in (replaced, updated):
+        assert (
+            table.search(row["embedding"], 1, select=columns).to_pylist()[0].items() > row.items()
+        )
+    assert table.check().sound
 
 
 def test_scan_of_many_chunks(large):
