@@ -7,6 +7,7 @@
 #include "format/manifest.h"
 #include "table/file_groups.h"
 #include "types/nested_columns.h"
+#include "types/units.h"
 
 namespace lakesift {
 namespace {
@@ -38,6 +39,20 @@ void ReadBounds(const RowStats& stored, std::size_t position, const DataType& ty
   stats.max = std::move(max);
 }
 
+// Java's statistics of an ORC file are not always those of the values that are read from it.
+void DropUntrueOrcStats(const DataType& type, ColumnStats& stats) {
+  constexpr Int128 kStartOf1583 = Int128{-12'212'553'600} * kNanosPerSecond;
+  // Without a row index it counts no values.
+  if (stats.null_count == stats.row_count) stats.null_count.reset();
+  // It takes the bounds of CHARs with their padding.
+  if (type.kind == TypeKind::kString && type.fixed_length) stats.min = Value();
+  if (!IsTimestamp(type.kind)) return;
+  // It converts old bounds from the Julian calendar, but not the values.
+  for (Value* bound : {&stats.min, &stats.max}) {
+    if (!IsNull(*bound) && std::get<Int128>(*bound) < kStartOf1583) *bound = Value();
+  }
+}
+
 ColumnStats StatsOf(const DataFile& file, const Field& stored, const DataType& current) {
   ColumnStats stats{.row_count = file.rows.size()};
   // Writers make up the null counts of nested columns.
@@ -59,6 +74,7 @@ ColumnStats StatsOf(const DataFile& file, const Field& stored, const DataType& c
     const bool has_value = !IsNull(stats.min) || !IsNull(stats.max);
     if (nulls >= 0 && nulls <= stats.row_count - (has_value ? 1 : 0)) stats.null_count = nulls;
   }
+  if (file.format == "orc") DropUntrueOrcStats(stored.type, stats);
   return stats;
 }
 

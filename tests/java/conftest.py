@@ -11,7 +11,7 @@ from support import ROOT
 def peer():
     classpath = os.environ["LAKESIFT_JAVA_CLASSPATH"]
     flags = ["-XX:TieredStopAtLevel=1", "-Duser.timezone=UTC"]
-    flags.append(f"-Dbuild_ivf_flat={ROOT / 'tests/peers/build_ivf_flat.py'}")
+    flags.append(f"-Dbuild_vindex={ROOT / 'tests/peers/build_vindex.py'}")
     process = Peer("java", "java", *flags, "-cp", classpath, "JavaPeer")
     yield process
     process.close()

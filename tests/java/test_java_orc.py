@@ -1,6 +1,7 @@
 """ORC data files that Java Paimon writes."""
 
 import contextlib
+import itertools
 import os
 import random
 
@@ -8,14 +9,15 @@ import pytest
 
 import lakesift
 import plain_values
-from interop import COLUMNS, SECOND, Peer, SharedTable, spelt
-from support import cli
+from interop import COLUMNS, SECOND, Column, Peer, SharedTable, array, spelt
+from support import cli, ids
 from test_orc import ORC, TestOrcRoundTrips, with_orc_values
-from test_pypaimon import WithSharedTable
+from test_pypaimon import STATISTICS, WithSharedTable
 
 __all__ = ["TestOrcRoundTrips"]
 
 LEGACY = "orc.timestamp-ltz.legacy.type"
+OLD_TIMES = [seconds * SECOND for seconds in (-62_135_596_800, -3 * 10**10, -12 * 10**9, 0)]
 SMALL_PARTS = {
     "orc.row.index.stride": "1000",
     "orc.compress.size": "1024",
@@ -31,7 +33,7 @@ class TestJavaOnly(WithSharedTable):
             {},
             {"file.compression": "none", "orc.write.format": "0.11"},
             {"file.compression": "zlib", "orc.dictionary.key.threshold": "0"},
-            {"file.compression": "lz4", "orc.create.index": "false"},
+            {"file.compression": "lz4", "orc.row.index.stride": "0"} | STATISTICS,
             {"file.compression": "snappy", "orc.bloom.filter.columns": "word,big"},
         ],
         ids=str,
@@ -59,6 +61,32 @@ class TestJavaOnly(WithSharedTable):
         table = share(["millis", "nanos", "zoned"])
         table.peer_create(60, options=ORC)
         assert spelt(table.our_rows()) == spelt(table.peer_rows())
+
+    @pytest.mark.parametrize(
+        ("name", "values"),
+        [
+            ("code", ["", "a", "a\t", "b ", "abc"]),
+            ("micros", OLD_TIMES),
+            ("zoned", OLD_TIMES),
+        ],
+    )
+    def test_filters_agree_with_the_values_whatever_the_bounds(self, share, name, values):
+        table = share([name])
+        table.peer_create(1, options=ORC | STATISTICS)
+        numbers = itertools.count()
+        for file in [*([value] for value in values), values]:
+            rows = [{"id": next(numbers), name: value, "v": table.vector()} for value in file]
+            table.ask("append", rows=rows)
+        table.rows = table.peer_rows()
+        assert spelt(table.our_rows()) == spelt(table.rows)
+        read = sorted({row[name] for row in table.rows} - {None})
+        assert not set(values) <= set(read)
+        for value, operator in itertools.product(read, ["=", "<>", "<", ">="]):
+            literal = plain_values.to_scalar(value, table.columns[name].arrow)
+            found = ids(table.open().scan(where=f"{name} {operator} ?", params=[literal]))
+            assert sorted(found) == sorted(
+                r["id"] for r in table.matching((name, operator, [value]))
+            )
 
     def test_a_null_map_key_is_an_error(self, share):
         table = share(["counts"])
@@ -108,6 +136,14 @@ def test_shifted_times_are_refused_if_the_file_records_no_zone(abroad, tmp_path)
     with pytest.raises(lakesift.Unsupported, match=f'"zoned" was shifted .* {LEGACY} = false'):
         table.our_rows()
     table.check_search()
+
+
+def test_shifted_times_in_an_array_are_as_a_jvm_in_utc_reads_them(abroad, peer, tmp_path):
+    table = SharedTable(abroad, tmp_path, ["zoned"])
+    table.columns["zoned"] = Column(array(COLUMNS["zoned"].paimon), None, [[10**9 * SECOND]])
+    table.peer_create(10, options=ORC)
+    in_utc = SharedTable(peer, tmp_path, [])
+    assert spelt(table.our_rows()) == spelt(in_utc.peer_rows()) != spelt(table.rows)
 
 
 def test_zoned_times_need_no_zone_unless_they_are_shifted(abroad, tmp_path):

@@ -4,9 +4,12 @@ import json
 import sys
 import traceback
 from contextlib import closing
+from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import pyarrow as pa
+from pyarrow import orc
 from pypaimon import CatalogFactory, Schema
 from pypaimon.globalindex.data_evolution_global_index_scanner import DataEvolutionGlobalIndexScanner
 from pypaimon.schema.data_types import DataField, DataTypeParser, PyarrowFieldParser
@@ -78,6 +81,11 @@ class Commands:
 
     def append_file(self, file):
         self._append(pa.ipc.open_file(file).read_all().cast(self._schema))
+
+    def append_as_orc(self, rows, layout):
+        """`layout` has arguments of pyarrow's writer, which pypaimon has no options for."""
+        with mock.patch.object(orc, "write_table", partial(orc.write_table, **layout)):
+            self.append(rows)
 
     def delete(self, row_ids):
         self._commit(lambda builder: builder.new_update().delete_by_row_id(row_ids))

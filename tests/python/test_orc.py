@@ -3,12 +3,17 @@
 import json
 
 import pytest
+from pyarrow import orc
 
 import lake
 import lakesift
-from interop import COLUMNS, DECLARED, KEYS, SECOND, VECTOR, SharedTable, spelt
+import plain_values
+from interop import COLUMNS, DECLARED, KEYS, SECOND, VECTOR, SharedTable, array, spelt
+from keyed_table import KeyedTable
+from ray_support import local_cluster
 from s3_proxy import Proxy, megabytes, round_trips
 from support import cli_rows, ids, run_python
+from test_primary_keys import upsert_in_turns
 from test_pypaimon import DELETIONS, PARTITIONED, STATISTICS, WithSharedTable
 from test_pypaimon_nested import assert_fields_of_point
 
@@ -108,6 +113,30 @@ class TestPypaimonOnly(WithSharedTable):
         table.check_rows()
         table.check_search()
 
+    @pytest.mark.parametrize(
+        "layout",
+        [
+            {"row_index_stride": 13},
+            {"row_index_stride": 33, "file_version": "0.11", "bloom_filter_columns": [1, 2]},
+        ],
+        ids=str,
+    )
+    def test_stripes_and_row_groups_of_which_some_are_all_null(self, share, layout):
+        table = share(COLUMNS)
+        table.peer_create(1, options=ORC)
+        rows = [
+            {name: table.value(name) if n // 150 % 2 == 0 else None for name in [*COLUMNS, "v"]}
+            | {"id": n}
+            for n in range(600)
+        ]
+        stripes = {"stripe_size": 1, "batch_size": 70, "dictionary_key_size_threshold": 1.0}
+        table.ask("append_as_orc", rows=rows, layout=layout | stripes)
+        assert max(orc.ORCFile(file).nstripes for file in table.path.rglob("*.orc")) > 3
+        assert spelt(table.our_rows()) == spelt(table.rows + rows)
+        for row in rows[::41]:
+            found = table.open().scan(where=f"id = {row['id']}", select=[*row]).read_all()
+            assert spelt(plain_values.from_table(found)) == spelt([row])
+
     def test_the_command_needs_no_time_zones(self, share, tmp_path, monkeypatch):
         table = share(["micros", "zoned"])
         table.peer_create(20, options=ORC)
@@ -153,6 +182,19 @@ def test_s3_is_asked_for_little_and_seldom(large, minio):
         query = large.vector()
         assert ids(table.search(query, select=["id"])) == list(large.nearest(query, 10, None))
         assert round_trips([r for r in proxy.take() if r.path.endswith(".orc")]) <= 5
+
+
+def test_a_primary_key_table_on_s3_in_sql_and_on_ray(peer, tmp_path, minio):
+    table = KeyedTable(peer, tmp_path, ORC, ["shop"], {"v": array("FLOAT")})
+    rows = upsert_in_turns(table, 5, lambda row: (row["shop"], row["id"]))[-1]
+    assert suffixes(table) == {".orc"}
+    table.check(rows)
+    connection = pytest.importorskip("lakesift_sql").connect(tmp_path)
+    found = connection.sql("SELECT serial AS id FROM db.keyed WHERE tag = 'a'")
+    assert sorted(ids(found)) == sorted(row["serial"] for row in rows if row["tag"] == "a")
+    remote = lakesift.open(minio.upload(table.path), storage=minio.storage)
+    with local_cluster(2):
+        table.check(rows, remote, executor=lakesift.RayExecutor(rows_per_task=100))
 
 
 def test_a_forked_child_reads_too(large):

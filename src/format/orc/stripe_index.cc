@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "format/orc/protobuf.h"
@@ -50,9 +51,12 @@ std::vector<IndexedStream> StreamsOf(OrcKind kind, bool has_dictionary) {
 // What a stripe's footer says of one column.
 struct ListedColumn {
   std::optional<std::string_view> encoding;
-  std::array<ByteRange, static_cast<std::size_t>(kRowIndex) + 1> streams;
+  std::array<std::optional<ByteRange>, static_cast<std::size_t>(kRowIndex) + 1> streams;
 
-  ByteRange RangeOf(StreamKind kind) const { return streams[static_cast<std::size_t>(kind)]; }
+  bool Has(StreamKind kind) const { return streams[static_cast<std::size_t>(kind)].has_value(); }
+  ByteRange RangeOf(StreamKind kind) const {
+    return streams[static_cast<std::size_t>(kind)].value_or(ByteRange());
+  }
 };
 
 IndexedColumn MakeColumn(const OrcNode& node, const ListedColumn& listed, std::string_view path) {
@@ -67,8 +71,8 @@ IndexedColumn MakeColumn(const OrcNode& node, const ListedColumn& listed, std::s
   }
   column.dictionary_size = static_cast<std::int64_t>(dictionary_size);
   column.streams = StreamsOf(node.kind, column.has_dictionary());
-  if (listed.RangeOf(kPresent).size > 0)
-    column.streams.insert(column.streams.begin(), {kPresent, kBitRuns});
+  // Even an empty one has positions in the row index.
+  if (listed.Has(kPresent)) column.streams.insert(column.streams.begin(), {kPresent, kBitRuns});
   for (IndexedStream& stream : column.streams) stream.range = listed.RangeOf(stream.kind);
   return column;
 }

@@ -51,7 +51,7 @@ struct IndexedColumn {
   std::uint64_t encoding = 0;  // As orc_proto.proto numbers them.
   std::int64_t dictionary_size = 0;
   ByteRange row_index;
-  // All that its type and encoding call for, even if empty. kPresent only if there are nulls.
+  // All that its type and encoding call for, even if empty. kPresent only if it is stored.
   std::vector<IndexedStream> streams;
 
   bool has_dictionary() const { return (encoding & 1) != 0; }

@@ -1,6 +1,6 @@
-"""Builds an IVF-FLAT file with paimon-vindex, for tests/java/IvfFlatIndexer.java.
+"""Builds an index file with paimon-vindex, for tests/java/VindexIndexer.java.
 
-usage: build_ivf_flat.py METRIC DIMENSION < RECORDS > INDEX
+usage: build_vindex.py KIND METRIC DIMENSION < RECORDS > INDEX
 
 A record is an int64 id and its vector's floats, little-endian.
 """
@@ -12,12 +12,13 @@ from paimon_vindex import VectorIndexTrainer, VectorIndexWriter
 
 
 def main():
-    metric, dimension = sys.argv[1:]
+    kind, metric, dimension = sys.argv[1:]
     layout = np.dtype([("id", "<i8"), ("vector", "<f4", (int(dimension),))])
     records = np.frombuffer(sys.stdin.buffer.read(), layout)
     ids, vectors = np.ascontiguousarray(records["id"]), np.ascontiguousarray(records["vector"])
-    options = {"index.type": "ivf_flat", "metric": metric, "dimension": dimension}
-    options["nlist"] = str(round(len(ids) ** 0.5))
+    options = {"index.type": kind.replace("-", "_"), "metric": metric, "dimension": dimension}
+    if kind == "ivf-flat":
+        options["nlist"] = str(round(len(ids) ** 0.5))
     with VectorIndexWriter(VectorIndexTrainer.train(options, vectors)) as writer:
         writer.add_vectors(ids, vectors)
         writer.write(sys.stdout.buffer)

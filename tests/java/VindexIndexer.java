@@ -10,25 +10,34 @@ import org.apache.paimon.types.DataField;
 import org.apache.paimon.utils.Range;
 
 /**
- * The `ivf-flat` index of a primary-key table, which paimon-bundle lacks. Paimon chooses and numbers
- * the rows, and paimon-vindex writes the file, through tests/peers/build_ivf_flat.py.
+ * The vector indexes of a primary-key table, which paimon-bundle lacks. Paimon chooses and numbers
+ * the rows, and paimon-vindex writes the file, through tests/peers/build_vindex.py.
  */
-public final class IvfFlatIndexer implements GlobalIndexerFactory {
-  @Override
-  public String identifier() {
-    return "ivf-flat";
+public abstract class VindexIndexer implements GlobalIndexerFactory {
+  public static final class IvfFlat extends VindexIndexer {
+    @Override
+    public String identifier() {
+      return "ivf-flat";
+    }
+  }
+
+  public static final class DiskAnn extends VindexIndexer {
+    @Override
+    public String identifier() {
+      return "diskann";
+    }
   }
 
   @Override
   public GlobalIndexer create(List<DataField> fields, Options options) {
     String key = "fields." + fields.get(0).name() + ".pk-vector.distance.metric";
-    return new Indexer(options.getString(key, "inner_product"));
+    return new Indexer(identifier(), options.getString(key, "inner_product"));
   }
 
-  private record Indexer(String metric) implements VectorGlobalIndexer {
+  private record Indexer(String kind, String metric) implements VectorGlobalIndexer {
     @Override
     public GlobalIndexWriter createWriter(GlobalIndexFileWriter files) {
-      return new Writer(files, metric);
+      return new Writer(files, kind, metric);
     }
 
     @Override
@@ -44,13 +53,15 @@ public final class IvfFlatIndexer implements GlobalIndexerFactory {
 
   private static final class Writer implements GlobalIndexSingleColumnWriter {
     private final GlobalIndexFileWriter files;
+    private final String kind;
     private final String metric;
     private final ByteArrayOutputStream records = new ByteArrayOutputStream();
     private int dimension;
     private long count;
 
-    Writer(GlobalIndexFileWriter files, String metric) {
+    Writer(GlobalIndexFileWriter files, String kind, String metric) {
       this.files = files;
+      this.kind = kind;
       this.metric = metric;
     }
 
@@ -69,7 +80,8 @@ public final class IvfFlatIndexer implements GlobalIndexerFactory {
       if (count == 0) return List.of();
       String name = files.newFileName("vector");
       String python = System.getenv("LAKESIFT_PEERS_PYTHON");
-      var command = List.of(python, System.getProperty("build_ivf_flat"), metric, "" + dimension);
+      var command =
+          List.of(python, System.getProperty("build_vindex"), kind, metric, "" + dimension);
       try (OutputStream file = files.newOutputStream(name)) {
         Process builder =
             new ProcessBuilder(command).redirectError(ProcessBuilder.Redirect.INHERIT).start();
