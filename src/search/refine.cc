@@ -17,6 +17,17 @@ namespace {
 // A pool of this many times k is enough for most queries on most codecs.
 constexpr std::size_t kFirstFactor = 4;
 
+// DiskANN's codes are coarse, and a generous pool costs little where all the vectors are this few.
+constexpr std::size_t kSmallDiskAnnFactor = 32;
+constexpr std::size_t kSmallDiskAnnBytes = 1 << 20;
+
+bool HasSmallDiskAnn(const SearchPlan& plan) {
+  if (plan.column == nullptr) return false;
+  const ShardList& shards = plan.column->shards;
+  return shards.rows * shards.dimension * sizeof(float) <= kSmallDiskAnnBytes &&
+         std::ranges::any_of(shards.entries, IsDiskAnn);
+}
+
 // One candidate of one query, and where its exact distance goes.
 struct Rescoring {
   RowId row;
@@ -132,7 +143,8 @@ std::vector<std::vector<Hit>> MeasureCandidates(const TableSnapshot& snapshot,
 std::size_t FirstPool(const SearchPlan& plan) {
   if (plan.refine) return SaturatingProduct(plan.k, std::max<std::size_t>(*plan.refine, 1));
   constexpr std::size_t kFewestToEstimateErrors = 40;
-  return std::max(SaturatingProduct(plan.likely_k(), kFirstFactor), kFewestToEstimateErrors);
+  const std::size_t factor = HasSmallDiskAnn(plan) ? kSmallDiskAnnFactor : kFirstFactor;
+  return std::max(SaturatingProduct(plan.likely_k(), factor), kFewestToEstimateErrors);
 }
 
 // Each round searches anew, so few large steps cost less than many small ones. A search within a

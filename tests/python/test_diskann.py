@@ -9,7 +9,7 @@ import lakesift
 from diskann_files import CODES, SPARSE_GRAPH
 from ray_support import local_cluster, wait_for
 from s3_proxy import Proxy, megabytes, round_trips
-from support import EVERY, cli_rows, copy_table, ids
+from support import EVERY, GUIDES, cli_rows, copy_table, ids
 
 INDEXED, ROWS, DIMENSION = 36_000, 36_500, 32
 QUICK = SPARSE_GRAPH | {"diskann.pq.train.max-points-per-centroid": 16}
@@ -76,6 +76,13 @@ def test_recall_holds_before_and_after_codes_are_derived(peer, tmp_path, draw, m
                 reached = recall(table, queries, exact, allowed, k, where=where, **way)
                 missed += [(name, where, k, reached)] * bool(reached < 0.95)
     assert not missed
+
+
+def test_a_small_index_misses_next_to_nothing():
+    table = lakesift.open(GUIDES / "rust_diskann")
+    queries = np.float32(np.random.default_rng(0).normal(size=(500, 16)))
+    assert ids(table.search(queries)) == ids(table.search(queries, exact=True))
+    assert table.explain(queries[0], analyze=True).to_dict()["analysis"]["rows_refined"] == 320
 
 
 _rng = np.random.default_rng(11)
