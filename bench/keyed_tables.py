@@ -81,7 +81,7 @@ def _run_java(store: Store, requests: list[dict[str, Any]]) -> None:
         raise EngineError("`make java-peer` failed; it needs Maven and JDK 17 or later")
     classes = PROJECT / "build/java"
     classpath = f"{classes}:{(classes / 'classpath').read_text().strip()}"
-    builder = f"-Dbuild_ivf_flat={PROJECT / 'tests/peers/build_ivf_flat.py'}"
+    builder = f"-Dbuild_vindex={PROJECT / 'tests/peers/build_vindex.py'}"
     done = subprocess.run(
         ["java", builder, "-cp", classpath, "JavaPeer"],
         input="".join(json.dumps(request) + "\n" for request in requests),
