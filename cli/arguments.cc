@@ -73,6 +73,14 @@ int UsageError(const CLI::App& app, const CLI::ParseError& error) {
   } else if (const auto rest = app.remaining(); !rest.empty()) {
     message = "unknown command \"" + rest.front() + "\"";
   }
+  // A stray KEY=VALUE was probably meant for --catalog or --storage, and may be a secret.
+  for (const std::string& stray : app.remaining(/*recurse=*/true)) {
+    const std::size_t equals = stray.find('=');
+    const std::size_t at = message.find(stray);
+    if (equals != std::string::npos && at != std::string::npos) {
+      message.replace(at, stray.size(), stray.substr(0, equals) + "=...");
+    }
+  }
   PrintError(message, "See '" + help + " --help'.");
   return kExitUsage;
 }

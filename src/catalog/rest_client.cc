@@ -56,15 +56,19 @@ std::string UriOf(const CatalogOptions& options) {
                          "the catalog option uri");
 }
 
+bool IsAllowedInHeaderName(char c) {
+  constexpr std::string_view kPunctuation = "!#$%&'*+-.^_`|~";  // RFC 9110, 5.6.2.
+  return IsLetter(c) || IsDigit(c) || kPunctuation.find(c) != std::string_view::npos;
+}
+
 Headers HeadersOf(const CatalogOptions& options) {
   constexpr std::string_view kPrefix = "header.";
   Headers headers = {{"accept", "application/json"}, {"user-agent", "lakesift"}};
   for (const auto& [key, value] : options) {
     if (!key.starts_with(kPrefix)) continue;
     const std::string name = AsciiLower(key.substr(kPrefix.size()));
-    const auto is_plain = [](char c) { return IsLetter(c) || IsDigit(c) || c == '-' || c == '_'; };
-    if (name.empty() || !std::ranges::all_of(name, is_plain)) {
-      throw InvalidArgument("a catalog option header.NAME needs a NAME of letters, digits and -");
+    if (name.empty() || !std::ranges::all_of(name, IsAllowedInHeaderName)) {
+      throw InvalidArgument("a catalog option header.NAME needs a NAME that HTTP allows");
     }
     headers[name] = CheckedHeaderValue(value, "the catalog option " + key);
   }

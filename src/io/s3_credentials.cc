@@ -171,19 +171,6 @@ std::shared_ptr<RoleCredentials> ConfiguredRole(const S3Settings& settings) {
   return std::make_shared<RoleCredentials>(role, RoleOfWebIdentity(settings), settings.timeout);
 }
 
-class SourcedCredentials : public Aws::Auth::AWSCredentialsProvider {
- public:
-  explicit SourcedCredentials(S3Settings settings) : settings_(std::move(settings)) {}
-
-  AWSCredentials GetAWSCredentials() override {
-    const S3Settings now = settings_.WithSourcedKeys();
-    return {now.access_key, now.secret_key, now.session_token};
-  }
-
- private:
-  S3Settings settings_;
-};
-
 // The keys that the environment or the profile spells out. Finding them takes no request.
 class WrittenCredentials : public Aws::Auth::AWSCredentialsProviderChain {
  public:
@@ -191,6 +178,21 @@ class WrittenCredentials : public Aws::Auth::AWSCredentialsProviderChain {
     AddProvider(std::make_shared<Aws::Auth::EnvironmentAWSCredentialsProvider>());
     AddProvider(std::make_shared<Aws::Auth::ProfileConfigFileAWSCredentialsProvider>());
   }
+};
+
+class SourcedCredentials : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  explicit SourcedCredentials(S3Settings settings) : settings_(std::move(settings)) {}
+
+  AWSCredentials GetAWSCredentials() override {
+    const S3Settings now = settings_.WithSourcedKeys();
+    if (now.access_key.empty() && now.store == Store::kS3) return written_.GetAWSCredentials();
+    return {now.access_key, now.secret_key, now.session_token};
+  }
+
+ private:
+  S3Settings settings_;
+  WrittenCredentials written_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "catalog/catalog_table.h"
 #include "indexing/index_plan.h"
 #include "indexing/index_refresh.h"
 #include "maintenance/compaction_plan.h"
@@ -113,8 +114,10 @@ std::vector<Advice> AdviseOn(const TableSnapshot& latest, Context& context) {
   try {
     CheckWritable(latest.schema());
     latest.folder().file_system().CheckWritable(latest.location().path);
+    const CatalogTable* catalog = latest.folder().catalog();
+    if (catalog != nullptr) catalog->CheckWritable();
     AdviseCompact(latest, advice, context);
-    if (latest.folder().catalog() == nullptr) AdviseExpire(latest, advice);
+    if (catalog == nullptr) AdviseExpire(latest, advice);
     AdviseIndex(latest, advice, context);
   } catch (const Error& error) {
     // What would stop those verbs does not stop a description of the table.

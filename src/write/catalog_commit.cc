@@ -67,17 +67,14 @@ enum class Holder : std::uint8_t { kNobody, kWe, kAnother, kUnknown };
 Holder HolderOfId(const TableFolder& folder, const SnapshotMeta& ours) {
   const auto holder = [](bool is_ours) { return is_ours ? Holder::kWe : Holder::kAnother; };
   try {
-    const std::optional<std::int64_t> newest = folder.LatestSnapshotId();
-    if (newest < ours.id) return Holder::kNobody;
-    if (newest > ours.id) {
-      const std::optional<SnapshotFile> later = folder.FindSnapshot(*newest);
-      if (const auto descends = later ? DescendsFrom(later->meta, ours) : std::nullopt) {
-        return holder(*descends);
-      }
-      // Before the folder, which the catalog need not keep up to date.
-      if (const auto kept = SnapshotIfServed(*folder.catalog(), ours.id)) {
-        return holder(AreSame(kept->meta, ours));
-      }
+    const auto [is_known, newest] = folder.catalog()->LoadNewest();
+    if (!is_known) return Holder::kUnknown;
+    if (!newest || newest->meta.id < ours.id) return Holder::kNobody;
+    if (newest->meta.id == ours.id) return holder(AreSame(newest->meta, ours));
+    if (const auto descends = DescendsFrom(newest->meta, ours)) return holder(*descends);
+    // Before the folder, which the catalog need not keep up to date.
+    if (const auto kept = SnapshotIfServed(*folder.catalog(), ours.id)) {
+      return holder(AreSame(kept->meta, ours));
     }
     const std::optional<SnapshotFile> file = folder.FindSnapshot(ours.id);
     return file ? holder(AreSame(file->meta, ours)) : Holder::kUnknown;

@@ -5,6 +5,7 @@
 #include <new>
 #include <optional>
 
+#include "catalog/catalog_table.h"
 #include "format/commit_record.h"
 #include "format/schema_json.h"
 #include "table/expiry.h"
@@ -128,7 +129,7 @@ class Committer {
     return Upload() && Land();
   }
 
-  // After a try that returned true.
+  // After a try: the id that it offered, or the newest if it had nothing to offer.
   std::optional<std::int64_t> snapshot_id() const { return next_ ? next_->id : latest_.id(); }
 
  private:
@@ -209,9 +210,22 @@ class Committer {
 
 std::optional<std::int64_t> CommitRebased(const TableStore& store, const TableSnapshot& base,
                                           const Rebase& rebase, NewFiles& files, Context& context) {
+  constexpr int kMostRefusals = 30;
+  const CatalogTable* catalog = store.folder().catalog();
+  std::optional<std::int64_t> refused_id;
+  int refusals = 0;
   for (Backoff backoff;; backoff.Wait(context)) {
-    if (Committer committer(store, base, files, context); committer.Try(rebase))
-      return committer.snapshot_id();
+    Committer committer(store, base, files, context);
+    if (committer.Try(rebase)) return committer.snapshot_id();
+    // A rival's commit would have moved the id on.
+    refusals = committer.snapshot_id() == refused_id ? refusals + 1 : 1;
+    refused_id = committer.snapshot_id();
+    if (catalog != nullptr && refusals == kMostRefusals) {
+      throw Conflict(
+          "the catalog refused snapshot {} of {} {} times, though it shows no other commit; a "
+          "write by the table's path may have taken that id",
+          refused_id.value_or(0), catalog->name().ToString(), refusals);
+    }
   }
 }
 

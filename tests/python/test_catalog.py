@@ -80,6 +80,15 @@ class TestReading:
         assert table.append(line([5])) == 1
         assert live(table) == [5]
 
+    def test_a_table_that_has_no_folder_yet(self, catalog, tmp_path):
+        lakesift.create(tmp_path / "new", line([1]).schema)
+        catalog.add("db.new", tmp_path / "new").writes_files = False
+        shutil.rmtree(tmp_path / "new")
+        table = lakesift.open("db.new", catalog=catalog.options)
+        assert (table.count(), len(table.history())) == (0, 0)
+        assert [table.append(line([5, 6])), table.delete("id = 6")] == [1, 2]
+        assert live(pickle.loads(pickle.dumps(table.pin()))) == [5]
+
     def test_time_travel_and_tags(self, catalog, table, path):
         lakesift.open(path).create_tag("in-folder", snapshot=1)
         assert table.create_tag("second", snapshot=2) == 2
@@ -187,6 +196,9 @@ class TestReading:
         table = lakesift.open("db.items", catalog=catalog.options)
         lakesift.open(path).append(line([30]))
         assert table.count() == 31
+        lakesift.open(path).delete("id < 25")
+        assert lakesift.open(path).info().to_dict()["advice"]
+        assert not table.info().to_dict()["advice"]
         with pytest.raises(lakesift.Unsupported, match="external table"):
             table.append(line([31]))
 
@@ -194,9 +206,11 @@ class TestReading:
         catalog.defaults |= {"header.X-A": "default", "header.X-B": "default"}
         catalog.overrides = {"header.X-C": "override", "uri": "http://127.0.0.1:1", "token": "x"}
         given = {"header.X-B": "given", "header.X-C": "given", "metastore": "rest"}
+        catalog.defaults["header.x.y"] = "dotted"
         lakesift.open("db.items", catalog=catalog.options | given)
         [request] = catalog.take("GET table")
         assert [request.headers[f"X-{name}"] for name in "ABC"] == ["default", "given", "override"]
+        assert request.headers["x.y"] == "dotted"
 
 
 class TestWriting:
@@ -321,7 +335,14 @@ def test_command_line(catalog, entry, tmp_path):
     ):
         assert run(*write).stdout == f"snapshot {number}\n"
         assert entry.snapshot["id"] == number
-    for other in (["tag", "t"], ["set-options", "a=b"], ["info"], ["check"], ["history"], ["warm", "--cache-dir", "cache"]):
+    for other in (
+        ["tag", "t"],
+        ["set-options", "a=b"],
+        ["info"],
+        ["check"],
+        ["history"],
+        ["warm", "--cache-dir", "cache"],
+    ):
         run(*other)
     assert run("count", "--tag", "t").stdout == "30\n"
     assert (

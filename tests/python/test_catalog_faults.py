@@ -11,7 +11,7 @@ import pytest
 
 import lakesift
 from catalog_server import TOKEN, Catalog, Exchange
-from support import contents, dead_address, grown_table, ids, line, make_certificate
+from support import cli, contents, dead_address, grown_table, ids, line, make_certificate
 
 QUICK = {"lakesift.attempts": 2}
 
@@ -85,6 +85,32 @@ class TestCommits:
         catalog.treat("POST commit", lose, times=1)
         assert table.append(line([32])) == (4 if landed else 6)
         assert (table.snapshot_id, live(table)) == (6, list(range(33)))
+
+    def test_a_refusal_is_settled_from_one_look_at_the_catalog(self, catalog, table, entry):
+        entry.writes_files = False
+        rival = lakesift.open("db.items", catalog=catalog.options)
+
+        def commit_after_the_look(exchange):
+            answer = exchange.carry_out()
+            rival.append(line([31]))
+            exchange.send(*answer)
+
+        def commit_first(exchange):
+            rival.append(line([30]))
+            catalog.treat("GET snapshot", commit_after_the_look, times=1)
+            exchange.serve()
+
+        catalog.treat("POST commit", commit_first, times=1)
+        assert table.append(line([32])) == 6
+        assert live(table) == list(range(33))
+
+    def test_refusals_without_a_rival_come_to_an_end(self, catalog, table, tmp_path):
+        before = contents(tmp_path)
+        catalog.treat("POST commit", answering(200, {"success": False}))
+        with pytest.raises(lakesift.Conflict, match=r"refused snapshot 4 of db\.items 30 times"):
+            table.delete("id = 1")
+        assert len(catalog.take("POST commit")) == 30
+        assert contents(tmp_path) == before
 
     def test_a_commit_that_may_still_land_keeps_its_files(self, catalog, table):
         catalog.treat("POST commit", Exchange.drop_request, times=1)
@@ -244,6 +270,20 @@ class TestSecrets:
         assert not any(TOKEN.encode() in file.read_bytes() for file in contents(tmp_path))
 
     @pytest.mark.parametrize(
+        "words",
+        [
+            ["count", "db.items", "--catalog", "warehouse=lake", "token=hunter2"],
+            ["count", "db.items", "--catalgo=token=hunter2"],
+            ["--catalog=token=hunter2", "count", "db.items"],
+            ["--catalog=token=hunter2"],
+        ],
+    )
+    def test_a_misplaced_option_is_not_repeated(self, words):
+        message = cli(*words, status=2).stderr
+        assert "=..." in message
+        assert "hunter2" not in message
+
+    @pytest.mark.parametrize(
         ("options", "words"),
         [
             ({"uri": ""}, "needs the option uri"),
@@ -253,6 +293,7 @@ class TestSecrets:
             ({"token": ""}, "needs the catalog option token"),
             ({"token": "hunter2\r\nX: y"}, "line break"),
             ({"header.X": "hunter2\n"}, "line break"),
+            ({"header.X: hunter2": ""}, "NAME that HTTP allows"),
             ({"metastore": "hive"}, "can only be rest"),
             ({"lakesift.attempts": "0"}, "from 1 to 100"),
             ({"token.provider": "dlf"}, "dlf.access-key-id"),

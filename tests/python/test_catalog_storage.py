@@ -150,6 +150,12 @@ def test_keys_among_the_catalogs_options_or_in_storage(catalog, entry, minio):
     assert lakesift.open("db.items", catalog=catalog.options, storage=minio.storage).count() == 30
 
 
+def test_keys_of_the_environment_where_none_are_vended(catalog, entry, minio):
+    catalog.overrides["data-token.enabled"] = "true"
+    catalog.vend = lambda: {"token": {"s3.endpoint": minio.endpoint}, "expiresAtMillis": 2**62}
+    assert cli("count", "db.items", *catalog.flags(), env=minio.env).stdout == "30\n"
+
+
 def test_no_metadata_service_is_asked(catalog, entry, minio):
     endpoint = f"--storage=s3.endpoint={minio.endpoint}"
     with MetadataMock() as mock:
