@@ -49,3 +49,6 @@ def test_shell(catalog, entry):
     done = shell("--catalog", "hunter2", status=2)
     assert "expected KEY=VALUE" in done.stderr
     assert "hunter2" not in done.stderr
+    done = shell(WAREHOUSE, *apart, "token=hunter2", status=2)
+    assert "'token=...'" in done.stderr
+    assert "hunter2" not in done.stderr

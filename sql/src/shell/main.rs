@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal};
 use std::pin::pin;
 use std::process::ExitCode;
 
+use clap::error::{ContextKind, ContextValue};
 use clap::{Arg, ArgAction, ArgMatches, Command};
 use datafusion::common::{DataFusionError, Result};
 use datafusion::prelude::SessionContext;
@@ -141,8 +142,20 @@ fn run(args: &ArgMatches) -> Result<()> {
     }
 }
 
+/// A stray KEY=VALUE was probably meant for --catalog or --storage, and may be a secret.
+fn without_stray_value(mut error: clap::Error) -> clap::Error {
+    if let Some(ContextValue::String(stray)) = error.get(ContextKind::InvalidArg)
+        && error.kind() == clap::error::ErrorKind::UnknownArgument
+        && let Some((key, _)) = stray.split_once('=')
+    {
+        error.insert(ContextKind::InvalidArg, ContextValue::String(format!("{key}=...")));
+    }
+    error
+}
+
 fn main() -> ExitCode {
-    match run(&command().get_matches()) {
+    let args = command().try_get_matches().unwrap_or_else(|e| without_stray_value(e).exit());
+    match run(&args) {
         Ok(()) => ExitCode::SUCCESS,
         // The reader, such as `head`, has all that it wants.
         Err(DataFusionError::IoError(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
