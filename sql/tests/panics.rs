@@ -43,7 +43,11 @@ struct Warehouse {
 }
 
 impl Warehouse {
-    fn new(root: &str, _storage: Vec<(String, String)>) -> Result<Self> {
+    fn from_arguments(
+        root: &str,
+        _storage: Vec<(String, String)>,
+        _catalog: Vec<(String, String)>,
+    ) -> Result<Self> {
         Ok(Self { panics_on_close: root == "close" })
     }
 }

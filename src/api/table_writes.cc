@@ -14,6 +14,7 @@
 #include "maintenance/tags.h"
 #include "search/vector_column.h"
 #include "types/blob_columns.h"
+#include "types/column_list.h"
 #include "types/source_types.h"
 #include "write/commit.h"
 #include "write/table_writer.h"

@@ -21,8 +21,8 @@
 #include "table/file_groups.h"
 #include "table/key_layout.h"
 #include "table/open_column_file.h"
-#include "table/option_values.h"
 #include "types/arrow_types.h"
+#include "types/column_list.h"
 
 namespace lakesift {
 namespace {
@@ -192,7 +192,7 @@ void OrderBySnapshot(const TableSnapshot& snapshot, std::span<Version> versions)
 
 std::vector<const Field*> SequenceFieldsOf(const Schema& schema) {
   std::vector<const Field*> fields;
-  for (const std::string_view name : ListOption(schema, "sequence.field")) {
+  for (const std::string& name : ColumnsListedBy(schema, "sequence.field")) {
     const Field* field = schema.FindByName(name);
     if (field == nullptr || !field->type.is_scalar()) {
       throw Unsupported("cannot merge by the sequence.field \"{}\", which is {}", name,

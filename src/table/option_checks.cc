@@ -11,6 +11,7 @@
 #include "table/option_table.h"
 #include "table/vector_options.h"
 #include "types/blob_columns.h"
+#include "types/column_list.h"
 
 namespace lakesift {
 namespace {

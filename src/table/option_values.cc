@@ -111,13 +111,6 @@ std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::stri
   throw InvalidArgument("option {} is \"{}\", not none, counts, full or truncate(N)", key, mode);
 }
 
-std::vector<std::string_view> ListOption(const Schema& schema, const std::string& key) {
-  std::vector<std::string_view> entries = Split(schema.Option(key).value_or(""), ',');
-  std::ranges::transform(entries, entries.begin(), Trim);
-  std::erase(entries, "");
-  return entries;
-}
-
 std::optional<std::chrono::milliseconds> DurationOption(const Schema& schema,
                                                         const std::string& key) {
   const std::optional<std::string_view> value = schema.Option(key);

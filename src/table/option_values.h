@@ -8,7 +8,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "types/schema.h"
 
@@ -79,9 +78,6 @@ bool IsOneOf(std::string_view value, std::string_view choices);
 
 // The length of bounds that the option `key` asks for, or nothing for no statistics at all.
 std::optional<std::int64_t> ParseStatsMode(const Schema& schema, const std::string& key);
-
-// The comma-separated entries of an option, trimmed. They point into the schema.
-std::vector<std::string_view> ListOption(const Schema& schema, const std::string& key);
 
 // Nothing if the option is not set. Throws kInvalidArgument, naming it, if it is not a duration.
 std::optional<std::chrono::milliseconds> DurationOption(const Schema& schema,

@@ -7,7 +7,7 @@
 
 #include "base/errors.h"
 #include "format/json.h"
-#include "table/option_values.h"
+#include "types/column_list.h"
 
 namespace lakesift {
 
@@ -47,7 +47,7 @@ Metric MetricOption(const OptionMap::value_type& option) {
 }
 
 std::optional<Metric> KeyedIndexMetric(const Schema& schema, const Field& field) {
-  if (std::ranges::count(ListOption(schema, "pk-vector.index.columns"), field.name) == 0)
+  if (std::ranges::count(ColumnsListedBy(schema, "pk-vector.index.columns"), field.name) == 0)
     return std::nullopt;
   const auto option = schema.options.find(FieldPrefix(field) + "pk-vector.distance.metric");
   return option != schema.options.end() ? MetricOption(*option) : Metric::kInnerProduct;

@@ -1,16 +1,16 @@
 #include "types/blob_columns.h"
 
 #include <algorithm>
-#include <ranges>
+#include <string_view>
 
 #include "base/errors.h"
-#include "base/text.h"
+#include "types/column_list.h"
 
 namespace lakesift {
 namespace {
 
 bool IsListed(const Schema& schema, const std::string& key, const Field& field) {
-  return std::ranges::count(SplitColumnList(schema.Option(key).value_or("")), field.name) > 0;
+  return std::ranges::count(ColumnsListedBy(schema, key), field.name) > 0;
 }
 
 bool HoldsDescriptors(const Schema& schema, const Field& field) {
@@ -20,15 +20,6 @@ bool HoldsDescriptors(const Schema& schema, const Field& field) {
 }
 
 }  // namespace
-
-std::vector<std::string> SplitColumnList(std::string_view list) {
-  std::vector<std::string> names;
-  for (const auto part : std::views::split(list, ',')) {
-    const std::string_view name = Trim({part.begin(), part.end()});
-    if (!name.empty()) names.emplace_back(name);
-  }
-  return names;
-}
 
 bool HoldsBlobs(const DataType& type) {
   return type.kind == TypeKind::kBlob ||

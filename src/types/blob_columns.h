@@ -3,8 +3,6 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "types/schema.h"
 
@@ -13,9 +11,6 @@ namespace lakesift {
 // The options that make columns BLOB in a new table. The third is an older name of the second.
 inline constexpr const char* kBlobColumnOptions[] = {"blob-field", "blob-descriptor-field",
                                                      "blob.stored-descriptor-fields"};
-
-// The columns that such an option lists.
-std::vector<std::string> SplitColumnList(std::string_view list);
 
 // BLOB, or a type that has one inside.
 bool HoldsBlobs(const DataType& type);
