@@ -198,9 +198,9 @@ std::string ToText(const Json& info) {
         "Key       {}\n",
         EscapeControls(fmt::to_string(fmt::join(info["primary_keys"].get<Cells>(), ", "))));
   }
-  if (info["hidden_rows"] != 0) {
-    text += fmt::format("Hidden    {}, until Paimon compacts the table\n",
-                        Count(info["hidden_rows"], "row"));
+  if (info["pending_rows"] != 0) {
+    text += fmt::format("Pending   {}, unseen until Paimon compacts the table\n",
+                        Count(info["pending_rows"], "row"));
   }
   text += Section(fmt::format("Columns (schema {})", info["schema_id"].dump()), info["columns"],
                   [](const auto&, const Json& column) {
@@ -261,7 +261,7 @@ Report DescribeTable(const TableSnapshot& snapshot, Context& context,
                      {"schema_id", schema.id},
                      {"rows", totals.rows},
                      {"deleted_rows", deleted.size()},
-                     {"hidden_rows", snapshot.hidden_rows()},
+                     {"pending_rows", snapshot.hidden_rows()},
                      {"files", totals.files.size()},
                      {"bytes", totals.Bytes()},
                      {"columns", DescribeColumns(schema)},

@@ -169,7 +169,7 @@ def test_postponed_rows_are_hidden(peer, tmp_path):
     table.ask("write_by_key", rows=[table.row(key) for key in range(30)], options={})
     assert table.peer_rows() == []
     table.check([])
-    assert lakesift.open(table.path).info().to_dict()["hidden_rows"] == 30
+    assert lakesift.open(table.path).info().to_dict()["pending_rows"] == 30
     table.ask("set_options", options={"postpone.merge-on-read": "true"})
     with pytest.raises(lakesift.Unsupported, match="postpone.merge-on-read"):
         lakesift.open(table.path).count()

@@ -114,7 +114,7 @@ def test_level_0_is_hidden_under_deletion_vectors(peer, tmp_path):
     table = KeyedTable(peer, tmp_path, {"deletion-vectors.enabled": "true"})
     history = upsert_in_turns(table, 2)
     table.check([])
-    assert "Hidden    80 rows, until Paimon compacts" in cli("info", table.path).stdout
+    assert "Pending   80 rows, unseen until Paimon compacts" in cli("info", table.path).stdout
     merging = {"deletion-vectors.merge-on-read": "true"}
     alter_schema(table.path, lambda schema: schema["options"].update(merging))
     table.check(history[-1])
