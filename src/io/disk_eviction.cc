@@ -78,6 +78,13 @@ class Listing {
   std::int64_t bytes_ = 0;
 };
 
+// The ledger and the cache's own folder, which does not shrink when its entries go.
+std::int64_t OwnCharge(const std::string& folder) {
+  struct stat status{};
+  const std::int64_t size = lstat(folder.c_str(), &status) == 0 ? status.st_size : 0;
+  return kFixedCharge + std::max<std::int64_t>(0, size - kDiskBlock);
+}
+
 std::int64_t Scaled(std::int64_t bytes, double share) {
   return static_cast<std::int64_t>(static_cast<double>(bytes) * share);
 }
@@ -107,8 +114,9 @@ std::int64_t EvictDownTo(const std::string& folder, std::optional<std::int64_t> 
   }
   Listing all;
   for (const fs::path& group : groups) all.Add(group);
-  all.ShrinkTo(Scaled(bytes, kKeptShare) - kFixedCharge);
-  return all.bytes() + kFixedCharge;
+  const std::int64_t own = OwnCharge(folder);
+  all.ShrinkTo(Scaled(bytes, kKeptShare) - own);
+  return all.bytes() + own;
 }
 
 std::int64_t RemoveGroups(const std::string& folder,

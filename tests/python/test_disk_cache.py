@@ -318,6 +318,20 @@ def test_the_command_line_warms_and_uses_it(lake_tables, proxy, tmp_path):
     assert bytes_in(tmp_path) <= 1_000_000
 
 
+def test_the_bound_counts_a_folder_that_once_held_many_files(lake_tables, proxy, tmp_path):
+    folder = tmp_path / f"lakesift-{os.geteuid()}"
+    folder.mkdir(mode=0o700)
+    names = [folder / f"{number:0100}" for number in range(3000)]
+    for name in names:
+        name.touch()
+    for name in names:
+        name.unlink()
+    bounds = ["--cache-dir", tmp_path, "--cache-dir-bytes", 1_000_000, "--cache-bytes", 0]
+    cli("warm", lake_tables["grown"][0], *bounds, env=os.environ | proxy.env)
+    assert any(folder.glob("*/*"))
+    assert bytes_in(tmp_path) <= 1_000_000
+
+
 def test_settings(configure, tmp_path):
     plain = configure()
     on = configure(cache_dir=tmp_path / "a", cache_dir_bytes=5)
