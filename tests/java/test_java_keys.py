@@ -47,6 +47,9 @@ def write_randomly(table, keys, options):
         rows.append(table.row(rng.randrange(keys), kind=kind))
         if rng.random() < 0.03:
             rows[-1]["v"] = None
+        # Java's ORC reader gives a batch of zeros the sign of its first.
+        if table.has_orc_files and rows[-1]["rank"] == 0:
+            rows[-1]["rank"] = 0.0
     table.ask("write_by_key", rows=rows, options=options)
 
 

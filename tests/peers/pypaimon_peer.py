@@ -132,11 +132,13 @@ class Commands:
         with DataEvolutionGlobalIndexScanner.create(self._table, predicate=predicate) as scanner:
             return list(scanner.scan(predicate).results())
 
-    def search(self, column, query, k, nprobe=None, where=None):
+    def search(self, column, query, k, nprobe=None, where=None, l_search=None):
         builder = self._table.new_vector_search_builder().with_vector_column(column)
         builder = builder.with_query_vector(query).with_limit(k)
         if nprobe:
             builder = builder.with_option("ivf.nprobe", str(nprobe))
+        if l_search:
+            builder = builder.with_option("diskann.l_search", str(l_search))
         if where:
             builder = builder.with_filter(self._predicate(*where))
         found = builder.execute_local()

@@ -40,6 +40,7 @@ class KeyedTable:
     def __init__(self, peer, warehouse, options, partition_by=(), columns=None, seed=0):
         self.path = warehouse / "db.db" / "keyed"
         self.random = random.Random(seed)
+        self.has_orc_files = any("orc" in value for value in options.values())
         self._peer = peer
         self._serial = 0
         key = {"primary-key": ",".join([*partition_by, "id"]), "bucket": "2"}

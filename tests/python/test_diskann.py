@@ -217,7 +217,8 @@ def test_a_cache_that_cannot_hold_the_codes_changes_no_answer(table, configure, 
 def test_index_adds_companions_which_outlast_changes(shop, tmp_path, peer):
     path = copy_table(shop, tmp_path / "db.db" / "t")
     table, shards = lakesift.open(path), set(path.glob("**/vector-*"))
-    search = {"command": "search", "path": str(path), "column": "v", "k": 5}
+    # With its default `l_search`, pypaimon's rows vary from one call to the next.
+    search = {"command": "search", "path": str(path), "column": "v", "k": 5, "l_search": ROWS}
     before = peer.ask(query=QUERIES[0].tolist(), **search)
     with pytest.warns(UserWarning, match="diskann index .* gets companion files"):
         table.create_index("v")

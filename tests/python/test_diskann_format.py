@@ -57,7 +57,8 @@ def test_each_variant_gives_its_codes_estimates_and_upstreams_rows(peer, tmp_pat
     assert sorted(expected) == sorted(set(range(700)) - set(missing))
     assert estimates(path, query) == pytest.approx(expected, abs=1e-4)
 
-    theirs = peer.ask(command="search", path=str(path), column="v", query=query.tolist(), k=5)
+    search = {"command": "search", "column": "v", "k": 5, "l_search": len(vectors)}
+    theirs = peer.ask(path=str(path), query=query.tolist(), **search)
     found = lakesift.open(path).search(query, 5, recall=0.999)
     scores = dict(zip(ids(found), found["_score"].to_pylist(), strict=True))
     exact = files.distances(metric, query[None], vectors)[0]
@@ -112,7 +113,7 @@ def test_ids_are_read_plain_and_packed_in_any_width(small, changed, peer, width,
     path, _ = changed(lambda old: files.with_ids(old, files.row_ids(old), width, base))
     assert estimates(path, QUERY) == estimates(small, QUERY)
     if width == 64:  # Its writer does this only for ids that no table has.
-        search = {"command": "search", "column": "v", "query": QUERY, "k": 5}
+        search = {"command": "search", "column": "v", "query": QUERY, "k": 5, "l_search": 1000}
         assert peer.ask(path=str(path), **search) == peer.ask(path=str(small), **search)
 
 
