@@ -97,6 +97,8 @@ void Call::Report(const Progress& progress) {
   next_report_ = now + kReportInterval;
   const WithGil held;
   try {
+    // A Ctrl-C that is waiting would else be raised halfway through making the bar.
+    if (PyErr_CheckSignals() != 0) nanobind::raise_python_error();
     if (!reporter_.is_valid())
       reporter_ = nanobind::module_::import_("lakesift._progress").attr("Reporter")();
     reporter_.attr("update")(ToText(progress.stage), progress.done, progress.total);

@@ -80,6 +80,7 @@ def test_ctrl_c_stops_a_search_and_the_table_still_works():
     printed = run_python(
         LONG_SEARCH
         + """
+        lakesift.configure(progress=False)  # A bar's own frames could take the signal.
         def on_signal(number, frame):
             print(frame.f_code.co_name)
             raise KeyboardInterrupt
