@@ -7,6 +7,7 @@
 #include "lakesift/error.h"
 #include "lakesift/executor.h"
 #include "lakesift/filter.h"
+#include "lakesift/fusion.h"
 #include "lakesift/input.h"
 #include "lakesift/library.h"
 #include "lakesift/metric.h"

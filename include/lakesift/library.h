@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -35,6 +36,11 @@ Statistics Stats();
 // Receives the warnings that belong to no one call, such as retries and set-aside indexes. It is
 // called on any thread, and must not call lakesift. Null, as at first, drops them.
 void SetLogHandler(void (*handler)(const Notice&));
+
+// Says where libpaimon_ftindex_ffi.so is, which full-text indexes and searches need. It is loaded
+// by the first such call, and then stays. docs/text-search.md says where it is looked for
+// otherwise.
+void SetTextLibrary(std::string path);
 
 // Such as "0.1.0".
 std::string_view Version();

@@ -8,9 +8,11 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "lakesift/control.h"
+#include "lakesift/fusion.h"
 #include "lakesift/metric.h"
 #include "lakesift/parameter.h"
 
@@ -73,11 +75,37 @@ struct Queries {
   }
 };
 
+// Queries for a search by keywords. Each is plain text, and never query syntax.
+struct TextQueries {
+  std::vector<std::string> values;
+  bool batch = false;  // As Queries::batch.
+
+  static TextQueries One(std::string text) { return {{std::move(text)}, false}; }
+  static TextQueries Batch(std::vector<std::string> texts) { return {std::move(texts), true}; }
+};
+
+// One of the searches whose rows a hybrid search fuses. All must have equally many queries.
+struct Route {
+  std::variant<Queries, TextQueries> queries;  // Required.
+  std::optional<std::string> column;           // As SearchOptions::column, or text_column.
+  std::optional<std::int64_t> limit;           // The rows that it finds for a query; by default k.
+  double weight = 1;
+  // For vectors. They take the place of those of SearchOptions, and `nprobe` of its other efforts.
+  std::optional<std::int64_t> nprobe;
+  std::optional<std::int64_t> refine;
+};
+
+struct RouteWeights {
+  double vector = 1;
+  double text = 1;
+};
+
 struct SearchOptions {
   std::int64_t k = 10;  // The rows to find for each query.
   Where where;
-  // By default every column but vectors and blobs. May name `_ROW_ID`, `_distance`, and a
-  // field of a ROW as "a.b".
+  // By default every column but vectors and blobs. May name `_ROW_ID`, `_distance`, a field of a
+  // ROW as "a.b", and a route's own `_vector_score` or `_text_score`. A second route of one kind
+  // has `_vector_score_2` or `_text_score_2`, and so on.
   std::optional<std::vector<std::string>> select;
   std::optional<std::string> column;  // Needed when the table has several vector columns.
   std::optional<Metric> metric;       // One that differs from the index's needs `exact`.
@@ -94,8 +122,8 @@ struct SearchOptions {
   // returns the index's estimates. By default the table's factor, else what the recall needs.
   std::optional<std::int64_t> refine;
   std::optional<double> min_score;  // Drops the rows whose `_score` is lower.
-  bool indexed_only = false;        // Skips the rows that no vector index covers, such as new ones.
-  bool use_indexes = true;          // False reads only data files, for vectors and for the filter.
+  bool indexed_only = false;  // Skips the rows that the route's index lacks, such as new ones.
+  bool use_indexes = true;    // False reads only data files, for the search and for the filter.
   Control control;
 
   // A filter for each query: one row of values for each. `where.params` fills the first `?` of the
@@ -112,6 +140,16 @@ struct SearchOptions {
   // the first of `where.params`.
   std::optional<std::string> similar_to;
   bool exclude_self = true;  // Leaves the row of `similar_to` out of the result.
+
+  // Alone, a BM25 search. With query vectors or `similar_to`, a hybrid search: each route finds k
+  // rows, and the two rankings are fused. See docs/text-search.md.
+  std::optional<TextQueries> text;
+  // By default the only column that has a full-text index, or else the only one of text.
+  std::optional<std::string> text_column;
+  Fusion fusion = Fusion::kRrf;
+  std::optional<RouteWeights> weights;
+  // In place of query vectors, `text` and `weights`: a hybrid search of any routes, even of one.
+  std::vector<Route> routes;
 };
 
 struct ScanOptions {

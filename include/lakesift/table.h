@@ -63,7 +63,8 @@ class Table {
 
   // For each query, the `options.k` nearest of the rows that pass `options.where`: best first, and
   // equal distances by row id. Indexes change speed and recall, never which rows qualify. The
-  // columns are `_query` for a batch, the selected ones, and `_score`.
+  // columns are `_query` for a batch, the selected ones, and `_score`. For a search by
+  // `options.text` alone, or by `options.routes`, `queries` is {}.
   std::shared_ptr<arrow::Table> Search(const Queries& queries,
                                        const SearchOptions& options = {}) const;
   // How Search would answer. With `analyze` the search is run, and rows, bytes and time are added.

@@ -9,6 +9,7 @@
 #include "io/machine.h"
 #include "io/thread_pool.h"
 #include "lakesift/decoder.h"
+#include "text/library_path.h"
 
 namespace lakesift {
 
@@ -56,6 +57,8 @@ Statistics Stats() {
           .retries = process_counters.retries.value(),
           .bytes_downloaded = process_counters.bytes_downloaded.value()};
 }
+
+void SetTextLibrary(std::string path) { NameTextLibrary(std::move(path)); }
 
 void SetDecoderCommand(std::vector<std::string> command) {
   DecoderProcess::SetCommand(std::move(command));

@@ -42,7 +42,7 @@ inline auto Members(Where& value) {
 inline auto Members(SearchOptions& value) {
   auto& [k, where, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
          use_indexes, control, query_params, group_by, group_size, unlimited, offset, similar_to,
-         exclude_self] = value;
+         exclude_self, text, text_column, fusion, weights, routes] = value;
   return std::tie(k, where, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
                   use_indexes, query_params, group_by, unlimited);
 }
