@@ -44,7 +44,7 @@ lakesift_module(text format)
 target_link_libraries(lakesift_text PRIVATE ${CMAKE_DL_LIBS})
 lakesift_module(catalog format)
 target_link_libraries(lakesift_catalog PRIVATE aws-cpp-sdk-core)
-lakesift_module(table catalog expr)
+lakesift_module(table catalog expr text)
 lakesift_module(write table)
 lakesift_module(ingest io types)
 # GNU libiconv, whose header lies beside Arrow's and hides the C library's.

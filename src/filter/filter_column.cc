@@ -8,6 +8,7 @@
 #include "io/cache.h"
 #include "table/index_freshness.h"
 #include "table/source_chunks.h"
+#include "text/text_options.h"
 #include "types/nested_columns.h"
 
 namespace lakesift {
@@ -76,7 +77,7 @@ void AddIndexes(const TableSnapshot& snapshot, const Field& field, FilterColumn&
   for (const IndexFile& entry : snapshot.IndexesOf(field)) {
     if (const auto kind = ParseScalarIndexKind(entry.kind)) {
       shards[{*kind, entry.rows}].push_back(&entry);
-    } else if (!field.type.is_vector()) {
+    } else if (!field.type.is_vector() && entry.kind != kTextIndexKind) {
       column.set_aside.push_back(SetAsideNote(entry.file, entry.set_aside_reason));
     }
   }

@@ -13,6 +13,7 @@
 #include "table/indexed_files.h"
 #include "table/updated_rows.h"
 #include "table/vector_options.h"
+#include "text/text_options.h"
 
 namespace lakesift {
 namespace {
@@ -23,6 +24,7 @@ std::string WhyUnreadable(const IndexEntry& entry) {
   const std::string& kind = entry.index_type;
   const std::string meta = index.index_meta.value_or("");
   if (index.extra_field_ids && !index.extra_field_ids->empty()) return "it covers several columns";
+  if (kind == kTextIndexKind) return "";  // The file has its own options.
   if (!IsVectorIndexKind(kind)) {
     return meta.empty() ? "it has no key metadata, as in an obsolete format" : "";
   }

@@ -7,6 +7,7 @@
 
 #include "base/errors.h"
 #include "format/json.h"
+#include "text/text_options.h"
 #include "types/column_list.h"
 
 namespace lakesift {
@@ -18,7 +19,7 @@ bool IsVindexKind(std::string_view kind) {
 bool IsLuminaKind(std::string_view kind) { return kind == "lumina" || kind == "lumina-vector-ann"; }
 
 bool IsVectorIndexKind(std::string_view kind) {
-  return kind != "btree" && kind != "bitmap" && kind != "multivalue";
+  return kind != "btree" && kind != "bitmap" && kind != "multivalue" && kind != kTextIndexKind;
 }
 
 std::string FieldPrefix(const Field& field) { return fmt::format("fields.{}.", field.name); }
