@@ -40,6 +40,7 @@ int Run(int argc, const char* const* argv) {
   const auto& args = std::get<Arguments>(parsed);
   if (args.verbose || args.command == RunWarm || isatty(STDERR_FILENO) != 0)
     SetLogHandler(PrintWarning);
+  ExportPython();
   Configure(args.configuration);
   SetDecoderCommand(PythonCommand("lakesift._decoder"));
   try {

@@ -21,6 +21,8 @@ std::string FindPython() {
 
 }  // namespace
 
+void ExportPython() { setenv("LAKESIFT_PYTHON", FindPython().c_str(), /*replace=*/1); }
+
 std::vector<std::string> PythonCommand(const std::string& module) {
   // -P: a folder in the working directory must not be imported in the place of a package.
   return {FindPython(), "-P", "-m", module};

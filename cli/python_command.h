@@ -10,4 +10,8 @@ namespace lakesift::cli {
 // python3 on PATH.
 std::vector<std::string> PythonCommand(const std::string& module);
 
+// Names that Python in LAKESIFT_PYTHON, so that the engine looks for the full-text library among
+// its packages. Must come before any thread starts.
+void ExportPython();
+
 }  // namespace lakesift::cli

@@ -18,6 +18,8 @@ def _folder(package: str) -> str:
 
 def _become(package: str, program: str) -> NoReturn:
     file = os.path.join(_folder(package), "bin", program)
+    if not os.environ.get("LAKESIFT_PYTHON"):  # For what the extras install.
+        os.environ["LAKESIFT_PYTHON"] = sys.executable
     try:
         os.execv(file, [program, *sys.argv[1:]])
     except OSError as error:
@@ -25,8 +27,6 @@ def _become(package: str, program: str) -> NoReturn:
 
 
 def lakesift() -> NoReturn:
-    if not os.environ.get("LAKESIFT_PYTHON"):  # For --ray, and for Vortex and Lance files.
-        os.environ["LAKESIFT_PYTHON"] = sys.executable
     _become("lakesift", "lakesift")
 
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from lakesift import _convert, _native, _progress
 
+_OWN_FOLDER = str(Path(__file__).parents[1])  # The one that has this package.
+
 
 def configure(
     threads: int | None = None,
@@ -70,20 +72,29 @@ def _resolved(paths: Iterable[object]) -> Iterator[Path]:
 def _package_folders() -> list[Path]:
     """sys.path, less the working directory and the script's folder, unless lakesift is there.
 
-    A lance.py there is the user's, and may be this very script: the decoder must not run it.
+    A lance.py there is the user's, and may be this very script: it must not be run.
     """
     users = {*_resolved([os.curdir]), *(script.parent for script in _resolved(sys.argv[:1]))}
-    users -= set(_resolved([str(Path(__file__).parents[1])]))
+    users -= set(_resolved([_OWN_FOLDER]))
     return [folder for folder in _resolved(sys.path) if folder not in users]
 
 
-def _decode_with_this_python() -> None:
+def _decode_with_this_python(folders: list[Path]) -> None:
     """Has the engine run lakesift._decoder with the packages that this process can import."""
     start = "import sys; sys.path[:] = sys.argv[1:]; from lakesift._decoder import main; main()"
-    words: list[str | Path] = [sys.executable, "-P", "-c", start, *_package_folders()]
+    words: list[str | Path] = [sys.executable, "-P", "-c", start, *folders]
     _native.set_decoder_command([os.fsencode(word) for word in words])
 
 
+def _name_text_library(folders: list[Path]) -> None:
+    """Tells the engine where paimon-ftindex is, or else where pip would put it. Loads nothing."""
+    file = "paimon_ftindex/libpaimon_ftindex_ffi.so"
+    installed = filter(os.path.exists, (f"{folder}/{file}" for folder in folders))
+    _native.set_text_library(os.fsencode(next(installed, f"{_OWN_FOLDER}/{file}")))
+
+
+_folders = _package_folders()
+_name_text_library(_folders)
 # In a frozen application, sys.executable is the application.
 if sys.executable and not getattr(sys, "frozen", False):
-    _decode_with_this_python()
+    _decode_with_this_python(_folders)

@@ -11,7 +11,7 @@ import numpy as np
 import numpy.typing as npt
 import pyarrow as pa
 
-from lakesift import _convert, _data, _native, _parameters
+from lakesift import _convert, _data, _native, _parameters, _text
 from lakesift._errors import InvalidArgument, wrong_type
 from lakesift._filter import Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
@@ -26,10 +26,13 @@ def _load_table(data: bytes) -> Table:
     return Table(_native.deserialize_table(data))
 
 
-def _queries(query: object, similar_to: object) -> npt.NDArray[np.float32] | None:
+def _queries(query: object, similar_to: object, text: object) -> npt.NDArray[np.float32] | None:
     if similar_to is None:
         if query is None:
-            raise wrong_type("without similar_to, query", "a sequence of numbers", query)
+            if text is not None:
+                return None
+            name = "without text and without similar_to, query"
+            raise wrong_type(name, "a sequence of numbers", query)
         if type(query) is np.ndarray and query.dtype is _convert.FLOAT32:
             return query
         return _convert.queries(query)
@@ -96,9 +99,13 @@ class Table(TableWrites):
         group_size: int = 1,
         offset: int = 0,
         similar_to: str | None = None,
+        text: _text.Texts | None = None,
+        text_column: str | None = None,
+        fusion: str = "rrf",
+        weights: _text.Weights | None = None,
         executor: RayExecutor | None = None,
     ) -> pa.Table:
-        """Finds the k nearest of the rows that pass a filter, best first.
+        """Finds the k best of the rows that pass a filter: by vector, by keywords or by both.
 
         The filter is exact and comes before Top-K: indexes change speed and recall, never which
         rows qualify. ``recall``, ``nprobe`` and ``exact`` exclude one another.
@@ -110,7 +117,8 @@ class Table(TableWrites):
             params: One value for each ``?`` in ``where``. A list serves ``IN (?)``.
             row_ids: Allows only these values of ``_ROW_ID``, in addition to ``where``.
             select: The columns to return; by default all but vectors and blobs. May name
-                ``_ROW_ID`` and ``_distance``.
+                ``_ROW_ID``, ``_distance``, and a route's own ``_vector_score`` or ``_text_score``,
+                which is null where that route did not find the row.
             column: The vector column, if the table has several.
             metric: ``l2``, ``cosine`` or ``inner_product``. One that differs from the index's
                 needs ``exact``.
@@ -119,8 +127,8 @@ class Table(TableWrites):
             exact: Scores every row that passes.
             refine: With a compressed index, rescores the best ``k * refine`` candidates.
             min_score: Drops the rows that score lower.
-            indexed_only: Skips the rows that no vector index covers.
-            use_indexes: False searches no index, vector or scalar.
+            indexed_only: Skips the rows that no vector index covers, or no full-text index.
+            use_indexes: False searches no index of any kind.
             query_params: A filter for each query: one row of values for each, which fill the ``?``
                 that ``params`` leaves. A sequence of rows or a table; or, for one ``?``, a sequence
                 of values or a column.
@@ -131,17 +139,27 @@ class Table(TableWrites):
             similar_to: In place of ``query``, an SQL predicate that one row passes. That row's
                 vector is searched for, and the row is left out. Its ``?`` take the first of
                 ``params``.
+            text: Keywords, or a sequence of such strings for a batch. They are plain text, never
+                query syntax. Alone, they find the rows that have any of the words, scored by BM25.
+                With ``query`` or ``similar_to``, each route finds k rows and the two are fused.
+            text_column: By default the only column with a full-text index, else the only one of
+                text.
+            fusion: ``rrf``, ``mrr`` or ``weighted_score``.
+            weights: Those of the routes, as ``(vector, text)`` or a dict with those keys; 1 each
+                by default.
             executor: Filters and searches on Ray's workers.
 
         Returns:
             ``_query`` (the query's position) for a batch, the selected columns, and ``_score``,
             of which higher is better.
         """
-        vectors, rows = _queries(query, similar_to), to_where(where, params, row_ids)
+        vectors, rows = _queries(query, similar_to, text), to_where(where, params, row_ids)
         # In the order that ToSearchOptions reads, in native/arguments.cc.
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes, _parameters.query_rows(query_params), group_by,
-                   group_size, offset, similar_to)  # fmt: skip
+                   group_size, offset, similar_to, None if text is None else _text.queries(text),
+                   text_column, fusion,
+                   None if weights is None else _text.weights(weights))  # fmt: skip
         found = self._native.search(vectors, rows, options, scheduler_of(executor))
         # A tuple comes back only where the extension cannot wrap a pyarrow.Table directly.
         return _convert.to_reader(found).read_all() if type(found) is tuple else found
@@ -170,16 +188,22 @@ class Table(TableWrites):
         group_size: int = 1,
         offset: int = 0,
         similar_to: str | None = None,
+        text: _text.Texts | None = None,
+        text_column: str | None = None,
+        fusion: str = "rrf",
+        weights: _text.Weights | None = None,
         executor: RayExecutor | None = None,
     ) -> Plan:
         """Tells how `search` answers these arguments.
 
         With ``analyze`` the search is run, and the plan has its rows, bytes and time by stage.
         """
-        vectors, rows = _queries(query, similar_to), to_where(where, params, row_ids)
+        vectors, rows = _queries(query, similar_to, text), to_where(where, params, row_ids)
         options = (k, select, column, metric, recall, nprobe, exact, refine, min_score,
                    indexed_only, use_indexes, _parameters.query_rows(query_params), group_by,
-                   group_size, offset, similar_to)  # fmt: skip
+                   group_size, offset, similar_to, None if text is None else _text.queries(text),
+                   text_column, fusion,
+                   None if weights is None else _text.weights(weights))  # fmt: skip
         return Plan(*self._native.explain(vectors, rows, options, analyze, scheduler_of(executor)))
 
     def prepare(

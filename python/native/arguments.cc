@@ -40,6 +40,20 @@ class ArrayView {
   Py_buffer view_{};
 };
 
+// Bytes, or a list of them for a batch.
+TextQueries ToTextQueries(nb::handle text, std::string_view /*name*/) {
+  if (nb::isinstance<nb::bytes>(text))
+    return TextQueries::One(FromBytes(nb::cast<nb::bytes>(text)));
+  std::vector<std::string> batch;
+  for (const nb::handle item : text) batch.push_back(FromBytes(nb::cast<nb::bytes>(item)));
+  return TextQueries::Batch(std::move(batch));
+}
+
+RouteWeights ToWeights(nb::handle pair, std::string_view name) {
+  const std::string each = "each of " + std::string(name);
+  return {.vector = ToDouble(pair[0], each), .text = ToDouble(pair[1], each)};
+}
+
 }  // namespace
 
 bool ToBool(nb::handle value, std::string_view name) {
@@ -147,7 +161,11 @@ SearchOptions ToSearchOptions(const nb::tuple& where, const nb::tuple& options) 
           .group_size = ToInteger(options[13], "group_size"),
           .unlimited = unlimited,
           .offset = ToInteger(options[14], "offset"),
-          .similar_to = Optional(ToString, options[15], "similar_to")};
+          .similar_to = Optional(ToString, options[15], "similar_to"),
+          .text = Optional(ToTextQueries, options[16], "text"),
+          .text_column = Optional(ToString, options[17], "text_column"),
+          .fusion = ParseFusion(ToString(options[18], "fusion")),
+          .weights = Optional(ToWeights, options[19], "weights")};
 }
 
 Data ToData(const nb::tuple& data, Call& call) {

@@ -198,6 +198,7 @@ void Bind(nb::module_& module) {
   module.def("create", Create, kAny, kAny, kAny, kAny, kAny, kAny);
   module.def("configure", ConfigureProcess, kAny, kAny, kAny, kAny);
   module.def("set_decoder_command", SetDecoder);
+  module.def("set_text_library", [](const nb::bytes& path) { SetTextLibrary(FromBytes(path)); });
   module.def("stats", ProcessStats);
   module.def("report_progress", [](bool of_long_calls, bool of_short_calls) {
     SetProgressMode(!of_long_calls   ? ProgressMode::kNone
