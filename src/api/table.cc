@@ -16,6 +16,7 @@
 #include "maintenance/advice.h"
 #include "search/local_runner.h"
 #include "search/prefetch.h"
+#include "search/routes.h"
 #include "search/similar_row.h"
 #include "search/warm.h"
 #include "table/describe.h"
@@ -138,9 +139,7 @@ std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
   const auto search = [&](SearchRunner& runner) {
     return lakesift::Search(runner, queries, timed);
   };
-  const std::int64_t count =
-      timed.similar_to ? 1
-                       : std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
+  const std::int64_t count = CountQueries(queries, timed);
   std::shared_ptr<arrow::Table> found;
   if (timed.control.executor != nullptr) {
     found = state_->WithRunner(timed, search);
@@ -148,7 +147,7 @@ std::shared_ptr<arrow::Table> Table::Search(const Queries& queries,
     // A larger batch takes too long to run twice for the sake of one round trip.
     constexpr std::int64_t kMostRepeatedQueries = 16;
     Context context(timed.control);
-    ReadIntent intent{.prefetch = PrefetchForSearch(timed, context)};
+    ReadIntent intent{.prefetch = PrefetchForSearch(queries, timed, context)};
     if (timed.where.predicate)
       intent.predicate = [&](const Schema& schema) { return PredicateOfAllRead(timed, schema); };
     found = state_->ReadPassing(timed.where, std::move(intent), count <= kMostRepeatedQueries,

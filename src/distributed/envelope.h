@@ -80,7 +80,7 @@ inline auto Members(Request& request) {
 }
 // This one covers every task's body, handoffs and reply too. Pickles outlive changes to those.
 template <>
-inline constexpr std::uint32_t kWireVersion<Request> = 4;
+inline constexpr std::uint32_t kWireVersion<Request> = 5;
 
 struct Reply {
   ProcessCost cost;

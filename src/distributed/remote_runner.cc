@@ -12,52 +12,89 @@
 namespace lakesift {
 namespace {
 
+void MergeReply(const TableSnapshot& snapshot, std::span<const Candidates> reply, std::size_t k,
+                std::size_t pool, std::span<Candidates> merged) {
+  CheckMessage(reply.size() == merged.size(), "number of queries");
+  for (std::size_t q = 0; q < reply.size(); ++q) {
+    CheckHits(snapshot, reply[q].exact);
+    CheckHits(snapshot, reply[q].estimated);
+    CheckMessage(pool > 0 || reply[q].estimated.empty(), "kind of hit");
+    MergeCandidates(reply[q], k, pool, merged[q]);
+  }
+}
+
+// One round of tasks, in which each runs SearchPart. Returns their results, merged.
+std::vector<PartResult> SearchEachPart(Driver& driver, const SearchSplit& split,
+                                       std::span<const RouteBatch> routes,
+                                       const PartRequest& asked) {
+  const std::size_t part_count = split.parts.size();
+  const std::size_t query_count = routes.front().queries.size();
+  std::vector<std::vector<Handoff>> inputs(part_count);
+  if (asked.goal != SearchGoal::kReport)
+    inputs = AddLookups(driver, split.sharing, routes.front().plan->options->where, split.ranges);
+  const std::vector<Slice> slices =
+      SliceEvenly(query_count, split.tasks_per_part, kFewestQueriesPerTask);
+  // Replies are merged as they come, so that the driver holds one at a time.
+  std::vector<PartResult> merged(routes.size(), {std::vector<Candidates>(query_count)});
+  std::vector reports(routes.size(), std::vector<PartReport>(part_count));
+  for (std::size_t p = 0; p < part_count; ++p) {
+    const RowRange range = split.ranges[p];
+    for (std::size_t s = 0; s < slices.size(); ++s) {
+      const Slice slice = slices[s];
+      SearchRequest request{.range = range,
+                            .recipe = split.parts[p].recipe,
+                            .part = {asked.goal, asked.round, asked.explains && s == 0}};
+      for (const auto& [plan, queries] : routes) {
+        request.routes.push_back(PlanRequest::Of(*plan, split.parts[p].columns[plan->role.number],
+                                                 range, slice.Of(queries)));
+      }
+      const auto merge = [&, p, slice](std::string_view body) {
+        auto reply = FromWire<std::vector<PartResult>>(body);
+        CheckMessage(reply.size() == routes.size(), "number of routes");
+        for (std::size_t r = 0; r < routes.size(); ++r) {
+          MergeReply(driver.snapshot(), reply[r].found, routes[r].plan->k, asked.round.pool,
+                     slice.Of(std::span(merged[r].found)));
+          if (slice.begin == 0) reports[r][p] = std::move(reply[r].report);
+        }
+      };
+      driver.Add({.kind = TaskKind::kSearch,
+                  .body = ToWire(request),
+                  .on_reply = merge,
+                  .rows = range,
+                  .inputs = inputs[p],
+                  .affinity = p * split.tasks_per_part + s});
+    }
+  }
+  driver.RunRound();
+  for (std::size_t r = 0; r < routes.size(); ++r) merged[r].report = MergeReports(reports[r]);
+  return merged;
+}
+
+// If each part meets a recall target, so does their union, and one round of tasks is enough. But
+// `nprobe` widens, and `refine` picks its candidates, by the hits of all parts together.
+bool NeedsMergedHits(const RouteBatch& route) {
+  const SearchPlan& plan = *route.plan;
+  if (plan.text || route.queries.empty()) return false;
+  const auto is_refined = [&](const ShardEntry& shard) {
+    return shard.compressed && plan.Uses(shard);
+  };
+  return plan.nprobe || (plan.refine.value_or(0) > 0 &&
+                         std::ranges::any_of(plan.column->shards.entries, is_refined));
+}
+
 // Retrieves and refines by sending tasks, which search_tasks.cc serves.
 class WorkerRetriever final : public Retriever {
  public:
   WorkerRetriever(Driver& driver, const SearchPlan& plan, const SearchSplit& split, bool explains)
       : driver_(driver), plan_(plan), split_(split), explains_(explains) {}
 
-  // One round of tasks, in which each runs SearchPart. Returns their hits, merged.
-  std::vector<Candidates> SearchEachPart(QueryBatch queries, SearchGoal goal, const Round& round) {
-    const std::size_t part_count = split_.parts.size();
-    std::vector<std::vector<Handoff>> inputs(part_count);
-    if (goal != SearchGoal::kReport)
-      inputs = AddLookups(driver_, split_.sharing, plan_.options->where, split_.ranges);
-    const std::vector<Slice> slices =
-        SliceEvenly(queries.size(), split_.tasks_per_part, kFewestQueriesPerTask);
-    // Replies are merged as they come, so that the driver holds one at a time.
-    std::vector<Candidates> merged(queries.size());
-    std::vector<PartReport> reports(part_count);
-    for (std::size_t p = 0; p < part_count; ++p) {
-      const RowRange range = split_.ranges[p];
-      for (std::size_t s = 0; s < slices.size(); ++s) {
-        const Slice slice = slices[s];
-        const SearchRequest request{
-            PlanRequest::Of(plan_, split_.parts[p].column, range, slice.Of(queries)),
-            range,
-            split_.parts[p].recipe,
-            {goal, round, explains_ && s == 0}};
-        const auto merge = [&, p, slice](std::string_view body) {
-          auto reply = FromWire<PartResult>(body);
-          Merge(reply.found, round.pool, slice.Of(std::span(merged)));
-          if (slice.begin == 0) reports[p] = std::move(reply.report);
-        };
-        driver_.Add({.kind = TaskKind::kSearch,
-                     .body = ToWire(request),
-                     .on_reply = merge,
-                     .rows = range,
-                     .inputs = inputs[p],
-                     .affinity = p * split_.tasks_per_part + s});
-      }
-    }
-    driver_.RunRound();
-    report_ = MergeReports(reports);
-    return merged;
-  }
-
   std::vector<Candidates> Retrieve(QueryBatch queries, const Round& round) override {
-    return SearchEachPart(queries, SearchGoal::kCandidates, round);
+    const RouteBatch route{&plan_, queries};
+    PartResult result = std::move(
+        SearchEachPart(driver_, split_, {&route, 1}, {SearchGoal::kCandidates, round, explains_})
+            .front());
+    report_ = std::move(result.report);
+    return std::move(result.found);
   }
 
   std::vector<Neighbours> Refine(QueryBatch queries, std::vector<Candidates> candidates,
@@ -90,17 +127,6 @@ class WorkerRetriever final : public Retriever {
   const PartReport& report() const { return report_; }
 
  private:
-  void Merge(std::span<const Candidates> reply, std::size_t pool,
-             std::span<Candidates> merged) const {
-    CheckMessage(reply.size() == merged.size(), "number of queries");
-    for (std::size_t q = 0; q < reply.size(); ++q) {
-      CheckHits(driver_.snapshot(), reply[q].exact);
-      CheckHits(driver_.snapshot(), reply[q].estimated);
-      CheckMessage(pool > 0 || reply[q].estimated.empty(), "kind of hit");
-      MergeCandidates(reply[q], plan_.k, pool, merged[q]);
-    }
-  }
-
   Driver& driver_;
   const SearchPlan& plan_;
   const SearchSplit& split_;
@@ -120,24 +146,26 @@ std::shared_ptr<const VectorColumn> RemoteRunner::OpenColumn(const Field& field)
   return ColumnForDriver(driver_, field);
 }
 
-PartResult RemoteRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
-                                     const PartRequest& request) {
-  // A call's later searches keep the parts of its first, and so find them in the workers' caches.
-  if (split_.parts.empty()) {
-    split_ = SearchSplit::Make(driver_, plan, queries.size(), recipe_);
-    clock().End("plan");
+void RemoteRunner::PlanParts(std::span<const RouteBatch> routes) {
+  split_ = SearchSplit::Make(driver_, routes, recipe_);
+}
+
+std::vector<PartResult> RemoteRunner::SearchParts(std::span<const RouteBatch> routes,
+                                                  const PartRequest& request) {
+  if (request.goal != SearchGoal::kNeighbours || split_.parts.size() == 1 ||
+      std::ranges::none_of(routes, NeedsMergedHits)) {
+    return SearchEachPart(driver_, split_, routes, request);
   }
-  WorkerRetriever workers(driver_, plan, split_, request.explains);
-  // If each part meets a recall target, so does their union, and one round of tasks is enough. But
-  // `nprobe` widens, and `refine` picks its candidates, by the hits of all parts together.
-  const bool needs_merged_hits =
-      plan.nprobe || (split_.has_compressed_shards && plan.refine.value_or(0) > 0);
-  const bool driver_runs_rounds = request.goal == SearchGoal::kNeighbours && needs_merged_hits &&
-                                  split_.parts.size() > 1 && !queries.empty();
-  std::vector<Candidates> found = driver_runs_rounds
-                                      ? FindNeighbours(plan, queries, workers)
-                                      : workers.SearchEachPart(queries, request.goal, {});
-  return {std::move(found), workers.report()};
+  std::vector<PartResult> results;
+  for (const RouteBatch& route : routes) {
+    if (NeedsMergedHits(route)) {
+      WorkerRetriever workers(driver_, *route.plan, split_, request.explains);
+      results.push_back({FindNeighbours(*route.plan, route.queries, workers), workers.report()});
+    } else {
+      results.push_back(std::move(SearchEachPart(driver_, split_, {&route, 1}, request).front()));
+    }
+  }
+  return results;
 }
 
 arrow::ChunkedArrayVector RemoteRunner::Fetch(std::span<const Field* const> fields,

@@ -16,8 +16,9 @@ class RemoteRunner final : public SearchRunner {
                const FilterReport* prepared, Context& context);
 
   std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
-  PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
-                         const PartRequest& request) override;
+  void PlanParts(std::span<const RouteBatch> routes) override;
+  std::vector<PartResult> SearchParts(std::span<const RouteBatch> routes,
+                                      const PartRequest& request) override;
   arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                   std::span<const RowId> rows) override;
   void AddExecutorReport(SearchTrace& trace) override;
@@ -25,7 +26,7 @@ class RemoteRunner final : public SearchRunner {
  private:
   Driver driver_;
   FilterRecipe recipe_;
-  SearchSplit split_;  // Set by the first SearchParts.
+  SearchSplit split_;  // All of a call's searches share it, and so find the workers' caches warm.
 };
 
 }  // namespace lakesift

@@ -18,17 +18,16 @@ struct SearchSplit {
   // What every task of one part is sent.
   struct Part {
     std::size_t shard_count = 0;
-    std::string column;  // From EncodeColumnPart.
-    std::string recipe;  // From EncodeRecipe.
+    std::vector<std::string> columns;  // For each of the call's routes, as PlanRequest has it.
+    std::string recipe;                // From EncodeRecipe.
   };
 
-  static SearchSplit Make(const Driver& driver, const SearchPlan& plan, std::size_t query_count,
+  static SearchSplit Make(const Driver& driver, std::span<const RouteBatch> routes,
                           const FilterRecipe& recipe);
 
-  std::vector<RowRange> ranges;  // Ascending. No shard that the plan uses crosses an edge.
+  std::vector<RowRange> ranges;  // Ascending. No shard that a route uses crosses an edge.
   std::vector<Part> parts;       // One for each range.
   std::size_t tasks_per_part = 1;
-  bool has_compressed_shards = false;
   std::vector<IndexSharing> sharing;
 };
 

@@ -24,27 +24,28 @@ struct PlanRequest {
   static PlanRequest Of(const SearchPlan& plan, std::string_view column, RowRange range,
                         QueryBatch queries);
 
-  std::string_view column;  // From EncodeColumnPart.
+  std::string_view column;  // From EncodeColumnPart. Empty for a route of text.
   SearchOptions options;
   Depth depth;
   std::int64_t dimension = 0;
   std::vector<float> queries;  // Normalised, for cosine.
+  std::vector<std::string> texts;
   std::vector<QueryNarrowing> narrowings;
 };
 inline auto Members(PlanRequest& request) {
   return std::tie(request.column, request.options, request.depth, request.dimension,
-                  request.queries, request.narrowings);
+                  request.queries, request.texts, request.narrowings);
 }
 
-// Its reply is the PartResult of SearchPart.
+// Its reply is the result of SearchPart.
 struct SearchRequest {
-  PlanRequest plan;
+  std::vector<PlanRequest> routes;
   RowRange range;
   std::string_view recipe;  // Of `where.filter`, from EncodeRecipe.
   PartRequest part;
 };
 inline auto Members(SearchRequest& request) {
-  return std::tie(request.plan, request.range, request.recipe, request.part);
+  return std::tie(request.routes, request.range, request.recipe, request.part);
 }
 
 std::string ServeSearch(const WorkerTask& task);

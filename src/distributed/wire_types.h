@@ -38,13 +38,13 @@ inline auto Members(Where& value) {
 }
 
 // Tasks return row ids, so they need no `select`. The driver makes groups and pages from searches
-// of other depths, and finds the similar row.
+// of other depths, finds the similar row, and fuses the routes.
 inline auto Members(SearchOptions& value) {
   auto& [k, where, select, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
          use_indexes, control, query_params, group_by, group_size, unlimited, offset, similar_to,
          exclude_self, text, text_column, fusion, weights, routes] = value;
   return std::tie(k, where, column, metric, recall, nprobe, exact, refine, min_score, indexed_only,
-                  use_indexes, query_params, group_by, unlimited);
+                  use_indexes, query_params, group_by, unlimited, text_column);
 }
 
 inline auto Members(Depth& value) {

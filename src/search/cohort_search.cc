@@ -7,7 +7,7 @@
 #include "companion/preload.h"
 #include "filter/batch_filters.h"
 #include "io/thread_pool.h"
-#include "search/scope_search.h"
+#include "search/route_search.h"
 
 namespace lakesift {
 namespace {
@@ -19,47 +19,38 @@ constexpr std::int64_t kFewRows = 32;
 constexpr std::size_t kMostCohortsPastIndex = 4;
 
 bool MayMeasureFewRows(const SearchPlan& plan) {
+  if (plan.text) return false;
   const ShardList& shards = plan.column->shards;
   // `nprobe` and `refine` ask for the index's own answer, and one that is loaded saves a round
   // trip.
   return !plan.nprobe && !plan.refine && (!shards.is_remote() || AreCold(shards));
 }
 
+// One route's searches.
 class CohortSearch {
  public:
-  CohortSearch(const SnapshotPart& part, const SearchPlan& plan, const BatchFilters& filters,
-               const SharedScope& shared_scope, QueryBatch queries, const PartRequest& request,
-               Context& context)
+  CohortSearch(const SnapshotPart& part, const RouteBatch& route, const BatchFilters& filters,
+               const PartRequest& request, Context& context)
       : part_(part),
-        plan_(plan),
+        plan_(*route.plan),
         filters_(filters),
-        shared_scope_(shared_scope),
-        queries_(queries),
+        queries_(route.queries),
         request_(request),
         context_(context),
-        measures_few_(MayMeasureFewRows(plan)),
-        found_(queries.size()),
-        few_rows_(queries.size()) {}
+        measures_few_(MayMeasureFewRows(plan_)),
+        found_(queries_.size()),
+        few_rows_(queries_.size()) {}
 
-  // Safe from many threads, for different cohorts.
-  PartReport Search(const BatchFilters::Cohort& cohort) {
-    context_.CheckCancelled();
-    if (cohort.adds_nothing()) return SearchIn(*shared_scope_(cohort.queries.size()), cohort);
-    FilterReport tests;
-    const RowSet allowed = filters_.AllowedRows(cohort, request_.explains ? &tests : nullptr);
-    PartReport report =
-        measures_few_ && allowed.size() <= kFewRows
-            ? PutAside(allowed, cohort)
-            : SearchIn(
-                  SearchScope::Make(part_.snapshot, plan_, allowed, ReuseFor(cohort.queries.size()),
-                                    context_, filters_.cohorts().size() <= kMostCohortsPastIndex),
-                  cohort);
-    report.filter = std::move(tests);
-    return report;
+  // `allowed` is as in AllowList. Safe from many threads, for different cohorts.
+  PartReport Search(const BatchFilters::Cohort& cohort, const RowSet* allowed) {
+    if (cohort.adds_nothing()) return SearchIn({allowed}, cohort);
+    if (measures_few_ && allowed->size() <= kFewRows) return PutAside(*allowed, cohort);
+    return SearchIn({allowed, filters_.cohorts().size() <= kMostCohortsPastIndex}, cohort);
   }
 
   // Once all cohorts are searched.
   std::vector<Candidates> Finish() && {
+    if (!measures_few_) return std::move(found_);
     const auto measured = MeasureCandidates(part_.snapshot, plan_, queries_, few_rows_, context_);
     for (std::size_t q = 0; q < measured.size(); ++q) {
       context_.counters.raw_rows_scored += std::ssize(measured[q]);
@@ -69,13 +60,15 @@ class CohortSearch {
   }
 
  private:
-  PartReport SearchIn(const SearchScope& scope, const BatchFilters::Cohort& cohort) {
+  PartReport SearchIn(AllowList allowed, const BatchFilters::Cohort& cohort) {
     std::vector<SearchQuery> queries;
     queries.reserve(cohort.queries.size());
     for (const std::size_t q : cohort.queries)
-      queries.push_back({queries_[q].vector, {.excluded = filters_.SkippedBy(q)}});
+      queries.push_back(
+          {queries_[q].vector, {.excluded = filters_.SkippedBy(q)}, queries_[q].text});
     StageClock unstarted;  // Cohorts run side by side.
-    PartResult result = SearchInScope(part_, plan_, scope, queries, request_, unstarted, context_);
+    PartResult result =
+        SearchAllowed(part_, {&plan_, queries}, allowed, request_, unstarted, context_);
     for (std::size_t i = 0; i < queries.size(); ++i)
       found_[cohort.queries[i]] = std::move(result.found[i]);
     return std::move(result.report);
@@ -99,7 +92,6 @@ class CohortSearch {
   const SnapshotPart& part_;
   const SearchPlan& plan_;
   const BatchFilters& filters_;
-  const SharedScope& shared_scope_;
   QueryBatch queries_;
   const PartRequest& request_;
   Context& context_;
@@ -118,9 +110,12 @@ FilterReport AsOneConjunct(const FilterReport& report) {
 
 }  // namespace
 
-PartResult SearchCohorts(const SnapshotPart& part, const SearchPlan& plan, const RowSet& shared,
-                         const SharedScope& shared_scope, QueryBatch queries,
-                         const PartRequest& request, StageClock& clock, Context& context) {
+std::vector<PartResult> SearchCohorts(const SnapshotPart& part, std::span<const RouteBatch> routes,
+                                      const RowSet& shared, const RowSet* evaluated,
+                                      const PartRequest& request, StageClock& clock,
+                                      Context& context) {
+  const SearchPlan& plan = *routes.front().plan;
+  const QueryBatch queries = routes.front().queries;
   std::vector<QueryFilter> own;
   own.reserve(queries.size());
   std::ranges::transform(queries, std::back_inserter(own), &SearchQuery::filter);
@@ -132,19 +127,30 @@ PartResult SearchCohorts(const SnapshotPart& part, const SearchPlan& plan, const
   clock.End("filter");
 
   const auto cohorts = filters.cohorts();
-  CohortSearch search(part, plan, filters, shared_scope, queries, request, context);
-  std::vector<PartReport> reports(cohorts.size());
-  ParallelFor(cohorts.size(), [&](std::size_t i) { reports[i] = search.Search(cohorts[i]); });
-  PartResult result{std::move(search).Finish()};
-  clock.End("search");
-
-  if (request.explains) {
-    for (PartReport& report : reports) report.filter = AsOneConjunct(report.filter);
+  std::vector<CohortSearch> searches;
+  searches.reserve(routes.size());
+  for (const RouteBatch& route : routes)
+    searches.emplace_back(part, route, filters, request, context);
+  std::vector reports(routes.size(), std::vector<PartReport>(cohorts.size()));
+  ParallelFor(cohorts.size(), [&](std::size_t c) {
+    context.CheckCancelled();
+    const BatchFilters::Cohort& cohort = cohorts[c];
+    FilterReport tests;
+    std::optional<RowSet> own_rows;
+    if (!cohort.adds_nothing())
+      own_rows = filters.AllowedRows(cohort, request.explains ? &tests : nullptr);
+    for (std::size_t r = 0; r < routes.size(); ++r)
+      reports[r][c] = searches[r].Search(cohort, own_rows ? &*own_rows : evaluated);
+    if (request.explains) reports.front()[c].filter = AsOneConjunct(tests);
+  });
+  std::vector<PartResult> results;
+  for (std::size_t r = 0; r < routes.size(); ++r) {
+    results.push_back({std::move(searches[r]).Finish(), MergeReports(reports[r])});
+    results.back().report.cohorts = std::ssize(cohorts);
   }
-  result.report = MergeReports(reports);
-  if (request.explains) MergeFilterReport(AsOneConjunct(lookups), result.report.filter);
-  result.report.cohorts = std::ssize(cohorts);
-  return result;
+  clock.End("search");
+  if (request.explains) MergeFilterReport(AsOneConjunct(lookups), results.front().report.filter);
+  return results;
 }
 
 }  // namespace lakesift

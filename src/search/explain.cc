@@ -14,17 +14,38 @@ double Millis(const StageCost& stage) {
   return std::chrono::duration<double, std::milli>(stage.time).count();
 }
 
+const std::string& ColumnName(const SearchPlan& plan) {
+  return plan.text ? plan.text->field.name : plan.column->field.name;
+}
+
+std::string_view ScoringName(const SearchPlan& plan) {
+  return plan.text ? "bm25" : MetricName(plan.metric);
+}
+
+std::string WhatIsFound(const SearchPlan& plan, std::size_t k) {
+  const std::string rows = plan.options->unlimited
+                               ? (plan.text ? "all that match" : "all that are near")
+                               : fmt::format("the {} {}", k, plan.text ? "best" : "nearest");
+  return fmt::format("{} by {} in column {}", rows, ScoringName(plan), ColumnName(plan));
+}
+
 // Writes the text and the JSON side by side.
 class Explanation {
  public:
-  Explanation(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace)
-      : snapshot_(snapshot), plan_(plan), trace_(trace) {}
+  Explanation(const TableSnapshot& snapshot, const SearchTrace& trace)
+      : snapshot_(snapshot),
+        plan_(*trace.routes.front().plan),
+        report_(trace.routes.front().report),
+        trace_(trace) {}
 
   Report Build(const Counters& counters) {
     AddSearch();
     AddFilter();
-    AddCoverage();
-    AddStrategy();
+    if (trace_.is_fused) {
+      AddFusedRoutes();
+    } else {
+      AddRoute(trace_.routes.front(), json_);
+    }
     if (trace_.executor) text_ += trace_.executor->plan;
     if (trace_.analysis) AddAnalysis(*trace_.analysis, counters);
     if (trace_.executor) {
@@ -35,23 +56,28 @@ class Explanation {
   }
 
  private:
+  using RouteTrace = SearchTrace::RouteTrace;
+
   void AddSearch() {
     const std::size_t queries = trace_.query_count;
     const auto id = snapshot_.id();
-    const SearchOptions& options = *plan_.options;
+    const SearchOptions& options = *trace_.options;
     json_["path"] = snapshot_.location().path;
     json_["snapshot_id"] = id ? Json(*id) : Json();
-    json_["column"] = plan_.column->field.name;
-    json_["metric"] = MetricName(plan_.metric);
+    if (trace_.is_fused) {
+      json_["fusion"] = FusionName(options.fusion);
+    } else {
+      json_["column"] = ColumnName(plan_);
+      json_["metric"] = ScoringName(plan_);
+    }
     json_["k"] = options.unlimited ? Json() : Json(plan_.k);
     json_["queries"] = queries;
     Line("Table", snapshot_.location().path);
     Line("Snapshot", id ? fmt::to_string(*id) : "none: the table is empty");
-    Line("Search", fmt::format("{} by {} in column {}, for {} {}",
-                               options.unlimited ? "all that are near"
-                                                 : fmt::format("the {} nearest", plan_.k),
-                               MetricName(plan_.metric), plan_.column->field.name, queries,
-                               queries == 1 ? "query" : "queries"));
+    const std::string what = trace_.is_fused ? fmt::format("the {} best by {} of these routes",
+                                                           plan_.k, FusionName(options.fusion))
+                                             : WhatIsFound(plan_, plan_.k);
+    Line("Search", fmt::format("{}, for {} {}", what, queries, queries == 1 ? "query" : "queries"));
     if (options.similar_to) {
       json_["similar_to"] = {{"sql", *options.similar_to}, {"excluded", options.exclude_self}};
       Line("", fmt::format("  like the row where {}{}", *options.similar_to,
@@ -75,9 +101,9 @@ class Explanation {
   // The conjuncts that take `query_params`.
   Json DescribeQueryFilters(bool is_first) {
     const std::string sql = plan_.query_filter->row_sql();
-    const FilterReport& report = trace_.report.own_filters;
+    const FilterReport& report = report_.own_filters;
     const ConjunctReport how = report.conjuncts.empty() ? ConjunctReport() : report.conjuncts[0];
-    const std::int64_t cohorts = trace_.report.cohorts;
+    const std::int64_t cohorts = report_.cohorts;
     std::string text = "  with each query's own values";
     if (!how.methods.empty()) text += fmt::format(", by {}", fmt::join(how.methods, ", "));
     if (trace_.analysis)
@@ -112,7 +138,7 @@ class Explanation {
                         report.indexes_set_aside.end());
     };
     if (prepared != nullptr) add(*prepared, true);
-    add(trace_.report.filter, false);
+    add(report_.filter, false);
     if (plan_.query_filter) {
       conjuncts.push_back(DescribeQueryFilters(conjuncts.empty()));
       for (const Predicate& conjunct : ConjunctsOf(plan_.query_filter->shared_expressions())) {
@@ -132,39 +158,89 @@ class Explanation {
                        {"row_ids", where.row_ids ? Json(where.row_ids->size()) : Json()}};
   }
 
-  void AddCoverage() {
-    const auto [indexed, raw, deleted] = trace_.report.coverage;
+  void AddFusedRoutes() {
+    AddSetAside();
+    Json routes = Json::array();
+    for (const RouteTrace& route : trace_.routes) {
+      const SearchPlan& plan = *route.plan;
+      const std::size_t k = plan.role.limit.value_or(plan.k);
+      Json json = {{"kind", plan.text ? "text" : "vector"},
+                   {"column", ColumnName(plan)},
+                   {"metric", ScoringName(plan)},
+                   {"k", k},
+                   {"weight", plan.role.weight}};
+      text_ += '\n';
+      Line(fmt::format("Route {}", plan.role.number + 1),
+           fmt::format("{}, with weight {}", WhatIsFound(plan, k), plan.role.weight));
+      AddRoute(route, json);
+      routes.push_back(std::move(json));
+    }
+    json_["routes"] = std::move(routes);
+  }
+
+  void AddRoute(const RouteTrace& route, Json& json) {
+    const SearchPlan& plan = *route.plan;
+    AddCoverage(route, json);
+    const std::vector<std::string>& own = plan.text ? plan.text->set_aside : plan.column->set_aside;
+    set_aside_.insert(set_aside_.end(), own.begin(), own.end());
+    AddSetAside();
+    plan.text ? AddTextStrategy(*plan.text, json) : AddStrategy(route, json);
+  }
+
+  void AddCoverage(const RouteTrace& route, Json& json) {
+    const SearchPlan& plan = *route.plan;
+    const auto [indexed, raw, deleted] = route.report.coverage;
     const std::int64_t live = snapshot_.stored_rows().size() - deleted;
     const std::int64_t left_out = live - indexed - raw;
-    json_["rows"] = {{"live", live},
-                     {"indexed", indexed},
-                     {"raw", raw},
-                     {"left_out", left_out},
-                     {"deleted", deleted}};
+    json["rows"] = {{"live", live},
+                    {"indexed", indexed},
+                    {"raw", raw},
+                    {"left_out", left_out},
+                    {"deleted", deleted}};
     Line("Rows", fmt::format("{} indexed, {} raw, {} deleted{}", WithCommas(indexed),
                              WithCommas(raw), WithCommas(deleted),
                              left_out > 0 ? fmt::format(", {} left out by indexed_only",
                                                         WithCommas(left_out))
                                           : ""));
     std::map<std::string, int> kinds;
-    for (const ShardEntry& shard : plan_.column->shards.entries) {
-      if (plan_.Uses(shard)) ++kinds[shard.kind];
+    if (plan.column) {
+      for (const ShardEntry& shard : plan.column->shards.entries) {
+        if (plan.Uses(shard)) ++kinds[shard.kind];
+      }
+    } else if (!plan.text->shards.empty()) {
+      kinds.emplace(kTextIndexKind, plan.text->shards.size());
     }
-    json_["shards"] = kinds;
+    json["shards"] = kinds;
     std::vector<std::string> parts;
     for (const auto& [kind, count] : kinds) parts.push_back(fmt::format("{} {}", count, kind));
     Line("Shards", parts.empty() ? "none" : fmt::to_string(fmt::join(parts, ", ")));
-
-    set_aside_.insert(set_aside_.end(), plan_.column->set_aside.begin(),
-                      plan_.column->set_aside.end());
-    json_["indexes_set_aside"] = set_aside_;
-    for (std::size_t i = 0; i < set_aside_.size(); ++i)
-      Line(i == 0 ? "Set aside" : "", set_aside_[i]);
   }
 
-  void AddStrategy() {
-    StrategyReport strategy = trace_.report.strategy;
-    const bool compressed = trace_.report.gives_estimates;
+  // Lists those that have been noted since the last call.
+  void AddSetAside() {
+    Json& all = json_["indexes_set_aside"];
+    if (all.is_null()) all = Json::array();
+    for (std::size_t i = 0; i < set_aside_.size(); ++i) {
+      Line(i == 0 ? "Set aside" : "", set_aside_[i]);
+      all.push_back(set_aside_[i]);
+    }
+    set_aside_.clear();
+  }
+
+  void AddTextStrategy(const TextColumn& column, Json& json) {
+    const std::size_t files = column.shards.size();
+    std::string statistics = files > 1 ? "each shard has its own" : "all rows share them";
+    if (files > 1 && !column.fresh.empty()) statistics += ", and raw rows share the largest's";
+    json["strategy"] = {{"name", "full_text"}, {"reason", "the query is text"}, {"settled", true}};
+    json["statistics"] = statistics;
+    Line("Strategy", "rank the allowed rows that have any of the words");
+    Line("", fmt::format("  by statistics of words: {}", statistics));
+  }
+
+  void AddStrategy(const RouteTrace& route, Json& json) {
+    const SearchPlan& plan = *route.plan;
+    StrategyReport strategy = route.report.strategy;
+    const bool compressed = route.report.gives_estimates;
     if (strategy.name.empty()) {  // Every allowed row is scored.
       strategy.name = compressed ? "every_list" : "exact";
       strategy.action =
@@ -172,25 +248,24 @@ class Explanation {
     }
     // Unless the filter has run, it is not known how many rows pass.
     const bool settled = trace_.analysis || !strategy.needs_many_rows ||
-                         (!plan_.has_shared_filter && plan_.query_filter == nullptr);
-    json_["strategy"] = {
-        {"name", strategy.name}, {"reason", strategy.reason}, {"settled", settled}};
+                         (!plan.has_shared_filter && plan.query_filter == nullptr);
+    json["strategy"] = {{"name", strategy.name}, {"reason", strategy.reason}, {"settled", settled}};
     Line("Strategy", strategy.action);
     Line("", fmt::format("  because {}", strategy.reason));
     if (!settled) Line("", "  or score every allowed row, if few pass the filter");
     if (!compressed) return;
-    const std::size_t pool = std::max(trace_.report.largest_pool, FirstPool(plan_));
-    json_["refine"] = {{"factor", plan_.refine ? Json(*plan_.refine) : Json()},
-                       {"candidates", plan_.refine == 0 ? 0 : pool}};
+    const std::size_t pool = std::max(route.report.largest_pool, FirstPool(plan));
+    json["refine"] = {{"factor", plan.refine ? Json(*plan.refine) : Json()},
+                      {"candidates", plan.refine == 0 ? 0 : pool}};
     Line("Refine",
-         plan_.refine == 0
+         plan.refine == 0
              ? "none: scores are the index's estimates"
              : fmt::format("rescore the best {} candidates from the table{}", pool,
-                           plan_.refine ? "" : ", or more where their errors call for it"));
+                           plan.refine ? "" : ", or more where their errors call for it"));
   }
 
   void AddAnalysis(const SearchTrace::Analysis& analysis, const Counters& counters) {
-    const std::int64_t allowed = trace_.report.extent.allowed_rows;
+    const std::int64_t allowed = report_.extent.allowed_rows;
     const auto shown = [](const Counter& counter) { return WithCommas(counter.value()); };
     text_ += '\n';
     Line("Allowed",
@@ -238,7 +313,9 @@ class Explanation {
   void Line(std::string_view label, std::string_view value) { text_ += ReportLine(label, value); }
 
   const TableSnapshot& snapshot_;
+  // The first route's, for what all share.
   const SearchPlan& plan_;
+  const PartReport& report_;
   const SearchTrace& trace_;
   std::vector<std::string> set_aside_;
   std::string text_;
@@ -251,9 +328,8 @@ std::string ReportLine(std::string_view label, std::string_view value) {
   return fmt::format("{:<11}{}\n", label, EscapeControls(value));
 }
 
-Report Explain(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace,
-               const Counters& counters) {
-  return Explanation(snapshot, plan, trace).Build(counters);
+Report Explain(const TableSnapshot& snapshot, const SearchTrace& trace, const Counters& counters) {
+  return Explanation(snapshot, trace).Build(counters);
 }
 
 }  // namespace lakesift

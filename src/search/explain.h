@@ -30,14 +30,20 @@ struct SearchTrace {
     std::int64_t rows_returned = 0;
   };
 
+  struct RouteTrace {
+    const SearchPlan* plan = nullptr;
+    PartReport report;  // Of all parts together.
+  };
+
+  const SearchOptions* options = nullptr;  // The call's.
+  bool is_fused = false;
   std::size_t query_count = 0;
-  PartReport report;                       // Of all parts together.
+  std::vector<RouteTrace> routes;          // The first one's report describes the filter.
   const FilterReport* prepared = nullptr;  // How `where.filter` was evaluated, if there is one.
   std::optional<Analysis> analysis;        // If the search ran.
   std::optional<ExecutorReport> executor;
 };
 
-Report Explain(const TableSnapshot& snapshot, const SearchPlan& plan, const SearchTrace& trace,
-               const Counters& counters);
+Report Explain(const TableSnapshot& snapshot, const SearchTrace& trace, const Counters& counters);
 
 }  // namespace lakesift

@@ -125,6 +125,13 @@ GroupLists FindGroups(const SearchPlan& plan, QueryBatch queries, Depth depth, R
   return lists;
 }
 
+std::vector<RowGroup> GroupRows(std::span<const ScoredRow> rows, std::span<const Value> keys,
+                                std::size_t most, std::size_t group_size) {
+  GroupCollector collector(most, group_size);
+  collector.Offer(rows, keys, /*are_all=*/true);
+  return collector.Take();
+}
+
 void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& lists,
                     RankedRows& ranked) {
   std::unordered_map<Value, ValueChoice, ValueHash, ValueEqual> choices;

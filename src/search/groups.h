@@ -38,6 +38,10 @@ class RankedRows {
 // Each query's `depth.k` best groups, or all that it has, best first.
 GroupLists FindGroups(const SearchPlan& plan, QueryBatch queries, Depth depth, RankedRows& ranked);
 
+// The first `most` groups of a complete ranking, whose rows have these keys.
+std::vector<RowGroup> GroupRows(std::span<const ScoredRow> rows, std::span<const Value> keys,
+                                std::size_t most, std::size_t group_size);
+
 // Searches for the rows that groups lack, by one filter for each group.
 void CompleteGroups(const SearchPlan& plan, QueryBatch queries, GroupLists& lists,
                     RankedRows& ranked);

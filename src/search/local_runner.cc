@@ -18,14 +18,15 @@ std::shared_ptr<const VectorColumn> LocalRunner::OpenColumn(const Field& field) 
   return VectorColumn::Of(snapshot(), field, context());
 }
 
-PartResult LocalRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
-                                    const PartRequest& request) {
+std::vector<PartResult> LocalRunner::SearchParts(std::span<const RouteBatch> routes,
+                                                 const PartRequest& request) {
+  const SearchPlan& plan = *routes.front().plan;
   SnapshotPart whole{snapshot(), {{0}, {kRowIdLimit}}, prepared_};
   whole.shared_rows = &shared_rows_;
   const std::int64_t cache_bytes = Cache::Global().capacity();
-  if (queries.size() != 1 || !plan.column->shards.is_remote() ||
+  if (routes.front().queries.size() != 1 || plan.text || !plan.column->shards.is_remote() ||
       cache_bytes < kLeastCacheToPrefetch)
-    return SearchPart(whole, plan, queries, request, clock(), context());
+    return SearchPart(whole, routes, request, clock(), context());
   const RowPrefetch prefetch = [&](std::span<const RowId> rows) {
     if (rows.size() / kMostRowsPerResult > plan.k) return;
     std::vector<const Field*> fields = plan.selected.fields;
@@ -35,7 +36,7 @@ PartResult LocalRunner::SearchParts(const SearchPlan& plan, QueryBatch queries,
     TryToPrefetch([&] { TakeColumns(snapshot(), fields, rows, context()); });
   };
   whole.prefetch = &prefetch;
-  return SearchPart(whole, plan, queries, request, clock(), context());
+  return SearchPart(whole, routes, request, clock(), context());
 }
 
 arrow::ChunkedArrayVector LocalRunner::Fetch(std::span<const Field* const> fields,

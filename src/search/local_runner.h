@@ -13,8 +13,8 @@ class LocalRunner final : public SearchRunner {
         prepared_(prepared) {}
 
   std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) override;
-  PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
-                         const PartRequest& request) override;
+  std::vector<PartResult> SearchParts(std::span<const RouteBatch> routes,
+                                      const PartRequest& request) override;
   arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                   std::span<const RowId> rows) override;
 

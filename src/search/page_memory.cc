@@ -1,5 +1,6 @@
 #include "search/page_memory.h"
 
+#include <algorithm>
 #include <atomic>
 #include <string>
 #include <utility>
@@ -23,14 +24,16 @@ std::string_view BytesOf(std::span<const T> items) {
   return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
 }
 
-// Equal for the pages of one search. It is not the snapshot's cache owner, which differs between a
-// snapshot that was loaded in part and the whole of it.
+// Equal for the pages of one search's route. It is not the snapshot's cache owner, which differs
+// between a snapshot that was loaded in part and the whole of it.
 CacheOwner IdOfSearch(const TableSnapshot& snapshot, const SearchPlan& plan) {
   const SearchOptions& options = *plan.options;
   const Where& where = options.where;
   std::string numbers;
   AppendLe(numbers, snapshot.id().value_or(0));
-  AppendLe(numbers, plan.column->field.id);
+  AppendLe(numbers, plan.text ? plan.text->field.id : plan.column->field.id);
+  AppendLe(numbers, plan.role.limit.value_or(0));
+  AppendLe(numbers, plan.role.weight);
   AppendLe(numbers, plan.k);
   AppendLe(numbers, plan.recall);
   AppendLe(numbers, plan.radius);
@@ -38,7 +41,8 @@ CacheOwner IdOfSearch(const TableSnapshot& snapshot, const SearchPlan& plan) {
   AppendLe(numbers, options.indexed_only);
   AppendLe(numbers, where.row_ids.has_value());
   AppendLe(numbers, where.filter.get());
-  const CacheOwner id = plan.column->shards.id.With(numbers)
+  const CacheOwner id = (plan.text ? CacheOwner() : plan.column->shards.id)
+                            .With(numbers)
                             .With(options.group_by.value_or(""))
                             .With(where.predicate.value_or(""))
                             .With(KeyOfParameters(where.params));
@@ -48,8 +52,10 @@ CacheOwner IdOfSearch(const TableSnapshot& snapshot, const SearchPlan& plan) {
 }  // namespace
 
 bool PageMemory::is_in_use() const {
-  const bool is_repeatable = plan_.exact || plan_.nprobe || plan_.shard_use == ShardUse::kNone;
-  return !is_repeatable && plan_.k != kAllRows &&
+  const auto is_repeatable = [](const SearchPlan* plan) {
+    return plan->exact || plan->nprobe || plan->shard_use == ShardUse::kNone || plan->k == kAllRows;
+  };
+  return !std::ranges::all_of(routes_, is_repeatable, &RouteBatch::plan) &&
          (is_provisional_ || has_remembered.load(std::memory_order_relaxed));
 }
 
@@ -62,7 +68,7 @@ void PageMemory::Update(std::size_t query, std::vector<RankKey> keys) {
   const CacheKey key = KeyOf(query);
   // A first page starts anew, and a later one goes on from what is remembered.
   const bool was_remembered = Cache::Global().Erase<GivenPages>(key);
-  if (!is_provisional_ && !(was_remembered && plan_.offset > 0)) return;
+  if (!is_provisional_ && !(was_remembered && routes_.front().plan->offset > 0)) return;
   // A batch so large is hardly paged, and must not crowd the index out.
   constexpr std::int64_t kCacheBytesPerKeptByte = 256;
   bytes_kept_ += std::ssize(keys) * std::int64_t{sizeof(RankKey)};
@@ -72,10 +78,16 @@ void PageMemory::Update(std::size_t query, std::vector<RankKey> keys) {
 }
 
 CacheKey PageMemory::KeyOf(std::size_t query) {
-  if (!search_id_) search_id_ = IdOfSearch(snapshot_, plan_);
-  const auto& [vector, filter] = queries_[query];
-  const CacheOwner id =
-      search_id_->With(BytesOf<float>({vector, plan_.dimension})).With(BytesOf(filter.excluded));
+  if (!search_id_) {
+    search_id_ = CacheOwner().With(FusionName(fusion_));
+    for (const RouteBatch& route : routes_)
+      search_id_ = search_id_->With(IdOfSearch(snapshot_, *route.plan));
+  }
+  const QueryFilter& filter = routes_.front().queries[query].filter;
+  CacheOwner id = search_id_->With(BytesOf(filter.excluded));
+  for (const auto& [plan, queries] : routes_)
+    id =
+        id.With(BytesOf<float>({queries[query].vector, plan->dimension})).With(queries[query].text);
   return {filter.condition != nullptr ? id.With(KeyOfParameters(filter.condition->params)) : id};
 }
 

@@ -10,8 +10,7 @@
 #include <optional>
 #include <vector>
 
-#include "search/plan.h"
-#include "search/query_batch.h"
+#include "search/part_search.h"
 
 namespace lakesift {
 
@@ -22,8 +21,8 @@ using RankKey = std::uint64_t;
 class PageMemory {
  public:
   // The arguments outlive it.
-  PageMemory(const TableSnapshot& snapshot, const SearchPlan& plan, QueryBatch queries)
-      : snapshot_(snapshot), plan_(plan), queries_(queries) {}
+  PageMemory(const TableSnapshot& snapshot, std::span<const RouteBatch> routes, Fusion fusion)
+      : snapshot_(snapshot), routes_(routes), fusion_(fusion) {}
 
   // A search of this call may find other rows later.
   void NoteProvisional() { is_provisional_ = true; }
@@ -40,8 +39,8 @@ class PageMemory {
   CacheKey KeyOf(std::size_t query);
 
   const TableSnapshot& snapshot_;
-  const SearchPlan& plan_;
-  QueryBatch queries_;
+  std::span<const RouteBatch> routes_;
+  Fusion fusion_;
   bool is_provisional_ = false;
   std::int64_t bytes_kept_ = 0;
   std::optional<CacheOwner> search_id_;  // Of all that the queries share.

@@ -12,11 +12,12 @@ constexpr std::size_t kTierGrowth = 4;
 
 // A row that is missed shifts every page behind it. So a tier may miss only as many rows as the
 // first, however deep it is.
-Depth DepthOfTier(const SearchPlan& plan, std::size_t end) {
+Depth DepthOfTier(Depth first, std::size_t end) {
   constexpr double kHighestRecall = 0.9999;
-  const double misses = (1 - plan.recall) * static_cast<double>(plan.k) / static_cast<double>(end);
-  return {end, end == plan.k ? plan.recall
-                             : std::max(plan.recall, std::min(1 - misses, kHighestRecall))};
+  const double misses =
+      (1 - first.recall) * static_cast<double>(first.k) / static_cast<double>(end);
+  return {end, end == first.k ? first.recall
+                              : std::max(first.recall, std::min(1 - misses, kHighestRecall))};
 }
 
 RankKey KeyOf(const ScoredRow& row) { return static_cast<RankKey>(row.row.value); }
@@ -51,12 +52,12 @@ void AddTier(std::vector<Entry> found, std::size_t end, std::vector<Entry>& rank
 }
 
 template <typename Lists>
-Lists RankByTiers(const SearchPlan& plan, std::size_t count,
+Lists RankByTiers(const Paging& paging, std::size_t count,
                   const std::function<Lists(Depth)>& find) {
   Lists rankings;
   std::vector<bool> ended;
-  for (std::size_t end = plan.k;; end = SaturatingProduct(end, kTierGrowth)) {
-    Lists found = find(DepthOfTier(plan, end));
+  for (std::size_t end = paging.first.k;; end = SaturatingProduct(end, kTierGrowth)) {
+    Lists found = find(DepthOfTier(paging.first, end));
     rankings.resize(found.size());
     ended.resize(found.size());
     for (std::size_t q = 0; q < found.size(); ++q) {
@@ -69,21 +70,21 @@ Lists RankByTiers(const SearchPlan& plan, std::size_t count,
 }
 
 template <typename Lists>
-Lists FindPageOf(const SearchPlan& plan, const std::function<Lists(Depth)>& find,
+Lists FindPageOf(const Paging& paging, const std::function<Lists(Depth)>& find,
                  PageMemory& memory) {
-  const std::size_t end = std::min(plan.offset + plan.k, kAllRows);
-  Lists lists =
-      plan.exact || plan.offset == 0 ? find({end, plan.recall}) : RankByTiers(plan, end, find);
+  const std::size_t end = std::min(paging.offset + paging.first.k, kAllRows);
+  Lists lists = paging.has_one_order || paging.offset == 0 ? find({end, paging.first.recall})
+                                                           : RankByTiers(paging, end, find);
   const bool remembers = memory.is_in_use();
-  for (std::size_t q = 0; q < lists.size() && (remembers || plan.offset > 0); ++q) {
+  for (std::size_t q = 0; q < lists.size() && (remembers || paging.offset > 0); ++q) {
     auto& ranking = lists[q];
     // What earlier pages had stands for the first ranks.
     std::vector<RankKey> keys;
-    if (remembers && plan.offset > 0) keys = memory.Recall(q);
-    keys.resize(std::min(keys.size(), plan.offset));
+    if (remembers && paging.offset > 0) keys = memory.Recall(q);
+    keys.resize(std::min(keys.size(), paging.offset));
     RemoveKeys(keys, ranking);
-    const std::size_t skipped = std::min(ranking.size(), plan.offset - keys.size());
-    ranking.resize(skipped + std::min(ranking.size() - skipped, plan.k));
+    const std::size_t skipped = std::min(ranking.size(), paging.offset - keys.size());
+    ranking.resize(skipped + std::min(ranking.size() - skipped, paging.first.k));
     if (remembers) {
       AppendKeys(ranking, keys);
       memory.Update(q, std::move(keys));
@@ -95,18 +96,18 @@ Lists FindPageOf(const SearchPlan& plan, const std::function<Lists(Depth)>& find
 
 }  // namespace
 
-ScoredLists FindPage(const SearchPlan& plan, const std::function<ScoredLists(Depth)>& find,
+ScoredLists FindPage(const Paging& paging, const std::function<ScoredLists(Depth)>& find,
                      PageMemory& memory) {
-  ScoredLists lists = FindPageOf(plan, find, memory);
-  if (plan.offset == 0) return lists;
+  ScoredLists lists = FindPageOf(paging, find, memory);
+  if (paging.offset == 0) return lists;
   // A page may take rows from two tiers.
   for (std::vector<ScoredRow>& rows : lists) std::ranges::sort(rows, IsBetter);
   return lists;
 }
 
-GroupLists FindPage(const SearchPlan& plan, const std::function<GroupLists(Depth)>& find,
+GroupLists FindPage(const Paging& paging, const std::function<GroupLists(Depth)>& find,
                     PageMemory& memory) {
-  return FindPageOf(plan, find, memory);
+  return FindPageOf(paging, find, memory);
 }
 
 }  // namespace lakesift

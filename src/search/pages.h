@@ -13,10 +13,16 @@
 
 namespace lakesift {
 
+struct Paging {
+  Depth first;  // That of the first page.
+  std::size_t offset = 0;
+  bool has_one_order = false;  // A deeper search begins with the same rows, so it needs no tiers.
+};
+
 // `find` gives each query's best rows, or groups, to a depth.
-ScoredLists FindPage(const SearchPlan& plan, const std::function<ScoredLists(Depth)>& find,
+ScoredLists FindPage(const Paging& paging, const std::function<ScoredLists(Depth)>& find,
                      PageMemory& memory);
-GroupLists FindPage(const SearchPlan& plan, const std::function<GroupLists(Depth)>& find,
+GroupLists FindPage(const Paging& paging, const std::function<GroupLists(Depth)>& find,
                     PageMemory& memory);
 
 }  // namespace lakesift

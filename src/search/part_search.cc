@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "search/cohort_search.h"
-#include "search/scope_search.h"
+#include "search/route_search.h"
 
 namespace lakesift {
 namespace {
@@ -18,11 +18,13 @@ bool HaveOwnFilters(QueryBatch queries) {
 
 }  // namespace
 
-PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBatch queries,
-                      const PartRequest& request, StageClock& clock, Context& context) {
+std::vector<PartResult> SearchPart(const SnapshotPart& part, std::span<const RouteBatch> routes,
+                                   const PartRequest& request, StageClock& clock,
+                                   Context& context) {
+  const SearchPlan& plan = *routes.front().plan;
   const bool searches = request.goal != SearchGoal::kReport;
   const bool evaluates = searches && plan.has_shared_filter;
-  const bool has_cohorts = searches && HaveOwnFilters(queries);
+  const bool has_cohorts = searches && HaveOwnFilters(routes.front().queries);
 
   FilterReport filter;
   std::optional<RowSet> own_rows;
@@ -33,22 +35,24 @@ PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBat
                          request.explains ? &filter : nullptr, part.answers);
     clock.End("filter");
   }
-  const auto shared_scope = [&](std::size_t query_count) {
-    if (!evaluates) return SearchScope::Cached(part.snapshot, plan, part.prepared, context);
-    return std::make_shared<const SearchScope>(
-        SearchScope::Make(part.snapshot, plan, shared.value(), ReuseFor(query_count), context));
-  };
+  const RowSet* const evaluated = evaluates ? &shared.value() : nullptr;
 
-  PartResult result = has_cohorts ? SearchCohorts(part, plan, shared.value(), shared_scope, queries,
-                                                  request, clock, context)
-                                  : SearchInScope(part, plan, *shared_scope(queries.size()),
-                                                  queries, request, clock, context);
+  std::vector<PartResult> results;
+  if (has_cohorts) {
+    results = SearchCohorts(part, routes, shared.value(), evaluated, request, clock, context);
+  } else {
+    for (const RouteBatch& route : routes)
+      results.push_back(SearchAllowed(part, route, {evaluated}, request, clock, context));
+  }
   if (request.explains) {
-    result.report.own_filters = std::exchange(result.report.filter, std::move(filter));
-    result.report.coverage = Coverage::Of(part.snapshot, plan, part.range, context);
+    PartReport& first = results.front().report;
+    first.own_filters = std::exchange(first.filter, std::move(filter));
+    for (std::size_t i = 0; i < routes.size(); ++i)
+      results[i].report.coverage =
+          Coverage::Of(part.snapshot, *routes[i].plan, part.range, context);
     clock.Skip();
   }
-  return result;
+  return results;
 }
 
 PartReport MergeReports(std::span<const PartReport> parts) {

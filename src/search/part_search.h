@@ -25,6 +25,12 @@ struct SnapshotPart {
   std::optional<RowSet>* shared_rows = nullptr;
 };
 
+// One route's share of a search.
+struct RouteBatch {
+  const SearchPlan* plan = nullptr;
+  QueryBatch queries;
+};
+
 enum class SearchGoal : std::uint8_t {
   kNeighbours,  // Each query's best rows, refined.
   kCandidates,  // One round of retrieval, for the caller to merge with other parts'.
@@ -59,9 +65,10 @@ struct PartResult {
   PartReport report;
 };
 
-// Filters the part, chooses a strategy, retrieves and refines. The plan's column need hold only the
-// part's shards.
-PartResult SearchPart(const SnapshotPart& part, const SearchPlan& plan, QueryBatch queries,
-                      const PartRequest& request, StageClock& clock, Context& context);
+// Filters the part once. Then for each route it chooses a strategy, retrieves and refines. The
+// routes have the same filters, which the first one's report describes. A plan's vector column need
+// hold only the part's shards.
+std::vector<PartResult> SearchPart(const SnapshotPart& part, std::span<const RouteBatch> routes,
+                                   const PartRequest& request, StageClock& clock, Context& context);
 
 }  // namespace lakesift

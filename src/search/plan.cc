@@ -6,6 +6,7 @@
 #include "base/errors.h"
 #include "base/text.h"
 #include "filter/where.h"
+#include "format/manifest.h"
 #include "search/scores.h"
 #include "types/nested_columns.h"
 #include "vector/distance.h"
@@ -52,9 +53,8 @@ Metric ChooseMetric(const VectorColumn& column, const SearchOptions& options) {
   return column.metric;
 }
 
-void CheckQueryParams(const SearchOptions& options, const Queries& queries, std::size_t width) {
+void CheckQueryParams(const SearchOptions& options, std::int64_t count, std::size_t width) {
   const std::vector<std::vector<Parameter>>& rows = options.query_params.value();
-  const auto count = std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1);
   if (std::ssize(rows) != count) {
     throw InvalidArgument("query_params has {} row{}, but there {}", rows.size(),
                           rows.size() == 1 ? "" : "s",
@@ -68,7 +68,7 @@ void CheckQueryParams(const SearchOptions& options, const Queries& queries, std:
       misfit->size(), misfit->size() == 1 ? "" : "s", misfit - rows.begin(), width);
 }
 
-void BindFilter(const Schema& schema, const Queries& queries, SearchPlan& plan) {
+void BindFilter(const Schema& schema, std::int64_t query_count, SearchPlan& plan) {
   const SearchOptions& options = *plan.options;
   const Where& where = options.where;
   if (options.query_params && where.predicate) {
@@ -81,7 +81,7 @@ void BindFilter(const Schema& schema, const Queries& queries, SearchPlan& plan) 
     plan.predicate = std::make_shared<const Predicate>(std::move(predicate));
   }
   if (options.query_params)
-    CheckQueryParams(options, queries, plan.query_filter ? plan.query_filter->row_width() : 0);
+    CheckQueryParams(options, query_count, plan.query_filter ? plan.query_filter->row_width() : 0);
   plan.has_shared_filter = plan.predicate != nullptr || where.row_ids;
 }
 
@@ -92,6 +92,22 @@ std::shared_ptr<const Field> GroupField(const Schema& schema, const std::string&
                           field->type.ToString());
   }
   return field;
+}
+
+// What routes of either kind have, but for their filter.
+SearchPlan StartPlan(const Schema& schema, const SearchOptions& options) {
+  SearchPlan plan;
+  plan.selected = ResolveSelect(schema, options.select);
+  plan.options = &options;
+  if (!options.use_indexes) plan.scalar_index_use = ScalarIndexUse::kNever;
+  plan.k = options.unlimited ? kAllRows : static_cast<std::size_t>(options.k);
+  plan.offset = static_cast<std::size_t>(options.offset);
+  if (options.group_by) plan.group_field = GroupField(schema, *options.group_by);
+  plan.group_size = static_cast<std::size_t>(options.group_size);
+  plan.recall = options.recall.value_or(kDefaultRecall);
+  // Rounded as scores are, so that a score taken from one result admits its own row.
+  if (options.min_score) plan.min_score = static_cast<float>(*options.min_score);
+  return plan;
 }
 
 }  // namespace
@@ -125,19 +141,11 @@ void CheckSearchOptions(const SearchOptions& options) {
 
 SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
                             const Queries& queries, const SearchOptions& options) {
-  SearchPlan plan;
-  plan.selected = ResolveSelect(schema, options.select);
+  SearchPlan plan = StartPlan(schema, options);
   plan.column = std::move(column);
-  plan.options = &options;
-  if (!options.use_indexes) plan.scalar_index_use = ScalarIndexUse::kNever;
   CheckQueries(queries, *plan.column);
   plan.metric = ChooseMetric(*plan.column, options);
   plan.dimension = static_cast<std::size_t>(queries.dimension);
-  plan.k = options.unlimited ? kAllRows : static_cast<std::size_t>(options.k);
-  plan.offset = static_cast<std::size_t>(options.offset);
-  if (options.group_by) plan.group_field = GroupField(schema, *options.group_by);
-  plan.group_size = static_cast<std::size_t>(options.group_size);
-  plan.recall = options.recall.value_or(kDefaultRecall);
   plan.exact = options.exact || plan.recall == 1;
   plan.shard_use = !options.use_indexes ? ShardUse::kNone
                    : plan.exact         ? ShardUse::kFlat
@@ -147,14 +155,31 @@ SearchPlan SearchPlan::Make(const Schema& schema, std::shared_ptr<const VectorCo
   plan.refine = options.refine || options.recall ? options.refine : plan.column->configured_refine;
   plan.returns_estimates = plan.refine == 0;
   if (options.unlimited && !plan.returns_estimates) plan.refine.reset();  // It multiplies k.
-  if (options.min_score) {
-    // Rounded as scores are, so that a score taken from one result admits its own row.
-    plan.min_score = static_cast<float>(*options.min_score);
-    // `nprobe` widens until it has k rows, whatever their scores.
-    if (!plan.nprobe || options.unlimited)
-      plan.radius = DistanceLimit(plan.metric, *plan.min_score);
+  // `nprobe` widens until it has k rows, whatever their scores.
+  if (plan.min_score && (!plan.nprobe || options.unlimited))
+    plan.radius = DistanceLimit(plan.metric, *plan.min_score);
+  BindFilter(schema, std::ssize(queries.values) / std::max<std::int64_t>(queries.dimension, 1),
+             plan);
+  return plan;
+}
+
+SearchPlan SearchPlan::MakeForText(const TableSnapshot& snapshot,
+                                   std::span<const std::string> texts, const SearchOptions& options,
+                                   Context& context) {
+  // The library takes some kilobytes for each word, and cannot be stopped in a search.
+  constexpr std::int64_t kMostTextBytes = 1 << 20;
+  for (const std::string& text : texts) {
+    if (std::ssize(text) <= kMostTextBytes) continue;
+    throw InvalidArgument("the text to search for has {} bytes, and the limit is {}",
+                          WithCommas(std::ssize(text)), WithCommas(kMostTextBytes));
   }
-  BindFilter(schema, queries, plan);
+  const Schema& schema = snapshot.schema();
+  SearchPlan plan = StartPlan(schema, options);
+  const Field& field = ChooseTextField(schema, snapshot.index_entries(), options.text_column);
+  plan.text = TextColumn::Of(snapshot, field, options, context);
+  plan.exact = true;
+  if (plan.min_score) plan.radius = -*plan.min_score;
+  BindFilter(schema, std::ssize(texts), plan);
   return plan;
 }
 

@@ -1,4 +1,4 @@
-// A search's options, checked and resolved against one snapshot.
+// The options of one route of a search, checked and resolved against one snapshot.
 #pragma once
 
 #include <memory>
@@ -8,6 +8,7 @@
 #include "filter/allow_list.h"
 #include "lakesift/options.h"
 #include "search/fetch.h"
+#include "search/text_column.h"
 #include "search/vector_column.h"
 #include "vector/vector_index.h"
 
@@ -25,6 +26,18 @@ inline std::size_t SaturatingProduct(std::size_t a, std::size_t b) {
 struct Depth {
   std::size_t k = 0;
   double recall = 1;
+
+  friend bool operator==(Depth, Depth) = default;
+};
+
+// A route's place in its call.
+struct RouteRole {
+  // How deep the route is searched, for a result of this depth.
+  Depth Limit(Depth depth) const { return {limit.value_or(depth.k), depth.recall}; }
+
+  std::size_t number = 0;
+  std::optional<std::size_t> limit;
+  double weight = 1;
 };
 
 // What can be checked without a table. Throws kInvalidArgument.
@@ -35,12 +48,19 @@ struct SearchPlan : IndexParams {
   // The options have passed CheckSearchOptions. They and the schema must outlive the plan.
   static SearchPlan Make(const Schema& schema, std::shared_ptr<const VectorColumn> column,
                          const Queries& queries, const SearchOptions& options);
+  // The same for a route of text, in the column that `options.text_column` names or implies. Of
+  // IndexParams it sets only `k`, `radius`, `recall` and `exact`.
+  static SearchPlan MakeForText(const TableSnapshot& snapshot, std::span<const std::string> texts,
+                                const SearchOptions& options, Context& context);
 
   // Groups and pages are made by searches of other depths.
   SearchPlan With(Depth depth) const;
 
   const SearchOptions* options = nullptr;  // As the caller gave them.
+  // One of these two is null.
   std::shared_ptr<const VectorColumn> column;
+  std::shared_ptr<const TextColumn> text;
+  RouteRole role;
   // `where.predicate`, or with a `query_filter` its shared(). Null if that is nothing.
   std::shared_ptr<const Predicate> predicate;
   // Whether they share more than a prepared filter, which each call must then evaluate.

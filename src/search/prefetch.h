@@ -11,6 +11,7 @@ namespace lakesift {
 Predicate PredicateOfAllRead(const SearchOptions& options, const Schema& schema);
 
 // The arguments must outlive the result.
-IndexPrefetch PrefetchForSearch(const SearchOptions& options, Context& context);
+IndexPrefetch PrefetchForSearch(const Queries& queries, const SearchOptions& options,
+                                Context& context);
 
 }  // namespace lakesift

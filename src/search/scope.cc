@@ -81,10 +81,17 @@ Coverage Coverage::Of(const TableSnapshot& snapshot, const SearchPlan& plan, Row
   Context uncounted = context.WithOwnCounters();  // Explain reports only the search's reads.
   const RowSet stored = StoredRowsIn(snapshot, range);
   const RowSet live = snapshot.LiveRows(stored, uncounted);
-  const RowSet unindexed = Unindexed(plan, live);
-  return {.indexed = live.size() - unindexed.size(),
-          .raw = RawRows(plan, unindexed).size(),
-          .deleted = stored.size() - live.size()};
+  Coverage coverage{.deleted = stored.size() - live.size()};
+  if (plan.text) {
+    for (const TextShard& shard : plan.text->shards)
+      coverage.indexed += (live & shard.served).size();
+    coverage.raw = (live & plan.text->fresh).size();
+  } else {
+    const RowSet unindexed = Unindexed(plan, live);
+    coverage.indexed = live.size() - unindexed.size();
+    coverage.raw = RawRows(plan, unindexed).size();
+  }
+  return coverage;
 }
 
 }  // namespace lakesift

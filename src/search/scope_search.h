@@ -5,8 +5,7 @@
 
 namespace lakesift {
 
-// Of a query's filter, only `excluded` counts. It fills all of the report but its filter and
-// coverage.
+// As SearchAllowed, for a route of vectors.
 PartResult SearchInScope(const SnapshotPart& part, const SearchPlan& plan, const SearchScope& scope,
                          QueryBatch queries, const PartRequest& request, StageClock& clock,
                          Context& context);

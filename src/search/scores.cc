@@ -23,11 +23,14 @@ void CheckDistinct(std::span<const Hit> hits, const SearchPlan& plan) {
   std::ranges::sort(rows);
   const auto twice = std::ranges::adjacent_find(rows);
   if (twice == rows.end()) return;
-  const std::vector<ShardEntry>& shards = plan.column->shards.entries;
-  const auto shard = std::ranges::find_if(
-      shards, [&](const ShardEntry& entry) { return entry.served.Contains(*twice); });
-  LAKESIFT_CHECK(shard != shards.end());
-  throw Corrupt("{} is damaged: row {} is in two lists", shard->file.path(), twice->value);
+  const auto blame = [&](const auto& shards, std::string_view how) {
+    const auto shard = std::ranges::find_if(
+        shards, [&](const auto& entry) { return entry.served.Contains(*twice); });
+    LAKESIFT_CHECK(shard != shards.end());
+    return Corrupt("{} is damaged: row {} is {}", shard->file.path(), twice->value, how);
+  };
+  throw plan.text ? blame(plan.text->shards, "in it twice")
+                  : blame(plan.column->shards.entries, "in two lists");
 }
 
 // Rounding, or an estimate, can put a cosine distance outside 0 to 2. Hits that then tie go by row.
@@ -54,7 +57,7 @@ ScoredLists ScoreHits(const SearchPlan& plan, std::span<const Candidates> found)
     lists[q].reserve(hits.size());
     std::vector<Hit> clamped;
     for (const Hit& hit : ClampCosines(hits, plan.metric, clamped)) {
-      const float score = ScoreOf(plan.metric, hit.distance);
+      const float score = plan.text ? -hit.distance : ScoreOf(plan.metric, hit.distance);
       if (plan.min_score && score < *plan.min_score) break;
       lists[q].push_back({hit.row, score, hit.distance});
     }

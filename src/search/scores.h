@@ -1,4 +1,4 @@
-// Turns the distances of a vector search into the scores that users see.
+// Turns the distances of a route into the scores that users see.
 #pragma once
 
 #include <span>

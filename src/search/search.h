@@ -1,6 +1,6 @@
 // The search pipeline, for a snapshot that the caller has chosen: plan, SearchPart for each part of
-// the rows (filter, scope, retrieve, refine), score, fetch. Groups and pages repeat the middle
-// steps.
+// the rows (filter, scope, retrieve, refine), score, fuse, fetch. Groups and pages repeat the
+// middle steps.
 #pragma once
 
 #include <arrow/type_fwd.h>
@@ -29,10 +29,12 @@ class SearchRunner {
   StageClock& clock() { return clock_; }
 
   virtual std::shared_ptr<const VectorColumn> OpenColumn(const Field& field) = 0;
-  // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport. The plans of
-  // one runner differ only in their depth.
-  virtual PartResult SearchParts(const SearchPlan& plan, QueryBatch queries,
-                                 const PartRequest& request) = 0;
+  // Told once of all the call's routes, before any is searched.
+  virtual void PlanParts(std::span<const RouteBatch> /*routes*/) {}
+  // As SearchPart, for all of the snapshot's rows. The goal is kNeighbours or kReport. The routes
+  // are some of the call's, at any depth.
+  virtual std::vector<PartResult> SearchParts(std::span<const RouteBatch> routes,
+                                              const PartRequest& request) = 0;
   // As TakeColumns.
   virtual arrow::ChunkedArrayVector Fetch(std::span<const Field* const> fields,
                                           std::span<const RowId> rows) = 0;

@@ -13,6 +13,7 @@
 #include "filter/filter_column.h"
 #include "io/disk_cache.h"
 #include "io/thread_pool.h"
+#include "search/text_readers.h"
 #include "search/vector_column.h"
 #include "table/blob_reader.h"
 #include "table/source_chunks.h"
@@ -103,6 +104,23 @@ class Warmer {
       }
     }
     AddValues(field, live_, /*is_index=*/false);
+  }
+
+  void AddTextIndex(const Field& field) {
+    const auto column = TextColumn::Of(snapshot_, field, {}, context_);
+    held_.push_back(column);
+    Group& readers = groups_.emplace_back(/*is_index=*/true);
+    for (std::size_t number = 0; number < column->shards.size(); ++number) {
+      const File& file = column->shards[number].file;
+      // The library copies up to as much again.
+      AddFile(readers, file, 2 * file.size(), [this, column = column.get(), number] {
+        try {
+          OpenTextReader(snapshot_, *column, number, context_);
+        } catch (const Error& error) {
+          if (error.kind() != ErrorKind::kUnsupported) throw;  // Only a search by text fails.
+        }
+      });
+    }
   }
 
   void Run() {
@@ -253,6 +271,7 @@ void Warm(const TableSnapshot& snapshot, const Field* only, Context& context) {
         RowsWithBlobs(snapshot, field, snapshot.stored_rows(), context);
       } else {
         warmer.AddScalarColumn(field);
+        if (field.type.kind == TypeKind::kString) warmer.AddTextIndex(field);
       }
     } catch (const Error& error) {
       // A column that cannot be read is an error only if it was named.

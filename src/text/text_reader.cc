@@ -15,6 +15,39 @@ constexpr std::int64_t kFirstFreshId = std::int64_t{1} << 32;
 
 }  // namespace
 
+void TextRows::Remove(std::span<const TextHit> hits) {
+  RowSet from_file;
+  RowSet from_fresh;
+  for (const TextHit& hit : hits) (hit.is_fresh ? from_fresh : from_file).Add({&hit.row, 1});
+  of_file -= from_file;
+  fresh -= from_fresh;
+}
+
+void TextRows::KeepBelow(RowId end) {
+  of_file = of_file.Within(of_file.Bounds().Intersect({{0}, end}));
+  // Fresh rows may lie too far apart for one range of a RowSet.
+  RowSet kept;
+  for (const RowRange run : fresh.Ranges()) kept.Add(run.Intersect({{0}, end}));
+  fresh = std::move(kept);
+}
+
+std::string TextRows::Encode() const {
+  // A 64-bit Roaring bitmap is a count, and so many buckets. The two sets share no bucket.
+  std::string buckets;
+  std::uint64_t count = 0;
+  const auto append = [&](const RowSet& rows, RowId origin) {
+    std::string bitmap;
+    rows.AppendRoaring64(bitmap, origin);
+    count += ByteReader(AsBytes(bitmap), "a filter").ReadLe<std::uint64_t>("its count");
+    buckets.append(bitmap, sizeof count);
+  };
+  append(of_file, file_origin);
+  append(fresh, {-kFirstFreshId});
+  std::string filter;
+  AppendLe(filter, count);
+  return filter + buckets;
+}
+
 std::int64_t FreshDocumentId(RowId row) { return kFirstFreshId + row.value; }
 
 std::string MatchQuery(std::string_view text) {
@@ -90,43 +123,26 @@ std::size_t TextReader::bytes() const {
   return kept + std::min(postings, kMostBlockBytes);
 }
 
-std::string TextReader::EncodeFilter(const RowSet& of_file, const RowSet& fresh) const {
-  // A 64-bit Roaring bitmap is a count, and so many buckets. The two sets share no bucket.
-  std::string buckets;
-  std::uint64_t count = 0;
-  const auto append = [&](const RowSet& rows, RowId origin) {
-    std::string bitmap;
-    rows.AppendRoaring64(bitmap, origin);
-    count += ByteReader(AsBytes(bitmap), "a filter").ReadLe<std::uint64_t>("its count");
-    buckets.append(bitmap, sizeof count);
-  };
-  append(of_file, range_.begin);
-  append(fresh, {-kFirstFreshId});
-  std::string filter;
-  AppendLe(filter, count);
-  return filter + buckets;
-}
-
-std::vector<TextReader::Found> TextReader::Search(const std::string& query, std::size_t limit,
-                                                  const std::string* filter) const {
+std::vector<TextHit> TextReader::Search(const std::string& query, std::size_t limit,
+                                        std::string_view filter) const {
   std::vector<std::int64_t> ids(limit);
   std::vector<float> scores(limit);
   std::size_t count = 0;
-  const int status = filter == nullptr
+  const int status = filter.empty()
                          ? library_->reader_search(reader_.get(), query.c_str(), limit, ids.data(),
                                                    scores.data(), limit, &count)
                          : library_->reader_search_with_roaring_filter(
-                               reader_.get(), query.c_str(), limit, filter->data(), filter->size(),
+                               reader_.get(), query.c_str(), limit, filter.data(), filter.size(),
                                ids.data(), scores.data(), limit, &count);
   if (status != 0) Fail();
-  std::vector<Found> found(count);
+  std::vector<TextHit> found(count);
   for (std::size_t i = 0; i < count; ++i) {
     const bool is_fresh = ids[i] >= kFirstFreshId;
     if (ids[i] < 0 || (!is_fresh && ids[i] >= range_.size()) || !std::isfinite(scores[i])) {
       throw Corrupt("{} is damaged: it gives row {} of {}, with a score of {}",
                     joined_->archives.front()->path, ids[i], range_.size(), scores[i]);
     }
-    found[i] = {{is_fresh ? RowId{ids[i] - kFirstFreshId} : range_.begin + ids[i], scores[i]},
+    found[i] = {is_fresh ? RowId{ids[i] - kFirstFreshId} : range_.begin + ids[i], scores[i],
                 is_fresh};
   }
   return found;

@@ -6,6 +6,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,23 @@ namespace lakesift {
 struct TextHit {
   RowId row;
   float score = 0;
+  bool is_fresh = false;  // A row that has changed is both in the file and among the fresh rows.
+};
+
+// Some of a reader's rows.
+struct TextRows {
+  std::int64_t size() const { return of_file.size() + fresh.size(); }
+  bool Contains(const TextHit& hit) const {
+    return (hit.is_fresh ? fresh : of_file).Contains(hit.row);
+  }
+  void Remove(std::span<const TextHit> hits);
+  void KeepBelow(RowId end);
+  // As the filter of TextReader::Search.
+  std::string Encode() const;
+
+  RowSet of_file;
+  RowId file_origin;  // Where the file's range begins.
+  RowSet fresh;
 };
 
 // The id that a fresh row has in its archive. It is beyond those of any index file.
@@ -42,15 +60,10 @@ class TextReader {
   // What the library copies. The archives are charged for themselves.
   std::size_t bytes() const;
 
-  // Some rows, in the form that Search takes.
-  std::string EncodeFilter(const RowSet& of_file, const RowSet& fresh) const;
-  // The best `limit` rows for a MatchQuery, best first, with ties in no useful order. With a
-  // `filter`, only its rows. The archives may have a row twice, and `is_fresh` tells them apart.
-  struct Found : TextHit {
-    bool is_fresh = false;
-  };
-  std::vector<Found> Search(const std::string& query, std::size_t limit,
-                            const std::string* filter) const;
+  // The best `limit` rows for a MatchQuery, best first, with ties in no useful order. If `filter`
+  // is not empty, only its rows.
+  std::vector<TextHit> Search(const std::string& query, std::size_t limit,
+                              std::string_view filter) const;
 
  private:
   struct JoinedFile;

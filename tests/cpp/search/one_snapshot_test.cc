@@ -14,7 +14,8 @@ std::vector<RowId> RunPlan(const TableSnapshot& snapshot, const SearchPlan& plan
   const SearchQuery query{vector};
   StageClock clock;
   const SnapshotPart whole{snapshot, snapshot.stored_rows().Bounds()};
-  const auto found = SearchPart(whole, plan, {&query, 1}, {}, clock, context).found;
+  const RouteBatch route{&plan, {&query, 1}};
+  const auto found = SearchPart(whole, {&route, 1}, {}, clock, context).front().found;
   std::vector<RowId> rows;
   for (const Hit& hit : found[0].exact) rows.push_back(hit.row);
   return rows;

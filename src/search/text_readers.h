@@ -1,0 +1,17 @@
+// Opens a text column's shards, and indexes its fresh rows in memory. All of it is cached.
+#pragma once
+
+#include <memory>
+
+#include "search/text_column.h"
+#include "text/text_reader.h"
+
+namespace lakesift {
+
+// There is a reader for each shard, and the first also has the fresh rows. A column with fresh rows
+// alone has one reader.
+std::shared_ptr<const TextReader> OpenTextReader(const TableSnapshot& snapshot,
+                                                 const TextColumn& column, std::size_t number,
+                                                 Context& context);
+
+}  // namespace lakesift
