@@ -4,6 +4,7 @@ import signal
 
 import pytest
 
+import articles
 import lake
 import lakesift
 import search_forms
@@ -102,3 +103,12 @@ def passages(request, tmp_path_factory):
 @pytest.fixture(scope="session")
 def flat_passages(tmp_path_factory):
     return search_forms.write(tmp_path_factory.mktemp("passages") / "t")
+
+
+@pytest.fixture(scope="session", params=["one file", "grown", "on S3", "no index"])
+def shelf(request, tmp_path_factory):
+    """The table of articles.py with its oracle, in each of its shapes. No test may change it."""
+    if request.param == "on S3":
+        minio = request.getfixturevalue("minio")
+        return articles.write("grown", minio.new_uri(), minio.storage)
+    return articles.write(request.param, tmp_path_factory.mktemp("articles") / "t")

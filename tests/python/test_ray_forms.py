@@ -7,6 +7,7 @@ import time
 import pyarrow as pa
 import pytest
 
+import articles
 import lakesift
 import search_forms as forms
 from ray_support import local_cluster
@@ -110,3 +111,30 @@ def test_a_filter_prepared_on_workers_keeps_its_time(tmp_path, executor):
         < table.count("at < now()")
     )
     assert len(table.search([0, 0], 4000, where=past, executor=executor)) == past.count()
+
+
+HYBRID = {"query": articles.QUERIES, "select": ["id", "_text_score", "_vector_score"]}
+BY_TEXT = {
+    "text": {"where": "price < 30"},
+    "range of text": {"k": None, "min_score": 5},
+    "hybrid": HYBRID | {"exact": True, "fusion": "weighted_score", "where": "price > 3"},
+    "hybrid by nprobe": HYBRID | {"nprobe": 2, "offset": 10},
+    "hybrid groups": HYBRID | {"exact": True, "group_by": "doc", "group_size": 2},
+    "hybrid own filters": HYBRID
+    | {"exact": True, "where": "price = ?", "query_params": [(n,) for n in range(20)]},
+}
+
+
+@pytest.mark.parametrize("shape", ["grown", "no index"])
+def test_workers_give_the_same_rows_and_scores_by_text(executor, shape, minio, tmp_path):
+    path = minio.new_uri() if shape == "grown" else tmp_path / "t"
+    table = articles.write(shape, path, minio.storage).table
+    many_parts = lakesift.RayExecutor(rows_per_task=700)
+    for name, options in BY_TEXT.items():
+        here = table.search(text=articles.ASKED, **options)
+        there = table.search(text=articles.ASKED, executor=many_parts, **options)
+        assert here.num_rows > 0 and there == here, name
+    report = table.explain(
+        articles.QUERIES[0], text="w1", where="price < 30", analyze=True, executor=many_parts
+    ).to_dict()
+    assert report["analysis"]["filter_evaluations"] == len(report["executor"]["parts"]) > 2

@@ -1,0 +1,168 @@
+"""Searches by text of a table that changes, and of index files that are damaged."""
+
+import json
+import random
+import re
+import zlib
+
+import pytest
+
+import lake
+import lakesift
+from articles import assert_same, bm25, scored
+from support import ids, run_python
+
+# Nearly every row has "report", which therefore says little.
+TEXTS = {n: f"report w{n % 50} w{n % 7}" if n % 100 else "flood w1 w2" for n in range(1000)}
+FRESH = {1000: "report w3 w4", 1001: "w5 w6", 1002: "w7 w8", 1003: "flood flood", 1004: "w9"}
+
+
+def as_rows(texts):
+    return {"id": list(texts), "body": list(texts.values())}
+
+
+def best(texts, asked, k):
+    return sorted(bm25(texts, asked).items(), key=lambda one: (-round(one[1], 9), one[0]))[:k]
+
+
+@pytest.fixture
+def table(tmp_path):
+    made = lakesift.create(tmp_path / "t", as_rows(TEXTS))
+    made.create_index("body", "full-text")
+    return made
+
+
+@pytest.fixture
+def index_file(table, tmp_path):
+    (file,) = (tmp_path / "t/index").iterdir()
+    return file
+
+
+def tokenizes(table):
+    report = table.explain(text="flood", analyze=True).to_dict()
+    return report["analysis"]["stages"]["text"]["columns"] == ["body"]
+
+
+@pytest.mark.parametrize("indexed", [False, True])
+def test_fresh_rows_score_as_if_they_had_been_indexed_with_the_rest(table, indexed):
+    table.append(as_rows(FRESH))
+    if indexed:
+        table.create_index("body", "full-text")
+    for asked in ("report", "flood", "report flood"):
+        assert_same(scored(table.search(text=asked, k=20)), best(TEXTS | FRESH, asked, 20))
+
+
+def test_indexed_only_leaves_out_just_the_unindexed_rows(table):
+    table.append(as_rows({1000: "hail"}))
+    table.create_index("body", "full-text")
+    table.append(as_rows({1001: "hail"}))
+    assert ids(table.search(text="hail")) == [1000, 1001]
+    assert ids(table.search(text="hail", indexed_only=True)) == [1000]
+    assert ids(table.search(text="hail", indexed_only=True, use_indexes=False)) == [1000]
+
+
+def test_an_update_is_found_by_its_new_words_alone(table):
+    before = table.pin()
+    table.update({"body": "hail"}, where="id = 100")
+    table.upsert(as_rows({200: "hail w1"}), key="id")
+    assert ids(table.search(text="hail")) == [100, 200]
+    assert ids(table.search(text="flood", k=3)) == [0, 300, 400]
+    assert "stale" in table.explain(text="hail").to_dict()["indexes_set_aside"][0]
+    assert ids(before.search(text="flood hail", k=3)) == [0, 100, 200]
+    table.update({"body": "sleet"}, where="id = 100")
+    assert ids(table.search(text="hail")) == [200]
+
+
+def test_fresh_rows_are_tokenized_once(table):
+    assert not tokenizes(table)
+    table.append(as_rows(FRESH))
+    assert tokenizes(table)
+    table.delete("id = 3")
+    assert not tokenizes(table)
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "asked"),
+    [
+        ({"full-text.tokenizer": "jieba"}, "张华在百货公司当售货员", "售货员"),
+        ({"full-text.tokenizer": "ngram", "full-text.ngram.min-gram": 2}, "xk4711b", "47"),
+        ({"full-text.language": "german", "full-text.stop-words": "x;y"}, "Häusern", "haus"),
+    ],
+)
+def test_fresh_rows_are_tokenized_as_the_index_is(tmp_path, options, text, asked):
+    table = lakesift.create(tmp_path / "t", as_rows({0: text, 1: "other"}))
+    assert ids(table.search(text=asked)) == []
+    table.create_index("body", "full-text", options=options)
+    table.append(as_rows({2: text}))
+    assert ids(table.search(text=asked)) == [0, 2]
+    assert ids(table.search(text=asked, use_indexes=False)) == [0, 2]
+    table.update({"body": text}, where="id < 2")
+    assert ids(table.search(text=asked)) == [0, 1, 2]
+
+
+def test_scores_on_s3_do_not_depend_on_what_a_filter_let_a_cold_process_skip(minio):
+    rows = as_rows(TEXTS) | {"part": [n // 500 for n in TEXTS]}
+    uri = minio.new_uri()
+    table = lakesift.create(uri, {k: v[:500] for k, v in rows.items()}, partition_by=["part"], storage=minio.storage)
+    table.append({k: v[500:] for k, v in rows.items()})
+    code = """
+        import json, sys, lakesift
+        table = lakesift.open(sys.argv[1], storage=json.loads(sys.argv[2]))
+        print(table.search(text="flood", k=1, where="part = 1")["_score"][0].as_py())
+    """
+    score = float(run_python(code, uri, json.dumps(minio.storage)))
+    assert score == pytest.approx(bm25(TEXTS, "flood")[500])
+
+
+def test_a_warm_table_on_s3_reads_nothing_for_a_search(table, tmp_path, minio):
+    table.append(as_rows(FRESH))
+    remote = lakesift.open(minio.upload(tmp_path / "t"), storage=minio.storage).pin()
+    lake.forget()
+    remote.warm()
+    assert remote.explain(text="flood", analyze=True).to_dict()["analysis"]["bytes_read"] == 0
+
+
+def test_a_file_of_another_tantivy_says_so(table, index_file):
+    index_file.write_bytes(index_file.read_bytes().replace(b"tantivy v0.26", b"tantivy v0.19"))
+    with pytest.raises(lakesift.UnsupportedError, match=f"{index_file.name} .* version of Tantivy"):
+        table.search(text="flood")
+    assert ids(table.search(text="flood", k=2, use_indexes=False)) == [0, 100]
+
+
+def parts_of(content):
+    """Where each of Tantivy's files lies."""
+    body = 16 + int.from_bytes(content[12:16], "big")
+    files = json.loads(content[16:body])["files"]
+    return {f["name"]: (body + f["offset"], body + f["offset"] + f["length"]) for f in files}
+
+
+def test_a_changed_byte_is_an_error_that_names_the_file_or_changes_nothing(table, index_file):
+    sound = index_file.read_bytes()
+    expected = table.search(text="flood w3")
+    errors = 0
+    for at in random.Random(1).sample(range(len(sound)), 400):
+        index_file.write_bytes(sound[:at] + bytes([sound[at] ^ 0x15]) + sound[at + 1 :])
+        lake.forget()
+        try:
+            assert table.search(text="flood w3") == expected
+        except (lakesift.CorruptError, lakesift.UnsupportedError) as error:
+            assert index_file.name in str(error)
+            errors += 1
+    assert errors > 350
+
+
+def test_a_panic_of_the_library_is_an_error(table, index_file):
+    content = bytearray(index_file.read_bytes())
+    ((begin, end),) = (where for name, where in parts_of(content).items() if name.endswith(".term"))
+    footer = end - 8 - int.from_bytes(content[end - 8 : end - 4], "little")
+    digits = re.search(rb'"crc":(\d+)', content[footer:end])
+    # The offset of the file's own table of contents, under a checksum of the same length.
+    for filler in range(255, 0, -1):
+        content[footer - 4 : footer] = bytes([filler, 255, 255, 127])
+        crc = str(zlib.crc32(content[begin:footer])).encode()
+        if len(crc) == len(digits[1]):
+            break
+    content[footer + digits.start(1) : footer + digits.end(1)] = crc
+    index_file.write_bytes(content)
+    with pytest.raises(lakesift.CorruptError, match=f"{index_file.name} is damaged: native panic"):
+        table.search(text="flood")
