@@ -100,10 +100,9 @@ class SearchCall {
   };
 
   ScoredLists FindResultRows() {
-    // BM25's sums round by how deep the search is, and fused scores depend on it altogether.
     const Paging paging{.first = {first_.k, options_.recall.value_or(kDefaultRecall)},
                         .offset = first_.offset,
-                        .has_one_order = first_.exact && !first_.text && !fuser_};
+                        .has_one_order = first_.exact && !fuser_};
     PageMemory& memory = memory_.emplace(runner_.snapshot(), routes_, options_.fusion);
     if (first_.group_field == nullptr)
       return FindPage(paging, [&](Depth depth) { return FindRows(depth); }, memory);

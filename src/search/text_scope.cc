@@ -23,7 +23,8 @@ TextScope TextScope::Make(const TextColumn& column, const RowSet& allowed) {
     }
     const std::int64_t rows = target.allowed.size();
     if (rows == 0) continue;
-    if (all_rows - rows > all_rows / kRowsPerRefusedRow) target.filter = target.allowed.Encode();
+    target.filter = target.allowed.Encode();
+    target.allows_nearly_all = all_rows - rows <= all_rows / kRowsPerRefusedRow;
     scope.allowed_rows += rows;
     scope.targets.push_back(std::move(target));
   }
@@ -43,7 +44,7 @@ std::shared_ptr<const TextScope> TextScope::Cached(const TableSnapshot& snapshot
 
 std::size_t TextScope::bytes() const {
   std::size_t total = 0;
-  for (const auto& [reader, allowed, filter] : targets)
+  for (const auto& [reader, allowed, filter, nearly_all] : targets)
     total += sizeof(Target) + allowed.of_file.bytes() + allowed.fresh.bytes() + filter.size();
   return total;
 }

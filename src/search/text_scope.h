@@ -16,9 +16,8 @@ struct TextScope {
   struct Target {
     std::size_t reader = 0;  // For OpenTextReader.
     TextRows allowed;
-    // For TextReader::Search. Empty if nearly all rows are allowed: without a filter, the library
-    // skips the rows that cannot be among the best.
-    std::string filter;
+    std::string filter;  // The same, encoded.
+    bool allows_nearly_all = false;
   };
 
   static TextScope Make(const TextColumn& column, const RowSet& allowed);

@@ -27,17 +27,14 @@ std::vector<Hit> BestHits(const TextReader& reader, const TextScope::Target& tar
   const auto most = static_cast<std::size_t>(reader.documents()) + 1;
   std::vector<Hit> best;
   std::optional<TextRows> unseen;  // From the second round on.
-  // Skipping rows, as the library does without a filter, takes time by the square of the words.
-  constexpr std::size_t kMostBytesToSkipBy = 256;
-  std::string own_filter;
-  if (target.filter.empty() && query.text.size() > kMostBytesToSkipBy)
-    own_filter = target.allowed.Encode();
-  for (std::size_t limit = FirstLimit(plan, query);; own_filter = unseen.value().Encode()) {
+  std::string of_unseen;
+  std::string_view filter = target.filter;
+  if (target.allows_nearly_all && reader.MaySearchUnfiltered(query.text)) filter = {};
+  for (std::size_t limit = FirstLimit(plan, query);;) {
     context.CheckCancelled();
     const TextRows& allowed = unseen ? *unseen : target.allowed;
     limit = std::min(limit, most);
-    const std::vector<TextHit> found =
-        reader.Search(match, limit, own_filter.empty() ? target.filter : own_filter);
+    const std::vector<TextHit> found = reader.Search(match, limit, filter);
     for (const TextHit& hit : found) {
       if (allowed.Contains(hit) && -hit.score <= plan.radius &&
           !std::ranges::binary_search(query.filter.excluded, hit.row)) {
@@ -60,6 +57,7 @@ std::vector<Hit> BestHits(const TextReader& reader, const TextScope::Target& tar
       limit *= kGrowth;
     }
     if (unseen->size() == 0) return best;
+    filter = of_unseen = unseen->Encode();
   }
 }
 

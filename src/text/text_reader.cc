@@ -1,10 +1,12 @@
 #include "text/text_reader.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstring>
 #include <utility>
 
+#include "base/ascii.h"
 #include "base/byte_writer.h"
 #include "base/errors.h"
 
@@ -12,6 +14,8 @@ namespace lakesift {
 namespace {
 
 constexpr std::int64_t kFirstFreshId = std::int64_t{1} << 32;
+// None of these cuts a run of ASCII letters and digits.
+constexpr std::array<std::string_view, 4> kWordTokenizers = {"default", "simple", "whitespace", "raw"};
 
 }  // namespace
 
@@ -103,6 +107,10 @@ TextReader::TextReader(Archive file, RowRange range, std::vector<Archive> fresh)
     fresh.insert(fresh.begin(), std::move(file));
   }
   for (const Archive& archive : fresh) documents_ += archive->header.documents;
+  const OptionMap& options = fresh.front()->header.options.values;
+  const auto tokenizer = options.find("tokenizer");
+  keeps_words_whole_ = tokenizer != options.end() &&
+                       std::ranges::count(kWordTokenizers, tokenizer->second) > 0;
   joined_ = std::make_shared<JoinedFile>(std::move(fresh));
   reader_.reset(library_->reader_open({joined_.get(), JoinedFile::ReadAt}));
   if (reader_ == nullptr || library_->reader_prewarm(reader_.get()) != 0) Fail();
@@ -121,6 +129,10 @@ std::size_t TextReader::bytes() const {
     }
   }
   return kept + std::min(postings, kMostBlockBytes);
+}
+
+bool TextReader::MaySearchUnfiltered(std::string_view text) const {
+  return keeps_words_whole_ && std::ssize(text) - std::ranges::count_if(text, IsAsciiAlnum) <= 1;
 }
 
 std::vector<TextHit> TextReader::Search(const std::string& query, std::size_t limit,

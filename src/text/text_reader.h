@@ -60,6 +60,9 @@ class TextReader {
   // What the library copies. The archives are charged for themselves.
   std::size_t bytes() const;
 
+  // Without a filter the library skips rows that cannot win, but adds up a row's words in an order
+  // that depends on the limit. So only a sum of at most two words then rounds as it does with one.
+  bool MaySearchUnfiltered(std::string_view text) const;
   // The best `limit` rows for a MatchQuery, best first, with ties in no useful order. If `filter`
   // is not empty, only its rows.
   std::vector<TextHit> Search(const std::string& query, std::size_t limit,
@@ -73,6 +76,7 @@ class TextReader {
   const TextLibrary* library_;
   RowRange range_;
   std::int64_t documents_ = 0;
+  bool keeps_words_whole_ = false;
   std::shared_ptr<JoinedFile> joined_;
   std::unique_ptr<TextLibrary::Reader, void (*)(TextLibrary::Reader*)> reader_;
 };

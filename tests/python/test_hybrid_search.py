@@ -134,5 +134,5 @@ def test_explain_shows_both_routes(shelf):
     ],
 )
 def test_arguments_that_do_not_fit(shelf, arguments, message):
-    with pytest.raises(lakesift.InvalidArgumentError, match=message):
+    with pytest.raises(lakesift.InvalidArgument, match=message):
         shelf.table.search(**arguments)

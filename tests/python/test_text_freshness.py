@@ -124,7 +124,7 @@ def test_a_warm_table_on_s3_reads_nothing_for_a_search(table, tmp_path, minio):
 
 def test_a_file_of_another_tantivy_says_so(table, index_file):
     index_file.write_bytes(index_file.read_bytes().replace(b"tantivy v0.26", b"tantivy v0.19"))
-    with pytest.raises(lakesift.UnsupportedError, match=f"{index_file.name} .* version of Tantivy"):
+    with pytest.raises(lakesift.Unsupported, match=f"{index_file.name} .* version of Tantivy"):
         table.search(text="flood")
     assert ids(table.search(text="flood", k=2, use_indexes=False)) == [0, 100]
 
@@ -145,7 +145,7 @@ def test_a_changed_byte_is_an_error_that_names_the_file_or_changes_nothing(table
         lake.forget()
         try:
             assert table.search(text="flood w3") == expected
-        except (lakesift.CorruptError, lakesift.UnsupportedError) as error:
+        except (lakesift.Corrupt, lakesift.Unsupported) as error:
             assert index_file.name in str(error)
             errors += 1
     assert errors > 350
@@ -164,5 +164,5 @@ def test_a_panic_of_the_library_is_an_error(table, index_file):
             break
     content[footer + digits.start(1) : footer + digits.end(1)] = crc
     index_file.write_bytes(content)
-    with pytest.raises(lakesift.CorruptError, match=f"{index_file.name} is damaged: native panic"):
+    with pytest.raises(lakesift.Corrupt, match=f"{index_file.name} is damaged: native panic"):
         table.search(text="flood")

@@ -34,7 +34,7 @@ def test_the_filter_and_deletions_come_before_top_k(shelf, where, k):
     found = shelf.table.search(text=ASKED, k=k, where=where)
     for asked, rows in zip(ASKED, by_query(found, len(ASKED)), strict=True):
         expected = shelf.by_text(asked, FILTERS[where])
-        if len(set(asked.split())) <= 2 or k == 1:
+        if len(asked.split()) <= 2:
             assert_same(rows, expected[:k])
             continue
         # Sums of three floats may round apart where the oracle's tie.
@@ -42,6 +42,15 @@ def test_the_filter_and_deletions_come_before_top_k(shelf, where, k):
         assert scores == pytest.approx([score for _, score in expected[:k]], rel=1e-5)
         assert scores == pytest.approx([dict(expected)[row] for row, _ in rows], rel=1e-5)
         assert len(dict(rows)) == len(rows)
+
+
+@pytest.mark.parametrize("asked", ["w0 w1", "w2 w0 w1", "w3 w1 w4 w1 w5 w9 w2 w6"])
+def test_a_rows_score_depends_on_neither_k_nor_the_filter(shelf, asked):
+    every = scored(shelf.table.search(text=asked, k=5000))
+    for k in (3, 40, 300):
+        assert scored(shelf.table.search(text=asked, k=k)) == every[:k]
+        found = shelf.table.search(text=asked, k=k, where="price < 30")
+        assert scored(found) == [one for one in every if PRICE[one[0]] < 30][:k]
 
 
 def test_a_batch_a_prepared_filter_and_one_thread_give_the_same(shelf, configure):
@@ -108,23 +117,23 @@ def test_a_text_without_words_finds_nothing(shelf, text):
 def test_a_long_text_is_searched_and_a_longer_one_refused(shelf):
     found = shelf.table.search(text="w399 " * 20_000, k=3)
     assert ids(found) == [row for row, _ in shelf.by_text("w399")[:3]]
-    with pytest.raises(lakesift.InvalidArgumentError, match="1,048,577 bytes, and the limit"):
+    with pytest.raises(lakesift.InvalidArgument, match="1,048,577 bytes, and the limit"):
         shelf.table.search(text=" " * (2**20 + 1))
 
 
 def test_the_column_is_the_indexed_one_or_the_only_one(tmp_path):
     table = lakesift.create(tmp_path / "t", {"id": [0, 1], "a": ["red", "x"], "b": ["x", "red"]})
-    with pytest.raises(lakesift.InvalidArgumentError, match=r"several columns of text \(a, b\)"):
+    with pytest.raises(lakesift.InvalidArgument, match=r"several columns of text \(a, b\)"):
         table.search(text="red")
     table.create_index("b", "full-text")
     assert ids(table.search(text="red")) == [1]
     assert ids(table.search(text="red", text_column="a")) == [0]
     table.create_index("a", "full-text")
-    with pytest.raises(lakesift.InvalidArgumentError, match="several columns with a full-text"):
+    with pytest.raises(lakesift.InvalidArgument, match="several columns with a full-text"):
         table.search(text="red")
-    with pytest.raises(lakesift.InvalidArgumentError, match='"id" is BIGINT, but a search by text'):
+    with pytest.raises(lakesift.InvalidArgument, match='"id" is BIGINT, but a search by text'):
         table.search(text="red", text_column="id")
-    with pytest.raises(lakesift.InvalidArgumentError, match="no column of text"):
+    with pytest.raises(lakesift.InvalidArgument, match="no column of text"):
         lakesift.create(tmp_path / "u", {"id": [0]}).search(text="red")
 
 
@@ -137,7 +146,7 @@ def test_a_partition_column_an_added_one_and_an_empty_table_are_searched(tmp_pat
     assert ids(lakesift.create(tmp_path / "u", rows.slice(0, 0)).search(text="hats")) == []
 
 
-@pytest.mark.parametrize("name", ["java_keys", "python_keys"])
+@pytest.mark.parametrize("name", ["pk_merge_on_read", "pk_deletion_vectors"])
 def test_a_primary_key_table_is_searched_after_its_merge(name):
     table = lakesift.open(GUIDES / name)
     found = table.search(text="sale", text_column="category", k=5000)
