@@ -230,7 +230,7 @@ class Explanation {
   void AddTextStrategy(const TextColumn& column, Json& json) {
     const std::size_t files = column.shards.size();
     std::string statistics = files > 1 ? "each shard has its own" : "all rows share them";
-    if (files > 1 && !column.fresh.empty()) statistics += ", and raw rows share the largest's";
+    if (files > 1 && !column.raw.empty()) statistics += ", and raw rows share the largest's";
     json["strategy"] = {{"name", "full_text"}, {"reason", "the query is text"}, {"settled", true}};
     json["statistics"] = statistics;
     Line("Strategy", "rank the allowed rows that have any of the words");

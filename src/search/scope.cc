@@ -85,7 +85,7 @@ Coverage Coverage::Of(const TableSnapshot& snapshot, const SearchPlan& plan, Row
   if (plan.text) {
     for (const TextShard& shard : plan.text->shards)
       coverage.indexed += (live & shard.served).size();
-    coverage.raw = (live & plan.text->fresh).size();
+    coverage.raw = (live & plan.text->raw).size();
   } else {
     const RowSet unindexed = Unindexed(plan, live);
     coverage.indexed = live.size() - unindexed.size();

@@ -55,21 +55,21 @@ TextColumn Describe(const TableSnapshot& snapshot, const Field& field, const Sea
     if (!index->set_aside_reason.empty())
       column.set_aside.push_back(fmt::format("{}: {}", index->name, index->set_aside_reason));
   }
-  column.fresh = options.indexed_only ? column.covered : snapshot.stored_rows();
+  column.raw = options.indexed_only ? column.covered : snapshot.stored_rows();
   if (!options.use_indexes) return column;
   WarnOfSetAside(snapshot, field, column.set_aside);
 
-  const std::int64_t unindexed = column.fresh.size() - column.covered.size();
+  const std::int64_t unindexed = column.raw.size() - column.covered.size();
   const IndexFile* largest = nullptr;
   for (const IndexFile* index : indexes) {
-    RowSet served = index->fresh_rows & column.fresh;
+    RowSet served = index->fresh_rows & column.raw;
     if (served.empty()) continue;
     if (largest == nullptr) largest = index;
     const std::int64_t rows = index->rows.size();
     const bool is_tiny = index != largest && rows < kRowsForOwnStatistics &&
                          rows * kTinyRatio < largest->rows.size() + unindexed;
     if (is_tiny && TokenizeAlike(*index, *largest, context)) continue;
-    column.fresh -= served;
+    column.raw -= served;
     column.shards.push_back({index->file, index->rows, std::move(served)});
   }
   return column;
@@ -118,7 +118,7 @@ std::shared_ptr<const TextColumn> TextColumn::Of(const TableSnapshot& snapshot, 
 }
 
 std::size_t TextColumn::bytes() const {
-  std::size_t total = fresh.bytes() + covered.bytes();
+  std::size_t total = raw.bytes() + covered.bytes();
   for (const TextShard& shard : shards) total += shard.file.bytes() + shard.served.bytes();
   for (const std::string& line : set_aside) total += line.size();
   return total;

@@ -1,7 +1,7 @@
 // A text column of one snapshot: which full-text index file answers for which rows.
 //
 // BM25 weighs a word by how rare it is, and each file counts that for itself, as in Paimon. A few
-// rows say little about that. So the *fresh* rows, which are those that no file answers for and
+// rows say little about that. So the *raw* rows, which are those that no file answers for and
 // those of files that are tiny beside the largest, are searched as part of the largest file.
 #pragma once
 
@@ -43,8 +43,8 @@ struct TextColumn {
   Field field;
   CacheOwner id;
   std::vector<TextShard> shards;       // The largest first.
-  RowSet fresh;                        // Stored rows, deleted or not.
-  TextOptions options;                 // For the fresh rows, if there is no shard.
+  RowSet raw;                          // Stored rows, deleted or not.
+  TextOptions options;                 // For the raw rows, if there is no shard.
   RowSet covered;                      // The rows that any file is fresh for, even a tiny one.
   std::vector<std::string> set_aside;  // Files that are not used: "<file name>: <reason>"
 };

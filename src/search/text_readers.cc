@@ -13,7 +13,7 @@
 namespace lakesift {
 namespace {
 
-// Fresh rows are indexed in pieces, the largest first, whose sizes are powers of kPieceGrowth. An
+// Raw rows are indexed in pieces, the largest first, whose sizes are powers of kPieceGrowth. An
 // append then leaves most pieces as they are cached, and a search has few to look into.
 constexpr std::int64_t kSmallestPiece = 1 << 10;
 constexpr std::int64_t kLargestPiece = 1 << 18;
@@ -79,7 +79,7 @@ TextArchive IndexPiece(const TableSnapshot& snapshot, const Field& field, const 
       for (const RowId row : rows.Ids(range)) {
         context.CheckCancelled();
         if (texts.IsValid(row - range.begin))
-          writer.Add(FreshDocumentId(row), texts.GetView(row - range.begin));
+          writer.Add(RawDocumentId(row), texts.GetView(row - range.begin));
       }
     }
   }
@@ -91,11 +91,11 @@ TextArchive IndexPiece(const TableSnapshot& snapshot, const Field& field, const 
                             fmt::format("the full-text index in memory of \"{}\"", field.name));
 }
 
-std::vector<TextReader::Archive> IndexFreshRows(const TableSnapshot& snapshot,
-                                                const TextColumn& column,
-                                                const TextOptions& options, Context& context) {
-  const std::vector<RowSet> pieces = CutIntoPieces(column.fresh);
-  const RowSet live = snapshot.LiveRows(column.fresh, context);
+std::vector<TextReader::Archive> IndexRawRows(const TableSnapshot& snapshot,
+                                              const TextColumn& column, const TextOptions& options,
+                                              Context& context) {
+  const std::vector<RowSet> pieces = CutIntoPieces(column.raw);
+  const RowSet live = snapshot.LiveRows(column.raw, context);
   std::vector<TextReader::Archive> archives(pieces.size());
   ParallelFor(pieces.size(), [&](std::size_t i) {
     const RowSet rows = pieces[i] & live;
@@ -112,19 +112,19 @@ std::shared_ptr<const TextReader> OpenTextReader(const TableSnapshot& snapshot,
                                                  const TextColumn& column, std::size_t number,
                                                  Context& context) {
   const TextShard* shard = column.shards.empty() ? nullptr : &column.shards.at(number);
-  const bool has_fresh = shard == nullptr || (number == 0 && !column.fresh.empty());
+  const bool has_raw = shard == nullptr || (number == 0 && !column.raw.empty());
   const RowRange range = shard != nullptr ? shard->range : RowRange();
   // A reader has locks, which another thread may have held when this process was forked.
-  const CacheKey key{has_fresh ? column.id : shard->file.id(), range.begin.value, getpid()};
+  const CacheKey key{has_raw ? column.id : shard->file.id(), range.begin.value, getpid()};
   return Cache::Global().GetOrLoad<TextReader>(key, context, [&] {
     TextLibrary::Get();  // Without it, there is no point in reading anything.
     const auto file = shard != nullptr ? TextArchive::Load(shard->file, context) : nullptr;
-    if (!has_fresh) return TextReader(file, range, {});
+    if (!has_raw) return TextReader(file, range, {});
     if (file == nullptr)
-      return TextReader(file, range, IndexFreshRows(snapshot, column, column.options, context));
+      return TextReader(file, range, IndexRawRows(snapshot, column, column.options, context));
     // Its options are trusted only once the library has opened it.
     static_cast<void>(TextReader(file, range, {}));
-    return TextReader(file, range, IndexFreshRows(snapshot, column, file->header.options, context));
+    return TextReader(file, range, IndexRawRows(snapshot, column, file->header.options, context));
   });
 }
 

@@ -1,4 +1,4 @@
-// Opens a text column's shards, and indexes its fresh rows in memory. All of it is cached.
+// Opens a text column's shards, and indexes its raw rows in memory. All of it is cached.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace lakesift {
 
-// There is a reader for each shard, and the first also has the fresh rows. A column with fresh rows
+// There is a reader for each shard, and the first also has the raw rows. A column with raw rows
 // alone has one reader.
 std::shared_ptr<const TextReader> OpenTextReader(const TableSnapshot& snapshot,
                                                  const TextColumn& column, std::size_t number,

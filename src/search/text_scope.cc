@@ -18,8 +18,8 @@ TextScope TextScope::Make(const TextColumn& column, const RowSet& allowed) {
       all_rows += shard.range.size();
     }
     if (number == 0) {
-      target.allowed.fresh = allowed & column.fresh;
-      all_rows += column.fresh.size();
+      target.allowed.raw = allowed & column.raw;
+      all_rows += column.raw.size();
     }
     const std::int64_t rows = target.allowed.size();
     if (rows == 0) continue;
@@ -45,7 +45,7 @@ std::shared_ptr<const TextScope> TextScope::Cached(const TableSnapshot& snapshot
 std::size_t TextScope::bytes() const {
   std::size_t total = 0;
   for (const auto& [reader, allowed, filter, nearly_all] : targets)
-    total += sizeof(Target) + allowed.of_file.bytes() + allowed.fresh.bytes() + filter.size();
+    total += sizeof(Target) + allowed.of_file.bytes() + allowed.raw.bytes() + filter.size();
   return total;
 }
 

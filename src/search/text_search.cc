@@ -79,7 +79,7 @@ PartResult SearchTextInScope(const TableSnapshot& snapshot, const SearchPlan& pl
   ParallelFor(scope.targets.size(), [&](std::size_t t) {
     const TextScope::Target& target = scope.targets[t];
     const auto reader = OpenTextReader(snapshot, column, target.reader, context);
-    context.counters.raw_rows_scored += target.allowed.fresh.size() * std::ssize(queries);
+    context.counters.raw_rows_scored += target.allowed.raw.size() * std::ssize(queries);
     ParallelFor(queries.size(), [&](std::size_t q) {
       best[q].Offer(BestHits(*reader, target, plan, queries[q], context));
     });

@@ -13,26 +13,27 @@
 namespace lakesift {
 namespace {
 
-constexpr std::int64_t kFirstFreshId = std::int64_t{1} << 32;
+constexpr std::int64_t kFirstRawId = std::int64_t{1} << 32;
 // None of these cuts a run of ASCII letters and digits.
-constexpr std::array<std::string_view, 4> kWordTokenizers = {"default", "simple", "whitespace", "raw"};
+constexpr std::array<std::string_view, 4> kWordTokenizers = {"default", "simple", "whitespace",
+                                                             "raw"};
 
 }  // namespace
 
 void TextRows::Remove(std::span<const TextHit> hits) {
   RowSet from_file;
-  RowSet from_fresh;
-  for (const TextHit& hit : hits) (hit.is_fresh ? from_fresh : from_file).Add({&hit.row, 1});
+  RowSet from_raw;
+  for (const TextHit& hit : hits) (hit.is_raw ? from_raw : from_file).Add({&hit.row, 1});
   of_file -= from_file;
-  fresh -= from_fresh;
+  raw -= from_raw;
 }
 
 void TextRows::KeepBelow(RowId end) {
   of_file = of_file.Within(of_file.Bounds().Intersect({{0}, end}));
-  // Fresh rows may lie too far apart for one range of a RowSet.
+  // Raw rows may lie too far apart for one range of a RowSet.
   RowSet kept;
-  for (const RowRange run : fresh.Ranges()) kept.Add(run.Intersect({{0}, end}));
-  fresh = std::move(kept);
+  for (const RowRange run : raw.Ranges()) kept.Add(run.Intersect({{0}, end}));
+  raw = std::move(kept);
 }
 
 std::string TextRows::Encode() const {
@@ -46,13 +47,13 @@ std::string TextRows::Encode() const {
     buckets.append(bitmap, sizeof count);
   };
   append(of_file, file_origin);
-  append(fresh, {-kFirstFreshId});
+  append(raw, {-kFirstRawId});
   std::string filter;
   AppendLe(filter, count);
   return filter + buckets;
 }
 
-std::int64_t FreshDocumentId(RowId row) { return kFirstFreshId + row.value; }
+std::int64_t RawDocumentId(RowId row) { return kFirstRawId + row.value; }
 
 std::string MatchQuery(std::string_view text) {
   return fmt::format(R"({{"match":{{"query":{}}}}})", Json(ToLibraryText(text)).dump());
@@ -97,21 +98,21 @@ struct TextReader::JoinedFile {
   std::vector<std::uint64_t> ends;  // Of each piece, in the file.
 };
 
-TextReader::TextReader(Archive file, RowRange range, std::vector<Archive> fresh)
+TextReader::TextReader(Archive file, RowRange range, std::vector<Archive> raw)
     : library_(&TextLibrary::Get()), range_(range), reader_(nullptr, library_->reader_free) {
   if (file != nullptr) {
-    if (file->header.documents > range.size() || range.size() > kFirstFreshId) {
+    if (file->header.documents > range.size() || range.size() > kFirstRawId) {
       throw Corrupt("{} is damaged: it holds {} rows, for a range of {}", file->path,
                     file->header.documents, range.size());
     }
-    fresh.insert(fresh.begin(), std::move(file));
+    raw.insert(raw.begin(), std::move(file));
   }
-  for (const Archive& archive : fresh) documents_ += archive->header.documents;
-  const OptionMap& options = fresh.front()->header.options.values;
+  for (const Archive& archive : raw) documents_ += archive->header.documents;
+  const OptionMap& options = raw.front()->header.options.values;
   const auto tokenizer = options.find("tokenizer");
-  keeps_words_whole_ = tokenizer != options.end() &&
-                       std::ranges::count(kWordTokenizers, tokenizer->second) > 0;
-  joined_ = std::make_shared<JoinedFile>(std::move(fresh));
+  keeps_words_whole_ =
+      tokenizer != options.end() && std::ranges::count(kWordTokenizers, tokenizer->second) > 0;
+  joined_ = std::make_shared<JoinedFile>(std::move(raw));
   reader_.reset(library_->reader_open({joined_.get(), JoinedFile::ReadAt}));
   if (reader_ == nullptr || library_->reader_prewarm(reader_.get()) != 0) Fail();
 }
@@ -132,7 +133,8 @@ std::size_t TextReader::bytes() const {
 }
 
 bool TextReader::MaySearchUnfiltered(std::string_view text) const {
-  return keeps_words_whole_ && std::ssize(text) - std::ranges::count_if(text, IsAsciiAlnum) <= 1;
+  const auto may_part_words = [](char c) { return !IsLetter(c) && !IsDigit(c); };
+  return keeps_words_whole_ && std::ranges::count_if(text, may_part_words) <= 1;
 }
 
 std::vector<TextHit> TextReader::Search(const std::string& query, std::size_t limit,
@@ -149,13 +151,12 @@ std::vector<TextHit> TextReader::Search(const std::string& query, std::size_t li
   if (status != 0) Fail();
   std::vector<TextHit> found(count);
   for (std::size_t i = 0; i < count; ++i) {
-    const bool is_fresh = ids[i] >= kFirstFreshId;
-    if (ids[i] < 0 || (!is_fresh && ids[i] >= range_.size()) || !std::isfinite(scores[i])) {
+    const bool is_raw = ids[i] >= kFirstRawId;
+    if (ids[i] < 0 || (!is_raw && ids[i] >= range_.size()) || !std::isfinite(scores[i])) {
       throw Corrupt("{} is damaged: it gives row {} of {}, with a score of {}",
                     joined_->archives.front()->path, ids[i], range_.size(), scores[i]);
     }
-    found[i] = {is_fresh ? RowId{ids[i] - kFirstFreshId} : range_.begin + ids[i], scores[i],
-                is_fresh};
+    found[i] = {is_raw ? RowId{ids[i] - kFirstRawId} : range_.begin + ids[i], scores[i], is_raw};
   }
   return found;
 }

@@ -1,7 +1,7 @@
-// Searches the segments of one index file, and of fresh rows, as one Tantivy index.
+// Searches the segments of one index file, and of raw rows, as one Tantivy index.
 //
 // Tantivy takes BM25's statistics over all the segments of an index. So the library is shown a file
-// that lists them all, and the fresh rows are scored as if they had been indexed with the others.
+// that lists them all, and the raw rows are scored as if they had been indexed with the others.
 #pragma once
 
 #include <cstdint>
@@ -20,15 +20,13 @@ namespace lakesift {
 struct TextHit {
   RowId row;
   float score = 0;
-  bool is_fresh = false;  // A row that has changed is both in the file and among the fresh rows.
+  bool is_raw = false;  // A row that has changed is both in the file and among the raw rows.
 };
 
 // Some of a reader's rows.
 struct TextRows {
-  std::int64_t size() const { return of_file.size() + fresh.size(); }
-  bool Contains(const TextHit& hit) const {
-    return (hit.is_fresh ? fresh : of_file).Contains(hit.row);
-  }
+  std::int64_t size() const { return of_file.size() + raw.size(); }
+  bool Contains(const TextHit& hit) const { return (hit.is_raw ? raw : of_file).Contains(hit.row); }
   void Remove(std::span<const TextHit> hits);
   void KeepBelow(RowId end);
   // As the filter of TextReader::Search.
@@ -36,11 +34,11 @@ struct TextRows {
 
   RowSet of_file;
   RowId file_origin;  // Where the file's range begins.
-  RowSet fresh;
+  RowSet raw;
 };
 
-// The id that a fresh row has in its archive. It is beyond those of any index file.
-std::int64_t FreshDocumentId(RowId row);
+// The id that a raw row has in its archive. It is beyond those of any index file.
+std::int64_t RawDocumentId(RowId row);
 
 // The library's query for rows that have any word of `text`.
 std::string MatchQuery(std::string_view text);
@@ -51,10 +49,10 @@ class TextReader {
   static constexpr bool kProtected = true;
   using Archive = std::shared_ptr<const TextArchive>;
 
-  // `file` is the index of `range`, or null. `fresh` were written with its options, and by
-  // FreshDocumentId. There is at least one archive. Throws kCorrupt, or kUnsupported for a file
+  // `file` is the index of `range`, or null. `raw` were written with its options, and by
+  // RawDocumentId. There is at least one archive. Throws kCorrupt, or kUnsupported for a file
   // that another version of Tantivy wrote.
-  TextReader(Archive file, RowRange range, std::vector<Archive> fresh);
+  TextReader(Archive file, RowRange range, std::vector<Archive> raw);
 
   std::int64_t documents() const { return documents_; }
   // What the library copies. The archives are charged for themselves.

@@ -4,8 +4,19 @@ import numpy as np
 import pytest
 
 import lakesift
-from articles import ASKED, DOC, FILTERS, ID, PRICE, QUERIES, VECTORS
-from articles import assert_same, by_query, grouped, scored
+from articles import (
+    ASKED,
+    DOC,
+    FILTERS,
+    ID,
+    PRICE,
+    QUERIES,
+    VECTORS,
+    assert_same,
+    by_query,
+    grouped,
+    scored,
+)
 from support import ids
 
 # Of at most two words, whose sums round alike in any order.
@@ -101,7 +112,9 @@ def test_the_filter_is_evaluated_as_often_as_for_one_route(shelf, own):
 
     def analysis(**more):
         report = shelf.table.explain(VECTOR_QUERIES, where=where, analyze=True, **own, **more)
-        return [report.to_dict()["analysis"][f"filter_{n}"] for n in ("evaluations", "rows_checked")]
+        return [
+            report.to_dict()["analysis"][f"filter_{n}"] for n in ("evaluations", "rows_checked")
+        ]
 
     assert analysis(text=TEXTS) == analysis()
 

@@ -103,7 +103,9 @@ def test_fresh_rows_are_tokenized_as_the_index_is(tmp_path, options, text, asked
 def test_scores_on_s3_do_not_depend_on_what_a_filter_let_a_cold_process_skip(minio):
     rows = as_rows(TEXTS) | {"part": [n // 500 for n in TEXTS]}
     uri = minio.new_uri()
-    table = lakesift.create(uri, {k: v[:500] for k, v in rows.items()}, partition_by=["part"], storage=minio.storage)
+    table = lakesift.create(
+        uri, {k: v[:500] for k, v in rows.items()}, partition_by=["part"], storage=minio.storage
+    )
     table.append({k: v[500:] for k, v in rows.items()})
     code = """
         import json, sys, lakesift

@@ -23,7 +23,11 @@ def texts_table(path, texts, **options):
 @pytest.mark.parametrize("case", GUIDE, ids=lambda case: case["text"])
 def test_the_guides_text_cases(case, use_indexes):
     found = lakesift.open(GUIDES / "full_text").search(
-        text=case["text"], text_column="content", k=case["k"], where=case["where"], use_indexes=use_indexes
+        text=case["text"],
+        text_column="content",
+        k=case["k"],
+        where=case["where"],
+        use_indexes=use_indexes,
     )
     assert_same(scored(found), list(zip(case["ids"], case["scores"], strict=True))[: case["k"]])
 
@@ -90,7 +94,11 @@ def test_a_tie_of_thousands_goes_by_row_id(tmp_path):
     table = texts_table(tmp_path / "t", ["disk full"] * 5000 + ["disk"])
     table.append({"id": range(5001, 7000), "body": ["disk full"] * 1999})
     assert ids(table.search(text="disk", k=4)) == [5000, 0, 1, 2]
-    assert ids(table.search(text="full", k=3, where="id % 2 = 1 AND id > 4996")) == [4997, 4999, 5001]
+    assert ids(table.search(text="full", k=3, where="id % 2 = 1 AND id > 4996")) == [
+        4997,
+        4999,
+        5001,
+    ]
 
 
 def test_the_best_rows_may_all_be_deleted(tmp_path):
@@ -101,7 +109,17 @@ def test_the_best_rows_may_all_be_deleted(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ['"rain', "rain AND", "body:rain~2", "-rain", "rain*", "(rain]", "\\rain\\", "\0rain\0", '{"match":{"query":"rain"}}'],
+    [
+        '"rain',
+        "rain AND",
+        "body:rain~2",
+        "-rain",
+        "rain*",
+        "(rain]",
+        "\\rain\\",
+        "\0rain\0",
+        '{"match":{"query":"rain"}}',
+    ],
 )
 def test_text_is_never_syntax(tmp_path, text):
     table = texts_table(tmp_path / "t", ["sun", "Raining", "rainbow", "snow\0rain"])
