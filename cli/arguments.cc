@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <sstream>
+#include <string_view>
+#include <vector>
 
 #include "command_builder.h"
 #include "commands.h"
@@ -21,6 +23,23 @@ void CheckUpdate(const Arguments& args) {
     throw CLI::RequiredError(has_files ? "--key" : "--set, or FILE with --key,");
   } else if (!has_files) {
     throw CLI::RequiredError("FILE");
+  }
+}
+
+void CheckSearch(const Arguments& args, const CLI::App& search) {
+  const bool has_vector = args.vector || args.queries_file || args.similar_to;
+  const bool has_text = !args.texts.empty() || args.text_file || args.query_text;
+  if (!has_vector && !has_text) {
+    throw CLI::RequiredError("--text, --text-file, or one of --vector, --queries and --similar-to");
+  }
+  if (search.count("--encoding") > 0 && !args.queries_file && !args.text_file) {
+    throw CLI::RequiresError("--encoding", "--queries or --text-file");
+  }
+  if (args.search.text_column && !has_text) throw CLI::RequiresError("--text-column", "--text");
+  for (const char* flag : {"--fusion", "--weights"}) {
+    if (search.count(flag) > 0 && !(has_vector && has_text)) {
+      throw CLI::RequiresError(flag, "both a vector and --text");
+    }
   }
 }
 
@@ -46,7 +65,7 @@ void CheckOutput(Arguments& args, bool has_format) {
 }
 
 // Checks the rules between flags that CLI11 cannot express.
-void CheckCombinations(const Arguments& args) {
+void CheckCombinations(const Arguments& args, const CLI::App& command) {
   if (args.command == RunSetOptions && args.options.empty() && args.unset.empty()) {
     throw CLI::RequiredError("OPTION or --unset");
   }
@@ -60,9 +79,20 @@ void CheckCombinations(const Arguments& args) {
   if (!args.where.params.empty() && !args.where.predicate && !args.similar_to) {
     throw CLI::RequiresError("--param", "--where");
   }
-  if (args.command == RunSearch && !args.vector && !args.queries_file && !args.similar_to) {
-    throw CLI::RequiredError("one of --vector, --queries and --similar-to");
+  if (args.command == RunSearch) CheckSearch(args, command);
+}
+
+// CLI11 would take the word after an empty `--text=` for its value.
+std::vector<const char*> SplitEmptyText(int argc, const char* const* argv) {
+  std::vector<const char*> words;
+  for (int i = 0; i < argc; ++i) {
+    if (std::string_view(argv[i]) == "--text=") {
+      words.insert(words.end(), {"--text", ""});
+    } else {
+      words.push_back(argv[i]);
+    }
   }
+  return words;
 }
 
 int UsageError(const CLI::App& app, const CLI::ParseError& error) {
@@ -99,9 +129,11 @@ std::variant<Arguments, int> ParseCommandLine(int argc, const char* const* argv)
   AddReadCommands(app, args);
   AddWriteCommands(app, args);
   try {
-    app.parse(argc, argv);
-    CheckCombinations(args);
-    const CLI::Option* format = app.get_subcommands().front()->get_option_no_throw("--format");
+    const std::vector<const char*> words = SplitEmptyText(argc, argv);
+    app.parse(static_cast<int>(words.size()), words.data());
+    const CLI::App& command = *app.get_subcommands().front();
+    CheckCombinations(args, command);
+    const CLI::Option* format = command.get_option_no_throw("--format");
     CheckOutput(args, format != nullptr && !format->empty());
   } catch (const CLI::Success& request) {
     std::ostringstream text;

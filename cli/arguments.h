@@ -54,12 +54,16 @@ struct Arguments {
   bool ray = false;  // search and index
   std::optional<std::int64_t> ray_concurrency;
 
-  // search: one of the first three is given. check takes at most one of them.
+  // search and check take at most one of the first three.
   std::optional<std::string> vector;
   std::optional<std::string> queries_file;
   std::optional<std::string> similar_to;
   bool exclude_self = false;
   std::vector<std::string> query_params;  // Columns of `queries_file`.
+  // search takes at most one of these three, and needs one if it has no vector.
+  std::vector<std::string> texts;
+  std::optional<std::string> text_file;
+  std::optional<std::string> query_text;  // A column of `queries_file`.
   SearchOptions search;
   bool no_indexes = false;
   bool explain = false;

@@ -39,9 +39,10 @@ class CommandBuilder {
   CLI::Option* Value(const char* name, const char* value_name, const char* help,
                      const std::function<void(const std::string&)>& take) {
     const std::string flag(name, std::strcspn(name, ","));  // Without its other spellings.
-    const auto take_all = [flag, take](const CLI::results_t& texts) {
+    const auto take_all = [&command = command_, flag, take](const CLI::results_t& /*reduced*/) {
       try {
-        for (const std::string& text : texts) take(text);
+        // The reduced values have one of CLI11's own after a lone {}.
+        for (const std::string& text : command.get_option(flag)->results()) take(text);
       } catch (const std::invalid_argument& error) {
         throw CLI::ValidationError(flag, error.what());
       } catch (const Error& error) {

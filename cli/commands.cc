@@ -8,6 +8,7 @@
 #include <optional>
 #include <utility>
 
+#include "given_queries.h"
 #include "lakesift/error.h"
 #include "lakesift/library.h"
 #include "lakesift/table.h"
@@ -47,22 +48,6 @@ void PrintReport(const Report& report, Format format) {
 
 void PrintSnapshot(std::optional<std::int64_t> id) {
   Print(id ? fmt::format("snapshot {}\n", *id) : "no snapshot yet\n");
-}
-
-Vectors OneVector(std::vector<float> values) {
-  const std::int64_t dimension = std::ssize(values);
-  return {std::move(values), dimension};
-}
-
-// Those of --queries or --vector, and else none.
-FileQueries GivenQueries(const Table& table, const Arguments& args, const Control& control) {
-  if (args.vector) return {OneVector(VectorFromText(*args.vector))};
-  if (!args.queries_file) return {};
-  return QueriesFromFile({.path = *args.queries_file,
-                          .column = args.column.value_or(""),
-                          .encoding = args.data.encoding,
-                          .parameters = QueryParameters(table, args)},
-                         control);
 }
 
 // Runs print(control), whose output goes to --output if that is given. Ctrl-C then leaves no file.
@@ -158,7 +143,7 @@ std::optional<std::int64_t> Alter(const Table& table, const ColumnChange& change
 
 void PrintSearch(const Arguments& args, const Control& control) {
   const Table table = Open(args);
-  FileQueries given = GivenQueries(table, args, control);
+  GivenQueries given = ReadQueries(table, args, control);
   const Queries queries{given.vectors.values, given.vectors.dimension,
                         args.queries_file.has_value()};
   SearchOptions options = args.search;
@@ -171,6 +156,7 @@ void PrintSearch(const Arguments& args, const Control& control) {
   if (!args.query_params.empty()) options.query_params = std::move(given.params);
   options.similar_to = args.similar_to;
   options.exclude_self = args.exclude_self;
+  options.text = std::move(given.text);
   std::optional<RayBridge> ray;
   if (args.ray) options.control.executor = &ray.emplace(args.ray_concurrency, control);
   if (args.explain || args.analyze) {
@@ -227,7 +213,7 @@ void RunCheck(const Arguments& args) {
     options.control = control;
     const Table table = Open(args);
     options.where = WhereOf(table, args);
-    Vectors vectors = GivenQueries(table, args, control).vectors;
+    Vectors vectors = ReadQueries(table, args, control).vectors;
     if (args.similar_to) {
       const Where row = TakeSimilarRow(table, *args.similar_to, options.where);
       vectors = OneVector(table.VectorOf(row, args.column));

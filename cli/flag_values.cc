@@ -150,6 +150,12 @@ std::vector<std::int64_t> ParseIntegers(std::string_view text) {
   return numbers;
 }
 
+RouteWeights ParseWeights(std::string_view text) {
+  const std::vector<std::string> items = ParseNames(text);
+  if (items.size() != 2) throw Expected("two numbers, as VECTOR,TEXT", text);
+  return {.vector = ParseNumber(items[0]), .text = ParseNumber(items[1])};
+}
+
 void ParseOption(std::string_view text, OptionMap& options) {
   const std::size_t equals = text.find('=');
   // The text is not repeated, since it may be a secret.

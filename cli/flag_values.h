@@ -22,6 +22,8 @@ std::optional<Format> FormatOfFile(const std::string& path);
 // "a, b". The empty text is the empty list.
 std::vector<std::string> ParseNames(std::string_view text);
 std::vector<std::int64_t> ParseIntegers(std::string_view text);
+// "0.7,0.3": the vector route's, and the text route's.
+RouteWeights ParseWeights(std::string_view text);
 // Adds "KEY=VALUE".
 void ParseOption(std::string_view text, OptionMap& options);
 // Adds "a, b" to the key's columns.

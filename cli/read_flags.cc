@@ -1,21 +1,45 @@
 // The flags of the commands that read a table.
 #include "command_builder.h"
 #include "commands.h"
+#include "lakesift/fusion.h"
 #include "lakesift/metric.h"
 
 namespace lakesift::cli {
 namespace {
 
+void AddKeywords(CommandBuilder& add, Arguments& args) {
+  add.Heading("Keywords (at most one of the first three; with a vector, the search is hybrid)");
+  CommandBuilder::ExcludeOneAnother(
+      {add.Value("--text", "WORDS", "Plain text, never query syntax. Repeat it for a batch",
+                 [&args](const std::string& text) { args.texts.push_back(text); })
+           ->take_all(),
+       add.Value("--text-file", "FILE", args.text_file, "A batch: one query on each line"),
+       add.Value("--query-text", "COLUMN", args.query_text,
+                 "A batch: each query's text is in this column of --queries")
+           ->needs("--queries")});
+  SearchOptions& search = args.search;
+  add.Value("--text-column", "NAME", search.text_column,
+            "By default the only column with a full-text index, else the only one of text");
+  add.Value("--fusion", "NAME", search.fusion,
+            "How a hybrid search scores a row: rrf (the default), mrr or weighted_score",
+            ParseFusion);
+  add.Value("--weights", "VECTOR,TEXT", search.weights,
+            "Those of a hybrid search's two routes; 1,1 by default", ParseWeights);
+}
+
 void AddSearch(CLI::App& app, Arguments& args) {
   CommandBuilder add(
-      app, args, "search", "Find the nearest vectors among the rows that pass a filter", RunSearch,
+      app, args, "search", "Search the rows that pass a filter, by vector, keywords or both",
+      RunSearch,
       "  lakesift search items --vector '[0.1, 0.7]' -k 5 --where \"price < 20\"\n"
       "  lakesift search items --similar-to \"id = 7\" --where \"kind = ?\" --param sandal\n"
+      "  lakesift search items --text \"rain jacket\" --where \"price < 20\"\n"
+      "  lakesift search items --text \"rain jacket\" --vector '[0.1, 0.7]' --weights 2,1\n"
       "  lakesift search items --queries queries.npy --select id --format csv\n"
       "  lakesift search items --queries q.csv --where \"shop = ?\" --query-param shop -o "
       "hits.parquet");
   SearchOptions& search = args.search;
-  add.Heading("Query (one of the first three)");
+  add.Heading("Vector (at most one of the first three)");
   CommandBuilder::ExcludeOneAnother(
       {add.Value("--vector", "'[..]'", args.vector, "One vector"),
        add.Value("--queries", "FILE", args.queries_file,
@@ -25,12 +49,12 @@ void AddSearch(CLI::App& app, Arguments& args) {
            "The vector of the one row for which this is true. Its ? take the first of --param")});
   add.Switch("--exclude-self", args.exclude_self, "Leave the row of --similar-to out")
       ->needs("--similar-to");
-  add.Value("--encoding", "NAME", args.data.encoding, "Of a --queries file that is not UTF-8")
-      ->needs("--queries");
+  add.Value("--encoding", "NAME", args.data.encoding, "Of a file of queries that is not UTF-8");
   add.Value("--column", "NAME", args.column, "The vector column, if the table has several");
   add.Value("--metric", "NAME", args.metric,
             "l2, cosine or inner_product. One that differs from the index's needs --exact",
             ParseMetric);
+  AddKeywords(add, args);
 
   add.Heading("Rows to find");
   add.Value("-k", "N|all",
@@ -66,10 +90,13 @@ void AddSearch(CLI::App& app, Arguments& args) {
        add.Switch("--exact", search.exact, "Score every row that passes")});
   add.Value("--refine", "N", search.refine,
             "With a compressed index, rescore the best k * N candidates", ParseInteger);
-  add.Switch("--indexed-only", search.indexed_only, "Skip the rows that no vector index covers");
-  add.Switch("--no-indexes", args.no_indexes, "Search no index, vector or scalar");
+  add.Switch("--indexed-only", search.indexed_only,
+             "Skip the rows that no vector index covers, or no full-text index");
+  add.Switch("--no-indexes", args.no_indexes, "Search no index of any kind");
 
-  add.RowOutput("By default all but vectors and blobs. May name _ROW_ID and _distance");
+  add.RowOutput(
+      "By default all but vectors and blobs. May name _ROW_ID, _distance, _vector_score and "
+      "_text_score");
   add.Switch("--explain", args.explain, "Print the plan instead of searching");
   add.Switch("--analyze", args.analyze, "Search, and print the plan with rows, bytes and time");
   add.Version();

@@ -121,18 +121,20 @@ void AddIndex(CLI::App& app, Arguments& args) {
   CommandBuilder add(app, args, "index", "Index a column's new rows, or drop its index", RunIndex,
                      "  lakesift index items embedding\n"
                      "  lakesift index items embedding --option ivf-flat.nlist=256\n"
+                     "  lakesift index items title --kind full-text\n"
                      "  lakesift index items category --kind bitmap --drop\n"
                      "  lakesift index items");
   add.command().usage("lakesift index [OPTIONS] TABLE COLUMN\nlakesift index [OPTIONS] TABLE");
   // Not stored directly, since CLI11 would take an empty name for none.
   add.Heading("Positionals");
-  CLI::Option* column =
-      add.Value("COLUMN", " ", args.column,
-                "A vector column, or one that filters use. Without it, every index that the "
-                "table has takes in its new rows");
+  CLI::Option* column = add.Value(
+      "COLUMN", " ", args.column,
+      "A vector column, one of text, or one that filters use. Without it, every index that the "
+      "table has takes in its new rows");
   add.Heading("Index");
   add.Value("--kind", "KIND", args.kind,
-            "Paimon's name, such as ivf-flat, btree or bitmap; by default it suits the column");
+            "Paimon's name, such as ivf-flat, btree, bitmap or full-text; by default it suits the "
+            "column");
   CommandBuilder::ExcludeOneAnother(
       {add.Options("--option", args.options, "A Paimon index option; may be repeated"),
        add.Switch("--drop", args.drop, "Drop the column's indexes of that kind, or all")});

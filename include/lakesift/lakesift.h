@@ -16,3 +16,4 @@
 #include "lakesift/printable.h"
 #include "lakesift/report.h"
 #include "lakesift/table.h"
+#include "lakesift/text_input.h"

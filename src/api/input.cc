@@ -5,6 +5,7 @@
 #include "api/rethrow.h"
 #include "base/context.h"
 #include "ingest/queries.h"
+#include "lakesift/text_input.h"
 
 namespace lakesift {
 
@@ -22,6 +23,14 @@ FileQueries QueriesFromFile(const QueryFile& file, const Control& control) try {
   QueryVectors read = ReadQueries(file.path, file.column, context, file.encoding, file.parameters);
   return {{std::move(read.values), static_cast<std::int64_t>(read.dimension)},
           std::move(read.params)};
+} catch (...) {
+  Rethrow();
+}
+
+std::vector<std::string> TextsFromFile(const std::string& path, std::string_view encoding,
+                                       const Control& control) try {
+  Context context(control);
+  return ReadTextQueries(path, encoding, context);
 } catch (...) {
   Rethrow();
 }

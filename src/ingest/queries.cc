@@ -14,6 +14,7 @@
 #include "ingest/list_text.h"
 #include "ingest/query_parameters.h"
 #include "ingest/table_columns.h"
+#include "ingest/text_stream.h"
 #include "ingest/vector_columns.h"
 
 namespace lakesift {
@@ -94,6 +95,20 @@ QueryVectors ReadQueries(const std::string& path, std::string_view column, Conte
     }
   }
   return queries;
+}
+
+std::vector<std::string> ReadTextQueries(const std::string& path, std::string_view encoding,
+                                         Context& context) {
+  ingest::TextStream file(ingest::TextFile{path, std::string(encoding)});
+  std::vector<std::string> lines;
+  while (file.Peek() != ingest::TextStream::kEnd) {
+    context.CheckCancelled();
+    file.AppendUntil(ingest::kLineEnds, lines.emplace_back());
+    file.SkipLine();
+  }
+  while (!lines.empty() && Trim(lines.back()).empty()) lines.pop_back();
+  if (lines.empty()) throw InvalidArgument("{} has no queries", path);
+  return lines;
 }
 
 std::vector<float> ParseVector(std::string_view text) {

@@ -1,4 +1,4 @@
-// Query vectors, from a file or from text.
+// Queries, from a file or from text.
 #pragma once
 
 #include <cstddef>
@@ -24,6 +24,10 @@ struct QueryVectors {
 QueryVectors ReadQueries(const std::string& path, std::string_view column, Context& context,
                          std::string_view encoding = {},
                          std::span<const ParameterColumn> parameters = {});
+
+// As TextsFromFile. Throws kInvalidArgument for a file that has no query, or is not text.
+std::vector<std::string> ReadTextQueries(const std::string& path, std::string_view encoding,
+                                         Context& context);
 
 // Parses a vector as JSON, numpy, PyTorch or Postgres print it, or as bare numbers: "1, 2, 3".
 // Throws kInvalidArgument.

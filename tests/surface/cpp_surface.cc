@@ -124,6 +124,23 @@ void PinOptions() {
       .Next<int64_t>(&SearchOptions::offset, 0)
       .Next<optional<string>>(&SearchOptions::similar_to, nullopt)
       .Next<bool>(&SearchOptions::exclude_self, true)
+      .Next<optional<TextQueries>>(&SearchOptions::text)
+      .Next<optional<string>>(&SearchOptions::text_column, nullopt)
+      .Next<Fusion>(&SearchOptions::fusion, Fusion::kRrf)
+      .Next<optional<RouteWeights>>(&SearchOptions::weights)
+      .Next<vector<Route>>(&SearchOptions::routes)
+      .End();
+  Fields<Route>()
+      .Next<std::variant<Queries, TextQueries>>(&Route::queries)
+      .Next<optional<string>>(&Route::column, nullopt)
+      .Next<optional<int64_t>>(&Route::limit, nullopt)
+      .Next<double>(&Route::weight, 1)
+      .Next<optional<int64_t>>(&Route::nprobe, nullopt)
+      .Next<optional<int64_t>>(&Route::refine, nullopt)
+      .End();
+  Fields<RouteWeights>()
+      .Next<double>(&RouteWeights::vector, 1)
+      .Next<double>(&RouteWeights::text, 1)
       .End();
   Fields<ScanOptions>()
       .Next<Where>(&ScanOptions::where)
@@ -204,6 +221,10 @@ void PinValues() {
       .Next<int64_t>(&Queries::dimension, 0)
       .Next<bool>(&Queries::batch, false)
       .End();
+  Fields<TextQueries>()
+      .Next<vector<string>>(&TextQueries::values)
+      .Next<bool>(&TextQueries::batch, false)
+      .End();
   Fields<Vectors>()
       .Next<vector<float>>(&Vectors::values)
       .Next<int64_t>(&Vectors::dimension, 0)
@@ -238,6 +259,9 @@ void PinValues() {
 static_assert(static_cast<int>(Metric::kL2) == 0);
 static_assert(static_cast<int>(Metric::kInnerProduct) == 1);
 static_assert(static_cast<int>(Metric::kCosine) == 2);
+static_assert(static_cast<int>(Fusion::kRrf) == 0);
+static_assert(static_cast<int>(Fusion::kMrr) == 1);
+static_assert(static_cast<int>(Fusion::kWeightedScore) == 2);
 static_assert(static_cast<int>(ErrorKind::kInvalidArgument) == 0);
 static_assert(static_cast<int>(ErrorKind::kNotFound) == 1);
 static_assert(static_cast<int>(ErrorKind::kCorrupt) == 2);
@@ -409,11 +433,18 @@ void PinFunctions(const Table& table, const Filter& filter, const CheckReport& r
   Returns<vector<float>>(VectorFromText(text));
   Returns<string_view>(MetricName(Metric::kL2));
   Returns<Metric>(ParseMetric(text));
+  Returns<TextQueries>(TextQueries::One(string()));
+  Returns<TextQueries>(TextQueries::Batch(vector<string>()));
+  Returns<vector<string>>(TextsFromFile(string()));
+  Returns<vector<string>>(TextsFromFile(string(), text, control));
+  Returns<string_view>(FusionName(Fusion::kRrf));
+  Returns<Fusion>(ParseFusion(text));
   Returns<Configuration>(Configure());
   Returns<Configuration>(Configure(Configuration()));
   Returns<Statistics>(Stats());
   Returns<vector<std::pair<const char*, int64_t>>>(Stats().Named());
   SetDecoderCommand(vector<string>());
+  SetTextLibrary(string());
   SetLogHandler([](const Notice& /*notice*/) {});
   Returns<string_view>(Version());
   Returns<string>(EscapeControls(text));
