@@ -48,6 +48,17 @@ def check_python(environment, *modules, before=(), **variables):
     assert found == dict.fromkeys(["original", "copy"], nearest_sandals(10))
 
 
+def check_text_command(environment, program, **variables):
+    """Indexes a small table's text, and searches it."""
+    rows = 'id,title,v\n1,rain in the hills,"[0, 1]"\n2,sun hat,"[1, 0]"\n3,rain jacket,"[1, 1]"\n'
+    (environment.folder / "titles.csv").write_text(rows)
+    environment.run(program, "import", "titles", "titles.csv", **variables)
+    environment.run(program, "index", "titles", "title", "--kind", "full-text", **variables)
+    search = ["search", "titles", "--text", "rain", "--indexed-only", "--format", "jsonl"]
+    found = map(json.loads, environment.run(program, *search, **variables).splitlines())
+    assert [row["id"] for row in found] == [3, 1]
+
+
 def check_cpp_example(environment):
     environment.run("cmake", "-S", "example", "-B", "example/build", "-G", "Ninja", activated=True)
     environment.run("cmake", "--build", "example/build", activated=True)

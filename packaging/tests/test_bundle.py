@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -10,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import installed
-from environments import built, with_samples
+from environments import built, has_namespaces, with_samples
 from support import GUIDES, HANG, ROOT
 
 VENV = ROOT / "build/venv"
@@ -51,6 +52,44 @@ def test_python_and_the_command_search_the_guides_tables(environment, name):
     assert json.loads(environment.run(environment.python, "-c", program)) == case["ids"]
 
 
+def test_the_command_indexes_and_searches_text(environment):
+    installed.check_text_command(environment, VENV / "bin/lakesift")
+
+
+INDEX_AND_SEARCH = """
+import lakesift
+rows = {"title": ["rain in the hills", "sun hat", "rain jacket"], "v": [[0.0], [1.0], [2.0]]}
+table = lakesift.create("titles", rows)
+print(table.search([1], 1)["title"][0])
+table.create_index("title", "full-text")
+print(table.search(k=1, text="rain", indexed_only=True)["title"][0])
+"""
+
+
+def test_python_indexes_and_searches_text(environment):
+    assert environment.run(environment.python, "-c", INDEX_AND_SEARCH) == "sun hat\nrain jacket\n"
+
+
+def test_without_the_extra_only_text_fails_though_the_working_directory_has_it(environment):
+    if not has_namespaces():
+        pytest.skip("the package cannot be hidden")
+    (package,) = VENV.glob("lib/*/site-packages/paimon_ftindex")
+    shutil.copytree(package, environment.folder / package.name)
+    shutil.copy(package / "libpaimon_ftindex_ffi.so", environment.folder)
+    environment.hidden.append(package)
+    python = environment.attempt(environment.python, "-c", INDEX_AND_SEARCH)
+    assert python.stdout == "sun hat\n"
+    command = environment.attempt(VENV / "bin/lakesift", "search", "titles", "--text", "rain")
+    for done in (python, command):
+        assert done.returncode == 1 and "pip install 'lakesift[text]'" in done.stderr
+
+
+def test_the_extra_for_text_is_declared(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        (name,) = (name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+        assert b'Requires-Dist: paimon-ftindex==0.1.0; extra == "text"' in archive.read(name)
+
+
 def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, tmp_path):
     """This Python also takes the module of the stable ABI."""
     zipfile.ZipFile(wheel).extractall(tmp_path / "site")
@@ -65,7 +104,7 @@ def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, 
 
 def test_the_tests_of_what_differs_in_the_wheel_pass():
     names = ("search", "cases", "arguments", "logical_types", "concurrency", "s3_network")
-    files = [f"tests/python/test_{name}.py" for name in names]
+    files = [f"tests/python/test_{name}.py" for name in (*names, "text_arguments")]
     command = [VENV / "bin/python", "-m", "pytest", "-p", "no:cacheprovider", *files]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=5 * HANG)
     assert done.returncode == 0, done.stdout + done.stderr

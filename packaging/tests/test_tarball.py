@@ -1,11 +1,12 @@
 """The tarball of `make tarball`."""
 
+import os
 import tarfile
 
 import pytest
 
 import installed
-from environments import built, new_folder
+from environments import OLDEST_PYTHON, built, new_folder
 
 
 @pytest.fixture(scope="module")
@@ -32,6 +33,16 @@ def test_it_imports_indexes_and_searches_on_the_oldest_system(environment):
     environment.run(*lakesift, "index", "table", "v")
     search = ["search", "table", "--vector", "[0, 1]", "--where", "price < 1", "--format", "csv"]
     assert environment.run(*lakesift, *search).splitlines()[1].startswith("2,0.25,")
+
+
+def test_it_finds_the_text_library_of_the_python3_on_path(environment):
+    prefix = environment.folder / "python"
+    environment.conda("create", [OLDEST_PYTHON, "pip"], prefix=prefix)
+    environment.run(
+        prefix / "bin/python", "-m", "pip", "install", "paimon-ftindex==0.1.0", hidden=()
+    )
+    program = environment.prefix / "bin/lakesift"
+    installed.check_text_command(environment, program, PATH=f"{prefix}/bin:{os.defpath}")
 
 
 def test_it_carries_licences(environment):

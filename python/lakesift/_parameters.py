@@ -108,7 +108,7 @@ def _to_arrow(value: Any, name: str) -> pa.ChunkedArray:
         raise InvalidArgument(f"{name}: {error}") from None
 
 
-def elements(values: Any, name: str) -> list[Any]:
+def _elements(values: Any, name: str) -> list[Any]:
     """Those of a list or a column: plain where that is quick and loses nothing."""
     if isinstance(values, list):
         return values
@@ -120,16 +120,16 @@ def elements(values: Any, name: str) -> list[Any]:
         values = column.to_numpy()
     if not hasattr(values, "__array__"):
         return list(values)
-    items = _values.to_numpy(values)
-    if items.dtype.kind in "Mm":  # tolist would make integers of nanoseconds.
-        return [None if item is np.ma.masked else item for item in items]
-    return list(items.tolist())
+    elements = _values.to_numpy(values)
+    if elements.dtype.kind in "Mm":  # tolist would make integers of nanoseconds.
+        return [None if element is np.ma.masked else element for element in elements]
+    return list(elements.tolist())
 
 
 def _parameter(value: object, name: str) -> _native.Parameter:
     if not _is_list(value):
         return _scalar(value, name, f"{_SCALARS}, or a list of these")
-    items = elements(value, name)
+    items = _elements(value, name)
     if _are_plain(items):
         return list(items)
     return [_scalar(item, f"{name}[{position}]") for position, item in enumerate(items)]
@@ -172,7 +172,7 @@ def _columns(table: Any) -> list[Any] | None:
 def _query_row(row: Any, number: int) -> list[_native.Parameter]:
     name = f"query {number}: query_params[{number}]"
     if _is_list(row) and not isinstance(row, Set):
-        return _row(elements(row, name), name)
+        return _row(_elements(row, name), name)
     return [_parameter(row, name)]
 
 
@@ -181,7 +181,7 @@ def query_rows(query_params: Any) -> Sequence[Sequence[_native.Parameter]] | Non
     if query_params is None:
         return None
     if columns := _columns(query_params):
-        values = [elements(column, "query_params") for column in columns]
+        values = [_elements(column, "query_params") for column in columns]
         rows: list[Any] = list(zip(*values, strict=True))
     elif columns is not None:
         raise InvalidArgument("query_params has no columns")

@@ -12,7 +12,7 @@ import numpy.typing as npt
 import pyarrow as pa
 
 from lakesift import _convert, _data, _native, _parameters, _text
-from lakesift._errors import InvalidArgument, wrong_type
+from lakesift._errors import InvalidArgument, WrongType, wrong_type
 from lakesift._filter import Filter, to_where
 from lakesift._ray import RayExecutor, scheduler_of
 from lakesift._report import CheckReport, Plan, Report
@@ -35,6 +35,8 @@ def _queries(query: object, similar_to: object, text: object) -> npt.NDArray[np.
             raise wrong_type(name, "a sequence of numbers", query)
         if type(query) is np.ndarray and query.dtype is _convert.FLOAT32:
             return query
+        if isinstance(query, str):
+            raise WrongType("query must be a sequence of numbers, not str; keywords go in text=")
         return _convert.queries(query)
     if query is not None:
         raise InvalidArgument("give a query or similar_to, not both")

@@ -7,11 +7,10 @@ from typing import Any, TypeAlias
 
 import pyarrow as pa
 
-from lakesift import _parameters
 from lakesift._errors import InvalidArgument, wrong_type
-from lakesift._writes import ArrowStream
+from lakesift._parameters import is_ordered
 
-Texts: TypeAlias = str | Iterable[str] | ArrowStream
+Texts: TypeAlias = str | Iterable[str]
 Weights: TypeAlias = Iterable[float] | Mapping[str, float]
 
 _ROUTES = ("vector", "text")
@@ -29,22 +28,22 @@ def queries(text: Any) -> bytes | list[bytes]:
     """One query, or a list for a batch."""
     if getattr(text, "ndim", None) == 0 and hasattr(text, "item"):
         text = text.item()
-    if not _parameters.is_ordered(text):
-        return _encoded(text, "text", "a str, or a sequence of them for a batch")
-    if hasattr(text, "columns"):
+    if hasattr(text, "columns"):  # A frame would give its columns' names.
         raise wrong_type("text", "one column of a table", text)
-    batch = _parameters.elements(text, "text")
-    return [_encoded(item, f"text[{position}]") for position, item in enumerate(batch)]
+    if not is_ordered(text):
+        return _encoded(text, "text", "a str, or a sequence of them for a batch")
+    return [_encoded(item, f"text[{position}]") for position, item in enumerate(text)]
 
 
 def weights(given: Any) -> tuple[object, ...]:
     """The weights of the vector route and of the text route. One that a mapping lacks is 1."""
-    if isinstance(given, Mapping):
+    if hasattr(given, "keys"):  # A pandas Series too, whose order must not count.
+        given = dict(given)
         for key in given:
             if key not in _ROUTES:
                 raise InvalidArgument(f"weights has the key {key!r}; use 'vector' and 'text'")
         return tuple(given.get(route, 1.0) for route in _ROUTES)
-    if not _parameters.is_ordered(given) or getattr(given, "ndim", None) == 0:
+    if not is_ordered(given) or getattr(given, "ndim", None) == 0:
         raise wrong_type("weights", "a pair (vector, text), or a dict with those keys", given)
     pair = tuple(given)
     if len(pair) != len(_ROUTES):
