@@ -98,10 +98,11 @@ void ReportVectorColumns(const std::vector<Field>& fields, const std::string& so
   for (const Field& field : fields) {
     names.push_back(fmt::format("{} {}", Excerpt(field.name), field.type.ToString()));
   }
-  context.Warn(fmt::format(
-      "{} has no vector column, so the table cannot be searched. Its columns are {}. If one holds "
-      "lists of numbers, name it with vector_column (--vector-column)",
-      source, fmt::join(names, ", ")));
+  context.Warn(
+      fmt::format("{} has no vector column, so the table cannot be searched by vector. Its columns "
+                  "are {}. If one holds "
+                  "lists of numbers, name it with vector_column (--vector-column)",
+                  source, fmt::join(names, ", ")));
 }
 
 }  // namespace
