@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/errors.h"
+#include "check/text_indexes.h"
 #include "companion/segment.h"
 #include "filter/filter_column.h"
 #include "io/thread_pool.h"
@@ -305,6 +306,7 @@ void VerifyIndexes(const TableSnapshot& snapshot, const Field& field, Findings& 
   for (const IndexFile& index : indexes) findings.Try([&] { index.file.Open(context); });
   const IndexedColumn column{snapshot, field, context};
   if (field.type.is_vector()) VerifyVectorIndexes(column, findings);
+  VerifyTextIndexes(snapshot, field, findings, context);
   const auto scalars = FilterColumn::Of(snapshot, field, /*with_indexes=*/true);
   findings.unverified.insert(scalars->set_aside.begin(), scalars->set_aside.end());
   for (const FreshShard& shard : scalars->shards) {

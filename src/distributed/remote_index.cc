@@ -47,6 +47,11 @@ static bool IsValid(const ScalarBuildOptions& options) {
   return options.block_size >= 1 && options.rows_per_file >= 1;
 }
 
+static auto Members(TextBuild& value) {
+  auto& [options] = value;
+  return std::tie(options.values);
+}
+
 static auto Members(IndexRecipe& value) {
   auto& [kind, field_id, build] = value;
   return std::tie(kind, field_id, build);
@@ -100,24 +105,29 @@ std::vector<std::vector<RowRange>> GroupShards(std::span<const RowRange> shards,
   return groups;
 }
 
+// What a recipe's options allow of the rest of its plan.
+struct Allowed {
+  std::string_view kind;
+  bool fits_column = false;
+  std::int64_t shard_rows = 0;
+};
+
+Allowed AllowedBy(const IndexRecipe& recipe, const DataType& type) {
+  if (const auto* ivf = std::get_if<IvfBuild>(&recipe.build))
+    return {IvfKindName(ivf->options.kind), type.is_vector(), IvfFile::kMaxRows};
+  if (const auto* scalar = std::get_if<ScalarBuildOptions>(&recipe.build))
+    return {ScalarIndexKindName(scalar->kind), CanIndex(scalar->kind, type), kMaxScalarIndexRows};
+  return {kTextIndexKind, type.kind == TypeKind::kString, IvfFile::kMaxRows};
+}
+
 // The kind becomes part of files' names.
 void CheckPlan(const TableSnapshot& snapshot, const IndexPlan& plan) {
-  const IndexRecipe& recipe = plan.recipe;
-  const Field& field = FieldInMessage(snapshot, recipe.field_id);
-  const auto* ivf = std::get_if<IvfBuild>(&recipe.build);
-  CheckMessage(
-      recipe.kind == (ivf != nullptr
-                          ? IvfKindName(ivf->options.kind)
-                          : ScalarIndexKindName(std::get<ScalarBuildOptions>(recipe.build).kind)),
-      "kind of index");
-  CheckMessage(
-      field.id != kRowIdFieldId &&
-          (ivf != nullptr ? field.type.is_vector()
-                          : CanIndex(std::get<ScalarBuildOptions>(recipe.build).kind, field.type)),
-      "column");
+  const Field& field = FieldInMessage(snapshot, plan.recipe.field_id);
+  const Allowed allowed = AllowedBy(plan.recipe, field.type);
+  CheckMessage(plan.recipe.kind == allowed.kind, "kind of index");
+  CheckMessage(field.id != kRowIdFieldId && allowed.fits_column, "column");
   for (const RowRange shard : plan.shards) {
-    CheckMessage(!shard.empty() &&
-                     shard.size() <= (ivf != nullptr ? IvfFile::kMaxRows : kMaxScalarIndexRows) &&
+    CheckMessage(!shard.empty() && shard.size() <= allowed.shard_rows &&
                      snapshot.stored_rows().CountIn(shard) == shard.size(),
                  "shard");
   }

@@ -100,7 +100,12 @@ void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& cont
 }
 
 std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
-                                     RowRange shard, NewFiles& files, Context& context) {
+                                     RowRange shard, NewFiles& files, Context& context,
+                                     const RowsDone& advance) {
+  if (const auto* build = std::get_if<TextBuild>(&recipe.build)) {
+    return BuildTextIndex(snapshot, FieldOf(snapshot, recipe), build->options, shard, files,
+                          advance, context);
+  }
   if (const auto* build = std::get_if<IvfBuild>(&recipe.build)) {
     return BuildIvfShard(snapshot, recipe, *build, shard, files, context);
   }
@@ -155,8 +160,15 @@ BuiltIndex BuildPlanned(const TableSnapshot& snapshot, IndexPlan& plan, NewFiles
     const auto pair = left.first(alike ? 2 : 1);
     left = left.subspan(pair.size());
     std::array<std::vector<NewIndexFile>, 2> results;
+    Counter in_pair;
+    const auto advance = [&](std::int64_t rows) {
+      in_pair += rows;
+      // The end is reported once, when the files are written.
+      if (const std::int64_t now = done + in_pair.value(); now < total)
+        context.ReportProgress("indexing", now, total);
+    };
     ParallelFor(pair.size(), [&](std::size_t i) {
-      results[i] = BuildShard(snapshot, plan.recipe, pair[i], files, context);
+      results[i] = BuildShard(snapshot, plan.recipe, pair[i], files, context, advance);
     });
     for (auto& result : results) std::ranges::move(result, std::back_inserter(built.shards));
     for (const RowRange shard : pair) done += shard.size();

@@ -10,6 +10,7 @@
 #include "base/context.h"
 #include "indexing/companion_build.h"
 #include "indexing/index_plan.h"
+#include "indexing/text_index_build.h"
 #include "lakesift/options.h"
 #include "table/table_store.h"
 #include "write/commit.h"
@@ -36,8 +37,10 @@ std::int64_t DropIndex(const TableStore& store, std::string_view column,
 void PrepareRecipe(const TableSnapshot& snapshot, IndexPlan& plan, Context& context);
 
 // Writes the files of one of a plan's shards, on all threads: none if it has nothing to index.
+// A full-text build, which is the slowest, tells `advance` of its rows on the way.
 std::vector<NewIndexFile> BuildShard(const TableSnapshot& snapshot, const IndexRecipe& recipe,
-                                     RowRange shard, NewFiles& files, Context& context);
+                                     RowRange shard, NewFiles& files, Context& context,
+                                     const RowsDone& advance = {});
 
 // Then come PlanCompanions and BuildCompanion.
 

@@ -3,15 +3,19 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <set>
 #include <utility>
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "format/partition.h"
+#include "format/manifest.h"
 #include "indexing/column_vectors.h"
 #include "indexing/companion_build.h"
+#include "indexing/shard_ranges.h"
+#include "indexing/text_index_build.h"
+#include "indexing/tokenizer_choice.h"
 #include "table/companion_files.h"
 #include "table/table_rules.h"
 #include "table/vector_options.h"
@@ -22,7 +26,6 @@
 namespace lakesift {
 namespace {
 
-constexpr const char* kShardRowsKey = "global-index.row-count-per-shard";
 // Few large shards search faster than many small ones, but a task holds its shard in memory.
 constexpr std::int64_t kVectorShardRows = 1'200'000;
 constexpr std::int64_t kVectorShardBytes = 600'000'000;
@@ -34,6 +37,8 @@ constexpr std::int64_t kScalarShardRows = 1 << 20;
 // A shard with fewer rows is merged with such neighbours by compaction. Searching it costs mostly
 // its opening, and building it again little.
 constexpr std::int64_t kSmallShardRows = 50'000;
+// Long texts make a large shard of few rows.
+constexpr std::int64_t kSmallTextShardBytes = 32 << 20;
 
 // What a build is for, beyond the rows that lack a fresh index.
 struct Purpose {
@@ -41,13 +46,25 @@ struct Purpose {
   RowSet rows_to_redo;
 };
 
+// Programs rely on getting a scalar index beside a full-text one that pypaimon built. Its entries,
+// unlike ours, do not record their source.
+bool HasOwnTextIndex(const TableSnapshot& snapshot, const Field& field) {
+  return std::ranges::any_of(snapshot.index_entries(), [&](const IndexEntry& entry) {
+    return entry.index_type == kTextIndexKind && entry.global_index &&
+           entry.global_index->field_id == field.id && entry.global_index->source_meta;
+  });
+}
+
 // The kind that the column already has, so that a second build adds to the first.
-std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Context& context) {
+std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, const OptionMap& options,
+                        Context& context) {
+  if (!TextOptions::FromPaimon(options).values.empty()) return std::string(kTextIndexKind);
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
     if (ParseIvfKind(index.kind) || index.kind == "btree" || index.kind == "bitmap") {
       return index.kind;
     }
   }
+  if (HasOwnTextIndex(snapshot, field)) return std::string(kTextIndexKind);
   if (!field.type.is_vector()) {
     if (field.type.kind == TypeKind::kArray && KeyTypeOf(field.type).is_floating()) {
       context.Warn(fmt::format(
@@ -69,10 +86,11 @@ std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, Conte
 }
 
 [[noreturn]] void RefuseKind(const std::string& kind) {
-  const std::vector<std::string> kinds = {"btree",    "bitmap", "multivalue",
+  const std::vector<std::string> kinds = {"btree",    "bitmap", "multivalue", "full-text",
                                           "ivf-flat", "ivf-sq", "ivf-rq"};
-  constexpr const char* kBuilt = "btree, bitmap, multivalue, ivf-flat, ivf-sq and ivf-rq";
-  if (IsVindexKind(kind) || IsLuminaKind(kind) || kind == "full-text") {
+  constexpr const char* kBuilt =
+      "btree, bitmap, multivalue, full-text, ivf-flat, ivf-sq and ivf-rq";
+  if (IsVindexKind(kind) || IsLuminaKind(kind)) {
     throw Unsupported("lakesift does not build {} indexes; it builds {}", kind, kBuilt);
   }
   throw InvalidArgument("unknown index kind \"{}\" (the kinds are {}){}", kind, kBuilt,
@@ -124,47 +142,6 @@ RowSet FindWork(const TableSnapshot& snapshot, const Field& field, const Purpose
   return uncovered;
 }
 
-// The maximal ranges of `rows` that stay inside one partition.
-std::vector<RowRange> PartitionRuns(const TableSnapshot& snapshot, const RowSet& rows) {
-  std::vector<RowRange> runs;
-  const FileGroup* previous = nullptr;
-  for (const FileGroup& group : snapshot.groups()) {
-    for (const RowRange range : rows.Within(group.rows).Ranges()) {
-      if (previous != nullptr && runs.back().end == range.begin &&
-          ComparePartitions(previous->partition, group.partition) == 0) {
-        runs.back().end = range.end;
-      } else {
-        runs.push_back(range);
-      }
-      previous = &group;
-    }
-  }
-  return runs;
-}
-
-// With `asked_rows`, shards end at its multiples, as in Paimon. Otherwise each run is cut into
-// equal shards of at most `default_rows`.
-std::vector<RowRange> CutIntoShards(const std::vector<RowRange>& runs,
-                                    std::optional<std::int64_t> asked_rows,
-                                    std::int64_t default_rows) {
-  std::vector<RowRange> shards;
-  for (RowRange run : runs) {
-    while (!run.empty()) {
-      const std::int64_t size = asked_rows ? *asked_rows - run.begin.value % *asked_rows
-                                           : run.size() / ((run.size() - 1) / default_rows + 1);
-      shards.push_back({run.begin, std::min(run.end, run.begin + size)});
-      run.begin = shards.back().end;
-    }
-  }
-  return shards;
-}
-
-std::optional<std::int64_t> AskedShardRows(const OptionMap& options) {
-  const auto option = options.find(kShardRowsKey);
-  if (option == options.end()) return std::nullopt;
-  return std::min(PositiveOption(*option, INT64_MAX), IvfFile::kMaxRows);
-}
-
 OptionMap Overlay(OptionMap call, const OptionMap& table) {
   call.insert(table.begin(), table.end());
   return call;
@@ -178,6 +155,46 @@ void PlanScalar(const TableSnapshot& snapshot, const Field& field, ScalarIndexKi
   // A table's shard size is meant for its vectors.
   plan.shards = CutIntoShards(PartitionRuns(snapshot, FindWork(snapshot, field, purpose, plan)),
                               AskedShardRows(options), kScalarShardRows);
+}
+
+// The call's options on top of the table's, unless it names none and the column has an index.
+TextOptions ChooseTokenizer(const TableSnapshot& snapshot, const Field& field,
+                            const OptionMap& options, Context& context) {
+  const std::string kind(kTextIndexKind);
+  const std::vector<std::string> keys = TextOptionKeys();
+  CheckOptionKeys(options, kind, keys);
+  if (TextOptions::FromPaimon(options).values.empty()) {
+    if (auto existing = ExistingTokenizer(snapshot, field, context)) return *existing;
+  }
+  TextOptions chosen = TextOptions::FromPaimon(Overlay(options, snapshot.schema().options));
+  CheckOptionKeys(chosen.ToPaimon(), kind, keys);
+  return chosen;
+}
+
+void PlanText(const TableSnapshot& snapshot, const Field& field, const OptionMap& options,
+              Purpose purpose, IndexPlan& plan, Context& context) {
+  if (field.type.kind != TypeKind::kString) {
+    throw InvalidArgument("a full-text index needs a column of text, but \"{}\" is {}", field.name,
+                          field.type.ToString());
+  }
+  TextBuild build{purpose.is_refresh ? TextOptions::FromPaimon(options)
+                                     : ChooseTokenizer(snapshot, field, options, context)};
+  const std::optional<std::int64_t> asked_rows =
+      AskedShardRows(Overlay(options, snapshot.schema().options));
+  if (const RowSet others = RowsOfOtherTokenizers(snapshot, field, build.options, context);
+      !others.empty()) {
+    context.Warn(
+        fmt::format("the full-text index of column \"{}\" has other options in {} rows, which are "
+                    "indexed again",
+                    field.name, WithCommas(others.size())));
+    purpose.rows_to_redo |= others;
+  }
+  for (const RowRange run : PartitionRuns(snapshot, FindWork(snapshot, field, purpose, plan))) {
+    const std::int64_t count = asked_rows ? 1 : CountTextShards(snapshot, field, run, context);
+    std::ranges::copy(CutIntoShards({run}, asked_rows, (run.size() - 1) / count + 1),
+                      std::back_inserter(plan.shards));
+  }
+  plan.recipe.build = std::move(build);
 }
 
 // The header of one of the column's vector indexes: of a fresh one, if there is any.
@@ -325,13 +342,15 @@ IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
   IndexPlan plan;
   plan.recipe.field_id = field.id;
   if (PlanCompanionsAlone(snapshot, field, options, plan, context)) return plan;
-  plan.recipe.kind =
-      options.kind ? AsciiLower(Trim(*options.kind)) : DefaultKind(snapshot, field, context);
+  plan.recipe.kind = options.kind ? AsciiLower(Trim(*options.kind))
+                                  : DefaultKind(snapshot, field, options.options, context);
   if (const auto scalar = ParseScalarIndexKind(plan.recipe.kind)) {
     PlanScalar(snapshot, field, *scalar, options.options, {}, plan);
   } else if (const auto ivf = ParseIvfKind(plan.recipe.kind)) {
     PlanIvf(snapshot, field, *ivf, options.options, {}, plan, context);
     SettleOtherKinds(snapshot, field, options.kind.has_value(), plan, context);
+  } else if (plan.recipe.kind == kTextIndexKind) {
+    PlanText(snapshot, field, options.options, {}, plan, context);
   } else {
     RefuseKind(plan.recipe.kind);
   }
@@ -346,6 +365,8 @@ IndexPlan PlanIndexRefresh(const TableSnapshot& snapshot, const Field& field,
   if (merges_small_shards) purpose.rows_to_redo = RowsOfSmallShards(snapshot, field, kind, context);
   if (const auto scalar = ParseScalarIndexKind(kind)) {
     PlanScalar(snapshot, field, *scalar, options, purpose, plan);
+  } else if (kind == kTextIndexKind) {
+    PlanText(snapshot, field, options, purpose, plan, context);
   } else {
     PlanIvf(snapshot, field, ParseIvfKind(kind).value(), options, purpose, plan, context);
   }
@@ -365,9 +386,15 @@ RowSet RowsOfSmallShards(const TableSnapshot& snapshot, const Field& field, cons
     asked_rows = AskedShardRows(snapshot.schema().options);
     small_rows = std::min(small_rows, asked_rows.value_or(RowsThatFit(dimension)) / 2);
   }
+  const bool is_text = kind == kTextIndexKind;
+  if (is_text) {
+    asked_rows = AskedShardRows(snapshot.schema().options);
+    small_rows = std::min(small_rows, asked_rows.value_or(INT64_MAX) / 2);
+  }
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
     if (index.kind != kind || index.is_stale()) continue;
-    if (index.set_aside_reason.empty() && index.rows.size() < small_rows) {
+    if (index.set_aside_reason.empty() && index.rows.size() < small_rows &&
+        !(is_text && index.file.size() >= kSmallTextShardBytes)) {
       shards.insert(index.rows);
     } else {
       eligible -= RowSet(index.rows);
@@ -378,7 +405,13 @@ RowSet RowsOfSmallShards(const TableSnapshot& snapshot, const Field& field, cons
        CutIntoShards(PartitionRuns(snapshot, eligible), asked_rows, INT64_MAX)) {
     const auto first = shards.lower_bound({run.begin, run.begin});
     const bool holds_small_shard = first != shards.end() && first->end <= run.end;
-    if (holds_small_shard && *first != run) rows.Add(run);
+    if (!holds_small_shard || *first == run) continue;
+    // So much text may be cut into as many shards again.
+    const auto count = std::distance(first, shards.lower_bound({run.end, run.end}));
+    if (is_text && !asked_rows &&
+        CountTextShards(snapshot, field, run, context) >= std::max<std::int64_t>(count, 2))
+      continue;
+    rows.Add(run);
   }
   return rows;
 }

@@ -13,6 +13,7 @@
 #include "indexing/scalar_index_build.h"
 #include "lakesift/options.h"
 #include "table/table_snapshot.h"
+#include "text/text_options.h"
 
 namespace lakesift {
 
@@ -24,18 +25,23 @@ struct IvfBuild {
   std::vector<float> centroids;
 };
 
+struct TextBuild {
+  TextOptions options;
+};
+
 // What every task of a build shares.
 struct IndexRecipe {
   std::string kind;
   int field_id = 0;
-  std::variant<ScalarBuildOptions, IvfBuild> build;
+  std::variant<ScalarBuildOptions, IvfBuild, TextBuild> build;
 };
 
 struct IndexPlan {
   IndexRecipe recipe;
   // One for each task, ascending. None has a gap or crosses partitions.
   std::vector<RowRange> shards;
-  // By IndexFile::name: the stale ones, and vector indexes of another kind.
+  // By IndexFile::name: the stale ones, vector indexes of another kind, and full-text files of
+  // another tokenizer.
   std::vector<std::string> replaced_files;
   OptionMap table_options;  // To set once the index is committed.
   // The rows from here on may all be shifted before the commit, so no companion file may hold both
@@ -47,7 +53,8 @@ struct IndexPlan {
 IndexPlan PlanIndexBuild(const TableSnapshot& snapshot, std::string_view column,
                          const IndexOptions& options, Context& context);
 
-// The same for one of the column's kinds of index, which leaves its other kinds alone.
+// The same for one of the column's kinds of index, which leaves its other kinds alone. For a
+// full-text index, `options` are not added to the table's but stand in their place.
 IndexPlan PlanIndexRefresh(const TableSnapshot& snapshot, const Field& field,
                            const std::string& kind, const OptionMap& options,
                            bool merges_small_shards, Context& context);

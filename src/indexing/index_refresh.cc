@@ -6,9 +6,11 @@
 
 #include "base/text.h"
 #include "indexing/index_build.h"
+#include "indexing/tokenizer_choice.h"
 #include "scalar_index/scalar_index_file.h"
 #include "table/open_column_file.h"
 #include "table/table_rules.h"
+#include "text/text_library.h"
 #include "vector/ivf_header.h"
 
 namespace lakesift {
@@ -26,7 +28,19 @@ bool CanRead(const TableSnapshot& snapshot, const Field& field) {
   });
 }
 
-OptionMap OptionsOf(const IndexFile& index, Context& context) {
+bool HasTextLibrary() {
+  try {
+    TextLibrary::Get();
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+OptionMap OptionsOf(const TableSnapshot& snapshot, const Field& field, const IndexFile& index,
+                    Context& context) {
+  if (index.kind == kTextIndexKind)
+    return ExistingTokenizer(snapshot, field, context).value().ToPaimon();
   if (!ParseIvfKind(index.kind)) return {};
   const VindexHeader header = ReadVindexHeader(index.file, context);
   if (!header.known_version) return {};
@@ -41,8 +55,19 @@ OptionMap OptionsOf(const IndexFile& index, Context& context) {
 bool CanRebuild(const Field& field, const IndexFile& index) {
   if (!index.set_aside_reason.empty() && !index.is_stale()) return false;
   if (ParseIvfKind(index.kind)) return field.type.is_vector();
+  if (index.kind == kTextIndexKind) return field.type.kind == TypeKind::kString && HasTextLibrary();
   const std::optional<ScalarIndexKind> scalar = ParseScalarIndexKind(index.kind);
   return scalar && CanIndex(*scalar, field.type);
+}
+
+std::string_view MissingLibraryHint(std::string_view kind) {
+  return kind == kTextIndexKind && !HasTextLibrary() ? " until you pip install 'lakesift[text]'"
+                                                     : "";
+}
+
+std::string CannotRebuildMessage(const Field& field, const IndexFile& index) {
+  return fmt::format("lakesift cannot build the {} index of column \"{}\" again{}; drop it first",
+                     index.kind, field.name, MissingLibraryHint(index.kind));
 }
 
 std::vector<std::string> FreshIndexesOver(const TableSnapshot& snapshot, const RowSet& rows) {
@@ -62,7 +87,7 @@ std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Con
     std::set<std::string_view> kinds;
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
       if (CanRebuild(field, index) && kinds.insert(index.kind).second)
-        definitions.push_back({field.id, index.kind, OptionsOf(index, context)});
+        definitions.push_back({field.id, index.kind, OptionsOf(snapshot, field, index, context)});
     }
   }
   return definitions;
@@ -83,9 +108,9 @@ void WarnOfIndexesLeftBehind(const TableSnapshot& snapshot, Context& context) {
       }
       if (const std::int64_t count = snapshot.LiveRows(rows, context).size(); count > 0) {
         context.Warn(fmt::format(
-            "the {} index of column \"{}\" lacks {} rows, and lakesift cannot build it: use the "
+            "the {} index of column \"{}\" lacks {} rows, and lakesift cannot build it{}: use the "
             "engine that did, or replace it",
-            kind, field.name, WithCommas(count)));
+            kind, field.name, WithCommas(count), MissingLibraryHint(kind)));
       }
     }
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/context.h"
@@ -21,8 +22,15 @@ struct IndexDefinition {
   OptionMap options;  // Such as the metric.
 };
 
-// Whether lakesift could build this file of the column's index again.
+// Whether lakesift could build this file of the column's index again. A full-text one takes the
+// library.
 bool CanRebuild(const Field& field, const IndexFile& index);
+
+// For a message that lakesift cannot build an index of this kind: what would let it, or nothing.
+std::string_view MissingLibraryHint(std::string_view kind);
+
+// Says that an index for which CanRebuild is false is in the way.
+std::string CannotRebuildMessage(const Field& field, const IndexFile& index);
 
 // The names of the index files over some of `rows` that are fresh for all their own. They are the
 // Changes::confirmed_indexes of a commit that writes those rows' values again.

@@ -11,7 +11,7 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "io/thread_pool.h"
+#include "indexing/chunk_batches.h"
 #include "scalar_index/index_writer.h"
 #include "scalar_index/key_sorter.h"
 #include "table/column_reader.h"
@@ -176,15 +176,7 @@ std::vector<NewIndexFile> BuildScalarIndex(const TableSnapshot& snapshot, const 
     }
   };
 
-  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, field, live, context);
-  const auto batch = static_cast<std::size_t>(ThreadCount()) * 2;
-  for (std::size_t first = 0; first < chunks.size(); first += batch) {
-    context.CheckCancelled();
-    std::vector<std::shared_ptr<arrow::Array>> arrays(std::min(batch, chunks.size() - first));
-    ParallelFor(arrays.size(),
-                [&](std::size_t i) { arrays[i] = ReadChunk(chunks[first + i], field, context); });
-    for (std::size_t i = 0; i < arrays.size(); ++i) add_chunk(chunks[first + i].rows, *arrays[i]);
-  }
+  ForEachChunk(snapshot, field, live, Caching::kUse, add_chunk, context);
   if (sorter.row_count() > 0) write_file();
   return built;
 }

@@ -20,15 +20,19 @@
 namespace lakesift {
 namespace {
 
-void CheckCanRetrain(const TableSnapshot& snapshot) {
+// Whether some of its rows are in no data file any more, as when their partition was dropped.
+bool HasGaps(const TableSnapshot& snapshot, const IndexFile& index) {
+  return snapshot.stored_rows().CountIn(index.rows) < index.rows.size();
+}
+
+// For the indexes that can hold a removed value although no data file under them does.
+void CheckCanRebuild(const TableSnapshot& snapshot) {
   for (const Field& field : snapshot.schema().fields) {
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
-      if (CanRebuild(field, index) || !(IsVectorIndexKind(index.kind) || index.is_stale()))
-        continue;
-      throw Unsupported(
-          "cannot purge the table: lakesift cannot build the {} index of column \"{}\" again; drop "
-          "it first",
-          index.kind, field.name);
+      const bool may_hold_removed_values =
+          IsVectorIndexKind(index.kind) || index.is_stale() || HasGaps(snapshot, index);
+      if (may_hold_removed_values && !CanRebuild(field, index))
+        throw Unsupported("cannot purge the table: {}", CannotRebuildMessage(field, index));
     }
   }
 }
@@ -71,7 +75,7 @@ class Compaction {
  private:
   CompactionPlan Plan() const {
     CheckWritable(base_.schema());
-    if (retrains_) CheckCanRetrain(base_);
+    if (retrains_) CheckCanRebuild(base_);
     return PlanCompaction(base_, purge_, busy_, context_);
   }
 
@@ -98,10 +102,9 @@ class Compaction {
       for (const IndexFile& index : snapshot.IndexesOf(field)) {
         const bool must_go = data_.renumbered_rows().Intersects(index.rows) ||
                              (retrains_ && IsVectorIndexKind(index.kind));
-        const bool has_gaps = snapshot.stored_rows().CountIn(index.rows) < index.rows.size();
         if (must_go && !CanRebuild(field, index))
           throw Conflict("column \"{}\" has got a {} index meanwhile", field.name, index.kind);
-        if (must_go || (has_gaps && CanRebuild(field, index))) continue;
+        if (must_go || (HasGaps(snapshot, index) && CanRebuild(field, index))) continue;
         staying.insert(index.name);
         has_shards = has_shards || IsVindexKind(index.kind);
       }

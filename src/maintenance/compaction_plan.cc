@@ -136,9 +136,7 @@ class Planner {
           widest = std::max(widest, index.rows.size());
           if (can_rebuild) continue;
           if (index.is_stale() && index.fresh_rows.Intersects(group.rows)) frozen_.insert(&group);
-          pinning_index_[&group] = fmt::format(
-              "lakesift cannot build the {} index of column \"{}\" again; drop it first",
-              index.kind, field.name);
+          pinning_index_[&group] = CannotRebuildMessage(field, index);
         }
       }
     }

@@ -240,9 +240,10 @@ class Restoration {
           indexes_.confirmed_indexes.push_back(index.name);
       }
       for (const std::string_view kind : lost_kinds) {
-        context_.Warn(fmt::format(
-            "the restore drops files of the {} index of column \"{}\", which lakesift cannot build",
-            kind, field.name));
+        context_.Warn(
+            fmt::format("the restore drops files of the {} index of column \"{}\", which lakesift "
+                        "cannot build{}",
+                        kind, field.name, MissingLibraryHint(kind)));
       }
     }
     for (const IndexEntry& entry : base_.index_entries()) {

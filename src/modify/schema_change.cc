@@ -94,8 +94,9 @@ std::vector<IndexDefinition> IndexesToRebuild(const TableSnapshot& latest,
     }
     warnings.insert(fmt::format(
         "the {} index of column \"{}\"{} does not fit the new type, so it is dropped, and lakesift "
-        "cannot build it again",
-        entry.index_type, column->name, of_several ? " and others" : ""));
+        "cannot build it again{}",
+        entry.index_type, column->name, of_several ? " and others" : "",
+        MissingLibraryHint(entry.index_type)));
   }
   for (const std::string& warning : warnings) context.Warn(warning);
   return indexes;

@@ -16,6 +16,7 @@
 #include "table/column_reader.h"
 #include "table/companion_files.h"
 #include "table/vector_options.h"
+#include "text/text_options.h"
 #include "types/units.h"
 #include "types/value_text.h"
 
@@ -106,6 +107,16 @@ Json DescribeCompanions(const TableSnapshot& snapshot, const Field& field) {
   return {{"files", companions.size()}, {"bytes", bytes}};
 }
 
+// What the build of the largest file was given. Damage is left for `check` to report.
+Json DescribeTokenizer(const std::vector<const IndexFile*>& files) {
+  const IndexFile* largest = std::ranges::max(files, {}, &IndexFile::row_count);
+  try {
+    return TextOptions::FromIndexMeta(largest->meta, largest->name).ToPaimon();
+  } catch (const Error&) {
+    return Json::object();
+  }
+}
+
 Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live, Context& context) {
   Json indexes = Json::array();
   for (const Field& field : snapshot.schema().fields) {
@@ -114,6 +125,7 @@ Json DescribeIndexes(const TableSnapshot& snapshot, const RowSet& live, Context&
     for (const auto& [kind, files] : by_kind) {
       Json index = DescribeIndex(snapshot, field, files, live, context);
       if (IsVindexKind(kind)) index["companions"] = DescribeCompanions(snapshot, field);
+      if (kind == kTextIndexKind) index["options"] = DescribeTokenizer(files);
       indexes.push_back(std::move(index));
     }
   }
@@ -135,9 +147,12 @@ Json DescribeOptions(const Schema& schema) {
   Json options = Json::object();
   for (const auto& [key, value] : schema.options) {
     const std::string lower = AsciiLower(key);
-    const bool secret = std::ranges::any_of(
-        std::array{"secret", "password", "token", "credential", "account.key", "account-key"},
-        [&](const char* word) { return lower.find(word) != std::string::npos; });
+    // Those of a tokenizer have "token" in their names.
+    const bool secret =
+        !key.starts_with(kTextOptionPrefix) &&
+        std::ranges::any_of(
+            std::array{"secret", "password", "token", "credential", "account.key", "account-key"},
+            [&](const char* word) { return lower.find(word) != std::string::npos; });
     options[key] = secret ? "******" : value;
   }
   return options;
@@ -215,6 +230,9 @@ std::string ToText(const Json& info) {
         fmt::format("covers {} ({}%)", Count(index["covered_rows"], "row"), percent);
     if (index.contains("companions") && index["companions"]["files"] != 0)
       covers += "; companions: " + Size(index["companions"]);
+    const Json options = index.value("options", Json::object());
+    for (const auto& [key, value] : options.items())
+      covers += fmt::format("; {}={}", EscapeControls(key), Text(value));
     return Cells{Text(index["column"]), Text(index["kind"]), Size(index), covers};
   });
   Json set_aside = Json::array();

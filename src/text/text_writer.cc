@@ -1,9 +1,13 @@
 #include "text/text_writer.h"
 
+#include <algorithm>
 #include <exception>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "base/errors.h"
+#include "text/text_archive.h"
 
 namespace lakesift {
 namespace {
@@ -37,6 +41,8 @@ TextWriter::TextWriter(const TextOptions& options)
   std::vector<const char*> keys;
   std::vector<const char*> values;
   for (const auto& [key, value] : options.values) {
+    if (ToLibraryText(key) != key || ToLibraryText(value) != value)
+      throw InvalidArgument("option {}{} must be UTF-8, with no NUL", kTextOptionPrefix, key);
     keys.push_back(key.c_str());
     values.push_back(value.c_str());
   }
@@ -58,6 +64,14 @@ void TextWriter::Finish(const std::function<void(std::string_view)>& write) && {
   if (library_.writer_write_index(writer_.get(), {&sink, Sink::Write, nullptr}) == 0) return;
   if (sink.error) std::rethrow_exception(sink.error);
   throw WriteFailure(library_);
+}
+
+TextOptions WithDefaults(const TextOptions& options) {
+  std::string empty_index;
+  TextWriter(options).Finish([&](std::string_view bytes) { empty_index += bytes; });
+  Buffer<std::uint8_t> file(empty_index.size());
+  std::ranges::copy(empty_index, file.begin());
+  return TextArchive::Parse(std::move(file), "an empty full-text index").header.options;
 }
 
 }  // namespace lakesift

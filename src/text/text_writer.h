@@ -27,4 +27,8 @@ class TextWriter {
   std::unique_ptr<TextLibrary::Writer, void (*)(TextLibrary::Writer*)> writer_;
 };
 
+// All the options, spelt as in the header of a file that is written with these. Throws as
+// TextWriter does.
+TextOptions WithDefaults(const TextOptions& options);
+
 }  // namespace lakesift

@@ -9,6 +9,7 @@
 #include "table/column_sources.h"
 #include "table/companion_files.h"
 #include "table/vector_options.h"
+#include "text/text_options.h"
 
 namespace lakesift {
 namespace {
@@ -149,6 +150,24 @@ void CheckOneVectorKind(const TableSnapshot& base, const TableSnapshot& latest,
   }
 }
 
+// One build may have changed a column's tokenizer while another extended its index with the old.
+void CheckOneTokenizer(const TableSnapshot& base, const TableSnapshot& latest,
+                       const Changes& changes) {
+  std::map<int, std::string_view> options;
+  for (const NewIndexFile& added : changes.added_indexes) {
+    if (added.kind == kTextIndexKind) options[added.field_id] = added.meta;
+  }
+  for (const IndexEntry& entry : latest.index_entries()) {
+    if (entry.index_type != kTextIndexKind || !entry.global_index) continue;
+    const auto ours = options.find(entry.global_index->field_id);
+    if (ours != options.end() && entry.global_index->index_meta != ours->second &&
+        std::ranges::count(base.index_entries(), entry.file_name, &IndexEntry::file_name) == 0) {
+      throw Conflict(
+          "another build has given the column a full-text index with other options meanwhile");
+    }
+  }
+}
+
 }  // namespace
 
 bool HasSameFiles(const TableSnapshot& snapshot, const FileGroup& group) {
@@ -181,6 +200,7 @@ void CheckIndexConflicts(const TableSnapshot& base, const TableSnapshot& latest,
   CheckCodedValues(base, latest, changes.added_companions, context);
   CheckIndexEntries(latest, changes);
   CheckOneVectorKind(base, latest, changes);
+  CheckOneTokenizer(base, latest, changes);
 }
 
 void CheckConflicts(const TableSnapshot& base, const TableSnapshot& latest, const Changes& changes,

@@ -24,10 +24,10 @@ extern "C" unsigned long __wrap_crc32_z(unsigned long crc, const char* bytes, st
 namespace lakesift::fuzz {
 
 std::span<const Target* const> AllTargets() {
-  static constexpr std::array kTargets = {&kPredicate, &kAvro,   &kMetadata,       &kBinaryRow,
-                                          &kBTree,     &kBitmap, &kDeletionVector, &kIvf,
-                                          &kParquet,   &kTasks,  &kImport,         &kCast,
-                                          &kCompanion, &kBlob,   &kDiskAnn,        &kOrc};
+  static constexpr std::array kTargets = {
+      &kPredicate,      &kAvro, &kMetadata, &kBinaryRow, &kBTree,      &kBitmap,
+      &kDeletionVector, &kIvf,  &kParquet,  &kTasks,     &kImport,     &kCast,
+      &kCompanion,      &kBlob, &kDiskAnn,  &kOrc,       &kTextArchive};
   return kTargets;
 }
 

@@ -41,6 +41,7 @@ extern const Target kOrc;
 extern const Target kParquet;
 extern const Target kPredicate;
 extern const Target kTasks;
+extern const Target kTextArchive;
 
 std::span<const Target* const> AllTargets();
 

@@ -1,6 +1,7 @@
 """Does to tables, with pypaimon, what the lines of its input ask. See tests/python/interop.py."""
 
 import json
+import re
 import sys
 import traceback
 from contextlib import closing
@@ -12,6 +13,7 @@ import pyarrow as pa
 from pyarrow import orc
 from pypaimon import CatalogFactory, Schema
 from pypaimon.globalindex.data_evolution_global_index_scanner import DataEvolutionGlobalIndexScanner
+from pypaimon.index.index_file_handler import IndexFileHandler
 from pypaimon.schema.data_types import DataField, DataTypeParser, PyarrowFieldParser
 from pypaimon.schema.schema_change import SchemaChange
 
@@ -27,6 +29,10 @@ PREDICATES = {
     "IS NOT NULL": "is_not_null",
     "starts_with": "startswith",
 }
+
+
+def match(text):
+    return json.dumps({"match": {"query": text}})
 
 
 class Commands:
@@ -54,6 +60,12 @@ class Commands:
         builder = self._table.new_batch_write_builder()
         with closing(builder.new_commit()) as commit:
             commit.commit(make_messages(builder))
+
+    def _scored_rows(self, builder, where):
+        if where:
+            builder = builder.with_filter(self._predicate(*where))
+        found = builder.execute_local()
+        return [[row_id, found.score_getter()(row_id)] for row_id in found.results()]
 
     def _alter(self, change):
         self._catalog.alter_table(self._name, [change], False)
@@ -139,10 +151,29 @@ class Commands:
             builder = builder.with_option("ivf.nprobe", str(nprobe))
         if l_search:
             builder = builder.with_option("diskann.l_search", str(l_search))
-        if where:
-            builder = builder.with_filter(self._predicate(*where))
-        found = builder.execute_local()
-        return [[row_id, found.score_getter()(row_id)] for row_id in found.results()]
+        return self._scored_rows(builder, where)
+
+    def search_text(self, column, text, k, where=None):
+        builder = self._table.new_full_text_search_builder().with_query(column, match(text))
+        return self._scored_rows(builder.with_limit(k), where)
+
+    def search_hybrid(self, query, text, k, ranker, weights, where=None):
+        """Of the columns `v` and `body`."""
+        builder = self._table.new_hybrid_search_builder().with_limit(k).with_ranker(ranker)
+        builder = builder.add_vector_route("v", query, k, weights[0])
+        builder = builder.add_full_text_route("body", match(text), k, weights[1])
+        return self._scored_rows(builder, where)
+
+    def index_entries(self):
+        """Without what differs between two builds: the files' sizes, and the UUIDs of their names."""
+
+        def describe(file):
+            meta = file.global_index_meta
+            rows = [meta.row_range_start, meta.row_range_end, file.row_count]
+            name = re.sub(r"[0-9a-f]{8}-[0-9a-f-]{27}", "UUID", file.file_name)
+            return [*rows, name, file.index_type, meta.index_field_id, json.loads(meta.index_meta)]
+
+        return sorted(describe(e.index_file) for e in IndexFileHandler(self._table).scan(None))
 
 
 def main():

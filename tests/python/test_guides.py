@@ -67,7 +67,7 @@ def test_an_append_table_can_be_changed_and_erased(name, tmp_path):
     assert found.drop_columns("_score").to_pylist() == [{"id": 1, "price": -2}]
     table.delete("id = 1")
     for index in table.info().to_dict()["indexes"]:
-        if index["kind"] in ("ivf-pq", "diskann", "full-text"):
+        if index["kind"] in ("ivf-pq", "diskann"):
             metric = {"fields.embedding.distance.metric": GUIDE_FILES[name]["metric"]}
             table.set_options(metric)
             table.drop_index(index["column"], index["kind"])

@@ -24,6 +24,7 @@ from ray_support import (
 )
 from support import EVERY, TABLES, cases_of, ids, line
 from test_cases import EXACT_MODES, NAMES, search
+from text_indexes import JIEBA, SHARD_ROWS, notes, text_files, with_text
 
 ray = pytest.importorskip("ray")
 QUERY = QUERIES[0]
@@ -377,3 +378,15 @@ def test_a_table_that_was_upserted_updated_and_compacted(tmp_path):
     assert ids(table.search(queries, 1, executor=split())) == [3000, 1000, 4321, 5999]
     assert ids(table.search(vector(3000), where="price = 777", executor=split())) == [3000]
     assert 3000 not in ids(table.search(vector(3000), 2, executor=split()))
+
+
+def test_workers_build_a_full_text_index(tmp_path):
+    table = lakesift.create(tmp_path / "t", notes(range(300)))
+    executor = lakesift.RayExecutor(rows_per_task=100)
+    table.create_index("body", "full-text", options=JIEBA | {SHARD_ROWS: 100}, executor=executor)
+    table.append(notes(range(300, 400)))
+    table.create_index("body", executor=executor)
+    files = text_files(table, tmp_path / "t")
+    assert [file.find("note") for file in files] == [with_text(range(100))] * 4
+    assert {file.tokenizer["tokenizer"] for file in files} == {"jieba"}
+    assert table.check().to_dict()["problems"] == []
