@@ -15,7 +15,7 @@ from text_indexes import JIEBA, SHARD_ROWS, WORDS, notes, text_files, text_index
 ROWS = 600
 CHINESE = ["数据", "搜索", "向量", "索引", "北京", "大学", "天气", "很好", "我们", "喜欢", "音乐"]
 QUERY = [0.5, -1.0, 0.25, 1.0]
-# For each engine. Only the second is a partition's.
+# As lakesift and the peer take them.
 FILTERS = [(None, None), ("id < 250", ["id", "<", [250]]), ("part = 1", ["part", "=", [1]])]
 
 
@@ -53,6 +53,9 @@ def indexed(request, peer, tmp_path_factory):
     options = {"shards": {SHARD_ROWS: 200}, "jieba": JIEBA}.get(request.param)
     table.create_index("body", "full-text", options=options)
     table.create_index("v", options={"ivf-flat.nlist": 1})
+    # pypaimon's vector route finds nothing under a filter that no index answers.
+    for column in {"id", "part"} - {*partition_by}:
+        table.create_index(column)
     table.delete("id % 19 = 0")
     return shared
 
@@ -78,7 +81,7 @@ def test_pypaimon_gives_our_rows_and_scores_for_hybrid(indexed, ranker, where, p
 
 def by_pypaimon(peer, folder, rows, options):
     shared = Shared(peer, folder)
-    columns = {"id": "BIGINT", "part": "INT", "body": "STRING", "v": "ARRAY<FLOAT>"}
+    columns = {"id": "BIGINT", "part": "INT", "body": "STRING", "v": {"type": "ARRAY", "element": "FLOAT"}}
     settings = DATA_EVOLUTION | {"deletion-vectors.modifiable": "true"}
     shared.ask(command="create", columns=columns, partition_by=[], options=settings)
     shared.ask(command="append", rows=plain_values.from_table(rows))
