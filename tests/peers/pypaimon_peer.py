@@ -165,7 +165,7 @@ class Commands:
         return self._scored_rows(builder, where)
 
     def index_entries(self):
-        """Without what differs between two builds: the files' sizes, and the UUIDs of their names."""
+        """Without what differs between two builds: the sizes, and the UUIDs in the names."""
 
         def describe(file):
             meta = file.global_index_meta

@@ -10,7 +10,7 @@ import lakesift
 import plain_values
 from interop import DATA_EVOLUTION
 from support import EVERY
-from text_indexes import JIEBA, SHARD_ROWS, WORDS, notes, text_files, text_index, token
+from text_indexes import JIEBA, SHARD_ROWS, WORDS, hits, notes, text_files, text_index, token
 
 ROWS = 600
 CHINESE = ["数据", "搜索", "向量", "索引", "北京", "大学", "天气", "很好", "我们", "喜欢", "音乐"]
@@ -81,7 +81,12 @@ def test_pypaimon_gives_our_rows_and_scores_for_hybrid(indexed, ranker, where, p
 
 def by_pypaimon(peer, folder, rows, options):
     shared = Shared(peer, folder)
-    columns = {"id": "BIGINT", "part": "INT", "body": "STRING", "v": {"type": "ARRAY", "element": "FLOAT"}}
+    columns = {
+        "id": "BIGINT",
+        "part": "INT",
+        "body": "STRING",
+        "v": {"type": "ARRAY", "element": "FLOAT"},
+    }
     settings = DATA_EVOLUTION | {"deletion-vectors.modifiable": "true"}
     shared.ask(command="create", columns=columns, partition_by=[], options=settings)
     shared.ask(command="append", rows=plain_values.from_table(rows))
@@ -101,6 +106,7 @@ def test_our_entries_are_pypaimons(peer, tmp_path, options):
     assert ours.ask(**search) == theirs.ask(**search) != []
 
 
+@pytest.mark.filterwarnings("ignore:turning on deletion vectors")
 def test_we_search_extend_and_erase_pypaimons_index(peer, tmp_path):
     options = {"full-text.tokenizer": "whitespace", "full-text.stop-words": "w0x"}
     shared = by_pypaimon(peer, tmp_path, notes(range(200)), options)
@@ -113,8 +119,9 @@ def test_we_search_extend_and_erase_pypaimons_index(peer, tmp_path):
     assert max(shared.assert_same_text_search(shared.text, 400)) > 350
     table.delete("id = 3")
     table.compact(purge=True)
-    (file,) = text_files(table, shared.path)
-    assert (file.tokenizer, file.find(token(3))) == (first.tokenizer, [])
+    files = text_files(table, shared.path)
+    assert all(file.tokenizer == first.tokenizer for file in files)
+    assert (hits(files, token(3)), hits(files, token(4))) == (0, 1)
     assert len(shared.assert_same_text_search("note", EVERY // 100)) == 359
     assert table.check().to_dict()["problems"] == []
 
@@ -128,3 +135,13 @@ def test_files_of_two_tokenizers_get_that_of_most_rows(peer, tmp_path):
         table.refresh_indexes()
     assert [file.tokenizer["tokenizer"] for file in text_files(table, shared.path)] == ["jieba"] * 2
     assert text_index(table)["coverage"] == 1
+
+
+def test_a_purge_takes_the_words_of_a_partition_that_pypaimon_emptied(peer, tmp_path):
+    shared = Shared(peer, tmp_path)
+    table = lakesift.create(shared.path, notes(range(90)), partition_by=["part"])
+    table.create_index("body", "full-text")
+    shared.ask(command="truncate_partition", key="part", value=1)
+    table.compact(purge=True)
+    files = text_files(table, shared.path)
+    assert (hits(files, token(1)), hits(files, "note")) == (0, 54)

@@ -1,6 +1,7 @@
 """Building a full-text index. Paimon's own binding reads the files."""
 
 import datetime
+import time
 
 import pyarrow as pa
 import pytest
@@ -21,6 +22,7 @@ from text_indexes import (
     with_text,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:data has no vector column:UserWarning")
 NGRAM = {"full-text.tokenizer": "ngram", "full-text.ngram.min-gram": 2}
 
 
@@ -117,13 +119,13 @@ def test_options_come_from_the_call_and_then_from_the_table(table, path):
         table.create_index("body", "full-text")
     ours = {"full-text.tokenizer": "whitespace", "full-text.language": "german", SHARD_ROWS: 50}
     table.set_options(ours | {"full-text.stemm": None})
-    called = {"full-text.language": "french", "full-text.stop-words": "note;w1x"}
+    called = {"full-text.language": "french", "full-text.stop-words": "w1x;w2x"}
     table.create_index("body", options=called)
     files = text_files(table, path)
     assert [(f.tokenizer["tokenizer"], f.tokenizer["language"]) for f in files] == [
         ("whitespace", "french")
     ] * 2
-    assert (hits(files, "note"), hits(files, token(3))) == (0, 1)
+    assert (hits(files, "w1x w2x"), hits(files, token(3))) == (0, 1)
     assert text_index(table)["options"] == called | {"full-text.tokenizer": "whitespace"}
     assert table.info().to_dict()["options"]["full-text.tokenizer"] == "whitespace"
 
@@ -192,16 +194,16 @@ def test_progress_is_told_within_a_shard_and_can_stop_the_build(path, configure)
     before, seen = contents(path), []
 
     def interrupt(stage, done, total):
-        if done > 0:
+        seen.append((stage, done, total))
+        if done == 100:
             raise KeyboardInterrupt
+        time.sleep(0.11)  # Python passes on one report in a tenth of a second.
 
     configure(progress=interrupt)
     with pytest.raises(KeyboardInterrupt):
         table.create_index("body", "full-text")
+    assert seen == [("indexing", done, 150) for done in (0, 50, 100)]
     assert contents(path) == before
-    configure(progress=lambda *report: seen.append(report))
-    table.create_index("body", "full-text")
-    assert seen == [("indexing", done, 150) for done in (0, 50, 100, 150)]
 
 
 def test_the_command_builds_it(table, path):

@@ -17,6 +17,7 @@ from text_indexes import (
     with_text,
 )
 
+pytestmark = pytest.mark.filterwarnings("ignore:data has no vector column:UserWarning")
 WHITESPACE = {"full-text.tokenizer": "whitespace"}
 
 
@@ -208,7 +209,8 @@ def test_without_the_library_only_text_calls_fail(table, path):
         assert HINT in refusal
     assert text_paths(path) == built
     table.compact(purge=True)
-    assert_one_exact_file(table, path)
+    files = text_files(table, path)
+    assert [hits(files, words) for words in ("a1q a40q", "b40q b500q", "note")] == [0, 2, 62]
 
 
 def test_without_the_library_check_still_finds_damage(table, path):
