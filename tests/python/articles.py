@@ -28,7 +28,7 @@ ID = np.arange(ROWS)
 PRICE = _random.integers(0, 100, ROWS)
 DOC = _random.integers(0, 300, ROWS)
 PART = ID // 100 % 3
-ASKED = ["w0", "w1 w0", "w399", "w7 w7", "unknown w12", *(_text(1, 6) for _ in range(15))]
+ASKED = ["w0", "w1 w0", "w99", "w7 w7", "unknown w12", *(_text(1, 6) for _ in range(15))]
 QUERIES = _random.normal(size=(len(ASKED), 8)).astype(np.float32)
 EVERY_ROW = np.ones(ROWS, bool)
 DELETED = ID % 13 == 4
