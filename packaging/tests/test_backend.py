@@ -56,6 +56,7 @@ def test_the_sdist_describes_the_package(tmp_path):
     metadata = email.message_from_bytes((tmp_path / info.strip() / "METADATA").read_bytes())
     assert metadata["Version"] == lakesift.__version__
     assert metadata["Requires-Python"] == ">=3.11"
+    assert 'langchain-core<2,>=1.0; extra == "langchain"' in metadata.get_all("Requires-Dist")
     assert 'ray>=2.54; extra == "ray"' in metadata.get_all("Requires-Dist")
     assert 'vortex-data>=0.70; extra == "vortex"' in metadata.get_all("Requires-Dist")
     assert 'pylance>=0.39; extra == "lance"' in metadata.get_all("Requires-Dist")
