@@ -1,16 +1,20 @@
-"""Embeds product descriptions with all-MiniLM-L6-v2, and searches them by meaning under a filter.
+"""Searches the docstrings of Python's standard library by meaning and by keyword, under a filter.
 
-    .conda/bin/python -m pip install onnxruntime 'tokenizers>=1' huggingface_hub
-    .conda/bin/python examples/text_search.py "something for a rainy hike" --where "price < 50"
+    .conda/bin/python -m pip install paimon-ftindex onnxruntime 'tokenizers>=1' huggingface_hub
+    .conda/bin/python examples/text_search.py "get rid of a directory" --where "module = 'os'"
 
-The first run downloads the model, about 90 MB. Running its ONNX export needs no PyTorch.
+It loads a table, indexes it, searches it, replaces a row and compacts. The first run downloads
+all-MiniLM-L6-v2, about 90 MB. Running its ONNX export needs no PyTorch.
 """
 
 # The model's libraries are not part of the project's environment.
 # mypy: disable-error-code="import-not-found,import-untyped"
 
 import argparse
+import importlib
+import inspect
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -25,25 +29,7 @@ import lakesift
 # The ONNX export of sentence-transformers/all-MiniLM-L6-v2.
 MODEL = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKENS = 256
-
-PRODUCTS = [
-    ("outdoor", 189.0, "Three-layer shell jacket that keeps you dry in a mountain storm"),
-    ("outdoor", 14.0, "Pocket poncho for sudden showers on the trail"),
-    ("outdoor", 145.0, "Waterproof leather boots with a deep tread for muddy paths"),
-    ("outdoor", 32.0, "Gaiters that stop wet grass and puddles from soaking your socks"),
-    ("outdoor", 240.0, "Down sleeping bag for nights well below freezing"),
-    ("outdoor", 25.0, "Head torch with a red light for reading in the tent"),
-    ("kitchen", 39.0, "Hand grinder with steel burrs for espresso beans"),
-    ("kitchen", 420.0, "Lever machine that pulls a café-quality shot at home"),
-    ("kitchen", 28.0, "Cast-iron skillet for searing steak and baking cornbread"),
-    ("kitchen", 19.0, "Vacuum flask that keeps tea hot all day"),
-    ("office", 310.0, "Chair with lumbar support for long days at a desk"),
-    ("office", 22.0, "Cushion that eases an aching lower back while you sit"),
-    ("office", 199.0, "Headphones that silence a noisy open-plan room"),
-    ("office", 6.0, "Foam earplugs for sleeping or studying in peace"),
-    ("garden", 17.0, "Watering can with a fine rose for seedlings"),
-    ("garden", 85.0, "Barrel that collects rain from the shed roof"),
-]
+MODULES = "base64 codecs heapq inspect logging math os os.path random re shutil statistics time"
 
 
 class Embedder:
@@ -64,27 +50,52 @@ class Embedder:
         return np.asarray(vectors[0].mean(axis=0), np.float32)
 
 
+def docstrings() -> Iterator[tuple[str, str, str]]:
+    """The module, name and docstring of each public function."""
+    for module in MODULES.split():
+        members = inspect.getmembers(importlib.import_module(module), inspect.isroutine)
+        for name, function in members:
+            if function.__doc__ and not name.startswith("_"):
+                yield module, name, " ".join(function.__doc__.split())
+
+
 def show(title: str, found: pa.Table) -> None:
     print(f"\n{title}")
     for row in found.to_pylist():
-        print("  {_score:5.2f}  {category:8}{price:7.2f}  {text}".format(**row))
+        print("  {_score:6.3f}  {name:22}{text:.66}".format(**row))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Search product descriptions by meaning.")
-    parser.add_argument("question", nargs="?", default="something for a rainy hike")
-    parser.add_argument("--where", default="category = 'outdoor' AND price < 50")
+    parser = argparse.ArgumentParser(description="Search Python's docstrings.")
+    parser.add_argument("question", nargs="?", default="get rid of a directory tree")
+    parser.add_argument("--where", default="module IN ('os', 'shutil')")
     args = parser.parse_args()
-
     embedder = Embedder()
-    categories, prices, texts = map(list, zip(*PRODUCTS, strict=True))
-    embeddings = [embedder.embed(text) for text in texts]
-    rows = pa.table({"category": categories, "price": prices, "text": texts, "vector": embeddings})
+
+    def row(module: str, name: str, text: str) -> dict[str, object]:
+        vector = embedder.embed(text)
+        return {"module": module, "name": f"{module}.{name}", "text": text, "vector": vector}
+
     with tempfile.TemporaryDirectory() as folder:
-        table = lakesift.create(Path(folder) / "products", rows, metric="cosine")
-        query = embedder.embed(args.question)
-        show(f'Nearest to "{args.question}":', table.search(query, 3))
-        show(f"Where {args.where}:", table.search(query, 3, where=args.where))
+        rows = (row(*docstring) for docstring in docstrings())
+        table = lakesift.create(Path(folder) / "docstrings", rows, metric="cosine")
+        table.create_index("vector")
+        table.create_index("text", "full-text")
+        table.create_index("module", "bitmap")
+        print(f"Loaded and indexed {table.count()} docstrings.")
+
+        text, query, where = args.question, embedder.embed(args.question), args.where
+        show(f'"{text}", by meaning:', table.search(query, 4))
+        show("By keyword:", table.search(text=text, k=4))
+        show(f"By both, where {where}:", table.search(query, 4, text=text, where=where))
+
+        # No index covers the new row yet, and both routes find it all the same.
+        new = row("shutil", "rmtree", "Get rid of a directory tree, with every file in it.")
+        table.upsert([new], key="name")
+        show("After rewriting shutil.rmtree's:", table.search(query, 4, text=text, where=where))
+
+        table.compact()  # Brings every index up to date.
+        show("After compacting:", table.search(query, 4, text=text, where=where))
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """The examples, and the project's own checks."""
 
+import runpy
 import subprocess
 import sys
 from pathlib import Path
+from string import ascii_lowercase
+from unittest import mock
 
 import pytest
 
@@ -18,6 +21,22 @@ def test_demo_shows_that_filtering_afterwards_finds_fewer():
     assert done.returncode == 0, done.stderr
     assert "finds 10 of 10 sandals" in done.stdout
     assert int(done.stdout.split("afterwards finds ")[1].partition(":")[0]) < 10
+
+
+def test_text_search_example_finds_the_rewritten_docstring(monkeypatch, capsys):
+    """Counts of letters stand in for the model, which the tests do not download."""
+    for name in ("onnxruntime", "huggingface_hub", "tokenizers"):
+        monkeypatch.setitem(sys.modules, name, mock.Mock())
+    example = runpy.run_path(str(ROOT / "examples/text_search.py"))
+    example["Embedder"].embed = lambda _, text: [float(text.count(c)) for c in ascii_lowercase]
+    monkeypatch.setattr(sys, "argv", ["text_search.py", "--where", "module = 'shutil'"])
+    example["main"]()
+    _, *searches = capsys.readouterr().out.split("\n\n")
+    _, _, *filtered = ([row.split(None, 2) for row in s.splitlines()[1:]] for s in searches)
+    assert [[name.partition(".")[0] for _, name, _ in rows] for rows in filtered] == [
+        ["shutil"] * 4
+    ] * 3
+    assert [rows[0][2].startswith("Get rid of") for rows in filtered] == [False, True, True]
 
 
 def test_include_check_finds_each_kind_of_violation(tmp_path):
