@@ -9,7 +9,7 @@ import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,13 +24,24 @@ ARTIFACTS = 6  # WordNet's number for the class noun.artifact.
 WORD_VECTORS = "LAKESIFT_WORD_VECTORS"
 
 
+class Glosses(NamedTuple):
+    """The rows' texts and other columns, and the texts of the queries."""
+
+    texts: list[str]
+    columns: dict[str, NDArray[Any]]
+    queries: list[str]
+
+
 def glosses(
     rng: np.random.Generator, queries: int
 ) -> tuple[NDArray[Any], list[dict[str, NDArray[Any]]]]:
-    """WordNet's 117,659 definitions x 384, and its example sentences as queries.
+    """WordNet's 117,659 definitions x 384, and its example sentences as queries."""
+    drawn = draw_glosses(rng, queries)
+    return embed(drawn.queries), [{**drawn.columns, "embedding": embed(drawn.texts)}]
 
-    `tag` is the lexicographer's class, and 0 is noun.artifact, a tenth of the rows.
-    """
+
+def draw_glosses(rng: np.random.Generator, queries: int) -> Glosses:
+    """`tag` is the lexicographer's class, and 0 is noun.artifact, a tenth of the rows."""
     if not WORDNET.is_dir():
         raise SystemExit(
             f"The glosses workload needs WordNet 3.0's data.* files in {WORDNET}. Run "
@@ -46,13 +57,12 @@ def glosses(
                 examples += re.findall(r'"([^"]{20,})"', gloss)
     order = rng.permutation(len(texts))
     asked = [examples[row] for row in rng.choice(len(examples), queries, replace=False)]
-    rows = {
+    columns = {
         "id": np.arange(len(texts)),
         "tag": (np.array(classes)[order] - ARTIFACTS) % WORDNET_CLASSES,
         "price": rng.integers(0, 100_000, len(texts)),
-        "embedding": embed([texts[row] for row in order]),
     }
-    return embed(asked), [rows]
+    return Glosses([texts[row] for row in order], columns, asked)
 
 
 def words(

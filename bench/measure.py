@@ -43,7 +43,7 @@ class Contender:
         shared_format = self.engine == "lakesift" or self.engine != self.table.writer
         name = f"{self.engine}, {self.table.owner}" if shared_format else self.engine
         name += ", prepared" if self.prepared and self.engine == "lakesift" else ""
-        name += f", {self.table.kind}" if self.engine == "faiss" else ""
+        name += f", {self.table.kind}" if self.engine in ("faiss", "lancedb") else ""
         name += ", grown" if self.table.grown else ""
         name += f", cache {self.cache_bytes / 1e6:,.0f} MB" if self.cache_bytes else ""
         name += ", wheel" if self.wheel_python else ""

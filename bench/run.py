@@ -1,4 +1,4 @@
-"""Times lakesift beside pypaimon, Lance, Faiss and zvec. See README.md in this folder."""
+"""Times lakesift beside pypaimon, Lance, LanceDB, Faiss and zvec. See README.md in this folder."""
 
 import argparse
 import importlib
@@ -99,6 +99,7 @@ def main() -> int:
         sys.exit(f"No peers at {peer_python}: run `make bench`, or set LAKESIFT_PEERS_PYTHON.")
     if arguments.rebuild or not arguments.only:
         store.forget("tables", "lakesift")
+        store.forget("tables", "lakesift_text")
         store.forget("tables", "floor")
     if arguments.retune:
         store.forget("settings")

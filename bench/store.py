@@ -8,19 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import dataset
+import gloss_texts
 from dataset import Dataset, log, making
 from engines.base import Engine
+from gloss_texts import Texts
 from worker import Worker
 from workloads import Workload
 
-PEERS = ("pypaimon", "lance", "faiss", "zvec")
+PEERS = ("pypaimon", "lance", "lancedb", "faiss", "zvec")
 PAIMON_WRITERS = ("lakesift", "pypaimon")
 FLAT = "ivf-flat"
 COMPRESSED = ("ivf-sq", "ivf-pq", "ivf-rq")
 DISKANN = "diskann"
+FULL_TEXT = "full-text"
 FAISS_FASTSCAN = ("pq-fastscan", "rabitq-fastscan")
 GRAPH = "hnsw-sq8"
 FAISS_KINDS = (FLAT, *FAISS_FASTSCAN, GRAPH)
+LANCEDB_KINDS = (FLAT, "ivf-sq8", "ivf-rabitq", GRAPH)
 LINKED_BYTES = 1 << 20
 
 
@@ -36,7 +40,7 @@ class Table:
     @property
     def owner(self) -> str:
         owners = {"pypaimon": "upstream's", "lakesift": "ours", "java": "primary key"}
-        return owners.get(self.writer, "own")
+        return owners.get(self.writer.removesuffix("_text"), "own")
 
 
 @dataclass(frozen=True)
@@ -52,10 +56,18 @@ class Store:
     def data(self, workload: Workload) -> Dataset:
         root = self.root / "data"
         if workload.made_by_peers and not (root / workload.name).exists():
-            command = [self.peer_python, dataset.__file__, workload.name, str(root)]
-            if subprocess.run(command, check=False).returncode:
-                sys.exit(f"The {workload.name} workload could not be made.")
+            self._make_by_peers(workload, dataset.__file__, workload.name, root)
         return Dataset.of(workload, root)
+
+    def texts(self, workload: Workload) -> Texts:
+        data = self.data(workload)
+        if not Texts.file(data).exists():
+            self._make_by_peers(workload, gloss_texts.__file__, data.folder)
+        return Texts.of(data)
+
+    def _make_by_peers(self, workload: Workload, *script: str | Path) -> None:
+        if subprocess.run([self.peer_python, *script], check=False).returncode:
+            sys.exit(f"The {workload.name} workload could not be made.")
 
     def location(self, table: Table) -> Path:
         name = f"{table.workload.name}-{table.kind or 'rows'}{'-grown' if table.grown else ''}"

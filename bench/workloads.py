@@ -50,7 +50,7 @@ NONE = Filter("none")
 TAG = Filter("tag", "tag", "=", 0)
 LIKE = Filter("like", "name", "LIKE", "%needle%")
 PRICES = tuple(Filter(f"{n / 1000:g}%", "price", "<", n) for n in (100, 1000, 10_000, 50_000))
-TENTH, HALF = PRICES[2:]
+HUNDREDTH, TENTH, HALF = PRICES[1:]
 BROAD = Filter("broad", "id", ">=", 10_000)
 
 

@@ -17,12 +17,15 @@ import workloads
 from dataset import Dataset
 from engines.base import Request
 from engines.lakesift_engine import Lakesift
+from engines.lakesift_text_engine import LakesiftText
+from gloss_texts import Texts
 from measure import Contender, Timing, faiss_indexes
 from report import Goal
 from session import Choices, Session
 from store import Store, Table
-from suites import changes
+from suites import changes, text
 from suites.build import added_index_bytes
+from text_answers import Bm25, fuse, overlap
 from tuning import TARGET, least_effort
 from worker import EngineError
 from workloads import GLOSSES, HALF, Growth, K
@@ -94,8 +97,8 @@ def test_a_grown_table_has_every_row_once(tmp_path, monkeypatch, growth, partiti
 class LocalStore(Store):
     """Runs lakesift in this process, which alone knows the tests' workloads."""
 
-    def worker(self, *_):
-        engine = Lakesift(threads=1)
+    def worker(self, name, *_):
+        engine = (LakesiftText if name == "lakesift_text" else Lakesift)(threads=1)
         engine.call = lambda method, *args: getattr(engine, method.__name__)(*args)
         return contextlib.nullcontext(engine)
 
@@ -139,6 +142,69 @@ def test_a_wrong_upsert_fails_the_suite(changing, monkeypatch, upsert, message):
         changes.compact(session, base, upserted)
 
 
+def test_exact_text_answers_are_filtered_first_and_accept_any_row_of_a_tie():
+    texts = ["rain", "rain rain", "sun", *["rain coat"] * 12, "rain coat with a hood"]
+    answer = Bm25(texts).answer("rain", np.arange(len(texts)) != 1)
+    assert list(answer) == [0, *range(3, 15)]
+    assert overlap([[0, *range(6, 15)], [1, 2, 15, 0]], [answer, answer]) == 11 / 20
+    assert fuse([7, 8], [9, 7]) == pytest.approx({7: 1 / 61 + 1 / 62, 9: 1 / 61, 8: 1 / 62})
+    assert set(fuse(range(20), range(100, 120))) == {*range(5), *range(100, 105)}
+
+
+@pytest.fixture
+def worded(tmp_path, monkeypatch):
+    """A session, a small workload, its texts, and a model that gives their vectors."""
+    rng = np.random.default_rng(1)
+    drawn = (rng.integers(0, 300, rng.integers(2, 9)) for _ in range(2400))
+    sentences = [" ".join(f"w{word}" for word in words) for words in drawn]
+    vectors = {s: v / np.linalg.norm(v) for s in sentences for v in [rng.normal(size=16)]}
+    texts = Texts(sentences[:2000], sentences[2000:])
+
+    def embed(some):
+        return np.array([vectors[sentence] for sentence in some], np.float32)
+
+    rows = {"id": np.arange(2000), "price": np.arange(2000) * 50, "embedding": embed(texts.rows)}
+    workload = workloads.Workload(
+        "small",
+        lambda _: (embed(texts.queries), [rows]),
+        GLOSSES.filters[:1] + workloads.PRICES,
+        (),
+    )
+    monkeypatch.setitem(workloads.WORKLOADS, "small", workload)
+    return (
+        Session(LocalStore(tmp_path, "", 1), Choices(engines=["lakesift"])),
+        workload,
+        texts,
+        embed,
+    )
+
+
+def test_texts_are_kept_only_beside_their_own_vectors(worded):
+    session, workload, texts, embed = worded
+    data = session.store.data(workload)
+    for stale in (Texts(texts.rows[::-1], texts.queries), Texts(texts.rows, texts.queries[::-1])):
+        with pytest.raises(SystemExit, match="are of other texts"):
+            stale.save(data, embed)
+    assert not Texts.file(data).exists()
+    texts.save(data, embed)
+    assert session.store.texts(workload) == texts
+
+
+@pytest.mark.parametrize("ignores_filter", [False, True])
+def test_the_text_suite_checks_its_answers(worded, monkeypatch, ignores_filter):
+    session, workload, texts, embed = worded
+    texts.save(session.store.data(workload), embed)
+    if ignores_filter:
+        monkeypatch.setattr(workloads.Filter, "sql", None)
+    text.compare(session, workload)
+    cells = {(t.state, t.filter): (t.wrong, t.misses_target) for t in session.report.timings[""]}
+    assert cells == {
+        (form, label): (ignores_filter and label != "none",) * 2
+        for form in ("keyword", "hybrid")
+        for label in ("none", "10%", "1%")
+    }
+
+
 def test_index_size_counts_only_the_files_that_a_build_adds(tmp_path):
     files = {
         "before/index/btree-1": 5,
@@ -155,7 +221,7 @@ def test_index_size_counts_only_the_files_that_a_build_adds(tmp_path):
 
 
 def test_a_narrowed_run_that_selects_nothing_builds_nothing(tmp_path):
-    suites = ["warm", "prepared", "batch", "grown", "small-cache", "build", "changes"]
+    suites = ["warm", "prepared", "batch", "grown", "small-cache", "build", "changes", "text"]
     narrowing = ["--only", *suites, "--workload", "line", "--engine", "lakesift"]
     command = [sys.executable, ROOT / "bench/run.py", "--cache", tmp_path, *narrowing]
     done = subprocess.run(command, capture_output=True, text=True, timeout=HANG)
