@@ -113,7 +113,7 @@ def _open(store: Store, table: Table, stack: ExitStack) -> Worker:
 
 
 def _options(store: Store, table: Table, worker: Worker, where: Filter) -> list[Settings]:
-    """A peer's settings. In a hybrid search, its vector route alone must reach the recall target."""
+    """A peer's settings, with which a hybrid search's vector route reaches the recall target."""
     variants = worker.call(Engine.variants, where, False)
     if table.kind == FULL_TEXT:
         return variants
