@@ -46,6 +46,7 @@ class Worker:
     def __init__(self, engine: str, python: str, threads: int) -> None:
         environment = {k: v for k, v in os.environ.items() if k not in UNSET_VARIABLES}
         environment |= dict.fromkeys(THREAD_VARIABLES, str(threads))
+        environment["LANCEDB_LOG"] = "error"  # It would print two warnings for each hybrid search.
         if python != sys.executable:
             environment.pop("PYTHONPATH", None)
         cores = sorted(os.sched_getaffinity(0))[:threads]
