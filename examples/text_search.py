@@ -1,7 +1,7 @@
 """Searches the docstrings of Python's standard library by meaning and by keyword, under a filter.
 
     .conda/bin/python -m pip install paimon-ftindex onnxruntime 'tokenizers>=1' huggingface_hub
-    .conda/bin/python examples/text_search.py "get rid of a directory" --where "module = 'os'"
+    .conda/bin/python examples/text_search.py "delete a file" --where "module = 'os'"
 
 It loads a table, indexes it, searches it, replaces a row and compacts. The first run downloads
 all-MiniLM-L6-v2, about 90 MB. Running its ONNX export needs no PyTorch.
@@ -14,6 +14,7 @@ import argparse
 import importlib
 import inspect
 import tempfile
+import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -51,12 +52,12 @@ class Embedder:
 
 
 def docstrings() -> Iterator[tuple[str, str, str]]:
-    """The module, name and docstring of each public function."""
+    """The module, name and opening words of each public function."""
     for module in MODULES.split():
         members = inspect.getmembers(importlib.import_module(module), inspect.isroutine)
         for name, function in members:
             if function.__doc__ and not name.startswith("_"):
-                yield module, name, " ".join(function.__doc__.split())
+                yield module, name, textwrap.shorten(function.__doc__, 80, placeholder="")
 
 
 def show(title: str, found: pa.Table) -> None:
@@ -67,7 +68,7 @@ def show(title: str, found: pa.Table) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Search Python's docstrings.")
-    parser.add_argument("question", nargs="?", default="get rid of a directory tree")
+    parser.add_argument("question", nargs="?", default="delete a directory tree")
     parser.add_argument("--where", default="module IN ('os', 'shutil')")
     args = parser.parse_args()
     embedder = Embedder()
@@ -90,7 +91,7 @@ def main() -> None:
         show(f"By both, where {where}:", table.search(query, 4, text=text, where=where))
 
         # No index covers the new row yet, and both routes find it all the same.
-        new = row("shutil", "rmtree", "Get rid of a directory tree, with every file in it.")
+        new = row("shutil", "rmtree", "Delete a directory tree, with every file in it.")
         table.upsert([new], key="name")
         show("After rewriting shutil.rmtree's:", table.search(query, 4, text=text, where=where))
 

@@ -2,7 +2,7 @@
 
 A query is an example sentence: its words for BM25, and in a hybrid search also its vector, with the
 10 best rows of each route fused by reciprocal rank. In brackets is the overlap with an exhaustive
-search. That has Paimon's tokenizer, and LanceDB has its own, which lowers LanceDB's overlap.
+search by Paimon's BM25. LanceDB has a tokenizer and scores of its own, so its overlap is no recall.
 """
 
 from collections.abc import Sequence

@@ -49,6 +49,19 @@ def python_facts():
         yield from (class_facts if isinstance(value, type) else function_facts)(name, value)
 
 
+def langchain_facts():
+    """What the store inherits is LangChain's to change."""
+    from lakesift.langchain import LakesiftVectorStore as Store
+
+    name = Store.__name__
+    yield from function_facts(name, Store.__init__)
+    for member in (member for member in vars(Store) if not member.startswith("_")):
+        if callable(value := getattr(Store, member)):
+            yield from function_facts(f"{name}.{member}", value)
+        else:
+            yield f"{name}.{member}"
+
+
 def cli_facts():
     """From the help, which the parser itself writes."""
     overview = cli("--help").stdout

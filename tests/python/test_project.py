@@ -36,7 +36,11 @@ def test_text_search_example_finds_the_rewritten_docstring(monkeypatch, capsys):
     assert [[name.partition(".")[0] for _, name, _ in rows] for rows in filtered] == [
         ["shutil"] * 4
     ] * 3
-    assert [rows[0][2].startswith("Get rid of") for rows in filtered] == [False, True, True]
+    assert [rows[0][2].startswith("Delete a directory tree,") for rows in filtered] == [
+        False,
+        True,
+        True,
+    ]
 
 
 def test_include_check_finds_each_kind_of_violation(tmp_path):

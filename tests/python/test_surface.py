@@ -28,6 +28,10 @@ def test_python():
     check_pins("python.txt", facts)
 
 
+def test_langchain():
+    check_pins("langchain.txt", surface.langchain_facts())
+
+
 def test_command_line():
     check_pins("cli.txt", surface.cli_facts())
 
