@@ -119,6 +119,18 @@ typedef struct lakesift_queries {
   bool batch;  // Adds the `_query` column even if `count` is 1. Other counts always have it.
 } lakesift_queries;
 
+// Plain text of `size` bytes. It needs no terminator, and may hold NUL.
+typedef struct lakesift_text {
+  const char* data;
+  size_t size;
+} lakesift_text;
+
+typedef struct lakesift_text_queries {
+  const lakesift_text* items;
+  size_t count;
+  bool batch;  // As in lakesift_queries.
+} lakesift_text_queries;
+
 // Set at most one of `snapshot`, `tag` and `as_of_millis`. Each pins the table to one snapshot;
 // with none, every call sees the newest.
 typedef struct lakesift_open_options {
@@ -162,6 +174,28 @@ typedef struct lakesift_search_extras {
   bool include_self;       // Keeps the row of `similar_to` in the result.
   bool unlimited;
 } lakesift_search_extras;
+
+// One of the searches that a hybrid search fuses. Set exactly one of `vectors` and `text`.
+typedef struct lakesift_route {
+  const lakesift_queries* vectors;
+  const lakesift_text_queries* text;
+  const char* column;
+  int64_t limit;
+  const double* weight;
+  int64_t nprobe;
+  const int64_t* refine;
+} lakesift_route;
+
+// The fields of SearchOptions for keyword and hybrid search.
+typedef struct lakesift_text_options {
+  const lakesift_text_queries* text;
+  const char* text_column;
+  const char* fusion;  // "rrf", "mrr" or "weighted_score".
+  const double* vector_weight;
+  const double* text_weight;
+  const lakesift_route* routes;  // In place of the queries, `text` and the two weights.
+  size_t route_count;
+} lakesift_text_options;
 
 typedef struct lakesift_scan_options {
   lakesift_where where;
@@ -215,6 +249,8 @@ lakesift_error* lakesift_configure_cache_dir(const char* directory, const int64_
 lakesift_error* lakesift_stats(lakesift_report** out);
 // For warnings such as retries. It is called on any thread, and must not call lakesift.
 void lakesift_set_log_handler(void (*handler)(const char* text));
+// Says where libpaimon_ftindex_ffi.so is, which full-text indexes and searches need.
+lakesift_error* lakesift_set_text_library(const char* path);
 
 // Opening
 
@@ -258,6 +294,20 @@ lakesift_error* lakesift_table_explain_with_extras(const lakesift_table* table,
                                                    const lakesift_search_options* options,
                                                    const lakesift_search_extras* extras,
                                                    bool analyze, lakesift_report** out);
+// The same two, by keywords or by several routes. `queries` may be NULL if `text_options` has text
+// or routes. With both queries and text, the search is hybrid.
+lakesift_error* lakesift_table_search_with_text(const lakesift_table* table,
+                                                const lakesift_queries* queries, int64_t k,
+                                                const lakesift_search_options* options,
+                                                const lakesift_search_extras* extras,
+                                                const lakesift_text_options* text_options,
+                                                struct ArrowArrayStream* out);
+lakesift_error* lakesift_table_explain_with_text(const lakesift_table* table,
+                                                 const lakesift_queries* queries, int64_t k,
+                                                 const lakesift_search_options* options,
+                                                 const lakesift_search_extras* extras,
+                                                 const lakesift_text_options* text_options,
+                                                 bool analyze, lakesift_report** out);
 lakesift_error* lakesift_table_prepare(const lakesift_table* table, const lakesift_where* where,
                                        const lakesift_control* control, lakesift_filter** out);
 lakesift_error* lakesift_table_scan(const lakesift_table* table,

@@ -14,11 +14,15 @@ pub mod function {
     pub const ARRAY_HAS_ALL: &str = "array_has_all";
     pub const ARRAY_HAS_ANY: &str = "array_has_any";
     pub const MAKE_ARRAY: &str = "make_array";
+    pub const NAMED_STRUCT: &str = "named_struct";
     pub const GET_FIELD: &str = "get_field";
     pub const CONTAINS: &str = "contains";
     pub const ENDS_WITH: &str = "ends_with";
     pub const STARTS_WITH: &str = "starts_with";
     pub const GROUPING: &str = "grouping";
+    /// Functions that make an array, a struct or a map of their arguments.
+    pub const CONSTRUCTORS: [&str; 6] =
+        [MAKE_ARRAY, "make_list", "array", NAMED_STRUCT, "map", "make_map"];
     /// Functions that take a type as text.
     pub const ARROW_CASTS: [&str; 2] = ["arrow_cast", "arrow_try_cast"];
     /// Aggregates that return one of their values.

@@ -2,15 +2,18 @@
 
 use std::ops::ControlFlow;
 
+use arrow::array::Array as _;
 use datafusion::common::{ParamValues, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
 use datafusion::sql::sqlparser::ast::{
-    self, Array, Expr, FunctionArg, FunctionArgExpr, TableFactor, Value, ValueWithSpan, VisitorMut,
+    self, Array, DictionaryField, Expr, FunctionArg, FunctionArgExpr, FunctionArguments, Ident,
+    TableFactor, Value, ValueWithSpan, VisitorMut,
 };
 use datafusion::sql::sqlparser::tokenizer::Location;
 
-use crate::search::is_vector_search;
+use crate::names::function::CONSTRUCTORS;
+use crate::search::Function;
 use crate::syntax::visit;
 use crate::values::{items_of, number_text};
 
@@ -103,6 +106,13 @@ impl Numbering {
             _ => None,
         }
     }
+
+    fn fill_routes(&self, routes: &mut Expr) {
+        match self.value_of(routes).and_then(as_route_part) {
+            Some(literal) => *routes = literal,
+            None => parts_of(routes).into_iter().for_each(|part| self.fill_routes(part)),
+        }
+    }
 }
 
 impl VisitorMut for Numbering {
@@ -133,15 +143,16 @@ impl VisitorMut for Numbering {
         ControlFlow::Continue(())
     }
 
-    /// A search's table and column are needed to plan it, and a literal query is planned quickest.
+    /// A search's table, column and routes are needed to plan it, and a literal query is planned
+    /// quickest.
     fn post_visit_table_factor(&mut self, factor: &mut TableFactor) -> ControlFlow<String> {
         if let TableFactor::Function { name, args, .. } = factor
-            && is_vector_search(name)
+            && let Some(function) = Function::named(name)
         {
-            for arg in args {
-                if let FunctionArg::Unnamed(FunctionArgExpr::Expr(arg)) = arg
-                    && let Some(literal) = self.value_of(arg).and_then(as_argument)
-                {
+            for (position, arg) in unnamed(args).enumerate() {
+                if function == Function::Hybrid && matches!(position, 1 | 2) {
+                    self.fill_routes(arg);
+                } else if let Some(literal) = self.value_of(arg).and_then(as_argument) {
                     *arg = literal;
                 }
             }
@@ -150,16 +161,69 @@ impl VisitorMut for Numbering {
     }
 }
 
+fn unnamed(args: &mut [FunctionArg]) -> impl Iterator<Item = &mut Expr> {
+    args.iter_mut().filter_map(|arg| match arg {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(arg)) => Some(arg),
+        _ => None,
+    })
+}
+
+/// The items of an array, a struct or a map, as it is written.
+fn parts_of(expr: &mut Expr) -> Vec<&mut Expr> {
+    match expr {
+        Expr::Nested(expr) | Expr::Named { expr, .. } => vec![expr],
+        Expr::Array(Array { elem: items, .. }) | Expr::Struct { values: items, .. } => {
+            items.iter_mut().collect()
+        }
+        Expr::Dictionary(fields) => fields.iter_mut().map(|field| &mut *field.value).collect(),
+        Expr::Map(map) => map.entries.iter_mut().map(|entry| &mut *entry.value).collect(),
+        Expr::Function(ast::Function { name, args: FunctionArguments::List(list), .. })
+            if CONSTRUCTORS.contains(&name.to_string().to_ascii_lowercase().as_str()) =>
+        {
+            unnamed(&mut list.args).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
+/// Any value that routes are made of.
+fn as_route_part(value: &ScalarValue) -> Option<Expr> {
+    match value {
+        _ if value.is_null() => Some(Expr::value(Value::Null)),
+        ScalarValue::Struct(row) => {
+            // Structs in one list share their fields, so each has NULL for those of the others.
+            let given = row.fields().iter().zip(row.columns());
+            let given = given.filter(|(_, values)| values.logical_null_count() == 0);
+            let fields = given.map(|(field, values)| {
+                let value = as_route_part(&ScalarValue::try_from_array(values, 0).ok()?)?;
+                Some(DictionaryField {
+                    key: Ident::with_quote('\'', field.name()),
+                    value: Box::new(value),
+                })
+            });
+            fields.collect::<Option<_>>().map(Expr::Dictionary)
+        }
+        _ => as_number(value)
+            .or_else(|| as_argument(value))
+            .or_else(|| as_array(value, as_route_part)),
+    }
+}
+
 /// A string, or a list of numbers.
 fn as_argument(value: &ScalarValue) -> Option<Expr> {
     if let Some(text) = value.try_as_str() {
         return Some(Expr::value(Value::SingleQuotedString(text?.to_owned())));
     }
-    let number = |item: ScalarValue| {
-        let digits =
-            number_text(&item).filter(|_| !item.is_null() && item.data_type().is_numeric())?;
-        Some(Expr::value(Value::Number(digits, false)))
-    };
-    let elem = items_of(value)?.into_iter().map(number).collect::<Option<_>>()?;
+    as_array(value, as_number)
+}
+
+fn as_number(value: &ScalarValue) -> Option<Expr> {
+    let digits =
+        number_text(value).filter(|_| !value.is_null() && value.data_type().is_numeric())?;
+    Some(Expr::value(Value::Number(digits, false)))
+}
+
+fn as_array(list: &ScalarValue, as_item: fn(&ScalarValue) -> Option<Expr>) -> Option<Expr> {
+    let elem = items_of(list)?.iter().map(as_item).collect::<Option<_>>()?;
     Some(Expr::Array(Array { elem, named: false }))
 }

@@ -9,7 +9,7 @@ use datafusion::logical_expr::{Aggregate, Expr, ExprSchemable, LogicalPlan, Oper
 
 use crate::names::function::{EXTREMES, GROUPING, MAKE_ARRAY};
 use crate::scan::PaimonTable;
-use crate::search::VectorSearch;
+use crate::search::SearchNode;
 
 pub struct Scope<'a> {
     inputs: Vec<LogicalPlan>,
@@ -93,7 +93,7 @@ fn is_stored(plan: &LogicalPlan, column: &Column) -> bool {
             inputs.any(|input| is_stored(input, &input.schema().qualified_field(index).into()))
         }
         _ => {
-            VectorSearch::of(plan)
+            SearchNode::of(plan)
                 .is_some_and(|search| search.inputs.target.schema().has_column(column))
                 || inputs.any(|input| is_stored(input, column))
         }

@@ -6,6 +6,7 @@ use datafusion::catalog::MemoryCatalogProvider;
 use datafusion::common::tree_node::TransformedResult;
 use datafusion::common::{Result, ScalarValue, TableReference, plan_err};
 use datafusion::execution::{FunctionRegistry, SendableRecordBatchStream, SessionStateBuilder};
+use datafusion::functions_nested::make_array::make_array_udf;
 use datafusion::logical_expr::{self, DdlStatement, LogicalPlan, SetVariable};
 use datafusion::optimizer::AnalyzerRule;
 use datafusion::physical_plan::ExecutionPlan;
@@ -28,7 +29,7 @@ const CATALOG: &str = "paimon";
 /// DataFusion recurses over plans and expressions, and tokio's default is only 2 MiB.
 const THREAD_STACK_BYTES: usize = 16 << 20;
 
-/// Adds `vector_search`, the settings and the warehouse's tables to `context`.
+/// Adds the search functions, the settings and the warehouse's tables to `context`.
 ///
 /// The tables appear in its default catalog and in one named `paimon`. Its query planner is
 /// replaced. Call this once for a context.
@@ -46,6 +47,9 @@ pub fn register(context: &SessionContext, warehouse: Warehouse) -> Result<()> {
 
     settings::install(state.config_mut().options_mut());
     state.register_udf(Arc::new(search::vector_from_json()))?;
+    // paimon-rust has Spark's `array(...)`. The second call keeps `make_array` itself as it was.
+    state.register_udf(Arc::new(make_array_udf().as_ref().clone().with_aliases(["array"])))?;
+    state.register_udf(make_array_udf())?;
     state.register_expr_planner(Arc::new(JsonOperators))?;
     state.register_relation_planner(Arc::new(Relations { warehouse, catalogs }))?;
     let mut analyzers: Vec<Arc<dyn AnalyzerRule + Send + Sync>> = vec![Arc::new(PlanSearches)];

@@ -63,7 +63,11 @@ const IGNORED: [Key; 2] = [
     },
 ];
 
-fn positive(text: &str) -> Option<i64> {
+pub fn is_ignored(name: &str) -> bool {
+    IGNORED.iter().any(|key| key.name == name)
+}
+
+pub fn positive(text: &str) -> Option<i64> {
     text.parse().ok().filter(|&number| number > 0)
 }
 

@@ -15,7 +15,7 @@ use crate::limits::{MAX_CUBE_MEMBERS, MAX_DEPTH, MAX_PLAN_DEPTH, MAX_RELATIONS};
 use crate::names::function::ARROW_CASTS;
 use crate::native::number_from_text;
 use crate::nesting::{depth_of_parentheses, tokens};
-use crate::search::is_vector_search;
+use crate::search::Function as SearchFunction;
 use crate::values::number_text;
 
 /// A longer chain of AND, OR or UNION becomes a balanced tree, which keeps it within [`MAX_DEPTH`].
@@ -114,7 +114,7 @@ impl VisitorMut for Repairs {
             _ => {}
         }
         if let TableFactor::Table { name, alias, args: Some(call), with_ordinality, .. } = factor
-            && is_vector_search(name)
+            && SearchFunction::named(name).is_some()
         {
             *factor = TableFactor::Function {
                 lateral: false,

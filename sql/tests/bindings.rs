@@ -78,6 +78,19 @@ fn structs() -> String {
             offset => offset, similar_to => similar_to, include_self => include_self,
             unlimited => unlimited,
         }),
+        layout!(List<u8> as lakesift_text { items => data, count => size }),
+        layout!(TextQueries as lakesift_text_queries {
+            texts.items => items, texts.count => count, batch => batch,
+        }),
+        layout!(Route as lakesift_route {
+            vectors => vectors, text => text, column => column, limit => limit, weight => weight,
+            nprobe => nprobe, refine => refine,
+        }),
+        layout!(TextOptions as lakesift_text_options {
+            text => text, text_column => text_column, fusion => fusion,
+            vector_weight => vector_weight, text_weight => text_weight,
+            routes.items => routes, routes.count => route_count,
+        }),
         layout!(ScanOptions as lakesift_scan_options {
             filter => where, select => select, limit => limit, control => control,
         }),

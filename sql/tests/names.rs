@@ -26,9 +26,17 @@ fn the_optimizer_has_each_guarded_rule() {
 fn each_function_has_its_name() -> Result<()> {
     use function::*;
     let context = SessionContext::new();
-    for name in [ARRAY_HAS, MAKE_ARRAY].into_iter().chain(ARROW_CASTS).chain(CHOOSERS).chain(STRICT)
+    for name in [ARRAY_HAS, MAKE_ARRAY, NAMED_STRUCT]
+        .into_iter()
+        .chain(ARROW_CASTS)
+        .chain(CHOOSERS)
+        .chain(STRICT)
     {
         assert_eq!(context.udf(name)?.name(), name);
+    }
+    // lakesift adds `array`, and `make_map` is syntax.
+    for name in CONSTRUCTORS.into_iter().filter(|name| !["array", "make_map"].contains(name)) {
+        context.udf(name)?;
     }
     assert_eq!(context.udf("array_contains")?.name(), ARRAY_HAS);
     for name in EXTREMES.into_iter().chain([GROUPING]) {

@@ -89,6 +89,10 @@ void lakesift_set_log_handler(void (*handler)(const char* text)) {
   SetLogHandler(handler != nullptr ? PassToLogHandler : nullptr);
 }
 
+lakesift_error* lakesift_set_text_library(const char* path) {
+  return Guard([&] { SetTextLibrary(Required(path, "path")); });
+}
+
 lakesift_error* lakesift_table_open(const char* path, const lakesift_open_options* options,
                                     lakesift_table** out) {
   return lakesift_table_open_with_staleness(path, options, 0, out);
@@ -159,8 +163,18 @@ lakesift_error* lakesift_table_search_with_extras(const lakesift_table* table,
                                                   const lakesift_search_options* options,
                                                   const lakesift_search_extras* extras,
                                                   ArrowArrayStream* out) {
+  return lakesift_table_search_with_text(table, queries, k, options, extras, nullptr, out);
+}
+
+lakesift_error* lakesift_table_search_with_text(const lakesift_table* table,
+                                                const lakesift_queries* queries, int64_t k,
+                                                const lakesift_search_options* options,
+                                                const lakesift_search_extras* extras,
+                                                const lakesift_text_options* text_options,
+                                                ArrowArrayStream* out) {
   return GuardInto(out, [&] {
-    const SearchOptions given = ToSearchOptions(k, OrDefault(options), OrDefault(extras));
+    const SearchOptions given =
+        ToSearchOptions(k, OrDefault(options), OrDefault(extras), OrDefault(text_options));
     auto rows = TableOf(table).Search(ToQueries(queries, given), given);
     return ExportStream(std::make_shared<arrow::TableBatchReader>(std::move(rows)));
   });
@@ -177,8 +191,19 @@ lakesift_error* lakesift_table_explain_with_extras(const lakesift_table* table,
                                                    const lakesift_search_options* options,
                                                    const lakesift_search_extras* extras,
                                                    bool analyze, lakesift_report** out) {
+  return lakesift_table_explain_with_text(table, queries, k, options, extras, nullptr, analyze,
+                                          out);
+}
+
+lakesift_error* lakesift_table_explain_with_text(const lakesift_table* table,
+                                                 const lakesift_queries* queries, int64_t k,
+                                                 const lakesift_search_options* options,
+                                                 const lakesift_search_extras* extras,
+                                                 const lakesift_text_options* text_options,
+                                                 bool analyze, lakesift_report** out) {
   return GuardInto(out, [&] {
-    const SearchOptions given = ToSearchOptions(k, OrDefault(options), OrDefault(extras));
+    const SearchOptions given =
+        ToSearchOptions(k, OrDefault(options), OrDefault(extras), OrDefault(text_options));
     return new lakesift_report{TableOf(table).Explain(ToQueries(queries, given), given, analyze)};
   });
 }

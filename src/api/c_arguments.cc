@@ -100,6 +100,46 @@ std::vector<std::vector<Parameter>> ToQueryParams(const lakesift_query_params& p
   return rows;
 }
 
+TextQueries ToTextQueries(const lakesift_text_queries& queries) {
+  TextQueries result{.batch = queries.batch || queries.count != 1};
+  for (const lakesift_text& text : ToSpan(queries.items, queries.count, "the query texts")) {
+    result.values.emplace_back(ToText(text.data, text.size));
+  }
+  return result;
+}
+
+Route ToRoute(const lakesift_route& route) {
+  if ((route.vectors != nullptr) == (route.text != nullptr)) {
+    throw InvalidArgument("a route must have either vectors or text");
+  }
+  Route result{.column = ToOptionalText(route.column),
+               .limit = UnlessZero(route.limit),
+               .nprobe = UnlessZero(route.nprobe),
+               .refine = ToOptional(route.refine)};
+  if (route.vectors != nullptr) {
+    result.queries = ToQueries(*route.vectors);
+  } else {
+    result.queries = ToTextQueries(*route.text);
+  }
+  if (route.weight != nullptr) result.weight = *route.weight;
+  return result;
+}
+
+void SetTextOptions(const lakesift_text_options& text, SearchOptions& options) {
+  if (text.text != nullptr) options.text = ToTextQueries(*text.text);
+  options.text_column = ToOptionalText(text.text_column);
+  if (text.fusion != nullptr) options.fusion = ParseFusion(text.fusion);
+  if (text.vector_weight != nullptr || text.text_weight != nullptr) {
+    const RouteWeights defaults;
+    options.weights =
+        RouteWeights{.vector = ToOptional(text.vector_weight).value_or(defaults.vector),
+                     .text = ToOptional(text.text_weight).value_or(defaults.text)};
+  }
+  for (const lakesift_route& route : ToSpan(text.routes, text.route_count, "routes")) {
+    options.routes.push_back(ToRoute(route));
+  }
+}
+
 }  // namespace
 
 Parameter ToParameter(const lakesift_parameter& value) {
@@ -170,7 +210,9 @@ Queries ToQueries(const lakesift_queries& queries) {
 }
 
 Queries ToQueries(const lakesift_queries* queries, const SearchOptions& options) {
-  if (queries == nullptr && options.similar_to) return {};
+  if (queries == nullptr && (options.similar_to || options.text || !options.routes.empty())) {
+    return {};
+  }
   return ToQueries(*Required(queries, "queries"));
 }
 
@@ -186,7 +228,8 @@ OpenOptions ToOpenOptions(const lakesift_open_options& options) {
 }
 
 SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options,
-                              const lakesift_search_extras& extras) {
+                              const lakesift_search_extras& extras,
+                              const lakesift_text_options& text) {
   SearchOptions result{.k = k,
                        .where = ToWhere(options.where),
                        .select = ToSelect(options.select),
@@ -207,6 +250,7 @@ SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& opt
                        .exclude_self = !extras.include_self};
   if (extras.query_params != nullptr) result.query_params = ToQueryParams(*extras.query_params);
   if (extras.group_size != 0) result.group_size = extras.group_size;
+  SetTextOptions(text, result);
   return result;
 }
 

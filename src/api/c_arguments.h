@@ -30,11 +30,12 @@ Control ToControl(const lakesift_control& control);
 Parameter ToParameter(const lakesift_parameter& value);
 Where ToWhere(const lakesift_where& where);
 Queries ToQueries(const lakesift_queries& queries);
-// NULL is allowed if the search is for the vector of a row.
+// NULL is allowed if the search is for the vector of a row, or has text or routes.
 Queries ToQueries(const lakesift_queries* queries, const SearchOptions& options);
 OpenOptions ToOpenOptions(const lakesift_open_options& options);
 SearchOptions ToSearchOptions(std::int64_t k, const lakesift_search_options& options,
-                              const lakesift_search_extras& extras);
+                              const lakesift_search_extras& extras,
+                              const lakesift_text_options& text);
 ScanOptions ToScanOptions(const lakesift_scan_options& options);
 CheckOptions ToCheckOptions(const lakesift_check_options& options);
 CreateOrAppendOptions ToCreateOptions(const lakesift_create_options& options);

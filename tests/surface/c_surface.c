@@ -106,6 +106,33 @@ FIELD(lakesift_search_extras, similar_to, 32, const char*);
 FIELD(lakesift_search_extras, include_self, 40, bool);
 FIELD(lakesift_search_extras, unlimited, 41, bool);
 
+SIZE(lakesift_text, 16);
+FIELD(lakesift_text, data, 0, const char*);
+FIELD(lakesift_text, size, 8, size_t);
+
+SIZE(lakesift_text_queries, 24);
+FIELD(lakesift_text_queries, items, 0, const lakesift_text*);
+FIELD(lakesift_text_queries, count, 8, size_t);
+FIELD(lakesift_text_queries, batch, 16, bool);
+
+SIZE(lakesift_route, 56);
+FIELD(lakesift_route, vectors, 0, const lakesift_queries*);
+FIELD(lakesift_route, text, 8, const lakesift_text_queries*);
+FIELD(lakesift_route, column, 16, const char*);
+FIELD(lakesift_route, limit, 24, int64_t);
+FIELD(lakesift_route, weight, 32, const double*);
+FIELD(lakesift_route, nprobe, 40, int64_t);
+FIELD(lakesift_route, refine, 48, const int64_t*);
+
+SIZE(lakesift_text_options, 56);
+FIELD(lakesift_text_options, text, 0, const lakesift_text_queries*);
+FIELD(lakesift_text_options, text_column, 8, const char*);
+FIELD(lakesift_text_options, fusion, 16, const char*);
+FIELD(lakesift_text_options, vector_weight, 24, const double*);
+FIELD(lakesift_text_options, text_weight, 32, const double*);
+FIELD(lakesift_text_options, routes, 40, const lakesift_route*);
+FIELD(lakesift_text_options, route_count, 48, size_t);
+
 SIZE(lakesift_scan_options, 88);
 FIELD(lakesift_scan_options, where, 0, lakesift_where);
 FIELD(lakesift_scan_options, select, 48, const lakesift_strings*);
@@ -221,5 +248,12 @@ FUNCTION(lakesift_error*, lakesift_table_explain_with_extras, const lakesift_tab
          const lakesift_search_extras*, bool, lakesift_report**);
 FUNCTION(lakesift_error*, lakesift_json_extract, struct ArrowArray*, const lakesift_parameter*,
          bool, struct ArrowArray*);
+FUNCTION(lakesift_error*, lakesift_set_text_library, const char*);
+FUNCTION(lakesift_error*, lakesift_table_search_with_text, const lakesift_table*,
+         const lakesift_queries*, int64_t, const lakesift_search_options*,
+         const lakesift_search_extras*, const lakesift_text_options*, struct ArrowArrayStream*);
+FUNCTION(lakesift_error*, lakesift_table_explain_with_text, const lakesift_table*,
+         const lakesift_queries*, int64_t, const lakesift_search_options*,
+         const lakesift_search_extras*, const lakesift_text_options*, bool, lakesift_report**);
 
 int main(void) { return 0; }

@@ -1,4 +1,4 @@
-"""SQL with vector_search on the Paimon tables of a warehouse. Errors are lakesift's."""
+"""SQL with vector, text and hybrid search on a Paimon warehouse. Errors are lakesift's."""
 
 import os
 import weakref

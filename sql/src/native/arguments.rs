@@ -5,7 +5,7 @@ use std::ptr::{null, null_mut};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use datafusion::common::{Result, internal_err, plan_datafusion_err};
+use datafusion::common::{Result, plan_datafusion_err};
 
 use super::Prepared;
 use super::bindings::{self as c, List};
@@ -106,99 +106,6 @@ impl Rows {
             Self::Listed(row_ids) => call(c::Where { row_ids: List::of(row_ids), ..all }),
             Self::Prepared(prepared) => call(c::Where { filter: prepared.0.pointer, ..all }),
         }
-    }
-}
-
-/// A search's recall settings. Zero means the core's default.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Effort {
-    pub recall: f64,
-    pub nprobe: i64,
-    pub exact: bool,
-}
-
-/// A filter for each query of a batch.
-pub struct QueryFilters<'a> {
-    pub text: &'a str,
-    /// A value for each `?` of the text, query after query.
-    pub values: Vec<Parameter>,
-}
-
-/// A batch of searches. Its result is `_query`, the selected columns, then `_score`.
-pub struct Search<'a> {
-    pub column: &'a str,
-    pub values: &'a [f32],
-    pub dimension: usize,
-    pub k: i64,
-    pub rows: &'a Rows,
-    /// With these, `rows` has no predicate of its own.
-    pub filters: Option<QueryFilters<'a>>,
-    pub select: &'a [String],
-    pub effort: Effort,
-}
-
-impl Search<'_> {
-    pub(super) fn with_c<T>(
-        &self,
-        stop: &Stop,
-        call: impl FnOnce(&c::Queries, &c::SearchOptions, &c::SearchExtras) -> Result<T>,
-    ) -> Result<T> {
-        let column = c_string(self.column)?;
-        let queries = c::Queries {
-            values: self.values.as_ptr(),
-            count: self.values.len().checked_div(self.dimension).unwrap_or(0),
-            dimension: self.dimension,
-            batch: true,
-        };
-        self.with_c_filters(queries.count, |filter, query_params| {
-            with_c_strings(self.select, |select| {
-                let options = c::SearchOptions {
-                    filter,
-                    select: &List::of(select),
-                    column: column.as_ptr(),
-                    metric: null(),
-                    recall: self.effort.recall,
-                    nprobe: self.effort.nprobe,
-                    exact: self.effort.exact,
-                    indexed_only: false,
-                    ignore_indexes: false,
-                    refine: null(),
-                    min_score: null(),
-                    control: stop.to_c(),
-                };
-                let extras = c::SearchExtras {
-                    query_params,
-                    group_by: null(),
-                    group_size: 0,
-                    offset: 0,
-                    similar_to: null(),
-                    include_self: false,
-                    unlimited: false,
-                };
-                call(&queries, &options, &extras)
-            })
-        })
-    }
-
-    fn with_c_filters<T>(
-        &self,
-        count: usize,
-        call: impl FnOnce(c::Where, *const c::QueryParams) -> Result<T>,
-    ) -> Result<T> {
-        self.rows.with_c(|shared| {
-            let Some(filters) = &self.filters else {
-                return call(shared, null());
-            };
-            if !shared.predicate.is_null() {
-                return internal_err!("a search has two predicates");
-            }
-            let text = c_string(filters.text)?;
-            with_c_parameters(&filters.values, |values| {
-                let width = values.len().checked_div(count).unwrap_or(0);
-                let params = c::QueryParams { values: values.as_ptr(), count, width };
-                call(c::Where { predicate: text.as_ptr(), ..shared }, &raw const params)
-            })
-        })
     }
 }
 

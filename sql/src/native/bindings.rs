@@ -68,6 +68,12 @@ pub struct Queries {
 }
 
 #[repr(C)]
+pub struct TextQueries {
+    pub texts: List<List<u8>>,
+    pub batch: bool,
+}
+
+#[repr(C)]
 pub struct OptionPair {
     pub key: *const c_char,
     pub value: *const c_char,
@@ -117,6 +123,27 @@ pub struct SearchExtras {
 }
 
 #[repr(C)]
+pub struct Route {
+    pub vectors: *const Queries,
+    pub text: *const TextQueries,
+    pub column: *const c_char,
+    pub limit: i64,
+    pub weight: *const f64,
+    pub nprobe: i64,
+    pub refine: *const i64,
+}
+
+#[repr(C)]
+pub struct TextOptions {
+    pub text: *const TextQueries,
+    pub text_column: *const c_char,
+    pub fusion: *const c_char,
+    pub vector_weight: *const f64,
+    pub text_weight: *const f64,
+    pub routes: List<Route>,
+}
+
+#[repr(C)]
 pub struct ScanOptions {
     pub filter: Where,
     pub select: *const List<*const c_char>,
@@ -140,20 +167,22 @@ unsafe extern "C" {
     pub fn lakesift_table_free(table: Handle);
     pub fn lakesift_table_snapshot_id(table: Handle, out: &mut i64) -> Status;
     pub fn lakesift_table_schema(table: Handle, out: &mut FFI_ArrowSchema) -> Status;
-    pub fn lakesift_table_search_with_extras(
+    pub fn lakesift_table_search_with_text(
         table: Handle,
-        queries: &Queries,
+        queries: *const Queries,
         k: i64,
         options: &SearchOptions,
         extras: &SearchExtras,
+        text: &TextOptions,
         out: &mut FFI_ArrowArrayStream,
     ) -> Status;
-    pub fn lakesift_table_explain_with_extras(
+    pub fn lakesift_table_explain_with_text(
         table: Handle,
-        queries: &Queries,
+        queries: *const Queries,
         k: i64,
         options: &SearchOptions,
         extras: &SearchExtras,
+        text: &TextOptions,
         analyze: bool,
         out: &mut Handle,
     ) -> Status;

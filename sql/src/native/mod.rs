@@ -6,6 +6,7 @@
 
 mod arguments;
 mod bindings;
+mod search;
 mod threads;
 
 use std::cmp::Ordering;
@@ -22,9 +23,11 @@ use arrow::ffi::{FFI_ArrowArray, FFI_ArrowSchema, from_ffi, from_ffi_and_data_ty
 use arrow::ffi_stream::FFI_ArrowArrayStream;
 use datafusion::common::{Result, ScalarValue, internal_err};
 
-pub use self::arguments::{Effort, Parameter, Predicate, QueryFilters, Rows, Search, Stop};
+pub use self::arguments::{Parameter, Predicate, Rows, Stop};
 use self::arguments::{c_string, with_c_parameters, with_c_strings};
 use self::bindings::{self as c, Handle, List, Status};
+use self::search::CSearch;
+pub use self::search::{Effort, Queries, QueryFilters, Route, RouteKind, Search};
 pub use self::threads::{block_in_place, blocking};
 use crate::error::{Error, ErrorKind};
 
@@ -189,10 +192,10 @@ impl Table {
     }
 
     pub fn search(&self, search: &Search, stop: &Stop) -> Result<RecordBatch> {
-        let mut reader = search.with_c(stop, |queries, options, extras| {
+        let mut reader = search.with_c(stop, |CSearch { queries, options, extras, text }| {
             Reader::new(stop, |out| unsafe {
-                let table = self.0.pointer;
-                c::lakesift_table_search_with_extras(table, queries, search.k, options, extras, out)
+                let (table, k) = (self.0.pointer, search.k);
+                c::lakesift_table_search_with_text(table, *queries, k, options, extras, text, out)
             })
         })?;
         let batches =
@@ -202,10 +205,12 @@ impl Table {
 
     /// Runs the search for its counters, and returns the `analysis` object of the core's report.
     pub fn analyze(&self, search: &Search, stop: &Stop) -> Result<serde_json::Value> {
-        let report = search.with_c(stop, |queries, options, extras| {
+        let report = search.with_c(stop, |CSearch { queries, options, extras, text }| {
             Owned::new(c::lakesift_report_free, |out| unsafe {
                 let (table, k) = (self.0.pointer, search.k);
-                c::lakesift_table_explain_with_extras(table, queries, k, options, extras, true, out)
+                c::lakesift_table_explain_with_text(
+                    table, *queries, k, options, extras, text, true, out,
+                )
             })
         })?;
         let json = unsafe { CStr::from_ptr(c::lakesift_report_json(report.pointer)) };

@@ -39,7 +39,7 @@ impl AllowLists {
             return Ok(None);
         };
         let Some(session) = session.as_any().downcast_ref::<SessionState>().cloned() else {
-            return internal_err!("a lateral vector_search needs DataFusion's own session");
+            return internal_err!("a lateral search needs DataFusion's own session");
         };
         Ok(Some(Self { pairs, session }))
     }

@@ -15,6 +15,7 @@ use datafusion::logical_expr::{
     Expr, LogicalPlan, LogicalPlanBuilder, Operator, Projection, utils, when,
 };
 
+use super::call::Function;
 use super::candidates::candidates;
 use super::columns::{as_exprs, columns_of, substitute};
 use super::node::{SEARCHED, Spec};
@@ -63,6 +64,7 @@ impl PerQuery {
     /// The core's filters for some rows of the columns that this reads.
     pub fn filters(
         &self,
+        function: Function,
         columns: &[ArrayRef],
         rows: &UInt32Array,
     ) -> Result<Option<QueryFilters<'_>>> {
@@ -75,10 +77,7 @@ impl PerQuery {
                 for (blank, column) in pushed.blanks.iter().zip(&mut columns) {
                     let value = ScalarValue::try_from_array(column, row as usize)?;
                     values[first + blank.position] = blank.fill(&value).ok_or_else(|| {
-                        exec_datafusion_err!(
-                            "vector_search cannot test {} with {value}",
-                            pushed.expr
-                        )
+                        exec_datafusion_err!("{function} cannot test {} with {value}", pushed.expr)
                     })?;
                 }
             }
@@ -121,7 +120,7 @@ pub fn plan(
     }
 
     let mut columns = queries.expr.clone();
-    values.extend(columns.pop().map(Expr::unalias));
+    values.extend(columns.drain(columns.len() - spec.call.routes.len()..).map(Expr::unalias));
     let required = utils::conjunction(spec.lateral.required.iter().cloned());
     for (number, value) in values.into_iter().enumerate() {
         let value = match &required {

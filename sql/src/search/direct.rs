@@ -1,4 +1,4 @@
-//! Plans `SELECT columns FROM vector_search(literals) WHERE what the core takes` by itself.
+//! Plans `SELECT columns FROM a_search(literals) WHERE what the core takes` by itself.
 //!
 //! DataFusion's optimizers would arrive at the same operators, in several times the search's time.
 
@@ -13,10 +13,9 @@ use datafusion::physical_plan::filter::FilterExec;
 use datafusion::physical_plan::projection::ProjectionExec;
 
 use super::exec::SearchExec;
-use super::node::{Run, Spec, VectorSearch};
+use super::node::{Run, SearchNode, Spec};
 use super::rules::{recheck, rewrite};
 use super::searcher::SearchPlan;
-use crate::settings;
 
 /// `plan` comes straight from SQL, so that its search already has the statement's snapshot.
 pub fn plan(plan: LogicalPlan, state: &SessionState) -> Result<Option<Arc<dyn ExecutionPlan>>> {
@@ -27,8 +26,8 @@ pub fn plan(plan: LogicalPlan, state: &SessionState) -> Result<Option<Arc<dyn Ex
         LogicalPlan::SubqueryAlias(alias) => &alias.input,
         other => other,
     };
-    let search = VectorSearch::open(from)
-        .filter(|search| search.spec.vector.is_some() && search.spec.evaluated.is_empty());
+    let search = SearchNode::open(from)
+        .filter(|search| search.spec.literal.is_some() && search.spec.evaluated.is_empty());
     let selected: Option<Vec<_>> = select.expr.iter().map(column_of).collect();
     let (Some(search), Some(selected)) = (search, selected) else {
         return Ok(None);
@@ -41,7 +40,7 @@ pub fn plan(plan: LogicalPlan, state: &SessionState) -> Result<Option<Arc<dyn Ex
     let fetched = fetched.map(|(table, field)| (table.cloned(), field.clone())).collect();
     let fetched = DFSchema::new_with_metadata(fetched, select.schema.metadata().clone())?;
 
-    let run = Run { effort: settings::effort(state.config_options())?, analyze: false };
+    let run = Run { effort: search.spec.effort(state.config_options())?, analyze: false };
     let spec = Arc::new(Spec { k: search.k()?, run: Some(run), ..Spec::clone(&search.spec) });
     let plan =
         SearchPlan { spec, target: fetched.fields().clone(), steps: Vec::new(), allow_lists: None };

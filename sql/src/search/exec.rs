@@ -47,7 +47,7 @@ impl SearchExec {
     /// `inputs` holds the queries and then the row ids, each if the search has them.
     pub fn new(plan: Arc<SearchPlan>, inputs: Vec<Arc<dyn ExecutionPlan>>) -> Self {
         let mut inputs = inputs.into_iter();
-        let queries = if plan.spec.vector.is_none() { inputs.next() } else { None };
+        let queries = if plan.spec.literal.is_none() { inputs.next() } else { None };
         let mut fields =
             queries.as_ref().map_or(Vec::new(), |plan| plan.schema().fields().to_vec());
         fields.truncate(fields.len().saturating_sub(plan.spec.own_columns()));
@@ -72,13 +72,13 @@ impl SearchExec {
             let rows = match row_ids {
                 Some(plan) => Rows::Listed(collect_row_ids(execute_stream(plan, task)?).await?),
                 None if has_own_lists => return Ok(Rows::Passing(Predicate::default())),
-                None if spec.pushed.is_empty() || spec.vector.is_some() => {
+                None if spec.pushed.is_empty() || spec.literal.is_some() => {
                     return Ok(Rows::Passing(conjunction(&spec.pushed)));
                 }
                 None => Rows::Passing(conjunction(&spec.pushed)),
             };
             evaluations.add(1);
-            if spec.vector.is_some() {
+            if spec.literal.is_some() {
                 return Ok(rows);
             }
             let table = spec.version.table.clone();
@@ -107,7 +107,7 @@ impl DisplayAs for SearchExec {
 
 impl ExecutionPlan for SearchExec {
     fn name(&self) -> &str {
-        if self.queries.is_some() { "LateralVectorSearchExec" } else { "VectorSearchExec" }
+        self.plan.spec.call.function.operator(self.queries.is_some())
     }
 
     fn properties(&self) -> &Arc<PlanProperties> {
@@ -162,10 +162,10 @@ impl ExecutionPlan for SearchExec {
         let batches = match &self.queries {
             None => stream::iter([Ok(None)]).boxed(),
             Some(plan) => {
-                let Spec { k, lateral, .. } = &*self.plan.spec;
+                let Spec { call, k, lateral, .. } = &*self.plan.spec;
                 let parameters = lateral.per_query.as_ref().map_or(0, |each| each.parameters());
-                let most =
-                    (MAX_ROWS_PER_CALL / k.saturating_add(parameters as i64)).max(1) as usize;
+                let per_query = call.rows_per_query(*k).saturating_add(parameters as i64);
+                let most = (MAX_ROWS_PER_CALL / per_query).max(1) as usize;
                 let least = most.min(task.session_config().batch_size());
                 let mut rows = plan.execute(partition, task)?;
                 if !lateral.pads {
@@ -187,6 +187,7 @@ impl ExecutionPlan for SearchExec {
     }
 }
 
+/// Drops the rows whose last query is NULL, so that they take no room in a batch.
 fn with_queries_only(input: SendableRecordBatchStream) -> SendableRecordBatchStream {
     let schema = input.schema();
     let batches = input.map(|batch| {

@@ -7,7 +7,7 @@ use datafusion::common::tree_node::{Transformed, TreeNodeRecursion};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::optimizer::{ApplyOrder, OptimizerConfig, OptimizerRule};
 
-use super::node::VectorSearch;
+use super::node::SearchNode;
 use crate::comparisons::has_nan_rule;
 use crate::names::rule::{EXTRACT_LEAF_EXPRESSIONS, PUSH_DOWN_FILTER, PUSH_DOWN_LEAF_PROJECTIONS};
 use crate::scan::PaimonTable;
@@ -40,7 +40,7 @@ impl OptimizerRule for Guarded {
             PUSH_DOWN_FILTER => is_filtered_search(&plan),
             // They would add a struct's field to the columns of an input, or misname a join's key.
             EXTRACT_LEAF_EXPRESSIONS | PUSH_DOWN_LEAF_PROJECTIONS => {
-                contains(&plan, |plan| VectorSearch::of(plan).is_some() || joins_by_floats(plan))?
+                contains(&plan, |plan| SearchNode::of(plan).is_some() || joins_by_floats(plan))?
             }
             _ => false,
         };
@@ -57,7 +57,7 @@ fn is_unpinned(plan: &LogicalPlan) -> bool {
         LogicalPlan::TableScan(scan) => {
             PaimonTable::behind(scan.source.as_ref()).is_some_and(|table| !table.pinned)
         }
-        _ => VectorSearch::open(plan).is_some(),
+        _ => SearchNode::open(plan).is_some(),
     }
 }
 
@@ -74,6 +74,6 @@ fn joins_by_floats(plan: &LogicalPlan) -> bool {
 fn is_filtered_search(plan: &LogicalPlan) -> bool {
     match plan {
         LogicalPlan::Filter(filter) => is_filtered_search(&filter.input),
-        _ => VectorSearch::of(plan).is_some(),
+        _ => SearchNode::of(plan).is_some(),
     }
 }

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use arrow::array::ListArray;
-use arrow::datatypes::Float32Type;
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{
     DFSchema, JoinType, Result, ScalarValue, TableReference, internal_err, plan_err,
@@ -13,12 +11,14 @@ use datafusion::logical_expr::{
     Expr, FetchType, Filter, Join, Limit, LogicalPlan, Projection, SkipType, cast, lit,
 };
 
+use super::call::Function;
 use super::columns::{
     as_exprs, columns_of, is_over, is_unsettled, refers_to, resolve_outer, substitute,
 };
-use super::node::{Inputs, Lateral, QUERY, Spec, VectorSearch};
+use super::node::{Inputs, Lateral, SearchNode, Spec};
 use super::nulls::with_padding;
 use super::pushdown::sink;
+use super::queries::{self, Query};
 use super::steps::Step;
 use crate::literals::align;
 use crate::scope::Scope;
@@ -41,10 +41,10 @@ fn through(plan: &LogicalPlan) -> Option<&LogicalPlan> {
 /// Notes that a search, or a subquery around one, was written LATERAL. DataFusion keeps no sign of
 /// that unless the query comes from the left side.
 pub fn mark(plan: LogicalPlan) -> Result<LogicalPlan> {
-    if let Some(search) = VectorSearch::open(&plan).filter(|search| has_one_query(search)) {
+    if let Some(search) = SearchNode::open(&plan).filter(|search| has_one_query(search)) {
         let mut spec = Spec::clone(&search.spec);
         spec.lateral.is_unjoined = true;
-        return VectorSearch::plan(spec, search.inputs.clone());
+        return SearchNode::plan(spec, search.inputs.clone());
     }
     if through(&plan).is_none() {
         return Ok(plan);
@@ -52,19 +52,30 @@ pub fn mark(plan: LogicalPlan) -> Result<LogicalPlan> {
     plan.map_children(|input| mark(input).map(Transformed::yes)).data()
 }
 
-fn has_one_query(search: &VectorSearch) -> bool {
-    search.inputs.queries.as_ref().is_none_or(|queries| queries.schema().fields().len() == 1)
+fn has_one_query(search: &SearchNode) -> bool {
+    let routes = search.spec.call.routes.len();
+    search.inputs.queries.as_ref().is_none_or(|queries| queries.schema().fields().len() == routes)
+}
+
+/// The name of the first search function in `plan`, for an error.
+fn function_in(plan: &LogicalPlan) -> Result<String> {
+    let mut function = None;
+    plan.exists(|plan| {
+        function = SearchNode::of(plan).map(|search| search.spec.call.function.to_string());
+        Ok(function.is_some())
+    })?;
+    Ok(function.unwrap_or_else(|| "a search".to_owned()))
 }
 
 /// Whether `plan` is a search that has the columns of its left side.
 pub fn is_joined(plan: &LogicalPlan) -> bool {
-    VectorSearch::open(plan).is_some_and(|search| !has_one_query(search))
+    SearchNode::open(plan).is_some_and(|search| !has_one_query(search))
 }
 
 /// Whether `plan` is a search that was written LATERAL and has no left side yet, or a subquery of one.
 pub fn is_unjoined(plan: &LogicalPlan) -> bool {
     let innermost = std::iter::successors(Some(plan), |plan| through(plan)).last();
-    innermost.and_then(VectorSearch::open).is_some_and(|search| search.spec.lateral.is_unjoined)
+    innermost.and_then(SearchNode::open).is_some_and(|search| search.spec.lateral.is_unjoined)
 }
 
 /// Its ON or USING.
@@ -76,7 +87,7 @@ pub fn condition_of(join: &Join) -> Option<Expr> {
 /// Whether `plan` has a search whose query comes from `left`.
 pub fn searches_for(plan: &LogicalPlan, left: &DFSchema) -> Result<bool> {
     plan.exists(|plan| {
-        let queries = VectorSearch::open(plan).and_then(|search| search.inputs.queries.as_ref());
+        let queries = SearchNode::open(plan).and_then(|search| search.inputs.queries.as_ref());
         Ok(queries.is_some_and(|queries| refers_to(&queries.all_out_ref_exprs(), left)))
     })
 }
@@ -133,7 +144,8 @@ fn lift_join(join: &Join) -> Result<LogicalPlan> {
     if !pads && join.join_type != JoinType::Inner {
         let kind = join.join_type.to_string().to_uppercase();
         return plan_err!(
-            "vector_search does not support {kind} JOIN LATERAL; use CROSS or LEFT JOIN LATERAL"
+            "{} does not support {kind} JOIN LATERAL; use CROSS or LEFT JOIN LATERAL",
+            function_in(&join.right)?
         );
     }
     let mut lifted = Lifted::new(&join.right, &join.left, pads)?;
@@ -173,7 +185,7 @@ struct Lifted<'a> {
 
 impl<'a> Lifted<'a> {
     fn new(right: &LogicalPlan, left: &'a LogicalPlan, is_left_join: bool) -> Result<Self> {
-        if let Some(search) = VectorSearch::open(right).filter(|search| has_one_query(search)) {
+        if let Some(search) = SearchNode::open(right).filter(|search| has_one_query(search)) {
             let (plan, columns) = bind(search, left)?;
             return Ok(Self { left, is_left_join, plan, columns, after: Vec::new() });
         }
@@ -181,14 +193,16 @@ impl<'a> Lifted<'a> {
             Some(input) => input,
             None if matches!(right, LogicalPlan::Join(_)) => {
                 return plan_err!(
-                    "vector_search must be the whole right side of its lateral join; move other tables \
-                 out of its subquery, and join those on its left by CROSS JOIN, not by a comma"
+                    "{} must be the whole right side of its lateral join; move other tables \
+                 out of its subquery, and join those on its left by CROSS JOIN, not by a comma",
+                    function_in(right)?
                 );
             }
             None => {
                 return plan_err!(
-                    "a lateral subquery around vector_search can only select, filter, sort and limit; \
+                    "a lateral subquery around {} can only select, filter, sort and limit; \
                  move this outside it: {}",
+                    function_in(right)?,
                     right.display()
                 );
             }
@@ -209,7 +223,7 @@ impl<'a> Lifted<'a> {
                 lifted.change(|lateral| lateral.steps.push(step))?;
             }
             LogicalPlan::Limit(limit) => {
-                let step = limit_step(limit)?;
+                let step = limit_step(limit, lifted.search()?.spec.call.function)?;
                 lifted.change(|lateral| lateral.steps.push(step))?;
             }
             _ => {}
@@ -217,9 +231,8 @@ impl<'a> Lifted<'a> {
         Ok(lifted)
     }
 
-    fn search(&self) -> Result<&VectorSearch> {
-        VectorSearch::open(&self.plan)
-            .map_or_else(|| internal_err!("a join has lost its search"), Ok)
+    fn search(&self) -> Result<&SearchNode> {
+        SearchNode::open(&self.plan).map_or_else(|| internal_err!("a join has lost its search"), Ok)
     }
 
     /// An expression over `input`, whose columns these are, and the left side, as one over `plan`.
@@ -253,36 +266,32 @@ impl<'a> Lifted<'a> {
         let mut spec = Spec::clone(&search.spec);
         spec.lateral.steps.extend(after.into_iter().map(Step::Filter));
         change(&mut spec.lateral);
-        self.plan = VectorSearch::plan(spec, search.inputs.clone())?;
+        self.plan = SearchNode::plan(spec, search.inputs.clone())?;
         Ok(())
     }
 }
 
-fn limit_step(limit: &Limit) -> Result<Step<Expr>> {
+fn limit_step(limit: &Limit, function: Function) -> Result<Step<Expr>> {
     match (limit.get_skip_type()?, limit.get_fetch_type()?) {
         (SkipType::Literal(skip), FetchType::Literal(fetch)) => Ok(Step::Limit { skip, fetch }),
-        _ => plan_err!("LIMIT and OFFSET around a lateral vector_search must be whole numbers"),
+        _ => plan_err!("LIMIT and OFFSET around a lateral {function} must be whole numbers"),
     }
 }
 
 /// The search with a query for each row of `left`, and its own columns.
-fn bind(search: &VectorSearch, left: &LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
+fn bind(search: &SearchNode, left: &LogicalPlan) -> Result<(LogicalPlan, Vec<Expr>)> {
     let mut spec = Spec::clone(&search.spec);
     spec.lateral.is_unjoined = false;
-    let query = match (spec.vector.take(), &search.inputs.queries) {
-        (Some(vector), _) => {
-            let list = ListArray::from_iter_primitive::<Float32Type, _, _>([Some(
-                vector.iter().copied().map(Some),
-            )]);
-            lit(ScalarValue::List(Arc::new(list))).alias(QUERY)
-        }
-        (None, Some(LogicalPlan::Projection(query))) => {
-            resolve_outer(query.expr[0].clone(), left.schema())?
+    let own = match (spec.literal.take(), &search.inputs.queries) {
+        (Some(literal), _) => queries::as_columns(literal.iter().cloned().map(Query::Literal)),
+        (None, Some(LogicalPlan::Projection(row))) => {
+            let own = row.expr.iter().map(|query| resolve_outer(query.clone(), left.schema()));
+            own.collect::<Result<_>>()?
         }
         _ => return internal_err!("a search has no query"),
     };
     let mut columns = as_exprs(left.schema());
-    columns.push(query);
+    columns.extend(own);
     let queries = LogicalPlan::Projection(Projection::try_new(columns, left.clone().into())?);
 
     // An alias inside a subquery may repeat one of the left side.
@@ -291,8 +300,8 @@ fn bind(search: &VectorSearch, left: &LogicalPlan) -> Result<(LogicalPlan, Vec<E
     while left.schema().iter().any(|(other, _)| other.is_some_and(|other| other.table() == name)) {
         name.push('_');
     }
-    let target = VectorSearch::target(&spec.version, TableReference::bare(name))?;
+    let target = SearchNode::target(&spec.version, &spec.call, TableReference::bare(name))?;
     let columns = as_exprs(target.schema());
     let inputs = Inputs { queries: Some(queries), target, ..search.inputs.clone() };
-    Ok((VectorSearch::plan(spec, inputs)?, columns))
+    Ok((SearchNode::plan(spec, inputs)?, columns))
 }

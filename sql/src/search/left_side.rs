@@ -11,7 +11,7 @@ use datafusion::logical_expr::{Expr, Filter, Join, LogicalPlan, LogicalPlanBuild
 
 use super::columns::{as_exprs, refers_to};
 use super::lateral::{condition_of, is_joined, is_unjoined, searches_for};
-use super::node::{Inputs, VectorSearch};
+use super::node::{Inputs, SearchNode};
 use super::nulls::rejects_padding;
 
 /// Moves the left input of a join up to the search whose call or subquery names its columns.
@@ -34,7 +34,7 @@ fn names_columns(plan: &LogicalPlan, tables: &DFSchema, is_first: bool) -> Resul
             || names_columns(&join.right, tables, false)?);
     }
     Ok(refers_to(&plan.all_out_ref_exprs(), tables)
-        && plan.exists(|plan| Ok(VectorSearch::open(plan).is_some()))?
+        && plan.exists(|plan| Ok(SearchNode::open(plan).is_some()))?
         && (is_first || !searches_for(plan, tables)?))
 }
 
@@ -73,7 +73,7 @@ pub fn move_inward(join: &Join, conjunct: &Expr) -> Result<Option<LogicalPlan>> 
             Some(LogicalPlan::Filter(Filter::try_new(filter.predicate.clone(), rows)?))
         }
         LogicalPlan::Projection(projection) => Some(select_too(tables, projection)?),
-        other => VectorSearch::open(other).map_or(Ok(None), |search| search_for(tables, search))?,
+        other => SearchNode::open(other).map_or(Ok(None), |search| search_for(tables, search))?,
     };
     moved.map(|moved| filtered(join, moved)).transpose()
 }
@@ -107,12 +107,12 @@ fn join_first(
     Ok(Some(LogicalPlan::Join(join?)))
 }
 
-fn search_for(tables: &Arc<LogicalPlan>, search: &VectorSearch) -> Result<Option<LogicalPlan>> {
+fn search_for(tables: &Arc<LogicalPlan>, search: &SearchNode) -> Result<Option<LogicalPlan>> {
     let Some(LogicalPlan::Projection(queries)) = &search.inputs.queries else {
         return Ok(None);
     };
     let inputs = Inputs { queries: Some(select_too(tables, queries)?), ..search.inputs.clone() };
-    VectorSearch::plan(search.spec.clone(), inputs).map(Some)
+    SearchNode::plan(search.spec.clone(), inputs).map(Some)
 }
 
 fn select_too(tables: &Arc<LogicalPlan>, projection: &Projection) -> Result<LogicalPlan> {
@@ -120,7 +120,7 @@ fn select_too(tables: &Arc<LogicalPlan>, projection: &Projection) -> Result<Logi
     let is_taken = |column: &Column| column.relation.is_some() && theirs.has_column(column);
     if let Some(column) = ours.columns().into_iter().find(is_taken) {
         return plan_err!(
-            "{column} also names a column of a vector_search in a lateral subquery; \
+            "{column} also names a column of a search in a lateral subquery; \
              give that search another alias"
         );
     }

@@ -6,8 +6,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use arrow::datatypes::{DataType, Field, Metadata, SchemaBuilder};
+use arrow::datatypes::{Field, Metadata, SchemaBuilder};
 use datafusion::common::{DFSchema, DFSchemaRef, Result, TableReference, internal_err, plan_err};
+use datafusion::config::ConfigOptions;
 use datafusion::datasource::empty::EmptyTable;
 use datafusion::datasource::provider_as_source;
 use datafusion::logical_expr::{
@@ -15,29 +16,28 @@ use datafusion::logical_expr::{
 };
 use datafusion::physical_plan::DisplayFormatType;
 
+use super::call::{Call, Function};
 use super::correlated::PerQuery;
 use super::steps::Step;
 use crate::describe::{self, Facts};
 use crate::literals::constant;
-use crate::native::Effort;
+use crate::native::{Effort, Queries};
 use crate::predicate::Pushed;
+use crate::settings;
 use crate::values::number_text;
 use crate::warehouse::Version;
 
-pub const SCORE: &str = "_score";
-/// The name of the last column of [`Inputs::queries`].
-pub const QUERY: &str = "__query_vector";
 /// Qualifies the columns in a search's conjuncts, apart from any other name in them.
 pub const SEARCHED: &str = "__searched";
 
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub version: Version,
-    pub column: String,
+    pub call: Arc<Call>,
     /// 0 while it waits for [`Inputs::k`].
     pub k: i64,
-    /// The query of the literal form.
-    pub vector: Option<Arc<[f32]>>,
+    /// In the literal form, the query of each route.
+    pub literal: Option<Arc<[Queries]>>,
     /// The conjuncts that the core evaluates before Top-K.
     pub pushed: Vec<Arc<Pushed>>,
     /// Those that DataFusion evaluates before Top-K.
@@ -81,12 +81,10 @@ pub struct Run {
 
 impl Spec {
     pub fn facts(&self) -> Facts {
-        let mut facts = vec![
-            ("table", self.version.name.clone()),
-            ("snapshot", self.version.snapshot_text()),
-            ("column", self.column.clone()),
-            ("k", self.k.to_string()),
-        ];
+        let mut facts =
+            vec![("table", self.version.name.clone()), ("snapshot", self.version.snapshot_text())];
+        facts.extend(self.call.facts());
+        facts.push(("k", self.k.to_string()));
         let Effort { recall, nprobe, exact } = self.run.unwrap_or_default().effort;
         facts.extend((recall != 0.0).then(|| ("recall", recall.to_string())));
         facts.extend((nprobe != 0).then(|| ("nprobe", nprobe.to_string())));
@@ -115,15 +113,21 @@ impl Spec {
         facts
     }
 
+    /// The recall settings apply only to vectors.
+    pub fn effort(&self, config: &ConfigOptions) -> Result<Effort> {
+        if self.call.searches_vectors() { settings::effort(config) } else { Ok(Effort::default()) }
+    }
+
     /// How many of the last columns of [`Inputs::queries`] are not the left side's.
     pub fn own_columns(&self) -> usize {
-        1 + self.lateral.per_query.as_ref().map_or(0, |per_query| per_query.width())
+        self.call.routes.len()
+            + self.lateral.per_query.as_ref().map_or(0, |per_query| per_query.width())
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Hash)]
 pub struct Inputs {
-    /// The left side of a lateral join, then what [`PerQuery`] reads, then the query vector.
+    /// The left side of a lateral join, then what [`PerQuery`] reads, then each route's query.
     pub queries: Option<LogicalPlan>,
     /// Never run: it stands for the columns to fetch, so that DataFusion prunes them.
     pub target: LogicalPlan,
@@ -135,13 +139,13 @@ pub struct Inputs {
 
 /// Its columns are those of the left side, then those of the target.
 #[derive(Clone, Debug)]
-pub struct VectorSearch {
+pub struct SearchNode {
     pub spec: Arc<Spec>,
     pub inputs: Inputs,
     schema: DFSchemaRef,
 }
 
-impl VectorSearch {
+impl SearchNode {
     fn new(spec: Arc<Spec>, inputs: Inputs) -> Result<Self> {
         let left = inputs
             .queries
@@ -179,24 +183,36 @@ impl VectorSearch {
             return Ok(self.spec.k);
         };
         let value = constant(k).filter(|value| value.data_type().is_numeric());
-        parse_k(value.and_then(|value| number_text(&value)), k)
+        parse_k(self.spec.call.function, value.and_then(|value| number_text(&value)), k)
     }
 
-    pub fn target(version: &Version, name: TableReference) -> Result<LogicalPlan> {
+    pub fn target(version: &Version, call: &Call, name: TableReference) -> Result<LogicalPlan> {
         let mut schema = SchemaBuilder::from(version.schema.fields());
-        schema.push(Field::new(SCORE, DataType::Float32, false));
+        for score in &call.scores {
+            let (function, name) = (call.function, score.name());
+            if version.schema.column_with_name(name).is_some() {
+                return plan_err!(
+                    "{function} adds the column {name}, which {} already has",
+                    version.name
+                );
+            }
+            schema.push(score.clone());
+        }
         let columns = provider_as_source(Arc::new(EmptyTable::new(Arc::new(schema.finish()))));
         LogicalPlanBuilder::scan(name, columns, None)?.build()
     }
 }
 
-pub fn parse_k(digits: Option<String>, written: &dyn fmt::Display) -> Result<i64> {
+pub fn parse_k(
+    function: Function,
+    digits: Option<String>,
+    written: &dyn fmt::Display,
+) -> Result<i64> {
     match digits.and_then(|k| k.parse().ok()).filter(|&k| k > 0) {
         Some(k) => Ok(k),
-        None => plan_err!(
-            "vector_search: k must be a whole number from 1 to {}, not {written}",
-            i64::MAX
-        ),
+        None => {
+            plan_err!("{function}: k must be a whole number from 1 to {}, not {written}", i64::MAX)
+        }
     }
 }
 
@@ -204,9 +220,9 @@ fn left_width(queries: &LogicalPlan, spec: &Spec) -> usize {
     queries.schema().fields().len() - spec.own_columns()
 }
 
-impl UserDefinedLogicalNodeCore for VectorSearch {
+impl UserDefinedLogicalNodeCore for SearchNode {
     fn name(&self) -> &str {
-        if self.inputs.queries.is_some() { "LateralVectorSearch" } else { "VectorSearch" }
+        self.spec.call.function.operator(self.inputs.queries.is_some()).trim_end_matches("Exec")
     }
 
     fn inputs(&self) -> Vec<&LogicalPlan> {
@@ -230,7 +246,7 @@ impl UserDefinedLogicalNodeCore for VectorSearch {
         let mut inputs = inputs.into_iter();
         let queries = self.inputs.queries.as_ref().and_then(|_| inputs.next());
         let Some(target) = inputs.next() else {
-            return internal_err!("a vector search has lost its target");
+            return internal_err!("a search has lost its target");
         };
         let k = exprs.into_iter().next().map(Expr::unalias);
         Self::new(self.spec.clone(), Inputs { queries, target, row_ids: inputs.next(), k })
@@ -251,27 +267,27 @@ impl UserDefinedLogicalNodeCore for VectorSearch {
     }
 }
 
-impl VectorSearch {
+impl SearchNode {
     fn identity(&self) -> (*const Spec, &Inputs) {
         (Arc::as_ptr(&self.spec), &self.inputs)
     }
 }
 
-impl PartialEq for VectorSearch {
+impl PartialEq for SearchNode {
     fn eq(&self, other: &Self) -> bool {
         self.identity() == other.identity()
     }
 }
 
-impl Eq for VectorSearch {}
+impl Eq for SearchNode {}
 
-impl PartialOrd for VectorSearch {
+impl PartialOrd for SearchNode {
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         self.identity().partial_cmp(&other.identity())
     }
 }
 
-impl Hash for VectorSearch {
+impl Hash for SearchNode {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.identity().hash(state);
     }

@@ -11,7 +11,7 @@ use datafusion::logical_expr::{
 };
 
 use super::columns::{as_exprs, columns_of, is_over, is_unsettled, rename, substitute};
-use super::node::{Inputs, SCORE, SEARCHED, Spec, VectorSearch};
+use super::node::{Inputs, SEARCHED, SearchNode, Spec};
 use super::nulls::{rejects_nulls, rejects_padding, without_padding};
 use super::{lateral, left_side};
 use crate::predicate::translate;
@@ -109,7 +109,7 @@ pub fn sink(plan: &LogicalPlan, conjunct: &Expr) -> Result<Option<LogicalPlan>> 
         LogicalPlan::Join(join) => return sink_into_join(join.clone(), conjunct),
         LogicalPlan::Union(union) => return sink_into_union(union.clone(), conjunct),
         _ => {
-            return VectorSearch::open(plan)
+            return SearchNode::open(plan)
                 .map_or(Ok(None), |search| sink_into_search(search, conjunct));
         }
     };
@@ -177,7 +177,7 @@ fn sink_into_union(mut union: Union, conjunct: &Expr) -> Result<Option<LogicalPl
     Ok(taken.then_some(LogicalPlan::Union(union)))
 }
 
-fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+fn sink_into_search(search: &SearchNode, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     let target = search.inputs.target.schema();
     let is_searched = |column: &Column| target.has_column(column);
     if !columns_of(conjunct)?.into_iter().any(is_searched) {
@@ -189,7 +189,7 @@ fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<Log
     }
     let conjunct = without_padding(conjunct.clone(), target)?.unalias_nested().data;
     let columns = columns_of(&conjunct)?;
-    if columns.iter().any(|column| is_searched(column) && column.name == SCORE) {
+    if columns.iter().any(|column| is_searched(column) && search.spec.call.is_score(&column.name)) {
         return Ok(None);
     }
     let is_correlated = !columns.into_iter().all(is_searched);
@@ -207,11 +207,11 @@ fn sink_into_search(search: &VectorSearch, conjunct: &Expr) -> Result<Option<Log
     } else {
         spec.evaluated.push(conjunct.into());
     }
-    VectorSearch::plan(spec, search.inputs.clone()).map(Some)
+    SearchNode::plan(spec, search.inputs.clone()).map(Some)
 }
 
 /// Drops left rows before their queries are computed. The left side may hold another search.
-fn sink_into_left(search: &VectorSearch, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
+fn sink_into_left(search: &SearchNode, conjunct: &Expr) -> Result<Option<LogicalPlan>> {
     let Some(LogicalPlan::Projection(mut queries)) = search.inputs.queries.clone() else {
         return Ok(None);
     };
@@ -221,5 +221,5 @@ fn sink_into_left(search: &VectorSearch, conjunct: &Expr) -> Result<Option<Logic
     }
     let inputs =
         Inputs { queries: Some(LogicalPlan::Projection(queries)), ..search.inputs.clone() };
-    VectorSearch::plan(search.spec.clone(), inputs).map(Some)
+    SearchNode::plan(search.spec.clone(), inputs).map(Some)
 }

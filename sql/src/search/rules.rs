@@ -22,14 +22,13 @@ use super::allow_lists::AllowLists;
 use super::candidates::candidates;
 use super::columns::{is_over, rename};
 use super::exec::SearchExec;
-use super::node::{Inputs, Run, SEARCHED, Spec, VectorSearch};
+use super::node::{Inputs, Run, SEARCHED, SearchNode, Spec};
 use super::searcher::SearchPlan;
 use super::steps;
 use super::{conditions, correlated, lateral, left_side, pushdown};
 use crate::limits;
 use crate::native::Place;
 use crate::scan::{PaimonTable, ROW_ID};
-use crate::settings;
 use crate::warehouse::Version;
 
 /// Binds lateral joins and pushes conjuncts. It can run again when a view gains more of either.
@@ -82,7 +81,7 @@ impl Statement<'_> {
     fn settle(&mut self, plan: LogicalPlan) -> Result<LogicalPlan> {
         let plan = plan.transform_up_with_subqueries(note_conjuncts_after).data()?;
         plan.transform_up_with_subqueries(|plan| {
-            if let Some(search) = VectorSearch::open(&plan) {
+            if let Some(search) = SearchNode::open(&plan) {
                 return self.settle_search(search).map(Transformed::yes);
             }
             let LogicalPlan::TableScan(mut scan) = plan else {
@@ -108,19 +107,25 @@ impl Statement<'_> {
         Ok(version.clone())
     }
 
-    fn settle_search(&mut self, search: &VectorSearch) -> Result<LogicalPlan> {
+    fn settle_search(&mut self, search: &SearchNode) -> Result<LogicalPlan> {
         if let Some(LogicalPlan::Projection(queries)) = &search.inputs.queries
-            && queries.expr.last().is_some_and(Expr::contains_outer)
+            && queries
+                .expr
+                .iter()
+                .rev()
+                .take(search.spec.call.routes.len())
+                .any(Expr::contains_outer)
         {
             return plan_err!(
-                "vector_search can take its query from another table only in a lateral join, \
-                 not in a correlated subquery"
+                "{} can take its query from another table only in a lateral join, \
+                 not in a correlated subquery",
+                search.spec.call.function
             );
         }
         let mut spec = Spec {
             version: self.pin(&search.spec.version)?,
             k: search.k()?,
-            run: Some(Run { effort: settings::effort(self.config)?, analyze: self.analyze }),
+            run: Some(Run { effort: search.spec.effort(self.config)?, analyze: self.analyze }),
             ..Spec::clone(&search.spec)
         };
         let queries = match &search.inputs.queries {
@@ -132,7 +137,7 @@ impl Statement<'_> {
         let row_ids = row_ids_plan(&spec)?.map(|plan| self.settle(plan)).transpose()?;
         let recheck = recheck(search)?;
         let target = search.inputs.target.clone();
-        let plan = VectorSearch::plan(spec, Inputs { queries, target, row_ids, k: None })?;
+        let plan = SearchNode::plan(spec, Inputs { queries, target, row_ids, k: None })?;
         Ok(match recheck {
             Some(predicate) => LogicalPlan::Filter(Filter::try_new(predicate, plan.into())?),
             None => plan,
@@ -151,12 +156,12 @@ fn note_conjuncts_after(plan: LogicalPlan) -> Result<Transformed<LogicalPlan>> {
         return Ok(Transformed::no(plan));
     };
     plan.transform_up(|plan| {
-        let Some(search) = VectorSearch::open(&plan) else {
+        let Some(search) = SearchNode::open(&plan) else {
             return Ok(Transformed::no(plan));
         };
         let mut spec = Spec::clone(&search.spec);
         spec.after.extend(split_conjunction(&condition).into_iter().cloned());
-        VectorSearch::plan(spec, search.inputs.clone()).map(Transformed::yes)
+        SearchNode::plan(spec, search.inputs.clone()).map(Transformed::yes)
     })
 }
 
@@ -171,8 +176,8 @@ fn row_ids_plan(spec: &Spec) -> Result<Option<LogicalPlan>> {
 }
 
 /// The lateral form has none, since it would fetch the filter's columns for every query.
-pub fn recheck(search: &VectorSearch) -> Result<Option<Expr>> {
-    if search.spec.vector.is_none() {
+pub fn recheck(search: &SearchNode) -> Result<Option<Expr>> {
+    if search.spec.literal.is_none() {
         return Ok(None);
     }
     let target = search.inputs.target.schema();
@@ -213,7 +218,7 @@ impl ExtensionPlanner for Planner {
         session: &dyn Session,
         _context: &PhysicalPlanningContext,
     ) -> Result<Option<Arc<dyn ExecutionPlan>>> {
-        let Some(search) = node.as_any().downcast_ref::<VectorSearch>() else {
+        let Some(search) = node.as_any().downcast_ref::<SearchNode>() else {
             return Ok(None);
         };
         let mut inputs = inputs.to_vec();

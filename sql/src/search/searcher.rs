@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow::array::{Array, ArrayRef, RecordBatch, RecordBatchOptions, UInt32Array, new_null_array};
+use arrow::buffer::NullBuffer;
 use arrow::compute::{concat_batches, take, take_arrays};
 use arrow::datatypes::{DataType, Field, Fields, SchemaBuilder, SchemaRef};
 use datafusion::common::{Result, internal_err};
@@ -11,7 +12,7 @@ use datafusion::physical_plan::metrics::{
 };
 
 use super::allow_lists::AllowLists;
-use super::node::{SCORE, Spec};
+use super::node::Spec;
 use super::queries;
 use super::steps::{Compiled, in_query_order, numbers_of};
 use crate::native::{Rows, Search, Stop, blocking};
@@ -36,7 +37,7 @@ const CORE_COUNTERS: [&str; 11] = [
 #[derive(Debug)]
 pub struct SearchPlan {
     pub spec: Arc<Spec>,
-    /// The columns to fetch, and perhaps `_score`.
+    /// The columns to fetch, and perhaps scores.
     pub target: Fields,
     pub steps: Vec<Compiled>,
     pub allow_lists: Option<AllowLists>,
@@ -44,7 +45,24 @@ pub struct SearchPlan {
 
 impl SearchPlan {
     pub fn select(&self) -> Vec<String> {
-        self.target.iter().map(|field| field.name().clone()).filter(|name| name != SCORE).collect()
+        let names = self.target.iter().map(|field| field.name().clone());
+        names.filter(|name| !self.spec.call.is_ranking_score(name)).collect()
+    }
+
+    /// The columns of the target, from a result of the core.
+    fn fetched(&self, found: &RecordBatch) -> Result<Vec<ArrayRef>> {
+        let [_query, selected @ .., score] = found.columns() else {
+            return internal_err!("the result of a search has no score");
+        };
+        let mut selected = selected.iter();
+        let columns = self.target.iter().filter_map(|field| {
+            if self.spec.call.is_ranking_score(field.name()) {
+                Some(score)
+            } else {
+                selected.next()
+            }
+        });
+        Ok(columns.cloned().collect())
     }
 }
 
@@ -66,25 +84,28 @@ struct Batch {
     left: Vec<ArrayRef>,
     blanks: Vec<ArrayRef>,
     key: Vec<ArrayRef>,
-    vectors: Option<ArrayRef>,
+    /// A column for each route.
+    queries: Vec<ArrayRef>,
 }
 
 impl Batch {
     fn new(rows: &RecordBatch, spec: &Spec) -> Self {
         let mut left = rows.columns().to_vec();
         let mut blanks = left.split_off(left.len() - spec.own_columns());
-        let vectors = blanks.pop();
+        let queries = blanks.split_off(blanks.len() - spec.call.routes.len());
         let key = blanks.split_off(spec.lateral.per_query.as_ref().map_or(0, |each| each.blanks()));
-        Self { left, blanks, key, vectors }
+        Self { left, blanks, key, queries }
     }
 
     fn len(&self) -> usize {
-        self.vectors.as_ref().map_or(1, |vectors| vectors.len())
+        self.queries.first().map_or(1, |queries| queries.len())
     }
 
-    /// The positions of the rows that have a query.
+    /// The positions of the rows that have a query for every route.
     fn queries(&self) -> UInt32Array {
-        let nulls = self.vectors.as_ref().and_then(|vectors| vectors.logical_nulls());
+        let nulls = self.queries.iter().fold(None, |nulls, queries| {
+            NullBuffer::union(nulls.as_ref(), queries.logical_nulls().as_ref())
+        });
         let rows =
             (0..self.len()).filter(|&row| nulls.as_ref().is_none_or(|nulls| nulls.is_valid(row)));
         rows.map(|row| row as u32).collect()
@@ -179,22 +200,19 @@ impl Searcher {
         stop: &Stop,
     ) -> Result<RecordBatch> {
         let spec = &self.plan.spec;
-        let flat = match &batch.vectors {
-            Some(vectors) if vectors.len() == chosen.len() => Some(queries::flatten(vectors)?),
-            Some(vectors) => Some(queries::flatten(&take(vectors, chosen, None)?)?),
-            None => None,
-        };
-        let literal = spec.vector.as_deref().unwrap_or_default();
-        let (values, dimension) = flat
-            .as_ref()
-            .map_or((literal, literal.len()), |(values, dimension)| (values, *dimension));
-        let filters =
-            spec.lateral.per_query.as_ref().map(|each| each.filters(&batch.blanks, chosen));
+        let call = &spec.call;
+        let computed = call.routes.iter().zip(&batch.queries).map(|(route, all)| {
+            let column = if all.len() == chosen.len() { all } else { &take(all, chosen, None)? };
+            queries::read(call.function, route.kind, column)
+        });
+        let computed = computed.collect::<Result<Vec<_>>>()?;
+        let each = spec.lateral.per_query.as_ref();
+        let filters = each.map(|each| each.filters(call.function, &batch.blanks, chosen));
         let run = spec.run.unwrap_or_default();
         let search = Search {
-            column: &spec.column,
-            values,
-            dimension,
+            routes: &call.routes,
+            queries: spec.literal.as_deref().unwrap_or(&computed),
+            fusion: call.ranker,
             k: spec.k,
             rows,
             filters: filters.transpose()?.flatten(),
@@ -207,8 +225,7 @@ impl Searcher {
 
         let _timer = self.baseline.elapsed_compute().timer();
         let found = spec.version.table.search(&search, stop)?;
-        // `_score` comes last, and is wanted only if the target has room for it.
-        let fetched = found.columns()[1..].iter().take(self.plan.target.len()).cloned();
+        let fetched = self.plan.fetched(&found)?.into_iter();
         self.join(batch, take(chosen, found.column(0), None)?, fetched)
     }
 
@@ -238,7 +255,7 @@ impl Searcher {
     }
 
     fn count(&self, search: &Search, stop: &Stop) -> Result<()> {
-        self.add("queries", search.values.len() / search.dimension);
+        self.add("queries", search.query_count());
         self.add("query_batches", 1);
         let analysis = self.plan.spec.version.table.analyze(search, stop)?;
         for name in CORE_COUNTERS {

@@ -20,7 +20,7 @@ use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::PhysicalExpr;
 
 use super::columns::subquery_of;
-use super::node::VectorSearch;
+use super::node::SearchNode;
 use crate::comparisons::compare_as_the_core;
 use crate::describe::{self, Facts};
 use crate::scope::Scope;
@@ -64,7 +64,7 @@ impl Step<Expr> {
 }
 
 /// DataFusion's rules have not seen these expressions, so they are coerced and simplified here.
-pub fn compile(search: &VectorSearch, session: &dyn Session) -> Result<Vec<Compiled>> {
+pub fn compile(search: &SearchNode, session: &dyn Session) -> Result<Vec<Compiled>> {
     let steps = &search.spec.lateral.steps;
     if steps.is_empty() {
         return Ok(Vec::new());

@@ -39,7 +39,7 @@ fn pairs(args: &ArgMatches, name: &str) -> Vec<(String, String)> {
 fn command() -> Command {
     Command::new("lakesift-sql")
         .version(env!("CARGO_PKG_VERSION"))
-        .about("Runs SQL, with vector_search, on the Paimon tables of a warehouse")
+        .about("Runs SQL, with vector, full-text and hybrid search, on the Paimon tables of a warehouse")
         .override_usage(
             "lakesift-sql [OPTIONS] <WAREHOUSE>\n       lakesift-sql [OPTIONS] --catalog <KEY=VALUE>...",
         )
