@@ -40,6 +40,10 @@ def text_route(more="", query="'winter'"):
     return f"named_struct('column', 'content', 'query', {query}{more})"
 
 
+def cheaper_than(price):
+    return lambda row: row["price"] is not None and row["price"] < price
+
+
 def best(scores, k, places=_PLACES):
     """Like the functions below, it gives a score for each id, best first."""
     return dict(sorted(scores.items(), key=lambda item: (-round(item[1], 9), places[item[0]]))[:k])

@@ -15,6 +15,7 @@ from sql_text_support import (
     assert_found,
     by_vector,
     by_words,
+    cheaper_than,
     fuse,
     hybrid_search,
     text_route,
@@ -172,9 +173,9 @@ def test_a_lateral_join(db, condition, query):
     db.register("q", left)
     source = hybrid_search(f"[{vector_route(vector='q.vec')}]", f"[{text_route(query=query)}]", 4)
     found = db.sql(f"SELECT n, r.id FROM q LEFT JOIN LATERAL {source} r ON {condition}")
-    first = both(4, lambda row: row["price"] < 90, text="piano")
+    first = both(4, cheaper_than(90), text="piano")
     text = "tiger" if query == "q.words" else "piano"
-    last = both(4, lambda row: row["price"] < 300, OTHER_VECTOR, text)
+    last = both(4, cheaper_than(300), OTHER_VECTOR, text)
     expected = [(0, row) for row in first] + [(1, None)] + [(2, row) for row in last]
     assert sorted(rows(found), key=lambda row: row[0]) == expected
 
@@ -182,7 +183,7 @@ def test_a_lateral_join(db, condition, query):
 def test_a_lateral_join_with_literal_routes(db):
     db.register("q", pa.table({"most": [90]}))
     found = find(db, f"q, LATERAL {hybrid_search(NEAR, WINTER)} r WHERE r.price < q.most")
-    assert_found(found, both(keep=lambda row: row["price"] < 90))
+    assert_found(found, both(keep=cheaper_than(90)))
 
 
 def test_explain(db):

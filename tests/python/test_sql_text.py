@@ -13,6 +13,7 @@ from sql_text_support import (
     ROWS,
     assert_found,
     by_words,
+    cheaper_than,
     fuse,
     text_search,
     warehouse_of_guides,
@@ -62,10 +63,10 @@ def test_star_is_the_columns_then_the_score(db):
 @pytest.mark.parametrize(
     ("where", "keep"),
     [
-        ("price < 100", lambda row: row["price"] < 100),
+        ("price < 100", cheaper_than(100)),
         ("id % 7 = 1", lambda row: row["id"] % 7 == 1),
         ("content LIKE '%tiger%'", lambda row: "tiger" in row["content"]),
-        ("id IN (SELECT id FROM db.full_text WHERE price > 400)", lambda row: row["price"] > 400),
+        ("id IN (SELECT id FROM db.full_text WHERE price < 400)", cheaper_than(400)),
         ("false", lambda row: False),
     ],
 )
@@ -112,7 +113,7 @@ def test_parameters(db):
 @pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int32(), pa.string())])
 def test_a_lateral_join_has_a_filter_for_each_query(db, condition, kind):
     texts = ["winter", None, "piano rocket", "nothing", "winter"]
-    kinds = ["books", "books", ROWS[0]["category"], "books", "none"]
+    kinds = ["books", "books", "tools", "books", "none"]
     db.register("q", pa.table({"n": range(5), "words": pa.array(texts, kind), "kind": kinds}))
     found = db.sql(
         f"SELECT n, r.id FROM q LEFT JOIN LATERAL {text_search('q.words', 3)} r ON {condition}"

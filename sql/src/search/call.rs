@@ -8,7 +8,7 @@ use datafusion::sql::sqlparser::ast::ObjectName;
 use crate::describe::Facts;
 use crate::native::{Route, RouteKind};
 
-const SCORE: &str = "_score";
+pub const SCORE: &str = "_score";
 /// paimon-rust's name for the score of a hybrid search.
 const PAIMON_SCORE: &str = "__paimon_search_score";
 
@@ -112,15 +112,14 @@ pub fn kind_name(kind: RouteKind) -> &'static str {
 
 /// Named as the core names them. Each is NULL where its route did not find the row.
 fn route_scores(routes: &[Route]) -> Vec<Field> {
-    let score = |(index, route): (usize, &Route)| {
-        let kind = kind_name(route.kind);
-        let name = match routes[..index].iter().filter(|other| other.kind == route.kind).count() {
-            0 => format!("_{kind}_score"),
-            earlier => format!("_{kind}_score_{}", earlier + 1),
-        };
-        Field::new(name, DataType::Float32, true)
+    let (mut vectors, mut texts) = (0, 0);
+    let score = |route: &Route| {
+        let count = if route.kind == RouteKind::Vector { &mut vectors } else { &mut texts };
+        *count += 1;
+        let suffix = if *count > 1 { format!("_{count}") } else { String::new() };
+        Field::new(format!("_{}_score{suffix}", kind_name(route.kind)), DataType::Float32, true)
     };
-    routes.iter().enumerate().map(score).collect()
+    routes.iter().map(score).collect()
 }
 
 /// Such as `vector(embedding, limit=20)`.

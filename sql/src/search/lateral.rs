@@ -1,7 +1,5 @@
 //! Turns a lateral join into a search whose input is the join's left side.
 
-use std::sync::Arc;
-
 use datafusion::common::tree_node::{Transformed, TransformedResult, TreeNode};
 use datafusion::common::{
     DFSchema, JoinType, Result, ScalarValue, TableReference, internal_err, plan_err,

@@ -5,7 +5,7 @@ use datafusion::common::{Column, DFSchema, Result};
 use datafusion::logical_expr::{BinaryExpr, Expr, Operator, when};
 use datafusion::optimizer::utils::is_restrict_null_predicate;
 
-use super::node::SCORE;
+use super::call::SCORE;
 use crate::names::function::{ARRAY_HAS, STRICT};
 
 /// Whether it is not true when all its columns are NULL.
