@@ -2,7 +2,6 @@
 
 use std::ops::ControlFlow;
 
-use arrow::array::Array as _;
 use datafusion::common::{ParamValues, Result, ScalarValue, plan_err};
 use datafusion::logical_expr::LogicalPlan;
 use datafusion::sql::parser::Statement;
@@ -190,11 +189,10 @@ fn parts_of(expr: &mut Expr) -> Vec<&mut Expr> {
 fn as_route_part(value: &ScalarValue) -> Option<Expr> {
     match value {
         _ if value.is_null() => Some(Expr::value(Value::Null)),
+        // SQL has no struct without fields.
+        ScalarValue::Struct(row) if row.num_columns() == 0 => Some(Expr::value(Value::Null)),
         ScalarValue::Struct(row) => {
-            // Structs in one list share their fields, so each has NULL for those of the others.
-            let given = row.fields().iter().zip(row.columns());
-            let given = given.filter(|(_, values)| values.logical_null_count() == 0);
-            let fields = given.map(|(field, values)| {
+            let fields = row.fields().iter().zip(row.columns()).map(|(field, values)| {
                 let value = as_route_part(&ScalarValue::try_from_array(values, 0).ok()?)?;
                 Some(DictionaryField {
                     key: Ident::with_quote('\'', field.name()),

@@ -93,9 +93,10 @@ def test_several_routes_under_one_filter(db, ranker, where):
         f"array_distinct({NEAR})",
         near("'limit', 5 + 5, 'weight', '1.0', 'options', NULL"),
         near("'options', ''"),
+        near("'options', MAP {}"),
         near("'options', map('diskann.l_search', '100')"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_spellings_of_a_route(db, routes):
     assert_found(find(db, hybrid_search(routes, WINTER, "CAST(10 AS INT), ' RRF '")), both())
@@ -111,6 +112,7 @@ def test_an_empty_text_finds_nothing_and_a_null_query_gives_no_rows(db):
     source = hybrid_search(NEAR, f"[{text_route(query='?')}]")
     assert_found(find(db, source, [""]), fuse([by_vector(VECTOR)]))
     assert_found(find(db, source, [None]), {})
+    assert_found(find(db, hybrid_search(NEAR, "?"), [[{"column": "content", "query": None}]]), {})
     assert_found(find(db, hybrid_search(f"[{vector_route(vector='NULL')}]", WINTER)), {})
 
 
@@ -149,8 +151,11 @@ def test_parameters(db):
     vectors = [{"field": "embedding", "query_vector": VECTOR, "limit": 30}]
     vectors[0]["options"] = {"ivf.nprobe": 1000}
     texts = [{"column": "content", "query": "piano", "weight": 0.3}]
-    texts.append({"column": "category", "query": "piano", "limit": 1})
+    texts.append({"column": "category", "query": "piano", "limit": 1, "options": {}})
     assert_found(find(db, hybrid_search("?", "?", "8, 'mrr'"), [vectors, texts]), expected)
+
+    vectors = [{key: "embedding", "query_vector": VECTOR} for key in ("field", "vector_column")]
+    assert_found(find(db, hybrid_search("?", "?"), [vectors, []]), fuse([by_vector(VECTOR)] * 2))
 
     source = hybrid_search(f"[{vector_route(vector='$1')}]", f"[{text_route(query='$2')}]", "$3")
     db.sql(f"PREPARE p AS SELECT id, _score FROM {source}")

@@ -131,6 +131,10 @@ impl<'a, 'b> Fields<'a, 'b> {
         let given = self.fields.extract_if(.., |(key, _)| keys.contains(&key.as_str()));
         let mut given: Vec<_> = given.map(|(_, value)| value).collect();
         if given.len() > 1 {
+            // Structs of one list share their fields, so each has NULL for the others' spellings.
+            given.retain(|value| !value.as_literal().is_some_and(ScalarValue::is_null));
+        }
+        if given.len() > 1 {
             return plan_err!("{} gives its {} twice", self.name, keys[0]);
         }
         Ok(given.pop())
