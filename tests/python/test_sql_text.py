@@ -171,7 +171,7 @@ def test_bad_calls(db, source, message):
 
 
 def test_a_partitioned_grown_table_on_s3_and_in_a_catalog(minio, catalog):
-    """Texts are equally long, and half of each partition has the word, so its count ranks them."""
+    """Texts are equally long, and half of each file has the word, so its count ranks them."""
     counts = {i: 1 + n * 7 % 30 for n, i in enumerate(i for i in range(60) if i % 4 < 2)}
 
     def part(first):
@@ -187,8 +187,8 @@ def test_a_partitioned_grown_table_on_s3_and_in_a_catalog(minio, catalog):
         table.append(part(first))
     indexed = table.create_index("t", kind="full-text")
     table.append(part(48))
-    table.delete("id % 5 = 0")
-    catalog.add("db.t", uri)
+    table.delete("id % 12 IN (0, 2)")  # One row with the word, and one without, of each commit.
+    catalog.add("db.t", uri, minio)
 
     text = "full_text_search('db.t', 't', 'rain', 6)"
     hybrid = """hybrid_search('db.t', [{'field': 'v', 'query_vector': [100, 0]}],
@@ -205,6 +205,6 @@ def test_a_partitioned_grown_table_on_s3_and_in_a_catalog(minio, catalog):
 
     for arguments in ({"warehouse": "s3://sql-text"}, {"catalog": catalog.options}):
         db = lakesift_sql.connect(**arguments, storage=minio.storage)
-        check(db, [i for i in range(60) if i % 5])
+        check(db, [i for i in range(60) if i % 12 not in (0, 2)])
         db.sql(f"SET 'paimon.scan.snapshot-id' = '{indexed}'")
         check(db, range(48))
