@@ -50,7 +50,7 @@ def check_python(environment, *modules, before=(), **variables):
 
 def check_text_command(environment, program, **variables):
     """Indexes a small table's text, and searches it."""
-    rows = 'id,title,v\n1,rain in the hills,"[0, 1]"\n2,sun hat,"[1, 0]"\n3,rain jacket,"[1, 1]"\n'
+    rows = 'id,title,v\n1,cold rain today,"[0, 1]"\n2,sun hat,"[1, 0]"\n3,rain jacket,"[1, 1]"\n'
     (environment.folder / "titles.csv").write_text(rows)
     environment.run(program, "import", "titles", "titles.csv", **variables)
     environment.run(program, "index", "titles", "title", "--kind", "full-text", **variables)

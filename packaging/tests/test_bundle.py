@@ -58,7 +58,7 @@ def test_the_command_indexes_and_searches_text(environment):
 
 INDEX_AND_SEARCH = """
 import lakesift
-rows = {"title": ["rain in the hills", "sun hat", "rain jacket"], "v": [[0.0], [1.0], [2.0]]}
+rows = {"title": ["cold rain today", "sun hat", "rain jacket"], "v": [[0.0], [1.0], [2.0]]}
 table = lakesift.create("titles", rows)
 print(table.search([1], 1)["title"][0])
 table.create_index("title", "full-text")

@@ -164,7 +164,7 @@ def test_a_partitioned_table_that_grew_on_s3(minio):
     uri = minio.new_uri()
     first = [{"id": 0, "day": "a", "title": "dry socks", "v": [0.0, 0.0]}]
     table = lakesift.create(uri, first, partition_by=["day"], storage=minio.storage)
-    for key, title in enumerate(["rain jacket", "sun hat", "rain in the hills"], start=1):
+    for key, title in enumerate(["rain jacket", "sun hat", "cold rain today"], start=1):
         table.append([{"id": key, "day": "ab"[key % 2], "title": title, "v": [key, 0.0]}])
     storage = [f"--storage={key}={value}" for key, value in minio.storage.items()]
     search = ["search", uri, *storage, "--text", "rain", "--text-column", "title"]
