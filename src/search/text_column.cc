@@ -20,21 +20,15 @@ constexpr std::int64_t kTinyRatio = 16;
 
 bool IsText(const Field& field) { return field.type.kind == TypeKind::kString; }
 
-// The column's full-text files, the largest first.
+// The column's full-text files, the largest first. Bytes tell that better than rows, which may be NULL.
 std::vector<const IndexFile*> TextIndexes(const TableSnapshot& snapshot, const Field& field) {
   std::vector<const IndexFile*> indexes;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
     if (index.kind == kTextIndexKind) indexes.push_back(&index);
   }
   std::ranges::stable_sort(indexes, std::greater(),
-                           [](const IndexFile* index) { return index->rows.size(); });
+                           [](const IndexFile* index) { return index->file.size(); });
   return indexes;
-}
-
-// They are known even if the file cannot be read.
-TextOptions OptionsInEntry(const IndexFile& index) {
-  return ReadJson(index.meta, fmt::format("the index entry of {}", index.file.path()),
-                  [](const Json& meta) { return TextOptions{meta.get<OptionMap>()}; });
 }
 
 bool TokenizeAlike(const IndexFile& a, const IndexFile& b, Context& context) {
@@ -49,7 +43,7 @@ TextColumn Describe(const TableSnapshot& snapshot, const Field& field, const Sea
   const std::vector<const IndexFile*> indexes = TextIndexes(snapshot, field);
   column.options = indexes.empty() || indexes.front()->meta.empty()
                        ? TextOptions::FromPaimon(snapshot.schema().options)
-                       : OptionsInEntry(*indexes.front());
+                       : TextOptions::FromIndexMeta(indexes.front()->meta, indexes.front()->file.path());
   for (const IndexFile* index : indexes) {
     column.covered |= index->fresh_rows;
     if (!index->set_aside_reason.empty())
@@ -65,7 +59,7 @@ TextColumn Describe(const TableSnapshot& snapshot, const Field& field, const Sea
     RowSet served = index->fresh_rows & column.raw;
     if (served.empty()) continue;
     if (largest == nullptr) largest = index;
-    const std::int64_t rows = index->rows.size();
+    const std::int64_t rows = std::clamp<std::int64_t>(index->row_count, 0, index->rows.size());
     const bool is_tiny = index != largest && rows < kRowsForOwnStatistics &&
                          rows * kTinyRatio < largest->rows.size() + unindexed;
     if (is_tiny && TokenizeAlike(*index, *largest, context)) continue;
