@@ -20,7 +20,8 @@ constexpr std::int64_t kTinyRatio = 16;
 
 bool IsText(const Field& field) { return field.type.kind == TypeKind::kString; }
 
-// The column's full-text files, the largest first. Bytes tell that better than rows, which may be NULL.
+// The column's full-text files, the largest first. Bytes tell that better than rows, which may be
+// NULL.
 std::vector<const IndexFile*> TextIndexes(const TableSnapshot& snapshot, const Field& field) {
   std::vector<const IndexFile*> indexes;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
@@ -41,9 +42,10 @@ TextColumn Describe(const TableSnapshot& snapshot, const Field& field, const Sea
                     Context& context) {
   TextColumn column{.field = field};
   const std::vector<const IndexFile*> indexes = TextIndexes(snapshot, field);
-  column.options = indexes.empty() || indexes.front()->meta.empty()
-                       ? TextOptions::FromPaimon(snapshot.schema().options)
-                       : TextOptions::FromIndexMeta(indexes.front()->meta, indexes.front()->file.path());
+  column.options =
+      indexes.empty() || indexes.front()->meta.empty()
+          ? TextOptions::FromPaimon(snapshot.schema().options)
+          : TextOptions::FromIndexMeta(indexes.front()->meta, indexes.front()->file.path());
   for (const IndexFile* index : indexes) {
     column.covered |= index->fresh_rows;
     if (!index->set_aside_reason.empty())
