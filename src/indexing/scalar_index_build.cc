@@ -11,9 +11,9 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "indexing/chunk_batches.h"
 #include "scalar_index/index_writer.h"
 #include "scalar_index/key_sorter.h"
+#include "table/chunk_batches.h"
 #include "table/column_reader.h"
 
 namespace lakesift {

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "format/column_file.h"
-#include "indexing/chunk_batches.h"
+#include "table/chunk_batches.h"
 #include "table/column_reader.h"
 #include "text/text_writer.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "io/thread_pool.h"
-#include "table/column_reader.h"
+#include "table/chunk_batches.h"
 #include "text/text_writer.h"
 
 namespace lakesift {
@@ -66,23 +66,15 @@ CacheOwner IdOfPiece(const TableSnapshot& snapshot, const Field& field, const Ro
 TextArchive IndexPiece(const TableSnapshot& snapshot, const Field& field, const RowSet& rows,
                        const TextOptions& options, Context& context) {
   TextWriter writer(options);
-  const std::vector<ColumnChunk> chunks = ChunksOf(snapshot, field, rows, context);
-  // So many are read at once, which on S3 is one round trip.
-  constexpr std::size_t kChunksAtOnce = 64;
-  for (std::size_t first = 0; first < chunks.size(); first += kChunksAtOnce) {
-    arrow::ArrayVector arrays(std::min(kChunksAtOnce, chunks.size() - first));
-    ParallelFor(arrays.size(),
-                [&](std::size_t i) { arrays[i] = ReadChunk(chunks[first + i], field, context); });
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      const RowRange range = chunks[first + i].rows;
-      const auto& texts = static_cast<const arrow::StringArray&>(*arrays[i]);
-      for (const RowId row : rows.Ids(range)) {
-        context.CheckCancelled();
-        if (texts.IsValid(row - range.begin))
-          writer.Add(RawDocumentId(row), texts.GetView(row - range.begin));
-      }
+  const auto add_chunk = [&](RowRange range, const arrow::Array& array) {
+    const auto& texts = static_cast<const arrow::StringArray&>(array);
+    for (const RowId row : rows.Ids(range)) {
+      context.CheckCancelled();
+      const std::int64_t at = row - range.begin;
+      if (texts.IsValid(at)) writer.Add(RawDocumentId(row), texts.GetView(at));
     }
-  }
+  };
+  ForEachChunk(snapshot, field, rows, Caching::kUse, add_chunk, context);
   std::string bytes;
   std::move(writer).Finish([&](std::string_view more) { bytes += more; });
   Buffer<std::uint8_t> file(bytes.size());

@@ -1,4 +1,4 @@
-// Reads a column in order for an index build, a few chunks at a time on all threads.
+// Reads a column in order to index it, a few chunks at a time on all threads.
 #pragma once
 
 #include <arrow/type_fwd.h>
