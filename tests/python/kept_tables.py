@@ -163,6 +163,19 @@ def changes(new):
     return table
 
 
+def keywords(new):
+    """A full-text index with a tokenizer of its own, that was extended, and rows that it lacks."""
+    table = new(["shop", "medium"])
+    table.create(40)
+    table.index("shop", "full-text", {"full-text.tokenizer": "ngram"})
+    table.delete(4)
+    table.append(20)
+    table.index("shop", "full-text")
+    table.append(5)
+    table.check_rows()
+    return table
+
+
 def partition_keys(new, legacy_names=True):
     """Every type of partition key, which each has its own spelling in a folder's name."""
     keys = ["flag", "tiny", "big", "price", "word", "day", "clock", "micros"]
@@ -179,7 +192,8 @@ def cast_partition_keys(new):
 def main():
     target = VERSIONS / lakesift.__version__
     target.mkdir(parents=True, exist_ok=True)
-    writers = (types, history, options, companions, changes, partition_keys, cast_partition_keys)
+    writers = (types, history, options, companions, changes, keywords)
+    writers += (partition_keys, cast_partition_keys)
     python = os.environ["LAKESIFT_PEERS_PYTHON"]
     with contextlib.closing(
         Peer("pypaimon", python, ROOT / "tests/peers/pypaimon_peer.py")

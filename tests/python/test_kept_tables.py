@@ -7,7 +7,7 @@ import pytest
 import lakesift
 from interop import KEYS, spelt
 from kept_tables import ModelledTable
-from support import VERSIONS, ids, kept_tables
+from support import EVERY, VERSIONS, ids, kept_tables
 
 
 @pytest.fixture(params=kept_tables(), ids=lambda path: str(path.relative_to(VERSIONS)))
@@ -18,7 +18,10 @@ def table(request, tmp_path, configure):
 
 def check_answers(table):
     assert spelt(table.our_rows()) == spelt(table.rows)
-    indexed = {column for column, _ in table.indexes}
+    indexed = {column for column, kind in table.indexes if kind != "full-text"}
+    if ["shop", "full-text"] in table.indexes:  # Its n-grams find a part of a word.
+        found = table.open().search(text="sou", k=EVERY, select=["id"])
+        assert sorted(ids(found)) == sorted(r["id"] for r in table.rows if r["shop"] == "south")
     for column in table.columns.keys() & KEYS.keys():
         assert (table.check_filters(column) > 0) == (column in indexed), column
     assert (table.check_search()["index_rows_scored"] > 0) == ("v" in indexed)
