@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote_plus
 
+from loopback_server import LoopbackServer
+
 TOKEN = "bearer/7Hq2+kLm9Xw4vZp8Rt5N=="
 WAREHOUSE = "lake"
 PREFIX = "clg 1/a"  # One segment of a path, which has to be encoded.
@@ -177,14 +179,11 @@ class Exchange(http.server.BaseHTTPRequestHandler):
             super().handle()
 
 
-class Catalog(http.server.ThreadingHTTPServer):
+class Catalog(LoopbackServer):
     """A context manager. `options` are those of a client."""
 
-    request_queue_size = 128
-
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Exchange)
-        self.uri = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(Exchange)
         self.options = {
             "uri": self.uri,
             "warehouse": WAREHOUSE,
@@ -197,14 +196,6 @@ class Catalog(http.server.ThreadingHTTPServer):
         self.tables = {}
         self._lock = threading.RLock()
         self._requests, self._rules = [], []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def add(self, name, path, files=None):
         """Takes over the table at `path`, or one branch of it, as in "db.t$branch_b"."""

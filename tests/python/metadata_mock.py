@@ -3,8 +3,8 @@
 import http.server
 import json
 import os
-import threading
 
+from loopback_server import LoopbackServer
 from minio_server import ACCESS_KEY, SECRET_KEY
 
 
@@ -21,12 +21,11 @@ class Handler(http.server.BaseHTTPRequestHandler):
     do_GET = do_PUT = _serve
 
 
-class MetadataMock(http.server.ThreadingHTTPServer):
+class MetadataMock(LoopbackServer):
     """A context manager. `env` is a whole environment that sends the AWS SDK to it."""
 
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.uri = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(Handler)
         self.requests = []
         self.env = {
             "AWS_EC2_METADATA_SERVICE_ENDPOINT": self.uri,
@@ -34,11 +33,3 @@ class MetadataMock(http.server.ThreadingHTTPServer):
             "AWS_CONFIG_FILE": os.devnull,
             "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
         }
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()

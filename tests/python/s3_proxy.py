@@ -9,6 +9,8 @@ import time
 from dataclasses import dataclass, field
 from urllib.parse import unquote
 
+from loopback_server import LoopbackServer
+
 
 @dataclass
 class Request:
@@ -118,32 +120,22 @@ class Exchange(http.server.BaseHTTPRequestHandler):
             super().handle()
 
 
-class Proxy(http.server.ThreadingHTTPServer):
+class Proxy(LoopbackServer):
     """A context manager. `storage` and `env` are the server's, with the proxy as the endpoint.
 
     Each request waits for `delay` seconds, so that those which are sent together overlap.
     """
 
-    request_queue_size = 512
-
     def __init__(self, minio, delay=0):
-        super().__init__(("127.0.0.1", 0), Exchange)
+        super().__init__(Exchange)
         self.delay = delay
         self.target = ("127.0.0.1", minio.port)
-        self.endpoint = f"http://127.0.0.1:{self.server_port}"
+        self.endpoint = self.uri
         self.storage = minio.storage | {"s3.endpoint": self.endpoint}
         self.env = {k: self.endpoint if v == minio.endpoint else v for k, v in minio.env.items()}
         self._lock = threading.Lock()
         self._requests = []
         self._rules = []
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *_):
-        self.shutdown()
-        self.server_close()
 
     def treat(self, matches, treatment, times=float("inf")):
         """Calls `treatment` with the Exchange of the next `times` requests that match."""
