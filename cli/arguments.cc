@@ -2,7 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <sstream>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "command_builder.h"
@@ -82,17 +82,25 @@ void CheckCombinations(const Arguments& args, const CLI::App& command) {
   if (args.command == RunSearch) CheckSearch(args, command);
 }
 
-// CLI11 would take the word after an empty `--text=` for its value.
-std::vector<const char*> SplitEmptyText(int argc, const char* const* argv) {
-  std::vector<const char*> words;
-  for (int i = 0; i < argc; ++i) {
-    if (std::string_view(argv[i]) == "--text=") {
-      words.insert(words.end(), {"--text", ""});
-    } else {
-      words.push_back(argv[i]);
+// CLI11 reads a value in brackets as a list or an escape, and takes the word after an empty
+// `--text=` for its value. A space at the end stops both, and each option takes it off again.
+void ParseVerbatim(CLI::App& app, int argc, const char* const* argv) {
+  for (CLI::App* command : app.get_subcommands({})) {
+    for (CLI::Option* option : command->get_options()) {
+      option->transform([](std::string value) {
+        if (value.ends_with(' ')) value.pop_back();
+        return value;
+      });
     }
   }
-  return words;
+  std::vector<std::string> last_first;
+  for (int i = argc - 1; i > 0; --i) {
+    std::string& word = last_first.emplace_back(argv[i]);
+    if (word.ends_with(']') || word.ends_with(' ') || word == "--text=" || word == "--param=") {
+      word += ' ';
+    }
+  }
+  app.parse(last_first);
 }
 
 int UsageError(const CLI::App& app, const CLI::ParseError& error) {
@@ -104,7 +112,8 @@ int UsageError(const CLI::App& app, const CLI::ParseError& error) {
     message = "unknown command \"" + rest.front() + "\"";
   }
   // A stray KEY=VALUE was probably meant for --catalog or --storage, and may be a secret.
-  for (const std::string& stray : app.remaining(/*recurse=*/true)) {
+  for (std::string stray : app.remaining(/*recurse=*/true)) {
+    stray.erase(stray.find_last_not_of(' ') + 1);  // The message may lack them.
     const std::size_t equals = stray.find('=');
     const std::size_t at = message.find(stray);
     if (equals != std::string::npos && at != std::string::npos) {
@@ -129,8 +138,7 @@ std::variant<Arguments, int> ParseCommandLine(int argc, const char* const* argv)
   AddReadCommands(app, args);
   AddWriteCommands(app, args);
   try {
-    const std::vector<const char*> words = SplitEmptyText(argc, argv);
-    app.parse(static_cast<int>(words.size()), words.data());
+    ParseVerbatim(app, argc, argv);
     const CLI::App& command = *app.get_subcommands().front();
     CheckCombinations(args, command);
     const CLI::Option* format = command.get_option_no_throw("--format");

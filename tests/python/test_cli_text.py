@@ -56,8 +56,17 @@ def test_a_text_without_known_words_is_one_query_that_finds_nothing(flags):
     assert cli(*SEARCH, *flags, "--select", "id", "--format", "csv").stdout == "id,_score\n"
 
 
-def test_a_lone_pair_of_braces_is_one_value_of_any_flag():
-    assert cli("count", PATH, "--where", "content <> ?", "--param", "{}").stdout == f"{len(ROWS)}\n"
+def test_values_and_file_names_are_taken_as_typed(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    texts = ["[[aabb]]", "[ab]", "[[]]", "[ab] ", "{}", " ", "", "--text="]
+    (tmp_path / "[a,b]").mkdir()
+    pq.write_table(pa.table({"s": texts, "v": [[1.0]] * len(texts)}), "[a,b]/rows.parquet")
+    cli("import", "[[tt]]", "[a,b]")
+    scan = ["scan", tmp_path / "[[tt]]", "--where", "s = ?"]
+    for text in texts:
+        for flags in (["--param", text], [f"--param={text}"]):
+            assert cli_rows(*scan, *flags, "--select", "s") == [{"s": text}]
+    assert [row["s"] for row in cli_rows("search", "[[tt]]", "--text", "[[aabb]]")] == texts[:1]
 
 
 def test_repeated_text_is_a_batch():
@@ -151,6 +160,7 @@ def test_explain():
         (["--vector", "[1]", "--text-column", "a"], "--text-column requires --text"),
         (["--text", "a", "--fusion", "mrr"], "--fusion requires both a vector and --text"),
         (["--vector", "[1]", "--weights", "1,2"], "--weights requires both a vector and --text"),
+        (["--text", "a", "token=[hunter2]"], "not expected: token=..."),
         (["--fusion", "sum"], "rrf, mrr"),
         (["--weights", "1"], 'expected two numbers, as VECTOR,TEXT, not "1"'),
         (["--weights", "1,x"], 'expected a number, not "x"'),
