@@ -142,6 +142,13 @@ impl VisitorMut for Repairs {
                 keep_digits(right);
             }
             Expr::InList { list, .. } => list.iter_mut().for_each(keep_digits),
+            // DataFusion would call the function without arguments, and get an empty array.
+            Expr::Function(Function { args: FunctionArguments::Subquery(_), .. }) => {
+                return ControlFlow::Break(
+                    "ARRAY(SELECT ...) is not supported; use (SELECT array_agg(...) ...)"
+                        .to_owned(),
+                );
+            }
             Expr::Cube(members) if members.len() > MAX_CUBE_MEMBERS => {
                 return ControlFlow::Break(format!(
                     "a CUBE has more than {MAX_CUBE_MEMBERS} members"

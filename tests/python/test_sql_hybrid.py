@@ -237,6 +237,18 @@ def test_bad_calls(db, call):
         find(db, hybrid_search(*arguments))
 
 
+@pytest.mark.parametrize(
+    "source",
+    [
+        hybrid_search(NEAR, f"array(SELECT {text_route()})"),
+        f"{hybrid_search(NEAR, WINTER)} WHERE NOT array_has(ARRAY(SELECT 7), id)",
+    ],
+)
+def test_an_array_of_a_subquery_is_refused_and_not_empty(db, source):
+    with pytest.raises(lakesift.InvalidArgument, match="use .SELECT array_agg"):
+        db.sql(f"SELECT id FROM {source}")
+
+
 def test_a_column_with_the_name_of_a_score(tmp_path):
     data = line([1, 2]).append_column("__paimon_search_score", [[7, 8]])
     lakesift.create(tmp_path / "db.db/t", data)
