@@ -33,11 +33,14 @@ def _queries(query: object, similar_to: object, text: object) -> npt.NDArray[np.
                 return None
             name = "without text and without similar_to, query"
             raise wrong_type(name, "a sequence of numbers", query)
-        if type(query) is np.ndarray and query.dtype is _convert.FLOAT32:
+        if type(query) is np.ndarray and query.dtype is _convert.FLOAT32 and text is None:
             return query
         if isinstance(query, str):
             raise WrongType("query must be a sequence of numbers, not str; keywords go in text=")
-        return _convert.queries(query)
+        vectors = _convert.queries(query)
+        if text is not None and vectors.shape == (0,):  # The engine would take it for none.
+            raise InvalidArgument("query is empty; leave it out to search by text alone")
+        return vectors
     if query is not None:
         raise InvalidArgument("give a query or similar_to, not both")
     return None

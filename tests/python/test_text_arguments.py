@@ -122,6 +122,8 @@ def test_wrong_types(table, call, arguments, message):
         ({"weights": (1, float("nan"))}, "weight"),
         ({"text_column": "price"}, "price"),
         ({"text": ["winter", "lake"]}, "2"),
+        ({"query": []}, "query is empty"),
+        ({"query": np.zeros(0, np.float32)}, "query is empty"),
     ],
 )
 def test_wrong_values(table, arguments, message):
