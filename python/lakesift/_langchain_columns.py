@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 from langchain_core.documents import Document
 
@@ -112,13 +113,12 @@ class DocumentColumns:
         if not self.has_json:
             return shared or None
         try:
-            text = json.dumps(shared, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
-            _check_json(shared)
-        except (TypeError, ValueError) as error:
+            plain = _to_json(shared)
+            return json.dumps(plain, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        except (TypeError, ValueError, RecursionError) as error:
             raise InvalidArgument(
                 f"the metadata of document {document.id!r} is not JSON: {error}"
             ) from None
-        return text
 
     def _to_document(self, row: Mapping[str, Any]) -> Document:
         id_, shared = row[self.names.id], row.get(self.names.metadata)
@@ -140,18 +140,23 @@ def _is_metadata(kind: pa.DataType) -> bool:
     return not (pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or kind == pa.null())
 
 
-def _check_json(value: object) -> None:
+def without_numpy(value: object) -> object:
+    """Python's number or bool for NumPy's, such as a pandas frame gives; else the value itself."""
+    return value.item() if isinstance(value, np.generic) and value.dtype.kind in "biuf" else value
+
+
+def _to_json(value: object) -> object:
     """Refuses what `json.dumps` would change, or filters could not read."""
     if isinstance(value, dict):
-        for key, item in value.items():
+        for key in value:
             if not isinstance(key, str):
                 raise wrong_type(f"the key {key!r}", "a str", key)
-            _check_json(item)
-    elif isinstance(value, list | tuple):
-        for item in value:
-            _check_json(item)
-    elif isinstance(value, int) and abs(value) > sys.float_info.max:
+        return {key: _to_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_to_json(item) for item in value]
+    if isinstance(value, int) and abs(value) > sys.float_info.max:
         raise ValueError("an integer is too large for a DOUBLE")
+    return without_numpy(value)
 
 
 def _parse_object(text: str, id_: object) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from lakesift._errors import InvalidArgument, wrong_type
-from lakesift._langchain_columns import DocumentColumns
+from lakesift._langchain_columns import DocumentColumns, without_numpy
 
 _ORDERINGS = {"$gt": ">", "$gte": ">=", "$lt": "<", "$lte": "<="}
 _OPERATORS = ("$eq", "$ne", "$in", "$nin", *_ORDERINGS)
@@ -84,10 +84,10 @@ def _test(key: str, operator: object, operand: Any, columns: DocumentColumns) ->
     takes_list = operator in ("$in", "$nin")
     if takes_list and not isinstance(operand, _LISTS):
         raise wrong_type(name, "a list", operand)
-    values = list(operand) if takes_list else [operand]
+    values = [without_numpy(value) for value in (operand if takes_list else [operand])]
     if any(isinstance(value, (*_LISTS, Mapping)) for value in values):
         raise InvalidArgument(f"{name} cannot compare with a list or a dict; $in takes a list")
-    if operator in _ORDERINGS and (operand is None or isinstance(operand, bool)):
+    if operator in _ORDERINGS and isinstance(values[0], bool | None):
         raise wrong_type(name, "a number or a str", operand)
     if columns.has_json and key not in columns.keys:
         for value in values:

@@ -80,7 +80,7 @@ class LakesiftVectorStore(VectorStore):
         self._path, self._storage = path, storage
         self._embedding, self._metric = embedding, metric
         self._names = ColumnNames(id_column, text_column, vector_column, metadata_column)
-        self._opened: _Opened | None = None
+        self._table = path if isinstance(path, lakesift.Table) else None
         self._open()
 
     @classmethod
@@ -215,11 +215,21 @@ class LakesiftVectorStore(VectorStore):
         return [(hit.document, hit.score) for hit in self._search(embedding, k, filter, **kwargs)]
 
     def max_marginal_relevance_search(
-        self, query: str, k: int = 4, fetch_k: int = 20, lambda_mult: float = 0.5, **kwargs: Any
+        self,
+        query: str,
+        k: int = 4,
+        fetch_k: int = 20,
+        lambda_mult: float = 0.5,
+        filter: MetadataFilter | None = None,
+        *,
+        mode: Mode = "vector",
+        **kwargs: Any,
     ) -> list[Document]:
+        if mode != "vector":
+            raise InvalidArgument("only mode='vector' has maximal marginal relevance")
         vector = self._embedding.embed_query(query)
         return self.max_marginal_relevance_search_by_vector(
-            vector, k, fetch_k, lambda_mult, **kwargs
+            vector, k, fetch_k, lambda_mult, filter, **kwargs
         )
 
     def max_marginal_relevance_search_by_vector(
@@ -280,28 +290,25 @@ class LakesiftVectorStore(VectorStore):
         return list(map(_Hit, columns.to_documents(rows), rows["_score"].to_pylist(), vectors))
 
     def _open(self) -> _Opened | None:
-        """None while there is no table, which another store may yet create."""
-        if self._opened is None:
-            table = self._path
-            if not isinstance(table, lakesift.Table):
-                try:
-                    table = lakesift.open(table, storage=self._storage)
-                except NotFound:
-                    return None
-            self._opened = _Opened(table, DocumentColumns(self._names, table.schema))
-        return self._opened
+        """The table with the columns that it has now. None until some store creates it."""
+        if self._table is None:
+            assert not isinstance(self._path, lakesift.Table)
+            try:
+                self._table = lakesift.open(self._path, storage=self._storage)
+            except NotFound:
+                return None
+        return _Opened(self._table, DocumentColumns(self._names, self._table.schema))
 
     def _create(self, dimension: int) -> _Opened:
         assert not isinstance(self._path, lakesift.Table)
         schema, metric = self._names.new_schema(dimension), self._metric or "cosine"
         try:
-            table = lakesift.create(self._path, schema, metric=metric, storage=self._storage)
+            self._table = lakesift.create(self._path, schema, metric=metric, storage=self._storage)
         except (InvalidArgument, Conflict):
             if opened := self._open():  # Another writer came first.
                 return opened
             raise
-        self._opened = _Opened(table, DocumentColumns(self._names, table.schema))
-        return self._opened
+        return _Opened(self._table, DocumentColumns(self._names, self._table.schema))
 
 
 def _passes(filter: MetadataFilter | None, columns: DocumentColumns) -> Sql:
@@ -322,8 +329,8 @@ def _has_id(ids: list[str], columns: DocumentColumns) -> Sql:
 
 
 def _choose_id(given: object, document: Document) -> str:
-    id_ = document.id if given is None else given
-    return str(uuid.uuid4() if id_ is None else id_)
+    """An empty id is none, as in LangChain's own store."""
+    return str(next(id_ for id_ in (given, document.id, uuid.uuid4()) if id_ not in (None, "")))
 
 
 def _id_list(ids: Iterable[object]) -> list[str]:

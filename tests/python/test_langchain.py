@@ -86,6 +86,25 @@ def test_ids_are_given_kept_or_generated_and_the_last_of_one_id_wins(store):
     assert store.add_documents(documents[:1], ids=None) == ["x"]
 
 
+def test_documents_with_empty_ids_are_all_kept(store):
+    added = store.add_documents([Document("1", id=""), Document("2")], ids=[None, ""])
+    assert [document.page_content for document in store.get_by_ids(added)] == ["1", "2"]
+
+
+def test_numpys_numbers_are_stored_and_compared_as_pythons(store):
+    given = {"n": np.int64(7), "f": [np.float32(0.5)], "b": np.bool_(True)}
+    store.add_texts(["x"], [given], ids=["x"])
+    [document] = store.similarity_search("q", filter={"n": {"$gte": given["n"]}, "b": given["b"]})
+    assert repr(document.metadata) == repr({"n": 7, "f": [0.5], "b": True})
+
+
+def test_a_store_sees_a_column_that_was_added_after_it_opened(store, tmp_path):
+    store.table.add_column("tenant", "STRING")
+    LakesiftVectorStore(tmp_path / "t", Points()).add_texts(["x"], [{"tenant": "acme"}], ids=["x"])
+    store.delete(filter={"tenant": {"$ne": "acme"}})
+    assert store.similarity_search("q") == [Document("x", id="x", metadata={"tenant": "acme"})]
+
+
 def test_nested_metadata_and_any_text_round_trip(store):
     metadata = {"z": {"b": [1, 1.0, "1", True, None, {}], "a": []}, "text": 2**70, "e": "é\0\"'"}
     [id_] = store.add_texts(iter(["\0 '😀"]), [metadata], ids=["' OR TRUE --"])
@@ -152,7 +171,7 @@ async def test_scores_and_relevance(tmp_path, metric):
         ("similarity", {"filter": {"n": 1}, "where": "id <> ?", "params": ["a"]}, "b"),
         ("similarity", {"k": 2, "offset": 1, "exact": True}, "bc"),
         ("similarity_score_threshold", {"score_threshold": 0.7}, "abc"),
-        ("mmr", {"k": 2, "lambda_mult": 1.0}, "ab"),
+        ("mmr", {"k": 2, "lambda_mult": 1.0, "mode": "vector"}, "ab"),
         ("mmr", {"k": 2, "lambda_mult": 0.1}, "ae"),
         ("mmr", {"k": 2, "lambda_mult": 0.1, "fetch_k": 3}, "ac"),
         ("mmr", {"k": 2, "lambda_mult": 0.1, "filter": {"n": {"$ne": 4}}}, "ad"),
@@ -177,6 +196,8 @@ def test_keyword_and_hybrid_searches(store, indexed):
     assert ids(store.as_retriever(search_kwargs=options).invoke("hat")) == "e"
     with pytest.raises(lakesift.InvalidArgument, match="only mode='vector' has relevance"):
         store.similarity_search_with_relevance_scores("rain", mode="keyword")
+    with pytest.raises(lakesift.InvalidArgument, match="only mode='vector' has maximal"):
+        store.max_marginal_relevance_search("rain", mode="hybrid")
     with pytest.raises(lakesift.InvalidArgument, match="mode must be"):
         store.similarity_search("rain", mode="fts")
 
