@@ -177,6 +177,7 @@ SearchPlan SearchPlan::MakeForText(const TableSnapshot& snapshot,
   SearchPlan plan = StartPlan(schema, options);
   const Field& field = ChooseTextField(schema, snapshot.index_entries(), options.text_column);
   plan.text = TextColumn::Of(snapshot, field, options, context);
+  plan.first_text_reader = std::make_shared<std::atomic<std::shared_ptr<const TextReader>>>();
   plan.exact = true;
   if (plan.min_score) plan.radius = -*plan.min_score;
   BindFilter(schema, std::ssize(texts), plan);

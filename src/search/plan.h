@@ -1,6 +1,7 @@
 // The options of one route of a search, checked and resolved against one snapshot.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -13,6 +14,8 @@
 #include "vector/vector_index.h"
 
 namespace lakesift {
+
+class TextReader;
 
 inline constexpr double kDefaultRecall = 0.95;
 // The k of a search for every row that reaches `min_score`.
@@ -60,6 +63,9 @@ struct SearchPlan : IndexParams {
   // One of these two is null.
   std::shared_ptr<const VectorColumn> column;
   std::shared_ptr<const TextColumn> text;
+  // The text column's first reader, once it is open. A call's searches share it whether or not the
+  // cache has room, since opening it tokenizes the raw rows.
+  std::shared_ptr<std::atomic<std::shared_ptr<const TextReader>>> first_text_reader;
   RouteRole role;
   // `where.predicate`, or with a `query_filter` its shared(). Null if that is nothing.
   std::shared_ptr<const Predicate> predicate;

@@ -7,8 +7,11 @@
 #include <ranges>
 
 #include "base/errors.h"
+#include "base/text.h"
+#include "format/json.h"
 #include "format/manifest.h"
 #include "table/index_freshness.h"
+#include "table/vector_options.h"
 #include "text/text_archive.h"
 
 namespace lakesift {
@@ -32,6 +35,22 @@ std::vector<const IndexFile*> TextIndexes(const TableSnapshot& snapshot, const F
   return indexes;
 }
 
+// Those that an index would be built with. A primary-key table may give the column its own, as a
+// JSON object whose keys need no prefix.
+TextOptions ConfiguredOptions(const Schema& schema, const Field& field) {
+  TextOptions options = TextOptions::FromPaimon(schema.options);
+  const auto own = schema.options.find(FieldPrefix(field) + "pk-full-text.index.options");
+  if (own == schema.options.end() || Trim(own->second).empty()) return options;
+  ReadJson(own->second, "option " + own->first, [&](const Json& object) {
+    for (const auto& [key, value] : object.get_ref<const Json::object_t&>()) {
+      options
+          .values[key.substr(key.starts_with(kTextOptionPrefix) ? kTextOptionPrefix.size() : 0)] =
+          value.is_string() ? value.get<std::string>() : value.dump();
+    }
+  });
+  return options;
+}
+
 bool TokenizeAlike(const IndexFile& a, const IndexFile& b, Context& context) {
   // An entry's meta omits defaults, so two that differ may still mean the same.
   return a.meta == b.meta ||
@@ -44,7 +63,7 @@ TextColumn Describe(const TableSnapshot& snapshot, const Field& field, const Sea
   const std::vector<const IndexFile*> indexes = TextIndexes(snapshot, field);
   column.options =
       indexes.empty() || indexes.front()->meta.empty()
-          ? TextOptions::FromPaimon(snapshot.schema().options)
+          ? ConfiguredOptions(snapshot.schema(), field)
           : TextOptions::FromIndexMeta(indexes.front()->meta, indexes.front()->file.path());
   for (const IndexFile* index : indexes) {
     column.covered |= index->fresh_rows;

@@ -61,6 +61,14 @@ std::vector<Hit> BestHits(const TextReader& reader, const TextScope::Target& tar
   }
 }
 
+std::shared_ptr<const TextReader> ReaderOf(const TableSnapshot& snapshot, const SearchPlan& plan,
+                                           std::size_t number, Context& context) {
+  if (number != 0) return OpenTextReader(snapshot, *plan.text, number, context);
+  auto& first = *plan.first_text_reader;
+  if (first.load() == nullptr) first = OpenTextReader(snapshot, *plan.text, 0, context);
+  return first;
+}
+
 }  // namespace
 
 PartResult SearchTextInScope(const TableSnapshot& snapshot, const SearchPlan& plan,
@@ -78,7 +86,7 @@ PartResult SearchTextInScope(const TableSnapshot& snapshot, const SearchPlan& pl
   for (TopK& collector : best) collector.Reset(plan.k);
   ParallelFor(scope.targets.size(), [&](std::size_t t) {
     const TextScope::Target& target = scope.targets[t];
-    const auto reader = OpenTextReader(snapshot, column, target.reader, context);
+    const auto reader = ReaderOf(snapshot, plan, target.reader, context);
     context.counters.raw_rows_scored += target.allowed.raw.size() * std::ssize(queries);
     ParallelFor(queries.size(), [&](std::size_t q) {
       best[q].Offer(BestHits(*reader, target, plan, queries[q], context));

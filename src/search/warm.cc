@@ -11,6 +11,7 @@
 #include "companion/preload.h"
 #include "companion/segment_builder.h"
 #include "filter/filter_column.h"
+#include "format/manifest.h"
 #include "io/disk_cache.h"
 #include "io/thread_pool.h"
 #include "search/text_readers.h"
@@ -107,6 +108,13 @@ class Warmer {
   }
 
   void AddTextIndex(const Field& field) {
+    const auto is_its_index = [&](const IndexEntry& entry) { return IsTextIndexOf(field, entry); };
+    if (std::ranges::none_of(snapshot_.index_entries(), is_its_index)) return;
+    try {
+      TextLibrary::Get();
+    } catch (const Error&) {
+      return;  // No search could use the index, so it takes no room from what searches do use.
+    }
     const auto column = TextColumn::Of(snapshot_, field, {}, context_);
     held_.push_back(column);
     Group& readers = groups_.emplace_back(/*is_index=*/true);

@@ -89,9 +89,12 @@ Json ParseIndex(std::string_view text, std::int64_t documents, std::string_view 
 
 void ReadMembers(const Json& listed, std::string_view body, TextArchive& archive) {
   const std::string& path = archive.path;
+  std::int64_t unclaimed = std::ssize(body);  // So that no header has it verified over and over.
   for (const Json& entry : listed) {
     const std::int64_t offset = RequiredCount(entry, "offset", std::ssize(body), path);
     const std::int64_t length = RequiredCount(entry, "length", std::ssize(body) - offset, path);
+    unclaimed -= length;
+    if (unclaimed < 0) throw Corrupt("{} is damaged: its parts overlap", path);
     TextArchive::Member member{entry.at("name").get<std::string>(), body.substr(offset, length)};
     if (member.name == kIndexMember) {
       archive.index = ParseIndex(member.content, archive.header.documents, path);

@@ -53,7 +53,11 @@ std::string TextRows::Encode() const {
   return filter + buckets;
 }
 
-std::int64_t RawDocumentId(RowId row) { return kFirstRawId + row.value; }
+std::int64_t RawDocumentId(RowId row) {
+  if (row.value >= kRowIdLimit - kFirstRawId)
+    throw Unsupported("row id {} is too large to be searched by text without an index", row.value);
+  return kFirstRawId + row.value;
+}
 
 std::string MatchQuery(std::string_view text) {
   return fmt::format(R"({{"match":{{"query":{}}}}})", Json(ToLibraryText(text)).dump());
@@ -107,11 +111,15 @@ TextReader::TextReader(Archive file, RowRange range, std::vector<Archive> raw)
     }
     raw.insert(raw.begin(), std::move(file));
   }
-  for (const Archive& archive : raw) documents_ += archive->header.documents;
+  std::size_t segments = 0;
+  for (const Archive& archive : raw) {
+    documents_ += archive->header.documents;
+    segments += archive->index["segments"].size();
+  }
   const OptionMap& options = raw.front()->header.options.values;
   const auto tokenizer = options.find("tokenizer");
-  keeps_words_whole_ =
-      tokenizer != options.end() && std::ranges::count(kWordTokenizers, tokenizer->second) > 0;
+  may_skip_blocks_ = segments == 1 && tokenizer != options.end() &&
+                     std::ranges::count(kWordTokenizers, tokenizer->second) > 0;
   joined_ = std::make_shared<JoinedFile>(std::move(raw));
   reader_.reset(library_->reader_open({joined_.get(), JoinedFile::ReadAt}));
   if (reader_ == nullptr || library_->reader_prewarm(reader_.get()) != 0) Fail();
@@ -134,7 +142,7 @@ std::size_t TextReader::bytes() const {
 
 bool TextReader::MaySearchUnfiltered(std::string_view text) const {
   const auto may_part_words = [](char c) { return !IsLetter(c) && !IsDigit(c); };
-  return keeps_words_whole_ && std::ranges::count_if(text, may_part_words) <= 1;
+  return may_skip_blocks_ && std::ranges::count_if(text, may_part_words) <= 1;
 }
 
 std::vector<TextHit> TextReader::Search(const std::string& query, std::size_t limit,

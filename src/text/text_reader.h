@@ -37,7 +37,8 @@ struct TextRows {
   RowSet raw;
 };
 
-// The id that a raw row has in its archive. It is beyond those of any index file.
+// The id that a raw row has in its archive. It is beyond those of any index file. Throws
+// kUnsupported for a row so near kRowIdLimit that no filter could name it.
 std::int64_t RawDocumentId(RowId row);
 
 // The library's query for rows that have any word of `text`.
@@ -58,8 +59,9 @@ class TextReader {
   // What the library copies. The archives are charged for themselves.
   std::size_t bytes() const;
 
-  // Without a filter the library skips rows that cannot win, but adds up a row's words in an order
-  // that depends on the limit. So only a sum of at most two words then rounds as it does with one.
+  // Without a filter the library skips blocks of rows by their best scores. It notes those by each
+  // segment's own mean length, so they hold only for a segment alone. It also adds up a row's words
+  // in an order that depends on the limit, so only two words round as they do with a filter.
   bool MaySearchUnfiltered(std::string_view text) const;
   // The best `limit` rows for a MatchQuery, best first, with ties in no useful order. If `filter`
   // is not empty, only its rows.
@@ -74,7 +76,7 @@ class TextReader {
   const TextLibrary* library_;
   RowRange range_;
   std::int64_t documents_ = 0;
-  bool keeps_words_whole_ = false;
+  bool may_skip_blocks_ = false;
   std::shared_ptr<JoinedFile> joined_;
   std::unique_ptr<TextLibrary::Reader, void (*)(TextLibrary::Reader*)> reader_;
 };
