@@ -40,8 +40,14 @@ void VerifyCount(const TableSnapshot& snapshot, const Field& field, const IndexF
 // The header has no checksum, and with other options a search would look for other words.
 void VerifyOptions(const IndexFile& index, const TextHeader& header) {
   if (index.meta.empty()) return;
-  if (WithDefaults(TextOptions::FromIndexMeta(index.meta, index.file.path())) == header.options)
-    return;
+  try {
+    if (WithDefaults(TextOptions::FromIndexMeta(index.meta, index.file.path())) == header.options)
+      return;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kIo) throw;
+    // The temporary folder is at fault, and not the table.
+    throw Unsupported("the options of {}: {}", index.file.path(), error.what());
+  }
   throw Corrupt("{} disagrees with the index manifest on its tokenizer's options",
                 index.file.path());
 }

@@ -10,7 +10,6 @@
 
 #include "base/errors.h"
 #include "base/text.h"
-#include "format/manifest.h"
 #include "indexing/column_vectors.h"
 #include "indexing/companion_build.h"
 #include "indexing/shard_ranges.h"
@@ -46,16 +45,8 @@ struct Purpose {
   RowSet rows_to_redo;
 };
 
-// Programs rely on getting a scalar index beside a full-text one that pypaimon built. Its entries,
-// unlike ours, do not record their source.
-bool HasOwnTextIndex(const TableSnapshot& snapshot, const Field& field) {
-  return std::ranges::any_of(snapshot.index_entries(), [&](const IndexEntry& entry) {
-    return entry.index_type == kTextIndexKind && entry.global_index &&
-           entry.global_index->field_id == field.id && entry.global_index->source_meta;
-  });
-}
-
-// The kind that the column already has, so that a second build adds to the first.
+// The kind that the column already has, so that a second build adds to the first. A full-text index
+// does not count: programs rely on getting a scalar one beside it.
 std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, const OptionMap& options,
                         Context& context) {
   if (!TextOptions::FromPaimon(options).values.empty()) return std::string(kTextIndexKind);
@@ -64,7 +55,6 @@ std::string DefaultKind(const TableSnapshot& snapshot, const Field& field, const
       return index.kind;
     }
   }
-  if (HasOwnTextIndex(snapshot, field)) return std::string(kTextIndexKind);
   if (!field.type.is_vector()) {
     if (field.type.kind == TypeKind::kArray && KeyTypeOf(field.type).is_floating()) {
       context.Warn(fmt::format(
@@ -176,6 +166,13 @@ void PlanText(const TableSnapshot& snapshot, const Field& field, const OptionMap
   if (field.type.kind != TypeKind::kString) {
     throw InvalidArgument("a full-text index needs a column of text, but \"{}\" is {}", field.name,
                           field.type.ToString());
+  }
+  if (HasTextIndexOfOtherVersion(snapshot, field)) {
+    throw Unsupported(
+        "the full-text index of column \"{}\" is not of the installed paimon-ftindex's version of "
+        "Tantivy, and no engine can search files of two versions: extend it with the engine that "
+        "built it, or drop it first",
+        field.name);
   }
   TextBuild build{purpose.is_refresh ? TextOptions::FromPaimon(options)
                                      : ChooseTokenizer(snapshot, field, options, context)};

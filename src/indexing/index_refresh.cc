@@ -52,10 +52,13 @@ OptionMap OptionsOf(const TableSnapshot& snapshot, const Field& field, const Ind
 
 }  // namespace
 
-bool CanRebuild(const Field& field, const IndexFile& index) {
+bool CanRebuild(const TableSnapshot& snapshot, const Field& field, const IndexFile& index) {
   if (!index.set_aside_reason.empty() && !index.is_stale()) return false;
   if (ParseIvfKind(index.kind)) return field.type.is_vector();
-  if (index.kind == kTextIndexKind) return field.type.kind == TypeKind::kString && HasTextLibrary();
+  if (index.kind == kTextIndexKind) {
+    return field.type.kind == TypeKind::kString && HasTextLibrary() &&
+           !HasTextIndexOfOtherVersion(snapshot, field);
+  }
   const std::optional<ScalarIndexKind> scalar = ParseScalarIndexKind(index.kind);
   return scalar && CanIndex(*scalar, field.type);
 }
@@ -86,7 +89,7 @@ std::vector<IndexDefinition> IndexDefinitions(const TableSnapshot& snapshot, Con
   for (const Field& field : snapshot.schema().fields) {
     std::set<std::string_view> kinds;
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
-      if (CanRebuild(field, index) && kinds.insert(index.kind).second)
+      if (CanRebuild(snapshot, field, index) && kinds.insert(index.kind).second)
         definitions.push_back({field.id, index.kind, OptionsOf(snapshot, field, index, context)});
     }
   }
@@ -99,7 +102,7 @@ void WarnOfIndexesLeftBehind(const TableSnapshot& snapshot, Context& context) {
     const bool can_read = CanRead(snapshot, field);
     std::map<std::string_view, RowSet> lacking;
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
-      if (!can_read || !CanRebuild(field, index))
+      if (!can_read || !CanRebuild(snapshot, field, index))
         lacking.try_emplace(index.kind, snapshot.stored_rows());
     }
     for (auto& [kind, rows] : lacking) {

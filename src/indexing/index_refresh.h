@@ -23,8 +23,8 @@ struct IndexDefinition {
 };
 
 // Whether lakesift could build this file of the column's index again. A full-text one takes the
-// library.
-bool CanRebuild(const Field& field, const IndexFile& index);
+// library, in the version that wrote it.
+bool CanRebuild(const TableSnapshot& snapshot, const Field& field, const IndexFile& index);
 
 // For a message that lakesift cannot build an index of this kind: what would let it, or nothing.
 std::string_view MissingLibraryHint(std::string_view kind);

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <map>
+#include <span>
 #include <string_view>
 
+#include "base/byte_reader.h"
+#include "base/errors.h"
 #include "text/text_archive.h"
 #include "text/text_writer.h"
 
@@ -25,6 +28,26 @@ std::map<OptionMap, RowSet> RowsByTokenizer(const TableSnapshot& snapshot, const
   }
   return rows;
 }
+
+// What the start of a file says of its writer: the magic, the format's version, and Tantivy's.
+std::string VersionsIn(std::string_view start) {
+  constexpr std::size_t kFormatBytes = 12;
+  constexpr std::string_view kKey = R"("tantivy_version":")";
+  std::string versions(start.substr(0, kFormatBytes));
+  if (const std::size_t key = start.find(kKey); key != std::string_view::npos) {
+    start.remove_prefix(key + kKey.size());
+    versions += start.substr(0, start.find('"'));
+  }
+  return versions;
+}
+
+struct IndexVersion {
+  static constexpr bool kProtected = true;
+
+  static std::size_t bytes() { return 0; }
+
+  bool is_other = false;
+};
 
 }  // namespace
 
@@ -55,6 +78,27 @@ RowSet RowsOfOtherTokenizers(const TableSnapshot& snapshot, const Field& field,
     if (found != wanted) others |= rows;
   }
   return others;
+}
+
+bool HasTextIndexOfOtherVersion(const TableSnapshot& snapshot, const Field& field) {
+  const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
+  const auto first = std::ranges::find(indexes, kTextIndexKind, &IndexFile::kind);
+  if (first == indexes.end()) return false;
+  const auto compare = [&] {
+    std::string ours;
+    TextWriter({}).Finish([&](std::string_view bytes) { ours += bytes; });
+    // Only the options come before the version, and the entry's metadata has those that are long.
+    const std::int64_t size =
+        std::min(first->file.size(), std::ssize(ours) + 4 * std::ssize(first->meta));
+    Context context;
+    return IndexVersion{VersionsIn(AsText(first->file.Open(context).Read(0, size, "its header"))) !=
+                        VersionsIn(ours)};
+  };
+  try {
+    return Cache::Global().GetOrLoad<IndexVersion>({first->file.id()}, compare)->is_other;
+  } catch (const Error&) {
+    return false;  // A build meets the same error, and `info` need not.
+  }
 }
 
 }  // namespace lakesift

@@ -27,4 +27,8 @@ std::optional<TextOptions> ExistingTokenizer(const TableSnapshot& snapshot, cons
 RowSet RowsOfOtherTokenizers(const TableSnapshot& snapshot, const Field& field,
                              const TextOptions& options, Context& context);
 
+// Whether the column's full-text index, to judge by its first file, is of another format or version
+// of Tantivy than the library writes. Each library reads only its own.
+bool HasTextIndexOfOtherVersion(const TableSnapshot& snapshot, const Field& field);
+
 }  // namespace lakesift

@@ -30,7 +30,7 @@ constexpr std::int64_t kManySnapshots = 20;
 std::map<std::string, RowSet> CoverageOf(const TableSnapshot& snapshot, const Field& field) {
   std::map<std::string, RowSet> coverage;
   for (const IndexFile& index : snapshot.IndexesOf(field)) {
-    if (CanRebuild(field, index)) coverage[index.kind] |= index.fresh_rows;
+    if (CanRebuild(snapshot, field, index)) coverage[index.kind] |= index.fresh_rows;
   }
   return coverage;
 }

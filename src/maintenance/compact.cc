@@ -20,18 +20,10 @@
 namespace lakesift {
 namespace {
 
-// Whether some of its rows are in no data file any more, as when their partition was dropped.
-bool HasGaps(const TableSnapshot& snapshot, const IndexFile& index) {
-  return snapshot.stored_rows().CountIn(index.rows) < index.rows.size();
-}
-
-// For the indexes that can hold a removed value although no data file under them does.
 void CheckCanRebuild(const TableSnapshot& snapshot) {
   for (const Field& field : snapshot.schema().fields) {
     for (const IndexFile& index : snapshot.IndexesOf(field)) {
-      const bool may_hold_removed_values =
-          IsVectorIndexKind(index.kind) || index.is_stale() || HasGaps(snapshot, index);
-      if (may_hold_removed_values && !CanRebuild(field, index))
+      if (MayOutliveValues(snapshot, index) && !CanRebuild(snapshot, field, index))
         throw Unsupported("cannot purge the table: {}", CannotRebuildMessage(field, index));
     }
   }
@@ -102,9 +94,9 @@ class Compaction {
       for (const IndexFile& index : snapshot.IndexesOf(field)) {
         const bool must_go = data_.renumbered_rows().Intersects(index.rows) ||
                              (retrains_ && IsVectorIndexKind(index.kind));
-        if (must_go && !CanRebuild(field, index))
+        if (must_go && !CanRebuild(snapshot, field, index))
           throw Conflict("column \"{}\" has got a {} index meanwhile", field.name, index.kind);
-        if (must_go || (HasGaps(snapshot, index) && CanRebuild(field, index))) continue;
+        if (must_go || (HasGaps(snapshot, index) && CanRebuild(snapshot, field, index))) continue;
         staying.insert(index.name);
         has_shards = has_shards || IsVindexKind(index.kind);
       }

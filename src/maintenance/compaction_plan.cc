@@ -130,7 +130,7 @@ class Planner {
         schema_obstacle_(WhyUnwritable(schema_)) {
     for (const Field& field : schema_.fields) {
       for (const IndexFile& index : snapshot.IndexesOf(field)) {
-        const bool can_rebuild = CanRebuild(field, index);
+        const bool can_rebuild = CanRebuild(snapshot, field, index);
         for (const FileGroup& group : snapshot.GroupsIn(index.rows)) {
           std::int64_t& widest = widest_index_[&group];
           widest = std::max(widest, index.rows.size());

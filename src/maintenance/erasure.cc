@@ -7,6 +7,7 @@
 #include "format/commit_record.h"
 #include "maintenance/compaction_plan.h"
 #include "table/manifest_set.h"
+#include "table/vector_options.h"
 #include "write/conflicts.h"
 #include "write/next_manifests.h"
 
@@ -35,6 +36,14 @@ bool MayHaveRemovedValues(const TableSnapshot& snapshot) {
          std::ranges::any_of(snapshot.groups(), [&](const FileGroup& group) {
            return MayHaveBeenUpdated(group, snapshot.schema());
          });
+}
+
+bool HasGaps(const TableSnapshot& snapshot, const IndexFile& index) {
+  return snapshot.stored_rows().CountIn(index.rows) < index.rows.size();
+}
+
+bool MayOutliveValues(const TableSnapshot& snapshot, const IndexFile& index) {
+  return IsVectorIndexKind(index.kind) || index.is_stale() || HasGaps(snapshot, index);
 }
 
 bool HasRemovedValuesSince(const TableSnapshot& base, const TableSnapshot& latest,

@@ -11,6 +11,12 @@ namespace lakesift {
 // Otherwise a centroid, which all of a column's shards may share, can be such a row's vector.
 bool MayHaveRemovedValues(const TableSnapshot& snapshot);
 
+// Whether some of its rows are in no data file any more, as when their partition was dropped.
+bool HasGaps(const TableSnapshot& snapshot, const IndexFile& index);
+
+// Whether the index can hold a removed value although no data file under it does.
+bool MayOutliveValues(const TableSnapshot& snapshot, const IndexFile& index);
+
 // Whether `latest` has lost rows or values since `base`.
 bool HasRemovedValuesSince(const TableSnapshot& base, const TableSnapshot& latest,
                            Context& context);

@@ -11,19 +11,21 @@
 #include "maintenance/erasure.h"
 #include "maintenance/row_counts.h"
 #include "table/column_sources.h"
-#include "table/vector_options.h"
 
 namespace lakesift {
 namespace {
 
 // Whether its files hold rows or values that even it does not show, or columns that `now` lacks.
 bool HoldsHiddenData(const TableSnapshot& held, const Schema& now, Context& context) {
-  const auto has_centroids = [](const IndexEntry& entry) {
-    return entry.global_index && IsVectorIndexKind(entry.index_type);
+  const auto has_lasting_index = [&](const Field& field) {
+    return std::ranges::any_of(held.IndexesOf(field), [&](const IndexFile& index) {
+      return MayOutliveValues(held, index);
+    });
   };
   return std::ranges::any_of(held.groups(),
                              [&](const FileGroup& group) { return HoldsOldValues(group, now); }) ||
-         (std::ranges::any_of(held.index_entries(), has_centroids) && MayHaveRemovedValues(held)) ||
+         (MayHaveRemovedValues(held) &&
+          std::ranges::any_of(held.schema().fields, has_lasting_index)) ||
          !held.DeletedRows(held.stored_rows(), context).empty();
 }
 

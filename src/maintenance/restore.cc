@@ -232,7 +232,7 @@ class Restoration {
         const IndexFile* then =
             found != listed.end() && found->second->rows == index.rows ? found->second : nullptr;
         if (then != nullptr ? then->is_stale() : !FitsTarget(field, index, undeleted)) {
-          if (!CanRebuild(field, index)) lost_kinds.insert(index.kind);
+          if (!CanRebuild(base_, field, index)) lost_kinds.insert(index.kind);
           continue;
         }
         staying.insert(index.name);

@@ -324,7 +324,8 @@ class Model:
                 f"{kind}.nlist": self.pick([2, 24]),
             }
             self.indexes = frozenset(index for index in self.indexes if index[0] != field)
-        kind = kind or ("multivalue" if field == TAGS else self.pick(["btree", "bitmap"]))
+        kinds = ["btree", "bitmap", *["full-text"] * self.columns[field].is_text]
+        kind = kind or ("multivalue" if field == TAGS else self.pick(kinds))
         self.committed(self.table.create_index(self.name(field), kind, options=options))
         self.indexes |= {(field, kind)}
 

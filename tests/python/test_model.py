@@ -7,7 +7,7 @@ import pyarrow.fs
 import pytest
 
 from model_searches import FORMS, Search, scores_of
-from random_filters import ID, VECTOR, random_filter
+from random_filters import COLOUR, ID, VECTOR, random_filter
 from support import EVERY
 from table_model import VECTOR_KINDS, VERBS, Column, Model, to_table
 
@@ -88,6 +88,7 @@ class History:
         form = FORMS[next(self.turns) % len(FORMS)]
         for mode in (model.pick(EXACT), model.pick(APPROXIMATE)):
             form(search._replace(mode=mode, is_exact=mode in EXACT), model, query)
+        compare_text_search(model, table, columns, allowed, where)
 
     def compare_newest(self, model):
         compare_rows(model.table, model.columns, model.rows)
@@ -146,6 +147,17 @@ def compare_rows(table, columns, rows):
         assert found[name] == expected[name], name
 
 
+def compare_text_search(model, table, columns, allowed, where):
+    """In each column that has a full-text index."""
+    key, word = columns[ID].name, model.pick(["red", "dark", "blue"])
+    for field, kind in sorted(model.indexes):
+        if kind == "full-text" and field in columns:
+            name = columns[field].name
+            found = table.search(text=word, k=EVERY, text_column=name, where=where, select=[key])
+            expected = [row[ID] for row in allowed if word in (row.get(field) or "")]
+            assert sorted(found[key].to_pylist()) == sorted(expected), (name, word)
+
+
 def check_files(table):
     report = table.check(queries=0)
     assert (report.to_dict()["problems"], report.sound) == ([], True)
@@ -157,6 +169,7 @@ def test_random_history(seed, tmp_path):
     model = history.main
     options = {"fields.v.nlist": 24, "global-index.row-count-per-shard": 5000}
     model.create_index(VECTOR, VECTOR_KINDS[seed // 2 % 3], options)
+    model.create_index(COLOUR, "full-text")
     history.compare_search(model, model.table, model.columns, model.rows, broad=True)
     assert history.strategies >= {"exact", "nprobe", "calibrated"}
     assert history.play() == set(VERBS)
@@ -165,4 +178,5 @@ def test_random_history(seed, tmp_path):
 def test_random_history_on_s3(minio):
     history = History(minio.new_uri(), 17, minio.files, minio.storage)
     history.main.create_index(VECTOR)
+    history.main.create_index(COLOUR, "full-text")
     assert history.play() == set(VERBS)

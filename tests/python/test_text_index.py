@@ -61,8 +61,8 @@ def test_a_second_build_adds_the_new_rows_and_a_third_nothing(table, path):
     table.create_index("body", "full-text")
     table.append(notes(range(100, 120)))
     assert 'the full-text index of "body" lacks 20 of 120 rows' in str(table.info())
-    built = table.create_index("body")
-    assert table.create_index("body") == table.refresh_indexes() == built
+    built = table.create_index("body", "full-text")
+    assert table.create_index("body", "full-text") == table.refresh_indexes() == built
     assert [file.documents for file in text_files(table, path)] == [90, 18]
     assert kinds(table, "body") == ["full-text"]
 
@@ -71,7 +71,7 @@ def test_shards_of_nulls_count_as_indexed(path):
     table = lakesift.create(path, notes([9, 19, 29]))
     built = table.create_index("body", "full-text")
     assert [file.documents for file in text_files(table, path)] == [0]
-    assert (text_index(table)["coverage"], table.create_index("body")) == (1, built)
+    assert (text_index(table)["coverage"], table.create_index("body", "full-text")) == (1, built)
 
 
 def test_a_nul_in_a_text_hides_no_word(path):
@@ -137,7 +137,7 @@ def test_later_builds_keep_the_tokenizer_even_of_stale_files(table, path, verb):
     table.set_options(JIEBA | {"full-text.stem": False})
     table.append(notes(range(100, 110)))
     table.update({"body": "other"}, where="id < 100")
-    getattr(table, verb)(*(["body"] if verb == "create_index" else []))
+    getattr(table, verb)(*(["body", "full-text"] if verb == "create_index" else []))
     (second,) = text_files(table, path)
     assert (second.tokenizer, second.documents) == (first.tokenizer, 109)
 
@@ -159,7 +159,7 @@ def test_racing_builds_leave_one_tokenizer(table, path):
     def extend():
         rival = lakesift.open(path)
         rival.append(notes(range(100, 110)))
-        rival.create_index("body")
+        rival.create_index("body", "full-text")
 
     with rival_during("indexing", extend):
         table.create_index("body", options=NGRAM)
@@ -180,9 +180,13 @@ def test_a_scalar_index_lives_beside_it(table, path, caplog):
     assert (kinds(table, "body"), text_files(table, path)) == (["btree"], [])
 
 
-def test_the_default_beside_pypaimons_index_is_a_scalar_one(path):
+@pytest.mark.parametrize("is_ours", [False, True])
+def test_the_default_beside_it_is_a_scalar_index(path, is_ours):
     table = lakesift.open(copy_table(GUIDES / "full_text", path))
     column = text_index(table)["column"]
+    if is_ours:
+        table.drop_index(column)
+        table.create_index(column, "full-text")
     table.create_index(column)
     assert kinds(table, column) in (["btree", "full-text"], ["bitmap", "full-text"])
 

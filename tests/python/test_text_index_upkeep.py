@@ -1,9 +1,11 @@
 """A full-text index as its table changes, when it is damaged, and without the library."""
 
+import datetime
 import json
 
 import pytest
 
+import lake
 import lakesift
 from support import run_python
 from text_indexes import (
@@ -105,6 +107,18 @@ def test_a_purge_leaves_no_word_of_what_was_removed(path, change, partition_by):
     assert hits(files, "note") == table.count(where="body IS NOT NULL")
 
 
+def test_expire_names_a_tag_whose_index_has_the_words_of_an_emptied_partition(peer, path):
+    table = lakesift.create(path, notes(range(90)), partition_by=["part"])
+    table.create_index("body", "full-text")
+    peer.ask(command="truncate_partition", path=str(path), key="part", value=1)
+    table.create_tag("before")
+    table.compact(purge=True)
+    table.create_tag("after")
+    report = table.expire(older_than=datetime.timedelta(0)).to_dict()
+    assert hits(text_files(table, path), token(1)) == 1
+    assert report["tags_with_deleted_rows"] == ["before"]
+
+
 def test_a_restore_brings_back_the_words_of_then(table, path):
     before = table.snapshot_id
     table.delete("id < 20")
@@ -155,6 +169,42 @@ def test_check_names_a_damaged_file(table, path, damage, finding, message):
     assert any(file.name in line and message in line for line in found), found
 
 
+def test_without_a_temporary_folder_the_table_is_still_sound(table, path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(path / "missing"))
+    report = table.check().to_dict()
+    assert (report["problems"], text_index(table)["coverage"]) == ([], 1)
+    assert "TMPDIR" in report["unverified"][0]
+
+
+@pytest.mark.parametrize(
+    "rewrite",
+    [replacing(b"tantivy v0.", b"tantivy v9."), replacing(b"X01\0\0\0\1", b"X01\0\0\0\2")],
+    ids=["Tantivy", "format"],
+)
+def test_an_index_of_another_version_is_left_to_its_engine(table, path, rewrite):
+    (file,) = text_paths(path)
+    file.write_bytes(rewrite(file.read_bytes()))
+    lake.forget()
+    before = table.snapshot_id
+    table.append(notes(range(100, 110)))
+    table.delete("id < 50")
+    assert "the full-text index of" not in str(table.info())
+    for verb in (table.refresh_indexes, table.compact):
+        with pytest.warns(UserWarning) as caught:
+            verb()
+        assert "lacks 10 rows, and lakesift cannot build it" in str(caught[-1].message)
+    with pytest.raises(lakesift.Unsupported, match="version of Tantivy"):
+        table.create_index("body", "full-text")
+    with pytest.raises(lakesift.Unsupported, match="cannot purge the table"):
+        table.compact(purge=True)
+    table.restore(snapshot=before)
+    table.expire(older_than=datetime.timedelta(0))
+    assert text_paths(path) == [file]
+    table.drop_index("body")
+    table.create_index("body", "full-text", options=WHITESPACE)
+    assert_one_exact_file(table, path)
+
+
 WITHOUT_LIBRARY = """
     import json, sys, warnings
     import lakesift
@@ -194,7 +244,7 @@ def test_without_the_library_only_text_calls_fail(table, path):
         "table.check().to_dict()",
         "table.refresh_indexes()",
         "table.compact()",
-        "table.create_index('body')",
+        "table.create_index('body', 'full-text')",
         "table.compact(purge=True)",
     )
     assert writes == [[snapshot, ""] for snapshot in range(3, 8)]
@@ -232,3 +282,16 @@ def test_without_the_library_a_purge_is_refused_only_if_words_would_stay(table, 
         table.update({"body": None}, where="id = 1")
     ((refusal, _),) = without_library(path, "table.compact(purge=True)")
     assert refusal.startswith("refused: cannot purge the table")
+
+
+def test_without_the_library_a_purge_is_refused_for_an_index_of_rows_that_are_gone(peer, path):
+    table = lakesift.create(path, notes(range(90)), partition_by=["part"])
+    table.create_index("body", "full-text")
+    peer.ask(command="truncate_partition", path=str(path), key="part", value=1)
+    (refusal, _), *_, (purged, _) = without_library(
+        path, "table.compact(purge=True)", "table.drop_index('body')", "table.compact(purge=True)"
+    )
+    assert refusal.startswith(
+        "refused: cannot purge the table: lakesift cannot build the full-text"
+    )
+    assert (purged, text_files(table, path)) == (table.snapshot_id, [])
