@@ -12,8 +12,9 @@ namespace lakesift {
 namespace {
 
 constexpr std::size_t kMostRoutes = 64;
-// Sums of weights then fit a float.
-constexpr double kLargestWeight = 1e30;
+// Fused scores then fit a float.
+constexpr double kSmallestWeight = 1e-20;
+constexpr double kLargestWeight = 1e20;
 
 bool AreGiven(const Queries& queries) {
   return !queries.values.empty() || queries.dimension != 0 || queries.batch;
@@ -25,9 +26,8 @@ std::int64_t CountOf(const Queries& queries) {
 std::int64_t CountOf(const TextQueries& texts) { return std::ssize(texts.values); }
 
 void CheckWeight(double weight) {
-  if (weight > 0 && weight <= kLargestWeight) return;
-  throw InvalidArgument("a route's weight must be above 0 and at most {}, not {}", kLargestWeight,
-                        weight);
+  if (weight >= kSmallestWeight && weight <= kLargestWeight) return;
+  throw InvalidArgument("a route's weight must be above 0, from {} to {}, not {}", kSmallestWeight, kLargestWeight, weight);
 }
 
 void CheckRoutes(const Queries& queries, const SearchOptions& options) {

@@ -28,7 +28,7 @@ class CallRoutes {
  public:
   // Throws kInvalidArgument for arguments that do not fit one another or the table. They outlive
   // it.
-  CallRoutes(SearchRunner& runner, const Queries& queries, const SearchOptions& options);
+  CallRoutes(SearchRunner& runner, const Queries& queries, const SearchOptions& given);
   CallRoutes(const CallRoutes&) = delete;
   CallRoutes& operator=(const CallRoutes&) = delete;
 

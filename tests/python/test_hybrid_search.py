@@ -135,6 +135,7 @@ def test_explain_shows_both_routes(shelf):
     [
         ({"query": QUERIES[:3], "text": ["a", "b"]}, "not 3 vectors and 2 texts"),
         ({"query": QUERIES[0], "text": "a", "k": None, "min_score": 0}, "hybrid search needs k"),
+        ({"query": QUERIES[0], "text": "a", "weights": (1, 1e-300)}, "weight must be above 0"),
         ({"query": QUERIES[0], "text": "a", "weights": (1, 0)}, "weight must be above 0"),
         ({"query": QUERIES[0], "text": "a", "weights": (np.nan, 1)}, "weight must be above 0"),
         ({"query": QUERIES[0], "text": "a", "select": ["_text_score_2"]}, "no such route of text"),

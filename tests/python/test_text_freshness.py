@@ -12,6 +12,8 @@ import lakesift
 from articles import assert_same, bm25, scored
 from support import GUIDES, alter_schema, copy_table, ids, run_python
 
+pytestmark = pytest.mark.filterwarnings("ignore:data has no vector column")
+
 # Nearly every row has "report", which therefore says little.
 TEXTS = {n: f"report w{n % 50} w{n % 7}" if n % 100 else "flood w1 w2" for n in range(1000)}
 FRESH = {1000: "report w3 w4", 1001: "w5 w6", 1002: "w7 w8", 1003: "flood flood", 1004: "w9"}

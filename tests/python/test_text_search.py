@@ -10,6 +10,8 @@ import lakesift
 from articles import ASKED, FILTERS, PRICE, assert_same, by_query, grouped, scored
 from support import GUIDES, ids
 
+pytestmark = pytest.mark.filterwarnings("ignore:data has no vector column")
+
 GUIDE = json.loads((GUIDES / "full_text.cases.json").read_text())["text_cases"]
 
 
