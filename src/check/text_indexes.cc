@@ -41,7 +41,8 @@ void VerifyCount(const TableSnapshot& snapshot, const Field& field, const IndexF
 void VerifyOptions(const IndexFile& index, const TextHeader& header) {
   if (index.meta.empty()) return;
   try {
-    if (WithDefaults(TextOptions::FromIndexMeta(index.meta, index.file.path())) == header.options)
+    if (HeaderFor(TextOptions::FromIndexMeta(index.meta, index.file.path())).options ==
+        header.options)
       return;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::kIo) throw;

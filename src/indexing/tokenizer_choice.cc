@@ -5,7 +5,6 @@
 #include <span>
 #include <string_view>
 
-#include "base/byte_reader.h"
 #include "base/errors.h"
 #include "text/text_archive.h"
 #include "text/text_writer.h"
@@ -29,18 +28,6 @@ std::map<OptionMap, RowSet> RowsByTokenizer(const TableSnapshot& snapshot, const
   return rows;
 }
 
-// What the start of a file says of its writer: the magic, the format's version, and Tantivy's.
-std::string VersionsIn(std::string_view start) {
-  constexpr std::size_t kFormatBytes = 12;
-  constexpr std::string_view kKey = R"("tantivy_version":")";
-  std::string versions(start.substr(0, kFormatBytes));
-  if (const std::size_t key = start.find(kKey); key != std::string_view::npos) {
-    start.remove_prefix(key + kKey.size());
-    versions += start.substr(0, start.find('"'));
-  }
-  return versions;
-}
-
 struct IndexVersion {
   static constexpr bool kProtected = true;
 
@@ -53,7 +40,7 @@ struct IndexVersion {
 
 std::vector<std::string> TextOptionKeys() {
   std::vector<std::string> keys;
-  for (const auto& [key, value] : WithDefaults({}).ToPaimon()) keys.push_back(key);
+  for (const auto& [key, value] : HeaderFor({}).options.ToPaimon()) keys.push_back(key);
   return keys;
 }
 
@@ -64,7 +51,7 @@ std::optional<TextOptions> ExistingTokenizer(const TableSnapshot& snapshot, cons
   TextOptions options{std::ranges::max_element(rows, {}, [](const auto& entry) {
                         return entry.second.size();
                       })->first};
-  const OptionMap defaults = WithDefaults({}).values;
+  const OptionMap defaults = HeaderFor({}).options.values;
   std::erase_if(options.values,
                 [&](const auto& option) { return std::ranges::count(defaults, option) > 0; });
   return options;
@@ -72,7 +59,7 @@ std::optional<TextOptions> ExistingTokenizer(const TableSnapshot& snapshot, cons
 
 RowSet RowsOfOtherTokenizers(const TableSnapshot& snapshot, const Field& field,
                              const TextOptions& options, Context& context) {
-  const OptionMap wanted = WithDefaults(options).values;
+  const OptionMap wanted = HeaderFor(options).options.values;
   RowSet others;
   for (const auto& [found, rows] : RowsByTokenizer(snapshot, field, context)) {
     if (found != wanted) others |= rows;
@@ -85,19 +72,15 @@ bool HasTextIndexOfOtherVersion(const TableSnapshot& snapshot, const Field& fiel
   const auto first = std::ranges::find(indexes, kTextIndexKind, &IndexFile::kind);
   if (first == indexes.end()) return false;
   const auto compare = [&] {
-    std::string ours;
-    TextWriter({}).Finish([&](std::string_view bytes) { ours += bytes; });
-    // Only the options come before the version, and the entry's metadata has those that are long.
-    const std::int64_t size =
-        std::min(first->file.size(), std::ssize(ours) + 4 * std::ssize(first->meta));
     Context context;
-    return IndexVersion{VersionsIn(AsText(first->file.Open(context).Read(0, size, "its header"))) !=
-                        VersionsIn(ours)};
+    return IndexVersion{TextHeader::Read(first->file, context).tantivy_version !=
+                        HeaderFor({}).tantivy_version};
   };
   try {
     return Cache::Global().GetOrLoad<IndexVersion>({first->file.id()}, compare)->is_other;
-  } catch (const Error&) {
-    return false;  // A build meets the same error, and `info` need not.
+  } catch (const Error& error) {
+    // That is a later format. A build meets any other error again, and `info` need not.
+    return error.kind() == ErrorKind::kUnsupported;
   }
 }
 

@@ -27,7 +27,8 @@ std::int64_t CountOf(const TextQueries& texts) { return std::ssize(texts.values)
 
 void CheckWeight(double weight) {
   if (weight >= kSmallestWeight && weight <= kLargestWeight) return;
-  throw InvalidArgument("a route's weight must be above 0, from {} to {}, not {}", kSmallestWeight, kLargestWeight, weight);
+  throw InvalidArgument("a route's weight must be above 0, from {} to {}, not {}", kSmallestWeight,
+                        kLargestWeight, weight);
 }
 
 void CheckRoutes(const Queries& queries, const SearchOptions& options) {

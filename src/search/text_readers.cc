@@ -75,12 +75,8 @@ TextArchive IndexPiece(const TableSnapshot& snapshot, const Field& field, const 
     }
   };
   ForEachChunk(snapshot, field, rows, Caching::kUse, add_chunk, context);
-  std::string bytes;
-  std::move(writer).Finish([&](std::string_view more) { bytes += more; });
-  Buffer<std::uint8_t> file(bytes.size());
-  std::ranges::copy(bytes, file.begin());
-  return TextArchive::Parse(std::move(file),
-                            fmt::format("the full-text index in memory of \"{}\"", field.name));
+  return std::move(writer).FinishInMemory(
+      fmt::format("the full-text index in memory of \"{}\"", field.name));
 }
 
 std::vector<TextReader::Archive> IndexRawRows(const TableSnapshot& snapshot,

@@ -42,7 +42,8 @@ std::string OptionKey(std::string key) {
 }
 
 TextHeader ParseMetadata(const Json& metadata, std::string_view path) {
-  TextHeader header{.documents = RequiredCount(metadata, "document_count", INT32_MAX, path)};
+  TextHeader header{.documents = RequiredCount(metadata, "document_count", INT32_MAX, path),
+                    .tantivy_version = metadata.at("tantivy_version").get<std::string>()};
   const Json& config = metadata.at("config");
   for (const Json* object : {&config, &config.at("tokenizer")}) {
     for (const auto& [key, value] : object->items()) {

@@ -24,6 +24,7 @@ struct TextHeader {
 
   TextOptions options;  // All of them, defaults included. They give an index that reads alike.
   std::int64_t documents = 0;
+  std::string tantivy_version;
 };
 
 struct TextArchive {

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/errors.h"
-#include "text/text_archive.h"
 
 namespace lakesift {
 namespace {
@@ -66,12 +65,16 @@ void TextWriter::Finish(const std::function<void(std::string_view)>& write) && {
   throw WriteFailure(library_);
 }
 
-TextOptions WithDefaults(const TextOptions& options) {
-  std::string empty_index;
-  TextWriter(options).Finish([&](std::string_view bytes) { empty_index += bytes; });
-  Buffer<std::uint8_t> file(empty_index.size());
-  std::ranges::copy(empty_index, file.begin());
-  return TextArchive::Parse(std::move(file), "an empty full-text index").header.options;
+TextArchive TextWriter::FinishInMemory(std::string name) && {
+  std::string bytes;
+  std::move(*this).Finish([&](std::string_view more) { bytes += more; });
+  Buffer<std::uint8_t> file(bytes.size());
+  std::ranges::copy(bytes, file.begin());
+  return TextArchive::Parse(std::move(file), std::move(name));
+}
+
+TextHeader HeaderFor(const TextOptions& options) {
+  return TextWriter(options).FinishInMemory("an empty full-text index").header;
 }
 
 }  // namespace lakesift

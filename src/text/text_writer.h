@@ -5,8 +5,10 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <string>
 #include <string_view>
 
+#include "text/text_archive.h"
 #include "text/text_library.h"
 #include "text/text_options.h"
 
@@ -21,14 +23,16 @@ class TextWriter {
   void Add(std::int64_t id, std::string_view text);
   // Gives the file to `write`, piece by piece, and passes on what that throws.
   void Finish(const std::function<void(std::string_view)>& write) &&;
+  // Keeps the file in memory. `name` stands for its path in errors.
+  TextArchive FinishInMemory(std::string name) &&;
 
  private:
   const TextLibrary& library_;
   std::unique_ptr<TextLibrary::Writer, void (*)(TextLibrary::Writer*)> writer_;
 };
 
-// All the options, spelt as in the header of a file that is written with these. Throws as
-// TextWriter does.
-TextOptions WithDefaults(const TextOptions& options);
+// The header of a file that is written with these options: it has them all, defaults included, and
+// the library's version. Throws as TextWriter does.
+TextHeader HeaderFor(const TextOptions& options);
 
 }  // namespace lakesift
