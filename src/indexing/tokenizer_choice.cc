@@ -71,6 +71,7 @@ bool HasTextIndexOfOtherVersion(const TableSnapshot& snapshot, const Field& fiel
   const std::span<const IndexFile> indexes = snapshot.IndexesOf(field);
   const auto first = std::ranges::find(indexes, kTextIndexKind, &IndexFile::kind);
   if (first == indexes.end()) return false;
+  TextLibrary::Get();  // Its absence must not pass for a later format below.
   const auto compare = [&] {
     Context context;
     return IndexVersion{TextHeader::Read(first->file, context).tantivy_version !=
