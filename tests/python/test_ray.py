@@ -385,7 +385,7 @@ def test_workers_build_a_full_text_index(tmp_path):
     executor = lakesift.RayExecutor(rows_per_task=100)
     table.create_index("body", "full-text", options=JIEBA | {SHARD_ROWS: 100}, executor=executor)
     table.append(notes(range(300, 400)))
-    table.create_index("body", executor=executor)
+    table.create_index("body", "full-text", executor=executor)
     files = text_files(table, tmp_path / "t")
     assert [file.find("note") for file in files] == [with_text(range(100))] * 4
     assert {file.tokenizer["tokenizer"] for file in files} == {"jieba"}
