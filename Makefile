@@ -29,7 +29,7 @@ conda_install = { mkdir -p build && xargs -d '\n' "$(CONDA_TOOL)" \
   { echo "lakesift cannot get its conda-forge packages: check the network, or name a mirror in" \
     "LAKESIFT_CONDA_CHANNEL (build/conda.log has more)" >&2; exit 1; }; }
 
-.PHONY: build demo test java-peer test-java lint format bench clean configure platform
+.PHONY: build demo test java-peer test-java lint lint-quick tidy format bench clean configure platform
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -56,12 +56,16 @@ test-java: $(DEV) $(PEERS)/requirements-peers.stamp java-peer build
 	LAKESIFT_JAVA_CLASSPATH="$(CURDIR)/build/java:$$(cat build/java/classpath)" \
 	  $(PYTHON) -m pytest tests/java $(PYTEST_ARGS)
 
-lint: .conda/environment-dev.stamp configure
+lint: lint-quick tidy
+
+lint-quick: .conda/environment-dev.stamp configure
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check .
 	ruff check .
 	$(PYTHON) -m mypy
 	$(PYTHON) tools/check_includes.py
+
+tidy: .conda/environment-dev.stamp configure
 	$(PYTHON) tools/tidy.py --jobs $(JOBS) $(BUILD_DIR)
 
 format: .conda/environment-dev.stamp
