@@ -57,6 +57,14 @@ def hiding(paths):
     return [*IN_NAMESPACES, "sh", "-c", script, "sh"]
 
 
+def pytest_command(python, folder, *files):
+    """A pytest of its own, which keeps its temporary files in `folder`.
+
+    In the default place it would end by deleting those of earlier runs, which can take minutes.
+    """
+    return [python, "-m", "pytest", "-p", "no:cacheprovider", f"--basetemp={folder}/tmp", *files]
+
+
 class Environment:
     def __init__(self, folder):
         self.folder = folder
@@ -105,7 +113,8 @@ class Environment:
         for program in ("minio", "openssl"):  # The tests look for them beside their Python.
             (self.prefix / "bin" / program).symlink_to(self.folder / "servers/bin" / program)
         files = [f"tests/python/test_{name}.py" for name in names]
-        print(self.run(self.python, "-m", "pytest", *files).splitlines()[-1], file=sys.stderr)
+        output = self.run(*pytest_command(self.python, self.folder, *files))
+        print(output.splitlines()[-1], file=sys.stderr)
 
     def oldest_system(self):
         """What goes before a program, so that it has glibc 2.28 and GCC 7's C++ runtime."""

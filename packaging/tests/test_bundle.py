@@ -1,5 +1,6 @@
 """The wheel of the code that was just built, as `make test` installs it in build/venv."""
 
+import getpass
 import json
 import re
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import installed
-from environments import built, has_namespaces, with_samples
+from environments import built, has_namespaces, pytest_command, with_samples
 from support import GUIDES, HANG, ROOT
 
 VENV = ROOT / "build/venv"
@@ -102,12 +103,22 @@ def test_it_searches_beside_the_arrow_that_it_was_made_from(environment, wheel, 
         installed.check_python(environment, first, "pyarrow.parquet", **variables)
 
 
-def test_the_tests_of_what_differs_in_the_wheel_pass():
+def test_the_tests_of_what_differs_in_the_wheel_pass(tmp_path):
     names = ("search", "cases", "arguments", "logical_types", "concurrency", "s3_network")
     files = [f"tests/python/test_{name}.py" for name in (*names, "text_arguments")]
-    command = [VENV / "bin/python", "-m", "pytest", "-p", "no:cacheprovider", *files]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=5 * HANG)
-    assert done.returncode == 0, done.stdout + done.stderr
+    command = pytest_command(VENV / "bin/python", tmp_path, *files)
+    # The output is left to this pytest, which shows it after a timeout too.
+    subprocess.run(command, cwd=ROOT, check=True, timeout=5 * HANG)
+
+
+def test_a_nested_pytest_leaves_the_files_of_earlier_runs_alone(environment, tmp_path):
+    earlier = [tmp_path / f"pytest-of-{getpass.getuser()}/pytest-{n}" for n in range(5)]
+    for folder in earlier:
+        folder.mkdir(parents=True)
+    (tmp_path / "test_nested.py").write_text("def test(tmp_path): assert tmp_path.is_dir()")
+    command = pytest_command(environment.python, tmp_path, "test_nested.py")
+    environment.run(*command, TMPDIR=str(tmp_path))
+    assert sorted(earlier[0].parent.iterdir()) == earlier
 
 
 def test_auditwheel_agrees_with_the_tag(wheel):
