@@ -66,7 +66,7 @@ lint-quick: .conda/environment-dev.stamp configure
 	$(PYTHON) tools/check_includes.py
 
 tidy: .conda/environment-dev.stamp configure
-	$(PYTHON) tools/tidy.py --jobs $(JOBS) $(BUILD_DIR)
+	$(PYTHON) tools/tidy.py --jobs $(JOBS) $(TIDY_ARGS) $(BUILD_DIR)
 
 format: .conda/environment-dev.stamp
 	@clang-format -i $(CXX_FILES)

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import shlex
 import subprocess
@@ -39,6 +40,13 @@ def main() -> int:
     parser.add_argument("build", type=Path, help="the folder of compile_commands.json")
     parser.add_argument("paths", nargs="*", type=Path, help="only these files and folders")
     parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument(
+        "--resume",
+        type=Path,
+        default=Path(os.devnull),
+        metavar="FILE",
+        help="skip the compile commands in FILE, and add those that pass; remove it after an edit",
+    )
     args = parser.parse_args()
     wanted = [path.resolve() for path in args.paths] or [ROOT]
     entries = [
@@ -48,10 +56,15 @@ def main() -> int:
         and any(Path(entry["file"]).resolve().is_relative_to(path) for path in wanted)
     ]
     failed = 0
-    with ThreadPoolExecutor(args.jobs) as pool:
-        for findings in pool.map(tidy, entries):
-            print(findings, end="", flush=True)
-            failed += bool(findings)
+    with args.resume.open("a", buffering=1) as record, ThreadPoolExecutor(args.jobs) as pool:
+        passed = set(args.resume.read_text().splitlines())
+        left = [entry for entry in entries if entry["command"] not in passed]
+        for entry, findings in zip(left, pool.map(tidy, left), strict=True):
+            if findings:
+                print(findings, end="", flush=True)
+                failed += 1
+            else:
+                print(entry["command"], file=record)
     print(f"clang-tidy: {failed} of {len(entries)} files have findings")
     return 1 if failed or not entries else 0
 

@@ -1,5 +1,6 @@
 """The examples, and the project's own checks."""
 
+import json
 import runpy
 import subprocess
 import sys
@@ -76,6 +77,31 @@ def test_include_check_keeps_parquet_behind_column_file(tmp_path):
     assert done.stderr.splitlines() == [
         f"src/{name}:1: may not include format/parquet/column.h" for name in refused
     ]
+
+
+def test_a_resumed_tidy_skips_only_the_commands_that_passed(tmp_path, monkeypatch):
+    """A script stands in for clang-tidy. It logs each file, and finds fault with bad.cc."""
+    log, script = tmp_path / "log", tmp_path / "clang-tidy"
+    script.write_text(f'#!/bin/sh\necho "${{2##*/}}" >> "{log}"\ntest "${{2##*/}}" != bad.cc\n')
+    script.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+
+    def tidy(commands, *flags):
+        entries = [
+            {"file": f"{ROOT}/src/{name}", "command": f"g++ {options} -o out -c {name}"}
+            for name, options in commands
+        ]
+        (tmp_path / "compile_commands.json").write_text(json.dumps(entries))
+        log.write_text("")
+        done = run(sys.executable, ROOT / "tools/tidy.py", tmp_path, *flags)
+        return done.returncode, log.read_text().split()
+
+    good, bad, resume = ("good.cc", "-O1"), ("bad.cc", "-O1"), f"--resume={tmp_path}/passed"
+    assert tidy([bad, good], resume) == (1, ["bad.cc", "good.cc"])
+    assert tidy([bad, good], resume) == (1, ["bad.cc"])
+    assert tidy([good], resume) == (0, [])
+    assert tidy([good, ("good.cc", "-O2")], resume) == (0, ["good.cc"])
+    assert tidy([good]) == tidy([good]) == (0, ["good.cc"])
 
 
 def test_cpp_example_builds_against_the_installed_package(tmp_path):
