@@ -1,6 +1,5 @@
 """The wheel of the code that was just built, as `make test` installs it in build/venv."""
 
-import getpass
 import json
 import re
 import shutil
@@ -112,12 +111,12 @@ def test_the_tests_of_what_differs_in_the_wheel_pass(tmp_path):
 
 
 def test_a_nested_pytest_leaves_the_files_of_earlier_runs_alone(environment, tmp_path):
-    earlier = [tmp_path / f"pytest-of-{getpass.getuser()}/pytest-{n}" for n in range(5)]
+    earlier = [tmp_path / f"pytest-of-tester/pytest-{n}" for n in range(5)]
     for folder in earlier:
         folder.mkdir(parents=True)
     (tmp_path / "test_nested.py").write_text("def test(tmp_path): assert tmp_path.is_dir()")
     command = pytest_command(environment.python, tmp_path, "test_nested.py")
-    environment.run(*command, TMPDIR=str(tmp_path))
+    environment.run(*command, TMPDIR=str(tmp_path), LOGNAME="tester")
     assert sorted(earlier[0].parent.iterdir()) == earlier
 
 
