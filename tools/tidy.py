@@ -1,12 +1,15 @@
 """Runs clang-tidy on the files of a build folder that GCC compiles."""
 
 import argparse
+import functools
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
+import tempfile
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,7 +24,26 @@ def is_ours(file: Path, build: Path) -> bool:
     )
 
 
-def tidy(entry: dict[str, str]) -> str:
+class PrecompiledHeaders:
+    """Clang's own copies of the headers that GCC precompiles, one for each set of flags."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._files: dict[tuple[str, ...], Path] = {}
+        self._lock = threading.Lock()
+
+    def get(self, header: str, flags: list[str]) -> Path:
+        key = (header, *flags)
+        with self._lock:
+            if key not in self._files:
+                file = self._folder / f"{len(self._files)}.pch"
+                command = ["clang-22", *flags, "-w", "-fpch-instantiate-templates"]
+                subprocess.run([*command, "-xc++-header", header, "-o", file], check=True)
+                self._files[key] = file
+            return self._files[key]
+
+
+def tidy(entry: dict[str, str], precompiled: PrecompiledHeaders) -> str:
     """Returns the findings for one entry of compile_commands.json."""
     compiler, *words = shlex.split(entry["command"])
     prefix, triple = Path(compiler).parent.parent, Path(compiler).name.removesuffix("-g++")
@@ -30,6 +52,8 @@ def tidy(entry: dict[str, str]) -> str:
     flags += [f"--sysroot={prefix / triple / 'sysroot'}", "-isystem", str(prefix / "include")]
     # Highway then parses a kernel once, not once for each CPU target.
     flags += ["-DHWY_COMPILE_ONLY_STATIC"]
+    if header := next((word for word in words if word.endswith("cmake_pch.hxx")), None):
+        flags += ["-include-pch", str(precompiled.get(header, flags))]
     command = ["clang-tidy", "--quiet", entry["file"], "--", *flags]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     return (done.stdout or done.stderr or f"{entry['file']}: failed\n") if done.returncode else ""
@@ -56,10 +80,15 @@ def main() -> int:
         and any(Path(entry["file"]).resolve().is_relative_to(path) for path in wanted)
     ]
     failed = 0
-    with args.resume.open("a", buffering=1) as record, ThreadPoolExecutor(args.jobs) as pool:
+    with (
+        args.resume.open("a", buffering=1) as record,
+        tempfile.TemporaryDirectory(prefix="tidy-", dir=args.build) as folder,
+        ThreadPoolExecutor(args.jobs) as pool,
+    ):
+        check = functools.partial(tidy, precompiled=PrecompiledHeaders(Path(folder)))
         passed = set(args.resume.read_text().splitlines())
         left = [entry for entry in entries if entry["command"] not in passed]
-        for entry, findings in zip(left, pool.map(tidy, left), strict=True):
+        for entry, findings in zip(left, pool.map(check, left), strict=True):
             if findings:
                 print(findings, end="", flush=True)
                 failed += 1
