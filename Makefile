@@ -29,7 +29,8 @@ conda_install = { mkdir -p build && xargs -d '\n' "$(CONDA_TOOL)" \
   { echo "lakesift cannot get its conda-forge packages: check the network, or name a mirror in" \
     "LAKESIFT_CONDA_CHANNEL (build/conda.log has more)" >&2; exit 1; }; }
 
-.PHONY: build demo test java-peer test-java lint lint-quick tidy format bench clean configure platform
+.PHONY: build demo test test-cpp java-peer test-java lint lint-quick tidy format bench clean
+.PHONY: configure platform
 .NOTPARALLEL:
 .DELETE_ON_ERROR:
 
@@ -40,10 +41,12 @@ build: configure
 demo: build
 	$(PYTHON) examples/demo.py
 
-test: $(DEV) $(PEERS)/requirements-peers.stamp build
+test: $(DEV) $(PEERS)/requirements-peers.stamp build test-cpp
+	$(PYTHON) -m pytest $(PYTEST_ARGS)
+
+test-cpp: $(DEV) build
 	cmake --build $(BUILD_DIR) --parallel $(JOBS)
 	ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
-	$(PYTHON) -m pytest $(PYTEST_ARGS)
 
 # Needs Maven and a JDK of version 17 or later.
 java-peer:
