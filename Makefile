@@ -12,6 +12,8 @@ ENV := $(CURDIR)/.conda
 PYTHON := "$(ENV)/bin/python"
 PINS := packaging/pins
 DEV := .conda/requirements-dev.installed
+# Tests in any folder may ask a peer for the expected answer.
+TEST_TOOLS := $(DEV) $(PEERS)/requirements-peers.stamp
 CXX_FILES = $(shell find include src cli python tests examples -name '*.h' -o -name '*.cc')
 
 export PATH := $(ENV)/bin:$(PATH)
@@ -41,10 +43,10 @@ build: configure
 demo: build
 	$(PYTHON) examples/demo.py
 
-test: $(DEV) $(PEERS)/requirements-peers.stamp build test-cpp
+test: $(TEST_TOOLS) build test-cpp
 	$(PYTHON) -m pytest $(PYTEST_ARGS)
 
-test-cpp: $(DEV) build
+test-cpp: $(TEST_TOOLS) build
 	cmake --build $(BUILD_DIR) --parallel $(JOBS)
 	ctest --test-dir $(BUILD_DIR) --output-on-failure --no-tests=error
 
@@ -55,7 +57,7 @@ java-peer:
 	javac -cp "$$(cat build/java/classpath)" -d build/java tests/java/*.java
 	install -D -t build/java/META-INF/services tests/java/services/*
 
-test-java: $(DEV) $(PEERS)/requirements-peers.stamp java-peer build
+test-java: $(TEST_TOOLS) java-peer build
 	LAKESIFT_JAVA_CLASSPATH="$(CURDIR)/build/java:$$(cat build/java/classpath)" \
 	  $(PYTHON) -m pytest tests/java $(PYTEST_ARGS)
 

@@ -53,11 +53,11 @@ wheel-in-venv: $(VENV)/packages.stamp wheel
 
 bench: wheel-in-venv
 test: test-wheel
-test-wheel: $(DEV) wheel-in-venv
+test-wheel: $(TEST_TOOLS) wheel-in-venv
 	$(PACKAGING_TEST)/test_bundle.py packaging/tests/test_https.py packaging/tests/test_backend.py
 
 test-install: $(INSTALL_TESTS)
-$(INSTALL_TESTS): $(DEV) | $(CONDA)
+$(INSTALL_TESTS): $(TEST_TOOLS) | $(CONDA)
 
 test-install-wheel: wheel
 	$(PACKAGING_TEST)/test_wheel.py

@@ -1,6 +1,7 @@
 """The examples, and the project's own checks."""
 
 import json
+import re
 import runpy
 import subprocess
 import sys
@@ -102,6 +103,18 @@ def test_a_resumed_tidy_skips_only_the_commands_that_passed(tmp_path, monkeypatc
     assert tidy([good], resume) == (0, [])
     assert tidy([good, ("good.cc", "-O2")], resume) == (0, ["good.cc"])
     assert tidy([good]) == tidy([good]) == (0, ["good.cc"])
+
+
+def test_each_test_target_first_installs_the_peers():
+    """A checkout that has them from an earlier run would hide the missing step."""
+    # Else the options of a make that started these tests, such as --assume-old, would apply.
+    make = ["env", "--unset=MAKEFLAGS", "make", "--directory", ROOT, "--dry-run", "--always-make"]
+    rules = run(*make, "--print-data-base", "clean").stdout
+    targets = set(re.findall(r"^(test[\w-]*):", rules, re.MULTILINE)) - {"test-sql"}
+    assert targets > {"test", "test-cpp", "test-wheel", "test-install-wheel"}
+    for target in targets:
+        set_up, _ = re.split(r"-m pytest|^ctest", run(*make, target).stdout, maxsplit=1, flags=re.M)
+        assert "--requirement requirements-peers.txt" in set_up, target
 
 
 def test_cpp_example_builds_against_the_installed_package(tmp_path):
