@@ -1,22 +1,21 @@
 // Parsed once for the whole build. Every file still includes what it uses.
+// Arrow is left out: most files do without it, yet each would instantiate its templates.
 #pragma once
 
-#include <arrow/array.h>
-#include <arrow/buffer.h>
-#include <arrow/builder.h>
-#include <arrow/chunked_array.h>
-#include <arrow/record_batch.h>
-#include <arrow/table.h>
-#include <arrow/type.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <atomic>
 #include <chrono>
+#include <cmath>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <numeric>
 #include <optional>
+#include <ranges>
 #include <set>
 #include <span>
 #include <string>
