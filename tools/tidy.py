@@ -2,13 +2,13 @@
 
 import argparse
 import functools
+import hashlib
 import json
 import os
 import re
 import shlex
 import subprocess
 import sys
-import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -29,18 +29,18 @@ class PrecompiledHeaders:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._files: dict[tuple[str, ...], Path] = {}
+        self._built: set[Path] = set()
         self._lock = threading.Lock()
 
     def get(self, header: str, flags: list[str]) -> Path:
-        key = (header, *flags)
+        digest = hashlib.sha256(shlex.join([header, *flags]).encode()).hexdigest()
+        file = self._folder / f"tidy-{digest[:16]}.pch"
         with self._lock:
-            if key not in self._files:
-                file = self._folder / f"{len(self._files)}.pch"
+            if file not in self._built:
                 command = ["clang-22", *flags, "-w", "-fpch-instantiate-templates"]
                 subprocess.run([*command, "-xc++-header", header, "-o", file], check=True)
-                self._files[key] = file
-            return self._files[key]
+                self._built.add(file)
+        return file
 
 
 def tidy(entry: dict[str, str], precompiled: PrecompiledHeaders) -> str:
@@ -80,12 +80,8 @@ def main() -> int:
         and any(Path(entry["file"]).resolve().is_relative_to(path) for path in wanted)
     ]
     failed = 0
-    with (
-        args.resume.open("a", buffering=1) as record,
-        tempfile.TemporaryDirectory(prefix="tidy-", dir=args.build) as folder,
-        ThreadPoolExecutor(args.jobs) as pool,
-    ):
-        check = functools.partial(tidy, precompiled=PrecompiledHeaders(Path(folder)))
+    with args.resume.open("a", buffering=1) as record, ThreadPoolExecutor(args.jobs) as pool:
+        check = functools.partial(tidy, precompiled=PrecompiledHeaders(args.build))
         passed = set(args.resume.read_text().splitlines())
         left = [entry for entry in entries if entry["command"] not in passed]
         for entry, findings in zip(left, pool.map(check, left), strict=True):
