@@ -63,7 +63,7 @@ test-java: $(TEST_TOOLS) java-peer build
 
 lint: lint-quick tidy
 
-lint-quick: .conda/environment-dev.stamp configure
+lint-quick: $(DEV) configure
 	@clang-format --dry-run --Werror $(CXX_FILES)
 	ruff format --check .
 	ruff check .

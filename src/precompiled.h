@@ -1,4 +1,4 @@
-// Parsed once for the whole build. Every file still includes what it uses.
+// Parsed once for the whole build. Files include what they use, though no check sees to it.
 // Arrow is left out: most files do without it, yet each would instantiate its templates.
 #pragma once
 

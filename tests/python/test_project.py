@@ -105,16 +105,25 @@ def test_a_resumed_tidy_skips_only_the_commands_that_passed(tmp_path, monkeypatc
     assert tidy([good]) == tidy([good]) == (0, ["good.cc"])
 
 
-def test_each_test_target_first_installs_the_peers():
-    """A checkout that has them from an earlier run would hide the missing step."""
-    # Else the options of a make that started these tests, such as --assume-old, would apply.
+def dry_run(*arguments):
+    """What make would do in a fresh clone. An earlier run's installs would hide a missing step."""
+    # Else the options and variables of a make that started these tests would apply.
     make = ["env", "--unset=MAKEFLAGS", "make", "--directory", ROOT, "--dry-run", "--always-make"]
-    rules = run(*make, "--print-data-base", "clean").stdout
+    return run(*make, *arguments).stdout
+
+
+def test_each_test_target_first_installs_the_peers():
+    rules = dry_run("--print-data-base", "clean")
     targets = set(re.findall(r"^(test[\w-]*):", rules, re.MULTILINE)) - {"test-sql"}
     assert targets > {"test", "test-cpp", "test-wheel", "test-install-wheel"}
     for target in targets:
-        set_up, _ = re.split(r"-m pytest|^ctest", run(*make, target).stdout, maxsplit=1, flags=re.M)
+        set_up, _ = re.split(r"-m pytest|^ctest", dry_run(target), maxsplit=1, flags=re.M)
         assert "--requirement requirements-peers.txt" in set_up, target
+
+
+def test_lint_first_installs_the_packages_that_mypy_reads():
+    set_up, _ = dry_run("lint").split("-m mypy")
+    assert "--requirement requirements-dev.txt" in set_up
 
 
 def test_cpp_example_builds_against_the_installed_package(tmp_path):
