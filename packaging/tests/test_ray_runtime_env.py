@@ -13,7 +13,7 @@ PYTHON = "python 3.12.* *_cpython"
 
 
 def test_the_ray_tests_pass():
-    wanted = (f"{built('lakesift-*.whl')}[ray]", "fsspec", "pandas", "pytest")
+    wanted = (f"{built('lakesift-*.whl')}[ray,text]", "fsspec", "pandas", "pytest")
     with new_virtualenv("ray", PYTHON, *wanted) as environment:
         environment.run_tests("ray", "ray_absent")
 
