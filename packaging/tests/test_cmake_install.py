@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -60,6 +61,9 @@ def test_it_refuses_s3_with_another_aws_sdk(tmp_path):
     built_for = record.name.split("-")[3]
     packages = [*packages_of("environment.yml"), f"aws-sdk-cpp <{built_for}"]
     with installed_among(packages) as environment, Minio(tmp_path) as minio:
+        # An older SDK comes with an older Abseil, and without ours the import would be refused.
+        for library in Path(sys.prefix).glob("lib/libabsl_*.so.*"):
+            shutil.copy(library, environment.prefix / "lib")
         installed.check_python(environment)
         program = f"import lakesift; lakesift.open({minio.new_uri()!r})"
         message = last_words(environment, program, **minio.env)
